@@ -1,0 +1,1 @@
+"""Exact input, domains, normal forms and the calculus on them."""

@@ -1,0 +1,229 @@
+"""Derivatives, sums, integrals and limits in closed form.
+
+Sums and integrals come from a few general formulas whose conditions are proved, or from an
+antiderivative that is checked. One that resists is left as it is.
+"""
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy.concrete.gosper import gosper_term
+from sympy.integrals.manualintegrate import manualintegrate
+
+from gibbsym.algebra.calculus import derivative, size
+from gibbsym.algebra.decide import in_each_case, is_zero, prove_sign, sign_on
+from gibbsym.algebra.domain import Domain
+from gibbsym.algebra.exact import nodes, substitute
+from gibbsym.algebra.field import Budget, GiveUp
+from gibbsym.algebra.limits import limit
+from gibbsym.algebra.normal import NormalForm
+from gibbsym.algebra.tidy import tidy
+
+OPERATIONS = (sp.Derivative, sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs)
+MAX_TERMS = 2000
+MAX_SIZE = 120
+STEPS = 200_000
+
+
+def close(expr: sp.Expr, domain: Domain | None = None) -> sp.Expr:
+    """Carry out every operation in the expression that can be carried out exactly."""
+    done = {}
+    for node in nodes([expr], OPERATIONS):
+        if isinstance(node, OPERATIONS):
+            try:
+                done[node] = _carry_out(node, domain or Domain())
+            except GiveUp:
+                continue
+    return substitute(expr, done)
+
+
+def _carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    if isinstance(expr, sp.Derivative):
+        if not all(x.is_Symbol and n.is_Integer and n <= 50 for x, n in expr.variable_count):
+            raise GiveUp("not an ordinary derivative")
+        return derivative(close(expr.expr, domain), *expr.variables)
+    if isinstance(expr, sp.Subs):
+        return close(expr.expr, domain).subs(dict(zip(expr.variables, expr.point, strict=True)))
+    if isinstance(expr, sp.Limit):
+        body, x, point, direction = expr.args
+        sides = {"+": [1], "-": [-1], "+-": [1, -1]}[str(direction)]
+        first, *rest = (limit(close(body, domain), x, point, side, domain) for side in sides)
+        if rest and rest[0] != first and not is_zero(first - rest[0], domain):
+            raise GiveUp("the two sides have different limits")
+        return first
+    *inner, outer = expr.limits
+    if len(outer) != 3:
+        raise GiveUp("an indefinite integral has no single value")
+    body = expr.func(expr.function, *inner) if inner else expr.function
+    index, low, high = outer
+    if isinstance(expr, sp.Integral):
+        return _integral(body, index, low, high, domain)
+    count = high - low + 1
+    if count.is_Integer and 0 <= count <= MAX_TERMS:
+        terms = [close(substitute(body, {index: low + k}), domain) for k in range(count)]
+        return sp.Add(*terms) if isinstance(expr, sp.Sum) else sp.Mul(*terms)
+    if isinstance(expr, sp.Product):
+        if body.has(index):
+            raise GiveUp("there is no rule for this product")
+        return body**count
+    k = sp.Dummy("k", integer=True, **({"nonnegative": True} if low.is_nonnegative else {}))
+    return _sum(close(substitute(body, {index: k}), domain), k, low, high, domain)
+
+
+def _summands(body: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]]:
+    """Yield (c, m, z, w) such that the body is Σ c · x^m · z^x · w(x)."""
+    if size(body) > MAX_SIZE or body.has(*OPERATIONS):
+        raise GiveUp("the body is too large")
+    waves = {n: n.rewrite(sp.exp) for n in body.atoms(sp.cosh, sp.sinh) if n.has(x)}
+    for term in sp.Add.make_args(sp.expand(body.xreplace(waves), power_exp=False, log=False)):
+        c, m, z, w = sp.S.One, sp.S.Zero, sp.S.One, sp.S.One
+        for factor in sp.Mul.make_args(sp.factor_terms(term)):
+            base, exponent = factor.as_base_exp()
+            slope = derivative(exponent, x)
+            if not factor.has(x):
+                c *= factor
+            elif base == x and slope == 0:
+                m += exponent
+            elif not base.has(x) and not slope.has(x):
+                c, z = c * base ** exponent.subs(x, 0), z * base**slope
+            else:
+                w *= factor
+        yield c, m, sp.powsimp(z), w
+
+
+def _sum(body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain) -> sp.Expr:
+    try:
+        parts = _summands(body, k)
+        return sp.Add(*(c * _power_sum(m, z, w, k, low, high, domain) for c, m, z, w in parts))
+    except GiveUp:
+        return _telescoped(body, k, low, high, domain)
+
+
+def _power_sum(
+    m: sp.Expr, z: sp.Expr, w: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
+) -> sp.Expr:
+    """Σ k^m z^k w(k): the operator (z d/dz)^m on the generating function of w."""
+    if not m.is_Integer or not -1 <= m <= 20 or low.is_infinite:
+        raise GiveUp("there is no rule for this sum")
+    y = sp.Dummy("z")
+    if w == 1 and high is sp.oo:
+        _require_positive(1 - z, domain)
+        _require_positive(1 + z, domain)
+        if m == -1 and low == 1:
+            return -sp.log(1 - z)
+        total = y**low / (1 - y)
+    elif w == 1 and m >= 0 and is_zero(z - 1, domain):
+        return (sp.bernoulli(m + 1, high + 1) - sp.bernoulli(m + 1, low)) / (m + 1)
+    elif w == 1:
+        total = (y ** (high + 1) - y**low) / (y - 1)
+    elif low == 0 and high is sp.oo and w == 1 / sp.factorial(k):
+        total = sp.exp(y)
+    elif low == 0 and high.is_nonnegative and w == sp.binomial(high, k):
+        if is_zero(z + 1, domain):
+            raise GiveUp("0^n has no single form")
+        total = (1 + y) ** high
+    else:
+        raise GiveUp("there is no rule for this sum")
+    if m < 0:
+        raise GiveUp("there is no rule for this sum")
+    for _ in range(m):
+        total = y * derivative(total, y)
+    return substitute(total, {y: z})
+
+
+def _telescoped(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
+) -> sp.Expr:
+    """Gosper's antidifference of a rational term, checked on the range of the sum."""
+    if not (body.is_rational_function(k) and low.is_Integer and size(body) <= MAX_SIZE):
+        raise GiveUp("there is no rule for this sum")
+    ratio = gosper_term(body, k)
+    if ratio is None or sign_on(high - low + 1, domain) not in (0, 1) and high is not sp.oo:
+        raise GiveUp("there is no rule for this sum")
+    primitive, inside = sp.cancel(body * ratio), domain.narrowed(k, low - 1, sp.oo)
+    require_continuous(sp.Tuple(body, primitive), inside)
+    if not is_zero(substitute(primitive, {k: k + 1}) - primitive - body, inside):
+        raise GiveUp("the antidifference did not check")
+    top = limit(primitive, k, high, 1, domain) if high is sp.oo else primitive.subs(k, high + 1)
+    return top - primitive.subs(k, low)
+
+
+def _require_positive(expr: sp.Expr, domain: Domain) -> None:
+    box, moved = domain.straighten()
+    if prove_sign(substitute(expr, moved), box, Budget(STEPS)) != 2:
+        raise GiveUp("convergence could not be proved")
+
+
+def require_continuous(exprs: sp.Tuple, domain: Domain) -> None:
+    def continuous(form: NormalForm, parts: sp.Expr) -> bool:
+        for part in parts.args:
+            form.convert(part)
+        return form.is_continuous() and form.domain is box
+
+    box, moved = domain.straighten()
+    if not all(in_each_case(continuous, substitute(exprs, moved), box, Budget(STEPS))):
+        raise GiveUp("continuity could not be proved")
+
+
+def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain) -> sp.Expr:
+    x = sp.Dummy("x", **({"positive": True} if low.is_nonnegative else {"real": True}))
+    ordered = low is -sp.oo or high is sp.oo or sign_on(high - low, domain) == 1
+    if not ordered:  # the body must then behave on the whole line
+        x = sp.Dummy("x", real=True)
+    inside = domain.narrowed(x, low, high) if ordered else domain
+    body = close(substitute(body, {s: x}), inside)
+    try:
+        parts = _summands(body, x)
+        return sp.Add(*(c * _power_integral(m, z, w, x, low, high, domain) for c, m, z, w in parts))
+    except GiveUp:
+        primitive = _antiderivative(tidy(body, inside), x, inside)
+    require_continuous(sp.Tuple(primitive, body), inside)
+    if not is_zero(derivative(primitive, x) - body, inside):
+        raise GiveUp("the antiderivative did not check")
+    value = limit(primitive, x, high, -1, domain) - limit(primitive, x, low, 1, domain)
+    if value.has(sp.oo, -sp.oo, sp.nan):
+        raise GiveUp("the integral diverges")
+    return value
+
+
+def _power_integral(
+    m: sp.Expr, z: sp.Expr, w: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
+) -> sp.Expr:
+    """∫ x^m z^x w(x) dx, where w is 1 or a Gaussian."""
+    _require_positive(z, domain)
+    rate = sp.expand_log(sp.log(z), force=True)
+    whole = m.is_Integer and 0 <= m <= 20
+    if w == 1 and low == 0 and high is sp.oo:
+        _require_positive(-rate, domain)
+        _require_positive(m + 1, domain)
+        return sp.gamma(m + 1) / (-rate) ** (m + 1)
+    y = sp.Dummy("rate")
+    if w == 1 and whole and not (low.is_infinite or high.is_infinite):
+        if is_zero(rate, domain):
+            return (high ** (m + 1) - low ** (m + 1)) / (m + 1)
+        total = (sp.exp(y * high) - sp.exp(y * low)) / y
+    elif isinstance(w := sp.powsimp(w), sp.exp) and whole and (low, high) == (-sp.oo, sp.oo):
+        exponent = w.args[0]
+        width = -derivative(exponent, x, x)
+        if width.has(x):
+            raise GiveUp("not a Gaussian")
+        _require_positive(width, domain)
+        rate += derivative(exponent, x).subs(x, 0)
+        total = sp.sqrt(2 * sp.pi / width) * sp.exp(y**2 / (2 * width) + exponent.subs(x, 0))
+    else:
+        raise GiveUp("there is no rule for this integral")
+    return substitute(derivative(total, *[y] * m), {y: rate})
+
+
+def _antiderivative(body: sp.Expr, x: sp.Symbol, domain: Domain) -> sp.Expr:
+    """A candidate from SymPy's rules, for a body small enough that they end soon."""
+    if size(body) > 25 or body.has(*OPERATIONS):
+        raise GiveUp("the integrand is too large")
+    primitive = manualintegrate(body, x)
+    if primitive.has(sp.Integral) and size(body) <= 10:
+        primitive = sp.integrate(body, x, meijerg=False, manual=False, conds="none")
+    primitive = primitive.replace(sp.Piecewise, lambda *branches: branches[0][0])
+    if primitive.has(sp.Integral, sp.RootSum):
+        raise GiveUp("no antiderivative was found")
+    flipped = [n for n in primitive.atoms(sp.log) if sign_on(n.args[0], domain) == -1]
+    return primitive.xreplace({n: sp.log(-n.args[0]) for n in flipped})

@@ -1,0 +1,251 @@
+"""Rational functions in a growing set of generators, on FLINT's polynomials."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import sympy as sp
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+from gibbsym.algebra.exact import from_fmpq
+
+Poly = fmpq_mpoly
+T = TypeVar("T")
+MAX_DEGREE = 1500
+
+
+class GiveUp(Exception):
+    """The exact method does not apply here, or has used up its budget."""
+
+
+class OverBudget(GiveUp):
+    """The budget is used up."""
+
+
+class _Restart(Exception):
+    """The generators were too few or too coarse, and have been revised."""
+
+
+class Budget:
+    """A count of steps that does not depend on the machine. A step is one term handled."""
+
+    def __init__(self, steps: int) -> None:
+        self.left = steps
+
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+        if self.left < 0:
+            raise OverBudget("the budget of steps is used up")
+
+
+@dataclass(eq=False)
+class Generator:
+    """One variable of the polynomial ring, and the real quantity that it stands for."""
+
+    kind: str
+    expr: sp.Expr
+    index: int
+    poly: Poly
+    argument: Any = None  # what the function is applied to; for a root, its radicand
+    order: int = 0  # for a root: poly**order == argument
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+class Frac:
+    """A quotient of coprime polynomials, with powers of roots reduced."""
+
+    __slots__ = ("den", "field", "num")
+
+    def __init__(self, home: "Field", num: Poly, den: Poly) -> None:
+        self.field, self.num, self.den = home, num, den
+
+    def __add__(self, other: Any) -> "Frac":
+        home, other = self.field, self.field.lift(other)
+        if self.den == other.den:
+            return home.frac(self.num + other.num, self.den)
+        shared = self.den.gcd(other.den)
+        mine, theirs = self.den / shared, other.den / shared
+        top = home.times(self.num, theirs) + home.times(other.num, mine)
+        return home.frac(top, home.times(self.den, theirs))
+
+    def __mul__(self, other: Any) -> "Frac":
+        home, other = self.field, self.field.lift(other)
+        return home.frac(home.times(self.num, other.num), home.times(self.den, other.den))
+
+    def __neg__(self) -> "Frac":
+        return Frac(self.field, -self.num, self.den)
+
+    def __sub__(self, other: Any) -> "Frac":
+        return self + -self.field.lift(other)
+
+    def __rsub__(self, other: Any) -> "Frac":
+        return -self + other
+
+    def __truediv__(self, other: Any) -> "Frac":
+        return self * self.field.lift(other) ** -1
+
+    def __rtruediv__(self, other: Any) -> "Frac":
+        return self**-1 * other
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __pow__(self, exponent: int) -> "Frac":
+        if exponent < 0:
+            return self.field.inverse(self) ** -exponent
+        if exponent < 2:
+            return self if exponent else self.field.lift(1)
+        if exponent > 100 * MAX_DEGREE:
+            raise OverBudget("a power is too high")
+        half = self ** (exponent // 2)
+        return half * half * self if exponent % 2 else half * half
+
+    def rational(self) -> fmpq | None:
+        """Return the value if it is a rational number."""
+        if self.num.is_zero():
+            return fmpq(0)
+        constant = self.num.is_constant() and self.den.is_constant()
+        return self.num.leading_coefficient() if constant else None
+
+
+class Field:
+    """The generators found so far. Later ones rank higher, so division reduces their powers."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.units: dict[Any, fmpq] = {}
+        self._capacity = 12
+        self.reset()
+
+    def reset(self) -> None:
+        self.ring = fmpq_mpoly_ctx.get(("g", self._capacity), "lex")
+        self.one = self.ring.constant(1)
+        self.generators: dict[Any, Generator] = {}
+        self.by_index: dict[int, Generator] = {}
+        self._relations: list[tuple[Generator, Poly]] = []
+
+    def run(self, task: Callable[[], T]) -> T:
+        """Run a task that makes its own elements, again whenever the generators are revised."""
+        while True:
+            try:
+                return task()
+            except _Restart:
+                self.budget.spend(50)
+                self.reset()
+
+    def generator(
+        self, kind: str, expr: sp.Expr, argument: Any = None, order: int = 0
+    ) -> Generator:
+        if (kind, expr) not in self.generators:
+            index = self._capacity - 1 - len(self.generators)
+            if index < 0:
+                self._capacity *= 2
+                raise _Restart
+            new = Generator(kind, expr, index, self.ring.gen(index), argument, order)
+            self.generators[kind, expr] = self.by_index[index] = new
+            if order:
+                self._relations.insert(0, (new, new.poly**order - argument))
+        return self.generators[kind, expr]
+
+    def unit(self, key: Any, multiple: fmpq) -> fmpq:
+        """Return the step of which every multiple seen under this key is a whole number."""
+        step = self.units.setdefault(key, abs(multiple))
+        if (multiple / step).q != 1:
+            self.units[key] = step / (multiple / step).q
+            raise _Restart
+        return step
+
+    def lift(self, value: Any) -> Frac:
+        if isinstance(value, Frac):
+            return value
+        if isinstance(value, Generator):
+            return self.frac(value.poly, self.one)
+        return Frac(self, self.one * value, self.one)
+
+    def times(self, a: Poly, b: Poly) -> Poly:
+        self.budget.spend(1 + len(a) * len(b) // 16)
+        return a * b
+
+    def reduced(self, poly: Poly) -> Poly:
+        for root, relation in self._relations:
+            if poly.degrees()[root.index] >= root.order:
+                self.budget.spend(len(poly) * len(relation) // 4)
+                poly %= relation
+        return poly
+
+    def frac(self, num: Poly, den: Poly) -> Frac:
+        num, den = self.reduced(num), self.reduced(den)
+        if den.is_zero():
+            raise GiveUp("a denominator vanishes")
+        if max(num.total_degree(), den.total_degree()) > MAX_DEGREE:
+            raise OverBudget("a polynomial's degree is too high")
+        self.budget.spend(len(num) + len(den))
+        if not den.is_constant():
+            shared = num.gcd(den)
+            num, den = num / shared, den / shared
+        lead = den.leading_coefficient()
+        return Frac(self, num / lead, den / lead)
+
+    def inverse(self, value: Frac) -> Frac:
+        self.check_divisor(value.num)
+        return self.frac(value.den, value.num)
+
+    def check_divisor(self, poly: Poly) -> None:
+        """Refuse to divide by zero. A prover also refuses what it cannot show to be nonzero."""
+        if poly.is_zero():
+            raise GiveUp("a denominator vanishes")
+
+    def factors(self, poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
+        self.budget.spend(len(poly) * (2 + int(poly.total_degree()) // 8))
+        content, found = poly.factor()
+        return content, [(factor, int(power)) for factor, power in found]
+
+    def used(self, *polys: Poly) -> list[Generator]:
+        """Return the generators that occur, latest first."""
+        degrees = [poly.degrees() for poly in polys]
+        return [g for i, g in sorted(self.by_index.items()) if any(d[i] > 0 for d in degrees)]
+
+    def as_generator(self, poly: Poly) -> Generator | None:
+        if len(poly) == 1 and poly.total_degree() == 1 and poly.leading_coefficient() == 1:
+            return self.by_index[poly.degrees().index(1)]
+        return None
+
+    def coefficients(self, poly: Poly, generator: Generator) -> dict[int, Poly]:
+        """Split a polynomial by the power of one generator."""
+        groups: dict[int, dict[tuple[int, ...], fmpq]] = {}
+        i = generator.index
+        self.budget.spend(len(poly))
+        for powers, c in poly.terms():
+            groups.setdefault(int(powers[i]), {})[(*powers[:i], 0, *powers[i + 1 :])] = c
+        return {power: self.ring.from_dict(terms) for power, terms in groups.items()}
+
+    def conjugate(self, poly: Poly, root: Generator) -> Poly:
+        """Flip the sign of a square root."""
+        return 2 * poly.subs({root.index: 0}) - poly
+
+    def rationalised(self, value: Frac) -> Frac:
+        """Clear square roots from the denominator."""
+        while roots := [g for g in self.used(value.den) if g.order == 2]:
+            other = self.conjugate(value.den, roots[0])
+            self.check_divisor(other)
+            value = self.frac(self.times(value.num, other), self.times(value.den, other))
+        return value
+
+    def summands(self, value: Frac) -> Iterator[tuple[fmpq, Frac]]:
+        """Write a value as a rational combination of basic terms, the same ones each time."""
+        value = self.rationalised(value)
+        quotient, remainder = divmod(value.num, value.den)
+        for poly, den in ((quotient, self.one), (remainder, value.den)):
+            for powers, c in poly.terms():
+                yield c, self.frac(self.ring.term(1, powers), den)
+
+    def plain(self, value: Poly | Frac) -> sp.Expr:
+        """Return the SymPy expression, term by term."""
+        if isinstance(value, Frac):
+            return self.plain(value.num) / self.plain(value.den)
+        used = self.used(value)
+        return sp.Add(
+            *(
+                sp.Mul(from_fmpq(c), *(g.expr ** int(n) for g in used if (n := powers[g.index])))
+                for powers, c in value.terms()
+            )
+        )

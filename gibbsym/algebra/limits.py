@@ -1,0 +1,178 @@
+"""One-sided limits: by series, by the dominant exponential, or else by SymPy's Gruntz algorithm."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+import sympy as sp
+from flint import arb
+
+from gibbsym.algebra.balls import Enclosure, NotReal
+from gibbsym.algebra.calculus import derivative, size
+from gibbsym.algebra.decide import is_zero, sign_on
+from gibbsym.algebra.domain import Domain
+from gibbsym.algebra.exact import substitute
+from gibbsym.algebra.field import Budget, Frac, GiveUp, Poly
+from gibbsym.algebra.series import coefficients
+from gibbsym.algebra.tidy import Tidier
+
+GRUNTZ_SIZE = 80
+
+
+class DependsOnSign(GiveUp):
+    def __init__(self, expr: sp.Expr) -> None:
+        super().__init__(f"the limit depends on the sign of {expr}")
+
+
+def limit(
+    expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int = 1, domain: Domain | None = None
+) -> sp.Expr:
+    """Return the limit from above (side 1) or below (side −1). Raises GiveUp if none is found."""
+    domain, t = domain or Domain(), sp.Dummy("t", positive=True)
+    if point.is_infinite:
+        moved = substitute(expr, {symbol: t if point is sp.oo else -t})
+        near = substitute(moved, {t: 1 / t})
+    else:
+        moved, near = None, substitute(expr, {symbol: point + side * t})
+    try:
+        return _by_series(near, t, domain)
+    except DependsOnSign:
+        raise
+    except GiveUp:
+        pass
+    try:
+        if moved is not None:
+            return _Asymptotics(t, domain).limit(moved)
+    except DependsOnSign:
+        raise
+    except GiveUp:
+        pass
+    return _by_gruntz(near, t, domain)
+
+
+def _by_series(expr: sp.Expr, t: sp.Symbol, domain: Domain) -> sp.Expr:
+    for power, c in coefficients(expr, t, 1, domain):
+        if power == 0:
+            return c
+        if not is_zero(c, domain):
+            return _sign(c, domain) * sp.oo
+    return sp.S.Zero
+
+
+def _sign(expr: sp.Expr, domain: Domain) -> int:
+    sign = sign_on(expr, domain)
+    if sign is None:
+        raise DependsOnSign(expr)
+    return sign
+
+
+def _by_gruntz(expr: sp.Expr, t: sp.Symbol, domain: Domain) -> sp.Expr:
+    if size(expr) > GRUNTZ_SIZE:
+        raise GiveUp("the limit is too large for the general algorithm")
+    signed = {}
+    for symbol in expr.free_symbols - {t}:
+        sign = sign_on(symbol, domain)
+        signed[symbol] = sign * sp.Dummy(positive=True) if sign else sp.Dummy(real=True)
+    try:
+        value = sp.limit(expr.xreplace(signed), t, 0, "+")
+    except (NotImplementedError, ValueError, sp.PoleError) as error:
+        raise GiveUp("the limit could not be found") from error
+    if value.has(sp.Limit, sp.AccumBounds, sp.nan, sp.zoo):
+        raise GiveUp("the limit could not be found")
+    back = {v.free_symbols.pop(): s * v.as_coeff_Mul()[0] for s, v in signed.items()}
+    return value.xreplace(back)
+
+
+class _Asymptotics(Tidier):
+    """t → ∞ in ratios and logarithms of sums of exp(rate × t), as at zero temperature."""
+
+    def __init__(self, t: sp.Symbol, domain: Domain) -> None:
+        super().__init__(domain, steps=400_000)
+        self.t = t
+
+    def limit(self, expr: sp.Expr) -> sp.Expr:
+        self.budget = Budget(self.steps)
+        rate, ratio = self.run(lambda: self._dominant(self.convert(expr), True))
+        if (sign := _sign(rate, self.domain)) < 0 or ratio == 0:
+            return sp.S.Zero
+        near = substitute(ratio, {self.t: 1 / self.t})
+        if sign == 0:
+            return _by_series(near, self.t, self.domain)
+        terms = coefficients(near, self.t, 8, self.domain)
+        lead = next((c for _, c in terms if not is_zero(c, self.domain)), None)
+        if lead is None:
+            raise GiveUp("the leading term could not be found")
+        return _sign(lead, self.domain) * sp.oo
+
+    def _dominant(self, value: Frac, logs: bool) -> tuple[sp.Expr, sp.Expr]:
+        """Return r and f such that the value is exp(rt) (f + something exponentially small)."""
+        if value.num.is_zero():
+            return sp.S.Zero, sp.S.Zero
+        (up, top), (down, bottom) = self._leading(value.num), self._leading(value.den)
+        plain = {}
+        for g in self.used(value.num, value.den):
+            if g.kind == "log" and logs and g.expr.has(self.t):
+                if g in self.used(value.den) or _sign(up - down, self.domain) > 0:
+                    raise GiveUp("what the logarithm drops might matter")
+                rate, ratio = self._dominant(g.argument, False)
+                plain[g.expr] = rate * self.t + sp.log(ratio)
+            elif g.kind not in ("exp", "symbol") and g.expr.has(self.t):
+                raise GiveUp("not a sum of exponentials")
+        return up - down, (top / bottom).xreplace(plain)
+
+    def _leading(self, poly: Poly) -> tuple[sp.Expr, sp.Expr]:
+        growing = [g for g in self.used(poly) if g.kind == "exp" and g.expr.has(self.t)]
+        rates = {g.index: derivative(g.expr.args[0], self.t) for g in growing}
+        if any(rate.has(self.t) for rate in rates.values()):
+            raise GiveUp("an exponent is not linear")
+        groups: dict[sp.Expr, Poly] = defaultdict(int)
+        for powers, c in poly.terms():
+            rate = sp.Add(*(int(powers[i]) * r for i, r in rates.items()))
+            groups[rate] += self.ring.term(c, [0 if i in rates else n for i, n in enumerate(powers)])
+        point = next(self.domain.generic_points(sorted(sp.Tuple(*groups).free_symbols, key=str), 1))
+        top = max(groups, key=lambda rate: rate.subs(point).evalf(30))
+        for rate in groups:
+            if rate != top and _sign(top - rate, self.domain) <= 0:
+                raise GiveUp("two rates coincide")
+        return top, self.plain(groups[top])
+
+
+@lru_cache(maxsize=1024)
+def limit_at(expr: sp.Expr, place: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.Expr:
+    """Return the limit at a point if all approaches agree on it, and NaN otherwise."""
+    t, limits = sp.Dummy("t", positive=True), []
+    for steps in _approaches(len(place), t):
+        along = substitute(expr, {s: x + step for (s, x), step in zip(place, steps, strict=True)})
+        if not _is_real_near(along, t):
+            continue
+        try:
+            limits.append(limit(along, t, sp.S.Zero))
+        except GiveUp:
+            return expr if not substitute(expr, dict(place)).has(sp.nan, sp.zoo) else sp.nan
+        if limits[-1] != limits[0] and (
+            sp.Tuple(*limits).has(sp.oo, -sp.oo) or not is_zero(limits[-1] - limits[0])
+        ):
+            return sp.nan
+    return limits[0] if limits and not limits[0].has(sp.nan, sp.zoo) else sp.nan
+
+
+def _approaches(count: int, t: sp.Symbol) -> Iterator[list[sp.Expr]]:
+    """Both sides for one symbol. For more, also parabolas, which expose x²/y and its kin."""
+    rng = random.Random(0)
+    line = [(3 * i + 1) * t for i in range(count)]
+    yield line
+    yield [-step for step in line]
+    if count > 1:
+        yield [rng.randint(11, 29) * (-1) ** i * t for i in range(count)]
+        for slow in range(min(count, 3)):
+            yield [(i + 2) * t ** (1 if i == slow else 2) for i in range(count)]
+
+
+def _is_real_near(expr: sp.Expr, t: sp.Symbol) -> bool:
+    others = dict.fromkeys(expr.free_symbols, arb.nan())
+    try:
+        Enclosure(others | {t: arb(2) ** -40})(expr)
+    except NotReal:
+        return False
+    return True

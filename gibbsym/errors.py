@@ -1,0 +1,37 @@
+"""The errors that gibbsym raises. Each message names the cause and the remedy."""
+
+
+class GibbsymError(ValueError):
+    """Input that gibbsym cannot work with."""
+
+
+class TooLargeError(GibbsymError):
+    """The input is past a stated limit."""
+
+
+class NoClosedFormError(GibbsymError):
+    """The quantity has no closed form that gibbsym can find."""
+
+
+class PrecisionError(GibbsymError):
+    """The requested digits could not be certified."""
+
+
+class FitError(GibbsymError):
+    """No state with the requested means was found."""
+
+
+class BoundaryError(FitError):
+    """The means lie on the boundary of the state space, where λ is infinite."""
+
+
+class InfeasibleError(FitError):
+    """No state has these means."""
+
+
+class ConvergenceError(FitError):
+    """The solver stopped short of its tolerance."""
+
+
+class ParseError(GibbsymError):
+    """A formula or a file that cannot be read in exactly one way."""

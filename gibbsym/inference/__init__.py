@@ -1,0 +1,1 @@
+"""Samples, posteriors, evidence and the search for a level of description."""

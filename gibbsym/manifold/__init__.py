@@ -1,0 +1,1 @@
+"""Gibbs manifolds, their states, geometry and thermodynamics."""

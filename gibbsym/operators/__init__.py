@@ -1,0 +1,1 @@
+"""Systems, operators and their spans."""

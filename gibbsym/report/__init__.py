@@ -1,0 +1,1 @@
+"""LaTeX reports and figures."""

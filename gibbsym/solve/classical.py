@@ -1,0 +1,173 @@
+"""Families of commuting observables, as weights on a list of states."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gibbsym.operators.walsh import walsh
+from gibbsym.solve.family import CHUNK, Array, Family
+
+# A variance below this share of the second moment has lost too much to the subtraction.
+CANCELLATION = 1e-5
+
+
+class Levels(Family):
+    """Z = Σ exp(log_weights − λ·values), with one column of `values` for each level."""
+
+    def __init__(self, values: Array, log_weights: Array) -> None:
+        self.size, count = values.shape
+        self.width = max(count, self.size**2)
+        low, high = values.min(1, initial=np.inf), values.max(1, initial=-np.inf)
+        self.offset = np.clip(0.0, low, high)  # values far from 0 are measured from the nearest
+        self.shifted = bool(self.offset.any())
+        self.values = values - self.offset[:, None] if self.shifted else values
+        self.log_weights = log_weights[:, None]
+
+    @classmethod
+    def merged(cls, values: Array, log_weights: Array) -> "Levels":
+        """Treat states with the same values as one level."""
+        if not len(values) or len(values) > 16:
+            return cls(values, log_weights)
+        order = np.lexsort(values)
+        values, log_weights = values[:, order], log_weights[order]
+        starts = np.flatnonzero(np.r_[True, (values[:, 1:] != values[:, :-1]).any(0)])
+        return cls(values[:, starts], np.logaddexp.reduceat(log_weights, starts))
+
+    @cached_property
+    def _powers(self) -> Array | None:
+        """The rows 1, G and G⊗G, if they are few enough to give all moments in one product."""
+        k, count = self.values.shape
+        if k * k * count > 4 * CHUNK:
+            return None
+        squares = (self.values[:, None] * self.values).reshape(k * k, count)
+        return np.vstack([np.ones(count), self.values, squares])
+
+    def weights(self, lam: Array) -> tuple[Array, Array]:
+        """Return the largest exponent, and all exponents less that."""
+        exponents = np.dot(self.values.T, -lam)
+        exponents += self.log_weights
+        top = exponents.max(0)
+        exponents -= top
+        return top, exponents
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        k, powers = self.size, self._powers
+        top, weights = self.weights(lam)
+        np.exp(weights, out=weights)
+        if powers is None:
+            raw = np.vstack([weights.sum(0), self.values @ weights])
+        else:
+            raw = np.dot(powers[: (1, 1 + k, None)[order]], weights)
+        total = raw[0]
+        log_z = np.log(total)
+        log_z += top
+        if self.shifted:
+            log_z -= self.offset @ lam
+        if len(faint := (abs(log_z) < 1e-4).nonzero()[0]):  # as in ln(1 + e^−30)
+            others = np.sort(weights[:, faint], 0)[:-1].sum(0)
+            log_z[faint] = np.log1p(others) + (top[faint] - self.offset @ lam[:, faint])
+        if not order:
+            return [log_z]
+        raw = raw[1:]
+        raw /= total
+        means = raw[:k]
+        results = [log_z, means + self.offset[:, None] if self.shifted else means]
+        if order == 1:
+            return results
+        if powers is None:
+            return [*results, self._centred(weights)]
+        floor = raw[k :: k + 1].sum(0) * CANCELLATION
+        covariance = raw[k:].reshape(k, k, len(total))
+        covariance -= means[:, None] * means
+        if len(cold := (raw[k :: k + 1].sum(0) < floor).nonzero()[0]):
+            covariance[:, :, cold] = self._centred(weights[:, cold])
+        return [*results, covariance]
+
+    def _centred(self, weights: Array) -> Array:
+        """Covariances measured from the likeliest level, which leaves nothing to cancel."""
+        k, (levels, count) = self.size, weights.shape
+        p, anchor = (weights / weights.sum(0)).T, self.values[:, weights.argmax(0)].T
+        first, second = np.zeros((count, k)), np.zeros((count, k, k))
+        step = max(8 * CHUNK // max(k * count, 1), 1)
+        for start in range(0, levels, step):
+            root = np.sqrt(p[:, None, start : start + step])
+            scaled = (self.values[:, start : start + step] - anchor[:, :, None]) * root
+            first += (scaled @ root.mT)[..., 0]
+            second += scaled @ scaled.mT
+        return np.moveaxis(second - first[:, :, None] * first[:, None], 0, -1)
+
+    def entropy(self, lam: Array) -> Array:
+        log_p = log_softmax(self.weights(lam)[1].T)[0].T
+        return (np.exp(log_p) * (self.log_weights - log_p)).sum(0)
+
+
+def log_softmax(exponents: Array) -> tuple[Array, Array]:
+    """Return ln p along the last axis, and ln Z. Both are right where p is within rounding of 1."""
+    best = exponents.argmax(-1)[..., None]
+    top = np.take_along_axis(exponents, best, -1)
+    weights = np.exp(exponents - top)
+    np.put_along_axis(weights, best, 0, -1)
+    rest = np.log1p(weights.sum(-1, keepdims=True))
+    return exponents - top - rest, (top + rest)[..., 0]
+
+
+class Parities(Family):
+    """Sums of products of ±1 variables. One Walsh-Hadamard transform gives every moment."""
+
+    def __init__(self, bits: int, masks: Array, weights: Array, log_weights: Array | None) -> None:
+        self.size, self.width = len(weights), 2**bits
+        self.masks, self.weights, self.log_weights = masks, weights, log_weights
+        self._pairs = masks[:, None] ^ masks
+
+    def _exponents(self, lam: Array) -> Array:
+        couplings = np.zeros(self.width)
+        couplings[self.masks] = -lam @ self.weights
+        return walsh(couplings) if self.log_weights is None else walsh(couplings) + self.log_weights
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        found = [self._at(point, order) for point in lam.T]
+        return [np.stack(parts, -1) for parts in zip(*found, strict=True)]
+
+    def _at(self, lam: Array, order: int) -> list[Array]:
+        weights = self._exponents(lam)
+        best = weights.argmax()
+        weights -= (top := weights[best])
+        np.exp(weights, out=weights)
+        weights[best] = 0
+        rest = weights.sum()
+        weights[best] = 1
+        if not order:
+            return [top + np.log1p(rest)]
+        parities = walsh(weights)
+        means = parities[self.masks] / (1 + rest)
+        results = [top + np.log1p(rest), self.weights @ means]
+        if order == 2:
+            covariance = parities[self._pairs] / (1 + rest) - means[:, None] * means
+            covariance = self.weights @ covariance @ self.weights.T
+            if covariance.trace() < CANCELLATION * (self.weights**2).sum():
+                covariance = self._centred(weights / (1 + rest), best)
+            results.append(covariance)
+        return results
+
+    def _centred(self, p: Array, best: np.intp) -> Array:
+        def signs(states: Array) -> Array:
+            return 1.0 - 2 * (np.bitwise_count(self.masks[:, None] & states) & 1)
+
+        first, second, anchor = np.zeros(self.size), np.zeros((self.size,) * 2), signs(np.array([best]))
+        live = np.flatnonzero(p)
+        live = live[np.argsort(-p[live])]
+        for states in np.array_split(live, len(live) // 4096 + 1):
+            if p[states[0]] * len(live) * (self.weights**2).sum() < 1e-17 * second.trace():
+                break
+            root = np.sqrt(p[states])
+            scaled = self.weights @ (signs(states) - anchor) * root
+            first, second = first + scaled @ root, second + scaled @ scaled.T
+        return second - np.outer(first, first)
+
+    def uniform_covariance(self) -> Array:
+        varying = self.weights[:, self.masks != 0]
+        return varying @ varying.T
+
+    def entropy(self, lam: Array) -> Array:
+        log_p = log_softmax(np.array([self._exponents(point) for point in lam.T]))[0]
+        return (np.exp(log_p) * ((0 if self.log_weights is None else self.log_weights) - log_p)).sum(1)

@@ -1,0 +1,178 @@
+"""The Lagrange parameters that give certain means."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat, ctx
+
+from gibbsym.algebra.balls import Enclosure, to_mpf
+from gibbsym.algebra.exact import exact
+from gibbsym.errors import BoundaryError, ConvergenceError, FitError, InfeasibleError
+from gibbsym.operators.span import combination, independent
+from gibbsym.solve.accelerated import Accelerated
+from gibbsym.solve.certified import Certified
+from gibbsym.solve.family import Array, Family
+from gibbsym.solve.model import Model
+from gibbsym.solve.newton import TOLERANCE, Newton
+from gibbsym.solve.quantum import Quantum
+
+
+class Solver:
+    """Fits a family whose observables are independent. Quick methods first, then a safe one."""
+
+    def __init__(self, family: Family, spread: Array, start: Array, bounded: bool = True) -> None:
+        self.family, self.newton = family, Newton(family, spread, start, bounded)
+        whole = getattr(family, "whole", None)
+        large = isinstance(whole, Quantum) and whole.states >= 16
+        self.accelerated = Accelerated(whole, spread) if large else None  # type: ignore[arg-type]
+
+    def _expansion(self, lam: Array) -> list[Array]:
+        _, means, correlation = self.family.moments(lam, 2)
+        return [means, np.linalg.pinv(correlation[..., 0] + 1e-14 * self.newton.spread, 0, True)]
+
+    @cached_property
+    def _at_start(self) -> list[Array]:
+        return self._expansion(self.newton.start[:, None])
+
+    def fit(self, targets: Array) -> Array:
+        start, count = self.newton.start[:, None], targets.shape[1]
+        if self.accelerated:
+            lam, done = np.zeros(targets.shape), np.zeros(count, bool)
+            for i in range(count):
+                with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                    lam[:, i], done[i] = self.accelerated.fit(targets[:, i])
+        else:
+            moments = self._at_start
+            if count > 64:  # a batch is often a cloud around one state
+                centre, done = self.newton.plain(targets.mean(1, keepdims=True), start, moments)
+                start, moments = (centre, self._expansion(centre)) if done[0] else (start, moments)
+            lam, done = self.newton.plain(targets, start, moments)
+        for i in () if done.all() else np.flatnonzero(~done):
+            try:
+                lam[:, i] = self.newton.careful(targets[:, i], lam[:, i] if self.accelerated else start[:, 0])
+            except FitError as error:
+                raise type(error)(f"point {i} of the batch: {error}" if count > 1 else error) from None
+        return lam
+
+
+class Fitter:
+    """Reduces a model to independent, well-conditioned observables, and fits those."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.pivots, self.echelon = independent(model.observables)
+        self.redundant = len(self.pivots) < model.size
+        chosen = [model.observables[i] for i in self.pivots]
+        self.core = Model(model.space, chosen, model.base) if self.redundant else model
+        self.mixing: Array | None = None
+
+    @cached_property
+    def solver(self) -> Solver:
+        core = self.core
+        for _ in range(4):
+            plain = core if core.base is None else Model(core.space, core.observables, None)
+            solver = Solver(core.family, plain.family.uniform_covariance(), np.zeros(core.size))
+            if solver.newton.condition < 1e5:
+                break
+            # Nearly dependent observables are recombined before rounding can blur them.
+            scales = solver.newton.scales
+            values, vectors = np.linalg.eigh(solver.newton.spread / np.outer(scales, scales))
+            mixing = vectors / np.sqrt(np.maximum(values, 1e-14)) / scales[:, None]
+            mixed = [combination(w, core.observables, rounded=True) for w in mixing.T]
+            self.mixing = mixing if self.mixing is None else self.mixing @ mixing
+            core = Model(core.space, mixed, core.base)
+        return solver
+
+    @cached_property
+    def _relations(self) -> tuple[Array, Array, Array]:
+        """How all observables follow from the independent ones: matrix, constants and sizes."""
+        plain = Model(self.model.space, self.model.observables, None).family
+        traces = plain.moments(np.zeros((self.model.size, 1)), 1)[1]
+        echelon = np.array(self.echelon.tolist(), float).reshape(self.echelon.shape)
+        sizes = np.sqrt(abs(plain.uniform_covariance().diagonal()))[:, None] + abs(traces)
+        return echelon, traces - echelon.T @ traces[self.pivots], sizes
+
+    def _fit_core(self, targets: Array) -> Array:
+        if not self.pivots:
+            return targets
+        solver = self.solver
+        return solver.fit(targets) if self.mixing is None else self.mixing @ solver.fit(self.mixing.T @ targets)
+
+    def _check_relations(self, targets: Array) -> None:
+        echelon, constants, sizes = self._relations
+        implied = echelon.T @ targets[self.pivots] + constants
+        if (wrong := abs(implied - targets) > TOLERANCE * sizes).any():
+            row, column = np.argwhere(wrong)[0]
+            raise InfeasibleError(
+                f"observable {row + 1} is redundant, and the other means fix its mean at "
+                f"{implied[row, column]:.12g}, not {targets[row, column]:.12g}; correct it or leave it out"
+            )
+
+    def fit(self, targets: Array) -> Array:
+        """Return λ for means of shape (k, n); the least in norm, if observables are redundant."""
+        if not self.redundant:
+            return self._fit_core(targets)
+        self._check_relations(targets)
+        return np.linalg.pinv(self._relations[0], 0) @ self._fit_core(targets[self.pivots])
+
+    @cached_property
+    def _certified(self) -> Certified:
+        return Certified(self.core)
+
+    def fit_digits(self, target: Sequence[sp.Expr], bits: int) -> list[sp.Expr]:
+        if self.redundant:
+            self._check_relations(np.array(target, float)[:, None])
+        own = [target[i] for i in self.pivots]
+        lam = polish(self._certified.moments, self._fit_core, own, bits) if own else []
+        if not self.redundant:
+            return lam
+        rows = self.echelon
+        return list(rows.T * (rows * rows.T).solve(sp.Matrix(lam))) if lam else [sp.S.Zero] * len(target)
+
+
+def polish(
+    moments: Callable[[Sequence[sp.Expr], int], list[Any]],
+    rough: Callable[[Array], Array],
+    target: Sequence[sp.Expr],
+    bits: int,
+) -> list[sp.Expr]:
+    """Refine a fit in floats until its certified residual moves λ by less than 2^−bits."""
+    floats, boundary = np.array(target, float)[:, None], None
+    try:
+        lam = list(map(exact, rough(floats)[:, 0]))
+    except BoundaryError as error:
+        if all(value == exact(x) for value, x in zip(target, floats[:, 0], strict=True)):
+            raise
+        lam, boundary = [sp.S.Zero] * len(target), error  # the extra digits may lead inside
+    k, precision, inverse, previous = len(target), bits + 96, None, arb(1)
+    for _ in range(400 if boundary else 100 + bits // 16):
+        with ctx.workprec(precision):
+            value = Enclosure()
+            found = moments(lam, 1 if inverse else 2)
+            residual = arb_mat(k, 1, [g - value(t) for g, t in zip(found[1], target, strict=True)])
+            try:
+                inverse = inverse or arb_mat(found[2].tolist()).inv()
+            except ZeroDivisionError:
+                precision *= 2
+                if precision > 16 * (bits + 96):
+                    break
+                continue
+            steps = (inverse * residual).entries()
+            length = max(step.abs_upper() for step in steps)
+            size = max(value(x).abs_upper() for x in lam)
+            if length <= size * arb(2) ** -(bits + 16) or length < arb(2) ** -(4 * bits + 1200):
+                return lam if length <= size else [sp.S.Zero] * k
+            if all(step.contains(0) for step in steps) or max(s.rad() for s in steps) > length / 1000:
+                precision *= 2
+            if not length < previous / 1e6:
+                inverse = None
+            previous = length
+            damping = 1 / max(length.mid(), arb(1)) if boundary else 1
+            lam = [exact(to_mpf((value(x) + damping * s).mid())) for x, s in zip(lam, steps, strict=True)]
+        if precision > 64 * (bits + 96):
+            break
+    raise boundary or ConvergenceError("the fit could not be refined to the requested digits")

@@ -1,0 +1,1 @@
+"""Operators to structure and closed forms."""

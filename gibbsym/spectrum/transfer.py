@@ -1,0 +1,99 @@
+"""Classical rings by transfer matrix."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sympy as sp
+
+from gibbsym.algebra.field import Frac, GiveUp
+from gibbsym.algebra.tidy import Tidier
+from gibbsym.operators.operator import Operator
+from gibbsym.operators.system import Space
+from gibbsym.operators.words import IDENTITY, Terms
+
+MAX_SITE_STATES = 8
+Bond = list[list[sp.Expr]]  # the energy of two neighbours, by the state of each
+
+
+def bond_energies(pair: Operator) -> Bond:
+    size, entries = pair.space.dims[0], pair.entries()
+    return [[entries.get((i * size + j,) * 2, sp.S.Zero) for j in range(size)] for i in range(size)]
+
+
+def ring_bond(exponent: Terms, space: Space) -> Bond | None:
+    """Return the energy of one bond, if the diagonal exponent is a uniform ring."""
+    length, size = len(space.dims), space.dims[0]
+    if length < 5 or set(space.dims) != {size} or size > MAX_SITE_STATES:
+        return None
+    neighbours, local = defaultdict(set), defaultdict(dict)  # type: ignore[var-annotated]
+    for word, coefficient in exponent.items():
+        sites = word.sites
+        local[frozenset(sites)][word] = coefficient
+        for site in sites:
+            neighbours[site] |= set(sites) - {site}
+    if any(len(sites) > 2 for sites in local) or {len(neighbours[s]) for s in range(length)} != {2}:
+        return None
+    path = [0, min(neighbours[0])]
+    while len(path) <= length:
+        path.append((neighbours[path[-1]] - {path[-2]}).pop())
+    bonds = []
+    for a, b in zip(path, path[1:], strict=False):
+        own = local[frozenset([a])] | local[frozenset([a, b])]
+        bonds.append({word.moved({a: 0, b: 1}): c for word, c in own.items()})
+    if len(set(path)) < length or any(bond != bonds[0] for bond in bonds):
+        return None
+    constant = exponent.get(IDENTITY, sp.S.Zero) / length
+    return bond_energies(Operator(Space.plain(size, size), bonds[0]) + constant)
+
+
+def has_real_eigenvalues(bond: Bond) -> bool:
+    """Is the transfer matrix similar to a symmetric one?"""
+    states = range(len(bond))
+    skew = [[bond[i][j] - bond[j][i] for j in states] for i in states]
+    return all(sp.expand(skew[i][j] - skew[i][0] - skew[0][j]) == 0 for i in states for j in states)
+
+
+def eigenvalues(bond: Bond) -> list[tuple[sp.Expr | None, int]]:
+    """Return the transfer matrix's eigenvalues and multiplicities; None for one past degree 2."""
+    tidier = Tidier(steps=400_000)
+    try:
+        return tidier.run(lambda: _eigenvalues(tidier, bond))
+    except GiveUp:
+        return [(None, len(bond))]
+
+
+def _eigenvalues(field: Tidier, bond: Bond) -> list[tuple[sp.Expr | None, int]]:
+    matrix = [[field.exp(field.convert(-energy)) for energy in row] for row in bond]
+    x = field.generator("symbol", sp.Dummy("x"))
+    polynomial = field.lift(0)
+    for coefficient in _characteristic(matrix, field):
+        polynomial = polynomial * field.lift(x) + coefficient
+    found: list[tuple[sp.Expr | None, int]] = []
+    for factor, multiplicity in field.factors(polynomial.num)[1]:
+        parts = {n: field.lift(c) for n, c in field.coefficients(factor, x).items()}
+        degree, zero = max(parts), field.lift(0)
+        if degree == 1:
+            found.append((field.express(-parts.get(0, zero) / parts[1]), multiplicity))
+        elif degree == 2:
+            mean, product = -parts.get(1, zero) / parts[2] / 2, parts[0] / parts[2]
+            centre = field.express(mean)
+            radius = sp.sqrt(centre**2 - field.express(product))
+            found += [(centre + radius, multiplicity), (centre - radius, multiplicity)]
+        elif degree:
+            found.append((None, degree * multiplicity))
+    return found
+
+
+def _characteristic(matrix: Sequence[Sequence[Frac]], field: Tidier) -> list[Frac]:
+    """Faddeev and LeVerrier's recursion; the highest coefficient comes first."""
+    states, found = range(len(matrix)), [field.lift(1)]
+    power = [[field.lift(0) for _ in states] for _ in states]
+    for k in range(1, len(matrix) + 1):
+        for i in states:
+            power[i][i] += found[-1]
+        power = [
+            [sum((matrix[i][m] * power[m][j] for m in states), field.lift(0)) for j in states]
+            for i in states
+        ]
+        found.append(-sum((power[i][i] for i in states), field.lift(0)) / k)
+    return found

@@ -1,0 +1,1 @@
+def equations(x): return ""

@@ -1,0 +1,19 @@
+"""Prints the tables of docs/benchmarks.md: python tests/benchmarks [part ...]"""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+PARTS = ["derivation", "evaluation", "fitting", "checking", "inferring", "commands", "calibration"]
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+sys.path.append(str(Path(__file__).parent.parent))
+
+for part in sys.argv[1:] or PARTS:
+    if part not in PARTS:
+        sys.exit(f"the parts are {', '.join(PARTS)}")
+    print(f"\n## {part.capitalize()}\n")
+    if part != "calibration":
+        print("| Work | gibbsym | Peer | Its time | Ratio |\n|---|---|---|---|---|")
+    importlib.import_module(part).run()

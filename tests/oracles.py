@@ -1,0 +1,69 @@
+"""Slow and obvious ways to the same numbers, which share no code with the library."""
+
+import itertools
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+
+def moments(log_partition, point, digits):
+    """ln Z, g and C by central differences, at three times the digits that are wanted."""
+    with mpmath.workdps(3 * digits + 40):
+        h, k = mpmath.mpf(10) ** -(digits // 2 + 20), len(point)
+        # An irrational nudge steps off removable singularities.
+        centre = [mpmath.mpf(x.p) / x.q + h * h * mpmath.sqrt(i + 2) for i, x in enumerate(point)]
+
+        def at(*steps):
+            moved = list(centre)
+            for i, sign in steps:
+                moved[i] += sign * h
+            return mpmath.re(log_partition(*moved))
+
+        here = at()
+        up, down = ([at((i, sign)) for i in range(k)] for sign in (1, -1))
+        second = np.diag([(up[i] - 2 * here + down[i]) / h**2 for i in range(k)])
+        for i, j in itertools.combinations(range(k), 2):
+            both = at((i, 1), (j, 1)) + at((i, -1), (j, -1)) - 2 * here
+            second[i, j] = second[j, i] = (both / h**2 - second[i, i] - second[j, j]) / 2
+        return here, np.array([(b - a) / (2 * h) for a, b in zip(up, down, strict=True)]), second
+
+
+def by_eigenvalues(matrices):
+    """ln tr exp(−λ·G) for SymPy matrices, as a function for `moments`."""
+
+    def log_partition(*point):
+        total = mpmath.zeros(matrices[0].rows)
+        for x, matrix in zip(point, matrices, strict=True):
+            for (i, j), entry in matrix.todok().items():
+                total[i, j] += x * sp.lambdify((), entry, "mpmath")()
+        return mpmath.log(sum(mpmath.exp(-e) for e in mpmath.eigh(total, eigvals_only=True)))
+
+    return log_partition
+
+
+def gibbs(matrices, point, log_reference=0):
+    """The density matrix, by SciPy's matrix exponential."""
+    from scipy.linalg import expm
+
+    weight = expm(log_reference - sum(x * m for x, m in zip(point, matrices, strict=True)))
+    return weight / weight.trace()
+
+
+def error(actual, expected):
+    """The largest difference, relative to the largest expected entry."""
+    with mpmath.workdps(500):
+        a, b = ([mpmath.mpmathify(x) for x in np.ravel(v).tolist()] for v in (actual, expected))
+        worst = max(abs(x - y) for x, y in zip(a, b, strict=True))
+        return worst / max(*map(abs, b), mpmath.mpf("1e-4000"))
+
+
+def random_hermitian(rng, size):
+    matrix = rng.normal(size=(size, size)) + 1j * rng.normal(size=(size, size))
+    return (matrix + matrix.conj().T) / 2
+
+
+def random_state(rng, size):
+    root = random_hermitian(rng, size)
+    state = root @ root + 0.1 * np.eye(size)
+    return state / state.trace().real
