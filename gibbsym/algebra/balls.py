@@ -14,6 +14,7 @@ from gibbsym.algebra.rootsum import RootSumExp, residues
 from gibbsym.errors import GibbsymError, PrecisionError
 
 MAX_TERMS = 100_000
+MAX_INTEGRAL_BITS = 3000
 _UNARY = "exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc erf erfc erfi gamma"
 _UNARY += " asin acos atan asinh acosh atanh floor"
 _METHODS = {getattr(sp, name): name for name in _UNARY.split()}
@@ -157,8 +158,10 @@ class Enclosure:
         if len(expr.limits) != 1 or len(expr.limits[0]) != 3:
             raise NoEnclosure("only single definite integrals can be enclosed")
         variable, low, high = expr.limits[0]
-        if not (self(low).is_finite() and self(high).is_finite()) or ctx.prec > 2000:
+        if not (self(low).is_finite() and self(high).is_finite()):
             raise NoEnclosure("an improper integral cannot be enclosed")
+        if ctx.prec > MAX_INTEGRAL_BITS:
+            return arb.nan()
         body = expr.function.rewrite([sp.atanh, sp.asinh, sp.atan, sp.asin, sp.acos], sp.log)
 
         def integrand(z: acb, analytic: bool) -> acb:

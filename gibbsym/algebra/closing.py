@@ -5,10 +5,13 @@ antiderivative that is checked. One that resists is left as it is.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy as sp
 from sympy.concrete.gosper import gosper_term
 from sympy.integrals.manualintegrate import manualintegrate
+
+from sympy.integrals.rationaltools import ratint
 
 from gibbsym.algebra.calculus import derivative, size
 from gibbsym.algebra.decide import in_each_case, is_zero, prove_sign, sign_on
@@ -166,24 +169,32 @@ def require_continuous(exprs: sp.Tuple, domain: Domain) -> None:
 
 
 def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain) -> sp.Expr:
-    x = sp.Dummy("x", **({"positive": True} if low.is_nonnegative else {"real": True}))
-    ordered = low is -sp.oo or high is sp.oo or sign_on(high - low, domain) == 1
-    if not ordered:  # the body must then behave on the whole line
-        x = sp.Dummy("x", real=True)
-    inside = domain.narrowed(x, low, high) if ordered else domain
+    ends = low, high
+    if not (low is -sp.oo or high is sp.oo or sign_on(high - low, domain) == 1):
+        # Either limit may be the larger, so the body must behave wherever they can be.
+        ranges = [(e, e) if e.is_number else domain.range(e) if e.is_Symbol else (-sp.oo, sp.oo) for e in ends]
+        ends = sp.Min(*(r[0] for r in ranges)), sp.Max(*(r[1] for r in ranges))
+    x = sp.Dummy("x", **({"positive": True} if ends[0].is_nonnegative else {"real": True}))
+    inside = domain.narrowed(x, *ends)
     body = close(substitute(body, {s: x}), inside)
-    try:
+    with suppress(GiveUp):
         parts = _summands(body, x)
         return sp.Add(*(c * _power_integral(m, z, w, x, low, high, domain) for c, m, z, w in parts))
-    except GiveUp:
-        primitive = _antiderivative(tidy(body, inside), x, inside)
-    require_continuous(sp.Tuple(primitive, body), inside)
-    if not is_zero(derivative(primitive, x) - body, inside):
-        raise GiveUp("the antiderivative did not check")
-    value = limit(primitive, x, high, -1, domain) - limit(primitive, x, low, 1, domain)
-    if value.has(sp.oo, -sp.oo, sp.nan):
-        raise GiveUp("the integral diverges")
-    return value
+    require_continuous(sp.Tuple(body), inside)
+    for primitive in _antiderivatives(body, x, inside):
+        with suppress(GiveUp):
+            require_continuous(_varying_parts(primitive, x), inside)
+            if is_zero(derivative(primitive, x) - body, inside):
+                value = limit(primitive, x, high, -1, domain) - limit(primitive, x, low, 1, domain)
+                if not value.has(sp.oo, -sp.oo, sp.nan):
+                    return value
+    raise GiveUp("no antiderivative was found")
+
+
+def _varying_parts(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Drop constant factors, whose poles are no break along x."""
+    terms = (term.as_independent(x, as_Add=False)[1] for term in sp.Add.make_args(expr))
+    return sp.Tuple(*terms)
 
 
 def _power_integral(
@@ -197,6 +208,12 @@ def _power_integral(
         _require_positive(-rate, domain)
         _require_positive(m + 1, domain)
         return sp.gamma(m + 1) / (-rate) ** (m + 1)
+    if rate == 0 and (low, high) == (0, 1) and (beta := w.as_base_exp())[0] == 1 - x:
+        if beta[1].has(x):
+            raise GiveUp("there is no rule for this integral")
+        _require_positive(m + 1, domain)
+        _require_positive(beta[1] + 1, domain)
+        return sp.gamma(m + 1) * sp.gamma(beta[1] + 1) / sp.gamma(m + beta[1] + 2)
     y = sp.Dummy("rate")
     if w == 1 and whole and not (low.is_infinite or high.is_infinite):
         if is_zero(rate, domain):
@@ -210,20 +227,34 @@ def _power_integral(
         _require_positive(width, domain)
         rate += derivative(exponent, x).subs(x, 0)
         total = sp.sqrt(2 * sp.pi / width) * sp.exp(y**2 / (2 * width) + exponent.subs(x, 0))
+    elif isinstance(w, sp.exp) and rate == 0 and (low, high) == (0, sp.oo):
+        _require_positive(width := -w.args[0] / x**2, domain)
+        _require_positive(m + 1, domain)
+        if width.has(x):
+            raise GiveUp("not a Gaussian")
+        return sp.gamma((m + 1) / 2) / (2 * width ** ((m + 1) / 2))
     else:
         raise GiveUp("there is no rule for this integral")
     return substitute(derivative(total, *[y] * m), {y: rate})
 
 
-def _antiderivative(body: sp.Expr, x: sp.Symbol, domain: Domain) -> sp.Expr:
-    """A candidate from SymPy's rules, for a body small enough that they end soon."""
+def _antiderivatives(body: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
+    """Candidates from SymPy's rules, for a body small enough that they end soon."""
+    body = tidy(body, domain)
     if size(body) > 25 or body.has(*OPERATIONS):
-        raise GiveUp("the integrand is too large")
-    primitive = manualintegrate(body, x)
-    if primitive.has(sp.Integral) and size(body) <= 10:
-        primitive = sp.integrate(body, x, meijerg=False, manual=False, conds="none")
-    primitive = primitive.replace(sp.Piecewise, lambda *branches: branches[0][0])
-    if primitive.has(sp.Integral, sp.RootSum):
-        raise GiveUp("no antiderivative was found")
-    flipped = [n for n in primitive.atoms(sp.log) if sign_on(n.args[0], domain) == -1]
-    return primitive.xreplace({n: sp.log(-n.args[0]) for n in flipped})
+        return
+    u = sp.Dummy("u", positive=True)
+    in_u = body.rewrite([sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech], sp.exp).subs(x, sp.log(u)) / u
+    methods = [lambda: manualintegrate(body, x)]
+    if in_u.is_rational_function(u) and sp.degree(sp.denom(sp.cancel(in_u)), u) <= 6:
+        methods.insert(0, lambda: ratint(sp.cancel(in_u), u).subs(u, sp.exp(x)))
+    if body.is_rational_function(x) and sp.degree(sp.denom(sp.cancel(body)), x) <= 6:
+        methods = [lambda: manualintegrate(sp.apart(body, x), x)]
+    elif size(body) <= 10:
+        methods.append(lambda: sp.integrate(body, x, meijerg=False, manual=False, conds="none"))
+    for method in methods:
+        found = sp.piecewise_fold(method())
+        for primitive in (branch for branch, _ in found.args) if found.is_Piecewise else [found]:
+            if not primitive.has(sp.Integral, sp.RootSum):
+                flipped = [n for n in primitive.atoms(sp.log) if sign_on(n.args[0], domain) == -1]
+                yield primitive.xreplace({n: sp.log(-n.args[0]) for n in flipped})

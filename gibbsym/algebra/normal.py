@@ -8,7 +8,7 @@ Generators are otherwise taken as independent, which can miss a proof but cannot
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpz
@@ -45,6 +45,10 @@ _REWRITES: dict[type, Callable[..., sp.Expr]] = {
     sp.re: lambda x: x,
 }
 JUMPS = (sp.sign, sp.Heaviside)
+
+
+class NegativeArgument(GiveUp):
+    """The expression is not real in this case."""
 
 
 class NeedSign(GiveUp):
@@ -149,10 +153,10 @@ class NormalForm(Elementary):
         if unknown:
             joint = self.reduced(rest * math.prod(factors[i][0] for i in unknown))
             if len(unknown) == 1 or (self.signs.of(joint) or 0) <= 0:
-                raise NeedSign(self.plain(factors[unknown[0]][0]))
+                self._ask(factors[unknown[0]][0])
             result = [(f, n - (i in unknown)) for i, (f, n) in enumerate(result)] + [(joint, 1)]
         elif rest < 0:
-            raise GiveUp("a root or logarithm has a negative argument")
+            raise NegativeArgument("a root or logarithm has a negative argument on part of the domain")
         for whole, side in ((abs(content.p), 1), (content.q, -1)):
             result += [(self.one * p, side * int(n)) for p, n in fmpz(whole).factor_smooth(20)]
         return [(f, n) for f, n in result if n]
@@ -173,7 +177,7 @@ class NormalForm(Elementary):
         for factor, power in self.positive_factors(value, source):
             share = exponent * power
             if self.signs.of(factor) is None and (share / 2).q != 1:
-                raise NeedSign(self.plain(factor))
+                self._ask(factor)
             result *= self._root_of_factor(factor, share)
         return result
 
@@ -270,7 +274,7 @@ class NormalForm(Elementary):
     def _stays_finite(self, value: Frac) -> bool:
         for factor, _ in self.factors(value.den)[1]:
             if self.signs.of(factor) is None:
-                raise NeedSign(self.plain(factor))
+                self._ask(factor)
         return self.signs.of(value.den) in (2, -2) and all(
             map(self._is_bounded_locally, self.used(value.num, value.den))
         )
@@ -326,9 +330,15 @@ class NormalForm(Elementary):
         if sign is None:
             for factor, power in self.factors(value.num)[1] + self.factors(value.den)[1]:
                 if power % 2 and self.signs.of(factor) is None:
-                    raise NeedSign(self.plain(factor))
+                    self._ask(factor)
             raise GiveUp("a sign could not be settled")
         return sign and sign // abs(sign)
+
+    def _ask(self, factor: Poly) -> NoReturn:
+        """Ask for a case distinction, on the simplest quantity that has the factor's sign."""
+        if gap := self.signs.exponent_gap(factor):
+            self.sign(gap)
+        raise NeedSign(self.plain(factor))
 
     def function(self, expr: sp.Expr) -> Frac:
         kind: Any = type(expr)

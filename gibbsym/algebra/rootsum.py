@@ -65,7 +65,14 @@ class RootSumExp(sp.Expr):
 
     def _latex(self, printer: Any) -> str:
         x = self.root_symbol()
-        return root_sum_latex(printer, x, *self.polynomials(x), self.args[2], self.is_plain_sum)
+        return self.latex_with(printer, x, *self.polynomials(x))
+
+    def latex_with(self, printer: Any, x: sp.Symbol, top: sp.Expr, bottom: sp.Expr) -> str:
+        root = printer._print(x)
+        if self.is_plain_sum:
+            return rf"\sum_{{{root}:\, {printer._print(bottom)} = 0}} {printer._print(sp.exp(x))}"
+        body = printer._print(sp.exp(x) * top / bottom ** self.args[2])
+        return rf"\sum \operatorname*{{Res}}_{{{root}}} {body}"
 
     def root_symbol(self) -> sp.Symbol:
         taken = {symbol.name for symbol in self.free_symbols}
@@ -73,16 +80,6 @@ class RootSumExp(sp.Expr):
         while name in taken:
             name += "'"
         return sp.Symbol(name)
-
-
-def root_sum_latex(
-    printer: Any, x: sp.Symbol, top: sp.Expr, bottom: sp.Expr, power: sp.Expr, plain: bool
-) -> str:
-    root = printer._print(x)
-    if plain:
-        return rf"\sum_{{{root}:\, {printer._print(bottom)} = 0}} e^{{{root}}}"
-    body = printer._print(sp.exp(x) * top / bottom**power)
-    return rf"\sum \operatorname*{{Res}}_{{{root}}} {body}"
 
 
 def _slope(monic: Sequence[sp.Expr]) -> list[sp.Expr]:

@@ -95,6 +95,7 @@ class Signs:
             return sign
         rules = (
             self._by_value,
+            self._by_exponents,
             self._by_real_roots,
             self._by_root,
             self._by_logarithms,
@@ -177,6 +178,18 @@ class Signs:
             return 0 if first and second else None
         return larger and sign_of_product([first if larger > 0 else second, abs(larger)])
 
+    def exponent_gap(self, poly: Poly) -> Frac | None:
+        """For a·exp(u) − b·exp(v), return u − v + ln(a/b), which has the same sign."""
+        used = self.form.used(poly)
+        if len(poly) != 2 or any(g.kind != "exp" for g in used):
+            return None
+        (up, a), (down, b) = sorted(poly.terms(), key=lambda term: term[1] < 0)
+        gap = self.form.log(self.form.lift(-a / b))
+        return sum((g.argument * int(up[g.index] - down[g.index]) for g in used), gap)
+
+    def _by_exponents(self, poly: Poly) -> Sign:
+        return (gap := self.exponent_gap(poly)) and self.of(gap)
+
     def _by_logarithms(self, poly: Poly) -> Sign:
         """Σ n ln f has the sign of Π f^n − 1."""
         used = self.form.used(poly)
@@ -225,7 +238,12 @@ class Signs:
     def range(self, generator: Generator) -> Interval:
         """Return open bounds. The note "weak" marks a generator that may reach or lose them."""
         if "range" not in generator.notes:
-            generator.notes["range"] = self._find_range(generator)
+            low, high = self._find_range(generator)
+            for factor, sign in self.form.assumed.items():
+                if (cut := generator.expr - factor).is_Rational and below(low, cut) and below(cut, high):
+                    low, high = (cut, high) if sign > 0 else (low, cut)
+                    generator.notes["weak"] = True
+            generator.notes["range"] = low, high
         return generator.notes["range"]
 
     def _find_range(self, g: Generator) -> Interval:

@@ -19,8 +19,9 @@ class Moments(Protocol):
 
     symbols: tuple[sp.Symbol, ...]
 
-    def floats(self, points: NDArray[Any], order: int) -> list[NDArray[Any]]:
-        """Return the quantities up to this order. The last axis runs over the points."""
+    @property
+    def floats(self) -> Any:
+        """Has `one_point(point, order)` and `many_points(rows, order)`, with the batch axis last."""
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:
         """Return the entries of one quantity, certified."""

@@ -20,8 +20,8 @@ from gibbsym.evaluate.floats import TOLERANCE, FloatCode
 from gibbsym.evaluate.known import recall
 
 Array = NDArray[Any]
+_SCALARS = {float, int, np.float64}
 CHUNK_VALUES = 2**21  # intermediate numbers held at once
-SCALAR_NODES = 300  # beyond this, one point is quicker through the levels
 
 
 class _Quantity:
@@ -38,6 +38,7 @@ class _Quantity:
         if self.known and set(self.known.source.symbols) <= set(symbols):
             self.columns = [symbols.index(s) for s in self.known.source.symbols]
             self.entries, self.is_complex = entries, False
+            self.selector = self.known.index or ((slice(None), None) if self.known.order == 1 else ())
             return
         self.known = None
         whole = exact(sp.Tuple(*entries))
@@ -133,6 +134,9 @@ class _FloatFunction(_Function):
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any) -> None:
         super().__init__(symbols, expr)
         self._codes: dict[tuple[_Quantity, ...], FloatCode] = {}
+        known = [q.known for q in self.quantities if q.known and len(q.known.index) < 2]
+        whole = len(known) == len(self.quantities) and len({id(k.source) for k in known}) == 1
+        self._order = max(k.order for k in known) if whole else None
 
     def _code(self, quantities: Sequence[_Quantity]) -> FloatCode:
         key = tuple(quantities)
@@ -143,25 +147,22 @@ class _FloatFunction(_Function):
     def __call__(self, *arguments: Any) -> Any:
         self._check_count(arguments)
         results = None
-        if all(isinstance(x, float | int) for x in arguments) and self._scalar_code:
-            results = self._one_point(arguments)
+        if _SCALARS.issuperset(map(type, arguments)):
+            point = list(map(float, arguments))
+            results = self._one_as_written(point) if self._order is None else self._one_by_levels(point)
         if results is None:
             results = self._many_points(arguments)
         return results if self.is_list else results[0]
 
-    @cached_property
-    def _scalar_code(self) -> Callable[..., Any] | None:
-        entries = {e for q in self.quantities for e in q.entries}
-        through_levels = all(q.known for q in self.quantities)
-        if through_levels and len(nodes(entries)) > SCALAR_NODES:
-            return None
-        return self._code(self.quantities).function(float)
+    def _one_by_levels(self, point: list[float]) -> list[Any]:
+        first: Any = self.quantities[0]
+        moments = first.known.source.floats.one_point([point[i] for i in first.columns], self._order)
+        return [moments[q.known.order][q.selector] for q in self.quantities]  # type: ignore[union-attr]
 
-    def _one_point(self, arguments: Sequence[float]) -> list[Any] | None:
+    def _one_as_written(self, point: list[float]) -> list[Any] | None:
         """Plain Python is quickest for a single point. None means that it did not suffice."""
-        assert self._scalar_code
         try:
-            values, errors, _ = self._scalar_code(*map(float, arguments))
+            values, errors, _ = self._code(self.quantities).function(float)(*point)
         except (ArithmeticError, ValueError):
             return None
         results, start = [], 0
@@ -190,7 +191,7 @@ class _FloatFunction(_Function):
         for source in {id(k.source): k.source for _, k in known}.values():
             own = [(q, k) for q, k in known if k.source is source]
             points: Any = [columns[i] for i in own[0][0].columns]
-            moments = source.floats(points, max(k.order for _, k in own))
+            moments = source.floats.many_points(points, max(k.order for _, k in own))
             trace = None
             for quantity, record in own:
                 rows[quantity] = moments[record.order][record.index].reshape(len(quantity.entries), -1)

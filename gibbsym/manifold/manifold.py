@@ -30,6 +30,7 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import independent
 from gibbsym.operators.words import IDENTITY
 from gibbsym.solve.certified import Certified, certify
+from gibbsym.solve.compiled import Compiled
 from gibbsym.solve.family import Array, Family, Formula, Product
 from gibbsym.solve.fit import Fitter, Solver, polish
 from gibbsym.solve.model import Model, by_levels, numerical
@@ -400,13 +401,9 @@ class _Levels:
         self.manifold, self.symbols = manifold, manifold.lagrange
 
     @cached_property
-    def _family(self) -> Product:
+    def floats(self) -> Compiled:
         solved = self.manifold.closed.factors  # type: ignore[attr-defined]
-        return self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved])
-
-    def floats(self, points: Array, order: int) -> list[Array]:
-        with np.errstate(invalid="ignore"):
-            return self._family.moments(points, order)
+        return Compiled(self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved]))
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:
         manifold = self.manifold

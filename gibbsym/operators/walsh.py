@@ -15,15 +15,19 @@ from gibbsym.operators.words import Word, index_mask
 
 @cache
 def hadamard(bits: int) -> NDArray[np.float64]:
-    index = np.arange(2**bits)
-    return 1.0 - 2 * (np.bitwise_count(index[:, None] & index) & 1)
+    return signs(np.arange(2**bits), np.arange(2**bits))
+
+
+def signs(masks: NDArray[Any], states: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the value of each product of Z on each state."""
+    return 1.0 - 2 * (np.bitwise_count(masks[:, None] & states) & 1)
 
 
 def walsh(values: NDArray[Any]) -> NDArray[np.float64]:
     """Return Σ (−1)^(i·j) values[j] for each i. A few bits at a time, as matrix products."""
     left = len(values).bit_length() - 1
     while left:
-        step = -(-left // -(-left // 5))
+        step = -(-left // -(-left // 4))
         values, left = values.reshape(2**step, -1).T @ hadamard(step), left - step
     return values.ravel()
 

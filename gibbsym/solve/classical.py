@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbsym.operators.walsh import walsh
+from gibbsym.operators.walsh import signs, walsh
 from gibbsym.solve.family import CHUNK, Array, Family
 
 # A variance below this share of the second moment has lost too much to the subtraction.
-CANCELLATION = 1e-5
+CANCELLATION = 4e-6
+FAINT = 1e-4  # a smaller ln Z has lost too much in 1 + the rest
 
 
 class Levels(Family):
@@ -43,17 +44,16 @@ class Levels(Family):
         return np.vstack([np.ones(count), self.values, squares])
 
     def weights(self, lam: Array) -> tuple[Array, Array]:
-        """Return the largest exponent, and all exponents less that."""
+        """Return the largest exponent, and the weights relative to the largest."""
         exponents = np.dot(self.values.T, -lam)
         exponents += self.log_weights
         top = exponents.max(0)
         exponents -= top
-        return top, exponents
+        return top, np.exp(exponents, out=exponents)
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         k, powers = self.size, self._powers
         top, weights = self.weights(lam)
-        np.exp(weights, out=weights)
         if powers is None:
             raw = np.vstack([weights.sum(0), self.values @ weights])
         else:
@@ -63,7 +63,7 @@ class Levels(Family):
         log_z += top
         if self.shifted:
             log_z -= self.offset @ lam
-        if len(faint := (abs(log_z) < 1e-4).nonzero()[0]):  # as in ln(1 + e^−30)
+        if len(faint := (abs(log_z) < FAINT).nonzero()[0]):  # as in ln(1 + e^−30)
             others = np.sort(weights[:, faint], 0)[:-1].sum(0)
             log_z[faint] = np.log1p(others) + (top[faint] - self.offset @ lam[:, faint])
         if not order:
@@ -97,7 +97,7 @@ class Levels(Family):
         return np.moveaxis(second - first[:, :, None] * first[:, None], 0, -1)
 
     def entropy(self, lam: Array) -> Array:
-        log_p = log_softmax(self.weights(lam)[1].T)[0].T
+        log_p = log_softmax(self.log_weights.T - lam.T @ self.values)[0].T
         return (np.exp(log_p) * (self.log_weights - log_p)).sum(0)
 
 
@@ -117,16 +117,23 @@ class Parities(Family):
     def __init__(self, bits: int, masks: Array, weights: Array, log_weights: Array | None) -> None:
         self.size, self.width = len(weights), 2**bits
         self.masks, self.weights, self.log_weights = masks, weights, log_weights
-        self._pairs = masks[:, None] ^ masks
+        self._pairs, self._scale = masks[:, None] ^ masks, (weights**2).sum()
+        self._one_each = np.array_equal(weights, np.eye(len(weights)))
+        # Few couplings are nonzero, so the way there is two thin products, one for each half.
+        halves = [np.unique(half, return_inverse=True) for half in np.divmod(masks, 2 ** (bits // 2))]
+        self._places = tuple(inverse for _, inverse in halves)
+        self._high = signs(halves[0][0], np.arange(2 ** (bits - bits // 2))).T
+        self._low = signs(halves[1][0], np.arange(2 ** (bits // 2)))
 
     def _exponents(self, lam: Array) -> Array:
-        couplings = np.zeros(self.width)
-        couplings[self.masks] = -lam @ self.weights
-        return walsh(couplings) if self.log_weights is None else walsh(couplings) + self.log_weights
+        couplings = np.zeros((self._high.shape[1], len(self._low)))
+        couplings[self._places] = -lam @ self.weights
+        exponents = (self._high @ couplings @ self._low).ravel()
+        return exponents if self.log_weights is None else exponents + self.log_weights
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         found = [self._at(point, order) for point in lam.T]
-        return [np.stack(parts, -1) for parts in zip(*found, strict=True)]
+        return [np.moveaxis(np.array(parts), 0, -1) for parts in zip(*found, strict=True)]
 
     def _at(self, lam: Array, order: int) -> list[Array]:
         weights = self._exponents(lam)
@@ -142,25 +149,24 @@ class Parities(Family):
         means = parities[self.masks] / (1 + rest)
         results = [top + np.log1p(rest), self.weights @ means]
         if order == 2:
-            covariance = parities[self._pairs] / (1 + rest) - means[:, None] * means
-            covariance = self.weights @ covariance @ self.weights.T
-            if covariance.trace() < CANCELLATION * (self.weights**2).sum():
+            covariance = parities.take(self._pairs) * (1 / (1 + rest))
+            covariance -= means[:, None] * means
+            if not self._one_each:
+                covariance = self.weights @ covariance @ self.weights.T
+            if covariance.trace() < CANCELLATION * self._scale:
                 covariance = self._centred(weights / (1 + rest), best)
             results.append(covariance)
         return results
 
     def _centred(self, p: Array, best: np.intp) -> Array:
-        def signs(states: Array) -> Array:
-            return 1.0 - 2 * (np.bitwise_count(self.masks[:, None] & states) & 1)
-
-        first, second, anchor = np.zeros(self.size), np.zeros((self.size,) * 2), signs(np.array([best]))
+        first, second, anchor = np.zeros(self.size), np.zeros((self.size,) * 2), signs(self.masks, np.array([best]))
         live = np.flatnonzero(p)
         live = live[np.argsort(-p[live])]
         for states in np.array_split(live, len(live) // 4096 + 1):
-            if p[states[0]] * len(live) * (self.weights**2).sum() < 1e-17 * second.trace():
+            if p[states[0]] * len(live) * self._scale < 1e-17 * second.trace():
                 break
             root = np.sqrt(p[states])
-            scaled = self.weights @ (signs(states) - anchor) * root
+            scaled = self.weights @ (signs(self.masks, states) - anchor) * root
             first, second = first + scaled @ root, second + scaled @ scaled.T
         return second - np.outer(first, first)
 

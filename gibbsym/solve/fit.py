@@ -10,6 +10,7 @@ import sympy as sp
 from flint import arb, arb_mat, ctx
 
 from gibbsym.algebra.balls import Enclosure, to_mpf
+from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.exact import exact
 from gibbsym.errors import BoundaryError, ConvergenceError, FitError, InfeasibleError
 from gibbsym.operators.span import combination, independent
@@ -19,6 +20,7 @@ from gibbsym.solve.family import Array, Family
 from gibbsym.solve.model import Model
 from gibbsym.solve.newton import TOLERANCE, Newton
 from gibbsym.solve.quantum import Quantum
+from gibbsym.spectrum.response import expectation
 
 
 class Solver:
@@ -96,11 +98,20 @@ class Fitter:
         sizes = np.sqrt(abs(plain.uniform_covariance().diagonal()))[:, None] + abs(traces)
         return echelon, traces - echelon.T @ traces[self.pivots], sizes
 
-    def _fit_core(self, targets: Array) -> Array:
+    def _fit_core(self, targets: Array, check: bool = True) -> Array:
         if not self.pivots:
             return targets
         solver = self.solver
-        return solver.fit(targets) if self.mixing is None else self.mixing @ solver.fit(self.mixing.T @ targets)
+        if self.mixing is None:
+            return solver.fit(targets)
+        lam = self.mixing @ solver.fit(self.mixing.T @ targets)
+        miss = abs(self.core.family.moments(lam, 1)[1] - targets) / self._relations[2][self.pivots]
+        if check and miss.max() > TOLERANCE:
+            raise ConvergenceError(
+                "the observables are so nearly dependent that no λ in doubles has these means; "
+                "fit with `digits`, or choose observables that differ more"
+            )
+        return lam
 
     def _check_relations(self, targets: Array) -> None:
         echelon, constants, sizes = self._relations
@@ -127,11 +138,23 @@ class Fitter:
         if self.redundant:
             self._check_relations(np.array(target, float)[:, None])
         own = [target[i] for i in self.pivots]
-        lam = polish(self._certified.moments, self._fit_core, own, bits) if own else []
+        if self._is_reference(own):
+            return [sp.S.Zero] * len(target)
+        lam = polish(self._certified.moments, lambda t: self._fit_core(t, False), own, bits)
         if not self.redundant:
             return lam
         rows = self.echelon
-        return list(rows.T * (rows * rows.T).solve(sp.Matrix(lam))) if lam else [sp.S.Zero] * len(target)
+        return list(rows.T * (rows * rows.T).solve(sp.Matrix(lam)))
+
+    def _is_reference(self, target: list[sp.Expr]) -> bool:
+        """λ = 0 has no digits to certify, so it needs a proof."""
+        with ctx.workprec(128):
+            means = self._certified.moments([sp.S.Zero] * len(target), 1)[1]
+            if not all(g.overlaps(Enclosure()(t)) for g, t in zip(means, target, strict=True)):
+                return False
+        base = self.core.parts[self.core.size :]
+        pairs = zip(self.core.observables, target, strict=True)
+        return all(is_zero(expectation(op, [-1] * len(base), base) - t) for op, t in pairs)
 
 
 def polish(
@@ -152,10 +175,10 @@ def polish(
     for _ in range(400 if boundary else 100 + bits // 16):
         with ctx.workprec(precision):
             value = Enclosure()
-            found = moments(lam, 1 if inverse else 2)
+            found = moments(lam, 2 if inverse is None else 1)
             residual = arb_mat(k, 1, [g - value(t) for g, t in zip(found[1], target, strict=True)])
             try:
-                inverse = inverse or arb_mat(found[2].tolist()).inv()
+                inverse = arb_mat(found[2].tolist()).inv() if inverse is None else inverse
             except ZeroDivisionError:
                 precision *= 2
                 if precision > 16 * (bits + 96):
@@ -163,9 +186,13 @@ def polish(
                 continue
             steps = (inverse * residual).entries()
             length = max(step.abs_upper() for step in steps)
-            size = max(value(x).abs_upper() for x in lam)
-            if length <= size * arb(2) ** -(bits + 16) or length < arb(2) ** -(4 * bits + 1200):
-                return lam if length <= size else [sp.S.Zero] * k
+            # A step is negligible if it is so both as it stands and in units of the spread.
+            spreads = [inverse[a, a].rsqrt() for a in range(k)]
+            sizes = [value(x).abs_upper() for x in lam]
+            scaled = max((x * s).abs_upper() for x, s in zip(sizes, spreads, strict=True))
+            small = [max(sizes).min(scaled / s) * arb(2) ** -(bits + 16) for s in spreads]
+            if all(abs(step) <= bound for step, bound in zip(steps, small, strict=True)):
+                return [sp.S.Zero if s <= b else x for x, s, b in zip(lam, sizes, small, strict=True)]
             if all(step.contains(0) for step in steps) or max(s.rad() for s in steps) > length / 1000:
                 precision *= 2
             if not length < previous / 1e6:

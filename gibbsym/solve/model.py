@@ -146,9 +146,4 @@ def closed_alone(factor: Factor) -> Formula:
 def by_levels(solved: SolvedFactor) -> Family | None:
     """A quantum factor is evaluated quickest from its exact levels."""
     table = None if solved.factor.is_diagonal else solved.table
-    if table is None:
-        return None
-    if table.radicands:
-        return RadicalLevels(table, solved.symbols)
-    slopes = np.array([[number(c) for c in row] for row in table.slopes]).T
-    return Levels.merged(slopes, np.log(table.counts) - [number(c) for c in table.constants])
+    return table and RadicalLevels(table, solved.symbols)

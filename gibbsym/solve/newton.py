@@ -12,7 +12,12 @@ EPS = np.finfo(float).eps
 def solve_each(matrices: Array, vectors: Array) -> Array:
     """Solve positive definite systems whose last axis is the batch. Failure gives NaN or inf."""
     k, count = vectors.shape
-    if k > 2 and count < 8 * k * k or k > 8:
+    if count == 1 and k > 32:
+        from scipy.linalg.lapack import dposv
+
+        _, solution, failed = dposv(matrices[..., 0].T, vectors, lower=True)
+        return solution + np.nan if failed else solution
+    if k > 8 or (k > 2 and count < 8 * k * k):
         try:
             return np.linalg.solve(matrices.T, vectors.T[:, :, None])[:, :, 0].T
         except np.linalg.LinAlgError:
@@ -57,7 +62,7 @@ class Newton:
             if longest < 1e-13 and iteration:
                 break
             if not longest < 1:
-                step = np.nan_to_num(step / np.maximum(np.sqrt(lengths), 1))
+                step = np.where(np.isfinite(lengths), step / np.maximum(np.sqrt(lengths), 1), 0)
             lam = lam + step
             _, means, correlation = self.family.moments(lam, 2)
             step = solve_each(correlation, means - targets)
@@ -126,7 +131,7 @@ class _Descent:
     def _check_feasible(self, *directions: Array) -> None:
         if min(map(self._slack, directions)) < -1e-13:
             raise InfeasibleError(
-                f"no state has the means {_show(self.target)}: they lie outside the range that the "
+                "no state has these means: they lie outside the range that the "
                 "observables allow; check them, or use gs.estimate for noisy data"
             )
 
@@ -137,8 +142,8 @@ class _Descent:
         miss = abs(residual @ self.newton.colour) / (self.newton.scales + 1e-5 * abs(self.target))
         if not miss.max() <= TOLERANCE:
             raise ConvergenceError(
-                f"the fit to the means {_show(self.target)} stopped at a residual of {miss.max():.1e}, "
-                f"short of {TOLERANCE}; they may be out of reach, or all but on the boundary"
+                f"the fit stopped at a residual of {miss.max():.1e}, "
+                f"short of {TOLERANCE}; the means may be out of reach, or all but on the boundary"
             )
         # On a face of the state space the variance across it falls with the residual, far below all
         # others. Strong coupling has small variances too, but on every scale in between.
@@ -147,11 +152,7 @@ class _Descent:
         gap = not (~flat & (curvatures < min(1e6 * floor, 1e-7))).any()
         if flat.any() and (gap or self._slack(step) < 2 * EPS):
             raise BoundaryError(
-                f"the means {_show(self.target)} lie on the boundary of the state space, to within "
+                "the means lie on the boundary of the state space, to within "
                 "rounding, so no finite λ has them; gs.estimate gives a state for such data"
             )
         return self.lam
-
-
-def _show(values: Array) -> str:
-    return np.array2string(values, separator=", ", threshold=8, precision=12)

@@ -10,7 +10,7 @@ from gibbsym.errors import TooLargeError
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import Array, Family
-from gibbsym.solve.thermal import QuantumThermal, Thermal, thermal
+from gibbsym.solve.thermal import QuantumThermal, Thermal, thermal, unpack
 from gibbsym.spectrum.factors import Factor, blocks
 
 MAX_NUMBERS = 2**29  # in the one array that a correlation matrix needs
@@ -77,6 +77,11 @@ class Quantum(Family):
         states = self._states(lam)
         assert isinstance(states, QuantumThermal)
         results = [states.log_z - self.offset @ lam]
+        for i in np.flatnonzero(abs(states.log_z) < -1e-5 * states.log_p.min(1)):
+            # An eigenvalue near 0 has an error of ε‖K‖, and its Rayleigh quotient far less.
+            ground = states.vectors[i, :, (lowest := states.log_p[i].argmax())]
+            energy = ground.conj() @ unpack(self.exponents(lam[:, i]), self.real) @ ground
+            results[0][i] = -energy.real - states.log_p[i, lowest] - self.offset @ lam[:, i]
         if order:
             results.append(self.rows @ states.flat.T + self.offset[:, None])
         if order == 2:

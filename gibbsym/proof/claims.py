@@ -1,0 +1,280 @@
+"""The lines of a derivation file. Each is checked when its result is first read."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from gibbsym.algebra.domain import Domain, Intervals
+from gibbsym.algebra.exact import entries_of, exact, symbols_of
+from gibbsym.errors import GibbsymError
+from gibbsym.evaluate.lambdify import lambdify
+from gibbsym.proof.verdict import Verdict
+from gibbsym.proof.verify import as_order, as_side, verify
+from gibbsym.tex.display import verdict_math
+from gibbsym.tex.manuscript import Equation
+
+VERDICTS = ("proved", "refuted", "supported", "undecided")
+_collected: ContextVar[list[Any] | None] = ContextVar("claims", default=None)
+
+
+@dataclass(repr=False, kw_only=True)
+class Entry:
+    """A definition or a citation, and the base of everything that is checked.
+
+    An entry is true if it ends as it expects, so `assert gs.claim(...)` is a test.
+    """
+
+    label: str
+    expect: str
+    note: str = ""
+    scope: str = ""
+
+    @property
+    def status(self) -> str:
+        return self.expect
+
+    @property
+    def detail(self) -> str:
+        return ""
+
+    def __bool__(self) -> bool:
+        return self.status == self.expect
+
+    def __repr__(self) -> str:
+        surprise = "" if self else f", but expected {self.expect}"
+        return f"{self.label}: {self.status}{surprise}" + (f" ({self.detail})" if self.detail else "")
+
+    def _repr_latex_(self) -> str:
+        return verdict_math(f"{self.label}: {self.status}", None, self.detail)
+
+
+@dataclass(repr=False, kw_only=True)
+class Claim(Entry):
+    derived: Any
+    printed: Any
+    domain: Intervals | None = None
+    relation: str = "=="
+    order: tuple[sp.Symbol, int] | None = None
+    source: str = ""  # file and line of a formula that was read from a manuscript
+    sharpness: bool = False  # the refutation of one more order, which is no erratum
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verify(self.derived, self.printed, self.domain, relation=self.relation, order=self.order)
+
+    @property
+    def status(self) -> str:
+        return self.verdict.status
+
+    @property
+    def detail(self) -> str:
+        found = repr(self.verdict).removeprefix(self.status).lstrip(": ")
+        read = f"{self.source}, read as {self.printed}" if self.source and not self else ""
+        return "; ".join(filter(None, [read, found]))
+
+
+@dataclass(repr=False, kw_only=True)
+class Sampled(Entry):
+    """Agreement of numbers on some instances, which can support a statement and no more."""
+
+    derived: Any
+    printed: Any
+    tolerance: float
+
+    @cached_property
+    def error(self) -> float:
+        derived, printed = np.broadcast_arrays(self.derived, self.printed)
+        return float(abs(derived - printed).max() / abs(printed).max())
+
+    @property
+    def status(self) -> str:
+        return "supported" if self.error <= self.tolerance else "undecided"
+
+    @property
+    def detail(self) -> str:
+        return f"{np.size(self.derived)} numbers, relative difference {self.error:.0e}, allowed {self.tolerance:.0e}"
+
+
+@dataclass(repr=False, kw_only=True)
+class Figure(Entry):
+    """A number, beside the figure printed for it. Several may be readings of one figure."""
+
+    key: str
+    value: sp.Expr
+    printed: str | None
+    reading: str = ""
+    _decimals: dict[int, str] = field(default_factory=dict, init=False)
+
+    def decimal(self, digits: int) -> str:
+        if digits not in self._decimals:
+            value = lambdify((), self.value, digits + 10)()
+            self._decimals[digits] = mpmath.nstr(value, digits, strip_zeros=False, min_fixed=-5, max_fixed=max(digits, 6)).rstrip(".")
+        return self._decimals[digits]
+
+    @cached_property
+    def detail(self) -> str:  # type: ignore[override]
+        if self.printed is None:
+            return "not printed"
+        if "/" in self.printed:
+            return "exact" if verify(self.value, self.printed) else "not equal"
+        value, printed = Decimal(self.decimal(60)), Decimal(self.printed)
+        if re.fullmatch(r"1e[+-]?\d+", self.printed):
+            near = value > 0 and abs(value.log10() - printed.log10()) <= Decimal("0.5")
+            return "order of magnitude" if near else "not the order of magnitude"
+        unit = Decimal(1).scaleb(int(printed.as_tuple().exponent))
+        return "correct rounding" if abs(value - printed) <= unit / 2 else "not the correct rounding"
+
+    @property
+    def status(self) -> str:
+        return "defined" if self.printed is None else "refuted" if self.detail.startswith("not") else "reproduced"
+
+
+@dataclass(repr=False, kw_only=True)
+class Chain(Entry):
+    """The steps of a = b = c, as one assertion."""
+
+    steps: list[Claim]
+
+    @property
+    def _decisive(self) -> Claim:
+        return next((step for step in self.steps if step.status != "proved"), self.steps[-1])
+
+    @property
+    def status(self) -> str:
+        return self._decisive.status
+
+    @property
+    def detail(self) -> str:
+        return self._decisive.detail
+
+
+@dataclass
+class Plot:
+    """Curves for the report, as functions of one symbol."""
+
+    label: str
+    curves: dict[str, sp.Expr]
+    symbol: sp.Symbol
+    span: tuple[float, float]
+    caption: str
+    logarithmic: bool = False
+
+
+@contextmanager
+def collecting() -> Iterator[list[Any]]:
+    """Gather the claims that are stated inside the block."""
+    token = _collected.set(found := [])  # type: ignore[var-annotated]
+    try:
+        yield found
+    finally:
+        _collected.reset(token)
+
+
+def _state(entry: Any) -> Any:
+    if (found := _collected.get()) is not None:
+        found.append(entry)
+    return entry
+
+
+def _scope(derived: Any, printed: Any, domain: Intervals | None) -> str:
+    entries = sp.Tuple(*entries_of(derived), *entries_of(printed))
+    if any(not function.args for function in entries.atoms(AppliedUndef)):
+        return "every dimension"
+    ranges = Domain(domain)
+    bounds = [(x, ranges.intervals.get(x) or (None if x.is_integer else ranges.range(x))) for x in symbols_of(entries)]
+    parts = [f"{r[0]} < {x} < {r[1]}" if r and r != (-sp.oo, sp.oo) else f"all {x}" for x, r in bounds]
+    return ", ".join(parts) or "exact numbers"
+
+
+class _Claims:
+    def __call__(
+        self,
+        label: str,
+        derived: Any,
+        printed: Any,
+        domain: Intervals | None = None,
+        order: Any = None,
+        expect: str = "proved",
+        *,
+        relation: str = "==",
+        scope: str = "",
+        note: str = "",
+        sharp: bool = False,
+    ) -> Entry:
+        """State that what was derived equals the formula as printed. See `verify`.
+
+        `printed` may be an equation of a `Manuscript`; a chain is then checked step by step, and
+        `derived` may be None. `sharp` adds the claim that the next order fails. `scope` names the
+        family of states, and is by default the domain.
+        """
+        if expect not in VERDICTS:
+            raise GibbsymError(f"a claim expects one of {VERDICTS}, got {expect!r}")
+        common: dict[str, Any] = {"label": label, "domain": domain, "note": note}
+
+        def line(a: Any, b: Any, **more: Any) -> Claim:
+            a, b = as_side(a), as_side(b)
+            settings = common | {"expect": expect, "order": as_order(order), "relation": relation} | more
+            return Claim(derived=a, printed=b, scope=scope or _scope(a, b, domain), **settings)
+
+        if isinstance(printed, Equation):
+            steps = [line(a, b.value, source=b.place, relation=b.relation if i or derived is None else relation)
+                     for i, (a, b) in enumerate(_steps(derived, printed))]  # fmt: skip
+            chain = Chain(label=label, expect=expect, note=note, scope=steps[0].scope, steps=steps)
+            for entry in steps if expect == "proved" else [chain]:
+                _state(entry)
+            return chain
+        entry = _state(line(derived, printed))
+        if sharp:
+            eps, power = as_order(order)  # type: ignore[misc]
+            further = {"order": (eps, power + 1), "expect": "refuted", "sharpness": True}
+            _state(line(derived, printed, note="the order cannot be raised", **further))
+        return entry
+
+    def figure(
+        self, label: str, key: str, value: Any, printed: str | None = None, expect: str = "reproduced", *, note: str = "", reading: str = ""
+    ) -> Figure:
+        """State that an exact constant rounds to a printed figure, such as "0.678", "1/4" or "1e-56"."""
+        if printed is not None and not isinstance(printed, str):
+            raise GibbsymError("give the printed figure as a string, so that its last place is known")
+        exact(printed or 0)
+        expected = "defined" if printed is None else expect
+        return _state(Figure(label=label, expect=expected, key=key, value=exact(value), printed=printed, note=note, reading=reading, scope="a number"))
+
+    def sampled(self, label: str, derived: Any, printed: Any, tolerance: float, *, scope: str, note: str = "") -> Sampled:
+        """State that two arrays of numbers agree, relative to the largest printed one."""
+        return _state(Sampled(label=label, expect="supported", derived=derived, printed=printed, tolerance=tolerance, scope=scope, note=note))
+
+    def defined(self, label: str, by: Any, note: str) -> Entry:
+        """Record a definition, with the public function or class that implements it."""
+        target = getattr(by, "fget", None) or getattr(by, "func", None) or by
+        return _state(Entry(label=label, expect="defined", note=note, scope=target.__qualname__))
+
+    def cited(self, label: str, note: str) -> Entry:
+        """Record a theorem that is taken from elsewhere and not checked."""
+        return _state(Entry(label=label, expect="cited", note=note, scope="not checked"))
+
+    def plot(self, label: str, curves: dict[str, Any], symbol: sp.Symbol, span: tuple[float, float], caption: str, logarithmic: bool = False) -> None:
+        """Add a figure to the LaTeX report. The keys of `curves` are math for the legend."""
+        _state(Plot(label, curves, symbol, span, caption, logarithmic))
+
+
+def _steps(derived: Any, equation: Equation) -> list[tuple[Any, Any]]:
+    sides = equation.sides(named=derived is not None)
+    steps = [(a.value, b) for a, b in itertools.pairwise(sides)]
+    if derived is None and not steps:
+        raise GibbsymError(f"{sides[0].place}: there is one formula and nothing to compare it with")
+    return steps if derived is None else [(derived, sides[0]), *steps]
+
+
+claim = _Claims()

@@ -1,0 +1,99 @@
+"""Symbol names and users' text in LaTeX."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+GREEK = (
+    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi "
+    "rho varrho sigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma "
+    "Upsilon Phi Psi Omega hbar ell"
+).split()
+ACCENTS = ("hat", "tilde", "bar", "vec", "dot", "mathcal", "mathbf", "boldsymbol")
+_SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "[": "{[}",
+    "]": "{]}",
+    "\n": " ",
+}
+_MATH = dict(
+    zip(
+        "−×·≈≤≥≠→∞⊗⟨⟩‖∂√±∩∪⊂¬∫∝′″…²³⁻¹ⁿ½ₐ₀₁₂ᵃ°",
+        r"- \times \cdot \approx \le \ge \ne \to \infty \otimes \langle \rangle \| \partial \surd \pm "
+        r"\cap \cup \subset \neg \int \propto {}' {}'' \ldots {}^2 {}^3 {}^- {}^1 {}^n \tfrac12 {}_a "
+        r"{}_0 {}_1 {}_2 {}^a {}^\circ".split(),
+        strict=True,
+    )
+)
+# A name that is itself LaTeX passes through only if it is made of these.
+_COMMANDS = "|".join([*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"])
+_HARMLESS = re.compile(rf"(\\({_COMMANDS})(?![A-Za-z])|[A-Za-z0-9_^{{}}(),'+\-* ])+")
+
+
+def greek_name(character: str) -> str | None:
+    """Return "lambda" for λ."""
+    words = unicodedata.name(character, "").split()
+    if words[:1] != ["GREEK"] or len(words) != 4:
+        return "hbar" if character == "ħ" else None
+    name = words[3].lower().replace("lamda", "lambda")
+    name = name.capitalize() if words[1] == "CAPITAL" else name
+    return name if name in GREEK else None
+
+
+def text(string: str) -> str:
+    """Return LaTeX that prints the string as it is, whatever it holds."""
+    parts = []
+    for c in unicodedata.normalize("NFC", string):
+        if math := _MATH.get(c) or ((name := greek_name(c)) and "\\" + name):
+            parts.append(rf"\ensuremath{{{math}}}")
+        elif c in _SPECIAL or (c.isprintable() and (c < "Ħ" or c in "ŁłŒœŠšŽžŐő–—‘’“”")):
+            parts.append(_SPECIAL.get(c, c))
+        else:
+            parts.append(f"{{[}}U+{ord(c):04X}{{]}}")
+    return "".join(parts)
+
+
+def _is_latex(name: str) -> bool:
+    depth = 0
+    for c in name:
+        if (depth := depth + (c == "{") - (c == "}")) < 0:
+            return False
+    well_formed = not depth and not re.search(r"[_^]\s*([_^}]|$)|([_^])(\{[^{}]*\}|\w)\2", name)
+    return ("\\" in name or "{" in name) and well_formed and bool(_HARMLESS.fullmatch(name))
+
+
+def _word(word: str, upright: str) -> str:
+    word = (greek_name(word) or word) if len(word) == 1 else word
+    if word in GREEK or word == "lamda":
+        return "\\" + word.replace("lamda", "lambda")
+    if re.fullmatch(r"[A-Za-z]|[0-9]+|[xyzijk]{2}", word):
+        return word
+    return rf"\{upright}{{{word}}}" if re.fullmatch("[A-Za-z0-9]+", word) else rf"\text{{{text(word)}}}"
+
+
+@lru_cache(maxsize=4096)
+def symbol(name: str) -> str:
+    """Return math for a symbol's name: hx is h_x, lambda_1 is λ₁, r_prime is r′, J__a is J^a."""
+    if _is_latex(name):
+        return name
+    name, primes = re.subn(r"(_?prime|')(?=(_?prime|')*$)", "", name) if name[1:] else (name, 0)
+    name, _, upper = name.replace("^", "__", 1).partition("__")
+    head, *lower = name.split("_") if name[:1] != "_" else [name]
+    if head not in GREEK and (match := re.fullmatch(r"([^\W\d]+)(\d+)|([A-Za-z])([xyz]{1,2})", head)):
+        head, *more = filter(None, match.groups())
+        lower = more + lower
+    if lower[-1:] == ["star"]:
+        lower, upper = lower[:-1], "*"
+    result = _word(head, "mathit") + "'" * primes
+    if lower:
+        result += "_{" + r"\,".join(_word(word, "mathrm") for word in lower) + "}"
+    if upper:
+        result = f"{{{result}}}" if primes else result
+        result += "^{" + ("*" if upper == "*" else _word(upper, "mathrm")) + "}"
+    return result
