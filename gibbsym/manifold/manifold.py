@@ -20,7 +20,7 @@ from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.known import Known, remember
 from gibbsym.evaluate.lambdify import exact_array, float_array
-from gibbsym.manifold.entropy import density, spectrum
+from gibbsym.manifold.entropy import density, relative_entropy, spectrum
 from gibbsym.manifold.geometry import Chart, scalar_curvature
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.reference import as_reference
@@ -100,6 +100,19 @@ class GibbsManifold:
     @cached_property
     def level(self) -> Level:
         return Level(self.model.observables, self.model.space)
+
+    def has_reference_of(self, other: "GibbsManifold") -> bool:
+        bases = [m.model.parts[m.model.size :] for m in (self, other)]
+        if bases[0] == bases[1] if not all(bases) else bases[0][0] is bases[1][0]:
+            return True
+        if not any(op.free_symbols for base in bases for op in base):
+            return bool(relative_entropy(self.at(np.zeros(self._count)), other.at(np.zeros(other._count))) < 1e-20)
+        return all(bases) and not Level([bases[0][0] - bases[1][0]]).observables
+
+    def __contains__(self, state: Any) -> bool:
+        """Is this exact state or density matrix on the manifold?"""
+        logarithm = as_reference(state).exponent or Operator(self.model.space, {})
+        return logarithm - (self.model.base or 0) in self.level
 
     # Closed forms
 

@@ -23,6 +23,7 @@ from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.factors import Factor, split
 from gibbsym.spectrum.levels import SolvedFactor
 
+MAX_CACHED = 2**22
 MAX_TABLE = 2**27  # observables × states, for values that are listed state by state
 
 
@@ -32,6 +33,7 @@ class Model:
     def __init__(self, space: Space, observables: Sequence[Operator], base: Operator | None) -> None:
         self.space, self.observables, self.base = space, list(observables), base
         self.size = len(self.observables)
+        self._rows: dict[bool, Array] = {}
 
     @property
     def parts(self) -> list[Operator]:
@@ -87,10 +89,19 @@ class Model:
         quantum |= self.is_quantum
         self.require_numbers()
         weights = np.c_[lam, -np.ones(len(lam))][:, : len(self.parts)]
+        if len(self.parts) * self.space.dimension ** (1 + quantum) <= MAX_CACHED:
+            return thermal(weights @ self.rows(quantum), quantum)
         exponents = weights[:, :0] @ self.flat([], quantum)
         for column, op in zip(weights.T, self.parts, strict=True):
             exponents += column[:, None] * self.flat([op], quantum)
         return thermal(exponents, quantum)
+
+    def rows(self, quantum: bool) -> Array:
+        """Return `parts` as rows."""
+        rows = self._rows[quantum] if quantum in self._rows else self.flat(self.parts, quantum)
+        if rows.size <= MAX_CACHED:
+            self._rows[quantum] = rows
+        return rows
 
 
 def is_listable(factor: Factor) -> bool:

@@ -59,6 +59,10 @@ class Thermal:
         """Return ∫ ρ^ν δG ρ^(1−ν) dν, which is −∂ρ/∂λ, from the result of `scaled`."""
         return scaled * np.sqrt(self.p)[:, None]
 
+    def log_slope(self, changes: Array) -> Array:
+        """Return the change in ln ρ for a change in each ρ."""
+        return changes / np.maximum(self.p, 1e-150)
+
     def correlation(self, operators: Array) -> Array:
         scaled = self.scaled(operators)
         return scaled @ scaled.mT
@@ -101,12 +105,15 @@ class QuantumThermal(Thermal):
     def unscaled(self, scaled: Array) -> Array:
         return self.restored(unpack(scaled) * self.root_mean)
 
+    def log_slope(self, changes: Array) -> Array:
+        return self.restored(self.rotated(changes[:, None]) / np.maximum(self.root_mean**2, 1e-150))[:, 0]
+
     def volume_slope(self, whitened: Array) -> Array:
         """∂C is the third cumulant, whose weights are second divided differences of exp."""
         root = np.maximum(self.root_mean, 1e-150)
         matrices = unpack(whitened) / root
         chains = matrices.transpose(0, 3, 2, 1) @ matrices.transpose(0, 2, 1, 3)  # [n, j, i, k]
-        x = self.log_p + 1e-5 * np.arange(self.p.shape[1]) * np.sign(self.log_p[:, -1:] - self.log_p[:, :1] + 1e-300)
+        x = self.log_p - 1e-4 * np.arange(self.p.shape[1])  # apart, as a force need not be exact
         first, gap = logarithmic_mean(x), x[:, :, None] - x[:, None]
         states = np.arange(x.shape[1])
         gap[:, states, states] = 1
