@@ -32,9 +32,13 @@ _HOMES = {
     "errors": "GibbsymError TooLargeError NoClosedFormError PrecisionError ParseError "
     "FitError BoundaryError InfeasibleError ConvergenceError",
 }
-_MODULES = {"abstract": "manifold.abstract", "formulas": "inference.formulas", "plot": "report.plots"}
+_MODULES = {
+    "abstract": "manifold.abstract",
+    "formulas": "inference.formulas",
+    "plot": "report.plots",
+}
 _NAMES = {name: module for module, names in _HOMES.items() for name in names.split()}
-__all__ = sorted([*_NAMES, *_MODULES])  # noqa: PLE0605
+__all__ = sorted([*_NAMES, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:

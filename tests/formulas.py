@@ -14,8 +14,15 @@ x, y = sp.symbols("x y", real=True)
 def stated(case):
     """Return lhs, rhs and domain."""
     whole = {"integer": True, "positive": True}
-    symbols = {n: sp.Symbol(n, **(whole if d == "positive integer" else {})) for n, d in case["domain"].items()}
-    domain = {symbols[n]: tuple(map(sp.sympify, d)) for n, d in case["domain"].items() if isinstance(d, list)}
+    symbols = {
+        n: sp.Symbol(n, **(whole if d == "positive integer" else {}))
+        for n, d in case["domain"].items()
+    }
+    domain = {
+        symbols[n]: tuple(map(sp.sympify, d))
+        for n, d in case["domain"].items()
+        if isinstance(d, list)
+    }
     return (*(sp.sympify(case[side], symbols, rational=True) for side in ("lhs", "rhs")), domain)
 
 
@@ -51,7 +58,9 @@ def generated(count, seed=0):
     for _ in range(count // 2):
         domain = {x: (0, 1), y: rng.choice([(0, sp.oo), (1, 3)])}
         a, b = (rng.choice([x, y, x * y, x - y, x**2, x - number()]) * number() for _ in range(2))
-        p, q = (rng.choice([x, y, 1 - x, x + y, 1 + x**2, exp(x), x / y]) * number() for _ in range(2))
+        p, q = (
+            rng.choice([x, y, 1 - x, x + y, 1 + x**2, exp(x), x / y]) * number() for _ in range(2)
+        )
         r = rng.choice([x, -x, 2 * x - 1, x / (1 + y), tanh(y), x**2])
         lhs, rhs = rng.choice(LAWS)(a, b, p, q, r)
         scale, shift = rng.choice([1, 1 + x, exp(-y), 1 / (2 + y)]), rng.choice([0, x, log(1 + y)])

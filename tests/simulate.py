@@ -7,7 +7,11 @@ import numpy as np
 
 import gibbsym as gs
 
-EIGENVECTORS = {"Z": np.eye(2), "X": np.array([[1, 1], [1, -1]]) / 2**0.5, "Y": np.array([[1, 1j], [1, -1j]]) / 2**0.5}
+EIGENVECTORS = {
+    "Z": np.eye(2),
+    "X": np.array([[1, 1], [1, -1]]) / 2**0.5,
+    "Y": np.array([[1, 1j], [1, -1j]]) / 2**0.5,
+}
 
 
 def pauli_strings(n):
@@ -32,7 +36,9 @@ def tomography(rho, shots, rng):
 def qubit(bloch, size, rng):
     shots = [len(part) for part in np.array_split(range(size), 3)]
     ups = rng.binomial(shots, (1 + np.array(bloch)) / 2)
-    return gs.Sample.from_settings({a: [up, n - up] for a, up, n in zip("XYZ", ups, shots, strict=True)})
+    return gs.Sample.from_settings(
+        {a: [up, n - up] for a, up, n in zip("XYZ", ups, shots, strict=True)}
+    )
 
 
 def bloch_from_prior(alpha, rng):

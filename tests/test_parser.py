@@ -14,10 +14,14 @@ x, y = SYMBOLS["x"], SYMBOLS["y"]
 
 
 def meaning(text):
-    return sp.sympify(text.replace("lambda_", "l_"), SYMBOLS | {f"l_{i}": SYMBOLS[f"lambda_{i}"] for i in (1, 2)})
+    return sp.sympify(
+        text.replace("lambda_", "l_"), SYMBOLS | {f"l_{i}": SYMBOLS[f"lambda_{i}"] for i in (1, 2)}
+    )
 
 
-@pytest.mark.parametrize("case", [c for c in CASES if c["means"] != "ambiguous"], ids=lambda c: c["latex"])
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if c["means"] != "ambiguous"], ids=lambda c: c["latex"]
+)
 def test_unambiguous_inputs(case):
     expected = meaning(case["means"])
     assert sp.simplify(gs.parse_latex(case["latex"], SYMBOLS.values()) - expected) == 0
@@ -49,7 +53,9 @@ def test_unambiguous_inputs(case):
 )
 def test_other_inputs(text, expected):
     read = gs.parse_latex(text, SYMBOLS.values())
-    place = {s: sp.Rational(i + 2, 7) if s.name != "n" else 3 for i, s in enumerate(SYMBOLS.values())}
+    place = {
+        s: sp.Rational(i + 2, 7) if s.name != "n" else 3 for i, s in enumerate(SYMBOLS.values())
+    }
     assert abs((read.subs(place).doit() - meaning(expected).subs(place).doit()).evalf(30)) < 1e-25
 
 
@@ -87,15 +93,41 @@ def test_absurd_input_is_refused(text):
 
 def random_expression(rng, symbols, depth):
     if not depth or rng.random() < 0.1:
-        return rng.choice([*symbols, sp.pi, sp.E, sp.Rational(rng.randint(-5, 12), rng.choice([1, 1, 2, 3])) or sp.S.One])
+        return rng.choice(
+            [
+                *symbols,
+                sp.pi,
+                sp.E,
+                sp.Rational(rng.randint(-5, 12), rng.choice([1, 1, 2, 3])) or sp.S.One,
+            ]
+        )
     a, b = (random_expression(rng, symbols, depth - 1) for _ in range(2))
-    function = rng.choice([sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.sin, sp.cos, sp.atan, sp.asinh, sp.sech, sp.Abs, sp.log, sp.sqrt, sp.atanh])
+    function = rng.choice(
+        [
+            sp.exp,
+            sp.cosh,
+            sp.sinh,
+            sp.tanh,
+            sp.sin,
+            sp.cos,
+            sp.atan,
+            sp.asinh,
+            sp.sech,
+            sp.Abs,
+            sp.log,
+            sp.sqrt,
+            sp.atanh,
+        ]
+    )
     power = rng.choice([2, 3, -1, -2, sp.Rational(3, 2), sp.Rational(-1, 2), sp.Rational(1, 3), b])
     return rng.choice([a + b, a - b, a * b, a * b, a / b, function(a), function(a) * b, a**power])
 
 
 def test_what_is_written_is_read_back():
-    rng, symbols = random.Random(0), sp.symbols("x e d beta lambda_1 hx J_eff r_prime lambda^a Jp", positive=True)
+    rng, symbols = (
+        random.Random(0),
+        sp.symbols("x e d beta lambda_1 hx J_eff r_prime lambda^a Jp", positive=True),
+    )
     point, checked = {s: sp.Rational(i + 3, 17) for i, s in enumerate(symbols)}, 0
     for _ in range(400):
         expr = random_expression(rng, symbols, 3)

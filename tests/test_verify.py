@@ -117,7 +117,9 @@ def test_proved_and_a_tiny_change_refuted(lhs, rhs, domain):
 def test_what_cannot_be_proved_is_not(lhs, rhs, domain, status):
     verdict = gs.verify(read(lhs), read(rhs), domain)
     assert verdict.status != "proved" and status in (verdict.status, "not proved")
-    assert verdict.reason and (verdict.status != "supported" or verdict.points > 10 < verdict.digits)
+    assert verdict.reason and (
+        verdict.status != "supported" or verdict.points > 10 < verdict.digits
+    )
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,9 @@ def test_matrices_and_the_entry_that_fails():
 
 def test_the_budget_ends_the_work():
     many = sp.symbols("a:12")
-    verdict = gs.verify(sum(many) ** 40 * sp.cosh(x), sum(many) ** 40 * (sp.exp(x) + sp.exp(-x)) / 2)
+    verdict = gs.verify(
+        sum(many) ** 40 * sp.cosh(x), sum(many) ** 40 * (sp.exp(x) + sp.exp(-x)) / 2
+    )
     assert verdict.status == "supported" and "budget" in verdict.reason
 
 

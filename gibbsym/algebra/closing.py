@@ -10,7 +10,6 @@ from contextlib import suppress
 import sympy as sp
 from sympy.concrete.gosper import gosper_term
 from sympy.integrals.manualintegrate import manualintegrate
-
 from sympy.integrals.rationaltools import ratint
 
 from gibbsym.algebra.calculus import derivative, size
@@ -69,7 +68,9 @@ def _carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
         if body.has(index):
             raise GiveUp("there is no rule for this product")
         return body**count
-    k = sp.Dummy("k", integer=True, **({"nonnegative": True} if low.is_nonnegative else {}))
+    k = sp.Dummy(
+        "k", real=True, integer=low.is_integer or None, nonnegative=low.is_nonnegative or None
+    )
     return _sum(close(substitute(body, {index: k}), domain), k, low, high, domain)
 
 
@@ -141,7 +142,7 @@ def _telescoped(
     if not (body.is_rational_function(k) and low.is_Integer and size(body) <= MAX_SIZE):
         raise GiveUp("there is no rule for this sum")
     ratio = gosper_term(body, k)
-    if ratio is None or sign_on(high - low + 1, domain) not in (0, 1) and high is not sp.oo:
+    if ratio is None or (sign_on(high - low + 1, domain) not in (0, 1) and high is not sp.oo):
         raise GiveUp("there is no rule for this sum")
     primitive, inside = sp.cancel(body * ratio), domain.narrowed(k, low - 1, sp.oo)
     require_continuous(sp.Tuple(body, primitive), inside)
@@ -172,7 +173,10 @@ def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: 
     ends = low, high
     if not (low is -sp.oo or high is sp.oo or sign_on(high - low, domain) == 1):
         # Either limit may be the larger, so the body must behave wherever they can be.
-        ranges = [(e, e) if e.is_number else domain.range(e) if e.is_Symbol else (-sp.oo, sp.oo) for e in ends]
+        ranges = [
+            (e, e) if e.is_number else domain.range(e) if e.is_Symbol else (-sp.oo, sp.oo)
+            for e in ends
+        ]
         ends = sp.Min(*(r[0] for r in ranges)), sp.Max(*(r[1] for r in ranges))
     x = sp.Dummy("x", **({"positive": True} if ends[0].is_nonnegative else {"real": True}))
     inside = domain.narrowed(x, *ends)
@@ -244,7 +248,9 @@ def _antiderivatives(body: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp
     if size(body) > 25 or body.has(*OPERATIONS):
         return
     u = sp.Dummy("u", positive=True)
-    in_u = body.rewrite([sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech], sp.exp).subs(x, sp.log(u)) / u
+    in_u = (
+        body.rewrite([sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech], sp.exp).subs(x, sp.log(u)) / u
+    )
     methods = [lambda: manualintegrate(body, x)]
     if in_u.is_rational_function(u) and sp.degree(sp.denom(sp.cancel(in_u)), u) <= 6:
         methods.insert(0, lambda: ratint(sp.cancel(in_u), u).subs(u, sp.exp(x)))

@@ -108,7 +108,13 @@ class Frac:
 
 
 class Field:
-    """The generators found so far. Later ones rank higher, so division reduces their powers."""
+    """The generators found so far. Later ones rank higher, so division reduces their powers.
+
+    With `keep_roots` the symbols rank highest instead. Then s = √(x² + y²) eliminates x², not s²,
+    which keeps polynomials small where the result depends on s alone.
+    """
+
+    keep_roots = False
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
@@ -121,7 +127,7 @@ class Field:
         self.one = self.ring.constant(1)
         self.generators: dict[Any, Generator] = {}
         self.by_index: dict[int, Generator] = {}
-        self._relations: list[tuple[Generator, Poly]] = []
+        self._relations: list[tuple[int, int, Poly]] = []  # with their leading power
 
     def run(self, task: Callable[[], T]) -> T:
         """Run a task that makes its own elements, again whenever the generators are revised."""
@@ -136,14 +142,16 @@ class Field:
         self, kind: str, expr: sp.Expr, argument: Any = None, order: int = 0
     ) -> Generator:
         if (kind, expr) not in self.generators:
-            index = self._capacity - 1 - len(self.generators)
-            if index < 0:
+            if not (free := [i for i in range(self._capacity) if i not in self.by_index]):
                 self._capacity *= 2
                 raise _Restart
+            index = free[0 if self.keep_roots and kind == "symbol" else -1]
             new = Generator(kind, expr, index, self.ring.gen(index), argument, order)
             self.generators[kind, expr] = self.by_index[index] = new
             if order:
-                self._relations.insert(0, (new, new.poly**order - argument))
+                relation = new.poly**order - argument
+                leading = next((i, n) for i, n in enumerate(relation.monomial(0)) if n)
+                self._relations.insert(0, (*leading, relation))
         return self.generators[kind, expr]
 
     def unit(self, key: Any, multiple: fmpq) -> fmpq:
@@ -166,8 +174,8 @@ class Field:
         return a * b
 
     def reduced(self, poly: Poly) -> Poly:
-        for root, relation in self._relations:
-            if poly.degrees()[root.index] >= root.order:
+        for index, power, relation in self._relations:
+            if poly.degrees()[index] >= power:
                 self.budget.spend(len(poly) * len(relation) // 4)
                 poly %= relation
         return poly
@@ -224,7 +232,8 @@ class Field:
 
     def rationalised(self, value: Frac) -> Frac:
         """Clear square roots from the denominator."""
-        while roots := [g for g in self.used(value.den) if g.order == 2]:
+        reduced = {index for index, _, _ in self._relations}
+        while roots := [g for g in self.used(value.den) if g.order == 2 and g.index in reduced]:
             other = self.conjugate(value.den, roots[0])
             self.check_divisor(other)
             value = self.frac(self.times(value.num, other), self.times(value.den, other))

@@ -28,10 +28,16 @@ class Folder:
 
     def _wave(self, function: type, exponent: Exponent) -> tuple[sp.Expr, int]:
         """Return exp, cosh or sinh of the exponent, and the sign that it gave up."""
-        parts = (sp.Rational(n, 2) * rate for n, rate in zip(exponent, self.rates, strict=True) if n)
+        parts = (
+            sp.Rational(n, 2) * rate for n, rate in zip(exponent, self.rates, strict=True) if n
+        )
         argument, sign = sp.Add(*parts), 1
         if argument.is_number or argument.has(sp.log):
             return function(argument), 1
+        if argument.is_Add and set.intersection(
+            *(set(sp.Mul.make_args(t.as_coeff_Mul()[1])) for t in argument.args)
+        ):
+            argument = sp.factor_terms(argument)  # as in (2j + 1)x/2
         if function is not sp.exp and argument.could_extract_minus_sign():
             argument, sign = -argument, -1 if function is sp.sinh else 1
         return function(argument, evaluate=False), sign

@@ -18,7 +18,8 @@ _serial = itertools.count()
 class Implicit(sp.AtomicExpr):
     """A real constant. `refine(bits)` returns a ball with that many good bits."""
 
-    is_commutative = is_number = is_real = True
+    # Not `is_number`: SymPy would evaluate every expression that holds one, to learn its sign.
+    is_commutative = is_real = True
 
     def __new__(cls, name: str, refine: Callable[[int], arb]) -> "Implicit":
         self = sp.AtomicExpr.__new__(cls)
@@ -68,7 +69,9 @@ def root(expr: sp.Expr, symbol: sp.Symbol, bracket: tuple[Any, Any]) -> sp.Expr:
             for _ in range(bits.bit_length() + 4):
                 step = Enclosure({symbol: ball.mid()})(expr) / Enclosure({symbol: ball})(slope)
                 if not step.is_finite():
-                    raise PrecisionError("the root is not simple, or the expression has a pole there")
+                    raise PrecisionError(
+                        "the root is not simple, or the expression has a pole there"
+                    )
                 ball = ball.mid() - step
             return ball
 

@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from flint import arb
@@ -12,7 +13,7 @@ from gibbsym.algebra.balls import Enclosure, NotReal
 from gibbsym.algebra.calculus import derivative, size
 from gibbsym.algebra.decide import is_zero, sign_on
 from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import substitute
+from gibbsym.algebra.exact import exact, nodes, substitute
 from gibbsym.algebra.field import Budget, Frac, GiveUp, Poly
 from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.tidy import Tidier
@@ -129,13 +130,26 @@ class _Asymptotics(Tidier):
         groups: dict[sp.Expr, Poly] = defaultdict(int)
         for powers, c in poly.terms():
             rate = sp.Add(*(int(powers[i]) * r for i, r in rates.items()))
-            groups[rate] += self.ring.term(c, [0 if i in rates else n for i, n in enumerate(powers)])
+            groups[rate] += self.ring.term(
+                c, [0 if i in rates else n for i, n in enumerate(powers)]
+            )
         point = next(self.domain.generic_points(sorted(sp.Tuple(*groups).free_symbols, key=str), 1))
         top = max(groups, key=lambda rate: rate.subs(point).evalf(30))
         for rate in groups:
             if rate != top and _sign(top - rate, self.domain) <= 0:
                 raise GiveUp("two rates coincide")
         return top, self.plain(groups[top])
+
+
+def value_at(expr: Any, values: dict[sp.Symbol, sp.Expr], tidy: Tidier | None = None) -> Any:
+    """Substitute into an expression or matrix and tidy it. A removable singularity is filled."""
+    tidy = tidy or Tidier(None, values)
+    if isinstance(expr, sp.MatrixBase):
+        return expr.applyfunc(lambda entry: value_at(entry, values, tidy)).as_immutable()
+    value = tidy(exact(expr))
+    if {sp.nan, sp.zoo} & set(nodes([value])):
+        return Tidier(tidy.domain)(limit_at(expr, tuple(values.items())))
+    return value
 
 
 @lru_cache(maxsize=1024)

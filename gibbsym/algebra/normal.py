@@ -90,7 +90,11 @@ class NormalForm(Elementary):
     def is_zero(self, value: Frac) -> bool:
         if value.num.is_zero():
             return True
-        return any(g.order for g in self.used(value.num)) and self.signs.of(value.num) == 0
+        # Only roots, and exponentials of fractions, can hide a relation among the generators.
+        hiding = (
+            g.order or (g.kind == "exp" and len(g.argument.den) > 1) for g in self.used(value.num)
+        )
+        return any(hiding) and self.signs.of(value.num) == 0
 
     def is_continuous(self) -> bool:
         """Is everything converted so far defined and continuous on the whole box?"""
@@ -127,7 +131,7 @@ class NormalForm(Elementary):
         # radicand touches zero is not analytic, so then the conjugates must be nonzero too.
         norm = poly
         for root in used:
-            if root.order == 2 and self.signs.of(root.argument) != 2 or root.kind == "parity":
+            if (root.order == 2 and self.signs.of(root.argument) != 2) or root.kind == "parity":
                 norm = self.reduced(self.times(norm, self.conjugate(norm, root)))
         if norm != poly and self.signs.of(poly):
             return
@@ -156,7 +160,9 @@ class NormalForm(Elementary):
                 self._ask(factors[unknown[0]][0])
             result = [(f, n - (i in unknown)) for i, (f, n) in enumerate(result)] + [(joint, 1)]
         elif rest < 0:
-            raise NegativeArgument("a root or logarithm has a negative argument on part of the domain")
+            raise NegativeArgument(
+                "a root or logarithm has a negative argument on part of the domain"
+            )
         for whole, side in ((abs(content.p), 1), (content.q, -1)):
             result += [(self.one * p, side * int(n)) for p, n in fmpz(whole).factor_smooth(20)]
         return [(f, n) for f, n in result if n]
@@ -344,7 +350,7 @@ class NormalForm(Elementary):
         kind: Any = type(expr)
         if kind in _REWRITES:
             return self.convert(_REWRITES[kind](*expr.args))
-        if _is_abstract(expr) or (expr.is_number and expr.is_real and not expr.is_Function and (expr.is_Atom or isinstance(expr, sp.CRootOf))):
+        if _is_abstract(expr) or (expr.is_real and (expr.is_Atom or isinstance(expr, sp.CRootOf))):
             if expr is sp.GoldenRatio:
                 return self.convert(expr.rewrite(sp.sqrt))
             return self.lift(self.generator("opaque", expr))
@@ -359,7 +365,9 @@ class NormalForm(Elementary):
         x = self.convert(expr.args[0])
         if kind is sp.log:
             return self.log(x, expr.args[0])
-        return self._unary(_RECIPROCAL[kind], 1 / x) if kind in _RECIPROCAL else self._unary(kind, x)
+        return (
+            self._unary(_RECIPROCAL[kind], 1 / x) if kind in _RECIPROCAL else self._unary(kind, x)
+        )
 
     def _unary(self, kind: Any, x: Frac) -> Frac:
         if kind is sp.Abs:

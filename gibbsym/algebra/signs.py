@@ -104,7 +104,7 @@ class Signs:
         return next((sign for rule in rules if (sign := rule(poly)) is not None), None)
 
     def _by_value(self, poly: Poly) -> Sign:
-        if all(g.expr.is_number for g in self.form.used(poly)):
+        if not any(g.expr.free_symbols for g in self.form.used(poly)):
             return 2 * (constant_sign(self.form.plain(poly)) or 0) or None
         return None
 
@@ -240,7 +240,11 @@ class Signs:
         if "range" not in generator.notes:
             low, high = self._find_range(generator)
             for factor, sign in self.form.assumed.items():
-                if (cut := generator.expr - factor).is_Rational and below(low, cut) and below(cut, high):
+                if (
+                    (cut := generator.expr - factor).is_Rational
+                    and below(low, cut)
+                    and below(cut, high)
+                ):
                     low, high = (cut, high) if sign > 0 else (low, cut)
                     generator.notes["weak"] = True
             generator.notes["range"] = low, high
@@ -305,4 +309,6 @@ def _is_end(line: fmpq_poly, root: arb, end: sp.Expr) -> bool:
     if end.is_infinite or not root.overlaps(Enclosure()(end)):
         return False
     powers = itertools.accumulate([end] * line.degree(), lambda a, b: sp.expand(a * b), initial=1)
-    return bool(sp.Add(*(from_fmpq(c) * p for c, p in zip(line.coeffs(), powers, strict=True))) == 0)
+    return bool(
+        sp.Add(*(from_fmpq(c) * p for c, p in zip(line.coeffs(), powers, strict=True))) == 0
+    )

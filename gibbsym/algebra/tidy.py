@@ -99,6 +99,8 @@ class Tidier(Elementary):
         whole, rest = exponent.as_coeff_Add()
         whole, rest = sp.floor(whole), rest + whole - sp.floor(whole)
         value = self.convert(base)
+        if value.num.leading_coefficient() == 1 and (logarithm := self._log_of_exponentials(value)):
+            return self.exp(logarithm * self.convert(exponent))
         power = self.express(value) ** self.express(self.convert(rest))
         return self.lift(self.generator("opaque", power)) * value ** int(whole)
 
@@ -113,7 +115,9 @@ class Tidier(Elementary):
         if value.num.is_zero():
             return value
         constant, factors = self.factors(self.times(value.num, value.den))
-        written = [substitute(source, self.values if self._outside else {})] if source is not None else []
+        written = (
+            [substitute(source, self.values if self._outside else {})] if source is not None else []
+        )
         waves = all(g.kind == "exp" for g in self.used(value.den)) and len(value.den) == 1
         if waves and [n for f, n in factors if len(f) > 1] == [1] and not value.den.is_one():
             # √(e^2J sinh²h + e^−2J) is best left whole. The generator is that root times `scale`.
@@ -213,10 +217,13 @@ class Tidier(Elementary):
             return from_fmpq(number)
         if len(value.num) + len(value.den) > MAX_TERMS:
             raise GiveUp("too many terms to be readable")
-        forms = [value]
-        if any("scale" in g.notes for g in self.used(value.den)):
-            forms.append(self.rationalised(value))
-        return shortest(*(self._express(*self._displayed(form)) for form in forms))
+        forms = [self._express(*self._displayed(value))]
+        if scaled := [g for g in self.used(value.num, value.den) if "scale" in g.notes]:
+            value, root = self.rationalised(value), scaled[0]
+            parts = self.coefficients(value.num, root).items()
+            halves = (self.frac(part * root.poly**n, value.den) for n, part in parts)
+            forms.append(sp.Add(*(self._express(*self._displayed(half)) for half in halves)))
+        return shortest(*forms)
 
     def _displayed(self, value: Frac) -> tuple[Poly, Poly]:
         """From here on a root stands for what is displayed, so no power may be reduced."""
@@ -398,7 +405,9 @@ def _product(prefactor: sp.Expr, powers: dict[sp.Expr, Any]) -> sp.Expr:
             signs = [term.could_extract_minus_sign() for term in base.args]
             constant = base.as_coeff_Add()[0]
             negative = power % 2 and prefactor.could_extract_minus_sign()
-            if 2 * sum(signs) >= len(signs) and (negative or (constant < 0 and base.is_polynomial())):
+            if 2 * sum(signs) >= len(signs) and (
+                negative or (constant < 0 and base.is_polynomial())
+            ):
                 prefactor *= (-1) ** (power % 2)
                 powers[-base] = powers.get(-base, 0) + powers.pop(base)
     return sp.Mul(prefactor, *(base**power for base, power in powers.items()))

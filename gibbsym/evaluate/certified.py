@@ -1,8 +1,6 @@
 """Values at one exact point, by ball arithmetic at rising precision."""
 
-import random
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
 import sympy as sp
 from flint import arb, ctx
@@ -11,7 +9,6 @@ from gibbsym.algebra.balls import Enclosure, NotReal, precisions, settled
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.domain import Point
 from gibbsym.algebra.exact import nodes, substitute
-from gibbsym.algebra.field import GiveUp
 from gibbsym.algebra.limits import limit_at
 from gibbsym.errors import PrecisionError
 

@@ -69,9 +69,7 @@ class FloatCode:
         body = "".join(f"    {line}\n" for line in self._lines)
         arguments = ", ".join(f"v{i}" for i in range(len(symbols)))
         values, errors = (", ".join(f"{kind}{i}" for i in results) for kind in "ve")
-        self._source = (
-            f"def run({arguments}):\n{body}    return [{values}], [{errors}], [{', '.join(outside)}]"
-        )
+        self._source = f"def run({arguments}):\n{body}    return [{values}], [{errors}], [{', '.join(outside)}]"
         self.function = cache(self._compile)
 
     def _leaves_domain(self, expr: sp.Expr) -> str:

@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import sympy as sp
-from numpy.typing import NDArray
 
 
 class Moments(Protocol):

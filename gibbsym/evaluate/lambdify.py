@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import mpmath
@@ -13,7 +12,14 @@ from numpy.typing import NDArray
 
 from gibbsym.algebra.balls import Enclosure, NotReal, digit_bits, to_mpf
 from gibbsym.algebra.closing import OPERATIONS, close
-from gibbsym.algebra.exact import entries_of, exact, nodes, real_and_imaginary, symbol_list, symbols_of
+from gibbsym.algebra.exact import (
+    entries_of,
+    exact,
+    nodes,
+    real_and_imaginary,
+    symbol_list,
+    symbols_of,
+)
 from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.floats import TOLERANCE, FloatCode
@@ -38,7 +44,9 @@ class _Quantity:
         if self.known and set(self.known.source.symbols) <= set(symbols):
             self.columns = [symbols.index(s) for s in self.known.source.symbols]
             self.entries, self.is_complex = entries, False
-            self.selector = self.known.index or ((slice(None), None) if self.known.order == 1 else ())
+            self.selector = self.known.index or (
+                (slice(None), None) if self.known.order == 1 else ()
+            )
             return
         self.known = None
         whole = exact(sp.Tuple(*entries))
@@ -68,7 +76,9 @@ class _Function:
 
     def _check_count(self, arguments: Sequence[Any]) -> None:
         if len(arguments) != len(self.symbols):
-            raise GibbsymError(f"expected one value for each of {self.symbols}, got {len(arguments)}")
+            raise GibbsymError(
+                f"expected one value for each of {self.symbols}, got {len(arguments)}"
+            )
 
 
 def _check_supported(entries: list[sp.Expr], symbols: tuple[sp.Symbol, ...]) -> None:
@@ -94,7 +104,9 @@ class _DigitFunction(_Function):
         for index in np.ndindex(batch):
             point = [grid[index] for grid in grids]
             for result, quantity in zip(results, self.quantities, strict=True):
-                result[index] = np.array(self._at(quantity, point), object).reshape(quantity.shape)[()]
+                result[index] = np.array(self._at(quantity, point), object).reshape(quantity.shape)[
+                    ()
+                ]
         return [r[()] for r in results] if self.is_list else results[0][()]
 
     def _at(self, quantity: _Quantity, point: list[sp.Expr]) -> list[Any]:
@@ -102,7 +114,9 @@ class _DigitFunction(_Function):
         if known and not known.index:
             balls = known.source.balls([point[i] for i in quantity.columns], known.order, self.bits)
         else:
-            balls = enclose(quantity.entries, dict(zip(self.symbols, point, strict=True)), self.bits)
+            balls = enclose(
+                quantity.entries, dict(zip(self.symbols, point, strict=True)), self.bits
+            )
         values = [to_mpf(b) if b.is_finite() else mpmath.mpf(float(b)) for b in balls]
         if quantity.is_complex:
             pairs = zip(values[::2], values[1::2], strict=True)
@@ -149,14 +163,18 @@ class _FloatFunction(_Function):
         results = None
         if _SCALARS.issuperset(map(type, arguments)):
             point = list(map(float, arguments))
-            results = self._one_as_written(point) if self._order is None else self._one_by_levels(point)
+            results = (
+                self._one_as_written(point) if self._order is None else self._one_by_levels(point)
+            )
         if results is None:
             results = self._many_points(arguments)
         return results if self.is_list else results[0]
 
     def _one_by_levels(self, point: list[float]) -> list[Any]:
         first: Any = self.quantities[0]
-        moments = first.known.source.floats.one_point([point[i] for i in first.columns], self._order)
+        moments = first.known.source.floats.one_point(
+            [point[i] for i in first.columns], self._order
+        )
         return [moments[q.known.order][q.selector] for q in self.quantities]  # type: ignore[union-attr]
 
     def _one_as_written(self, point: list[float]) -> list[Any] | None:
@@ -194,7 +212,9 @@ class _FloatFunction(_Function):
             moments = source.floats.many_points(points, max(k.order for _, k in own))
             trace = None
             for quantity, record in own:
-                rows[quantity] = moments[record.order][record.index].reshape(len(quantity.entries), -1)
+                rows[quantity] = moments[record.order][record.index].reshape(
+                    len(quantity.entries), -1
+                )
                 if len(record.index) == 2:  # an entry far below the largest needs its own digits
                     trace = np.trace(moments[2]) if trace is None else trace
                     faint = np.flatnonzero(abs(rows[quantity][0]) < 1e-5 * trace)

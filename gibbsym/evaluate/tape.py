@@ -25,7 +25,12 @@ class Value:
     __array_ufunc__ = None
 
     def __init__(self, tape: "Tape", operation: str, inputs: tuple[Any, ...]) -> None:
-        self.tape, self.operation, self.inputs, self.number = tape, operation, inputs, len(tape.values)
+        self.tape, self.operation, self.inputs, self.number = (
+            tape,
+            operation,
+            inputs,
+            len(tape.values),
+        )
 
     def __add__(self, other: Any) -> "Value":
         return self if other == 0 else self.tape.record("add", *_ordered(self, other))
@@ -81,7 +86,9 @@ class Tape:
         if np.count_nonzero(matrix) <= 4 * len(matrix) or len(values) <= 4:
             return [dot(row, values) for row in matrix.tolist()]
         taken = [v if isinstance(v, Value) and v.operation != "input" else None for v in values]
-        rows = [v if v and v not in taken[:i] else self._copy(values[i]) for i, v in enumerate(taken)]
+        rows = [
+            v if v and v not in taken[:i] else self._copy(values[i]) for i, v in enumerate(taken)
+        ]
         product = self.record("product", tuple(map(tuple, matrix.tolist())), *rows)
         return [self.record("row", product, i) for i in range(len(matrix))]
 
@@ -111,13 +118,17 @@ class Program:
         for value in self.steps:
             if value.operation == "row":
                 (matrix, *rows), index = value.inputs[0].inputs, int(value.inputs[1])
-                text = " + ".join(f"{c!r} * {name(x)}" for c, x in zip(matrix[index], rows, strict=True) if c)
+                text = " + ".join(
+                    f"{c!r} * {name(x)}" for c, x in zip(matrix[index], rows, strict=True) if c
+                )
                 lines.append(f" {name(value)} = {text or 0.0}")
             elif value.operation != "product":
                 form = _SPELLING.get(value.operation, value.operation + "({})")
                 lines.append(f" {name(value)} = {form.format(*map(name, value.inputs))}")
         scope = dict(vars(math))
-        exec("\n".join([*lines, f" return {', '.join(map(name, self.outputs))},"]), scope)  # no user text
+        exec(
+            "\n".join([*lines, f" return {', '.join(map(name, self.outputs))},"]), scope
+        )  # no user text
         return scope["run"]
 
     @cached_property
@@ -135,8 +146,16 @@ class Program:
             matrix, *given = product.inputs
             slots |= {value: count + rows + i for i, value in enumerate(given)}
             middle, end = rows + len(given), rows + len(given) + len(matrix)
-            slots[product] = (extra(np.array(matrix)), extra(slice(rows, middle)), extra(slice(middle, end)))
-            slots |= {v: count + middle + int(v.inputs[1]) for v in self.steps if v.operation == "row" and v.inputs[0] is product}
+            slots[product] = (
+                extra(np.array(matrix)),
+                extra(slice(rows, middle)),
+                extra(slice(middle, end)),
+            )
+            slots |= {
+                v: count + middle + int(v.inputs[1])
+                for v in self.steps
+                if v.operation == "row" and v.inputs[0] is product
+            }
             rows = end
         for i, value in enumerate(self.outputs, len(self.inputs)):
             if isinstance(value, Value):
@@ -147,8 +166,14 @@ class Program:
             if value.operation == "product":
                 plan.append((np.matmul, slots[value]))
             elif value.operation != "row":
-                given = [slots[x] if isinstance(x, Value) else extra(np.array(x)) for x in value.inputs]
-                free += [slots[x] for x in dict.fromkeys(value.inputs) if last.get(x) is value and x not in pinned]
+                given = [
+                    slots[x] if isinstance(x, Value) else extra(np.array(x)) for x in value.inputs
+                ]
+                free += [
+                    slots[x]
+                    for x in dict.fromkeys(value.inputs)
+                    if last.get(x) is value and x not in pinned
+                ]
                 if value not in slots:
                     slots[value] = free.pop() if free else count + rows
                     rows = max(rows, slots[value] - count + 1)

@@ -59,7 +59,9 @@ class Comparison(Tabular):
 
     @property
     def ranking(self) -> list[str]:
-        return sorted(self.dimension, key=lambda name: -self.log_evidence[name] - self.log_prior[name])
+        return sorted(
+            self.dimension, key=lambda name: -self.log_evidence[name] - self.log_prior[name]
+        )
 
     @property
     def best(self) -> str:
@@ -76,7 +78,9 @@ class Comparison(Tabular):
         To win takes odds of 10 to 1, with twice the method's error to spare. Of two levels of one
         size, the one listed first counts as the smaller.
         """
-        a, b = sorted((name for name in self.dimension if name in (a, b)), key=self.dimension.__getitem__)
+        a, b = sorted(
+            (name for name in self.dimension if name in (a, b)), key=self.dimension.__getitem__
+        )
         if abs(odds := self.log_odds(a, b)) < DECISIVE + 2 * np.hypot(self.error[a], self.error[b]):
             return "inconclusive"
         return "keep" if odds > 0 else "expand"
@@ -93,14 +97,27 @@ class Comparison(Tabular):
         for name in self.ranking:
             fit, value, error = self.goodness[name], self.log_evidence[name], self.error[name]
             shown = with_error(value, error) if error > 1e-4 else f"{value:.3f}"
-            rows.append([name, str(self.dimension[name]), shown, f"{probability[name]:.3g}", f"{fit.chi2:.2f}", str(fit.dof), f"{fit.p:.2g}", self.method[name]])
+            rows.append(
+                [
+                    name,
+                    str(self.dimension[name]),
+                    shown,
+                    f"{probability[name]:.3g}",
+                    f"{fit.chi2:.2f}",
+                    str(fit.dof),
+                    f"{fit.p:.2g}",
+                    self.method[name],
+                ]
+            )
         notes = [
             f"{r.coarse} → {r.fine}: {r.verdict}. Odds for {r.coarse} {odds_text(r.log_odds)}; by Eq. 21 "
             f"{odds_text(r.log_occam_ratio)}; by rule 22, χ²/s is {r.rule_of_thumb:.2g} ln N."
             for r in self.refinements
         ]
         best, second = self.ranking[:2]
-        notes.append(f"Verdict: {self.verdict}. {best} leads {second} by {odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}.")
+        notes.append(
+            f"Verdict: {self.verdict}. {best} leads {second} by {odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
+        )
         if self.goodness[best].is_misfit:
             notes.append(f"Even {best} is a misfit, so counting noise is not the only error.")
         return header, rows, notes
@@ -114,7 +131,11 @@ def odds_text(log_odds: float) -> str:
 
 def _log_prior(names: list[str], prior: Mapping[str, float] | None) -> dict[str, float]:
     prior = dict.fromkeys(names, 1.0) if prior is None else prior
-    if not isinstance(prior, Mapping) or set(prior) != set(names) or not all(0 < w < np.inf for w in prior.values()):
+    if (
+        not isinstance(prior, Mapping)
+        or set(prior) != set(names)
+        or not all(0 < w < np.inf for w in prior.values())
+    ):
         raise GibbsymError(f"the prior needs a positive weight for each of {names}")
     return {name: float(np.log(float(prior[name] / sum(prior.values())))) for name in names}
 
@@ -142,29 +163,60 @@ def compare(
     problems = {name: climber.problem for name, climber in climbers.items()}
     if alpha is None and not paper:
         span = Problem(setting, np.vstack([problem.basis for problem in problems.values()]))
-        alpha = next((c for c in climbers.values() if c.problem.size == span.size), Climber(span)).default_alpha()
+        alpha = next(
+            (c for c in climbers.values() if c.problem.size == span.size), Climber(span)
+        ).default_alpha()
     alpha = alpha or paper.alpha  # type: ignore[union-attr]
-    fits, generator = {name: goodness(climber) for name, climber in climbers.items()}, np.random.default_rng(rng)
+    fits, generator = (
+        {name: goodness(climber) for name, climber in climbers.items()},
+        np.random.default_rng(rng),
+    )
     if paper:
-        found = {name: _paper_evidence(c, fits[name].chi2, size, alpha) for name, c in climbers.items()}
+        found = {
+            name: _paper_evidence(c, fits[name].chi2, size, alpha) for name, c in climbers.items()
+        }
     else:
-        found = {name: evidence(c.problem, c.peaks(alpha), alpha, method, generator) for name, c in climbers.items()}
-    values, errors, methods = (dict(zip(levels, column, strict=True)) for column in zip(*found.values(), strict=True))
-    result = Comparison(alpha, {n: p.size for n, p in problems.items()}, values, errors, methods, log_prior, fits, [])
+        found = {
+            name: evidence(c.problem, c.peaks(alpha), alpha, method, generator)
+            for name, c in climbers.items()
+        }
+    values, errors, methods = (
+        dict(zip(levels, column, strict=True)) for column in zip(*found.values(), strict=True)
+    )
+    result = Comparison(
+        alpha,
+        {n: p.size for n, p in problems.items()},
+        values,
+        errors,
+        methods,
+        log_prior,
+        fits,
+        [],
+    )
     for (a, coarse), (b, fine) in itertools.permutations(problems.items(), 2):
         extra, gain = fine.size - coarse.size, max(fits[a].chi2 - fits[b].chi2, 0.0)
         if extra > 0 and np.allclose(coarse.basis @ fine.basis.T @ fine.basis, coarse.basis):
             occam = number(formulas.log_odds, size, alpha, extra, gain / (2 * size))
             rule = number(formulas.rule_of_thumb, gain, extra, size)
-            result.refinements.append(Refinement(a, b, extra, gain, result.log_odds(a, b), occam, rule, result.between(a, b)))
+            result.refinements.append(
+                Refinement(
+                    a, b, extra, gain, result.log_odds(a, b), occam, rule, result.between(a, b)
+                )
+            )
     return result
 
 
-def _paper_evidence(climber: Climber, chi2: float, size: float, alpha: float) -> tuple[float, float, str]:
+def _paper_evidence(
+    climber: Climber, chi2: float, size: float, alpha: float
+) -> tuple[float, float, str]:
     """Eq. 21 against the level O, whose own evidence needs no integral."""
     problem = climber.problem
     if not problem.likelihood.covers(problem.basis):
         raise GibbsymError("Eq. 21 needs levels within the measured one; use the default method")
     stubborn, k = climber.at(np.zeros(problem.size)).log_likelihood, problem.size
     odds = number(formulas.log_odds, size, alpha, k, (-stubborn - chi2 / 2) / size)
-    return stubborn - odds, k * (k + 2) / (8 * alpha) + k * alpha / (2 * size), "Eq. 21 (approximate)"
+    return (
+        stubborn - odds,
+        k * (k + 2) / (8 * alpha) + k * alpha / (2 * size),
+        "Eq. 21 (approximate)",
+    )

@@ -26,7 +26,9 @@ class Entropic:
     The centre is by default the manifold's reference.
     """
 
-    def __init__(self, manifold: GibbsManifold, alpha: Any, centre: ExactState | None = None) -> None:
+    def __init__(
+        self, manifold: GibbsManifold, alpha: Any, centre: ExactState | None = None
+    ) -> None:
         self.manifold, self.alpha = manifold, exact(alpha)
         self.centre = centre or manifold.state([0] * len(manifold.lagrange))
 
@@ -54,18 +56,27 @@ class Entropic:
             raise GibbsymError("entropic distributions multiply only on one and the same manifold")
         mixed = interpolation(self.centre.lagrange, other.centre.lagrange, other.alpha, self.alpha)
         domain = self.centre.domain.intervals | other.centre.domain.intervals
-        return Entropic(self.manifold, self.alpha + other.alpha, self.manifold.state(mixed, domain=domain))
+        return Entropic(
+            self.manifold, self.alpha + other.alpha, self.manifold.state(mixed, domain=domain)
+        )
 
     def _through(self, level: Level, centre: ExactState | None = None) -> GibbsManifold:
         """The manifold of another level that passes through a centre."""
         centre = centre or self.centre
         at_reference = not any(centre.lagrange)
-        return GibbsManifold(level.observables, centre.manifold.reference if at_reference else centre)
+        return GibbsManifold(
+            level.observables, centre.manifold.reference if at_reference else centre
+        )
 
-    def fibre_exponents(self, state: ExactState, base: Level, order: Order = None) -> tuple[sp.Expr, sp.Expr]:
+    def fibre_exponents(
+        self, state: ExactState, base: Level, order: Order = None
+    ) -> tuple[sp.Expr, sp.Expr]:
         """Return the exponents of F7's two factors: on the complement of `base`, and on `base`."""
         fibre = base.complement(self.centre, within=self.manifold.level)
-        a, b = (self.exponent(self._through(level).project(state, order=order)) for level in (fibre, base))
+        a, b = (
+            self.exponent(self._through(level).project(state, order=order))
+            for level in (fibre, base)
+        )
         return a, b
 
     def gaussian_product(
@@ -81,7 +92,9 @@ class Entropic:
         if not (own <= measured or measured <= own):
             raise GibbsymError("the Gaussian products hold for nested levels only")
         shared, size = self._through(own & measured), exact(size)
-        peak = (Entropic(shared, self.alpha) * Entropic(shared, size, shared.project(data, order=order))).centre  # type: ignore[arg-type]
+        peak = (
+            Entropic(shared, self.alpha) * Entropic(shared, size, shared.project(data, order=order))
+        ).centre  # type: ignore[arg-type]
         seen = state if own <= measured else shared.project(state, order=order)
         terms = {
             "misfit": size * relative_entropy(data, peak),
@@ -91,5 +104,7 @@ class Entropic:
         }
         if not own <= measured:
             rest = self._through(measured.complement(peak, within=own), peak)
-            terms["unmeasured"] = self.alpha * relative_entropy(rest.project(state, order=order), peak)
+            terms["unmeasured"] = self.alpha * relative_entropy(
+                rest.project(state, order=order), peak
+            )
         return terms

@@ -48,7 +48,9 @@ def goodness(climber: Climber) -> Goodness:
     problem, fit = climber.problem, climber.best_fit
     fitted, d = problem.size, problem.states_count
     if not problem.likelihood.covers(problem.basis):  # count only what the data can see
-        generic = problem.states(np.random.default_rng(0).normal(size=fitted) * (0.25 * d / fitted) ** 0.5)
+        generic = problem.states(
+            np.random.default_rng(0).normal(size=fitted) * (0.25 * d / fitted) ** 0.5
+        )
         information = np.linalg.eigvalsh(problem.geometry(generic)[1])
         fitted = int((information > 1e-10 * problem.likelihood.size / d).sum())
     if problem.is_full and problem.quantum:
@@ -76,10 +78,22 @@ class Posterior(Tabular):
     """
 
     def __init__(
-        self, manifold: GibbsManifold, climber: Climber, peaks: list[Point], alpha: float, method: str, rng: Any
+        self,
+        manifold: GibbsManifold,
+        climber: Climber,
+        peaks: list[Point],
+        alpha: float,
+        method: str,
+        rng: Any,
     ) -> None:
         self.manifold, self.alpha = manifold, alpha
-        self._climber, self._problem, self._peaks, self._asked, self._rng = climber, climber.problem, peaks, method, rng
+        self._climber, self._problem, self._peaks, self._asked, self._rng = (
+            climber,
+            climber.problem,
+            peaks,
+            method,
+            rng,
+        )
         states = [manifold.at(self._problem.to_lagrange @ peak.z) for peak in peaks]
         self.state: GibbsState = states[0]
         self.rivals = states[1:]
@@ -99,12 +113,18 @@ class Posterior(Tabular):
     def method(self) -> str:
         if self._draws:
             return self._draws.method
-        return "the paper's Gaussian (approximate)" if self._asked == "paper" else "Laplace (approximate)"
+        return (
+            "the paper's Gaussian (approximate)"
+            if self._asked == "paper"
+            else "Laplace (approximate)"
+        )
 
     @property
     def numerical_error(self) -> float:
         """The sampling error of a mean, as a share of its error bar. It is NaN if approximate."""
-        return self._draws.worth(self._values(self._problem.rows)) ** -0.5 if self._draws else np.nan
+        return (
+            self._draws.worth(self._values(self._problem.rows)) ** -0.5 if self._draws else np.nan
+        )
 
     @cached_property
     def goodness(self) -> Goodness:
@@ -117,7 +137,12 @@ class Posterior(Tabular):
     def _values(self, rows: Array) -> Array:
         assert self._draws
         points, step = self._draws.points, max(2**20 // rows.shape[1], 1)
-        return np.vstack([self._problem.states(points[i : i + step]).flat @ rows.T for i in range(0, len(points), step)])
+        return np.vstack(
+            [
+                self._problem.states(points[i : i + step]).flat @ rows.T
+                for i in range(0, len(points), step)
+            ]
+        )
 
     def _of_rows(self, rows: Array, level: float = ONE_SIGMA) -> list[Estimate]:
         if self._draws:
@@ -134,6 +159,20 @@ class Posterior(Tabular):
     def estimates(self) -> dict[str, Estimate]:
         """The posterior of each of the manifold's observables."""
         return dict(zip(self.manifold.observables, self._of_rows(self._problem.rows), strict=True))
+
+    @cached_property
+    def prior(self) -> dict[str, tuple[float, float]]:
+        """Each observable's mean in σ, and the prior's width in the Gaussian approximation."""
+        problem = self._problem
+        state = problem.states(np.zeros(problem.size))
+        widths = np.linalg.norm(state.scaled(problem.rows)[0], axis=1) / self.alpha**0.5
+        return dict(
+            zip(
+                self.manifold.observables,
+                zip(problem.rows @ state.flat[0], widths, strict=True),
+                strict=True,
+            )
+        )
 
     @property
     def expectations(self) -> Array:
@@ -181,7 +220,9 @@ class Posterior(Tabular):
             if (shift := self.reference_lagrange) is None:
                 raise GibbsymError("the reference state is not a Gibbs state of this level")
         if self._draws:
-            found = _summaries(self._draws.points @ problem.to_lagrange.T + shift, self._draws.weights, level)
+            found = _summaries(
+                self._draws.points @ problem.to_lagrange.T + shift, self._draws.weights, level
+            )
         else:
             variances = (problem.to_lagrange @ self._covariance * problem.to_lagrange).sum(1)
             found = _gaussians(self.state.lagrange + shift, np.sqrt(abs(variances)), level)
@@ -201,14 +242,24 @@ class Posterior(Tabular):
         """What a reader of the error bars should know."""
         notes = []
         if self.is_approximate and is_near_boundary(self._problem, self._peaks[0], self.alpha):
-            notes.append("The state is near the boundary, where Gaussian error bars are unsound; one that has collapsed is NaN.")
+            notes.append(
+                "The state is near the boundary, where Gaussian error bars are unsound; one that has collapsed is NaN."
+            )
         if self.rivals:
-            notes.append(f"The posterior has {len(self.rivals) + 1} separate peaks, so a mean may lie between them.")
+            notes.append(
+                f"The posterior has {len(self.rivals) + 1} separate peaks, so a mean may lie between them."
+            )
         return notes
 
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:
         absolute = self.manifold.model.base is not None and self.reference_lagrange is not None
-        header = ["observable", "mean", "68% interval", "linear estimate", "λ(σ) + λ" if absolute else "λ"]
+        header = [
+            "observable",
+            "mean",
+            "68% interval",
+            "linear estimate",
+            "λ(σ) + λ" if absolute else "λ",
+        ]
         rows, lagrange = [], self.lagrange(absolute=absolute)
         for name, found in self.estimates.items():
             linear = self.linear(name)
@@ -219,8 +270,18 @@ class Posterior(Tabular):
                 with_error(*linear) if linear else "not measured",
                 with_error(lagrange[name].mean, lagrange[name].error),
             ])  # fmt: skip
-        accuracy = "" if self.is_approximate else f", good to {self.numerical_error:.0%} of an error bar"
-        return header, rows, [f"α = {self.alpha:.6g}. Method: {self.method}{accuracy}.", f"{self.goodness}.", *self.notes]
+        accuracy = (
+            "" if self.is_approximate else f", good to {self.numerical_error:.0%} of an error bar"
+        )
+        return (
+            header,
+            rows,
+            [
+                f"α = {self.alpha:.6g}. Method: {self.method}{accuracy}.",
+                f"{self.goodness}.",
+                *self.notes,
+            ],
+        )
 
 
 def with_error(value: float, error: float) -> str:
@@ -229,7 +290,9 @@ def with_error(value: float, error: float) -> str:
         return f"{value:.6g} ± {error:.2g}"
     places = 1 - int(np.floor(np.log10(error)))
     if not -3 <= places <= 9:
-        return f"{value:.{min(max(int(np.log10(abs(value) / error + 1)) + 1, 1), 15)}e} ± {error:.1e}"
+        return (
+            f"{value:.{min(max(int(np.log10(abs(value) / error + 1)) + 1, 1), 15)}e} ± {error:.1e}"
+        )
     return f"{round(value, places) + 0.0:.{max(places, 0)}f} ± {round(error, places):.{max(places, 0)}f}"
 
 
@@ -242,18 +305,27 @@ def _summaries(values: Array, weights: Array, level: float) -> list[Estimate]:
     _check_level(level)
     means = weights @ values
     errors = np.sqrt(weights @ (values - means) ** 2)
-    ends = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0, weights=weights, method="inverted_cdf")
+    ends = np.quantile(
+        values, [(1 - level) / 2, (1 + level) / 2], axis=0, weights=weights, method="inverted_cdf"
+    )
     return [Estimate(m, e, (a, b)) for m, e, a, b in np.vstack([means, errors, ends]).T.tolist()]
 
 
 def _gaussians(means: Array, errors: Array, level: float) -> list[Estimate]:
     _check_level(level)
     width = float(ndtri((1 + level) / 2))
-    return [Estimate(m, e, (m - width * e, m + width * e)) for m, e in zip(means.tolist(), errors.tolist(), strict=True)]
+    return [
+        Estimate(m, e, (m - width * e, m + width * e))
+        for m, e in zip(means.tolist(), errors.tolist(), strict=True)
+    ]
 
 
 def estimate(
-    manifold: GibbsManifold, sample: Sample, alpha: float | None = None, method: str = "auto", rng: Any = 0
+    manifold: GibbsManifold,
+    sample: Sample,
+    alpha: float | None = None,
+    method: str = "auto",
+    rng: Any = 0,
 ) -> Posterior:
     """Return the posterior from the sample's real likelihood and an entropic prior (E1).
 

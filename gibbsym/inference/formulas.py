@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from gibbsym.algebra.domain import Intervals
 from gibbsym.algebra.exact import exact
 from gibbsym.errors import GibbsymError
 from gibbsym.manifold.entropy import relative_entropy
+from gibbsym.manifold.geometry import inverted
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
 
@@ -22,8 +24,10 @@ def chi2(size: Any, entropy: Any) -> sp.Expr:
 
 def chi2_quadratic(size: Any, correlation: sp.MatrixBase, deviation: Any) -> sp.Expr:
     """Eq. 2: N δfᵀ C⁻¹ δf."""
-    column = exact(sp.Matrix(deviation))
-    return exact(size) * (column.T * exact(correlation).LUsolve(column))[0]
+    column = np.array([exact(x) for x in deviation], object)
+    return exact(size) * (
+        column @ inverted(np.array(exact(correlation).tolist(), object))[0] @ column
+    )
 
 
 def chi2_density(x: Any, k: Any) -> sp.Expr:

@@ -39,7 +39,9 @@ def log_gains(problem: Problem, peak: Point, alpha: float) -> Array:
     whiten = axes / np.sqrt(np.maximum(spreads, 1e-13 * spreads.max(initial=0) + 1e-300))
     gains = np.maximum(np.linalg.eigvalsh(whiten.T @ fisher @ whiten), 0)
     frozen = spreads < 1e-13 * spreads.max(initial=0) + 1e-300
-    gains[: frozen.sum()] = np.maximum(gains[: frozen.sum()], problem.likelihood.size / problem.states_count)
+    gains[: frozen.sum()] = np.maximum(
+        gains[: frozen.sum()], problem.likelihood.size / problem.states_count
+    )
     return np.log1p(gains / alpha)
 
 
@@ -59,12 +61,20 @@ def laplace_error(problem: Problem, peak: Point, alpha: float) -> float:
     """The size of the first neglected terms, from the curvature of the volume. It is no bound."""
     if not problem.size:
         return 0.0
-    k, least = problem.size, np.linalg.eigvalsh(hessian(problem, peak, alpha)[1])[0] * problem.states_count
+    k, least = (
+        problem.size,
+        np.linalg.eigvalsh(hessian(problem, peak, alpha)[1])[0] * problem.states_count,
+    )
     return float(k * (k + 2) / 8 * (1 / alpha + 1 / max(least, 0.1)))
 
 
 def integrate(
-    problem: Problem, peaks: list[Point], alpha: float, rng: np.random.Generator, draws: bool, strict: bool
+    problem: Problem,
+    peaks: list[Point],
+    alpha: float,
+    rng: np.random.Generator,
+    draws: bool,
+    strict: bool,
 ) -> Draws | None:
     """Return draws of z and the integral of L exp(−αS), or None if no method is within reach.
 
@@ -77,6 +87,7 @@ def integrate(
     affordable = k * width * (k + 8 * problem.states_count * problem.quantum) <= MAX_WORK
     funnel = problem.is_full and problem.quantum and k > 3
     if affordable and not funnel and (k <= MAX_IMPORTANCE or not problem.is_full):
+
         def density(z: Array, gradient: bool) -> tuple[Array, Array]:
             return problem.log_density(z, alpha, gradient)
 
@@ -90,7 +101,9 @@ def integrate(
         found = anneal(target.log_density, target.start, rng, wanted, not draws)
         found = found and replace(found, points=target.coordinates(found.points))
     if found is None and strict:
-        raise ConvergenceError(f'the integral over {k} parameters is out of reach; use method="laplace"')
+        raise ConvergenceError(
+            f'the integral over {k} parameters is out of reach; use method="laplace"'
+        )
     return found
 
 
@@ -98,7 +111,11 @@ def _tame_start(problem: Problem, peak: Point, alpha: float) -> tuple[Array, Arr
     """A peak on the boundary is far from the bulk of the density, so start from a warmer one."""
     climber = Climber(problem)
     for _ in range(40):
-        if not problem.likelihood.terms or not is_near_boundary(problem, peak, alpha) or alpha > problem.likelihood.size:
+        if (
+            not problem.likelihood.terms
+            or not is_near_boundary(problem, peak, alpha)
+            or alpha > problem.likelihood.size
+        ):
             break
         alpha *= 4
         shrunk = peak.z / max(np.ptp(peak.state.log_p) / 20, 1)
@@ -119,6 +136,10 @@ def evidence(
         bottom = top and run(prior, [Climber(prior).at(np.zeros(prior.size))])
         if top and bottom:
             how = top.method if top.method == bottom.method else "importance sampling and annealing"
-            return top.log_integral - bottom.log_integral, float(np.hypot(top.error, bottom.error)), how
+            return (
+                top.log_integral - bottom.log_integral,
+                float(np.hypot(top.error, bottom.error)),
+                how,
+            )
     total = np.logaddexp.reduce([laplace_evidence(problem, peak, alpha) for peak in peaks])
     return float(total), laplace_error(problem, peaks[0], alpha), "Laplace (approximate)"

@@ -82,7 +82,9 @@ class Counts(Term):
         if observed:
             return changes * (np.sqrt(self.counts.ravel()) / np.maximum(p, 1e-100))
         floor = 1e-15 if state.flat is not state.p else TINY  # below it, a quantum p is rounding
-        return changes * np.sqrt(self.shots / np.maximum(p, floor).reshape(self.counts.shape)).ravel()
+        return (
+            changes * np.sqrt(self.shots / np.maximum(p, floor).reshape(self.counts.shape)).ravel()
+        )
 
     def summary(self) -> tuple[Any, Array, Array]:
         return self.rows, self.frequencies, np.broadcast_to(self.shots, self.counts.shape).ravel()
@@ -144,7 +146,9 @@ class _Tilt:
             live = live[far]
             for _ in range(12):
                 trial, states = objective(live, kappa[live] + steps)
-                if not (worse := trial > values[live] + 1e-14 * (1 + abs(kappa[live]).max(1))).any():
+                if not (
+                    worse := trial > values[live] + 1e-14 * (1 + abs(kappa[live]).max(1))
+                ).any():
                     break
                 steps[worse] /= 4
             kappa[live], values[live] = kappa[live] + steps, trial
@@ -187,13 +191,18 @@ class JointMeans(Term):
         return (self.rows.T @ self.values.T).T, self.means, self.size / (self.values.var(1) + TINY)
 
     def variance(self, state: Thermal, weights: Array) -> float:
-        return float(Thermal(self._outcomes(state)).correlation((weights @ self.values)[None])[0, 0, 0] / self.size)
+        return float(
+            Thermal(self._outcomes(state)).correlation((weights @ self.values)[None])[0, 0, 0]
+            / self.size
+        )
 
 
 class Stein(Term):
     """The paper's Eq. 9. For observables that do not commute, no real measurement has this law."""
 
-    def __init__(self, rows: Array, means: Array, size: float, identity: Array, quantum: bool) -> None:
+    def __init__(
+        self, rows: Array, means: Array, size: float, identity: Array, quantum: bool
+    ) -> None:
         self._tilt = _Tilt(rows, means, identity, quantum)
         self.rows, self.size, self.freedom = self._tilt.basis, size, len(self._tilt.basis)
 
@@ -254,14 +263,22 @@ class Likelihood:
         return [(term.rows @ tangents.T).T for term in self.terms]
 
     def information(self, state: Thermal, changes: list[Array], observed: bool = False) -> Any:
-        roots = (term.information(state, c, observed) for term, c in zip(self.terms, changes, strict=True))
+        roots = (
+            term.information(state, c, observed)
+            for term, c in zip(self.terms, changes, strict=True)
+        )
         return sum(root @ root.T for root in roots)
 
     @property
     def is_complete_table(self) -> bool:
         """Was every state of a classical system counted? Then the likelihood has one peak."""
         (term, *others) = self.terms
-        return not others and not self.quantum and isinstance(term, Counts) and term.counts.shape == (1, len(self.identity))
+        return (
+            not others
+            and not self.quantum
+            and isinstance(term, Counts)
+            and term.counts.shape == (1, len(self.identity))
+        )
 
     @cached_property
     def _inversion(self) -> tuple[Array, Array, Array]:
@@ -271,7 +288,11 @@ class Likelihood:
         data, roots = np.concatenate(means), np.sqrt(np.concatenate(weights))
         if all(getattr(term, "complete", True) for term in self.terms):
             pin = np.linalg.norm(table * roots[:, None]) / np.linalg.norm(self.identity)
-            table, data, roots = np.vstack([table, self.identity]), np.r_[data, 1], np.r_[roots, 1e3 * pin]
+            table, data, roots = (
+                np.vstack([table, self.identity]),
+                np.r_[data, 1],
+                np.r_[roots, 1e3 * pin],
+            )
         left, values, right = np.linalg.svd(table * roots[:, None], full_matrices=False)
         keep = values > 1e-12 * values[0]
         return right[keep], (left[:, keep] / values[keep]).T * roots, data
@@ -300,4 +321,6 @@ class Likelihood:
             weights = (weights - value * norm) / (norm @ data)
         value = weights @ data if self.is_complete_table else value
         parts = np.split(weights, np.cumsum([len(term.summary()[1]) for term in self.terms]))
-        return float(value), sum(t.variance(state, w) for t, w in zip(self.terms, parts, strict=False)) ** 0.5
+        return float(value), sum(
+            t.variance(state, w) for t, w in zip(self.terms, parts, strict=False)
+        ) ** 0.5

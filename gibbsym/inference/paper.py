@@ -38,7 +38,11 @@ class Paper:
         self.likelihood = given
         if not given.is_complete_table and not isinstance(given.terms[0], Stein):
             means = self._means(given.measured)
-            require_feasible(self._operators(given.measured), means, "the paper's method needs one, but the default does not")
+            require_feasible(
+                self._operators(given.measured),
+                means,
+                "the paper's method needs one, but the default does not",
+            )
             term = Stein(given.measured, means, self.size, given.identity, given.quantum)
             self.likelihood = Likelihood([term], self.size, given.identity, given.quantum)
         self.setting = Setting(self.likelihood, setting.log_reference)
@@ -49,7 +53,9 @@ class Paper:
     def _means(self, rows: Array) -> Array:
         found = [self._given.linear_estimate(row, self._reference) for row in rows]
         if None in found:
-            raise GibbsymError("these projectors do not fix the intensity, so they give no sample means")
+            raise GibbsymError(
+                "these projectors do not fix the intensity, so they give no sample means"
+            )
         return np.array([estimate[0] for estimate in found if estimate])
 
     @cached_property
@@ -57,7 +63,9 @@ class Paper:
         """Eq. 16."""
         k, chi2 = self.likelihood.freedom, -2 * float(self.likelihood.value(self._reference)[0])
         if chi2 <= k:
-            raise GibbsymError(f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {chi2:.3g} and k = {k}; give α, or use the default method")
+            raise GibbsymError(
+                f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {chi2:.3g} and k = {k}; give α, or use the default method"
+            )
         return number(formulas.evidence_estimate, self.size, k, chi2)
 
     def peak(self, problem: Problem, alpha: float) -> Point:
@@ -66,12 +74,20 @@ class Paper:
         if not self.likelihood.covers(shared):
             shared = Problem(self.setting, self.likelihood.measured).basis
             if not np.allclose(shared @ problem.basis.T @ problem.basis, shared):
-                raise GibbsymError("Eq. 12 holds only if the model's level and the measured one are nested; use the default method")
+                raise GibbsymError(
+                    "Eq. 12 holds only if the model's level and the measured one are nested; use the default method"
+                )
         if len(shared):
             reference = GibbsManifold(self._operators(self.setting.log_reference[None])).at([-1])
             try:
                 fitted = GibbsManifold(self._operators(shared), reference).fit(self._means(shared))
             except BoundaryError:
-                raise BoundaryError("the data lie on the boundary, where Eq. 12 gives certainty; use the default method") from None
-            z = problem.basis @ shared.T @ _compiled(formulas.interpolation, 4)(0, fitted.lagrange, self.size, alpha)
+                raise BoundaryError(
+                    "the data lie on the boundary, where Eq. 12 gives certainty; use the default method"
+                ) from None
+            z = (
+                problem.basis
+                @ shared.T
+                @ _compiled(formulas.interpolation, 4)(0, fitted.lagrange, self.size, alpha)
+            )
         return Climber(problem).at(z)

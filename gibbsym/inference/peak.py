@@ -41,7 +41,9 @@ class Climber:
 
     def at(self, z: Array) -> Point:
         state = self.problem.states(z)
-        return Point(z, state, float(self.likelihood.value(state)[0]), float(self.problem.entropy(state)[0]))
+        return Point(
+            z, state, float(self.likelihood.value(state)[0]), float(self.problem.entropy(state)[0])
+        )
 
     @cached_property
     def _changes(self) -> list[Array]:
@@ -59,11 +61,15 @@ class Climber:
             step = -np.linalg.solve(system, pull)
             return step, float(-pull @ correlation @ step)
         correlation, fisher = problem.geometry(state)
-        gradient = problem.basis @ self.likelihood.forces(state)[1][0] - alpha * correlation @ point.z
+        gradient = (
+            problem.basis @ self.likelihood.forces(state)[1][0] - alpha * correlation @ point.z
+        )
         hessian = fisher + alpha * correlation
         hessian.flat[:: problem.size + 1] += 1e-15 * hessian.trace() + 1e-300
         step = np.linalg.solve(hessian, gradient)
-        step /= max(np.linalg.norm(step) / (4 * problem.states_count**0.5 + np.linalg.norm(point.z)), 1)
+        step /= max(
+            np.linalg.norm(step) / (4 * problem.states_count**0.5 + np.linalg.norm(point.z)), 1
+        )
         return step, float(gradient @ step)
 
     def climb(self, point: Point, alpha: float, tolerance: float = 1e-14) -> tuple[Point, int]:
@@ -86,7 +92,9 @@ class Climber:
                 break
         return point, count
 
-    def _search(self, point: Point, step: Array, slope: float, alpha: float, rounding: float) -> Point:
+    def _search(
+        self, point: Point, step: Array, slope: float, alpha: float, rounding: float
+    ) -> Point:
         start, length = point.height(alpha), 1.0
         for _ in range(40):
             trial = self.at(point.z + length * step)
@@ -111,14 +119,20 @@ class Climber:
         """Lower α step by step towards `stop`, or until the fit improves by less than the tolerance."""
         if not self._path:
             alpha = max(self._effective_size / 4, 1e-3 * self.likelihood.size)
-            self._path.append((alpha, self.climb(self.at(np.zeros(self.problem.size)), alpha, alpha)[0]))
+            self._path.append(
+                (alpha, self.climb(self.at(np.zeros(self.problem.size)), alpha, alpha)[0])
+            )
         factor = 4.0
         while (alpha := self._path[-1][0]) > 4 * stop:
             last, alpha = self._path[-1][1], max(alpha / factor, stop)
             point, steps = self.climb(last, alpha, max(0.1 * alpha, tolerance))
             self._path.append((alpha, point))
             factor = min(2 * factor, 64) if steps <= 1 else 4
-            if not stop and point.log_likelihood - last.log_likelihood < tolerance and alpha < 1e-3 * self.likelihood.size:
+            if (
+                not stop
+                and point.log_likelihood - last.log_likelihood < tolerance
+                and alpha < 1e-3 * self.likelihood.size
+            ):
                 break
         return next((p for a, p in self._path if a <= 4 * stop), self._path[-1][1])
 
@@ -128,14 +142,18 @@ class Climber:
         if self._may_have_rivals(found[0]):
             rng = np.random.default_rng(0)
             for start in rng.normal(size=(STARTS, self.problem.size)):
-                start *= self.problem.states_count**0.5 / np.linalg.norm(start) * rng.uniform(0.5, 1.5)
+                start *= (
+                    self.problem.states_count**0.5 / np.linalg.norm(start) * rng.uniform(0.5, 1.5)
+                )
                 for z in (start, -start):
                     rough = self.climb(self.at(z), max(alpha, 1e-3 * self.likelihood.size), 1e-3)[0]
                     found.append(self.climb(rough, alpha, 1e-9)[0])
         found.sort(key=lambda point: -round(point.height(alpha), 5))
         kept = [found[0] if len(found) == 1 else self.climb(found[0], alpha)[0]]
         for point in found[1:]:
-            if point.height(alpha) > kept[0].height(alpha) - RIVAL_GAP and all(self._apart(point, k, alpha) for k in kept):
+            if point.height(alpha) > kept[0].height(alpha) - RIVAL_GAP and all(
+                self._apart(point, k, alpha) for k in kept
+            ):
                 kept.append(point)
         return kept
 
@@ -164,7 +182,9 @@ class Climber:
         point, (alpha, _) = self.rough_fit, self._path[-1]
         for _ in range(40):
             last, point = point, self.climb(point, alpha := alpha / 8)[0]
-            if abs(point.log_likelihood - last.log_likelihood) < 1e-12 * max(1, -point.log_likelihood, 1e-3 * self.likelihood.size):
+            if abs(point.log_likelihood - last.log_likelihood) < 1e-12 * max(
+                1, -point.log_likelihood, 1e-3 * self.likelihood.size
+            ):
                 break
         return point
 

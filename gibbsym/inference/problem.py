@@ -24,7 +24,9 @@ class Setting:
     @classmethod
     def of(cls, manifolds: Sequence[GibbsManifold], sample: Sample) -> "Setting":
         if not isinstance(sample, Sample):
-            raise GibbsymError("expected a sample; make one with gs.Sample.from_… or gs.read_sample")
+            raise GibbsymError(
+                "expected a sample; make one with gs.Sample.from_… or gs.read_sample"
+            )
         first, space = manifolds[0], manifolds[0].model.space
         for manifold in manifolds:
             manifold.model.require_numbers()
@@ -32,9 +34,15 @@ class Setting:
             if not manifold.has_reference_of(first):
                 raise GibbsymError("the levels must share one reference state")
         likelihood = sample.likelihood(space, any(m.model.is_quantum for m in manifolds))
-        reference = first.model.states(np.zeros((1, first.model.size)), likelihood.quantum) if first.model.base else None
+        reference = (
+            first.model.states(np.zeros((1, first.model.size)), likelihood.quantum)
+            if first.model.base
+            else None
+        )
         uniform = -np.log(space.dimension) * likelihood.identity
-        return cls(likelihood, uniform if reference is None else reference.assemble(reference.log_p)[0])
+        return cls(
+            likelihood, uniform if reference is None else reference.assemble(reference.log_p)[0]
+        )
 
     def rows(self, manifold: GibbsManifold) -> Array:
         return manifold.model.rows(self.likelihood.quantum)[: manifold.model.size]
@@ -62,7 +70,11 @@ class Problem:
     @cached_property
     def to_lagrange(self) -> Array:
         """The matrix that takes z to the least λ for the same state."""
-        return np.linalg.pinv(self.basis @ self.rows.T, 0) if self.size else np.zeros((len(self.rows), 0))
+        return (
+            np.linalg.pinv(self.basis @ self.rows.T, 0)
+            if self.size
+            else np.zeros((len(self.rows), 0))
+        )
 
     def with_likelihood(self, likelihood: Likelihood) -> "Problem":
         return Problem(Setting(likelihood, self.setting.log_reference), self.basis)
@@ -82,7 +94,9 @@ class Problem:
         """Return C and the Fisher information, in z."""
         scaled = state.scaled(self.basis)
         changes = self.likelihood.changes(state.unscaled(scaled)[0])
-        return scaled[0] @ scaled[0].T, self.likelihood.information(state, changes) + np.zeros((self.size,) * 2)
+        return scaled[0] @ scaled[0].T, self.likelihood.information(state, changes) + np.zeros(
+            (self.size,) * 2
+        )
 
     def effective_size(self, z: Array | None = None) -> float:
         """The mean information in a direction, in units of C. For classical counts it is N."""
@@ -95,7 +109,9 @@ class Problem:
         """Return ln(L exp(−αS) √det C), which is the density in z, and perhaps its gradient."""
         step = max(2**19 // (self.size * self.basis.shape[1] * (1 + gradient)), 1)
         with np.errstate(all="ignore"):
-            parts = [self._log_density(z[i : i + step], alpha, gradient) for i in range(0, len(z), step)]
+            parts = [
+                self._log_density(z[i : i + step], alpha, gradient) for i in range(0, len(z), step)
+            ]
         values, slopes = map(np.concatenate, zip(*parts, strict=True))
         return np.where(np.isfinite(values), values, -np.inf), np.nan_to_num(slopes)
 
@@ -109,6 +125,10 @@ class Problem:
             return self.likelihood.value(states) + prior, z[:, :0]
         value, forces = self.likelihood.forces(states)
         spreads, axes = np.linalg.eigh(correlation)
-        whitened = (axes / np.sqrt(np.maximum(spreads, 1e-15 * spreads[:, -1:] + 1e-300))[:, None]).mT @ scaled
+        whitened = (
+            axes / np.sqrt(np.maximum(spreads, 1e-15 * spreads[:, -1:] + 1e-300))[:, None]
+        ).mT @ scaled
         volume = scaled @ states.volume_slope(whitened)[:, :, None]
-        return value + prior, forces @ self.basis.T - (volume + alpha * correlation @ z[:, :, None])[:, :, 0]
+        return value + prior, forces @ self.basis.T - (
+            volume + alpha * correlation @ z[:, :, None]
+        )[:, :, 0]

@@ -23,7 +23,11 @@ from gibbsym.solve.thermal import pack, unpack
 MAX_QUANTUM_STATES = 256
 MAX_TABLE = 2**26  # outcomes × states²
 _ROOT = 0.5**0.5
-KETS = {"Z": [[1, 0], [0, 1]], "X": [[_ROOT, _ROOT], [_ROOT, -_ROOT]], "Y": [[_ROOT, 1j * _ROOT], [_ROOT, -1j * _ROOT]]}
+KETS = {
+    "Z": [[1, 0], [0, 1]],
+    "X": [[_ROOT, _ROOT], [_ROOT, -_ROOT]],
+    "Y": [[_ROOT, 1j * _ROOT], [_ROOT, -1j * _ROOT]],
+}
 
 
 class Sample(ABC):
@@ -48,7 +52,9 @@ class Sample(ABC):
         return _Table(Counter(tuple(r) if isinstance(r, list) else r for r in listed), variables)
 
     @staticmethod
-    def from_settings(settings: Mapping[str, Any], order: str = "left", register: int | None = None) -> "Sample":
+    def from_settings(
+        settings: Mapping[str, Any], order: str = "left", register: int | None = None
+    ) -> "Sample":
         """Counts for each Pauli setting, as in {"XZ": {"01": 17}}. Bit 0 is the eigenvalue +1.
 
         Site 0 is on the left, or with `order="qiskit"` on the right, in settings and bits alike.
@@ -63,7 +69,9 @@ class Sample(ABC):
         return _Projectors(projectors, counts)
 
     @staticmethod
-    def from_means(observables: Any, means: Any, size: Any, measured: str | None = None, errors: Any = None) -> "Sample":
+    def from_means(
+        observables: Any, means: Any, size: Any, measured: str | None = None, errors: Any = None
+    ) -> "Sample":
         """Sample means. `size` is the number of shots behind each: one number, or one for each.
 
         Commuting observables with one size are taken as measured together. Others need
@@ -92,11 +100,13 @@ def _counts(values: Any) -> Array:
     if not counts.sum():
         raise GibbsymError("the sample is empty")
     if counts.sum() <= 1.001 and (counts % 1).any():
-        raise GibbsymError("these are frequencies, not counts; multiply them by the number of shots")
+        raise GibbsymError(
+            "these are frequencies, not counts; multiply them by the number of shots"
+        )
     return counts
 
 
-def _label_key(label: Any) -> Any:
+def label_key(label: Any) -> Any:
     """Labels match as numbers, or else as text in any letter case."""
     text = str(label).strip()
     try:
@@ -109,7 +119,7 @@ def _label_key(label: Any) -> Any:
 def _position(wanted: Any, known: Sequence[Any]) -> int | None:
     if wanted in known:
         return known.index(wanted)
-    matches = [i for i, label in enumerate(known) if _label_key(label) == _label_key(wanted)]
+    matches = [i for i, label in enumerate(known) if label_key(label) == label_key(wanted)]
     return matches[0] if len(matches) == 1 else None
 
 
@@ -126,8 +136,12 @@ def _selection(outcomes: Array, count: int, quantum: bool) -> Any:
 class _Table(Sample):
     is_quantum = False
 
-    def __init__(self, counts: Any, variables: Sequence[str] | None, places: Mapping[Any, str] | None = None) -> None:
-        self.variables = [variables] if isinstance(variables, str) else variables and list(variables)
+    def __init__(
+        self, counts: Any, variables: Sequence[str] | None, places: Mapping[Any, str] | None = None
+    ) -> None:
+        self.variables = (
+            [variables] if isinstance(variables, str) else variables and list(variables)
+        )
         self.cells, self.places = None, places or {}
         if isinstance(counts, Mapping) or hasattr(counts, "to_dict"):
             counts = dict(counts.items())
@@ -146,10 +160,14 @@ class _Table(Sample):
         sites = [_position(name, names) for name in self.variables]
         used = [site for site in sites if site is not None]
         if not used or len(set(used)) < len(used):
-            raise GibbsymError(f"the data have the columns {self.variables}, which do not match the system {space}")
+            raise GibbsymError(
+                f"the data have the columns {self.variables}, which do not match the system {space}"
+            )
         unused = [name for name, site in zip(self.variables, sites, strict=True) if site is None]
         if unused and (missing := [name for i, name in enumerate(names) if i not in used]):
-            raise GibbsymError(f"the data have no column for {missing}, but have {unused}; rename one side")
+            raise GibbsymError(
+                f"the data have no column for {missing}, but have {unused}; rename one side"
+            )
         return sites
 
     def _table(self, space: Space, sites: list[int | None]) -> Array:
@@ -158,8 +176,12 @@ class _Table(Sample):
         if self.cells is None:
             spare = tuple(axis for axis, site in enumerate(sites) if site is None)
             counts = self.counts.sum(spare) if self.counts.ndim == len(sites) else self.counts
-            if counts.size != np.prod(shape) or (counts.ndim > 1 < len(shape) and list(counts.shape) != shape):
-                raise GibbsymError(f"the counts have shape {counts.shape}, but the system has {tuple(shape)} outcomes")
+            if counts.size != np.prod(shape) or (
+                counts.ndim > 1 < len(shape) and list(counts.shape) != shape
+            ):
+                raise GibbsymError(
+                    f"the counts have shape {counts.shape}, but the system has {tuple(shape)} outcomes"
+                )
             return counts.reshape(shape)
         table, known = np.zeros(shape), [{} for _ in sites]  # type: ignore[var-annotated]
         for cell, count in zip(self.cells, self.counts, strict=True):
@@ -173,31 +195,49 @@ class _Table(Sample):
                     own = space.sites[site]
                     labels = own.labels if own.kind == "variable" else range(own.dimension)
                     if (position := _position(label, labels)) is None:
-                        raise GibbsymError(f"{where}{own.name or f'site {site}'} has no outcome {label!r}; it has {list(labels)}")
+                        raise GibbsymError(
+                            f"{where}{own.name or f'site {site}'} has no outcome {label!r}; it has {list(labels)}"
+                        )
                     seen[label] = position
-            table[tuple(seen[label] for label, seen in zip(cell, known, strict=True) if seen)] += count
+            table[tuple(seen[label] for label, seen in zip(cell, known, strict=True) if seen)] += (
+                count
+            )
         return table
 
     def _terms(self, space: Space, quantum: bool) -> list[Term]:
         sites = self._sites(space)
         table = self._table(space, sites)
-        digits = [np.arange(space.dimension) // space.strides[s] % space.dims[s] for s in sites if s is not None]
+        digits = [
+            np.arange(space.dimension) // space.strides[s] % space.dims[s]
+            for s in sites
+            if s is not None
+        ]
         outcomes = np.ravel_multi_index(digits, table.shape)
         return [Counts(_selection(outcomes, table.size, quantum), table.reshape(1, -1))]
 
 
-def table_sample(counts: Mapping[Any, float], variables: Sequence[str], places: Mapping[Any, str]) -> Sample:
+def table_sample(
+    counts: Mapping[Any, float], variables: Sequence[str], places: Mapping[Any, str]
+) -> Sample:
     """Counts from a file. `places` says where each cell stood, for error messages."""
     return _Table(counts, variables, places)
 
 
 def _outcome(key: Any, setting: str, register: int | None) -> str:
     """Return the bits of the measured qubits, in the order in which they are written."""
-    if isinstance(key, str) and len(key) == len(setting) and not key.strip("01") and "I" not in setting and not register:
+    if (
+        isinstance(key, str)
+        and len(key) == len(setting)
+        and not key.strip("01")
+        and "I" not in setting
+        and not register
+    ):
         return key
     measured = len(setting.replace("I", ""))
     if isinstance(key, int | np.integer):
-        raise GibbsymError(f"write the outcome {key} of {setting} as a string of bits, or in hex as '0x{key:x}'")
+        raise GibbsymError(
+            f"write the outcome {key} of {setting} as a string of bits, or in hex as '0x{key:x}'"
+        )
     groups = key.lower().replace("_", "").split()
     if register is not None:
         if not 0 <= register < len(groups):
@@ -206,13 +246,21 @@ def _outcome(key: Any, setting: str, register: int | None) -> str:
     bits = "".join(groups)
     if re.fullmatch("0x[0-9a-f]+", bits):
         if measured < len(setting):
-            raise GibbsymError(f"a hex outcome is ambiguous for the setting {setting}, which holds an I; write bits")
+            raise GibbsymError(
+                f"a hex outcome is ambiguous for the setting {setting}, which holds an I; write bits"
+            )
         bits = f"{int(bits, 16):0{measured}b}"
     bits = bits.removeprefix("0b")
     if not re.fullmatch("[01]+", bits) or len(bits) not in (len(setting), measured):
         hint = "; say which group was measured, as in register=0" if len(groups) > 1 else ""
-        raise GibbsymError(f"the setting {setting} needs outcomes of {len(setting)} bits, got {key!r}{hint}")
-    return bits if len(bits) == measured else "".join(b for b, s in zip(bits, setting, strict=True) if s != "I")
+        raise GibbsymError(
+            f"the setting {setting} needs outcomes of {len(setting)} bits, got {key!r}{hint}"
+        )
+    return (
+        bits
+        if len(bits) == measured
+        else "".join(b for b, s in zip(bits, setting, strict=True) if s != "I")
+    )
 
 
 class _Settings(Sample):
@@ -222,13 +270,19 @@ class _Settings(Sample):
         step, self.counts = (1 if order == "left" else -1), {}  # type: ignore[var-annotated]
         for given, outcomes in settings.items():
             setting = "".join(str(given).upper().split())
-            if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != len("".join(str(next(iter(settings))).split())):
-                raise GibbsymError(f"a setting is one of X, Y, Z or I for each qubit, got {given!r}")
+            if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != len(
+                "".join(str(next(iter(settings))).split())
+            ):
+                raise GibbsymError(
+                    f"a setting is one of X, Y, Z or I for each qubit, got {given!r}"
+                )
             Space.plain(*[2] * len(setting)).require(MAX_QUANTUM_STATES, "inference")
             bits = len(setting.replace("I", ""))
             if not isinstance(outcomes, Mapping):
                 if np.shape(outcomes) != (2**bits,):
-                    raise GibbsymError(f"the setting {setting} needs a dict of counts, or a list of {2**bits}")
+                    raise GibbsymError(
+                        f"the setting {setting} needs a dict of counts, or a list of {2**bits}"
+                    )
                 outcomes = {f"{i:0{bits}b}": count for i, count in enumerate(outcomes)}
             if (values := float_array(list(outcomes.values()))).any():
                 row = self.counts.setdefault(setting[::step], np.zeros(2**bits))
@@ -240,10 +294,14 @@ class _Settings(Sample):
     def _terms(self, space: Space, quantum: bool) -> list[Term]:
         qubits = len(next(iter(self.counts)))
         if space.dimension != 2**qubits or not (space.is_binary or len(space.dims) == 1):
-            raise GibbsymError(f"the data are on {qubits} qubits, but the model's system is {space}")
+            raise GibbsymError(
+                f"the data are on {qubits} qubits, but the model's system is {space}"
+            )
         if sum(map(len, self.counts.values())) * 4**qubits > MAX_TABLE:
             raise TooLargeError(f"outcomes × states² is limited to {MAX_TABLE}")
-        local = {letter: np.einsum("oi,oj->oij", kets, np.conj(kets)) for letter, kets in KETS.items()}
+        local = {
+            letter: np.einsum("oi,oj->oij", kets, np.conj(kets)) for letter, kets in KETS.items()
+        }
         local["I"], terms = np.eye(2)[None], []
         for _, group in itertools.groupby(sorted(self.counts, key=_idle), key=_idle):
             own = list(group)
@@ -251,7 +309,10 @@ class _Settings(Sample):
             for setting in own:
                 effects = local[setting[0]]
                 for letter in setting[1:]:
-                    product = effects[:, None, :, None, :, None] * local[letter][None, :, None, :, None, :]
+                    product = (
+                        effects[:, None, :, None, :, None]
+                        * local[letter][None, :, None, :, None, :]
+                    )
                     effects = product.reshape(-1, 2 * effects.shape[1], 2 * effects.shape[1])
                 blocks.append(effects)
             effects = np.concatenate(blocks)
@@ -276,10 +337,16 @@ class _Projectors(Sample):
                 given = np.outer(ket, ket.conj()) / np.vdot(ket, ket).real
             matrices.append(observable(given, f"projector {i}").numpy())
             values = np.linalg.eigvalsh(matrices[-1])
-            if values[0] < -1e-9 * values[-1] or values[-1] <= 0 or matrices[-1].shape != matrices[0].shape:
+            if (
+                values[0] < -1e-9 * values[-1]
+                or values[-1] <= 0
+                or matrices[-1].shape != matrices[0].shape
+            ):
                 raise GibbsymError(f"projector {i} must be positive, and as large as the first")
         if self.counts.shape != (len(matrices),):
-            raise GibbsymError(f"expected {len(matrices)} counts, one for each projector, got shape {self.counts.shape}")
+            raise GibbsymError(
+                f"expected {len(matrices)} counts, one for each projector, got shape {self.counts.shape}"
+            )
         self.rows, self.size = pack(np.array(matrices, complex)), float(self.counts.sum())
 
     def _terms(self, space: Space, quantum: bool) -> list[Term]:
@@ -293,11 +360,15 @@ def require_feasible(observables: Sequence[Any], means: Array, remedy: str) -> N
     except BoundaryError:
         return
     except InfeasibleError:
-        raise InfeasibleError(f"no state has the means {np.array2string(means, threshold=8)}; {remedy}") from None
+        raise InfeasibleError(
+            f"no state has the means {np.array2string(means, threshold=8)}; {remedy}"
+        ) from None
 
 
 class _Means(Sample):
-    def __init__(self, observables: Any, means: Any, size: Any, measured: str | None, errors: Any) -> None:
+    def __init__(
+        self, observables: Any, means: Any, size: Any, measured: str | None, errors: Any
+    ) -> None:
         named = named_observables(observables)
         self.operators, self.measured = list(named.values()), measured
         if isinstance(means, Mapping) and set(means) == set(named):
@@ -324,7 +395,10 @@ class _Means(Sample):
 
     def _positive(self, values: Any, name: str) -> Array:
         array = float_array(values)
-        if array.shape not in ((), self.means.shape) or not ((array > 0) & np.isfinite(array)).all():
+        if (
+            array.shape not in ((), self.means.shape)
+            or not ((array > 0) & np.isfinite(array)).all()
+        ):
             raise GibbsymError(f"{name} must be a positive number, or one for each observable")
         return np.broadcast_to(array, self.means.shape)
 
@@ -338,13 +412,20 @@ class _Means(Sample):
         if self.errors is not None:
             return [Gaussian(rows, self.means, self.errors)]
         if self.measured == "stein":
-            require_feasible(self.operators, self.means, 'Eq. 9 does not apply, but measured="separately" does')
+            require_feasible(
+                self.operators, self.means, 'Eq. 9 does not apply, but measured="separately" does'
+            )
             identity = np.eye(space.dimension).ravel() if quantum else np.ones(space.dimension)
             return [Stein(rows, self.means, self.size, identity, quantum)]
         groups = [[i] for i in range(len(rows))] if self.measured else [list(range(len(rows)))]
         terms = [_joint_term(rows[g], self.means[g], self.sizes[g[0]], quantum) for g in groups]
-        if all(isinstance(t, Counts) and t.counts.shape == (1, 2) and isinstance(t.rows, np.ndarray) for t in terms):
-            return [Counts(np.vstack([t.rows for t in terms]), np.vstack([t.counts for t in terms]))]  # type: ignore[attr-defined]
+        if all(
+            isinstance(t, Counts) and t.counts.shape == (1, 2) and isinstance(t.rows, np.ndarray)
+            for t in terms
+        ):
+            return [
+                Counts(np.vstack([t.rows for t in terms]), np.vstack([t.counts for t in terms]))
+            ]  # type: ignore[attr-defined]
         return terms
 
 
@@ -362,11 +443,15 @@ def _joint_term(rows: Array, means: Array, size: float, quantum: bool) -> Term:
     remedy = "if they were corrected or calibrated, give their standard `errors`"
     table = np.vstack([values, np.ones(len(first))])
     if table.shape[0] == table.shape[1] == 2:
-        frequencies = np.array([values[0, 1] - means[0], means[0] - values[0, 0]]) / (values[0, 1] - values[0, 0])
+        frequencies = np.array([values[0, 1] - means[0], means[0] - values[0, 0]]) / (
+            values[0, 1] - values[0, 0]
+        )
         if frequencies.min() > -1e-12:
             return Counts(effects, size * np.where(frequencies > 1e-14, frequencies, 0)[None])
     require_feasible(list(values), means, remedy)
-    if len(first) <= len(table) and np.linalg.matrix_rank(table / abs(table).max(1, keepdims=True)) == len(first):
+    if len(first) <= len(table) and np.linalg.matrix_rank(
+        table / abs(table).max(1, keepdims=True)
+    ) == len(first):
         frequencies = np.linalg.lstsq(table, np.r_[means, 1])[0]
         return Counts(effects, size * np.where(frequencies > 1e-14, frequencies, 0)[None])
     return JointMeans(effects, values, means, size)

@@ -50,7 +50,12 @@ class Mixture:
         """Map points of the unit cube, with one axis more than the space, to draws."""
         scale = np.sqrt(self.tails / 2 / gammaincinv(self.tails / 2, uniform[:, :1]))
         parts = np.array_split(ndtri(uniform[:, 1:]) * scale, len(self.centres))
-        return np.vstack([c + part @ root.T for c, root, part in zip(self.centres, self.roots, parts, strict=True)])
+        return np.vstack(
+            [
+                c + part @ root.T
+                for c, root, part in zip(self.centres, self.roots, parts, strict=True)
+            ]
+        )
 
     def evaluate(self, points: Array) -> tuple[Array, Array, Array]:
         """Return ln density, its gradient, and each component's share at each point."""
@@ -72,7 +77,9 @@ def find_mode(density: Density, start: Array, scale: Array) -> tuple[Array, Arra
         curvatures, axes = np.linalg.eigh(hessian + hessian.T)
         scale = scale @ axes / np.sqrt(np.clip(abs(curvatures) / 2, 0.1, 1e6))
         white = slopes[0] @ scale
-        trials = point + lengths[:, None] * (scale @ white) / max(np.linalg.norm(white) / 30 / k**0.5, 1)
+        trials = point + lengths[:, None] * (scale @ white) / max(
+            np.linalg.norm(white) / 30 / k**0.5, 1
+        )
         heights = density(trials, False)[0]
         if heights.max() > values[0]:
             point = trials[heights.argmax()]
@@ -148,7 +155,10 @@ class _Annealer:
         rng, trial = self.rng, self.particles
         before, force = self._mixed(trial)
         momentum = rng.normal(size=force.shape)
-        before, steps = before - (momentum**2).sum(1) / 2, self.scales * self.step * rng.uniform(0.5, 1.3, (PARTICLES, 1))
+        before, steps = (
+            before - (momentum**2).sum(1) / 2,
+            self.scales * self.step * rng.uniform(0.5, 1.3, (PARTICLES, 1)),
+        )
         for _ in range(leaps):
             momentum = np.clip(momentum + steps * force / 2, -100, 100)
             trial = self._evaluate(trial[0] + (steps * momentum) @ self.root.T)
@@ -175,7 +185,9 @@ class _Annealer:
         return float(logsumexp(rise * gaps) - np.log(PARTICLES)), (1 / found[1] - 1) / PARTICLES
 
 
-def anneal(density: Density, start: Mixture, rng: np.random.Generator, draws: int, careful: bool) -> Draws | None:
+def anneal(
+    density: Density, start: Mixture, rng: np.random.Generator, draws: int, careful: bool
+) -> Draws | None:
     """Sequential Monte Carlo. `careful` takes the smaller steps that the integral needs."""
     with np.errstate(all="ignore"):
         chain, total, variance = _Annealer(density, start, rng), 0.0, 0.0
@@ -193,4 +205,11 @@ def anneal(density: Density, start: Mixture, rng: np.random.Generator, draws: in
             history += [chain.particles[0].copy()] * (turn >= 0)
     points = np.vstack(history or chain.particles[:1])
     # Particles that share ancestors make the plain estimate of the error too small.
-    return Draws(points, np.full(len(points), 1 / len(points)), total, 3 * variance**0.5, "annealed Hamiltonian Monte Carlo", PARTICLES)
+    return Draws(
+        points,
+        np.full(len(points), 1 / len(points)),
+        total,
+        3 * variance**0.5,
+        "annealed Hamiltonian Monte Carlo",
+        PARTICLES,
+    )

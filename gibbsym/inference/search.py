@@ -58,14 +58,34 @@ class Search(Tabular):
         for level in self.levels:
             changes = [f"+ {n}" for n in level.names if n not in self.best.names]
             changes += [f"− {n}" for n in self.best.names if n not in level.names]
-            names = f"the best {' '.join(changes)}" if changes and self.best.names else ", ".join(level.names) or "none"
+            names = (
+                f"the best {' '.join(changes)}"
+                if changes and self.best.names
+                else ", ".join(level.names) or "none"
+            )
             fit = level.goodness
-            rows.append([names, str(len(level.names)), f"{level.log_evidence:.2f}", f"{level.probability:.3g}", f"{fit.chi2:.2f}", str(fit.dof), f"{fit.p:.2g}"])
+            rows.append(
+                [
+                    names,
+                    str(len(level.names)),
+                    f"{level.log_evidence:.2f}",
+                    f"{level.probability:.3g}",
+                    f"{fit.chi2:.2f}",
+                    str(fit.dof),
+                    f"{fit.p:.2g}",
+                ]
+            )
         how = "all" if self.exhaustive else "stepwise,"
-        return header, rows, [f"Tried {how} {self.tried} subsets, at α = {self.alpha:.6g}. Method: {self.method}."]
+        return (
+            header,
+            rows,
+            [f"Tried {how} {self.tried} subsets, at α = {self.alpha:.6g}. Method: {self.method}."],
+        )
 
 
-def _score(setting: Setting, rows: Array, alpha: float, tasks: list[tuple[Subset, Array]]) -> list[tuple[float, Array]]:
+def _score(
+    setting: Setting, rows: Array, alpha: float, tasks: list[tuple[Subset, Array]]
+) -> list[tuple[float, Array]]:
     """Return the evidence of each subset, and its peak as λ for all candidates."""
     results = []
     for subset, start in tasks:
@@ -81,8 +101,13 @@ def _score(setting: Setting, rows: Array, alpha: float, tasks: list[tuple[Subset
 
 
 class _Searcher:
-    def __init__(self, setting: Setting, rows: Array, alpha: float, executor: Executor | None, bar: Progress) -> None:
-        self.work, self.map = partial(_score, setting, rows, alpha), executor.map if executor else map
+    def __init__(
+        self, setting: Setting, rows: Array, alpha: float, executor: Executor | None, bar: Progress
+    ) -> None:
+        self.work, self.map = (
+            partial(_score, setting, rows, alpha),
+            executor.map if executor else map,
+        )
         self.count, self.bar, self.task = len(rows), bar, bar.add_task("Searching")
         self.evidence: dict[Subset, float] = {}
         self.peaks: dict[Subset, Array] = {}
@@ -119,7 +144,9 @@ def _significant(span: Climber, alpha: float) -> tuple[Subset, Array]:
     """The candidates that stand out when all are fitted at once. They may matter only together."""
     problem, peak = span.problem, span.peaks(alpha)[0]
     correlation, fisher = problem.geometry(peak.state)
-    covariance = problem.to_lagrange @ np.linalg.pinv(fisher + alpha * correlation) @ problem.to_lagrange.T
+    covariance = (
+        problem.to_lagrange @ np.linalg.pinv(fisher + alpha * correlation) @ problem.to_lagrange.T
+    )
     lagrange = problem.to_lagrange @ peak.z
     chosen = lagrange**2 > 9 * covariance.diagonal()
     return tuple(np.flatnonzero(chosen).tolist()), lagrange * chosen
@@ -141,7 +168,11 @@ def search(
     and more stepwise. `executor` is any `concurrent.futures` executor. A progress bar shows on a
     terminal, unless `progress` says otherwise.
     """
-    whole = candidates if isinstance(candidates, GibbsManifold) else GibbsManifold(candidates, reference)
+    whole = (
+        candidates
+        if isinstance(candidates, GibbsManifold)
+        else GibbsManifold(candidates, reference)
+    )
     names, operators = list(whole.observables), list(whole.observables.values())
     if isinstance(candidates, list | tuple) and all(isinstance(c, str) for c in candidates):
         names = list(candidates)
@@ -158,7 +189,9 @@ def search(
         searcher, origin = _Searcher(setting, rows, alpha, executor, bar), np.zeros(len(names))
         if exhaustive:
             sizes = range(len(names) + 1)
-            searcher.visit((s for n in sizes for s in itertools.combinations(range(len(names)), n)), origin)
+            searcher.visit(
+                (s for n in sizes for s in itertools.combinations(range(len(names)), n)), origin
+            )
         else:
             searcher.stepwise((), origin)
             searcher.stepwise(*_significant(span, alpha))
@@ -171,8 +204,13 @@ def search(
             searcher.log_prior(subset),
             float(probability),
             goodness(Climber(Problem(setting, rows[list(subset)]))),
-            GibbsManifold({names[i]: operators[i] for i in subset}, replace(whole.reference, space=whole.model.space)),
+            GibbsManifold(
+                {names[i]: operators[i] for i in subset},
+                replace(whole.reference, space=whole.model.space),
+            ),
         )
-        for subset, probability in zip(ranking[:keep], np.exp(scores - np.logaddexp.reduce(scores)), strict=False)
+        for subset, probability in zip(
+            ranking[:keep], np.exp(scores - np.logaddexp.reduce(scores)), strict=False
+        )
     ]
     return Search(levels, alpha, len(searcher.evidence), exhaustive)

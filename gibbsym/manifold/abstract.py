@@ -27,7 +27,9 @@ def _linear(operator: Any) -> list[tuple[sp.Expr, sp.Expr]]:
     for term in sp.Add.make_args(sp.expand(operator, log=False)):
         scalars, operators = term.args_cnc()
         if len(operators) > 1 or (operators and not operators[0].is_Symbol):
-            raise GibbsymError(f"only linear combinations of abstract operators are allowed, got {term}")
+            raise GibbsymError(
+                f"only linear combinations of abstract operators are allowed, got {term}"
+            )
         terms.append((sp.Mul(*scalars), operators[0] if operators else ONE))
     return terms
 
@@ -37,7 +39,9 @@ class State:
 
     def __init__(self, name: str, exponent: sp.Expr | None = None) -> None:
         self.name = name
-        self.exponent = sp.Symbol(f"E_{{{name}}}", commutative=False) if exponent is None else exponent
+        self.exponent = (
+            sp.Symbol(f"E_{{{name}}}", commutative=False) if exponent is None else exponent
+        )
         self.partition_function = sp.Function(f"Z_{{{name}}}", positive=True)()
         self.log_partition = sp.log(self.partition_function)
         self.log = self.exponent - self.log_partition
@@ -69,8 +73,12 @@ class State:
 
     def derivative(self, expr: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
         """Differentiate an expression in this state's traces, by Duhamel's formula."""
-        if self._fixed or any(f.name.startswith("K_") for f in expr.atoms(sp.Function) if not f.args):
-            raise GibbsymError("only expectation values of an unconstrained state can be differentiated")
+        if self._fixed or any(
+            f.name.startswith("K_") for f in expr.atoms(sp.Function) if not f.args
+        ):
+            raise GibbsymError(
+                "only expectation values of an unconstrained state can be differentiated"
+            )
         change = sp.Add(*(derivative(c, parameter) * a for c, a in _linear(self.exponent)))
         total, x = derivative(expr, parameter), sp.Dummy(positive=True)
         for a, trace in list(self._traces.items()):
@@ -84,9 +92,13 @@ class Gibbs(State):
 
     def __init__(self, name: str, level: Sequence[sp.Expr], reference: State) -> None:
         self.level, self.reference = tuple(level), reference
-        self.lagrange = tuple(sp.Symbol(rf"\lambda_{{{name},{a + 1}}}", real=True) for a in range(len(level)))
+        self.lagrange = tuple(
+            sp.Symbol(rf"\lambda_{{{name},{a + 1}}}", real=True) for a in range(len(level))
+        )
         shifted = reference.log - reference.expect(reference.log)
-        super().__init__(name, shifted - sum(x * g for x, g in zip(self.lagrange, level, strict=True)))
+        super().__init__(
+            name, shifted - sum(x * g for x, g in zip(self.lagrange, level, strict=True))
+        )
 
     @property
     def expectations(self) -> list[sp.Expr]:

@@ -22,7 +22,12 @@ def chain(bond: Any, length: Any = None, lagrange: Any = None) -> GibbsManifold:
     """
     link = GibbsManifold(bond, lagrange=lagrange)
     dims = link.model.space.dims
-    if len(dims) != 2 or dims[0] != dims[1] or link.model.is_quantum or dims[0] > transfer.MAX_SITE_STATES:
+    if (
+        len(dims) != 2
+        or dims[0] != dims[1]
+        or link.model.is_quantum
+        or dims[0] > transfer.MAX_SITE_STATES
+    ):
         raise GibbsymError(
             f"a link is a pair of classical variables with the same outcomes, at most {transfer.MAX_SITE_STATES}"
         )
@@ -31,7 +36,9 @@ def chain(bond: Any, length: Any = None, lagrange: Any = None) -> GibbsManifold:
     if length is None:
         return GibbsManifold.from_log_partition(sp.log(_largest(values, energies)), link.lagrange)
     if any(value is None for value, _ in values) or not transfer.has_real_eigenvalues(energies):
-        raise NoClosedFormError("the transfer matrix has eigenvalues that are complex, or of degree 3 or more")
+        raise NoClosedFormError(
+            "the transfer matrix has eigenvalues that are complex, or of degree 3 or more"
+        )
     total = sp.Add(*(count * value ** exact(length) for value, count in values))  # type: ignore[operator]
     return GibbsManifold.from_log_partition(sp.log(total), link.lagrange)
 

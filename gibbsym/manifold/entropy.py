@@ -57,12 +57,18 @@ def relative_entropy(a: Any, b: Any, domain: Intervals | None = None) -> Any:
     if isinstance(a, DigitState) or isinstance(b, DigitState):
         if isinstance(a, DigitState) and isinstance(b, DigitState) and not a.shape + b.shape:
             return _digits(a, b)
-        raise GibbsymError("for many digits, give two single states that were both made with `digits`")
+        raise GibbsymError(
+            "for many digits, give two single states that were both made with `digits`"
+        )
     a, b = (x.manifold.at(list(x.lagrange)) if isinstance(x, ExactState) else x for x in (a, b))
     sides = [x if isinstance(x, GibbsState) else density(x) for x in (a, b)]
     spaces = [x.manifold.model.space if isinstance(x, GibbsState) else x.space for x in sides]
     spaces[0].join(spaces[1])
-    if isinstance(a, FloatState) and isinstance(b, FloatState) and spaces[0].dimension > WHOLE_STATE:
+    if (
+        isinstance(a, FloatState)
+        and isinstance(b, FloatState)
+        and spaces[0].dimension > WHOLE_STATE
+    ):
         if a.manifold is b.manifold:  # C8
             linear = ((b.lagrange - a.lagrange) * a.expectations).sum(-1)
             return np.maximum(linear + b.log_partition - a.log_partition, 0)
@@ -89,7 +95,9 @@ def _floats(a: tuple[Array, Any], b: tuple[Array, Any], full_rank: bool) -> Any:
     overlap: Any = np.ones(1)
     if left is not None or right is not None:
         one = np.eye(log_p.shape[-1])
-        overlap = abs((one if left is None else left).conj().mT @ (one if right is None else right)) ** 2
+        overlap = (
+            abs((one if left is None else left).conj().mT @ (one if right is None else right)) ** 2
+        )
         log_p, log_q = log_p[..., :, None], log_q[..., None, :]
     axes = (-1,) if overlap.ndim == 1 else (-1, -2)
     p, q = np.exp(log_p), np.exp(log_q)
@@ -99,7 +107,9 @@ def _floats(a: tuple[Array, Any], b: tuple[Array, Any], full_rank: bool) -> Any:
         terms = np.where(abs(x) < 1e-3, near, np.where(x < 1, p * (np.expm1(x) - x), q - p - p * x))
     terms = np.where(np.isinf(log_p), q, np.where(np.isinf(log_q), 0, terms))
     leak = (overlap * np.isinf(log_q) * (1 if full_rank else p)).sum(axes)
-    return np.where(leak > (0 if overlap.ndim == 1 else 1e-14), np.inf, (overlap * terms).sum(axes))[()]
+    return np.where(
+        leak > (0 if overlap.ndim == 1 else 1e-14), np.inf, (overlap * terms).sum(axes)
+    )[()]
 
 
 def _exact(a: Any, b: Any, given: Intervals | None) -> sp.Expr:
@@ -107,7 +117,10 @@ def _exact(a: Any, b: Any, given: Intervals | None) -> sp.Expr:
     for state in (a, b):
         intervals |= state.domain.intervals if isinstance(state, ExactState) else {}
     domain = Domain(intervals)
-    a, b = (x if isinstance(x, ExactState) else density(x.T.tolist()[0] if x.cols == 1 else x) for x in (a, b))
+    a, b = (
+        x if isinstance(x, ExactState) else density(x.T.tolist()[0] if x.cols == 1 else x)
+        for x in (a, b)
+    )
 
     def mean(op: Operator) -> sp.Expr:
         if isinstance(a, ExactState):
@@ -122,11 +135,15 @@ def _exact(a: Any, b: Any, given: Intervals | None) -> sp.Expr:
             if state is a:
                 return sp.Add(*(n * p * sp.log(p) for p, n in eigenvalues(state) if p != 0))
             if any(p == 0 for p, _ in eigenvalues(state)):
-                raise GibbsymError("an exact relative entropy needs a second state of full rank; use floats")
+                raise GibbsymError(
+                    "an exact relative entropy needs a second state of full rank; use floats"
+                )
             return mean(exact_logarithm(state))
         manifold = state.manifold
         weights = [*-state.lagrange, 1]
-        linear = sp.Add(*(w * mean(op) for w, op in zip(weights, manifold.model.parts, strict=False)))
+        linear = sp.Add(
+            *(w * mean(op) for w, op in zip(weights, manifold.model.parts, strict=False))
+        )
         return linear - state.log_partition - manifold.reference.mean
 
     return tidy(mean_log(a) - mean_log(b), domain)
@@ -139,12 +156,16 @@ def _digits(a: DigitState, b: DigitState) -> Any:
         weights = [*(-x for x in point), sp.S.One]
 
         def ball() -> arb:
-            terms = (Enclosure()(w) * g(list(a.points)) for w, g in zip(weights, means, strict=False))
+            terms = (
+                Enclosure()(w) * g(list(a.points)) for w, g in zip(weights, means, strict=False)
+            )
             return sum(terms, -manifold.ball_moments(point, 0)[0] - manifold.certified.base_mean())
 
         return ball
 
     own, other = mean_log(a), mean_log(b)
     states = (s.manifold.state(list(s.points)) for s in (a, b))
-    ball = certify(lambda: own() - other(), min(a.bits, b.bits), lambda: [relative_entropy(*states)])
+    ball = certify(
+        lambda: own() - other(), min(a.bits, b.bits), lambda: [relative_entropy(*states)]
+    )
     return to_mpf(ball[()])

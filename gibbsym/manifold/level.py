@@ -14,12 +14,24 @@ from gibbsym.algebra.exact import real_and_imaginary
 from gibbsym.algebra.tidy import tidy
 from gibbsym.errors import GibbsymError
 from gibbsym.manifold.reference import as_reference, projectors
-from gibbsym.operators.convert import aligned, named_observables, observable, operator, tensor_operators
+from gibbsym.operators.convert import (
+    aligned,
+    named_observables,
+    observable,
+    operator,
+    tensor_operators,
+)
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.sites import System
-from gibbsym.operators.span import combination, independent, null_vectors, reduce_exactly, reduce_floats
+from gibbsym.operators.span import (
+    combination,
+    independent,
+    null_vectors,
+    reduce_exactly,
+    reduce_floats,
+)
 from gibbsym.operators.system import Space
-from gibbsym.operators.words import IDENTITY, Word, from_entries
+from gibbsym.operators.words import IDENTITY, from_entries
 from gibbsym.solve.model import Model
 
 MAX_COMPLETE = 4096  # observables in a complete level
@@ -44,7 +56,7 @@ class Level:
         """Return the level of all observables; for classical variables, of all their functions."""
         space = system.space if isinstance(system, System) else system
         space.require(MAX_COMPLETE if space.is_classical else 64, "a complete level")
-        local = [_site_basis(space, i) for i in range(len(space.dims))]
+        local = [site_basis(space, i) for i in range(len(space.dims))]
         words = [reduce(mul, parts) for parts in itertools.product(*local)]
         return cls(words[1:], space)
 
@@ -65,7 +77,9 @@ class Level:
         both, own = (self | other), len(self.observables)
         relations = null_vectors(*independent(both._given))
         rounded = any(op.rounded for op in both._given)
-        return Level([combination(v[:own], both._given[:own], rounded) for v in relations], both.space)
+        return Level(
+            [combination(v[:own], both._given[:own], rounded) for v in relations], both.space
+        )
 
     def __le__(self, other: "Level") -> bool:
         return (other | self).dimension == other.dimension
@@ -100,13 +114,20 @@ class Level:
         else:
             product = _exact_product(state, Domain(), centred=True)  # type: ignore[arg-type]
             table = [{j: product(a, b) for j, b in enumerate(pool)} for a in own]
-            reduced = reduce_exactly([{j: c for j, c in r.items() if c != 0} for r in table], len(pool))
+            reduced = reduce_exactly(
+                [{j: c for j, c in r.items() if c != 0} for r in table], len(pool)
+            )
         return Level([combination(v, pool, rounded) for v in null_vectors(*reduced)], pool[0].space)
 
     def matrix(self) -> sp.ImmutableMatrix:
         """Return the basis in reduced row echelon form, which is the same for equal levels."""
-        words = sorted({w for op in Level.complete(self.space).observables for w in op.terms} - {IDENTITY})
-        parts = [[x for w in words for x in real_and_imaginary(op.terms.get(w, sp.S.Zero))] for op in self.observables]
+        words = sorted(
+            {w for op in Level.complete(self.space).observables for w in op.terms} - {IDENTITY}
+        )
+        parts = [
+            [x for w in words for x in real_and_imaginary(op.terms.get(w, sp.S.Zero))]
+            for op in self.observables
+        ]
         rows = [{j: c for j, c in enumerate(row) if c != 0} for row in parts]
         return reduce_exactly(rows, 2 * len(words))[1].as_immutable()
 
@@ -114,7 +135,7 @@ class Level:
         return f"Level(dimension {self.dimension} on {self.space})"
 
 
-def _site_basis(space: Space, site: int) -> list[Operator]:
+def site_basis(space: Space, site: int) -> list[Operator]:
     d, one = space.dims[site], sp.S.One
     local = Space((space.sites[site],))
     diagonal = [{(0, 0): one, (1, 1): -one}] if d == 2 else [{(i, i): one} for i in range(1, d)]
@@ -143,7 +164,9 @@ def _float_correlations(operators: list[Operator], reference: Any) -> Any:
 def _exact_product(state: Operator, domain: Domain, centred: bool) -> Callable[..., sp.Expr]:
     """A1 in the eigenbasis of σ, where the integral is the logarithmic mean of two eigenvalues."""
     if set(state.terms) == {IDENTITY}:
-        return lambda a, b: _uniform_mean(a * b) - centred * _uniform_mean(a) * _uniform_mean(b)
+        return lambda a, b: (
+            _uniform_mean(a * b) - int(centred) * _uniform_mean(a) * _uniform_mean(b)
+        )
     parts = projectors(state, domain)
 
     def product(a: Operator, b: Operator) -> sp.Expr:
@@ -152,18 +175,27 @@ def _exact_product(state: Operator, domain: Domain, centred: bool) -> Callable[.
         for (i, (p, _)), (j, (q, _)) in itertools.product(enumerate(parts), repeat=2):
             overlap = real_and_imaginary((left[i] * right[j]).trace())[0]
             total += overlap * (p if i == j else (p - q) / (sp.log(p) - sp.log(q)))
-        means = [sum(p * x.trace() for (p, _), x in zip(parts, side, strict=True)) for side in (left, right)]
-        return tidy(total - centred * means[0] * means[1], domain)
+        means = [
+            sum(p * x.trace() for (p, _), x in zip(parts, side, strict=True))
+            for side in (left, right)
+        ]
+        return tidy(total - int(centred) * means[0] * means[1], domain)
 
     return product
 
 
 def _uniform_mean(op: Operator) -> sp.Expr:
-    shares = (c / sp.prod(op.space.dims[s] for s in w.sites) for w, c in op.terms.items() if w.is_diagonal and not w.z)
+    shares = (
+        c / sp.prod(op.space.dims[s] for s in w.sites)
+        for w, c in op.terms.items()
+        if w.is_diagonal and not w.z
+    )
     return real_and_imaginary(sp.Add(*shares))[0]
 
 
-def canonical_correlation(x: Any, y: Any, reference: Any = None, domain: Intervals | None = None) -> Any:
+def canonical_correlation(
+    x: Any, y: Any, reference: Any = None, domain: Intervals | None = None
+) -> Any:
     """Return ⟨X;Y⟩ = ∫₀¹ tr(σ^ν X σ^(1−ν) Y) dν (A1). It is exact unless σ is known only in floats."""
     known = as_reference(reference)
     a, b = aligned([observable(x), observable(y)], known.space)
@@ -181,14 +213,20 @@ def tensor(*factors: Any) -> Any:
         raise GibbsymError("a tensor product needs at least one factor")
     kinds = {kind for kind in (System, Level) for f in factors if isinstance(f, kind)}
     if kinds and not all(isinstance(f, next(iter(kinds))) for f in factors):
-        raise GibbsymError("take the tensor product of systems, of operators or of levels, not of a mix")
+        raise GibbsymError(
+            "take the tensor product of systems, of operators or of levels, not of a mix"
+        )
     result = factors[0] if kinds else operator(factors[0])
     for factor in factors[1:]:
         if System in kinds:
             result = result * factor
         elif Level in kinds:
-            a, b = ([Operator(f.space, {IDENTITY: sp.S.One}), *f.observables] for f in (result, factor))
-            result = Level([tensor_operators(x, y) for x in a for y in b][1:], result.space * factor.space)
+            a, b = (
+                [Operator(f.space, {IDENTITY: sp.S.One}), *f.observables] for f in (result, factor)
+            )
+            result = Level(
+                [tensor_operators(x, y) for x in a for y in b][1:], result.space * factor.space
+            )
         else:
             result = tensor_operators(result, operator(factor))
     return result

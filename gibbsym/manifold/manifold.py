@@ -1,37 +1,36 @@
 """The Gibbs manifold of some observables and a reference state (Appendices B and C)."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import ctx
 
-from gibbsym.algebra.balls import Enclosure, digit_bits
+from gibbsym.algebra.balls import digit_bits
 from gibbsym.algebra.calculus import derivative
 from gibbsym.algebra.closing import close
 from gibbsym.algebra.domain import Domain, Intervals
 from gibbsym.algebra.exact import entries_of, exact, substitute, symbol_list, symbols_of
-from gibbsym.algebra.implicit import Implicit
 from gibbsym.algebra.series import truncated
 from gibbsym.algebra.tidy import Tidier, tidy
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.evaluate.certified import enclose
-from gibbsym.evaluate.known import Known, remember
+from gibbsym.evaluate.known import remember
 from gibbsym.evaluate.lambdify import exact_array, float_array
 from gibbsym.manifold.entropy import density, relative_entropy, spectrum
 from gibbsym.manifold.geometry import Chart, scalar_curvature
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.reference import as_reference
 from gibbsym.manifold.state import DigitState, ExactState, FloatState, GibbsState, LimitState
-from gibbsym.operators.convert import aligned, named_observables, observable
+from gibbsym.operators.convert import aligned, named_observables
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import independent
 from gibbsym.operators.words import IDENTITY
 from gibbsym.solve.certified import Certified, certify
 from gibbsym.solve.compiled import Compiled
-from gibbsym.solve.family import Array, Family, Formula, Product
+from gibbsym.solve.family import Array, Family, Formula
 from gibbsym.solve.fit import Fitter, Solver, polish
 from gibbsym.solve.model import Model, by_levels, numerical
 from gibbsym.spectrum.closed import ClosedForm, GivenForm, TracedForm
@@ -56,7 +55,9 @@ class GibbsManifold:
         operators = aligned(list(named.values()), self.reference.space)
         space = operators[0].space if operators else self.reference.space
         if space is None:
-            raise GibbsymError("without observables the size is unknown; give a reference state or a system")
+            raise GibbsymError(
+                "without observables the size is unknown; give a reference state or a system"
+            )
         base = self.reference.exponent
         self.observables = dict(zip(named, operators, strict=True))
         self.model = Model(space, operators, base and base.on(space))
@@ -64,14 +65,20 @@ class GibbsManifold:
         if lagrange is not None:
             self.lagrange = symbol_list(lagrange, "the Lagrange parameters")
             if len(self.lagrange) != len(named):
-                raise GibbsymError(f"expected {len(named)} Lagrange parameters, got {len(self.lagrange)}")
-        if free := {s for op in self.model.parts for s in op.free_symbols}:
+                raise GibbsymError(
+                    f"expected {len(named)} Lagrange parameters, got {len(self.lagrange)}"
+                )
+        if free := self.couplings:
             symbols_of(*free, *self.lagrange)
             if free & set(self.lagrange):
-                raise GibbsymError(f"{free & set(self.lagrange)} is both a coupling and a Lagrange parameter")
+                raise GibbsymError(
+                    f"{free & set(self.lagrange)} is both a coupling and a Lagrange parameter"
+                )
 
     @classmethod
-    def from_log_partition(cls, expr: Any, lagrange: Any, domain: Intervals | None = None) -> "GibbsManifold":
+    def from_log_partition(
+        cls, expr: Any, lagrange: Any, domain: Intervals | None = None
+    ) -> "GibbsManifold":
         """Return the manifold with this ln Z, which may hold sums, integrals and other symbols."""
         return _GivenManifold(expr, lagrange, domain)
 
@@ -106,7 +113,10 @@ class GibbsManifold:
         if bases[0] == bases[1] if not all(bases) else bases[0][0] is bases[1][0]:
             return True
         if not any(op.free_symbols for base in bases for op in base):
-            return bool(relative_entropy(self.at(np.zeros(self._count)), other.at(np.zeros(other._count))) < 1e-20)
+            return bool(
+                relative_entropy(self.at(np.zeros(self._count)), other.at(np.zeros(other._count)))
+                < 1e-20
+            )
         return all(bases) and not Level([bases[0][0] - bases[1][0]]).observables
 
     def __contains__(self, state: Any) -> bool:
@@ -122,7 +132,7 @@ class GibbsManifold:
 
     def _quantity(self, order: int) -> Any:
         value = self.closed.quantity(order)
-        if order not in self._indexed and not any(op.free_symbols for op in self.model.parts):
+        if order not in self._indexed and not self.couplings:
             self._indexed[order] = remember(value, self._source, order)
         return value
 
@@ -158,7 +168,7 @@ class GibbsManifold:
 
     @cached_property
     def scalar_curvature(self) -> sp.Expr:
-        return scalar_curvature(self.closed, self.independent, Tidier(self.domain))
+        return scalar_curvature(self.closed, self.independent, self.domain)
 
     def cumulant(self, *which: int | str | sp.Symbol) -> sp.Expr:
         """Return a joint cumulant, (−∂)ⁿ ln Z. Observables go by position, name or λ."""
@@ -183,7 +193,9 @@ class GibbsManifold:
 
     def expectation_of(self, probe: Operator) -> sp.Expr:
         if probe.is_hermitian and (found := self.coefficients(probe)):
-            return found[0] + sp.Add(*(w * self.closed.cumulant([a]) for a, w in enumerate(found[1]) if w != 0))
+            return found[0] + sp.Add(
+                *(w * self.closed.cumulant([a]) for a, w in enumerate(found[1]) if w != 0)
+            )
         return expectation(probe, [*self.lagrange, -1][: len(self.model.parts)], self.model.parts)
 
     def expect(self, value: Any) -> sp.Expr:
@@ -197,7 +209,9 @@ class GibbsManifold:
 
     def copies(self, count: Any) -> "GibbsManifold":
         """Return the manifold of so many independent copies, with the totals as observables."""
-        return self.from_log_partition(exact(count) * self.log_partition, self.lagrange, self.domain.intervals)
+        return self.from_log_partition(
+            exact(count) * self.log_partition, self.lagrange, self.domain.intervals
+        )
 
     def inverse(self, means: Any = None, domain: Intervals | None = None) -> sp.ImmutableMatrix:
         """Return λ as a function of the expectation values, by default the symbols g_<name>."""
@@ -205,14 +219,18 @@ class GibbsManifold:
         stand_ins = [sp.Symbol(f"g_{name}", real=True) for name in names]
         values = stand_ins if means is None else self._exact_row(means)
         if not isinstance(self.closed, TracedForm):
-            raise NoClosedFormError("λ(g) is derived from operators only; give the chart by `lagrange`")
+            raise NoClosedFormError(
+                "λ(g) is derived from operators only; give the chart by `lagrange`"
+            )
         tidier = Tidier(Domain(domain), dict(zip(stand_ins, values, strict=True)))
         found = invert(self.closed.factors, self.lagrange, stand_ins)
         return sp.ImmutableMatrix(len(found), 1, [tidier(x) for x in found])
 
     # States
 
-    def state(self, lagrange: Any = None, expectations: Any = None, domain: Intervals | None = None) -> ExactState:
+    def state(
+        self, lagrange: Any = None, expectations: Any = None, domain: Intervals | None = None
+    ) -> ExactState:
         """Return an exact or symbolic state, by its λ or by its expectation values."""
         if lagrange is not None and expectations is not None:
             raise GibbsymError("give either `lagrange` or `expectations`, not both")
@@ -224,35 +242,39 @@ class GibbsManifold:
             values = self._exact_fit(means)
         inherited = {x: self.domain.intervals[x] for x in values if x in self.domain.intervals}
         others = {x: r for x, r in self.domain.intervals.items() if x not in self.lagrange}
-        state = ExactState(self, list(values), Domain(inherited | others | dict(Domain(domain).intervals)))
+        state = ExactState(
+            self, list(values), Domain(inherited | others | dict(Domain(domain).intervals))
+        )
         if expectations is not None:
             state.expectations = sp.ImmutableMatrix(len(means), 1, means)
         return state
 
     def _exact_fit(self, means: list[sp.Expr]) -> Sequence[sp.Expr]:
-        fit = cache(lambda bits: self._fit_digits(means, bits))
-        symbolic = any(op.free_symbols for op in self._operators)
-        if not symbolic and not any(fit(64)):  # this also refuses means that no state has
-            return fit(64)
+        if not self.couplings and not any(rough := self._fit_digits(means, 64)):
+            return rough  # the fit also refuses means that no state has
         try:
             return list(self.inverse(means))
         except NoClosedFormError:
-            if symbolic:
+            if self.couplings or not isinstance(self.closed, TracedForm):
                 raise
-
-        def refine(a: int, bits: int) -> arb:
-            balls = list(map(Enclosure(), fit(bits)))
-            return balls[a] + arb(0, max(ball.abs_upper() for ball in balls) * arb(2) ** -bits)
-
-        return [Implicit(f"{x.name}_star", lambda bits, a=a: refine(a, bits)) for a, x in enumerate(self.lagrange)]  # type: ignore[misc]
+        return self._fitter.fit_exactly(means, [f"{x.name}_star" for x in self.lagrange])
 
     @property
-    def _operators(self) -> list[Operator]:
-        return self.model.parts
+    def couplings(self) -> set[sp.Symbol]:
+        """The free symbols other than λ."""
+        return {s for op in self.model.parts for s in op.free_symbols}
 
-    def chart(self, coordinates: Any, lagrange: Any = None, expectations: Any = None, domain: Intervals | None = None) -> Chart:
+    def chart(
+        self,
+        coordinates: Any,
+        lagrange: Any = None,
+        expectations: Any = None,
+        domain: Intervals | None = None,
+    ) -> Chart:
         """Return the chart in which λ, or else the expectation values, are these expressions."""
-        return Chart(symbol_list(coordinates, "coordinates"), self.state(lagrange, expectations, domain))
+        return Chart(
+            symbol_list(coordinates, "coordinates"), self.state(lagrange, expectations, domain)
+        )
 
     def _ordered(self, values: Any) -> Any:
         """Values come in the order of the observables, or in a dict by name or by λ."""
@@ -262,8 +284,12 @@ class GibbsManifold:
             return values
         for keys in (list(self.observables), self.lagrange):
             if set(keys) == set(values):
-                return np.stack(np.broadcast_arrays(*(np.array(values[k], object) for k in keys)), -1)
-        raise GibbsymError(f"expected a value for each of {list(self.observables or self.lagrange)}, got {list(values)}")
+                return np.stack(
+                    np.broadcast_arrays(*(np.array(values[k], object) for k in keys)), -1
+                )
+        raise GibbsymError(
+            f"expected a value for each of {list(self.observables or self.lagrange)}, got {list(values)}"
+        )
 
     def _checked(self, array: Array) -> Array:
         array = array.reshape(1) if array.ndim == 0 else array
@@ -333,7 +359,9 @@ class GibbsManifold:
     def _fit_digits(self, means: list[sp.Expr], bits: int) -> list[sp.Expr]:
         return self._fitter.fit_digits(means, bits)
 
-    def project(self, rho: Any, digits: int | None = None, order: tuple[sp.Symbol, int] | None = None) -> GibbsState:
+    def project(
+        self, rho: Any, digits: int | None = None, order: tuple[sp.Symbol, int] | None = None
+    ) -> GibbsState:
         """Return the relevant part of a state, density matrix or list of probabilities (B2).
 
         With `order=(ε, n)`, for a state that tends to the reference as ε → 0, λ is a series up to
@@ -351,26 +379,41 @@ class GibbsManifold:
             means = [_mean(state, op, bool(digits or state.free_symbols)) for op in operators]
         if order:
             return self._series_fit(means, *order, Domain(domain))
-        if (isinstance(rho, ExactState) and not digits) or symbols_of(*(g for g in means if isinstance(g, sp.Basic))):
+        if (isinstance(rho, ExactState) and not digits) or symbols_of(
+            *(g for g in means if isinstance(g, sp.Basic))
+        ):
             return self.state(expectations=means, domain=domain)
         batch = getattr(rho, "shape", ()) if isinstance(rho, GibbsState) else ()
         return self.fit(np.moveaxis(np.array(means).reshape(len(means), *batch), 0, -1), digits)
 
-    def _series_fit(self, means: list[sp.Expr], eps: sp.Symbol, order: int, domain: Domain) -> ExactState:
+    def _series_fit(
+        self, means: list[sp.Expr], eps: sp.Symbol, order: int, domain: Domain
+    ) -> ExactState:
         """Each step of Newton's method with the Hessian at σ gains one order."""
         tidier, lam = Tidier(domain), sp.zeros(self._count, 1)
 
         def series(expr: sp.Expr, n: int) -> sp.Expr:
             terms = sp.Add.make_args(truncated(expr, eps, n, domain))
-            return sp.Add(*(tidier(term.subs(eps, 1)) * eps ** term.as_coeff_exponent(eps)[1] for term in terms))
+            return sp.Add(
+                *(
+                    tidier(term.subs(eps, 1)) * eps ** term.as_coeff_exponent(eps)[1]
+                    for term in terms
+                )
+            )
 
         inverse = self.state(lam).correlation.applyfunc(lambda c: series(c, 1)).inv()
         for n in range(1, order + 1):
             here = dict(zip(self.lagrange, lam, strict=True))
-            start = self.state(lam).expectations if not any(lam) else self.expectations.applyfunc(lambda g: substitute(g, here))  # noqa: B023
+            start = (
+                self.state(lam).expectations
+                if not any(lam)
+                else self.expectations.applyfunc(lambda g: substitute(g, here))
+            )  # noqa: B023
             misses = (start - sp.Matrix(means)).applyfunc(lambda g: series(g, n))  # noqa: B023
             if n == 1 and any(misses):
-                raise GibbsymError(f"a series needs a state that tends to the reference as {eps} → 0")
+                raise GibbsymError(
+                    f"a series needs a state that tends to the reference as {eps} → 0"
+                )
             lam = (lam + inverse * misses).applyfunc(lambda x: series(x, n))  # noqa: B023
         return ExactState(self, list(lam), domain)
 
@@ -400,7 +443,9 @@ class GibbsManifold:
 def _mean(state: Operator, op: Operator, exactly: bool) -> Any:
     if exactly:
         entries = op.entries()
-        return sp.expand(sp.Add(*(v * entries.get((j, i), 0) for (i, j), v in state.entries().items())))
+        return sp.expand(
+            sp.Add(*(v * entries.get((j, i), 0) for (i, j), v in state.entries().items()))
+        )
     if state.is_diagonal:
         return state.diagonal() @ op.diagonal()
     rows, columns, values = op.triplets()
@@ -416,7 +461,9 @@ class _Levels:
     @cached_property
     def floats(self) -> Compiled:
         solved = self.manifold.closed.factors  # type: ignore[attr-defined]
-        return Compiled(self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved]))
+        return Compiled(
+            self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved])
+        )
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:
         manifold = self.manifold
@@ -432,16 +479,23 @@ class _GivenManifold(GibbsManifold):
     """A manifold known by its ln Z alone."""
 
     def __init__(self, expr: Any, lagrange: Any, domain: Intervals | None) -> None:
-        self.lagrange, self.domain = symbol_list(lagrange, "the Lagrange parameters"), Domain(domain)
+        self.lagrange, self.domain = (
+            symbol_list(lagrange, "the Lagrange parameters"),
+            Domain(domain),
+        )
         self.observables, given = {}, exact(expr)
-        if unused := set(self.lagrange) - set(symbols_of(given, *self.lagrange)).intersection(given.free_symbols):
+        if unused := set(self.lagrange) - set(symbols_of(given, *self.lagrange)).intersection(
+            given.free_symbols
+        ):
             raise GibbsymError(f"ln Z does not depend on {sorted(map(str, unused))}")
         tidier, closed = Tidier(self.domain), close(given, self.domain)
         self.closed = GivenForm(given if closed == given else tidier(closed), self.lagrange, tidier)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("model", "reference"):
-            raise GibbsymError("this manifold is known only by its ln Z, so it has no operators or matrices")
+            raise GibbsymError(
+                "this manifold is known only by its ln Z, so it has no operators or matrices"
+            )
         raise AttributeError(name)
 
     @property
@@ -449,8 +503,8 @@ class _GivenManifold(GibbsManifold):
         return len(self.lagrange)
 
     @property
-    def _operators(self) -> list[Operator]:
-        return []
+    def couplings(self) -> set[sp.Symbol]:
+        return set(symbols_of(self.log_partition)) - set(self.lagrange)
 
     def _quantity(self, order: int) -> Any:
         return self.closed.quantity(order)
@@ -469,8 +523,10 @@ class _GivenManifold(GibbsManifold):
 
     @cached_property
     def family(self) -> Family:  # type: ignore[override]
-        if free := [s for s in symbols_of(self.log_partition) if s not in self.lagrange]:
-            raise GibbsymError(f"numbers need a value for {free}; pass the closed forms to gs.lambdify")
+        if free := sorted(map(str, self.couplings)):
+            raise GibbsymError(
+                f"numbers need a value for {free}; pass the closed forms to gs.lambdify"
+            )
         return Formula(self.lagrange, self._quantity, [self.domain.range(x) for x in self.lagrange])
 
     def _check_point(self, array: Array) -> None:
@@ -488,7 +544,9 @@ class _GivenManifold(GibbsManifold):
         if self.dimension < self._count:
             raise GibbsymError("the parameters of this ln Z are redundant; leave some out to fit")
         start = np.array([float(self.domain.at(x, sp.S.Half)) for x in self.lagrange])
-        return Solver(self.family, self.family.moments(start[:, None], 2)[2][..., 0], start, bounded=False)
+        return Solver(
+            self.family, self.family.moments(start[:, None], 2)[2][..., 0], start, bounded=False
+        )
 
     def _fit_floats(self, targets: Array) -> Array:
         return self._solver.fit(targets)

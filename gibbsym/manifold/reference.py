@@ -139,7 +139,7 @@ def _trace(state: Operator) -> sp.Expr:
 
 def _log(value: sp.Expr) -> sp.Expr:
     """Small rationals split into primes, so that ln(3/4) − ln(1/4) is seen to be ln 3."""
-    if value.is_Rational and 0 < value.p and max(value.p, value.q) < 10**12:
+    if value.is_Rational and value.p > 0 and max(value.p, value.q) < 10**12:
         return sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(value).items()))
     return sp.log(value)
 
@@ -174,5 +174,11 @@ def projectors(state: Operator, domain: Domain) -> list[tuple[sp.Expr, sp.Matrix
     """Return each distinct eigenvalue with the projector on its eigenspace."""
     values, matrix = [p for p, _ in eigenvalues(state)], state.matrix() / _trace(state)
     one = sp.eye(matrix.rows)
-    found = [math.prod(((matrix - q * one) / (p - q) for q in values if q != p), start=one) for p in values]
-    return [(p, part.applyfunc(lambda x: tidy(x, domain))) for p, part in zip(values, found, strict=True)]
+    found = [
+        math.prod(((matrix - q * one) / (p - q) for q in values if q != p), start=one)
+        for p in values
+    ]
+    return [
+        (p, part.applyfunc(lambda x: tidy(x, domain)))
+        for p, part in zip(values, found, strict=True)
+    ]

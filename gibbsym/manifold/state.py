@@ -11,8 +11,8 @@ from flint import arb
 
 from gibbsym.algebra.balls import Enclosure, digit_bits, to_mpf
 from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import entries_of, nodes
-from gibbsym.algebra.limits import limit_at
+from gibbsym.algebra.exact import entries_of
+from gibbsym.algebra.limits import value_at
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import GibbsymError
 from gibbsym.operators.convert import observable
@@ -276,7 +276,9 @@ class DigitState(GibbsState):
 class ExactState(GibbsState):
     """The closed forms at Lagrange parameters that are exact or symbolic."""
 
-    def __init__(self, manifold: "GibbsManifold", lagrange: Sequence[sp.Expr], domain: Domain) -> None:
+    def __init__(
+        self, manifold: "GibbsManifold", lagrange: Sequence[sp.Expr], domain: Domain
+    ) -> None:
         self.manifold, self.domain = manifold, domain
         self.lagrange = sp.ImmutableMatrix(len(lagrange), 1, lagrange)
         self._values = {s: x for s, x in zip(manifold.lagrange, lagrange, strict=True) if s != x}
@@ -284,12 +286,7 @@ class ExactState(GibbsState):
 
     def express(self, expr: Any) -> Any:
         """Return an expression or matrix in the manifold's λ, at this state and tidied."""
-        if isinstance(expr, sp.MatrixBase):
-            return expr.applyfunc(self.express).as_immutable()
-        value = self._tidy(sp.sympify(expr, strict=True))
-        if {sp.nan, sp.zoo} & set(nodes([value])):
-            return self._tidy(limit_at(expr, tuple(self._values.items())))
-        return value
+        return value_at(expr, self._values, self._tidy)
 
     def _moment(self, order: int) -> Any:
         return self.express(self.manifold.closed.quantity(order))

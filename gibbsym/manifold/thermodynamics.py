@@ -68,16 +68,24 @@ class Thermodynamics:
         self._require(control, self.controls)
         return self._tidy(-self._slope(control) / self.beta)
 
-    def susceptibility(self, parameter: sp.Symbol, at: Mapping[sp.Symbol, Any] | None = None) -> sp.Expr:
+    def susceptibility(
+        self, parameter: sp.Symbol, at: Mapping[sp.Symbol, Any] | None = None
+    ) -> sp.Expr:
         """Return ∂M/∂B, or ∂N/∂μ, at fixed temperature; with `at={B: 0}`, in zero field."""
         self._require(parameter, self.controls + self.conserved)
-        return self.at(self._partial(self._slope(parameter) / self.beta, parameter, [self.beta]), at)
+        return self.at(
+            self._partial(self._slope(parameter) / self.beta, parameter, [self.beta]), at
+        )
 
     def at(self, expr: sp.Expr, values: Mapping[sp.Symbol, Any] | None) -> sp.Expr:
         """Substitute values one by one, as a limit where the expression is singular."""
         for symbol, value in (values or {}).items():
             there = substitute(expr, {symbol: exact(value)})
-            expr = self._limit(expr, symbol, exact(value), self.domain) if there.has(sp.nan, sp.zoo) else there
+            expr = (
+                self._limit(expr, symbol, exact(value), self.domain)
+                if there.has(sp.nan, sp.zoo)
+                else there
+            )
         return self._tidy(expr)
 
     @staticmethod
@@ -88,7 +96,9 @@ class Thermodynamics:
     @cached_property
     def _heat(self) -> sp.Expr:
         """U − w·g."""
-        return self._tidy(-self._by_beta(self.log_partition)) if self.is_canonical else self.variable
+        return (
+            self._tidy(-self._by_beta(self.log_partition)) if self.is_canonical else self.variable
+        )
 
     @cached_property
     def _work(self) -> sp.Expr:
@@ -106,7 +116,11 @@ class Thermodynamics:
     @cached_property
     def grand_potential(self) -> sp.Expr:
         """A = U − TS − w·g (G10). It is −T ln Z (G13) only if the energy is canonical."""
-        return self._heat - self.temperature * (self.entropy - self.log_partition) - self.temperature * self.log_partition
+        return (
+            self._heat
+            - self.temperature * (self.entropy - self.log_partition)
+            - self.temperature * self.log_partition
+        )
 
     @cached_property
     def free_energy(self) -> sp.Expr:
@@ -138,7 +152,9 @@ class Thermodynamics:
         if 0 < missing == len(spare) or 0 < missing == len(set(spare) & set(self.conserved)):
             moving += spare[:missing]
         elif missing > 0:
-            raise GibbsymError(f"it is unclear which of {spare} may vary; add the others to `fixed`")
+            raise GibbsymError(
+                f"it is unclear which of {spare} may vary; add the others to `fixed`"
+            )
         moving = moving[: len(held) + 1]
         top, bottom = (self._derive.jacobian([z, *held], moving).det("laplace") for z in (x, y))
         if self._tidy(bottom) == 0:
@@ -147,9 +163,15 @@ class Thermodynamics:
 
     def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
         try:
-            return tidy(value, domain) if (value := limit(expr, symbol, point, 1, domain)).is_finite is not False else value
+            return (
+                tidy(value, domain)
+                if (value := limit(expr, symbol, point, 1, domain)).is_finite is not False
+                else value
+            )
         except GiveUp as reason:
-            raise NoClosedFormError(f"{reason}; narrow the couplings with `domain`, or give them values") from None
+            raise NoClosedFormError(
+                f"{reason}; narrow the couplings with `domain`, or give them values"
+            ) from None
 
     def _in_beta(self, expr: Any, beta: sp.Symbol) -> sp.Expr:
         if not self.is_canonical:
@@ -160,7 +182,12 @@ class Thermodynamics:
     def zero_temperature(self, expr: Any, domain: Intervals | None = None) -> sp.Expr:
         """Return the limit β → ∞. `domain` says in which phase the couplings lie."""
         beta = sp.Dummy("beta", positive=True)
-        return self._limit(self._in_beta(expr, beta), beta, sp.oo, Domain(self.domain.intervals | dict(domain or {})))
+        return self._limit(
+            self._in_beta(expr, beta),
+            beta,
+            sp.oo,
+            Domain(self.domain.intervals | dict(domain or {})),
+        )
 
     def high_temperature(self, expr: Any, order: int = 1) -> sp.Expr:
         """Return the series in β up to terms of order β^order; by default, just the limit."""
@@ -175,12 +202,17 @@ class Thermodynamics:
 def _one_symbol(value: Any) -> sp.Symbol:
     symbols = symbols_of(exact(value))
     if len(symbols) != 1:
-        raise GibbsymError(f"β or the energy must be a symbol, or a function of one such as 1/T; got {value}")
+        raise GibbsymError(
+            f"β or the energy must be a symbol, or a function of one such as 1/T; got {value}"
+        )
     return symbols[0]
 
 
 def thermodynamics(
-    hamiltonian: Any, beta: Any, conserved: Mapping[sp.Symbol, Any] | None = None, domain: Intervals | None = None
+    hamiltonian: Any,
+    beta: Any,
+    conserved: Mapping[sp.Symbol, Any] | None = None,
+    domain: Intervals | None = None,
 ) -> Thermodynamics:
     """Return the thermodynamics of exp(−β(H − Σ wᵃ Gₐ)), with `conserved={w: G}`.
 
@@ -195,4 +227,6 @@ def thermodynamics(
         raise GibbsymError(f"the Hamiltonian must not depend on {_one_symbol(beta)}")
     stand_in = sp.Dummy("beta", positive=True)
     log_z = GibbsManifold([total], lagrange=[stand_in]).log_partition
-    return Thermodynamics(substitute(log_z, {stand_in: exact(beta)}), beta, None, list(conserved or ()), domain)
+    return Thermodynamics(
+        substitute(log_z, {stand_in: exact(beta)}), beta, None, list(conserved or ()), domain
+    )

@@ -26,10 +26,14 @@ def pauli_word(label: str) -> Word:
 
 def _from_label(label: str) -> Operator:
     if not re.fullmatch("[+-]?[IXYZ]+", label):
-        raise GibbsymError(f"{label!r} is not a Pauli label; use the letters I, X, Y, Z, as in 'XZI'")
+        raise GibbsymError(
+            f"{label!r} is not a Pauli label; use the letters I, X, Y, Z, as in 'XZI'"
+        )
     letters, sign = label.lstrip("+-"), -1 if label[0] == "-" else 1
     space = _qubits.get(len(letters)) or Space.plain(*[2] * len(letters))
-    return Operator(_qubits.setdefault(len(letters), space), {pauli_word(letters): sp.Integer(sign)})
+    return Operator(
+        _qubits.setdefault(len(letters), space), {pauli_word(letters): sp.Integer(sign)}
+    )
 
 
 def operator(value: Any) -> Operator:
@@ -88,7 +92,9 @@ def _from_array(value: Any) -> Operator:
 
 def _values(array: np.ndarray) -> np.ndarray:
     """Return a copy that holds machine numbers, or else exact SymPy objects."""
-    if array.dtype == object and all(isinstance(x, int | float | complex | np.number) for x in array):
+    if array.dtype == object and all(
+        isinstance(x, int | float | complex | np.number) for x in array
+    ):
         array = np.array(array.tolist())
     if array.dtype.kind in "OU":
         if any(isinstance(x, list | tuple | np.ndarray) for x in array):
@@ -110,18 +116,29 @@ def observable(value: Any, name: str = "the observable") -> Operator:
     except GibbsymError as error:
         raise type(error)(f"{name}: {error}") from None
     if not result.is_hermitian:
-        raise GibbsymError(f"{name} is not Hermitian; use A + A.dag, or check its signs and factors i")
+        raise GibbsymError(
+            f"{name} is not Hermitian; use A + A.dag, or check its signs and factors i"
+        )
     return result
 
 
 def named_observables(values: Any) -> dict[str, Operator]:
     """Return a list or a dict of observables by name, all on one system."""
     bare = isinstance(values, str | Operator | np.ndarray | sp.MatrixBase)
-    if bare or hasattr(values, "tocoo") or hasattr(values, "paulis") or not isinstance(values, Iterable):
-        raise GibbsymError("expected a list or dict of observables, got a single one: wrap it in a list")
+    if (
+        bare
+        or hasattr(values, "tocoo")
+        or hasattr(values, "paulis")
+        or not isinstance(values, Iterable)
+    ):
+        raise GibbsymError(
+            "expected a list or dict of observables, got a single one: wrap it in a list"
+        )
     pairs = list(values.items() if isinstance(values, Mapping) else enumerate(values, 1))
-    if any(isinstance(value, int | float | sp.Expr | np.number) for _, value in pairs):
-        raise GibbsymError("expected observables, got numbers; for one observable, wrap it in a list")
+    if any(isinstance(value, int | float | sp.Number | np.number) for _, value in pairs):
+        raise GibbsymError(
+            "expected observables, got numbers; for one observable, wrap it in a list"
+        )
     found = aligned([observable(value, f"observable {name}") for name, value in pairs])
     named = dict(zip((str(name) for name, _ in pairs), found, strict=True))
     if len(named) < len(pairs):

@@ -25,7 +25,9 @@ class Explicit(Operator):
         self.space, self.rows, self.columns, self.values = space, rows, columns, values
 
     def on(self, space: Space) -> Operator:
-        return self if space is self.space else Explicit(space, self.rows, self.columns, self.values)
+        return (
+            self if space is self.space else Explicit(space, self.rows, self.columns, self.values)
+        )
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]

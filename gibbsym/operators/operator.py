@@ -64,7 +64,9 @@ class Operator:
             return NotImplemented
         a, b = self._with(other)
         if len(a.terms) * len(b.terms) > MAX_PRODUCTS:
-            raise TooLargeError(f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms")
+            raise TooLargeError(
+                f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms"
+            )
         terms = summed(
             (word, multiply(PHASES[turns], multiply(c, d)))
             for u, c in a.terms.items()
@@ -133,7 +135,9 @@ class Operator:
 
     def subs(self, *values: Any) -> "Operator":
         """Give values to symbols, as SymPy's `subs` does."""
-        parts = (Operator(self.space, {w: sp.S.One}) * c.subs(*values) for w, c in self.terms.items())
+        parts = (
+            Operator(self.space, {w: sp.S.One}) * c.subs(*values) for w, c in self.terms.items()
+        )
         return sum(parts, Operator(self.space, {}, self.rounded))
 
     def pieces(self) -> Iterator[Piece]:
@@ -188,7 +192,8 @@ class Operator:
 
 def _spell(word: Word) -> str:
     paulis = [
-        f"{'IXZY'[(word.x >> s & 1) + 2 * (word.z >> s & 1)]}{s}" for s in words.bits(word.x | word.z)
+        f"{'IXZY'[(word.x >> s & 1) + 2 * (word.z >> s & 1)]}{s}"
+        for s in words.bits(word.x | word.z)
     ]
     return " ".join(paulis + [f"|{i}><{j}|{s}" for s, i, j in word.units]) or "1"
 

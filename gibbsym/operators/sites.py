@@ -1,6 +1,5 @@
 """The systems that users name, and the operators on each of their sites."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -76,7 +75,9 @@ class Variable(Operator):
     def _check(self, labels: Iterable[Any]) -> None:
         for label in labels:
             if label not in self.labels:
-                raise GibbsymError(f"{self.name} has no label {label!r}; it has {list(self.labels)}")
+                raise GibbsymError(
+                    f"{self.name} has no label {label!r}; it has {list(self.labels)}"
+                )
 
 
 class System:
@@ -178,7 +179,9 @@ def fermions(n: int) -> System:
 
 def bosons(n: int, cutoff: int) -> System:
     """Return n bosonic modes that hold 0 to `cutoff` quanta each."""
-    return _system([Site("boson", _count(cutoff, "the cutoff") + 1)] * _count(n, "the number of modes"))
+    return _system(
+        [Site("boson", _count(cutoff, "the cutoff") + 1)] * _count(n, "the number of modes")
+    )
 
 
 def variables(**outcomes: Iterable[Any]) -> System:

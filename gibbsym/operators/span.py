@@ -104,7 +104,9 @@ def _vectors(operators: Sequence[Operator]) -> tuple[NDArray[Any], NDArray[Any]]
     return vectors, noise
 
 
-def combination(weights: Sequence[Any], operators: Sequence[Operator], rounded: bool = False) -> Operator:
+def combination(
+    weights: Sequence[Any], operators: Sequence[Operator], rounded: bool = False
+) -> Operator:
     """Return Σ weight × operator. Arrays of floats are added as such."""
     pairs = [(exact(w), op) for w, op in zip(weights, operators, strict=True) if w != 0]
     space = operators[0].space

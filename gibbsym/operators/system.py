@@ -81,7 +81,9 @@ class Space:
 
     def require(self, limit: int, what: str) -> None:
         if self.dimension > limit:
-            states = self.dimension if self.dimension < 10**9 else f"2^{math.log2(self.dimension):.0f}"
+            states = (
+                self.dimension if self.dimension < 10**9 else f"2^{math.log2(self.dimension):.0f}"
+            )
             raise TooLargeError(f"{what} is limited to {limit} states, and this needs {states}")
 
     def __str__(self) -> str:

@@ -47,5 +47,7 @@ def as_parities(op: Operator) -> Operator | None:
     masks = np.flatnonzero(weights).tolist()
     if len(masks) > sites**2:
         return None
-    terms = {Word(0, index_mask(m, sites)): exact(int(weights[m] * 4 * size)) / (4 * size) for m in masks}
+    terms = {
+        Word(0, index_mask(m, sites)): exact(int(weights[m] * 4 * size)) / (4 * size) for m in masks
+    }
     return Operator(Space.plain(*[2] * sites), terms)

@@ -21,6 +21,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.proof.verdict import Verdict
 from gibbsym.proof.verify import as_order, as_side, verify
+from gibbsym.tex import names
 from gibbsym.tex.display import verdict_math
 from gibbsym.tex.manuscript import Equation
 
@@ -53,7 +54,9 @@ class Entry:
 
     def __repr__(self) -> str:
         surprise = "" if self else f", but expected {self.expect}"
-        return f"{self.label}: {self.status}{surprise}" + (f" ({self.detail})" if self.detail else "")
+        return f"{self.label}: {self.status}{surprise}" + (
+            f" ({self.detail})" if self.detail else ""
+        )
 
     def _repr_latex_(self) -> str:
         return verdict_math(f"{self.label}: {self.status}", None, self.detail)
@@ -71,7 +74,9 @@ class Claim(Entry):
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verify(self.derived, self.printed, self.domain, relation=self.relation, order=self.order)
+        return verify(
+            self.derived, self.printed, self.domain, relation=self.relation, order=self.order
+        )
 
     @property
     def status(self) -> str:
@@ -119,7 +124,9 @@ class Figure(Entry):
     def decimal(self, digits: int) -> str:
         if digits not in self._decimals:
             value = lambdify((), self.value, digits + 10)()
-            self._decimals[digits] = mpmath.nstr(value, digits, strip_zeros=False, min_fixed=-5, max_fixed=max(digits, 6)).rstrip(".")
+            self._decimals[digits] = mpmath.nstr(
+                value, digits, strip_zeros=False, min_fixed=-5, max_fixed=max(digits, 6)
+            ).rstrip(".")
         return self._decimals[digits]
 
     @cached_property
@@ -133,11 +140,19 @@ class Figure(Entry):
             near = value > 0 and abs(value.log10() - printed.log10()) <= Decimal("0.5")
             return "order of magnitude" if near else "not the order of magnitude"
         unit = Decimal(1).scaleb(int(printed.as_tuple().exponent))
-        return "correct rounding" if abs(value - printed) <= unit / 2 else "not the correct rounding"
+        return (
+            "correct rounding" if abs(value - printed) <= unit / 2 else "not the correct rounding"
+        )
 
     @property
     def status(self) -> str:
-        return "defined" if self.printed is None else "refuted" if self.detail.startswith("not") else "reproduced"
+        return (
+            "defined"
+            if self.printed is None
+            else "refuted"
+            if self.detail.startswith("not")
+            else "reproduced"
+        )
 
 
 @dataclass(repr=False, kw_only=True)
@@ -192,9 +207,18 @@ def _scope(derived: Any, printed: Any, domain: Intervals | None) -> str:
     if any(not function.args for function in entries.atoms(AppliedUndef)):
         return "every dimension"
     ranges = Domain(domain)
-    bounds = [(x, ranges.intervals.get(x) or (None if x.is_integer else ranges.range(x))) for x in symbols_of(entries)]
-    parts = [f"{r[0]} < {x} < {r[1]}" if r and r != (-sp.oo, sp.oo) else f"all {x}" for x, r in bounds]
-    return ", ".join(parts) or "exact numbers"
+    bounds = [
+        (x, ranges.intervals.get(x) or (None if x.is_integer else ranges.range(x)))
+        for x in symbols_of(entries)
+    ]
+    free = [str(x) for x, r in bounds if r in (None, (-sp.oo, sp.oo))]
+    parts = [
+        f"{x} > {r[0]}" if r[1] is sp.oo else f"{r[0]} < {x} < {r[1]}"
+        for x, r in bounds
+        if r and str(x) not in free
+    ]
+    scope = ", ".join(parts + [f"any {', '.join(free)}"] * bool(free)) or "no free symbols"
+    return names.spelt_out(scope)
 
 
 class _Claims:
@@ -224,7 +248,9 @@ class _Claims:
 
         def line(a: Any, b: Any, **more: Any) -> Claim:
             a, b = as_side(a), as_side(b)
-            settings = common | {"expect": expect, "order": as_order(order), "relation": relation} | more
+            settings = (
+                common | {"expect": expect, "order": as_order(order), "relation": relation} | more
+            )
             return Claim(derived=a, printed=b, scope=scope or _scope(a, b, domain), **settings)
 
         if isinstance(printed, Equation):
@@ -242,18 +268,58 @@ class _Claims:
         return entry
 
     def figure(
-        self, label: str, key: str, value: Any, printed: str | None = None, expect: str = "reproduced", *, note: str = "", reading: str = ""
+        self,
+        label: str,
+        key: str,
+        value: Any,
+        printed: str | None = None,
+        expect: str = "reproduced",
+        *,
+        note: str = "",
+        reading: str = "",
     ) -> Figure:
         """State that an exact constant rounds to a printed figure, such as "0.678", "1/4" or "1e-56"."""
         if printed is not None and not isinstance(printed, str):
-            raise GibbsymError("give the printed figure as a string, so that its last place is known")
+            raise GibbsymError(
+                "give the printed figure as a string, so that its last place is known"
+            )
         exact(printed or 0)
         expected = "defined" if printed is None else expect
-        return _state(Figure(label=label, expect=expected, key=key, value=exact(value), printed=printed, note=note, reading=reading, scope="a number"))
+        return _state(
+            Figure(
+                label=label,
+                expect=expected,
+                key=key,
+                value=exact(value),
+                printed=printed,
+                note=note,
+                reading=reading,
+                scope="a number",
+            )
+        )
 
-    def sampled(self, label: str, derived: Any, printed: Any, tolerance: float, *, scope: str, note: str = "") -> Sampled:
+    def sampled(
+        self,
+        label: str,
+        derived: Any,
+        printed: Any,
+        tolerance: float,
+        *,
+        scope: str,
+        note: str = "",
+    ) -> Sampled:
         """State that two arrays of numbers agree, relative to the largest printed one."""
-        return _state(Sampled(label=label, expect="supported", derived=derived, printed=printed, tolerance=tolerance, scope=scope, note=note))
+        return _state(
+            Sampled(
+                label=label,
+                expect="supported",
+                derived=derived,
+                printed=printed,
+                tolerance=tolerance,
+                scope=scope,
+                note=note,
+            )
+        )
 
     def defined(self, label: str, by: Any, note: str) -> Entry:
         """Record a definition, with the public function or class that implements it."""
@@ -264,7 +330,15 @@ class _Claims:
         """Record a theorem that is taken from elsewhere and not checked."""
         return _state(Entry(label=label, expect="cited", note=note, scope="not checked"))
 
-    def plot(self, label: str, curves: dict[str, Any], symbol: sp.Symbol, span: tuple[float, float], caption: str, logarithmic: bool = False) -> None:
+    def plot(
+        self,
+        label: str,
+        curves: dict[str, Any],
+        symbol: sp.Symbol,
+        span: tuple[float, float],
+        caption: str,
+        logarithmic: bool = False,
+    ) -> None:
         """Add a figure to the LaTeX report. The keys of `curves` are math for the legend."""
         _state(Plot(label, curves, symbol, span, caption, logarithmic))
 

@@ -27,6 +27,8 @@ def lower_sign(expr: sp.Expr, domain: Domain, budget: Budget, depth: int = 0) ->
     symbols = symbols_of(expr)
     if any(constant_sign(expr, point) == -1 for point in box.generic_points(symbols, 6)):
         return None
+    if not symbols and constant_sign(expr) == 1:
+        return 2
     budget.spend(1000)
     best = None
     for method in (_by_form, _by_enclosure, _by_monotonicity):
@@ -97,7 +99,11 @@ def _by_monotonicity(expr: sp.Expr, box: Domain, budget: Budget, depth: int) -> 
             if None in rises:
                 continue
             at_end = anchor in (low, high)
-            value = limit(expr, x, anchor, 1 if anchor == low else -1, box) if at_end else substitute(expr, {x: anchor})
+            value = (
+                limit(expr, x, anchor, 1 if anchor == low else -1, box)
+                if at_end
+                else substitute(expr, {x: anchor})
+            )
             if (floor := lower_sign(value, box, budget, depth + 1)) is not None:
                 climbs = at_end and (rises == [2] or (rises == [1] and len(symbols) == 1))
                 return 2 if floor == 2 or climbs else 1 if floor or any(rises) else 0

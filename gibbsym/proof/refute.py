@@ -14,7 +14,9 @@ from gibbsym.algebra.exact import BINDERS, nodes, symbols_of
 from gibbsym.algebra.field import Budget
 
 SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
-ENDS = [share for n in (2, 4, 8, 16) for share in (sp.Rational(1, 10**n), 1 - sp.Rational(1, 10**n))]
+ENDS = [
+    share for n in (2, 4, 8, 16) for share in (sp.Rational(1, 10**n), 1 - sp.Rational(1, 10**n))
+]
 SIMPLE = [sp.S.One, sp.S.Half, sp.S.NegativeOne, sp.Integer(2), sp.S.Zero, sp.Integer(3)]
 SCAN = 96
 
@@ -22,10 +24,14 @@ SCAN = 96
 class Refuter:
     """Looks at lhs − rhs, which should be zero or, for an inequality, not negative."""
 
-    def __init__(self, lhs: sp.Expr, rhs: sp.Expr, relation: str, box: Domain, budget: Budget) -> None:
+    def __init__(
+        self, lhs: sp.Expr, rhs: sp.Expr, relation: str, box: Domain, budget: Budget
+    ) -> None:
         self.sides, self.relation, self.box, self.budget = (lhs, rhs), relation, box, budget
         self.symbols, self.nodes = symbols_of(lhs, rhs), nodes([lhs, rhs], BINDERS)
-        self.cost = len(self.nodes) // 4 + 5000 * sum(isinstance(n, BINDERS[:3]) for n in self.nodes)
+        self.cost = len(self.nodes) // 4 + 5000 * sum(
+            isinstance(n, BINDERS[:3]) for n in self.nodes
+        )
         self.agreements: list[int] = []  # for each point, the digits to which the sides agree
         self.not_real: Point | None = None
         self.obstacle = ""
@@ -49,14 +55,22 @@ class Refuter:
                 gap = left - right
                 if not gap.is_finite():
                     continue
-                if gap < 0 or (gap > 0 and self.relation == "==") or (gap == 0 and self.relation == ">"):
+                if (
+                    gap < 0
+                    or (gap > 0 and self.relation == "==")
+                    or (gap == 0 and self.relation == ">")
+                ):
                     return True
                 if gap > 0 or gap == 0:
                     break
         if gap.is_finite():
             scale = max(left.abs_upper(), right.abs_upper(), arb(1))
             exact = gap > 0 or gap == 0
-            self.agreements.append(precision * 3 // 10 if exact else int(-float((gap.abs_upper() / scale).log()) / math.log(10)))
+            self.agreements.append(
+                precision * 3 // 10
+                if exact
+                else int(-float((gap.abs_upper() / scale).log()) / math.log(10))
+            )
         return False
 
     def quick(self) -> Point | None:
@@ -64,7 +78,9 @@ class Refuter:
         for point in self.box.generic_points(self.symbols, 2 if self.symbols else 1):
             if self.fails_at(point, (192,)):
                 values = self.values
-                simple = next((p for p in self._simple_points(12) if self.fails_at(p, (192,))), None)
+                simple = next(
+                    (p for p in self._simple_points(12) if self.fails_at(p, (192,))), None
+                )
                 self.values = values if simple is None else self.values
                 return point if simple is None else simple
         return None
@@ -83,16 +99,22 @@ class Refuter:
     def _simple_points(self, count: int) -> Iterator[Point]:
         choices, rng = [self._simple_values(x) for x in self.symbols], random.Random(2)
         for i in range(min(count, math.prod(map(len, choices))) if self.symbols else 0):
-            picks = (c[i % len(c)] if i < 1 or len(choices) == 1 else rng.choice(c) for c in choices)
+            picks = (
+                c[i % len(c)] if i < 1 or len(choices) == 1 else rng.choice(c) for c in choices
+            )
             yield dict(zip(self.symbols, picks, strict=True))
 
     def _scattered(self) -> Iterator[Point]:
         """Generic points, and points near the ends of the ranges."""
         rng = random.Random(3)
-        for i, point in enumerate(self.box.generic_points(self.symbols, 24 + 8 * min(len(self.symbols), 6))):
+        for i, point in enumerate(
+            self.box.generic_points(self.symbols, 24 + 8 * min(len(self.symbols), 6))
+        ):
             for x in self.symbols:
                 if i % 2 and rng.random() < 0.7:
-                    far = self.box.at(x, ENDS[i // 2 % len(ENDS)] if len(self.symbols) == 1 else rng.choice(ENDS))
+                    far = self.box.at(
+                        x, ENDS[i // 2 % len(ENDS)] if len(self.symbols) == 1 else rng.choice(ENDS)
+                    )
                     point[x] = far if not x.is_integer or abs(far) < 1000 else point[x]
             yield point
 
@@ -100,7 +122,11 @@ class Refuter:
         """The expressions at whose zeros a side may change its formula or stop being real."""
         found = []
         for node in self.nodes:
-            if isinstance(node, sp.Abs | sp.sign | sp.Heaviside) or (node.is_Pow and not node.exp.is_positive) or (node.is_Pow and not node.exp.is_Integer):
+            if (
+                isinstance(node, sp.Abs | sp.sign | sp.Heaviside)
+                or (node.is_Pow and not node.exp.is_positive)
+                or (node.is_Pow and not node.exp.is_Integer)
+            ):
                 found += sp.Mul.make_args(node.args[0])
             elif type(node) in REAL_ON:
                 found += [node.args[0] - end for end in REAL_ON[type(node)] if abs(end) < math.inf]
@@ -119,9 +145,17 @@ class Refuter:
                 centres = self._dips(kink, x, base)
                 for centre in centres:
                     nearest = [sp.Rational(centre).limit_denominator(10**n) for n in (1, 3, 7)]
-                    steps = (sign * (abs(centre) or 1) / sp.Integer(10) ** n for n in (1, 3, 5, 8, 12) for sign in (1, -1))
+                    steps = (
+                        sign * (abs(centre) or 1) / sp.Integer(10) ** n
+                        for n in (1, 3, 5, 8, 12)
+                        for sign in (1, -1)
+                    )
                     whole = [sp.floor(centre) + n for n in (-1, 0, 1, 2)]
-                    values = whole if x.is_integer else [*nearest, centre, *(centre + step for step in steps)]
+                    values = (
+                        whole
+                        if x.is_integer
+                        else [*nearest, centre, *(centre + step for step in steps)]
+                    )
                     yield from (base | {x: value} for value in dict.fromkeys(values))
                 if centres and not x.is_integer:  # descend, to reach a dip that is narrow every way
                     base = base | {x: centres[0]}
@@ -136,7 +170,13 @@ class Refuter:
             def place(u: arb) -> arb:
                 if low.is_finite and high.is_finite:
                     return ends[0] + (ends[1] - ends[0]) / (1 + (-u).exp())
-                return ends[0] + u.exp() if low.is_finite else ends[1] - u.exp() if high.is_finite else u.sinh()
+                return (
+                    ends[0] + u.exp()
+                    if low.is_finite
+                    else ends[1] - u.exp()
+                    if high.is_finite
+                    else u.sinh()
+                )
 
             def height(u: arb) -> arb:
                 self.budget.spend(cost)
@@ -148,12 +188,20 @@ class Refuter:
 
             grid = [(arb(2 * i - SCAN) / SCAN * 4 + 0.01).sinh() for i in range(SCAN + 1)]
             heights = list(map(height, grid))
-            minima = [i for i in range(1, SCAN) if heights[i] < heights[i - 1] and heights[i] <= heights[i + 1]]
+            minima = [
+                i
+                for i in range(1, SCAN)
+                if heights[i] < heights[i - 1] and heights[i] <= heights[i + 1]
+            ]
             centres = []
             for i in sorted(minima, key=lambda i: heights[i])[:6]:
                 a, b = grid[i - 1], grid[i + 1]
                 for _ in range(56):
                     middle, nudge = ((a + b) / 2).mid(), ((b - a) / 64).mid()
-                    a, b = (a, middle + nudge) if height(middle - nudge) < height(middle + nudge) else (middle - nudge, b)
+                    a, b = (
+                        (a, middle + nudge)
+                        if height(middle - nudge) < height(middle + nudge)
+                        else (middle - nudge, b)
+                    )
                 centres.append(sp.Rational(place(a).mid().str(18, radius=False)))
         return centres

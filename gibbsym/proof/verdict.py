@@ -32,7 +32,11 @@ class Verdict:
 
     def __repr__(self) -> str:
         place = ", ".join(f"{x} = {value}" for x, value in (self.counterexample or {}).items())
-        return self.status + (f" at {place}" if place else "") + (f": {self.reason}" if self.reason else "")
+        return (
+            self.status
+            + (f" at {place}" if place else "")
+            + (f": {self.reason}" if self.reason else "")
+        )
 
     def _repr_latex_(self) -> str:
         return verdict_math(self.status, self.counterexample, self.reason)

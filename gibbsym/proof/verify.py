@@ -7,10 +7,18 @@ from typing import Any
 
 import sympy as sp
 
+from gibbsym.algebra.balls import constant_sign
 from gibbsym.algebra.closing import OPERATIONS, close
 from gibbsym.algebra.decide import prove_equal
 from gibbsym.algebra.domain import Domain, Intervals, Point
-from gibbsym.algebra.exact import entries_of, exact, nodes, real_and_imaginary, substitute, symbols_of
+from gibbsym.algebra.exact import (
+    entries_of,
+    exact,
+    nodes,
+    real_and_imaginary,
+    substitute,
+    symbols_of,
+)
 from gibbsym.algebra.field import Budget, GiveUp, OverBudget
 from gibbsym.algebra.normal import JUMPS, NegativeArgument
 from gibbsym.algebra.series import coefficients
@@ -51,7 +59,11 @@ def verify(
     """
     if isinstance(lhs, sp.core.relational.Relational):
         lhs, rhs, relation, domain = lhs.lhs, lhs.rhs, lhs.rel_op, domain or rhs
-    if rhs is None or isinstance(lhs, bool | sp.logic.boolalg.BooleanAtom) or relation not in RELATIONS:
+    if (
+        rhs is None
+        or isinstance(lhs, bool | sp.logic.boolalg.BooleanAtom)
+        or relation not in RELATIONS
+    ):
         raise GibbsymError(f"verify needs two sides and one of the relations {RELATIONS}")
     if relation in ("<=", "<"):
         lhs, rhs, relation = rhs, lhs, relation.replace("<", ">")
@@ -63,7 +75,9 @@ def verify(
     for i, (a, b) in enumerate(zip(left, right, strict=True)):
         for verdict in _entry(a, b, relation, whole, as_order(order), steps):
             if len(left) > 1 and verdict.status != "proved":
-                verdict = replace(verdict, reason=f"in entry {i + 1} of {len(left)}, {verdict.reason}")
+                verdict = replace(
+                    verdict, reason=f"in entry {i + 1} of {len(left)}, {verdict.reason}"
+                )
             if verdict.status == "refuted":
                 return verdict
             verdicts.append(verdict)
@@ -75,7 +89,12 @@ def as_order(order: Any) -> tuple[sp.Symbol, int] | None:
         order = order.variables[0], order.expr.as_coeff_exponent(order.variables[0])[1]
     if order is None:
         return None
-    if isinstance(order, tuple) and len(order) == 2 and isinstance(order[0], sp.Symbol) and exact(order[1]).is_Integer:
+    if (
+        isinstance(order, tuple)
+        and len(order) == 2
+        and isinstance(order[0], sp.Symbol)
+        and exact(order[1]).is_Integer
+    ):
         return order[0], int(order[1])
     raise GibbsymError(f"an order is (ε, n) or sympy.O(ε**n), got {order!r}")
 
@@ -88,7 +107,12 @@ def as_side(value: Any) -> Any:
         return exact(value.doit(deep=False).as_explicit())
     if isinstance(value, list | tuple) or (hasattr(value, "tolist") and getattr(value, "ndim", 0)):
         rows = value if isinstance(value, list | tuple) else value.tolist()
-        return sp.ImmutableMatrix([[exact(x) for x in row] if isinstance(row, list | tuple) else exact(row) for row in rows])
+        return sp.ImmutableMatrix(
+            [
+                [exact(x) for x in row] if isinstance(row, list | tuple) else exact(row)
+                for row in rows
+            ]
+        )
     return exact(value)
 
 
@@ -98,13 +122,20 @@ def _aligned(lhs: Any, rhs: Any) -> tuple[list[sp.Expr], list[sp.Expr]]:
     shapes = [tuple(n for n in getattr(side, "shape", ()) if n != 1) for side in sides]
     if shapes[0] != shapes[1]:
         if right != [0]:
-            raise GibbsymError(f"the sides have different shapes, {shapes[0] or 'scalar'} and {shapes[1] or 'scalar'}")
+            raise GibbsymError(
+                f"the sides have different shapes, {shapes[0] or 'scalar'} and {shapes[1] or 'scalar'}"
+            )
         right *= len(left)
     return left, right
 
 
 def _entry(
-    lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, order: tuple[sp.Symbol, int] | None, steps: int
+    lhs: sp.Expr,
+    rhs: sp.Expr,
+    relation: str,
+    domain: Domain,
+    order: tuple[sp.Symbol, int] | None,
+    steps: int,
 ) -> Iterator[Verdict]:
     if len(nodes([lhs, rhs])) > MAX_NODES:
         yield Verdict("undecided", f"the formula has more than {MAX_NODES} distinct parts")
@@ -136,15 +167,23 @@ def _infinite(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: 
     return Verdict("refuted", f"the sides are {lhs} and {rhs}", point)
 
 
-def _to_order(lhs: sp.Expr, rhs: sp.Expr, domain: Domain, eps: sp.Symbol, order: int, steps: int) -> Iterator[Verdict]:
+def _to_order(
+    lhs: sp.Expr, rhs: sp.Expr, domain: Domain, eps: sp.Symbol, order: int, steps: int
+) -> Iterator[Verdict]:
     try:
         left, right = (dict(coefficients(side, eps, order, domain)) for side in (lhs, rhs))
     except GiveUp as reason:
         yield Verdict("undecided", str(reason))
         return
     for power in sorted(left | right):
-        verdict = _scalar(left.get(power, sp.S.Zero), right.get(power, sp.S.Zero), "==", domain, steps)
-        yield verdict if verdict else replace(verdict, reason=f"at order {eps}^{power}, {verdict.reason}")
+        verdict = _scalar(
+            left.get(power, sp.S.Zero), right.get(power, sp.S.Zero), "==", domain, steps
+        )
+        yield (
+            verdict
+            if verdict
+            else replace(verdict, reason=f"at order {eps}^{power}, {verdict.reason}")
+        )
 
 
 def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: int) -> Verdict:
@@ -154,7 +193,11 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
 
     def located(point: Point) -> Point:
         place = next(box.generic_points(symbols_of(*moved.values()), 1)) | point
-        own = {x: value for x, value in place.items() if not x.is_Dummy or x in domain.intervals or not moved}
+        own = {
+            x: value
+            for x, value in place.items()
+            if not x.is_Dummy or x in domain.intervals or not moved
+        }
         return own | {x: substitute(value, place) for x, value in moved.items()}
 
     point, obstacle, unreal = refuter.quick(), "no exact argument was found", False
@@ -169,7 +212,11 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
     if point is not None:
         left, right = (value.str(12, radius=False) for value in refuter.values)
         gap = (refuter.values[0] - refuter.values[1]).str(3, radius=False)
-        return Verdict("refuted", f"the sides are {left} and {right}" if left != right else f"the sides differ by {gap}", located(point))
+        return Verdict(
+            "refuted",
+            f"the sides are {left} and {right}" if left != right else f"the sides differ by {gap}",
+            located(point),
+        )
     if refuter.not_real is not None:
         place = ", ".join(f"{x} = {value}" for x, value in located(refuter.not_real).items())
         return Verdict("undecided", "a side is not real" + (f" at {place}" if place else ""))
@@ -184,16 +231,23 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
     return Verdict("supported", reason, points=len(good), digits=min(good))
 
 
+def _is_real(expr: sp.Expr, box: Domain, budget: Budget) -> bool:
+    enclosed = not symbols_of(expr) and constant_sign(expr) is not None
+    return enclosed or prove_equal(expr, expr, box, budget)
+
+
 def _prove(lhs: sp.Expr, rhs: sp.Expr, relation: str, box: Domain, budget: Budget) -> bool:
     if relation == "==":
         holds = prove_equal(lhs, rhs, box, budget)
     else:
-        real = all(prove_equal(side, side, box, budget) for side in (lhs, rhs))
+        real = all(_is_real(side, box, budget) for side in (lhs, rhs))
         sign = lower_sign(lhs - rhs, box, budget) if real else None
         holds = sign is not None and (relation == ">=" or sign == 2)
     if holds and (relation == ">" or any(isinstance(node, JUMPS) for node in nodes([lhs, rhs]))):
         # Continuity does not carry these to the closed end of a symbol that is only not negative.
         for x in symbols_of(lhs, rhs):
             if 0 in box.range(x) and box.allows(x, zero := sp.S.Zero):
-                holds = holds and _prove(substitute(lhs, {x: zero}), substitute(rhs, {x: zero}), relation, box, budget)
+                holds = holds and _prove(
+                    substitute(lhs, {x: zero}), substitute(rhs, {x: zero}), relation, box, budget
+                )
     return holds

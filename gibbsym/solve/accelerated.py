@@ -22,7 +22,9 @@ MAX_STRINGS = 400
 def _taylor_like(degree: int, reach: float) -> Array:
     """Coefficients of Chebyshev's approximation to exp(−x) on |x| ≤ reach, four to a row."""
     terms = [(-reach) ** n / math.factorial(n) for n in range(30)]
-    short = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.poly2cheb(terms)[: degree + 1])
+    short = np.polynomial.chebyshev.cheb2poly(
+        np.polynomial.chebyshev.poly2cheb(terms)[: degree + 1]
+    )
     scaled = short / reach ** np.arange(degree + 1)
     rows = [[*scaled[i : i + 4], 0.0] for i in range(0, degree, 4)]
     rows[-1][-1] = scaled[-1]
@@ -108,7 +110,9 @@ class _PauliHessian:
         table = (flat[self.gather].astype(float) @ hadamard(self.sites)).ravel()
         means, pairs, triples = (table[p] * s for p, s in (self.singles, self.pairs, self.triples))
         couplings = np.r_[lam, -1][: len(self.weights)] @ self.weights
-        double = np.bincount(self.cells, triples * couplings[self.middles], pairs.size).reshape(pairs.shape)
+        double = np.bincount(self.cells, triples * couplings[self.middles], pairs.size).reshape(
+            pairs.shape
+        )
         own = self.weights[: self.size]
         plain = own @ (pairs - np.outer(means, means)) @ own.T
         inverse = np.linalg.inv(plain)
@@ -162,7 +166,9 @@ class Accelerated:
             step /= max(length, 1)
             for _ in range(8):
                 trial = self._evaluate(lam + step, target, kind)
-                if trial[0] < value + 100 * np.finfo(before).eps * (abs(value) + abs(lam) @ self.scales):
+                if trial[0] < value + 100 * np.finfo(before).eps * (
+                    abs(value) + abs(lam) @ self.scales
+                ):
                     break
                 step /= 3
             moves.append(step)

@@ -13,7 +13,7 @@ from gibbsym.algebra.balls import Enclosure, precisions, settled
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.exact import real_and_imaginary, to_fmpq
 from gibbsym.errors import NoClosedFormError, PrecisionError, TooLargeError
-from gibbsym.evaluate.certified import EXTRA_BITS, enclose
+from gibbsym.evaluate.certified import EXTRA_BITS
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import Array, Formula
 from gibbsym.solve.model import Model, closed_alone, is_listable
@@ -47,7 +47,9 @@ class _Block:
         place = {state: i for i, state in enumerate(group.tolist())}
         size = len(place)
         if size > MAX_BLOCK:
-            raise TooLargeError(f"many digits are limited to blocks of {MAX_BLOCK} states, not {size}")
+            raise TooLargeError(
+                f"many digits are limited to blocks of {MAX_BLOCK} states, not {size}"
+            )
         own = [[(place[i], place[j], *v) for i, j, v in op if i in place] for op in entries]
         self.copies = 2 if any(imag != 0 for op in own for *_, imag in op) else 1
         self.size, self.entries = size * self.copies, []
@@ -80,14 +82,20 @@ class _Block:
         value, n = Enclosure(), self.size
         if not order and n > 16 and self.rational and all(w.is_Rational for w in weights):
             pairs = zip(weights, self.rational, strict=True)
-            roots = sum((m * to_fmpq(w) for w, m in pairs), fmpq_mat(n, n)).charpoly().complex_roots()
+            roots = (
+                sum((m * to_fmpq(w) for w, m in pairs), fmpq_mat(n, n)).charpoly().complex_roots()
+            )
             return [sum(m * (-root.real).exp() for root, m in roots) / self.copies]
         matrices = self.matrices(value)
-        exponent = -sum((m * value(w) for w, m in zip(weights, matrices, strict=True)), arb_mat(n, n))
+        exponent = -sum(
+            (m * value(w) for w, m in zip(weights, matrices, strict=True)), arb_mat(n, n)
+        )
         weight = exponent.exp()
         results = [weight.trace()]
         if order:
-            results.append(np.array([_trace_of_product(weight, m) for m in matrices[:count]], object))
+            results.append(
+                np.array([_trace_of_product(weight, m) for m in matrices[:count]], object)
+            )
         if order == 2:
             slopes = [_frechet(exponent, m) for m in matrices[:count]]
             rows = [[_trace_of_product(slope, m) for m in matrices[:count]] for slope in slopes]
@@ -165,7 +173,9 @@ class _CertifiedFactor:
         if order == 2:
             weighted = [x * w for row in values.tolist() for x, w in zip(row, p, strict=True)]
             second = arb_mat(len(table), len(p), weighted) * values.transpose()
-            results.append(np.array(second.entries(), object).reshape(len(table), len(table))[:k, :k])
+            results.append(
+                np.array(second.entries(), object).reshape(len(table), len(table))[:k, :k]
+            )
         return results
 
 
@@ -202,6 +212,13 @@ class Certified:
             pairs = zip([*lagrange, sp.S.NegativeOne], block.matrices(value), strict=False)
             weight = (-sum((m * value(w) for w, m in pairs), arb_mat(block.size, block.size))).exp()
             rows, n = np.array(weight.tolist(), object), len(group)
-            found.append((group, np.frompyfunc(acb, 2, 1)(rows[:n, :n], rows[n:, :n]) if block.copies == 2 else rows))
+            found.append(
+                (
+                    group,
+                    np.frompyfunc(acb, 2, 1)(rows[:n, :n], rows[n:, :n])
+                    if block.copies == 2
+                    else rows,
+                )
+            )
         total = sum(part.trace().real for _, part in found)
         return [(group, part / total) for group, part in found]

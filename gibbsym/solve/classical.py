@@ -120,7 +120,9 @@ class Parities(Family):
         self._pairs, self._scale = masks[:, None] ^ masks, (weights**2).sum()
         self._one_each = np.array_equal(weights, np.eye(len(weights)))
         # Few couplings are nonzero, so the way there is two thin products, one for each half.
-        halves = [np.unique(half, return_inverse=True) for half in np.divmod(masks, 2 ** (bits // 2))]
+        halves = [
+            np.unique(half, return_inverse=True) for half in np.divmod(masks, 2 ** (bits // 2))
+        ]
         self._places = tuple(inverse for _, inverse in halves)
         self._high = signs(halves[0][0], np.arange(2 ** (bits - bits // 2))).T
         self._low = signs(halves[1][0], np.arange(2 ** (bits // 2)))
@@ -159,7 +161,11 @@ class Parities(Family):
         return results
 
     def _centred(self, p: Array, best: np.intp) -> Array:
-        first, second, anchor = np.zeros(self.size), np.zeros((self.size,) * 2), signs(self.masks, np.array([best]))
+        first, second, anchor = (
+            np.zeros(self.size),
+            np.zeros((self.size,) * 2),
+            signs(self.masks, np.array([best])),
+        )
         live = np.flatnonzero(p)
         live = live[np.argsort(-p[live])]
         for states in np.array_split(live, len(live) // 4096 + 1):
@@ -176,4 +182,6 @@ class Parities(Family):
 
     def entropy(self, lam: Array) -> Array:
         log_p = log_softmax(np.array([self._exponents(point) for point in lam.T]))[0]
-        return (np.exp(log_p) * ((0 if self.log_weights is None else self.log_weights) - log_p)).sum(1)
+        return (
+            np.exp(log_p) * ((0 if self.log_weights is None else self.log_weights) - log_p)
+        ).sum(1)

@@ -26,7 +26,9 @@ BLOCK = 2**16
 class Compiled:
     def __init__(self, family: Product) -> None:
         self.family, self.size = family, family.size
-        self.parts = [(getattr(f, "levels", f), getattr(f, "roots", []), c) for f, c in family.parts]
+        self.parts = [
+            (getattr(f, "levels", f), getattr(f, "roots", []), c) for f, c in family.parts
+        ]
         self.applies = self.size > 0 and all(
             isinstance(f, Levels | RadicalLevels) and 1 < len(levels.log_weights) <= MAX_LEVELS
             and levels.size <= 16 and abs(levels.log_weights).max() < 50
@@ -44,7 +46,9 @@ class Compiled:
             found = _factor(tape, levels, roots, [tape.inputs[i] for i in columns], order, margins)
             for index, value in found.items():
                 own = [columns[i] for i in index]
-                place = 0 if not own else 1 + own[0] if len(own) == 1 else 1 + k + own[0] * k + own[1]
+                place = (
+                    0 if not own else 1 + own[0] if len(own) == 1 else 1 + k + own[0] * k + own[1]
+                )
                 totals[place] = totals.get(place, 0.0) + value
         margin = totals[0] * totals[0] - FAINT**2
         for other in margins:
@@ -55,7 +59,11 @@ class Compiled:
     def _split(self, rows: Array, order: int) -> list[Array]:
         k = self.size
         parts = [rows[0], rows[1 : 1 + k]]
-        return [*parts, rows[1 + k :].reshape((k, k, *rows.shape[1:]))] if order == 2 else parts[: order + 1]
+        return (
+            [*parts, rows[1 + k :].reshape((k, k, *rows.shape[1:]))]
+            if order == 2
+            else parts[: order + 1]
+        )
 
     def one_point(self, point: Sequence[float], order: int) -> list[Array]:
         if self.applies and max(map(abs, point)) < self.largest:
@@ -79,7 +87,10 @@ class Compiled:
             rows = np.zeros((sum(self.size**rank for rank in range(order + 1)), count))
             for start in range(0, count, BLOCK):
                 block = rows[:, start : start + BLOCK]
-                inputs, margin = [x[start : start + BLOCK] for x in points], np.empty(block.shape[1])
+                inputs, margin = (
+                    [x[start : start + BLOCK] for x in points],
+                    np.empty(block.shape[1]),
+                )
                 program.on_rows(inputs, [*(block[i] for i in places), margin])
                 for x in inputs:
                     if not max(x.max(), -x.min()) < self.largest:
@@ -96,28 +107,42 @@ def _largest_safe(part: tuple[Levels, list[Any], list[int]]) -> float:
     levels, roots, columns = part
     spans, k = np.ptp(levels.values, axis=1), len(columns)
     slope = spans[:k].sum() + spans[k:] @ [np.linalg.norm(abs(r.slopes).sum(1)) for r in roots]
-    return (MAX_EXPONENT - spans[k:] @ [np.linalg.norm(r.offset) for r in roots]) / max(slope, 1e-300)
+    return (MAX_EXPONENT - spans[k:] @ [np.linalg.norm(r.offset) for r in roots]) / max(
+        slope, 1e-300
+    )
 
 
 def _factor(
     tape: Tape, levels: Levels, roots: list[Any], lam: list[Value], order: int, margins: list[Value]
 ) -> dict[tuple[int, ...], Any]:
     k, values = len(lam), levels.values
-    vectors = [[dot(row, lam) + y for row, y in zip(r.slopes.tolist(), r.offset.tolist(), strict=True)] for r in roots]
+    vectors = [
+        [dot(row, lam) + y for row, y in zip(r.slopes.tolist(), r.offset.tolist(), strict=True)]
+        for r in roots
+    ]
     features = lam + [dot(vector, vector).apply("sqrt") for vector in vectors]
     steps, plan = ladder(values)
     factors = [dot((-step).tolist(), features).apply("exp") for step in steps]
     weights: list[Any] = [1.0] * values.shape[1]
     for level, source, step, added in plan:
-        weights[level] = weights[source] * factors[step] if added else weights[source] / factors[step]
+        weights[level] = (
+            weights[source] * factors[step] if added else weights[source] / factors[step]
+        )
     active = np.flatnonzero(values.any(1)).tolist()
-    indices = [i for n in range(order + 1) for i in itertools.combinations_with_replacement(active, n)]
-    powers = np.array([values[list(index)].prod(0) for index in indices]) * np.exp(levels.log_weights.T)
+    indices = [
+        i for n in range(order + 1) for i in itertools.combinations_with_replacement(active, n)
+    ]
+    powers = np.array([values[list(index)].prod(0) for index in indices]) * np.exp(
+        levels.log_weights.T
+    )
     distinct, which = np.unique(powers, axis=0, return_inverse=True)
     sums = tape.combine(distinct, weights)
     total = sums[which[0]]
     results = {(): total.apply("log") - dot((values[:, 0] + levels.offset).tolist(), features)}
-    raw = {index: sums[row] * (1 / total) if row != which[0] else 1.0 for index, row in zip(indices, which, strict=True)}
+    raw = {
+        index: sums[row] * (1 / total) if row != which[0] else 1.0
+        for index, row in zip(indices, which, strict=True)
+    }
     if not order:
         return results
     # For each λ, the features that it moves and how fast.
@@ -127,7 +152,9 @@ def _factor(
         for a, column in enumerate(root.slopes.T.tolist()):
             chain[a][u] = dot(column, vector) * (1 / features[u])
     for a in range(k):
-        results[(a,)] = sum(raw[(u,)] * rate for u, rate in chain[a].items()) + float(levels.offset[a])
+        results[(a,)] = sum(raw[(u,)] * rate for u, rate in chain[a].items()) + float(
+            levels.offset[a]
+        )
     if order == 1:
         return results
     spread = {pair: raw[pair] - raw[pair[:1]] * raw[pair[1:]] for pair in indices if len(pair) == 2}
@@ -138,9 +165,14 @@ def _factor(
         bends.append((-form, softness))
         scale += (raw[u, u] - softness) * float(form.trace())
     for a in range(k):
-        half = {v: sum(spread[min(u, v), max(u, v)] * rate for u, rate in chain[a].items()) for v in active}
+        half = {
+            v: sum(spread[min(u, v), max(u, v)] * rate for u, rate in chain[a].items())
+            for v in active
+        }
         for b in range(a, k):
             entry = sum(half[v] * rate for v, rate in chain[b].items())
-            results[a, b] = results[b, a] = dot([1, *(float(q[a, b]) for q, _ in bends)], [entry, *(h for _, h in bends)])
+            results[a, b] = results[b, a] = dot(
+                [1, *(float(q[a, b]) for q, _ in bends)], [entry, *(h for _, h in bends)]
+            )
     margins.append(sum(results[a, a] for a in range(k)) - scale * CANCELLATION)
     return results

@@ -90,7 +90,9 @@ def _rows(lam: Any, columns: list[int], chunk: slice, count: int) -> Array:
 class Formula(Family):
     """A family known by its closed forms. Outside the ranges of its parameters it is NaN."""
 
-    def __init__(self, symbols: Sequence[sp.Symbol], quantity: Any, ranges: Sequence[Any] = ()) -> None:
+    def __init__(
+        self, symbols: Sequence[sp.Symbol], quantity: Any, ranges: Sequence[Any] = ()
+    ) -> None:
         """`quantity(order)` returns the closed form of ln Z, g or C."""
         self.size, self.width = len(symbols), len(symbols) ** 2 + 1
         self._symbols, self._quantity = symbols, quantity

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,14 @@ from flint import arb, arb_mat, ctx
 from gibbsym.algebra.balls import Enclosure, to_mpf
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.exact import exact
-from gibbsym.errors import BoundaryError, ConvergenceError, FitError, InfeasibleError
+from gibbsym.algebra.implicit import Implicit
+from gibbsym.errors import (
+    BoundaryError,
+    ConvergenceError,
+    FitError,
+    InfeasibleError,
+    PrecisionError,
+)
 from gibbsym.operators.span import combination, independent
 from gibbsym.solve.accelerated import Accelerated
 from gibbsym.solve.certified import Certified
@@ -55,9 +62,13 @@ class Solver:
             lam, done = self.newton.plain(targets, start, moments)
         for i in () if done.all() else np.flatnonzero(~done):
             try:
-                lam[:, i] = self.newton.careful(targets[:, i], lam[:, i] if self.accelerated else start[:, 0])
+                lam[:, i] = self.newton.careful(
+                    targets[:, i], lam[:, i] if self.accelerated else start[:, 0]
+                )
             except FitError as error:
-                raise type(error)(f"point {i} of the batch: {error}" if count > 1 else error) from None
+                raise type(error)(
+                    f"point {i} of the batch: {error}" if count > 1 else error
+                ) from None
         return lam
 
 
@@ -141,10 +152,27 @@ class Fitter:
         if self._is_reference(own):
             return [sp.S.Zero] * len(target)
         lam = polish(self._certified.moments, lambda t: self._fit_core(t, False), own, bits)
-        if not self.redundant:
-            return lam
-        rows = self.echelon
-        return list(rows.T * (rows * rows.T).solve(sp.Matrix(lam)))
+        return list(self._least_norm * sp.Matrix(lam)) if self.redundant else lam
+
+    @cached_property
+    def _least_norm(self) -> sp.Matrix:
+        return self.echelon.T * (self.echelon * self.echelon.T).inv()
+
+    def fit_exactly(self, target: Sequence[sp.Expr], names: Sequence[str]) -> list[sp.Expr]:
+        """Return λ as constants that enclose themselves to any precision."""
+        own = [target[i] for i in self.pivots]
+
+        @cache
+        def balls(bits: int) -> list[arb]:
+            centre = polish(
+                self._certified.moments, lambda t: self._fit_core(t, False), own, bits + 32
+            )
+            return _enclosed(self._certified, centre, own, bits)
+
+        lam = [
+            Implicit(names[i], lambda bits, a=a: balls(bits)[a]) for a, i in enumerate(self.pivots)
+        ]  # type: ignore[misc]
+        return list(self._least_norm * sp.Matrix(lam)) if self.redundant else lam
 
     def _is_reference(self, target: list[sp.Expr]) -> bool:
         """λ = 0 has no digits to certify, so it needs a proof."""
@@ -155,6 +183,29 @@ class Fitter:
         base = self.core.parts[self.core.size :]
         pairs = zip(self.core.observables, target, strict=True)
         return all(is_zero(expectation(op, [-1] * len(base), base) - t) for op, t in pairs)
+
+
+def _enclosed(
+    model: Certified, centre: list[sp.Expr], target: list[sp.Expr], bits: int
+) -> list[arb]:
+    """Krawczyk's test: if Newton's map sends a box into itself, the box holds the solution."""
+    k = len(centre)
+    with ctx.workprec(2 * bits + 128):
+        value = Enclosure()
+        spread = arb(0, max(value(x).abs_upper() for x in centre) * arb(2) ** -bits)
+        box = [value(x) + spread for x in centre]
+        means = model.moments(centre, 1)[1]
+        hessian = arb_mat(
+            model.moments([Implicit("box", lambda _, b=b: b) for b in box], 2)[2].tolist()
+        )  # type: ignore[misc]
+        inverse = hessian.mid().inv().mid()
+        residual = arb_mat(k, 1, [g - value(t) for g, t in zip(means, target, strict=True)])
+        image = inverse * residual + (inverse**0 - inverse * hessian) * arb_mat(k, 1, [spread] * k)
+        if not all(spread.contains_interior(entry) for entry in image.entries()):
+            raise PrecisionError(
+                "the fit could not be enclosed; its correlation matrix is nearly singular"
+            )
+        return box
 
 
 def polish(
@@ -192,14 +243,22 @@ def polish(
             scaled = max((x * s).abs_upper() for x, s in zip(sizes, spreads, strict=True))
             small = [max(sizes).min(scaled / s) * arb(2) ** -(bits + 16) for s in spreads]
             if all(abs(step) <= bound for step, bound in zip(steps, small, strict=True)):
-                return [sp.S.Zero if s <= b else x for x, s, b in zip(lam, sizes, small, strict=True)]
-            if all(step.contains(0) for step in steps) or max(s.rad() for s in steps) > length / 1000:
+                return [
+                    sp.S.Zero if s <= b else x for x, s, b in zip(lam, sizes, small, strict=True)
+                ]
+            if (
+                all(step.contains(0) for step in steps)
+                or max(s.rad() for s in steps) > length / 1000
+            ):
                 precision *= 2
             if not length < previous / 1e6:
                 inverse = None
             previous = length
             damping = 1 / max(length.mid(), arb(1)) if boundary else 1
-            lam = [exact(to_mpf((value(x) + damping * s).mid())) for x, s in zip(lam, steps, strict=True)]
+            lam = [
+                exact(to_mpf((value(x) + damping * s).mid()))
+                for x, s in zip(lam, steps, strict=True)
+            ]
         if precision > 64 * (bits + 96):
             break
     raise boundary or ConvergenceError("the fit could not be refined to the requested digits")

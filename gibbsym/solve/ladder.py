@@ -17,15 +17,21 @@ Pair = tuple[int, int]
 def ladder(values: Array) -> tuple[list[Array], list[tuple[int, int, int, bool]]]:
     """Return steps, and for each level but the first (level, earlier level, step, is it added?)."""
     points, links = values.T, defaultdict(list)
-    rounded = np.round((points[:, None] - points) / np.maximum(abs(points).max(0), 1e-300), 14).tolist()
+    rounded = np.round(
+        (points[:, None] - points) / np.maximum(abs(points).max(0), 1e-300), 14
+    ).tolist()
     for i, j in itertools.combinations(range(len(points)), 2):
         up, down = tuple(rounded[i][j]), tuple(rounded[j][i])
         links[max(up, down)].append((i, j) if up > down else (j, i))
     groups, steps, neighbours = list(range(len(points))), [], defaultdict(list)  # type: ignore[var-annotated]
     candidates = sorted(links.values(), key=len, reverse=True)
     while len(set(groups)) > 1:
-        candidates = [pairs for pairs in candidates if any(groups[i] != groups[j] for i, j in pairs)]
-        groups, used = max((_joined(groups, pairs) for pairs in candidates[:50]), key=lambda j: len(j[1]))
+        candidates = [
+            pairs for pairs in candidates if any(groups[i] != groups[j] for i, j in pairs)
+        ]
+        groups, used = max(
+            (_joined(groups, pairs) for pairs in candidates[:50]), key=lambda j: len(j[1])
+        )
         for i, j in used:
             neighbours[j].append((i, len(steps), True))
             neighbours[i].append((j, len(steps), False))

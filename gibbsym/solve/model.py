@@ -30,7 +30,9 @@ MAX_TABLE = 2**27  # observables × states, for values that are listed state by 
 class Model:
     """The states exp(X − λ·G)/Z. The exponent X of the reference is `base`, or None if uniform."""
 
-    def __init__(self, space: Space, observables: Sequence[Operator], base: Operator | None) -> None:
+    def __init__(
+        self, space: Space, observables: Sequence[Operator], base: Operator | None
+    ) -> None:
         self.space, self.observables, self.base = space, list(observables), base
         self.size = len(self.observables)
         self._rows: dict[bool, Array] = {}
@@ -51,7 +53,11 @@ class Model:
     @cached_property
     def base_mean(self) -> float:
         """⟨X⟩ in the reference state, which B6 subtracts."""
-        return 0.0 if self.base is None else self.reference.family.moments(-np.ones((1, 1)), 1)[1][0, 0]
+        return (
+            0.0
+            if self.base is None
+            else self.reference.family.moments(-np.ones((1, 1)), 1)[1][0, 0]
+        )
 
     def require_numbers(self) -> None:
         if free := symbols_of(*(s for op in self.parts for s in op.free_symbols)):
@@ -116,7 +122,11 @@ def numerical(factor: Factor) -> Family:
     if not factor.is_diagonal:
         return Quantum(factor)
     log_weights = None if factor.base is None else factor.base.diagonal()
-    if states > 64 and factor.space.is_binary and not any(isinstance(op, Explicit) for op in factor.operators):
+    if (
+        states > 64
+        and factor.space.is_binary
+        and not any(isinstance(op, Explicit) for op in factor.operators)
+    ):
         masks, weights = _parities(factor)
         if count > 8 and len(masks) <= 4096:
             return Parities(len(factor.space.dims), masks, weights, log_weights)

@@ -90,7 +90,12 @@ class _Descent:
         log_z, means, correlation = (x[..., 0] for x in self.newton.family.moments(lam[:, None], 2))
         sizes = abs(self.target) + np.sqrt(abs(correlation.diagonal()))
         noise = EPS * np.linalg.norm(abs(whiten).T @ sizes)
-        return log_z + lam @ self.target, (means - self.target) @ whiten, whiten.T @ correlation @ whiten, noise
+        return (
+            log_z + lam @ self.target,
+            (means - self.target) @ whiten,
+            whiten.T @ correlation @ whiten,
+            noise,
+        )
 
     def run(self) -> Array:
         newton, radius, best, idle = self.newton, 1.0, np.inf, 0

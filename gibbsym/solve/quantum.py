@@ -26,7 +26,9 @@ def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) ->
         from scipy.sparse import csr_array
 
         starts = np.cumsum([0, *map(len, places)])
-        table = csr_array((np.concatenate(values), np.concatenate(places), starts), (len(parts), size**2))
+        table = csr_array(
+            (np.concatenate(values), np.concatenate(places), starts), (len(parts), size**2)
+        )
         table.sum_duplicates()
         return table, real
     rows = [np.bincount(p, v, size**2) for p, v in zip(places, values, strict=True)]
@@ -56,7 +58,9 @@ class Quantum(Family):
 
     @cached_property
     def _blocks(self) -> list[Array] | None:
-        present = abs(self.columns) @ np.ones(self.size) + (0 if self.base is None else abs(self.base))
+        present = abs(self.columns) @ np.ones(self.size) + (
+            0 if self.base is None else abs(self.base)
+        )
         groups = blocks(self.states, *np.divmod(np.flatnonzero(present), self.states))
         sizes = sorted({len(group) for group in groups})
         return [np.array([g for g in groups if len(g) == n]) for n in sizes] if groups[1:] else None
@@ -94,12 +98,18 @@ class Quantum(Family):
 
     def entropy(self, lam: Array) -> Array:
         states = self._states(lam)
-        return -(states.p * states.log_p).sum(1) + (0 if self.base is None else states.flat @ self.base)
+        return -(states.p * states.log_p).sum(1) + (
+            0 if self.base is None else states.flat @ self.base
+        )
 
     def uniform_covariance(self) -> Array:
         gram = self.rows @ self.columns / self.states
-        return (gram if isinstance(gram, np.ndarray) else gram.toarray()) - np.outer(self.traces, self.traces)
+        return (gram if isinstance(gram, np.ndarray) else gram.toarray()) - np.outer(
+            self.traces, self.traces
+        )
 
     @property
     def is_pauli(self) -> bool:
-        return self.factor.space.is_binary and not any(isinstance(op, Explicit) for op in self.factor.parts)
+        return self.factor.space.is_binary and not any(
+            isinstance(op, Explicit) for op in self.factor.parts
+        )

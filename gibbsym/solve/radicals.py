@@ -48,7 +48,9 @@ class RadicalLevels(Family):
         self.size = len(symbols)
         self.roots = [Root(squares, symbols) for squares in table.radicands]
         slopes = np.array([[number(c) for c in row] for row in table.slopes]).T
-        self.levels = Levels.merged(slopes, np.log(table.counts) - [number(c) for c in table.constants])
+        self.levels = Levels.merged(
+            slopes, np.log(table.counts) - [number(c) for c in table.constants]
+        )
         self.width = self.levels.width
 
     def moments(self, lam: Array, order: int) -> list[Array]:
@@ -59,9 +61,14 @@ class RadicalLevels(Family):
             return [log_z, *moments]
         # Each level is paired with its mirror image, whose weight is exp(−2|c|s) times its own.
         weights, slopes = self.levels.weights(features)[1], np.minimum(self.levels.values[k:], 0)
-        pulls = [c @ (weights * np.expm1(2 * c[:, None] * s)) for c, s in zip(slopes, features[k:], strict=True)]
+        pulls = [
+            c @ (weights * np.expm1(2 * c[:, None] * s))
+            for c, s in zip(slopes, features[k:], strict=True)
+        ]
         pull = np.array(pulls) / weights.sum(0)
-        gradients = np.array([root.slopes.T @ unit for root, (_, unit) in zip(self.roots, found, strict=True)])
+        gradients = np.array(
+            [root.slopes.T @ unit for root, (_, unit) in zip(self.roots, found, strict=True)]
+        )
         results = [log_z, moments[0][:k] - (pull[:, None] * gradients).sum(0)]
         if order == 2:
             half = moments[1][:, :k] + np.einsum("urn,rbn->ubn", moments[1][:, k:], gradients)

@@ -106,7 +106,9 @@ class QuantumThermal(Thermal):
         return self.restored(unpack(scaled) * self.root_mean)
 
     def log_slope(self, changes: Array) -> Array:
-        return self.restored(self.rotated(changes[:, None]) / np.maximum(self.root_mean**2, 1e-150))[:, 0]
+        return self.restored(
+            self.rotated(changes[:, None]) / np.maximum(self.root_mean**2, 1e-150)
+        )[:, 0]
 
     def volume_slope(self, whitened: Array) -> Array:
         """∂C is the third cumulant, whose weights are second divided differences of exp."""
@@ -130,7 +132,9 @@ def _sandwich(left: Array, matrices: Array, right: Array) -> Array:
     many = matrices.shape[-3]
     if size > 32:
         return left[:, None] @ matrices @ right[:, None]
-    half = (matrices.reshape(*matrices.shape[:-3], many * size, size) @ right).reshape(count, many, size, size)
+    half = (matrices.reshape(*matrices.shape[:-3], many * size, size) @ right).reshape(
+        count, many, size, size
+    )
     full = left @ half.transpose(0, 2, 1, 3).reshape(count, size, many * size)
     return np.ascontiguousarray(full.reshape(count, size, many, size).transpose(0, 2, 1, 3))
 

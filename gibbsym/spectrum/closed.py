@@ -24,7 +24,15 @@ def logarithm(product: sp.Expr) -> sp.Expr:
 class Potential:
     """One term of ln Z, with its derivatives."""
 
-    def __init__(self, value: sp.Expr, symbols: Sequence[sp.Symbol], tidy: Tidier | None) -> None:
+    def __init__(
+        self,
+        value: sp.Expr,
+        symbols: Sequence[sp.Symbol],
+        tidy: Tidier | None,
+        stepwise: bool = False,
+    ) -> None:
+        """`stepwise` differentiates each tidied derivative in turn, which keeps coth as coth."""
+        self._stepwise = stepwise
         self.value, self.symbols, self._tidy = value, set(symbols), tidy
         self.is_small, self._derive = tidy is not None, Differentiator()
         self._known: dict[tuple[sp.Symbol, ...], sp.Expr] = {}
@@ -32,8 +40,10 @@ class Potential:
     def derivative(self, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
         """Return (−∂)ⁿ of the term, which is its share of a cumulant."""
         if symbols not in self._known:
-            raw = self._derive(self.value, *symbols)
-            raw = -raw if len(symbols) % 2 else raw
+            if self._stepwise and len(symbols) > 1:
+                raw = -self._derive(self.derivative(symbols[:-1]), symbols[-1])
+            else:
+                raw = (-1) ** len(symbols) * self._derive(self.value, *symbols)
             self._known[symbols] = raw if self._tidy is None or raw.is_Atom else self._tidy(raw)
         return self._known[symbols]
 
@@ -73,10 +83,12 @@ class ClosedForm:
 class GivenForm(ClosedForm):
     """A ln Z that the user wrote down."""
 
-    def __init__(self, log_partition: sp.Expr, lagrange: tuple[sp.Symbol, ...], tidy: Tidier) -> None:
+    def __init__(
+        self, log_partition: sp.Expr, lagrange: tuple[sp.Symbol, ...], tidy: Tidier
+    ) -> None:
         self.lagrange, self.log_partition = lagrange, log_partition
         self.partition_function = sp.exp(log_partition)
-        self.potentials = [Potential(log_partition, lagrange, tidy)]
+        self.potentials = [Potential(log_partition, lagrange, tidy, stepwise=True)]
 
 
 class TracedForm(ClosedForm):

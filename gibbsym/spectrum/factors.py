@@ -46,7 +46,7 @@ class Factor:
         return own + ([] if self.base is None else [sp.S.NegativeOne])
 
     def exponent(self, lagrange: Sequence[sp.Expr]) -> Terms:
-        return combination(self.weights(lagrange), self.parts).terms
+        return combination(self.weights(lagrange), self.parts).terms if self.parts else {}
 
 
 def split(
@@ -142,7 +142,9 @@ def distinct_columns(rows: Iterator[NDArray[np.int64]], size: int) -> tuple[Indi
     return first, inverse
 
 
-def joint_values(operators: Sequence[Operator], limit: int) -> tuple[list[list[sp.Expr]], Indices] | None:
+def joint_values(
+    operators: Sequence[Operator], limit: int
+) -> tuple[list[list[sp.Expr]], Indices] | None:
     """Return the exact values of diagonal operators on each class of equal states, and its size.
 
     None means that there are more classes than the limit.
@@ -162,7 +164,9 @@ def joint_values(operators: Sequence[Operator], limit: int) -> tuple[list[list[s
         first, index = distinct_columns(iter(tallies.values()), size)
         if len(first) > limit:
             return None
-        tables.append(([sp.Add(*(c * int(n[i]) for c, n in tallies.items())) for i in first], index))
+        tables.append(
+            ([sp.Add(*(c * int(n[i]) for c, n in tallies.items())) for i in first], index)
+        )
     first, classes = distinct_columns((index for _, index in tables), size)
     if len(first) > limit:
         return None

@@ -79,7 +79,9 @@ def invert(
         for s, length, vector in zip(solution[len(linear) :], lengths, vectors, strict=True):
             values += [-s * y / length for y in vector]
     origin = dict.fromkeys(lagrange, 0)
-    return list(inverse * sp.Matrix([v - f.subs(origin) for v, f in zip(values, forms, strict=True)]))
+    return list(
+        inverse * sp.Matrix([v - f.subs(origin) for v, f in zip(values, forms, strict=True)])
+    )
 
 
 def _classical(piece: _Piece, means: list[sp.Expr]) -> list[sp.Expr]:
@@ -94,7 +96,10 @@ def _classical(piece: _Piece, means: list[sp.Expr]) -> list[sp.Expr]:
         return list(corners * sp.Matrix(ratios))[1:]
     if slopes.shape == (3, 1):
         order = sorted(range(3), key=lambda j: slopes[j])
-        (low, middle, high), (a, b, c) = [slopes[j] for j in order], [sp.exp(logs[j]) for j in order]
+        (low, middle, high), (a, b, c) = (
+            [slopes[j] for j in order],
+            [sp.exp(logs[j]) for j in order],
+        )
         if high - middle == middle - low:
             # With u = exp(−λ·step), the mean m in steps obeys c(1 − m)u² − bmu − a(1 + m) = 0.
             m = (means[0] - middle) / (high - middle)

@@ -86,7 +86,9 @@ class SolvedFactor:
                 spectrum.levels[sp.Add(*map(multiply, weights, values))] += count
         else:
             matrix = pencil.assemble(weights, factor.parts)
-            for group, block in sorted(pencil.block_matrices(matrix, states), key=lambda b: -len(b[0])):
+            for group, block in sorted(
+                pencil.block_matrices(matrix, states), key=lambda b: -len(b[0])
+            ):
                 spectrum.add(pencil.clusters(block, len(group)))
         return spectrum
 
@@ -140,9 +142,12 @@ def _loop_expansion(terms: Terms, sites: int) -> sp.Expr | None:
         loops += [loop ^ relation for loop in loops]
     even, odd = ([f(terms[word]) for word in strings] for f in (sp.cosh, lambda c: -sp.sinh(c)))
     products = (
-        sp.Mul(*(odd[i] if loop >> i & 1 else even[i] for i in range(len(strings)))) for loop in loops
+        sp.Mul(*(odd[i] if loop >> i & 1 else even[i] for i in range(len(strings))))
+        for loop in loops
     )
-    return sp.Mul(2**sites, sp.exp(-terms.get(IDENTITY, 0)), sp.Add(*products), evaluate=False).doit(deep=False)
+    return sp.Mul(
+        2**sites, sp.exp(-terms.get(IDENTITY, 0)), sp.Add(*products), evaluate=False
+    ).doit(deep=False)
 
 
 @dataclass
@@ -170,7 +175,9 @@ def _tabulate(levels: Counter[sp.Expr], symbols: list[sp.Symbol]) -> LevelTable 
                 is_root = feature.is_Pow and feature.exp is sp.S.Half
                 plain = is_root and feature.base.is_polynomial(*symbols)
                 squares = radicals.as_squares(feature.base, symbols) if plain else None
-                if not squares or any(derivative(f, s).has(*symbols) for f in squares.forms for s in symbols):
+                if not squares or any(
+                    derivative(f, s).has(*symbols) for f in squares.forms for s in symbols
+                ):
                     return None
                 features[feature] = len(features)
                 radicands.append(squares)

@@ -156,14 +156,18 @@ def clusters(block: Sparse, size: int) -> list[Cluster]:
     matrices, copies = _rational(block, size)
     centre, forms, integers = _reduced(matrices, copies * size)
     if len(forms) > 1 and size > MAX_MIXED_BLOCK:
-        raise too_large(f"a block of {size} states that mixes parameters; the limit is {MAX_MIXED_BLOCK}")
+        raise too_large(
+            f"a block of {size} states that mixes parameters; the limit is {MAX_MIXED_BLOCK}"
+        )
     found = []
     for polynomial, multiplicity in _factored(integers):
         x, *others = polynomial.context().gens()
         degree = int(polynomial.degrees()[0])
         mean = -(_x_coefficients(polynomial)[degree - 1]) / degree
         shifted = polynomial.compose(x + mean, *others)
-        found.append(Cluster(centre + evaluate(mean, forms), shifted, forms, multiplicity // copies))
+        found.append(
+            Cluster(centre + evaluate(mean, forms), shifted, forms, multiplicity // copies)
+        )
     return found
 
 
@@ -182,7 +186,9 @@ def evaluate(polynomial: fmpq_mpoly, forms: Sequence[sp.Expr]) -> sp.Expr:
     """Substitute the forms into a polynomial that is free of x."""
     return sp.Add(
         *(
-            sp.Mul(from_fmpq(c), *(form ** int(n) for form, n in zip(forms, powers[1:], strict=True)))
+            sp.Mul(
+                from_fmpq(c), *(form ** int(n) for form, n in zip(forms, powers[1:], strict=True))
+            )
             for powers, c in polynomial.terms()
         )
     )
@@ -235,7 +241,9 @@ def _interpolated(
     points = math.comb(variables + degree, degree)
     if points > MAX_POINTS or points * size**4 > MAX_WORK:
         raise too_large(f"a polynomial of degree {degree} in {variables + 1} parameters")
-    samples = {step: factors_at(step) if any(step) else first for step in _simplex(variables, degree)}
+    samples = {
+        step: factors_at(step) if any(step) else first for step in _simplex(variables, degree)
+    }
     if not first or any(sample.keys() != first.keys() for sample in samples.values()):
         return None
     steps = [(g - start) / prime for g, start in zip(ring.gens()[2:], origin, strict=True)]
@@ -272,7 +280,9 @@ def _newton(
     return total
 
 
-def _checks(found: list[tuple[fmpq_mpoly, int]], matrices: list[fmpz_mat], point: list[int]) -> bool:
+def _checks(
+    found: list[tuple[fmpq_mpoly, int]], matrices: list[fmpz_mat], point: list[int]
+) -> bool:
     """Compare with the determinant at a fresh point. A wrong result passes with odds below 1e-9."""
     if not point:
         return True

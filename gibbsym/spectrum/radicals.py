@@ -101,18 +101,27 @@ def quadratic_root(radicand: sp.Expr) -> sp.Expr:
             return multiply(sp.sqrtdenest(sp.sqrt(squares.weights[0])), squares.forms[0])
         if squares:
             parts = [f.as_content_primitive() for f in squares.forms]
-            forms.append(sp.Add(*(w * c**2 * f**2 for w, (c, f) in zip(squares.weights, parts, strict=True))))
+            forms.append(
+                sp.Add(*(w * c**2 * f**2 for w, (c, f) in zip(squares.weights, parts, strict=True)))
+            )
     return sp.sqrt(shortest(*forms))
 
 
 def _without_squares(radicand: sp.Expr) -> sp.Expr | None:
     """Take out a square factor such as β², which only a radicand of higher degree can have."""
-    degrees = (sum(n for b, n in t.as_powers_dict().items() if b.free_symbols) for t in sp.Add.make_args(radicand))
+    degrees = (
+        sum(n for b, n in t.as_powers_dict().items() if b.free_symbols)
+        for t in sp.Add.make_args(radicand)
+    )
     if all(degree.is_Integer and degree <= 2 for degree in map(sp.sympify, degrees)):
         return None
-    radicand = sp.trigsimp(radicand) if radicand.has(sp.sin) and not radicand.has(sp.acos) else radicand
+    radicand = (
+        sp.trigsimp(radicand) if radicand.has(sp.sin) and not radicand.has(sp.acos) else radicand
+    )
     powers = sp.factor_terms(radicand).as_powers_dict()
-    outside = sp.Mul(*(b ** (n // 2) for b, n in powers.items() if sp.sympify(n).is_Integer and b.free_symbols))
+    outside = sp.Mul(
+        *(b ** (n // 2) for b, n in powers.items() if sp.sympify(n).is_Integer and b.free_symbols)
+    )
     if outside == 1:
         return None
     return outside * quadratic_root(sp.factor_terms(radicand) / outside**2)
@@ -135,10 +144,16 @@ def _sums_of_radicals(cluster: Cluster) -> list[sp.Expr] | None:
         for x, slope, bend in jets:
             radicals = []
             for y, other_slope, other_bend in jets:
-                form = np.outer(slope - other_slope, slope - other_slope) + (bend - other_bend) * (x - y)
+                form = np.outer(slope - other_slope, slope - other_slope) + (bend - other_bend) * (
+                    x - y
+                )
                 predicted = away @ form @ away
-                if not _small((bend - other_bend).flat) and any(_small([predicted - g]) for g in gaps):
-                    radicals.append((1 if x > y else -1, form / 4, slope - other_slope, bend - other_bend))
+                if not _small((bend - other_bend).flat) and any(
+                    _small([predicted - g]) for g in gaps
+                ):
+                    radicals.append(
+                        (1 if x > y else -1, form / 4, slope - other_slope, bend - other_bend)
+                    )
             if not _small((bend - sum(r[3] for r in radicals) / 2).flat):
                 return None
             results.append((slope - sum(r[2] for r in radicals) / 2, [r[:2] for r in radicals]))

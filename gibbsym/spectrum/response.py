@@ -80,7 +80,9 @@ def _by_resolvent(probe: Operator, energy: Operator) -> sp.Expr:
     one, field = sp.S.One, Tidier(steps=3_000_000)
     entries, probed = energy.entries(), probe.entries()
     whole, terms = Spectrum(), []
-    for group, block in pencil.block_matrices(pencil.assemble([one], [energy]), probe.space.dimension):
+    for group, block in pencil.block_matrices(
+        pencil.assemble([one], [energy]), probe.space.dimension
+    ):
         clusters = pencil.clusters(block, len(group))
         whole.add(clusters)
         inside = set(group)
@@ -104,8 +106,12 @@ def _block_terms(
     for cluster in clusters:
         centre, product = field.convert(cluster.centre), minimal
         for c in reversed(pencil.coefficients(cluster)):  # Horner's rule in x − centre
-            product = [a - centre * b for a, b in zip([zero, *product], [*product, zero], strict=True)]
-            product = [p + field.convert(c) * m for p, m in zip(product, minimal, strict=False)] + product[len(minimal) :]
+            product = [
+                a - centre * b for a, b in zip([zero, *product], [*product, zero], strict=True)
+            ]
+            product = [
+                p + field.convert(c) * m for p, m in zip(product, minimal, strict=False)
+            ] + product[len(minimal) :]
         minimal = product
     degree, rows = len(minimal) - 1, defaultdict(list)
     for (i, j), value in matrix.items():
@@ -118,16 +124,27 @@ def _block_terms(
             for k, entry in rows[j]:
                 following[i, k] += value * entry
         power = following
-    top = [sum((minimal[n + m + 1] * moments[m] for m in range(degree - n)), zero) for n in range(degree)]
+    top = [
+        sum((minimal[n + m + 1] * moments[m] for m in range(degree - n)), zero)
+        for n in range(degree)
+    ]
     if all(c.num.is_zero() for c in top):
         return []
     found = [radicals.roots(cluster) for cluster in clusters]
     if None in found:
         bottom = [field.express(c * (-1) ** (degree - n)) for n, c in enumerate(minimal[:-1])]
-        split_top = [real_and_imaginary(field.express(c * (-1) ** (degree - 1 - n))) for n, c in enumerate(top)]
-        return [unit * RootSumExp(part, bottom, 1) for unit, part in zip((1, sp.I), zip(*split_top, strict=True), strict=True)]
+        split_top = [
+            real_and_imaginary(field.express(c * (-1) ** (degree - 1 - n)))
+            for n, c in enumerate(top)
+        ]
+        return [
+            unit * RootSumExp(part, bottom, 1)
+            for unit, part in zip((1, sp.I), zip(*split_top, strict=True), strict=True)
+        ]
     terms = []
-    for level in (c.centre + root for c, roots in zip(clusters, found, strict=True) for root in roots or ()):
+    for level in (
+        c.centre + root for c, roots in zip(clusters, found, strict=True) for root in roots or ()
+    ):
         x = field.convert(level)
         value = sum((c * x**n for n, c in enumerate(top)), zero)
         slope = sum((c * n * x ** (n - 1) for n, c in enumerate(minimal) if n), zero)

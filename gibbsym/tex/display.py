@@ -20,7 +20,11 @@ def _words(text: str) -> str:
 
 def verdict_math(status: str, point: Mapping[sp.Symbol, sp.Expr] | None, reason: str) -> str:
     place = r",\ ".join(f"{latex(x)} = {latex(value)}" for x, value in (point or {}).items())
-    parts = [_words(status), *([_words(" at "), place] if place else []), *([_words(f": {reason}")] if reason else [])]
+    parts = [
+        _words(status),
+        *([_words(" at "), place] if place else []),
+        *([_words(f": {reason}")] if reason else []),
+    ]
     return f"${' '.join(parts)}$"
 
 
@@ -40,5 +44,8 @@ class Tabular:
     def _repr_html_(self) -> str:
         header, rows, notes = self.table()
         cells = [("th", header), *(("td", row) for row in rows)]
-        body = "".join("<tr>" + "".join(f"<{t}>{html.escape(c)}</{t}>" for c in row) + "</tr>" for t, row in cells)
+        body = "".join(
+            "<tr>" + "".join(f"<{t}>{html.escape(c)}</{t}>" for c in row) + "</tr>"
+            for t, row in cells
+        )
         return f"<table>{body}</table>" + "".join(f"<p>{html.escape(note)}</p>" for note in notes)

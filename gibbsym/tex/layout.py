@@ -23,7 +23,11 @@ Line = tuple[str, sp.Expr]
 def _rebuilt(node: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.Expr:
     if tuple(arguments) == node.args:
         return node
-    return node.func(*arguments, evaluate=False) if node.is_Function and len(arguments) == 1 else node.func(*arguments)
+    return (
+        node.func(*arguments, evaluate=False)
+        if node.is_Function and len(arguments) == 1
+        else node.func(*arguments)
+    )
 
 
 class Abbreviations:
@@ -65,23 +69,33 @@ class Abbreviations:
                 plain = short[node.base] ** node.exp
             elif roots[node] > 1:
                 plain = self.name(sp.sqrt(plain), "r") ** 2
-            elif uses[node] > 1 and isinstance(node, sp.Expr) and size(plain) >= NAMED_SIZE - 6 * node.is_Add:
+            elif (
+                uses[node] > 1
+                and isinstance(node, sp.Expr)
+                and size(plain) >= NAMED_SIZE - 6 * node.is_Add
+            ):
                 plain = self.name(plain)
             short[node] = plain
         self.exprs = [short[expr] for expr in self.exprs]
 
 
-def independent_entries(name: str, value: Any) -> list[Line]:
+def independent_entries(name: str, value: Any, plain: bool = False) -> list[Line]:
     """A scalar as one line; a matrix by its nonzero entries, and a symmetric one by half of them."""
     if not isinstance(value, sp.MatrixBase):
         return [(name, value)]
-    symmetric, comma = value.is_square and value == value.T, "," * (max(value.shape) > 9)
-    base = f"{{{name}}}" if "_" in name else name
-    lines = [
-        (f"{base}_{{{i + 1}{f'{comma}{j + 1}' if value.cols > 1 else ''}}}", entry)
-        for (i, j), entry in sorted(value.todok().items())
-        if i <= j or not symmetric
-    ]
+    symmetric, lines = value.is_square and value == value.T, []
+    for (i, j), entry in sorted(value.todok().items()):
+        index = ("," if plain or max(value.shape) > 9 else "").join(
+            map(str, [i + 1, j + 1][: min(value.cols, 2)])
+        )
+        label = (
+            f"{name}[{index}]"
+            if plain
+            else f"{{{name}}}_{{{index}}}"
+            if "_" in name
+            else f"{name}_{{{index}}}"
+        )
+        lines += [(label if len(value) > 1 else name, entry)] * (i <= j or not symmetric)
     return lines or [(name, sp.S.Zero)]
 
 
@@ -89,14 +103,20 @@ class Layout:
     """Rows for an `aligned` or `align*` environment."""
 
     def __init__(
-        self, lines: Sequence[tuple[str, Any]], renamed: Mapping[sp.Symbol, str] | None, where: bool, width: float | None
+        self,
+        lines: Sequence[tuple[str, Any]],
+        renamed: Mapping[sp.Symbol, str] | None,
+        where: bool,
+        width: float | None,
     ) -> None:
         if width is not None and width < MIN_WIDTH:
             raise GibbsymError(f"a column must be at least {MIN_WIDTH} letters wide")
         self.printer, self.width = Printer(renamed), width or float("inf")
         flat = [entry for name, value in lines for entry in self._entries(name, value, where)]
         self._labels = [name for name, _ in flat]
-        self._parts = Abbreviations([expr for _, expr in flat], [*self._labels, *self.printer.renamed.values()])
+        self._parts = Abbreviations(
+            [expr for _, expr in flat], [*self._labels, *self.printer.renamed.values()]
+        )
         if where:
             self._parts.name_repeats()
         self._room = self.width - max(5, *map(measure, self._labels)) - 5
@@ -104,13 +124,19 @@ class Layout:
     def _entries(self, name: str, value: Any, where: bool) -> list[Line]:
         if isinstance(value, sp.MatrixBase):
             simple = sum(map(size, value)) <= 40 and len(value) <= 64
-            if (simple or not where) and measure(self.printer.doprint(value)) < self.width - measure(name) - 8:
-                return [(name, _Verbatim(self.printer.doprint(value)))]
+            if (simple or not where) and measure(
+                self.printer.doprint(value)
+            ) < self.width - measure(name) - 8:
+                return [(name, Verbatim(self.printer.doprint(value)))]
         return independent_entries(name or "M" * isinstance(value, sp.MatrixBase), value)
 
     def rows(self) -> tuple[list[str], list[str]]:
         """Return the rows of the formulas, and those of the list of names."""
-        main = [row for pair in zip(self._labels, self._parts.exprs, strict=True) for row in self._rows(*pair)]
+        main = [
+            row
+            for pair in zip(self._labels, self._parts.exprs, strict=True)
+            for row in self._rows(*pair)
+        ]
         where, done = [], 0
         while done < len(self._parts.definitions):  # breaking a definition may add more
             symbol, meaning = list(self._parts.definitions.items())[done]
@@ -133,7 +159,10 @@ class Layout:
         yield start + row.strip()
 
     def _fits(self, expr: sp.Expr, margin: float) -> bool:
-        return size(expr) < 20 * self._room and measure(self.printer.doprint(expr)) <= self._room - margin
+        return (
+            size(expr) < 20 * self._room
+            and measure(self.printer.doprint(expr)) <= self._room - margin
+        )
 
     def _fitted(self, expr: sp.Expr, margin: float) -> sp.Expr:
         """Name the widest parts of a term until it fits on one row."""
@@ -149,22 +178,30 @@ class Layout:
         x = expr.root_symbol()
         top, bottom = expr.polynomials(x)
         top = top if expr.is_plain_sum or top.is_Atom else self._parts.name(top, "Q")
-        return _Verbatim(expr.latex_with(self.printer, x, top, self._parts.name(bottom, "P")))
+        return Verbatim(expr.latex_with(self.printer, x, top, self._parts.name(bottom, "P")))
 
     def _shrunk(self, expr: sp.Expr) -> sp.Expr | None:
         if isinstance(expr, RootSumExp) or expr.is_Add:
             return self._parts.name(expr)
         if isinstance(expr, BINDERS):
-            return None if expr.args[0].is_Atom else expr.func(self._parts.name(expr.args[0]), *expr.args[1:])
+            return (
+                None
+                if expr.args[0].is_Atom
+                else expr.func(self._parts.name(expr.args[0]), *expr.args[1:])
+            )
         parts = [a for a in expr.args if isinstance(a, sp.Expr) and size(a) > 1]
         if expr.is_Mul and max(map(size, parts), default=0) < 5:
             longer = max(split_fraction(expr), key=len)
             if len(longer) < 4:
                 return None
-            half = [f for f in expr.args if (f in longer or 1 / f in longer) and not f.is_Rational][len(longer) // 2 :]
+            half = [f for f in expr.args if (f in longer or 1 / f in longer) and not f.is_Rational][
+                len(longer) // 2 :
+            ]
             inverted = half[0] not in longer
             named = self._parts.name(sp.Mul(*(1 / f if inverted else f for f in half)))
-            return sp.Mul(*(f for f in expr.args if f not in half), 1 / named if inverted else named)
+            return sp.Mul(
+                *(f for f in expr.args if f not in half), 1 / named if inverted else named
+            )
         if not parts:
             return None
         widest = max(parts, key=size)
@@ -173,10 +210,10 @@ class Layout:
         return _rebuilt(expr, [smaller if a is widest else a for a in expr.args])
 
 
-class _Verbatim(sp.AtomicExpr):
+class Verbatim(sp.AtomicExpr):
     """Math that is already typeset."""
 
-    def __new__(cls, math: str) -> "_Verbatim":
+    def __new__(cls, math: str) -> "Verbatim":
         self = sp.AtomicExpr.__new__(cls)
         self.math = math
         return self
@@ -208,7 +245,13 @@ def latex(
     r \operatorname{artanh} r\, \sin^{2} \theta
     """
     if not isinstance(expr, sp.Basic | sp.MatrixBase):
-        expr = expr.matrix() if hasattr(expr, "matrix") else sp.Matrix(expr) if isinstance(expr, list | tuple) else exact(expr)
+        expr = (
+            expr.matrix()
+            if hasattr(expr, "matrix")
+            else sp.Matrix(expr)
+            if isinstance(expr, list | tuple)
+            else exact(expr)
+        )
     if not where and width is None:
         return (f"{name} = " if name else "") + Printer(names).doprint(expr)
     return aligned(Layout([(name, expr)], names, where, width))

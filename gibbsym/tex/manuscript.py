@@ -12,7 +12,9 @@ from gibbsym.tex.parser import read
 from gibbsym.tex.symbols import Name, declare, read_name, spelling, starts_name
 from gibbsym.tex.tokens import MAX_LENGTH, Misread, Token, cleaned, group_end, raw_tokens
 
-_ENVIRONMENT = re.compile(r"\\begin\{((equation|align|multline|gather|eqnarray|flalign)\*?)\}(.*?)\\end\{\1\}", re.DOTALL)
+_ENVIRONMENT = re.compile(
+    r"\\begin\{((equation|align|multline|gather|eqnarray|flalign)\*?)\}(.*?)\\end\{\1\}", re.DOTALL
+)
 _DEFINING = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator")
 _RELATIONS = {"=": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
 _LOOSE = (r"\approx", r"\sim", r"\simeq", r"\propto")
@@ -63,7 +65,9 @@ class Equation:
         file = self.manuscript
         place = file.place((tokens or self.tokens)[0].start)
         if relation in _LOOSE:
-            raise ParseError(f"{place}: {relation} states no exact relation; claim each side with its `order`")
+            raise ParseError(
+                f"{place}: {relation} states no exact relation; claim each side with its `order`"
+            )
         try:
             return Side(read(tokens, file.source, file.symbols), _RELATIONS[relation], place)
         except Misread as error:
@@ -72,7 +76,11 @@ class Equation:
     def side(self, index: int) -> "Equation":
         """Return one side as an equation of its own; −1 is the last."""
         tokens = cleaned(self.tokens)
-        cuts = [i for i, (t, depth) in enumerate(zip(tokens, _depths(tokens), strict=True)) if not depth and t.text in (*_RELATIONS, *_LOOSE)]
+        cuts = [
+            i
+            for i, (t, depth) in enumerate(zip(tokens, _depths(tokens), strict=True))
+            if not depth and t.text in (*_RELATIONS, *_LOOSE)
+        ]
         spans = list(zip([0, *(i + 1 for i in cuts)], [*cuts, len(tokens)], strict=True))
         return Equation(self.manuscript, tokens[slice(*spans[index])])
 
@@ -93,13 +101,17 @@ class Manuscript:
         self.symbols: dict[Name, Any] = declare(symbols)
         self._macros = dict(_definitions(raw_tokens(self.source)))
         self._labelled: dict[str, list[list[Token]]] = {}
-        uncommented = re.sub(r"(\\.)|%.*", lambda m: m.group(1) or " " * len(m.group()), self.source)
+        uncommented = re.sub(
+            r"(\\.)|%.*", lambda m: m.group(1) or " " * len(m.group()), self.source
+        )
         for match in _ENVIRONMENT.finditer(uncommented):
             tokens = raw_tokens(self.source, *match.span(3))
             whole = match.group(2) in ("equation", "multline")
             for statement in [tokens] if whole else _statements(tokens):
                 for i in (i for i, token in enumerate(statement) if token.text == r"\label"):
-                    label = re.match(r"\\label\s*\{([^}]*)\}", self.source[statement[i].start :][:500])
+                    label = re.match(
+                        r"\\label\s*\{([^}]*)\}", self.source[statement[i].start :][:500]
+                    )
                     self._labelled.setdefault(label.group(1) if label else "", []).append(statement)
 
     def place(self, offset: int) -> str:
@@ -108,7 +120,10 @@ class Manuscript:
     def __getitem__(self, label: str) -> Equation:
         if label not in self._labelled:
             close = difflib.get_close_matches(label, self._labelled, 1)
-            raise ParseError(f"{self.path} has no equation labelled {label!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+            raise ParseError(
+                f"{self.path} has no equation labelled {label!r}"
+                + (f"; did you mean {close[0]!r}?" if close else "")
+            )
         first, *others = self._labelled[label]
         if others:
             raise ParseError(f"{self.place(others[0][0].start)}: the label {label!r} is used twice")
@@ -126,7 +141,9 @@ class Manuscript:
                 continue
             count, body = self._macros[token.text]
             if count is None:
-                raise ParseError(f"{self.place(token.start)}: {token.text} has an optional argument or several definitions")
+                raise ParseError(
+                    f"{self.place(token.start)}: {token.text} has an optional argument or several definitions"
+                )
             arguments = [_pop_argument(pending) for _ in range(count)]
             expansion, parameter = [], False
             for before, part in zip([None, *body], body, strict=False):
@@ -134,12 +151,21 @@ class Manuscript:
                     expansion += arguments[int(part.text) - 1]
                 elif part.text != "#":
                     # Digits must stay adjacent to each other, and to nothing else.
-                    run = before and before.text in "0123456789." and part.start == before.start + 1 and expansion
-                    expansion.append(Token(part.text, expansion[-1].start + 1 if run else token.start))
+                    run = (
+                        before
+                        and before.text in "0123456789."
+                        and part.start == before.start + 1
+                        and expansion
+                    )
+                    expansion.append(
+                        Token(part.text, expansion[-1].start + 1 if run else token.start)
+                    )
                 parameter = part.text == "#"
             pending += expansion[::-1]
         if pending:
-            raise ParseError(f"{self.place(tokens[0].start)}: the commands of this equation expand without end")
+            raise ParseError(
+                f"{self.place(tokens[0].start)}: the commands of this equation expand without end"
+            )
         return result
 
 
@@ -158,12 +184,19 @@ def _definitions(tokens: list[Token]) -> Iterator[tuple[str, tuple[int | None, l
         i = start + 1 + (tokens[start + 1].text == "*")
         end = group_end(tokens, i)
         name = spelling(tokens[i:end])
-        opening = next((j for j in range(end, min(end + 40, len(tokens))) if tokens[j].text == "{"), None)
+        opening = next(
+            (j for j in range(end, min(end + 40, len(tokens))) if tokens[j].text == "{"), None
+        )
         if opening is None:
             continue
-        signature, body = spelling(tokens[end:opening]), tokens[opening : group_end(tokens, opening)]
+        signature, body = (
+            spelling(tokens[end:opening]),
+            tokens[opening : group_end(tokens, opening)],
+        )
         simple = re.fullmatch(r"\[(\d)\]|(?:#(\d))*", signature)
-        count = int(simple.group(1) or simple.group(2) or 0) if simple and name not in seen else None
+        count = (
+            int(simple.group(1) or simple.group(2) or 0) if simple and name not in seen else None
+        )
         operator = tokens[start].text == r"\DeclareMathOperator"
         seen.add(name)
         body = [Token(r"\operatorname", body[0].start), *body] if operator else body[1:-1]
@@ -180,10 +213,25 @@ def _statements(tokens: list[Token]) -> list[list[Token]]:
     statements: list[list[Token]] = []
     for row in rows:
         plain = cleaned(rows[0][-1:] + row if statements else row)
-        relations = [i for i, (t, d) in enumerate(zip(plain, _depths(plain), strict=True)) if not d and t.text in (*_RELATIONS, *_LOOSE)]
-        dangling = bool(statements) and cleaned(statements[-1])[-1:] and cleaned(statements[-1])[-1].text in ("+", "-", "=", r"\times", r"\cdot")
-        aligned_first = next((t.text for t in row if t.text not in (r"\nonumber", r"\notag")), "") == "&"
-        fresh = relations and relations[0] > 0 and not dangling and not (aligned_first and plain[0].text in ("+", "-", r"\times", r"\cdot"))
+        relations = [
+            i
+            for i, (t, d) in enumerate(zip(plain, _depths(plain), strict=True))
+            if not d and t.text in (*_RELATIONS, *_LOOSE)
+        ]
+        dangling = (
+            bool(statements)
+            and cleaned(statements[-1])[-1:]
+            and cleaned(statements[-1])[-1].text in ("+", "-", "=", r"\times", r"\cdot")
+        )
+        aligned_first = (
+            next((t.text for t in row if t.text not in (r"\nonumber", r"\notag")), "") == "&"
+        )
+        fresh = (
+            relations
+            and relations[0] > 0
+            and not dangling
+            and not (aligned_first and plain[0].text in ("+", "-", r"\times", r"\cdot"))
+        )
         if fresh or not statements:
             statements.append([])
         statements[-1] += row

@@ -4,11 +4,48 @@ import re
 import unicodedata
 from functools import lru_cache
 
-GREEK = (
-    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi "
-    "rho varrho sigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma "
-    "Upsilon Phi Psi Omega hbar ell"
-).split()
+GREEK = [
+    "alpha",
+    "beta",
+    "gamma",
+    "delta",
+    "epsilon",
+    "varepsilon",
+    "zeta",
+    "eta",
+    "theta",
+    "vartheta",
+    "iota",
+    "kappa",
+    "lambda",
+    "mu",
+    "nu",
+    "xi",
+    "pi",
+    "rho",
+    "varrho",
+    "sigma",
+    "tau",
+    "upsilon",
+    "phi",
+    "varphi",
+    "chi",
+    "psi",
+    "omega",
+    "Gamma",
+    "Delta",
+    "Theta",
+    "Lambda",
+    "Xi",
+    "Pi",
+    "Sigma",
+    "Upsilon",
+    "Phi",
+    "Psi",
+    "Omega",
+    "hbar",
+    "ell",
+]
 ACCENTS = ("hat", "tilde", "bar", "vec", "dot", "mathcal", "mathbf", "boldsymbol")
 _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -25,14 +62,52 @@ _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
 _MATH = dict(
     zip(
         "−×·≈≤≥≠→∞⊗⟨⟩‖∂√±∩∪⊂¬∫∝′″…²³⁻¹ⁿ½ₐ₀₁₂ᵃ°",
-        r"- \times \cdot \approx \le \ge \ne \to \infty \otimes \langle \rangle \| \partial \surd \pm "
-        r"\cap \cup \subset \neg \int \propto {}' {}'' \ldots {}^2 {}^3 {}^- {}^1 {}^n \tfrac12 {}_a "
-        r"{}_0 {}_1 {}_2 {}^a {}^\circ".split(),
+        [
+            r"-",
+            r"\times",
+            r"\cdot",
+            r"\approx",
+            r"\le",
+            r"\ge",
+            r"\ne",
+            r"\to",
+            r"\infty",
+            r"\otimes",
+            r"\langle",
+            r"\rangle",
+            r"\|",
+            r"\partial",
+            r"\surd",
+            r"\pm",
+            r"\cap",
+            r"\cup",
+            r"\subset",
+            r"\neg",
+            r"\int",
+            r"\propto",
+            r"{}'",
+            r"{}''",
+            r"\ldots",
+            r"{}^2",
+            r"{}^3",
+            r"{}^-",
+            r"{}^1",
+            r"{}^n",
+            r"\tfrac12",
+            r"{}_a",
+            r"{}_0",
+            r"{}_1",
+            r"{}_2",
+            r"{}^a",
+            r"{}^\circ",
+        ],
         strict=True,
     )
 )
 # A name that is itself LaTeX passes through only if it is made of these.
-_COMMANDS = "|".join([*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"])
+_COMMANDS = "|".join(
+    [*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"]
+)
 _HARMLESS = re.compile(rf"(\\({_COMMANDS})(?![A-Za-z])|[A-Za-z0-9_^{{}}(),'+\-* ])+")
 
 
@@ -44,6 +119,14 @@ def greek_name(character: str) -> str | None:
     name = words[3].lower().replace("lamda", "lambda")
     name = name.capitalize() if words[1] == "CAPITAL" else name
     return name if name in GREEK else None
+
+
+def spelt_out(plain: str) -> str:
+    """Write Greek names and SymPy's infinity as their characters."""
+    letters = {name: c for c in map(chr, range(0x391, 0x3CA)) if (name := greek_name(c))} | {
+        "oo": "∞"
+    }
+    return re.sub(r"[A-Za-z]+", lambda word: letters.get(word.group(), word.group()), plain)
 
 
 def text(string: str) -> str:
@@ -74,7 +157,11 @@ def _word(word: str, upright: str) -> str:
         return "\\" + word.replace("lamda", "lambda")
     if re.fullmatch(r"[A-Za-z]|[0-9]+|[xyzijk]{2}", word):
         return word
-    return rf"\{upright}{{{word}}}" if re.fullmatch("[A-Za-z0-9]+", word) else rf"\text{{{text(word)}}}"
+    return (
+        rf"\{upright}{{{word}}}"
+        if re.fullmatch("[A-Za-z0-9]+", word)
+        else rf"\text{{{text(word)}}}"
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -85,7 +172,9 @@ def symbol(name: str) -> str:
     name, primes = re.subn(r"(_?prime|')(?=(_?prime|')*$)", "", name) if name[1:] else (name, 0)
     name, _, upper = name.replace("^", "__", 1).partition("__")
     head, *lower = name.split("_") if name[:1] != "_" else [name]
-    if head not in GREEK and (match := re.fullmatch(r"([^\W\d]+)(\d+)|([A-Za-z])([xyz]{1,2})", head)):
+    if head not in GREEK and (
+        match := re.fullmatch(r"([^\W\d]+)(\d+)|([A-Za-w])([xyz]{1,2})", head)
+    ):
         head, *more = filter(None, match.groups())
         lower = more + lower
     if lower[-1:] == ["star"]:

@@ -16,11 +16,25 @@ from gibbsym.tex.tokens import MAX_LENGTH, Misread, Token, cleaned, group_end, r
 
 MAX_DEPTH = 50
 MAX_POWER_BITS = 100_000
-_NAMED: dict[str, Any] = {f.__name__: f for f in FUNCTIONS} | {name: f for f, name in OPERATOR_NAMES.items()}
-_NAMED |= {p + n: getattr(sp, "a" + n) for p in ("ar", "arc") for n in ("sinh", "cosh", "tanh", "coth")}
-_NAMED |= {"ln": sp.log, "exp": sp.exp, "arcsin": sp.asin, "arccos": sp.acos, "arctan": sp.atan, "cosech": sp.csch}
+_NAMED: dict[str, Any] = {f.__name__: f for f in FUNCTIONS} | {
+    name: f for f, name in OPERATOR_NAMES.items()
+}
+_NAMED |= {
+    p + n: getattr(sp, "a" + n) for p in ("ar", "arc") for n in ("sinh", "cosh", "tanh", "coth")
+}
+_NAMED |= {
+    "ln": sp.log,
+    "exp": sp.exp,
+    "arcsin": sp.asin,
+    "arccos": sp.acos,
+    "arctan": sp.atan,
+    "cosech": sp.csch,
+}
 _NAMED |= {"max": sp.Max, "min": sp.Min, "diag": sp.diag}
-_INVERSES = {getattr(sp, n): getattr(sp, "a" + n) for n in "sin cos tan cot sinh cosh tanh coth".split()}
+_INVERSES = {
+    getattr(sp, n): getattr(sp, "a" + n)
+    for n in ["sin", "cos", "tan", "cot", "sinh", "cosh", "tanh", "coth"]
+}
 _BRACKETS = {"(": ")", "[": "]", r"\{": r"\}", r"\lvert": r"\rvert", "|": "|"}
 _TIMES = (r"\cdot", r"\times", "*")
 _BIG = (r"\sum", r"\prod", r"\int", r"\lim")
@@ -47,17 +61,28 @@ class Parser:
     def fail(self, problem: str, at: int | None = None) -> NoReturn:
         i = self.i if at is None else at
         last = self.tokens[-1] if self.tokens else Token("", 0)
-        raise Misread(problem, self.source, self.tokens[i].start if i < len(self.tokens) else last.start + len(last.text))
+        raise Misread(
+            problem,
+            self.source,
+            self.tokens[i].start if i < len(self.tokens) else last.start + len(last.text),
+        )
 
     def expect(self, text: str) -> None:
         if not self.take(text):
-            self.fail(f"expected {text}" + (f", found {self.peek()}" if self.peek() else " before the end"))
+            self.fail(
+                f"expected {text}"
+                + (f", found {self.peek()}" if self.peek() else " before the end")
+            )
 
     @contextmanager
     def nested(self, bars: int | None = None) -> Iterator[None]:
         if self.depth >= MAX_DEPTH:
             self.fail(f"the formula is nested more than {MAX_DEPTH} deep")
-        before, self.depth, self.bars = self.bars, self.depth + 1, self.bars if bars is None else bars
+        before, self.depth, self.bars = (
+            self.bars,
+            self.depth + 1,
+            self.bars if bars is None else bars,
+        )
         yield
         self.depth, self.bars = self.depth - 1, before
 
@@ -118,7 +143,12 @@ class Parser:
             return False
         closers = (r"\}", r"\rvert", r"\over", "\\\\", *_TIMES)
         command = text[:1] == "\\" and text not in closers and not text.startswith(r"\end")
-        return command or text.isalnum() or text in ("(", "[", "{") or (text == "." and self.peek(1).isdigit())
+        return (
+            command
+            or text.isalnum()
+            or text in ("(", "[", "{")
+            or (text == "." and self.peek(1).isdigit())
+        )
 
     def at_function(self) -> bool:
         return bool(self.function_ahead()) or self.peek() in _BIG or self.peek() == r"\partial"
@@ -154,12 +184,23 @@ class Parser:
         while True:
             start = self.i
             if self.take("/"):
-                factors.append(self.matrices(lambda: 1 / divisor) if (divisor := self.factor()) is not None else 1)  # noqa: B023
+                factors.append(
+                    self.matrices(lambda: 1 / divisor)
+                    if (divisor := self.factor()) is not None
+                    else 1
+                )
                 divided = True
             elif self.take(*_TIMES) or self.at_factor():
                 if divided and self.i == start:
-                    self.fail("it is unclear whether this belongs below the slash; use \\frac or brackets")
-                if self.i == start and self.peek().isdigit() and self.tokens[start - 1].text.isdigit() and self.tokens[start - 2].text not in "^_":
+                    self.fail(
+                        "it is unclear whether this belongs below the slash; use \\frac or brackets"
+                    )
+                if (
+                    self.i == start
+                    and self.peek().isdigit()
+                    and self.tokens[start - 1].text.isdigit()
+                    and self.tokens[start - 2].text not in "^_"
+                ):
                     self.fail("two numbers stand side by side")
                 if self.i == start and factors[-1].is_Integer and self._numeric_fraction_ahead():
                     self.fail("this may be a mixed number or a product; write + or \\cdot")
@@ -174,12 +215,18 @@ class Parser:
     def _numeric_fraction_ahead(self) -> bool:
         end = group_end(self.tokens, group_end(self.tokens, self.i + 1))
         whole = self.tokens[self.i - 1].text.isdigit()
-        return whole and self.peek() == r"\frac" and spelling(self.tokens[self.i + 1 : end]).isdigit()
+        return (
+            whole and self.peek() == r"\frac" and spelling(self.tokens[self.i + 1 : end]).isdigit()
+        )
 
     def factor(self) -> Any:
         with self.nested():
             start, value = self.i, self.primary()
-            if self.peek() == "^" and self.tokens[start].text != "{" and self._ends_in_script(start):
+            if (
+                self.peek() == "^"
+                and self.tokens[start].text != "{"
+                and self._ends_in_script(start)
+            ):
                 self.fail("a double superscript; use braces")
             while self.peek() in ("!", "^"):
                 if self.take("!"):
@@ -200,8 +247,14 @@ class Parser:
         if isinstance(exponent, sp.MatrixBase):
             self.fail("a matrix cannot be an exponent", at)
         if exponent.is_Rational and base is not sp.E:
-            numbers = [n for n in sp.Mul.make_args(base) if n.is_number] if isinstance(base, sp.Expr) else [sp.Integer(2**64)]
-            bits = sum(max(n.p.bit_length(), n.q.bit_length()) if n.is_Rational else 8 for n in numbers)
+            numbers = (
+                [n for n in sp.Mul.make_args(base) if n.is_number]
+                if isinstance(base, sp.Expr)
+                else [sp.Integer(2**64)]
+            )
+            bits = sum(
+                max(n.p.bit_length(), n.q.bit_length()) if n.is_Rational else 8 for n in numbers
+            )
             if abs(exponent) * bits > MAX_POWER_BITS:
                 self.fail("this power is too large", at)
         return self.matrices(lambda: base**exponent)
@@ -218,30 +271,49 @@ class Parser:
             if self.peek(1) == r"\rm" or (self.peek(2) == "}" and self.peek(3) in ("_", "'")):
                 return self.symbol()
             start, self.i = self.i, group_end(self.tokens, self.i)
-            return self.part(slice(start + 1, self.i - 1) if self.i <= len(self.tokens) else slice(start + 1, self.i))
+            return self.part(
+                slice(start + 1, self.i - 1)
+                if self.i <= len(self.tokens)
+                else slice(start + 1, self.i)
+            )
         if text == r"\partial" and self.peek(1) == "_":
             self.i += 2
             variable = self.variable(self.argument())
-            return self.derivative([variable] * (int(self.script()) if self.take("^") else 1), self.operand())
+            return self.derivative(
+                [variable] * (int(self.script()) if self.take("^") else 1), self.operand()
+            )
         if starts_name(text):
             return self.symbol()
         rule = _COMMANDS.get(text)
         if text.removeprefix(r"\begin{")[:-1] in _MATRICES:
             rule = Parser.matrix
         if rule is None:
-            self.fail(f"{text} is not understood" if text[:1] == "\\" else f"expected a term, found {text or 'the end'}")
+            self.fail(
+                f"{text} is not understood"
+                if text[:1] == "\\"
+                else f"expected a term, found {text or 'the end'}"
+            )
         self.i += 1
         return rule(self)
 
     def numeral(self) -> sp.Expr:
         digits = self.peek()
-        while (following := self.peek(1)) and (following.isdigit() or following == ".") and self._adjacent(1):
+        while (
+            (following := self.peek(1))
+            and (following.isdigit() or following == ".")
+            and self._adjacent(1)
+        ):
             digits, self.i = digits + following, self.i + 1
         self.i += 1
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", digits) or len(digits) > 4000:
             self.fail(f"{digits[:20]} is not a number", self.i - 1)
         ahead = "".join(self.peek(n) for n in range(3))
-        if re.match(r"[eE][-+]?\d", ahead) and self._adjacent(0) and self._adjacent(1) and not self.tokens[self.i].text == "":
+        if (
+            re.match(r"[eE][-+]?\d", ahead)
+            and self._adjacent(0)
+            and self._adjacent(1)
+            and not self.tokens[self.i].text == ""
+        ):
             self.fail("write a power of ten as \\times 10^{n}")
         return exact(digits)
 
@@ -295,7 +367,13 @@ class Parser:
         if upper and upper.stop - upper.start == 1 and upper.stop == self.i:
             self.i = upper.start
             return self.power(base, self.script(), start)
-        if upper and any(t.text == "(" for t in self.tokens[upper][1:2]) and spelling(self.tokens[upper]).count("(") == 1 and name.upper.endswith(")") and re.fullmatch(r"\(\w+\)", name.upper):
+        if (
+            upper
+            and any(t.text == "(" for t in self.tokens[upper][1:2])
+            and spelling(self.tokens[upper]).count("(") == 1
+            and name.upper.endswith(")")
+            and re.fullmatch(r"\(\w+\)", name.upper)
+        ):
             self.fail(f"{name} may be an index or a power; declare it, or drop the brackets", start)
         return self.power(base, self.part(upper), start) if upper else base
 
@@ -316,12 +394,16 @@ class Parser:
                 base = self.script()
         if power == -1:
             if function not in _INVERSES:
-                self.fail("the power −1 of this function may be its inverse or its reciprocal", start)
+                self.fail(
+                    "the power −1 of this function may be its inverse or its reciprocal", start
+                )
             function, power = _INVERSES[function], sp.S.One
         if self.peek() in ("(", "[", r"\{"):
             arguments = self.bracketed()
             if self.peek() in ("^", "!") and not self._power_is_clear():
-                self.fail("this may apply to the argument or to the function; add brackets, or write \\sin^2 x")
+                self.fail(
+                    "this may apply to the argument or to the function; add brackets, or write \\sin^2 x"
+                )
         else:
             arguments = [self.bare_argument(function)]
         if function not in (sp.Max, sp.Min, sp.diag):
@@ -347,13 +429,27 @@ class Parser:
             return first
         closed = self.peek() in ("{", r"\frac", r"\sqrt", "|", r"\lvert")
         braced, factors = self.peek() == "{", [self.factor()]
-        if braced and any(t.text in "([" for t in self.tokens[self._group_start() + 1 :][:1]) and self.tokens[self.i - 2].text in ")]":
+        if (
+            braced
+            and any(t.text in "([" for t in self.tokens[self._group_start() + 1 :][:1])
+            and self.tokens[self.i - 2].text in ")]"
+        ):
             return factors[0]
         while self.at_factor() and not self.at_function():
             plain = starts_name(self.peek()) or self.peek() in (r"\sqrt", "|", r"\lvert")
-            exponential = self.peek(1) == "^" and self.peek() == "e" and Name("e") not in self.symbols
-            if closed or not plain or exponential or self.tokens[self.i].spaced or self.peek() == r"\mathrm" and spelling(self.tokens[self.i : self.i + 4]) == "e":
-                self.fail("it is unclear whether this belongs to the function's argument; add brackets")
+            exponential = (
+                self.peek(1) == "^" and self.peek() == "e" and Name("e") not in self.symbols
+            )
+            if (
+                closed
+                or not plain
+                or exponential
+                or self.tokens[self.i].spaced
+                or (self.peek() == r"\mathrm" and spelling(self.tokens[self.i : self.i + 4]) == "e")
+            ):
+                self.fail(
+                    "it is unclear whether this belongs to the function's argument; add brackets"
+                )
             factors.append(self.factor())
         value = sp.Mul(*map(self.scalar, factors))
         if self.peek() == "/":
@@ -361,8 +457,16 @@ class Parser:
             outside = self.at_function() or (self.peek() == r"\sqrt" and not value.is_number)
             self.i -= 1
             if not outside:
-                self.fail("it is unclear whether the slash divides the argument or the function; add brackets")
-        elif self.at_function() and function is sp.log and value.is_number and not closed and (self.function_ahead() or [None])[0] is not sp.log:
+                self.fail(
+                    "it is unclear whether the slash divides the argument or the function; add brackets"
+                )
+        elif (
+            self.at_function()
+            and function is sp.log
+            and value.is_number
+            and not closed
+            and (self.function_ahead() or [None])[0] is not sp.log
+        ):
             self.fail("it is unclear whether the logarithm ends here; add brackets")
         elif self.peek() in _TIMES and value.is_number and self.peek(1).isdigit():
             self.fail("it is unclear whether this belongs to the function's argument; add brackets")
@@ -379,10 +483,19 @@ class Parser:
     def fraction(self) -> Any:
         middle = group_end(self.tokens, self.i)
         end = group_end(self.tokens, middle)
-        top, bottom = (Parser(self.tokens[a + 1 : b - 1], self.source, self.symbols) for a, b in ((self.i, middle), (middle, end)))
+        top, bottom = (
+            Parser(self.tokens[a + 1 : b - 1], self.source, self.symbols)
+            for a, b in ((self.i, middle), (middle, end))
+        )
         if not (top.differential_ahead() and bottom.differential_ahead()):
-            if top.peek() == bottom.peek() == "d" and bottom.peek(1) and starts_name(bottom.peek(1)):
-                self.fail("with d declared, this may be a derivative or a ratio; write \\mathrm{d} or \\partial")
+            if (
+                top.peek() == bottom.peek() == "d"
+                and bottom.peek(1)
+                and starts_name(bottom.peek(1))
+            ):
+                self.fail(
+                    "with d declared, this may be a derivative or a ratio; write \\mathrm{d} or \\partial"
+                )
             above, below = self.argument(), self.scalar(self.argument())
             return above / below
         top.depth, self.i, variables = self.depth, end, []
@@ -454,14 +567,26 @@ class Parser:
         if high is None:
             self.expect("^")
             high = self.script()
-        low, total = self.part(start), kind(self.within(name, index, self.term), (index, self.part(start), high))
-        return close(total) if (high - low).is_Integer and not total.function.has(sp.Sum, sp.Product) and high - low < 100 else total
+        low, total = (
+            self.part(start),
+            kind(self.within(name, index, self.term), (index, self.part(start), high)),
+        )
+        return (
+            close(total)
+            if (high - low).is_Integer
+            and not total.function.has(sp.Sum, sp.Product)
+            and high - low < 100
+            else total
+        )
 
     def limit(self) -> Any:
         name, variable, where = self.bound(r"\to")
         side = spelling(self.tokens[where])[-2:]
         if side in ("^+", "^-"):
-            where = slice(where.start, max(i for i in range(where.start, where.stop) if self.tokens[i].text == "^"))
+            where = slice(
+                where.start,
+                max(i for i in range(where.start, where.stop) if self.tokens[i].text == "^"),
+            )
         point = self.part(where)
         direction = side[1] if side in ("^+", "^-") else "+" if point.is_infinite else "+-"
         return sp.Limit(self.within(name, variable, self.term), variable, point, direction)
@@ -478,7 +603,9 @@ class Parser:
             skip += (self.peek() == r"\int") - bool(after)
             self.i = after or self.i + 1
             if not self.peek():
-                self.fail("the integral has no differential; with d declared, write \\mathrm{d}", start)
+                self.fail(
+                    "the integral has no differential; with d declared, write \\mathrm{d}", start
+                )
         name, end, _ = read_name(self.tokens, after)
         variable = self.local(name, integer=False)
         self.i, self.integrals = end if leading else start, self.integrals + (not leading)

@@ -51,21 +51,39 @@ def split_fraction(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
             top += [sp.Integer(factor.p)] * (factor.p != 1)
             bottom += [sp.Integer(factor.q)] * (factor.q != 1)
         elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-            bottom.append(factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False))
+            bottom.append(
+                factor.base
+                if factor.exp == -1
+                else sp.Pow(factor.base, -factor.exp, evaluate=False)
+            )
         else:
             top.append(factor)
 
     def key(factor: sp.Expr) -> tuple[Any, ...]:
         base = factor.base if factor.is_Pow else factor
         inverse = isinstance(base, sp.atanh | sp.log)
-        return not factor.is_Integer, _rank(factor), not inverse, isinstance(base, sp.cos | sp.cosh), base.sort_key()
+        return (
+            not factor.is_Integer,
+            _rank(factor),
+            not inverse,
+            _angle_order(base),
+            base.sort_key(),
+        )
 
     return sorted(top, key=key), sorted(bottom, key=key)
 
 
+def _angle_order(factor: sp.Expr) -> tuple[bool, bool]:
+    """sin θ cos φ: sines first, and the azimuth last."""
+    azimuth = isinstance(factor, sp.sin | sp.cos) and "phi" in str(factor.args[0])
+    return azimuth, isinstance(factor, sp.cos | sp.cosh)
+
+
 def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
     """Return the terms of a sum without their signs: constants first, and no leading minus."""
-    terms = sorted(sp.Add.make_args(expr), key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key()))
+    terms = sorted(
+        sp.Add.make_args(expr), key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key())
+    )
     if expr.is_Add and all(t.is_Rational or not t.has(sp.Function) for t in terms):
         terms = sorted(expr.as_ordered_terms(), key=lambda t: not (t == 1))
     pairs = [("-", _negated(t)) if t.as_coeff_Mul()[0].is_negative else ("+", t) for t in terms]
@@ -89,8 +107,8 @@ class Printer(LatexPrinter):
     def _print(self, expr: Any, **options: Any) -> str:
         if options or not isinstance(expr, sp.Expr):
             return super()._print(expr, **options)
-        if expr is sp.E:
-            return r"\mathrm{e}"
+        if expr is sp.E or expr is sp.I:
+            return r"\mathrm{e}" if expr is sp.E else r"\mathrm{i}"
         key = (expr, self._inline)
         if key not in self._known:
             if type(expr) in FUNCTIONS:
@@ -118,16 +136,15 @@ class Printer(LatexPrinter):
             return names.symbol(expr.name) + arguments
         return super()._print_Function(expr, exp)
 
-    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
-        return r"\mathrm{i}"
-
     def _print_Rational(self, number: sp.Rational) -> str:
         if self._inline and number.q != 1:
             return f"{number.p}/{number.q}"
         return super()._print_Rational(number).replace("- ", "-")
 
     def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
-        return " ".join(f"{sign} {self.term(term)}" for sign, term in signed_terms(expr)).removeprefix("+ ")
+        return " ".join(
+            f"{sign} {self.term(term)}" for sign, term in signed_terms(expr)
+        ).removeprefix("+ ")
 
     def term(self, expr: sp.Expr) -> str:
         return _bracketed(self._print(expr)) if expr.is_Add else self._print(expr)
@@ -145,19 +162,25 @@ class Printer(LatexPrinter):
                 coefficient, _ = expr.as_coeff_Mul()
                 rest = self._factors([factor for factor in top if not factor.is_Integer])
                 return rf"\frac{{{coefficient.p}}}{{{coefficient.q}}} {rest}"
-        above, below = (self._print(f[0]) if len(f) == 1 else self._factors(f) for f in (top, bottom))
+        above, below = (
+            self._print(f[0]) if len(f) == 1 else self._factors(f) for f in (top, bottom)
+        )
         return rf"\frac{{{above}}}{{{below}}}"
 
     def _factors(self, factors: list[sp.Expr]) -> str:
         result = ""
         for i, factor in enumerate(factors):
             math = self._print(factor)
-            open_ended = isinstance(factor, sp.Sum | sp.Product | sp.Derivative | sp.Limit | sp.Integral) or hasattr(factor, "polynomials")
+            open_ended = isinstance(
+                factor, sp.Sum | sp.Product | sp.Derivative | sp.Limit | sp.Integral
+            ) or hasattr(factor, "polynomials")
             if factor.is_Add or factor.is_Mul or (open_ended and i < len(factors) - 1):
                 math = _bracketed(math, square=factor.is_Add and r"\left(" in math)
             elif i < len(factors) - 1 and not _is_function(factors[i + 1]) and _is_function(factor):
                 math = self._function(*factor.as_base_exp(), closed=True)
-            result += (r" \cdot " if math[0].isdigit() else r"\, " if _is_function(factors[i - 1]) else " ") * bool(i) + math
+            result += (
+                r" \cdot " if math[0].isdigit() else r"\, " if _is_function(factors[i - 1]) else " "
+            ) * bool(i) + math
         return result or "1"
 
     def _function(self, call: sp.Expr, power: sp.Expr = sp.S.One, closed: bool = False) -> str:
@@ -185,7 +208,11 @@ class Printer(LatexPrinter):
         if _is_function(expr):
             return self._function(base, power)
         math = self._print(base)
-        simple = (base.is_Symbol and "^" not in math and "'" not in math) or (base.is_Integer and base > 0) or base is sp.pi
+        simple = (
+            (base.is_Symbol and "^" not in math and "'" not in math)
+            or (base.is_Integer and base > 0)
+            or base is sp.pi
+        )
         if base.is_Symbol and not simple:
             math = f"{{{math}}}" if "^" not in math else _bracketed(math)
         elif not simple and not isinstance(base, sp.Abs):
@@ -197,11 +224,16 @@ class Printer(LatexPrinter):
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         if matrix.rows > 1 and matrix.is_square and not any(i != j for i, j in matrix.todok()):
-            return r"\operatorname{diag}" + _bracketed(r",\ ".join(map(self._print, matrix.diagonal())))
+            return r"\operatorname{diag}" + _bracketed(
+                r",\ ".join(map(self._print, matrix.diagonal()))
+            )
         rows = (" & ".join(map(self._print, row)) for row in matrix.tolist())
         opening, closing = r"\begin{pmatrix}", r"\end{pmatrix}"
         if matrix.cols > 10:  # the most that amsmath allows by default
-            opening, closing = rf"\left(\begin{{array}}{{{'c' * matrix.cols}}}", r"\end{array}\right)"
+            opening, closing = (
+                rf"\left(\begin{{array}}{{{'c' * matrix.cols}}}",
+                r"\end{array}\right)",
+            )
         return opening + " " + r" \\ ".join(rows) + " " + closing
 
 

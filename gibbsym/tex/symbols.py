@@ -34,7 +34,12 @@ class Reading(NamedTuple):
 
 
 def starts_name(text: str) -> bool:
-    return (len(text) == 1 and text.isalpha()) or text in _LETTERS or text in _ACCENTS or text in _FONTS[:2]
+    return (
+        (len(text) == 1 and text.isalpha())
+        or text in _LETTERS
+        or text in _ACCENTS
+        or text in _FONTS[:2]
+    )
 
 
 def spelling(tokens: list[Token]) -> str:
@@ -66,7 +71,9 @@ def read_name(tokens: list[Token], i: int) -> Reading:
         else:
             break
         end = stop
-    return Reading(Name(base, primes, lower or "", spelling(tokens[upper]) if upper else ""), end, upper)
+    return Reading(
+        Name(base, primes, lower or "", spelling(tokens[upper]) if upper else ""), end, upper
+    )
 
 
 def _name_of(math: str) -> Name | None:
@@ -88,7 +95,9 @@ def declare(symbols: Iterable[sp.Symbol] | Mapping[Any, Any] | sp.Symbol) -> dic
         elif isinstance(key, str) and value is not None:
             pairs.append((key if _name_of(key) else names.symbol(key), exact(value)))
         else:
-            raise GibbsymError(f"declare SymPy symbols, or a dict from LaTeX to expressions; got {key!r}")
+            raise GibbsymError(
+                f"declare SymPy symbols, or a dict from LaTeX to expressions; got {key!r}"
+            )
     symbols_of(*(value for _, value in pairs))
     table: dict[Name, sp.Expr] = {}
     for math, value in pairs:

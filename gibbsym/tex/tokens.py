@@ -7,11 +7,21 @@ from gibbsym.errors import ParseError
 from gibbsym.tex.names import greek_name
 
 _TOKEN = re.compile(r"%[^\n]*|\\[A-Za-z]+|\\.|\S", re.DOTALL)
-_SIZES = {"\\" + size + side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")}
+_SIZES = {
+    "\\" + size + side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
+}
 _LOOKS = _SIZES | {"&", "\\\\", r"\!", r"\displaystyle", r"\textstyle", r"\limits", r"\nolimits"}
 _LOOKS |= {r"\nonumber", r"\notag", r"\allowbreak", r"\middle"}
 _SPACES = {r"\,", r"\;", r"\:", "\\ ", "\\\n", "~", r"\quad", r"\qquad", r"\thinspace"}
-_WITH_ARGUMENT = {r"\tag", r"\label", r"\hspace", r"\vspace", r"\phantom", r"\vphantom", r"\hphantom"}
+_WITH_ARGUMENT = {
+    r"\tag",
+    r"\label",
+    r"\hspace",
+    r"\vspace",
+    r"\phantom",
+    r"\vphantom",
+    r"\hphantom",
+}
 _ROWS = ("split", "aligned", "gathered", "multlined")
 _SAME = {
     r"\dfrac": r"\frac", r"\tfrac": r"\frac", r"\cfrac": r"\frac", r"\dbinom": r"\binom", r"\tbinom": r"\binom",
@@ -76,7 +86,9 @@ def cleaned(tokens: list[Token]) -> list[Token]:
         elif text in _SPACES:
             spaced = True
         elif text == "\\\\" and not matrices:
-            skip = re.match(r"\[-?[\d.]+(pt|ex|em|mm|cm)\]", "".join(t.text for t in tokens[i : i + 12]))
+            skip = re.match(
+                r"\[-?[\d.]+(pt|ex|em|mm|cm)\]", "".join(t.text for t in tokens[i : i + 12])
+            )
             i, spaced = i + (len(skip.group()) if skip else 0), True
         elif text not in _LOOKS or (matrices and text in ("&", "\\\\")):
             text = _SAME.get(text, text)

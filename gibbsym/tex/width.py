@@ -3,11 +3,40 @@
 import re
 
 _TOKEN = re.compile(r"\\(?:left|right)(?![a-z])|\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|\\.|\S")
-_WORDS = "sin cos tan cot sec csc sinh cosh tanh coth ln exp arcsin arccos arctan lim max min".split()
+_WORDS = [
+    "sin",
+    "cos",
+    "tan",
+    "cot",
+    "sec",
+    "csc",
+    "sinh",
+    "cosh",
+    "tanh",
+    "coth",
+    "ln",
+    "exp",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "lim",
+    "max",
+    "min",
+]
 _WIDTHS = {"\\" + word: 0.85 * len(word) + 0.6 for word in _WORDS}
 _WIDTHS |= dict.fromkeys([r"\mathrm", r"\mathit", r"\text", r"\operatorname", r"\limits"], 0.1)
 _WIDTHS |= dict.fromkeys([r"\left", r"\right", r"\,", "'"], 0.55)
-_WIDTHS |= {"+": 2.3, "-": 2.3, "=": 2.5, ",": 0.9, r"\sqrt": 1.9, r"\sum": 3.0, r"\int": 2.5, "m": 1.6, "w": 1.4}
+_WIDTHS |= {
+    "+": 2.3,
+    "-": 2.3,
+    "=": 2.5,
+    ",": 0.9,
+    r"\sqrt": 1.9,
+    r"\sum": 3.0,
+    r"\int": 2.5,
+    "m": 1.6,
+    "w": 1.4,
+}
 _WIDTHS |= dict.fromkeys("()[]|/0123456789", 0.92)
 
 

@@ -26,7 +26,12 @@ def run():
     theirs = [timed(lambda lhs, rhs, _: sp.simplify(lhs - rhs), case) for case in IDENTITIES]
     medians = [statistics.median(seconds for seconds, _ in table) for table in (ours, theirs)]
     row(f"Median of {len(IDENTITIES)} stored formulas", medians[0], "`simplify`", medians[1])
-    stored = Counter((case["true"], verdict.status) for case, (_, verdict) in zip(IDENTITIES, ours, strict=True))
+    stored = Counter(
+        (case["true"], verdict.status) for case, (_, verdict) in zip(IDENTITIES, ours, strict=True)
+    )
     made = Counter((true, gs.verify(*claim).status) for *claim, true in generated(6000, seed=1))
     for title, tally in (("Stored", stored), ("Generated", made)):
-        print(f"\n{title}:", ", ".join(f"{n} {str(t).lower()} {s}" for (t, s), n in sorted(tally.items())))
+        print(
+            f"\n{title}:",
+            ", ".join(f"{n} {str(t).lower()} {s}" for (t, s), n in sorted(tally.items())),
+        )

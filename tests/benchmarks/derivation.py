@@ -72,7 +72,12 @@ def run():
     peers = {n: r for n in tried if (r := forked(plain_sympy, n, limit=TIME_OUT + 1))}
     mean = statistics.geometric_mean
     theirs, mine = (mean(table[name][0] for name in peers) for table in (peers, found))
-    row(f"ln Z, g and C: geometric mean of {len(peers)} models", mine, "`eigenvals`, `simplify`", theirs)
+    row(
+        f"ln Z, g and C: geometric mean of {len(peers)} models",
+        mine,
+        "`eigenvals`, `simplify`",
+        theirs,
+    )
     row("The same for all 39 models together", sum(r[0] for r in found.values()))
     large = {
         "Heisenberg ring of 8": lambda: zoo.heisenberg_ring(8),

@@ -17,7 +17,11 @@ def compare(name):
     m, log_z = zoo.manifold(name), zoo.textbook_form(name)
     symbols, k = m.lagrange, len(m.lagrange)
     means = [-log_z.diff(x) for x in symbols]
-    textbook = [log_z, *means, *(-means[min(a, b)].diff(symbols[max(a, b)]) for a, b in np.ndindex(k, k))]
+    textbook = [
+        log_z,
+        *means,
+        *(-means[min(a, b)].diff(symbols[max(a, b)]) for a, b in np.ndindex(k, k)),
+    ]
     count = min(10**6, 10**9 // (8 * len(textbook)))
     points = np.random.default_rng(0).normal(size=(count, k))
     columns, point = list(np.ascontiguousarray(points.T)), points[0].tolist()

@@ -52,12 +52,21 @@ def run():
             quantum(f"Quantum fit, {shape} of {n} qubits", n, labels, peers.pauli_rows(labels), rng)
     for n in (6, 8):
         labels = sorted({"".join(rng.choice(list("IXYZ"), n)) for _ in range(60)} - {"I" * n})
-        quantum(f"{len(labels)} random Pauli strings, {2**n} states", n, labels, peers.pauli_rows(labels), rng)
+        quantum(
+            f"{len(labels)} random Pauli strings, {2**n} states",
+            n,
+            labels,
+            peers.pauli_rows(labels),
+            rng,
+        )
         noise = rng.normal(size=(20, 2**n, 2**n)) + 1j * rng.normal(size=(20, 2**n, 2**n))
         dense = (noise + noise.conj().mT) / 2 ** (n / 2 + 1)
         rows = dense.reshape(20, -1)
         sparse = scipy.sparse.csr_array(rows)
-        quicker = min((rows, sparse), key=lambda r: best_time(lambda: peers.quantum_moments(r, np.ones(20)))[0])
+        quicker = min(
+            (rows, sparse),
+            key=lambda r: best_time(lambda: peers.quantum_moments(r, np.ones(20)))[0],
+        )
         quantum(f"20 dense observables, {2**n} states", n, list(dense), quicker, rng)
     for n in (14, 16):
         classical(n)
@@ -75,4 +84,9 @@ def run():
     matrix = peers.rational_symmetric(64)
     m = gs.GibbsManifold([sp.Matrix(matrix)])
     ours = best_time(lambda: m.at([1], digits=50).log_partition)[0]
-    row("ln Z of 64 states, 50 certified digits", ours, "mpmath's `eigsy`", best_time(lambda: peers.h_mpmath(matrix), 2)[0])
+    row(
+        "ln Z of 64 states, 50 certified digits",
+        ours,
+        "mpmath's `eigsy`",
+        best_time(lambda: peers.h_mpmath(matrix), 2)[0],
+    )

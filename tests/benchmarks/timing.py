@@ -8,4 +8,7 @@ def duration(seconds):
 
 def row(work, ours, peer="", theirs=None):
     ratio = f"{float(f'{theirs / ours:.3g}'):g}×" if theirs else ""
-    print(f"| {work} | {duration(ours)} | {peer} | {duration(theirs) if theirs else ''} | {ratio} |", flush=True)
+    print(
+        f"| {work} | {duration(ours)} | {peer} | {duration(theirs) if theirs else ''} | {ratio} |",
+        flush=True,
+    )

@@ -1,0 +1,3 @@
+from gibbsym.cli.main import app
+
+app(prog_name="gibbsym")

@@ -1,0 +1,188 @@
+"""The commands and their options. Each imports its work only when it runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from gibbsym import __version__
+from gibbsym.errors import GibbsymError
+
+app = typer.Typer(
+    help="Derive, prove, typeset and infer Gibbs states.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Digits = Annotated[int, Option(min=1, max=10_000, help="Significant digits of each number.")]
+Report = Annotated[
+    Path | None, Option(metavar="NAME.tex", help="Write a LaTeX report, its macros and a PDF.")
+]
+Label = Annotated[str | None, Option(help="Only the claims with this label.")]
+Model = Annotated[Path, Argument(metavar="MODEL.toml", help="The model file.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV or JSON file.")]
+Level = Annotated[str | None, Option(help="One of the model's [levels].")]
+Alpha = Annotated[float | None, Option(help="The prior's strength. Inferred by default.")]
+Method = Annotated[str, Option(help="auto, exact, laplace or paper.")]
+Where = Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Use only these rows.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a figure, as PNG, PDF or SVG.")]
+Seed = Annotated[int, Option(min=0, help="Seeds the numerical integration.")]
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (GibbsymError, OSError) as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def paper(
+    section: Annotated[
+        str | None, Option(help="Only one section (2 to 6) or appendix (A to G).")
+    ] = None,
+    label: Label = None,
+    digits: Digits = 12,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Derive, check and reproduce Rau's paper."""
+    from gibbsym.cli.claims import run
+    from gibbsym.proof.derivation import paper_files
+
+    with _errors():
+        title = "Inferring the Gibbs state of a small quantum system: a check"
+        passed = run(paper_files(section, label), label, digits, report, title, as_json)
+    raise typer.Exit(not passed)
+
+
+@app.command()
+def check(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Python scripts that state claims.")
+    ],
+    label: Label = None,
+    digits: Digits = 12,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Run your own derivations. Exits 1 if a claim ends otherwise than it expects."""
+    from gibbsym.cli.claims import run
+
+    with _errors():
+        passed = run(files, label, digits, report, "Checked claims", as_json)
+    raise typer.Exit(not passed)
+
+
+@app.command()
+def derive(
+    model: Model,
+    show: Annotated[
+        list[str] | None,
+        Option(metavar="KEY", help="Only these quantities, such as entropy,inverse."),
+    ] = None,
+    level: Level = None,
+    cumulant: Annotated[int | None, Option(min=1, help="The cumulants of this order.")] = None,
+    limit: Annotated[str | None, Option(help="zero_temperature or high_temperature.")] = None,
+    at: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Values for symbols, as in J=1,h=0.5.")
+    ] = None,
+    fit: Annotated[
+        str | None, Option(metavar="MEANS", help="The state with these means, as in 0.1,0.3.")
+    ] = None,
+    digits: Digits = 15,
+    latex: Annotated[bool, Option("--latex", help="Print LaTeX.")] = False,
+    report: Report = None,
+    plot: Plot = None,
+    against: Annotated[
+        str | None, Option(metavar="NAME=LOW:HIGH", help="The axis of the plot.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Print a model's closed forms as text, LaTeX or values."""
+    from gibbsym.cli.derive import Job
+
+    with _errors():
+        job = Job(model, level, show or [], cumulant, limit, at or [], fit, digits)
+        job.write(report, plot, against)
+        job.print(latex, as_json)
+
+
+@app.command()
+def estimate(
+    model: Model,
+    data: Data,
+    level: Level = None,
+    alpha: Alpha = None,
+    method: Method = "auto",
+    where: Where = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Infer the state, with error bars."""
+    from gibbsym.cli.infer import Job
+
+    with _errors():
+        Job(model, data, where or [], plot, as_json).estimate(level, alpha, method, seed)
+
+
+@app.command()
+def compare(
+    model: Model,
+    data: Data,
+    alpha: Alpha = None,
+    method: Method = "auto",
+    where: Where = None,
+    plot: Plot = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Weigh the model's levels of description against each other."""
+    from gibbsym.cli.infer import Job
+
+    with _errors():
+        Job(model, data, where or [], plot, as_json).compare(alpha, method, seed)
+
+
+@app.command()
+def search(
+    model: Model,
+    data: Data,
+    level: Level = None,
+    alpha: Alpha = None,
+    keep: Annotated[int, Option(min=1, help="How many subsets to list.")] = 10,
+    where: Where = None,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Rank the subsets of the model's observables."""
+    from gibbsym.cli.infer import Job
+
+    with _errors():
+        Job(model, data, where or [], plot, as_json).search(level, alpha, keep)

@@ -1,0 +1,36 @@
+"""What model files and data files share."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gibbsym.errors import GibbsymError, ParseError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ParseError("the file is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise GibbsymError(f"the file cannot be read ({error.strerror})") from None
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say where an error arose."""
+    try:
+        yield
+    except GibbsymError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def unknown(what: str, name: str, known: Collection[str]) -> ParseError:
+    close = difflib.get_close_matches(name, list(known), 1)
+    hint = (
+        f"did you mean {close[0]!r}?"
+        if close
+        else f"expected one of {', '.join(list(known)[:40]) or 'none'}"
+    )
+    return ParseError(f"unknown {what} {name!r}; {hint}")
