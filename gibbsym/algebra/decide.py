@@ -9,7 +9,8 @@ from gibbsym.algebra.balls import constant_sign
 from gibbsym.algebra.domain import Domain, below
 from gibbsym.algebra.exact import nodes, substitute, symbols_of
 from gibbsym.algebra.field import Budget, GiveUp
-from gibbsym.algebra.normal import JUMPS, NeedSign, NormalForm
+from gibbsym.algebra.normal import JUMPS, NormalForm
+from gibbsym.algebra.real import NeedSign
 from gibbsym.algebra.signs import Sign, sign_of_sum, weak
 
 T = TypeVar("T")

@@ -48,11 +48,13 @@ class Folder:
         middle = [(min(column) + max(column)) // 2 for column in columns]
 
         def symmetric(axes: Sequence[int]) -> bool:
-            ratios = set()
+            parity: dict[Atoms, fmpq] = {}  # each cofactor may have its own
             for (exponent, atoms), c in terms.items():
                 image = tuple(2 * middle[i] - n if i in axes else n for i, n in enumerate(exponent))
-                ratios.add(terms.get((image, atoms), 0) / c)
-            return ratios in ({1}, {-1})
+                ratio = terms.get((image, atoms), 0) / c
+                if ratio not in (1, -1) or parity.setdefault(atoms, ratio) != ratio:
+                    return False
+            return True
 
         if symmetric(range(len(middle))):
             return tuple(middle)

@@ -166,8 +166,3 @@ def coefficients(
             return ((n, series[n]) for n in range(series.start, order))
         length += order - series.end
     raise GiveUp("the series needs too many terms")
-
-
-def truncated(expr: sp.Expr, t: sp.Symbol, order: int, domain: Domain | None = None) -> sp.Expr:
-    """Return the series without its terms of order t^order and higher."""
-    return sp.Add(*(c * t**n for n, c in coefficients(expr, t, order, domain)))

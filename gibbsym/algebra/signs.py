@@ -17,7 +17,7 @@ from gibbsym.algebra.exact import from_fmpq, to_fmpq
 from gibbsym.algebra.field import Frac, Generator, Poly
 
 if TYPE_CHECKING:
-    from gibbsym.algebra.normal import NormalForm
+    from gibbsym.algebra.real import RealField
 
 Sign = int | None
 REAL_LINE = (-sp.oo, sp.oo)
@@ -55,9 +55,9 @@ def _outer(bound: sp.Expr, side: int) -> fmpq | None:
 
 
 class Signs:
-    """The sign prover of one normal form."""
+    """The sign prover of one field."""
 
-    def __init__(self, form: "NormalForm") -> None:
+    def __init__(self, form: "RealField") -> None:
         self.form = form
         self._known: dict[str, Sign] = {}
 

@@ -14,7 +14,8 @@ import numpy as np
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.files.common import located, read_text
 from gibbsym.files.table import Row, Table, count, fold, read_table
-from gibbsym.inference.sample import Sample, label_key, table_sample
+from gibbsym.inference.sample import Sample
+from gibbsym.inference.tally import Tally, label_key
 
 _COUNT = ("count", "counts", "n", "freq", "frequency", "coincidences")
 _CIRCULAR = {"R=H-iV": -1j, "R=H+iV": 1j}
@@ -199,7 +200,7 @@ class _Reader:
             cell = tuple(row.cells[column] for column in columns)
             counts[cell] += row.count(tally, self.decimal) if tally else 1
             places.setdefault(cell, f"{path}: {row.place}: ")
-        return table_sample(counts, columns, places)
+        return Sample(Tally(counts, columns, places))
 
     def _refuse_hidden_counts(self, outcomes: list[str]) -> None:
         """Counts under an unusual name must not pass for a list of single observations."""

@@ -10,9 +10,9 @@ from gibbsym.errors import BoundaryError, GibbsymError
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.inference import formulas
 from gibbsym.inference.likelihood import Likelihood, Stein
+from gibbsym.inference.means import require_feasible
 from gibbsym.inference.peak import Climber, Point
 from gibbsym.inference.problem import Problem, Setting
-from gibbsym.inference.sample import require_feasible
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import thermal, unpack

@@ -20,7 +20,8 @@ from gibbsym.algebra.exact import (
     symbols_of,
 )
 from gibbsym.algebra.field import Budget, GiveUp, OverBudget
-from gibbsym.algebra.normal import JUMPS, NegativeArgument
+from gibbsym.algebra.normal import JUMPS
+from gibbsym.algebra.real import NegativeArgument
 from gibbsym.algebra.series import coefficients
 from gibbsym.errors import GibbsymError
 from gibbsym.operators.operator import Operator

@@ -26,7 +26,7 @@ def run():
         (ours, rho), (theirs, other) = (
             best_time(lambda: peak(m, work), 2),
             best_time(lambda: peers.t_qiskit(work), 2),
-        )  # noqa: B023
+        )
         table.append([ours, theirs, distance(rho, work.rho), distance(other, work.rho)])
     ours, theirs, *distances = np.mean(table, axis=0)
     row("Posterior peak of three qubits, mean of 100 seeds", ours, "`cvxpy_gaussian_lstsq`", theirs)
@@ -36,7 +36,7 @@ def run():
         row(
             f"Error bars on the complete level, {2**n} states",
             best_time(lambda: gs.estimate(m, sample).errors, 2)[0],
-        )  # noqa: B023
+        )
     start, found = time.process_time(), 0
     for planted, sample in map(simulate.planted_chain, range(100)):
         found += set(gs.search(simulate.local_strings(4), sample, keep=1).best.names) == set(

@@ -1,0 +1,35 @@
+"""What `lambdify` evaluates in place of a manifold's printed closed forms."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from gibbsym.algebra.exact import entries_of
+from gibbsym.solve.certified import certify
+from gibbsym.solve.compiled import Compiled
+from gibbsym.solve.model import by_levels, numerical
+
+if TYPE_CHECKING:
+    from gibbsym.manifold.manifold import GibbsManifold
+
+
+class LevelSource:
+    def __init__(self, manifold: "GibbsManifold") -> None:
+        self.manifold, self.symbols = manifold, manifold.lagrange
+
+    @cached_property
+    def floats(self) -> Compiled:
+        solved = self.manifold.closed.factors  # type: ignore[attr-defined]
+        return Compiled(
+            self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved])
+        )
+
+    def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:
+        manifold = self.manifold
+        found = certify(
+            lambda: manifold.ball_moments(point, order)[order],
+            bits,
+            lambda: entries_of(manifold.state(point)._moment(order)),
+        )
+        return list(found.flat)
