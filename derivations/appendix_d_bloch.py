@@ -32,30 +32,20 @@ n, m = direction(theta, phi), direction(vartheta, varphi)
 chart = qubit.chart([r, theta, phi], expectations=r * n, domain=ball)
 rho = chart.state
 
-gs.claim(
-    "D1",
-    qubit.state().density_matrix,
-    (sp.eye(2) + dot(qubit.expectations)) / 2,
-    note="a qubit's state by its Bloch vector",
-)
+gs.claim("D1", qubit.state().density_matrix, (sp.eye(2) + dot(qubit.expectations)) / 2,
+         note="a qubit's state by its Bloch vector")
 gs.claim("D2", chart.express(qubit.expectations), r * n, ball, note="the Bloch vector")
 length = sqrt(lam.dot(lam))
 weight = (
     sp.cosh(length) * sp.eye(2) - sp.sinh(length) * dot(lam) / length
 )  # exp(−λ·σ), as (λ·σ)² = |λ|²
 gs.claim("D3", qubit.state().density_matrix, weight / weight.trace(), note="the Gibbs form")
-gs.claim(
-    "D3",
-    rho.density_matrix,
-    (sp.eye(2) + r * dot(n)) / 2,
-    ball,
-    note="every state with r < 1 has it",
-)
+gs.claim("D3", rho.density_matrix, (sp.eye(2) + r * dot(n)) / 2, ball,
+         note="every state with r < 1 has it")
 gs.claim("D4", rho.lagrange, -atanh(r) * n, ball, note="the Lagrange parameters")
 gs.claim("D5", qubit.partition_function, 2 * sp.cosh(length), note="the partition function")
-gs.claim(
-    "D5", rho.partition_function, 2 / sqrt(1 - r**2), ball, note="the same by the Bloch radius"
-)
+gs.claim("D5", rho.partition_function, 2 / sqrt(1 - r**2), ball,
+         note="the same by the Bloch radius")
 
 entropy = gs.relative_entropy(rho, qubit.state(expectations=s * m, domain=other))
 printed = r * atanh(r) - r * atanh(s) * n.dot(m) + sp.log((1 - r**2) / (1 - s**2)) / 2
@@ -64,24 +54,12 @@ gs.claim("D6", entropy, printed, ball | other, note="the relative entropy")
 metric = sp.diag(1 / (1 - r**2), r * atanh(r), r * atanh(r) * sin(theta) ** 2)
 nearby = entropy.subs({s: r + eps * dr, vartheta: theta + eps * dtheta, varphi: phi + eps * dphi})
 step = eps * sp.Matrix([dr, dtheta, dphi])
-gs.claim(
-    "D7",
-    nearby,
-    (step.T * metric * step)[0] / 2,
-    ball,
-    (eps, 3),
-    sharp=True,
-    note="for the step ε(u, v, w) in (r, θ, φ)",
-)
+gs.claim("D7", nearby, (step.T * metric * step)[0] / 2, ball, (eps, 3), sharp=True,
+         note="for the step ε(u, v, w) in (r, θ, φ)")
 gs.claim.defined("D8", gs.GibbsManifold.chart, "spherical coordinates")
 gs.claim("D9", chart.metric, metric, ball, note="the metric")
-gs.claim(
-    "D10",
-    chart.volume_element,
-    r * atanh(r) * sin(theta) / sqrt(1 - r**2),
-    ball,
-    note="the volume element",
-)
+gs.claim("D10", chart.volume_element, r * atanh(r) * sin(theta) / sqrt(1 - r**2), ball,
+         note="the volume element")
 
 ratio = chart.volume_element / (r**2 * sin(theta))
 gs.claim("D11", ratio, atanh(r) / (r * sqrt(1 - r**2)), ball, note="against the ordinary volume")

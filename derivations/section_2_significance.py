@@ -21,34 +21,20 @@ for family, m in families.items():
 gs.claim.defined("2", gs.formulas.chi2_quadratic, "χ² as a quadratic form")
 
 pdf = gs.formulas.chi2_density(x, k)
-gs.claim(
-    "3",
-    pdf,
-    2 ** (-k / 2) / sp.gamma(k / 2) * x ** (k / 2 - 1) * sp.exp(-x / 2),
-    note="the density of χ²",
-)
+gs.claim("3", pdf, 2 ** (-k / 2) / sp.gamma(k / 2) * x ** (k / 2 - 1) * sp.exp(-x / 2),
+         note="the density of χ²")
 gs.claim("3", sp.Integral(pdf, (x, 0, sp.oo)), 1, note="it is normalised")
 gs.claim("3", pdf.diff(x).subs(x, k - 2), 0, {k: (2, sp.oo)}, note="it peaks at k − 2")
 gs.claim("4", sp.Integral(x * pdf, (x, 0, sp.oo)), k, note="the mean")
 gs.claim("4", sp.Integral((x - k) ** 2 * pdf, (x, 0, sp.oo)), 2 * k, note="the variance")
 
 ratio = sp.Limit(pdf.subs(k, 5) / sp.exp(-x / 2), x, sp.oo)
-gs.claim(
-    "5",
-    ratio,
-    1,
-    expect="refuted",
-    scope="k = 5",
-    note="the ratio of the two sides does not tend to 1",
-)
+gs.claim("5", ratio, 1, expect="refuted", scope="k = 5",
+         note="the ratio of the two sides does not tend to 1")
 logs = sp.Limit(sp.expand_log(sp.log(pdf)) / (-x / 2), x, sp.oo)
 gs.claim("5", logs, 1, note="repaired: the ratio of their logarithms does")
-gs.claim.figure(
-    "5",
-    "eq5.prefactor_271",
-    (pdf / sp.exp(-x / 2)).subs({x: 271, k: 5}),
-    note="the factor left out at x = 271, k = 5",
-)
+gs.claim.figure("5", "eq5.prefactor_271", (pdf / sp.exp(-x / 2)).subs({x: 271, k: 5}),
+                note="the factor left out at x = 271, k = 5")
 
 # The concentration theorem, on simulated throws of a die with four faces.
 rng, p = np.random.default_rng(0), np.array([0.4, 0.3, 0.2, 0.1])
@@ -57,19 +43,7 @@ for size in (400, 40_000):
     f = rng.multinomial(size, p, 20_000) / size
     values = 2 * size * gs.relative_entropy(die.fit(f[:, 1:]), p)
     scope = f"20,000 samples of N = {size}, k = 3"
-    gs.claim.sampled(
-        "concentration",
-        [values.mean(), values.var()],
-        [3, 6],
-        0.05,
-        scope=scope,
-        note="2NS has mean k and variance 2k",
-    )
-    gs.claim.sampled(
-        "concentration",
-        f.std(0),
-        np.sqrt(p * (1 - p) / size),
-        0.03,
-        scope=scope,
-        note="deviations fall as 1/√N",
-    )
+    gs.claim.sampled("concentration", [values.mean(), values.var()], [3, 6], 0.05, scope=scope,
+                     note="2NS has mean k and variance 2k")
+    gs.claim.sampled("concentration", f.std(0), np.sqrt(p * (1 - p) / size), 0.03, scope=scope,
+                     note="deviations fall as 1/√N")

@@ -14,9 +14,8 @@ f = counts / N
 
 (face,) = die = gs.variables(face=range(1, 7))
 G1, G2 = face - 3.5, 1 - 3 * face.equals(3, 4)
-gs.claim(
-    "23", G1, sp.diag(*(i - sp.Rational(7, 2) for i in range(1, 7))), note="the centre of gravity"
-)
+gs.claim("23", G1, sp.diag(*(i - sp.Rational(7, 2) for i in range(1, 7))),
+         note="the centre of gravity")
 gs.claim("24", G2, sp.diag(1, 1, -2, -2, 1, 1), note="the long axis")
 
 levels = {
@@ -31,9 +30,8 @@ p = states["G"].probabilities
 frequencies = ["0.16230", "0.17245", "0.14485", "0.14205", "0.18175", "0.19660"]
 deviations = ["-0.00437", "+0.00578", "-0.02182", "-0.02462", "+0.01508", "+0.02993"]
 for i in range(6):
-    figure(
-        "Table I", f"wolf.f{i + 1}", mu.probabilities[i], frequencies[i], note=f"f of face {i + 1}"
-    )
+    figure("Table I", f"wolf.f{i + 1}", mu.probabilities[i], frequencies[i],
+           note=f"f of face {i + 1}")
     delta = mu.probabilities[i] - states["O"].probabilities[i]
     figure("Table I", f"wolf.delta{i + 1}", delta, deviations[i], note=f"Δ of face {i + 1}")
 figure("Sec. V", "wolf.inv_sqrt_N", 1 / sp.sqrt(N), "0.007", note="1/√N")
@@ -78,35 +76,15 @@ for step, (s, total, each) in table.items():
         )
     for key, (value, reading) in values.items():
         wrong = step == "OG" or (step, key) == ("OF", "quadratic_at_f")
-        figure(
-            "Table II",
-            f"wolf.chi2.{step}.{key}",
-            value,
-            total,
-            "refuted" if wrong else "reproduced",
-            note=f"χ² for {name}",
-            reading=reading,
-        )
-    figure(
-        "Table II", f"wolf.chi2_per_s.{step}.entropy", chi2[step] / s, each, note=f"χ²/s for {name}"
-    )
+        figure("Table II", f"wolf.chi2.{step}.{key}", value, total,
+               "refuted" if wrong else "reproduced", note=f"χ² for {name}", reading=reading)
+    figure("Table II", f"wolf.chi2_per_s.{step}.entropy", chi2[step] / s, each,
+           note=f"χ²/s for {name}")
 
-figure(
-    "Sec. V",
-    "wolf.pdf_271",
-    formulas.chi2_density(271, 5),
-    "1e-56",
-    note="the density of χ²",
-    reading="at 271",
-)
-figure(
-    "Sec. V",
-    "wolf.pdf_exact",
-    formulas.chi2_density(chi2["OF"], 5),
-    "1e-56",
-    note="the density of χ²",
-    reading="at 2NS",
-)
+figure("Sec. V", "wolf.pdf_271", formulas.chi2_density(271, 5), "1e-56", note="the density of χ²",
+       reading="at 271")
+figure("Sec. V", "wolf.pdf_exact", formulas.chi2_density(chi2["OF"], 5), "1e-56",
+       note="the density of χ²", reading="at 2NS")
 
 alpha = formulas.evidence_estimate(N, 5, chi2["OF"])
 odds = {step: gs.occam_ratio(levels[step[0]], levels[step[1]], mu, N, alpha) for step in table}
@@ -114,17 +92,8 @@ for a in range(2):
     figure("Sec. V", f"wolf.lambda{a + 1}", states["G"].lagrange[a], note=f"λ of G{'₁₂'[a]}")
 figure("Sec. V", "wolf.alpha", alpha, note="α by Eq. 16")
 for step, value in odds.items():
-    figure(
-        "Sec. V",
-        f"wolf.eq21.{step}",
-        value,
-        note=f"odds for {step[0]} against {step[1]}, by Eq. 21",
-    )
-gs.claim(
-    "ranking",
-    sp.log(odds["GF"]),
-    0,
-    relation=">",
-    note="G is more plausible than F, though by only 4 to 1",
-)
+    figure("Sec. V", f"wolf.eq21.{step}", value,
+           note=f"odds for {step[0]} against {step[1]}, by Eq. 21")
+gs.claim("ranking", sp.log(odds["GF"]), 0, relation=">",
+         note="G is more plausible than F, though by only 4 to 1")
 gs.claim("ranking", -sp.log(odds["OF"]), 0, relation=">", note="F is more plausible than O")

@@ -39,36 +39,21 @@ readings = {
     ),
 }
 size, curves = 20_000, {}
-figure(
-    "25",
-    "qubit.r0.73.metric_theta",
-    chart.metric[1, 1].subs(r, sp.Rational("0.73")),
-    "0.678",
-    note="the polar metric at r = 0.73",
-)
+figure("25", "qubit.r0.73.metric_theta", chart.metric[1, 1].subs(r, sp.Rational("0.73")), "0.678",
+       note="the polar metric at r = 0.73")
 for length, printed, critical in (("0.73", ["2.1", "8.3", "18.6"], "2"), ("0.995", [], "1")):
     given = {r: sp.Rational(length), N: size}
     for tilt, rounded in enumerate(printed, 1):
         for key, (value, reading) in readings.items():
-            figure(
-                "25",
-                f"qubit.r{length}.deg{tilt}.chi2_per_s.{key}",
-                value.subs(given).subs(theta, tilt * degree),
-                rounded,
-                note=f"χ²/s at {tilt}°",
-                reading=reading,
-            )
+            figure("25", f"qubit.r{length}.deg{tilt}.chi2_per_s.{key}",
+                   value.subs(given).subs(theta, tilt * degree), rounded, note=f"χ²/s at {tilt}°",
+                   reading=reading)
     tilt = sp.Symbol("theta", positive=True)
     for key in ("eq25", "entropy"):
         excess = (readings[key][0] - sp.log(N)).subs(given).subs(theta, tilt * degree)
-        figure(
-            "Sec. VI",
-            f"qubit.r{length}.critical_deg.{key}",
-            gs.root(excess, tilt, (0.5, 5)),
-            critical,
-            note=f"the critical angle in degrees at r = {length}",
-            reading=readings[key][1],
-        )
+        figure("Sec. VI", f"qubit.r{length}.critical_deg.{key}", gs.root(excess, tilt, (0.5, 5)),
+               critical, note=f"the critical angle in degrees at r = {length}",
+               reading=readings[key][1])
 
     from_sigma = formulas.chi2(N, gs.relative_entropy(mu, heisenberg.state([0, 0, 0])))
     strength = formulas.evidence_estimate(N, heisenberg.dimension, from_sigma).subs(given)
@@ -76,28 +61,18 @@ for length, printed, critical in (("0.73", ["2.1", "8.3", "18.6"], "2"), ("0.995
     curves[f"r = {length}"] = curve
     figure("Sec. VI", f"qubit.r{length}.alpha", strength, note=f"α by Eq. 16 at r = {length}")
     for angle in (1, 2, 3):
-        figure(
-            "Sec. VI",
-            f"qubit.r{length}.deg{angle}.eq21",
-            curve.subs(tilt, angle),
-            note=f"odds for Ising at r = {length} and {angle}°",
-        )
+        figure("Sec. VI", f"qubit.r{length}.deg{angle}.eq21", curve.subs(tilt, angle),
+               note=f"odds for Ising at r = {length} and {angle}°")
 
 tail = formulas.chi2_tail((s * per_s).subs({r: sp.Rational("0.73"), N: size, theta: degree}), s)
-gs.claim(
-    "significance",
-    tail,
-    sp.Rational(1, 20),
-    relation="<=",
-    expect="refuted",
-    scope="r = 0.73, 1°",
-    note="the gain at 1° is not significant at the 5% level",
-)
+gs.claim("significance", tail, sp.Rational(1, 20), relation="<=", expect="refuted",
+         scope="r = 0.73, 1°", note="the gain at 1° is not significant at the 5% level")
 gs.claim.plot(
     "Sec. VI",
     curves,
     tilt,
     (0, 2.5),
-    "The odds for Ising against Heisenberg by Eq. 21, against the tilt θ in degrees, for N = 20,000.",
+    "The odds for Ising against Heisenberg by Eq. 21, against the tilt θ in degrees, "
+    "for N = 20,000.",
     logarithmic=True,
 )

@@ -66,7 +66,8 @@ def test_other_inputs(text, expected):
         r"\sin x (1 + y)", r"\sin(x)^2", r"\ln^{-1} x", r"(1+x)(1-x", r"x + ", r"x = y", r"x^23",
         r"x^2^3", r"2\frac{1}{2}", r"1e-3", r"2 3", r"q", r"\foo x", r"|a|b|c|", r"\cosh x \, y",
         r"\cosh\frac{x}{2} y", r"\frac{dy}{dx}", r"\frac{\partial y}{\partial x}", r"x^{(2)}", "",
-        r"\frac{1}", r"x}", r"{x", r"x_", r"\sqrt", r"\sin", r"\int x", r"(x, y)", r"x \pm y", "1.2.3",
+        r"\frac{1}", r"x}", r"{x", r"x_", r"\sqrt", r"\sin", r"\int x",
+        r"(x, y)", r"x \pm y", "1.2.3",
         r"\ln\cosh x \sinh y", r"\cosh x e^{y}", r"\sum_{k} k", r"\frac{\partial}{\partial x}(x) y",
     ],
 )  # fmt: skip
@@ -84,8 +85,19 @@ def test_declared_symbols_settle_a_superscript():
         gs.parse_latex(r"\lambda^a", [lam, a, upper])
 
 
-@pytest.mark.parametrize("text", ["x+" * 10**6 + "x", "(" * 5000 + "x" + ")" * 5000, "{" * 5000 + "x" + "}" * 5000,
-                                  r"\ln" * 5000 + " x", "9^{9^{9^{9}}}", r"\sqrt{" * 5000, "99999!"], ids=len)  # fmt: skip
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x+" * 10**6 + "x",
+        "(" * 5000 + "x" + ")" * 5000,
+        "{" * 5000 + "x" + "}" * 5000,
+        r"\ln" * 5000 + " x",
+        "9^{9^{9^{9}}}",
+        r"\sqrt{" * 5000,
+        "99999!",
+    ],
+    ids=len,
+)
 def test_absurd_input_is_refused(text):
     with pytest.raises(gs.ParseError):
         gs.parse_latex(text, [x])
@@ -124,10 +136,8 @@ def random_expression(rng, symbols, depth):
 
 
 def test_what_is_written_is_read_back():
-    rng, symbols = (
-        random.Random(0),
-        sp.symbols("x e d beta lambda_1 hx J_eff r_prime lambda^a Jp", positive=True),
-    )
+    rng = random.Random(0)
+    symbols = sp.symbols("x e d beta lambda_1 hx J_eff r_prime lambda^a Jp", positive=True)
     point, checked = {s: sp.Rational(i + 3, 17) for i, s in enumerate(symbols)}, 0
     for _ in range(400):
         expr = random_expression(rng, symbols, 3)

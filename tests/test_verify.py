@@ -186,5 +186,5 @@ def test_generated_identities_and_near_misses(seed):
 def test_a_claim_is_an_assertion():
     assert gs.claim("sum", Sum(k, (k, 1, n)), n * (n + 1) / 2)
     assert gs.claim("limit", Limit(sp.tanh(x), x, oo), 0, expect="refuted")
-    with pytest.raises(AssertionError, match="refuted, but expected proved .at x = 1"):
+    with pytest.raises(AssertionError, match=r"refuted, but expected proved \(at x = 1"):
         assert gs.claim("area", Integral(y, (y, 0, x)), x**2)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from gibbsym.algebra.exact import from_fmpq
 
-Poly = fmpq_mpoly
+Poly: TypeAlias = fmpq_mpoly
 T = TypeVar("T")
 MAX_DEGREE = 1500
 

@@ -99,7 +99,8 @@ def _product(coefficient: fmpq, atoms: Atoms) -> sp.Expr:
 
 def collect(products: Products) -> sp.Expr:
     """Add up products, taking out the shared factors that save the most writing."""
-    products, sums = dict(products), []
+    products = dict(products)
+    sums: list[sp.Expr] = []
     while True:
         cofactors: dict[tuple[sp.Expr, int], Products] = defaultdict(dict)
         for atoms, c in products.items():

@@ -20,6 +20,7 @@ class Implicit(sp.AtomicExpr):
 
     # Not `is_number`: SymPy would evaluate every expression that holds one, to learn its sign.
     is_commutative = is_real = True
+    _best: tuple[int, arb | None]
 
     def __new__(cls, name: str, refine: Callable[[int], arb]) -> "Implicit":
         self = sp.AtomicExpr.__new__(cls)

@@ -82,7 +82,7 @@ class RealField(Elementary):
             return False
         if not self._stays_finite(turns[0].argument):
             return False
-        parts = [self.plain(p).subs(turns[0].expr, x := sp.Dummy()) for p in (value.num, value.den)]
+        parts = [self.plain(p).subs(turns[0].expr, sp.Dummy()) for p in (value.num, value.den)]
         balanced = value.num.total_degree() == value.den.total_degree()
         return balanced and not any(sp.Poly(p).count_roots() for p in parts if p.free_symbols)
 

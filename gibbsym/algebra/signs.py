@@ -188,7 +188,8 @@ class Signs:
         return sum((g.argument * int(up[g.index] - down[g.index]) for g in used), gap)
 
     def _by_exponents(self, poly: Poly) -> Sign:
-        return (gap := self.exponent_gap(poly)) and self.of(gap)
+        gap = self.exponent_gap(poly)
+        return None if gap is None else self.of(gap)
 
     def _by_logarithms(self, poly: Poly) -> Sign:
         """Σ n ln f has the sign of Π f^n − 1."""

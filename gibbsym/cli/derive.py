@@ -58,7 +58,8 @@ class Job:
         }
         self.chosen = quantities(self.model, level, _split(show), cumulant, limit)
         self.manifold = self.model.level(level) if level or fit or self.model.manifold else None
-        self._unused, self._known = set(self.values), set()  # type: ignore[var-annotated]
+        self._unused = set(self.values)
+        self._known: set[str] = set()
         self._state = self._numerical_state(fit)
         if fit:
             self.chosen.insert(0, Quantity("lagrange", r"\lambda", sp.zeros))
@@ -71,10 +72,10 @@ class Job:
         if (m := self.manifold) is None:
             return None
         if fit:
-            state = m.fit(list(map(_constant, _split([fit]))), self.digits + 5)
+            state: Any = m.fit(list(map(_constant, _split([fit]))), self.digits + 5)
             self.values |= {
                 x.name: value for x, value in zip(m.lagrange, state.points, strict=True)
-            }  # type: ignore[attr-defined]
+            }
             return state
         for name, x in zip(m.observables, m.lagrange, strict=False):
             if name in self.values and not isinstance(self.model.names.get(name), sp.Symbol):
@@ -132,9 +133,8 @@ class Job:
         elif as_latex:
             for quantity in self.chosen:
                 result = self._typeset(self.results[quantity.key])
-                print(
-                    f"% {quantity.key!r}\n{latex(result, name=quantity.symbol, where=True, width=75)}\n"
-                )
+                math = latex(result, name=quantity.symbol, where=True, width=75)
+                print(f"% {quantity.key!r}\n{math}\n")
         else:
             self._print_text()
 
@@ -170,15 +170,11 @@ class Job:
         if self.manifold:
             output.say("parameters: " + ", ".join(x.name for x in self.manifold.lagrange))
         for key, result in self.results.items():
-            exact = not isinstance(result, str | list)
-            value = (
-                result
-                if exact
-                else sp.Matrix(np.vectorize(sp.Symbol)(result))
-                if isinstance(result, list)
-                else sp.Symbol(result)
-            )
-            lines = independent_entries(key, value, plain=True)
+            if isinstance(result, list):
+                result = sp.Matrix(np.vectorize(sp.Symbol)(result))
+            elif isinstance(result, str):
+                result = sp.Symbol(result)
+            lines = independent_entries(key, result, plain=True)
             parts = Abbreviations([expr for _, expr in lines])
             parts.name_repeats()
             output.say()
@@ -202,7 +198,7 @@ class Job:
         curves = dict(
             line for math, form in forms.items() for line in independent_entries(math, form)
         )
-        return plots.curves(curves, symbols[name], tuple(map(_constant, span.split(":"))))  # type: ignore[arg-type]
+        return plots.curves(curves, symbols[name], tuple(map(_constant, span.split(":"))))
 
     def write(self, report: Path | None, plot: Path | None, against: str | None) -> None:
         output.check_figure_path(plot)

@@ -69,8 +69,9 @@ class FloatCode:
         body = "".join(f"    {line}\n" for line in self._lines)
         arguments = ", ".join(f"v{i}" for i in range(len(symbols)))
         values, errors = (", ".join(f"{kind}{i}" for i in results) for kind in "ve")
-        self._source = f"def run({arguments}):\n{body}    return [{values}], [{errors}], [{', '.join(outside)}]"
-        self.function = cache(self._compile)
+        ending = f"    return [{values}], [{errors}], [{', '.join(outside)}]"
+        self._source = f"def run({arguments}):\n{body}{ending}"
+        self.function: Callable[[Any], Any] = cache(self._compile)
 
     def _leaves_domain(self, expr: sp.Expr) -> str:
         inside = (self._names.get(node) for node in nodes([expr])) if self._outside else ()
@@ -162,7 +163,7 @@ class FloatCode:
         return i
 
     def on_arrays(self, columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return values and absolute error bounds. A value that is not real is NaN, with bound 0."""
+        """Return values and absolute error bounds. What is not real is NaN, with bound 0."""
         kind, count = columns.dtype.type, columns.shape[1]
         with np.errstate(all="ignore"):
             rows = self.function(kind)(*columns)

@@ -20,7 +20,7 @@ class Moments(Protocol):
 
     @property
     def floats(self) -> Any:
-        """Has `one_point(point, order)` and `many_points(rows, order)`, with the batch axis last."""
+        """Has `one_point(point, order)` and `many_points(rows, order)`, batch axis last."""
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:
         """Return the entries of one quantity, certified."""

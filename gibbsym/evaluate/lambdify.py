@@ -171,11 +171,10 @@ class _FloatFunction(_Function):
         return results if self.is_list else results[0]
 
     def _one_by_levels(self, point: list[float]) -> list[Any]:
-        first: Any = self.quantities[0]
-        moments = first.known.source.floats.one_point(
-            [point[i] for i in first.columns], self._order
-        )
-        return [moments[q.known.order][q.selector] for q in self.quantities]  # type: ignore[union-attr]
+        quantities: list[Any] = self.quantities
+        source, columns = quantities[0].known.source, quantities[0].columns
+        moments = source.floats.one_point([point[i] for i in columns], self._order)
+        return [moments[q.known.order][q.selector] for q in quantities]
 
     def _one_as_written(self, point: list[float]) -> list[Any] | None:
         """Plain Python is quickest for a single point. None means that it did not suffice."""

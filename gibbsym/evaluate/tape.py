@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +25,10 @@ class Value:
     __array_ufunc__ = None
 
     def __init__(self, tape: "Tape", operation: str, inputs: tuple[Any, ...]) -> None:
-        self.tape, self.operation, self.inputs, self.number = (
-            tape,
-            operation,
-            inputs,
-            len(tape.values),
-        )
+        self.tape = tape
+        self.operation = operation
+        self.inputs = inputs
+        self.number = len(tape.values)
 
     def __add__(self, other: Any) -> "Value":
         return self if other == 0 else self.tape.record("add", *_ordered(self, other))
@@ -136,7 +134,7 @@ class Program:
         """Give each value a slot: an input, an output, or a work row that is reused when free."""
         count = len(self.inputs) + len(self.outputs)
         slots: dict[Any, Any] = {value: i for i, value in enumerate(self.inputs)}
-        rows, free, plan, extras = 0, [], [], []  # type: ignore[var-annotated]
+        rows, free, plan, extras = 0, [], [], []
 
         def extra(item: Any) -> int:
             extras.append(item)
@@ -181,13 +179,13 @@ class Program:
         for i, value in enumerate(self.outputs, len(self.inputs)):
             source = slots[value] if isinstance(value, Value) else extra(np.array(value))
             if source != i:
-                plan.append((np.copyto, (i, source)))
+                plan.append((cast(Any, np.copyto), (i, source)))
         return rows, plan, extras[::-1]
 
     def on_rows(self, inputs: Sequence[NDArray[Any]], outputs: Sequence[NDArray[Any]]) -> None:
         """Fill the outputs, a chunk at a time so that the work rows stay in the cache."""
         rows, plan, extras = self._plan
-        count, width, work = len(outputs[0]), 0, []  # type: ignore[var-annotated]
+        count, width, work = len(outputs[0]), 0, []
         for start in range(0, count, CHUNK):
             stop = min(start + CHUNK, count)
             if stop - start != width:

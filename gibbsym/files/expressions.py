@@ -67,10 +67,23 @@ BUILT_IN |= {f.__name__: _bounded(f) for f in (sp.factorial, sp.binomial, sp.gam
 BUILT_IN |= {"ln": sp.log, "artanh": sp.atanh, "abs": sp.Abs, "pi": sp.pi, "I": sp.I, "oo": sp.oo}
 BUILT_IN |= {"sum": lambda terms: sum(terms, sp.S.Zero), "prod": sp.prod, "range": _range}
 BUILT_IN |= {"pauli": as_operator, "projector": _projector}
-_BINARY = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.MatMult: operator.mul,
-           ast.Div: operator.truediv, ast.Mod: operator.mod, ast.Pow: _power}  # fmt: skip
-_TESTS = {ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le,
-          ast.Gt: operator.gt, ast.GtE: operator.ge}  # fmt: skip
+_BINARY = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.MatMult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+}
+_TESTS = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 _LAMBDA = "lambda_ǃ"  # stands in for Python's keyword
 
 
@@ -123,7 +136,7 @@ class _Evaluator:
                 value = self._number(operand, names)
                 return -value if isinstance(sign, ast.USub) else value
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _BINARY:
-                return _BINARY[type(op)](self._number(left, names), self._number(right, names))  # type: ignore[operator]
+                return _BINARY[type(op)](self._number(left, names), self._number(right, names))
             case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _TESTS:
                 a, b = self.visit(left, names), self.visit(right, names)
                 if isinstance(a, Operator) or isinstance(b, Operator):
@@ -135,8 +148,8 @@ class _Evaluator:
             case ast.Dict(keys=keys, values=items) if None not in keys:
                 return {
                     self.visit(k, names): self.visit(v, names)
-                    for k, v in zip(keys, items, strict=True)
-                }  # type: ignore[arg-type]
+                    for k, v in zip(filter(None, keys), items, strict=True)
+                }
             case ast.Subscript(value=value, slice=index):
                 return _item(self.visit(value, names), self.visit(index, names))
             case ast.Attribute(value=value, attr=name):

@@ -47,9 +47,15 @@ _TABLES: dict[str, Collection[str] | None] = {
     ),
     "data": OPTIONS,
 }
+_LETTERS = {"qubits": "q", "spins": "S", "fermions": "c", "bosons": "a", "variables": "sites"}
 _KEYS = ("format", "title", "lagrange", "log_partition", "copies", *_TABLES)
-_KINDS = {"real": {"real": True}, "positive": {"positive": True}, "negative": {"negative": True},
-          "integer": {"integer": True}, "positive integer": {"integer": True, "positive": True}}  # fmt: skip
+_KINDS = {
+    "real": {"real": True},
+    "positive": {"positive": True},
+    "negative": {"negative": True},
+    "integer": {"integer": True},
+    "positive integer": {"integer": True, "positive": True},
+}
 
 
 def _table(value: Any, keys: Collection[str] | None) -> dict[str, Any]:
@@ -82,14 +88,13 @@ class ModelFile:
                     _table(self.content.setdefault(name, {}), keys)
             self.title = str(self.content.get("title", self.path.stem))
             self.names: dict[str, Any] = {}
+            self._groups: dict[str, dict[str, Operator]] = {}  # the observables of each entry
             self.domain: dict[sp.Symbol, Any] = {}
             with located("[system]"):
                 self.system = self._system(self.content["system"])
             self._declare()
-            self.observables, self.probes = (
-                self._observables("observables"),
-                self._observables("probes"),
-            )
+            self.observables = self._observables("observables")
+            self.probes = self._observables("probes")
             with located("[reference]"):
                 self.reference = self._reference(self.content["reference"])
 
@@ -117,12 +122,7 @@ class ModelFile:
         system, start = tensor(*parts.values()), 0
         for kind, part in parts.items():
             own, start = system[start : start + len(part)], start + len(part)
-            self._define(
-                {"qubits": "q", "spins": "S", "fermions": "c", "bosons": "a", "variables": "sites"}[
-                    kind
-                ],
-                own,
-            )
+            self._define(_LETTERS[kind], own)
             for axis in "xyz" if kind == "qubits" else "":
                 self._define(axis.upper(), [getattr(qubit, axis) for qubit in own])
             for variable in own if kind == "variables" else ():
@@ -181,7 +181,7 @@ class ModelFile:
 
     def operators(self, name: str, given: Any) -> dict[str, Operator]:
         """One entry gives one observable or, as a phrase or a list of operators, several."""
-        space = self.system and self.system.space
+        space = self.system.space if self.system else None
         if isinstance(given, str) and (found := phrases.expand(given, space)) is not None:
             return found
         is_label = (
@@ -211,7 +211,6 @@ class ModelFile:
 
     def _observables(self, table: str) -> dict[str, Operator]:
         found: dict[str, Operator] = {}
-        self._groups = getattr(self, "_groups", {})
         for name, given in self.content[table].items():
             with located(f"[{table}] {name}"):
                 own = self._groups[name] = self.operators(name, given)
@@ -285,7 +284,8 @@ class ModelFile:
             return self.manifold or next(iter(self.levels.values()))
         if name is None:
             raise GibbsymError(
-                f"{self.path} has no [observables]; choose a level with --level, of: {', '.join(self.levels) or 'none'}"
+                f"{self.path} has no [observables]; choose a level with --level, of: "
+                f"{', '.join(self.levels) or 'none'}"
             )
         return self.levels[name]
 

@@ -14,13 +14,14 @@ from gibbsym.operators.system import Space
 
 MAX_OBSERVABLES = 4096
 _PHRASE = re.compile(
-    r"(?i:(everything|single sites|all pairs|all triples|nearest neighbou?rs( on a ring)?))((?: [XYZ]+)*)"
+    r"(?i:(everything|single sites|all pairs|all triples|nearest neighbou?rs( on a ring)?))"
+    r"((?: [XYZ]+)*)"
     r"|(?i:everything on) (.+)"
 )
 
 
 def _local(space: Space, site: int) -> dict[str, Operator]:
-    """A basis of one site by name. A variable with two outcomes is +1 on the first and −1 on the other."""
+    """A basis of one site, by name. Of two outcomes, the first is +1 and the other −1."""
     own, basis = space.sites[site], site_basis(space, site)[1:]
     if own.kind == "variable":
         names = (
@@ -39,7 +40,7 @@ def _local(space: Space, site: int) -> dict[str, Operator]:
 
 def _groups(phrase: str, ring: bool, count: int) -> list[tuple[int, ...]]:
     if phrase.startswith("nearest"):
-        return [(i, i + 1) for i in range(count - 1)] + [(count - 1, 0)] * (ring and count > 2)
+        return [(i, (i + 1) % count) for i in range(count if ring and count > 2 else count - 1)]
     size = {"everything": count, "single sites": 1, "all pairs": 2, "all triples": 3}[phrase]
     if sp.binomial(count, size) > MAX_OBSERVABLES:
         raise TooLargeError(f"a phrase is limited to {MAX_OBSERVABLES} observables")

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -36,8 +37,8 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Quantity]:
     yield Quantity("inverse", r"\lambda", m.inverse, False)
     for name, probe in model.probes.items():
         mean = rf"\langle {names.symbol(name)} \rangle"
-        yield Quantity(f"expect_{name}", mean, lambda probe=probe: m.expect(probe))  # type: ignore[misc]
-        yield Quantity(f"response_{name}", rf"\nabla {mean}", lambda probe=probe: m.response(probe))  # type: ignore[misc]
+        yield Quantity(f"expect_{name}", mean, partial(m.expect, probe))
+        yield Quantity(f"response_{name}", rf"\nabla {mean}", partial(m.response, probe))
     if chart := model.chart(m):
         yield Quantity("chart_lagrange", r"\lambda", lambda: chart.lagrange)
         yield Quantity("metric", "M", lambda: chart.metric)
@@ -59,19 +60,13 @@ def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iter
         usual = {"temperature": not t.is_canonical, "grand_potential": bool(t.conserved)}.get(
             key, True
         )
-        yield Quantity(
-            prefix * (key == "entropy") + key, letter, lambda key=key: getattr(t, key), usual
-        )  # type: ignore[misc]
+        yield Quantity(prefix * (key == "entropy") + key, letter, partial(getattr, t, key), usual)
     for x in t.conserved + t.controls:
         kind, letter, pair = ("mean", "g", t.mean) if x in t.conserved else ("force", "X", t.force)
+        yield Quantity(f"{kind}_{x}", f"{letter}_{{{names.symbol(x.name)}}}", partial(pair, x))
         yield Quantity(
-            f"{kind}_{x}", f"{letter}_{{{names.symbol(x.name)}}}", lambda x=x, pair=pair: pair(x)
-        )  # type: ignore[misc]
-        yield Quantity(
-            f"susceptibility_{x}",
-            rf"\chi_{{{names.symbol(x.name)}}}",
-            lambda x=x: t.susceptibility(x),
-        )  # type: ignore[misc]
+            f"susceptibility_{x}", rf"\chi_{{{names.symbol(x.name)}}}", partial(t.susceptibility, x)
+        )
     for entry in model.content["thermodynamics"].get("derivatives", []):
         if (
             not isinstance(entry, list)
@@ -79,7 +74,8 @@ def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iter
             or not all(isinstance(name, str) for name in entry)
         ):
             raise ParseError(
-                f'{model.path}: each of the derivatives is a list such as ["S", "B", "T"], for ∂S/∂B at fixed T'
+                f'{model.path}: each of the derivatives is a list such as ["S", "B", "T"], '
+                "for ∂S/∂B at fixed T"
             )
         yield _derivative(model, t, entry, {letter: key for key, letter in letters.items()})
 
@@ -98,9 +94,12 @@ def _derivative(
     x, y, *fixed = map(names.symbol, entry)
     symbol = rf"\left(\partial {x}/\partial {y}\right)_{{{','.join(fixed)}}}"
     key = f"d{entry[0]}_d{entry[1]}" + "".join(f"_{name}" for name in entry[2:])
-    return Quantity(
-        key, symbol, lambda: t.derivative(*map(variable, entry[:2]), list(map(variable, entry[2:])))
-    )
+
+    def derive() -> sp.Expr:
+        top, bottom, *held = map(variable, entry)
+        return t.derivative(top, bottom, held)
+
+    return Quantity(key, symbol, derive)
 
 
 def quantities(
@@ -127,12 +126,12 @@ def quantities(
                 Quantity(
                     "cumulant_" + "_".join(label),
                     rf"\kappa_{{{','.join(label)}}}",
-                    lambda index=index: m.cumulant(*index),
+                    partial(m.cumulant, *index),
                 )
-            )  # type: ignore[misc]
+            )
     if limit is None:
         return chosen
     if t is None or limit not in LIMITS:
         raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(LIMITS)}")
     take = getattr(t, limit)
-    return [Quantity(q.key, q.symbol, lambda q=q: take(q.derive())) for q in chosen]  # type: ignore[misc]
+    return [Quantity(q.key, q.symbol, partial(lambda q: take(q.derive()), q)) for q in chosen]

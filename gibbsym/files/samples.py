@@ -134,10 +134,8 @@ def _nested(
 def _selected(table: Table, where: Mapping[str, Any]) -> Table:
     rows = table.rows
     for name, value in where.items():
-        column, wanted = (
-            str(table.column(name)),
-            {label_key(v) for v in (value if isinstance(value, list) else [value])},
-        )
+        column = str(table.column(name))
+        wanted = {label_key(v) for v in (value if isinstance(value, list) else [value])}
         present = list({row.cells[column]: 0 for row in rows})
         if not (rows := [row for row in rows if label_key(row.cells[column]) in wanted]):
             raise GibbsymError(f"no row has {column} = {value!r}; there are {present[:20]}")
@@ -148,19 +146,18 @@ class _Reader:
     def __init__(
         self, table: Table, selectors: list[Any], order: str, pool: bool, decimal: str | None
     ) -> None:
-        self.table, self.selectors, self.order, self.pool, self.decimal = (
-            table,
-            selectors,
-            order,
-            pool,
-            decimal,
-        )
+        self.table = table
+        self.selectors = selectors
+        self.order = order
+        self.pool = pool
+        self.decimal = decimal
         self.step = 1 if order == "left" else -1
 
     def _need(self, given: Any, usual: tuple[str, ...], option: str) -> str:
         if (column := self.table.column(given, usual)) is None:
             raise ParseError(
-                f"no column is called {usual[0]!r}; name one with {option}=, of {self.table.columns}"
+                f"no column is called {usual[0]!r}; "
+                f"name one with {option}=, of {self.table.columns}"
             )
         return column
 
@@ -211,14 +208,16 @@ class _Reader:
             numeric = all(re.fullmatch(r"[\d.,' ]*", value) for value in values)
             if numeric and len(others) == len(rows) and not set(values) <= {"0", "1"}:
                 raise ParseError(
-                    f'no column is called "count", but {column} may hold counts; set count="{column}", '
+                    f'no column is called "count", but {column} may hold counts; '
+                    f'set count="{column}", '
                     "or count=False if each row is one observation"
                 )
 
     def settings(
         self, column: str, outcome: str | None, tally: Any, register: int | None
     ) -> Sample:
-        table, counts = self.table, defaultdict(Counter)  # type: ignore[var-annotated]
+        table = self.table
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
         wide = {
             c: match.group(1)
             for c in table.columns
@@ -252,7 +251,8 @@ class _Reader:
         mean = None if plus else self._need(mean, ("mean",), "mean")
         error = error and table.column(error)
         self._once_each(column)
-        labels, means, sizes = [], [], []
+        labels: list[str] = []
+        means, sizes = [], []
         for row in table.rows:
             label, size = "".join(row.cells[column].upper().split()), row.count(shots, self.decimal)
             if not re.fullmatch("[IXYZ]+", label) or len(label) != len((labels or [label])[0]):
@@ -266,9 +266,12 @@ class _Reader:
             )
             if not size or (abs(value) > 1 and not error):
                 raise ParseError(
-                    f"{row.place}: {size:g} shots cannot give the mean {value:.6g}; if it was corrected, name its `error` column"
+                    f"{row.place}: {size:g} shots cannot give the mean {value:.6g}; "
+                    "if it was corrected, name its `error` column"
                 )
-            labels, means, sizes = [*labels, label[:: self.step]], [*means, value], [*sizes, size]
+            labels.append(label[:: self.step])
+            means.append(value)
+            sizes.append(size)
         errors = [row.number(error) for row in table.rows] if error else None
         return Sample.from_means(labels, means, sizes, "separately", errors)
 
@@ -288,7 +291,7 @@ class _Reader:
         ) is not None:
             kets |= {"R": [1, turn], "L": [1, -turn]}
         self._once_each(*columns)
-        projectors = []
+        projectors: list[Any] = []
         for row in table.rows:
             letters = "".join(row.cells[c] for c in columns).upper().replace(" ", "")
             if {"R", "L"} & set(letters) and turn is None:
@@ -302,7 +305,8 @@ class _Reader:
                 or (projectors and 2 ** len(letters) != len(projectors[0]))
             ):
                 raise ParseError(
-                    f"{row.place}: expected one of H, V, D, A, R, L for each photon, got {letters!r}"
+                    f"{row.place}: "
+                    f"expected one of H, V, D, A, R, L for each photon, got {letters!r}"
                 )
             projectors.append(
                 reduce(np.kron, [np.array(kets[letter]) for letter in letters[:: self.step]])

@@ -42,7 +42,8 @@ def count(given: str, decimal: str | None, what: str) -> float:
         once = whole.count(mark) == 1 and not fraction
         if mark in ".," and once and decimal is None:
             raise ParseError(
-                f'{what} is {given!r}, where "{mark}" may mark thousands or decimals; set decimal="." or decimal=","'
+                f'{what} is {given!r}, where "{mark}" may mark thousands or decimals; '
+                'set decimal="." or decimal=","'
             )
         text = text if mark == decimal else whole.replace(mark, "") + (fraction or "")
     text = text.replace(",", ".")
@@ -113,7 +114,8 @@ def read_table(text: str) -> Table:
     for line, cells in body:
         if _width(cells) > len(header):
             raise ParseError(
-                f"line {line} has {_width(cells)} values for {len(header)} columns; quote any that hold {delimiter!r}"
+                f"line {line} has {_width(cells)} values for {len(header)} columns; "
+                f"quote any that hold {delimiter!r}"
             )
         if cells[: len(header)] != header:  # files that were joined repeat it
             padded = cells + [""] * len(header)

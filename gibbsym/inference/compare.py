@@ -110,13 +110,15 @@ class Comparison(Tabular):
                 ]
             )
         notes = [
-            f"{r.coarse} → {r.fine}: {r.verdict}. Odds for {r.coarse} {odds_text(r.log_odds)}; by Eq. 21 "
+            f"{r.coarse} → {r.fine}: {r.verdict}. Odds for {r.coarse} {odds_text(r.log_odds)}; "
+            "by Eq. 21 "
             f"{odds_text(r.log_occam_ratio)}; by rule 22, χ²/s is {r.rule_of_thumb:.2g} ln N."
             for r in self.refinements
         ]
         best, second = self.ranking[:2]
         notes.append(
-            f"Verdict: {self.verdict}. {best} leads {second} by {odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
+            f"Verdict: {self.verdict}. {best} leads {second} by "
+            f"{odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
         )
         if self.goodness[best].is_misfit:
             notes.append(f"Even {best} is a misfit, so counting noise is not the only error.")
@@ -161,16 +163,15 @@ def compare(
     setting, size = paper.setting if paper else setting, setting.likelihood.size
     climbers = {name: Climber(Problem(setting, setting.rows(m))) for name, m in levels.items()}
     problems = {name: climber.problem for name, climber in climbers.items()}
-    if alpha is None and not paper:
+    if paper:
+        alpha = alpha or paper.alpha
+    elif alpha is None:
         span = Problem(setting, np.vstack([problem.basis for problem in problems.values()]))
         alpha = next(
             (c for c in climbers.values() if c.problem.size == span.size), Climber(span)
         ).default_alpha()
-    alpha = alpha or paper.alpha  # type: ignore[union-attr]
-    fits, generator = (
-        {name: goodness(climber) for name, climber in climbers.items()},
-        np.random.default_rng(rng),
-    )
+    fits = {name: goodness(climber) for name, climber in climbers.items()}
+    generator = np.random.default_rng(rng)
     if paper:
         found = {
             name: _paper_evidence(c, fits[name].chi2, size, alpha) for name, c in climbers.items()

@@ -1,7 +1,7 @@
 """Entropic distributions (Appendix E) and their Gaussian products (Appendix F), in symbols.
 
 Densities are with respect to the volume C10. Each `exponent` is minus the logarithm of an
-unnormalised density. The Gaussian forms take `order=(ε, n)`, which `GibbsManifold.project` explains.
+unnormalised density. The Gaussian forms take `order=(ε, n)`, as in `GibbsManifold.project`.
 """
 
 from typing import Any
@@ -92,9 +92,8 @@ class Entropic:
         if not (own <= measured or measured <= own):
             raise GibbsymError("the Gaussian products hold for nested levels only")
         shared, size = self._through(own & measured), exact(size)
-        peak = (
-            Entropic(shared, self.alpha) * Entropic(shared, size, shared.project(data, order=order))
-        ).centre  # type: ignore[arg-type]
+        fitted: Any = shared.project(data, order=order)
+        peak = (Entropic(shared, self.alpha) * Entropic(shared, size, fitted)).centre
         seen = state if own <= measured else shared.project(state, order=order)
         terms = {
             "misfit": size * relative_entropy(data, peak),

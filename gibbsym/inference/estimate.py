@@ -29,7 +29,7 @@ MISFIT = 1e-3
 
 @dataclass(frozen=True)
 class Goodness:
-    """How well the level fits at best: the deviance χ² = 2NS, its degrees of freedom, and its tail."""
+    """The level's best fit: the deviance χ² = 2NS, its degrees of freedom, and its tail."""
 
     chi2: float
     dof: int
@@ -87,13 +87,11 @@ class Posterior(Tabular):
         rng: Any,
     ) -> None:
         self.manifold, self.alpha = manifold, alpha
-        self._climber, self._problem, self._peaks, self._asked, self._rng = (
-            climber,
-            climber.problem,
-            peaks,
-            method,
-            rng,
-        )
+        self._climber = climber
+        self._problem = climber.problem
+        self._peaks = peaks
+        self._asked = method
+        self._rng = rng
         states = [manifold.at(self._problem.to_lagrange @ peak.z) for peak in peaks]
         self.state: GibbsState = states[0]
         self.rivals = states[1:]
@@ -215,10 +213,9 @@ class Posterior(Tabular):
         If the reference is itself a Gibbs state of this level, `absolute` adds its own λ (Eqs. 13
         and 14): for a thermal reference that gives β, and not the change in β.
         """
-        problem, shift = self._problem, 0
-        if absolute:
-            if (shift := self.reference_lagrange) is None:
-                raise GibbsymError("the reference state is not a Gibbs state of this level")
+        problem, shift = self._problem, self.reference_lagrange if absolute else 0
+        if shift is None:
+            raise GibbsymError("the reference state is not a Gibbs state of this level")
         if self._draws:
             found = _summaries(
                 self._draws.points @ problem.to_lagrange.T + shift, self._draws.weights, level
@@ -243,11 +240,13 @@ class Posterior(Tabular):
         notes = []
         if self.is_approximate and is_near_boundary(self._problem, self._peaks[0], self.alpha):
             notes.append(
-                "The state is near the boundary, where Gaussian error bars are unsound; one that has collapsed is NaN."
+                "The state is near the boundary, where Gaussian error bars are unsound; "
+                "one that has collapsed is NaN."
             )
         if self.rivals:
             notes.append(
-                f"The posterior has {len(self.rivals) + 1} separate peaks, so a mean may lie between them."
+                f"The posterior has {len(self.rivals) + 1} separate peaks, "
+                "so a mean may lie between them."
             )
         return notes
 
@@ -293,7 +292,7 @@ def with_error(value: float, error: float) -> str:
         return (
             f"{value:.{min(max(int(np.log10(abs(value) / error + 1)) + 1, 1), 15)}e} ± {error:.1e}"
         )
-    return f"{round(value, places) + 0.0:.{max(places, 0)}f} ± {round(error, places):.{max(places, 0)}f}"
+    return " ± ".join(f"{round(x, places) + 0.0:.{max(places, 0)}f}" for x in (value, error))
 
 
 def _check_level(level: float) -> None:

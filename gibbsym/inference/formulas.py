@@ -59,7 +59,7 @@ def evidence_estimate(size: Any, dimension: Any, chi2: Any) -> sp.Expr:
 
 
 def log_odds(size: Any, alpha: Any, extra: Any, entropy: Any) -> sp.Expr:
-    """The logarithm of Eq. 21, for `extra` more parameters and the relative entropy between the fits."""
+    """The logarithm of Eq. 21, for `extra` more parameters and S between the two fits."""
     size, alpha = exact(size), exact(alpha)
     return exact(extra) * sp.log(size / alpha) / 2 - (size - alpha) * exact(entropy)
 

@@ -33,7 +33,7 @@ def hessian(problem: Problem, peak: Point, alpha: float) -> tuple[Array, Array]:
 
 
 def log_gains(problem: Problem, peak: Point, alpha: float) -> Array:
-    """ln(1 + information/α) for each direction, in units of C. A cold direction gains nothing known."""
+    """ln(1 + information/α) for each direction, in units of C."""
     correlation, fisher = problem.geometry(peak.state)
     spreads, axes = np.linalg.eigh(correlation)
     whiten = axes / np.sqrt(np.maximum(spreads, 1e-13 * spreads.max(initial=0) + 1e-300))
@@ -61,10 +61,8 @@ def laplace_error(problem: Problem, peak: Point, alpha: float) -> float:
     """The size of the first neglected terms, from the curvature of the volume. It is no bound."""
     if not problem.size:
         return 0.0
-    k, least = (
-        problem.size,
-        np.linalg.eigvalsh(hessian(problem, peak, alpha)[1])[0] * problem.states_count,
-    )
+    k = problem.size
+    least = np.linalg.eigvalsh(hessian(problem, peak, alpha)[1])[0] * problem.states_count
     return float(k * (k + 2) / 8 * (1 / alpha + 1 / max(least, 0.1)))
 
 
@@ -92,7 +90,8 @@ def integrate(
             return problem.log_density(z, alpha, gradient)
 
         modes = [find_mode(density, *_tame_start(problem, peak, alpha)) for peak in peaks]
-        start = Mixture(*map(np.array, zip(*modes, strict=True)), tails=max(6, k))
+        centres, roots = map(np.array, zip(*modes, strict=True))
+        start = Mixture(centres, roots, tails=max(6, k))
         found = importance(density, start, rng) if k <= MAX_IMPORTANCE else None
         if found is None and not problem.is_full:
             found = anneal(density, start, rng, wanted, not draws)

@@ -282,17 +282,15 @@ class Likelihood:
 
     @cached_property
     def _inversion(self) -> tuple[Array, Array, Array]:
-        """An orthonormal basis of what was measured, the map from the means to it, and the means."""
+        """An orthonormal basis of what was measured, the map from means to it, and the means."""
         rows, means, weights = zip(*(term.summary() for term in self.terms), strict=True)
         table = np.vstack([r if isinstance(r, np.ndarray) else r.toarray() for r in rows])
         data, roots = np.concatenate(means), np.sqrt(np.concatenate(weights))
         if all(getattr(term, "complete", True) for term in self.terms):
             pin = np.linalg.norm(table * roots[:, None]) / np.linalg.norm(self.identity)
-            table, data, roots = (
-                np.vstack([table, self.identity]),
-                np.r_[data, 1],
-                np.r_[roots, 1e3 * pin],
-            )
+            table = np.vstack([table, self.identity])
+            data = np.r_[data, 1]
+            roots = np.r_[roots, 1e3 * pin]
         left, values, right = np.linalg.svd(table * roots[:, None], full_matrices=False)
         keep = values > 1e-12 * values[0]
         return right[keep], (left[:, keep] / values[keep]).T * roots, data
@@ -309,7 +307,7 @@ class Likelihood:
         return bool((np.linalg.norm(missed, axis=-1) <= 1e-7 * np.linalg.norm(rows, axis=-1)).all())
 
     def linear_estimate(self, row: Array, state: Thermal) -> tuple[float, float] | None:
-        """Return the estimate by linear inversion, and its error in a state; None if not measured."""
+        """Return the linear estimate and its error in a state, or None if it was not measured."""
         if self.is_complete_table:
             weights, data = row, self.terms[0].summary()[1]
         elif not self.covers(np.array([row, self.identity])):

@@ -53,8 +53,10 @@ class Means:
         self.size = float(self.sizes.sum() if self.measured == "separately" else self.sizes[0])
         if self.measured is None and self.is_quantum and not self._commute():
             raise GibbsymError(
-                'these observables do not commute, so say how they were measured: measured="separately" '
-                'if each had shots of its own, or "stein" for the idealisation of the paper\'s Eq. 9'
+                "these observables do not commute, so say how they were measured: "
+                'measured="separately" '
+                "if each had shots of its own, "
+                'or "stein" for the idealisation of the paper\'s Eq. 9'
             )
 
     def _positive(self, values: Any, name: str) -> Array:
@@ -82,19 +84,21 @@ class Means:
             identity = np.eye(space.dimension).ravel() if quantum else np.ones(space.dimension)
             return [Stein(rows, self.means, self.size, identity, quantum)]
         groups = [[i] for i in range(len(rows))] if self.measured else [list(range(len(rows)))]
-        terms = [_joint_term(rows[g], self.means[g], self.sizes[g[0]], quantum) for g in groups]
+        terms: list[Any] = [
+            _joint_term(rows[g], self.means[g], self.sizes[g[0]], quantum) for g in groups
+        ]
         if all(
             isinstance(t, Counts) and t.counts.shape == (1, 2) and isinstance(t.rows, np.ndarray)
             for t in terms
         ):
             return [
                 Counts(np.vstack([t.rows for t in terms]), np.vstack([t.counts for t in terms]))
-            ]  # type: ignore[attr-defined]
+            ]
         return terms
 
 
 def _joint_term(rows: Array, means: Array, size: float, quantum: bool) -> Term:
-    """The means of commuting observables. If they fix the frequencies, they are as good as counts."""
+    """Means of commuting observables. If they fix the frequencies, they are as good as counts."""
     scaled = rows / (abs(rows).max(1, keepdims=True) + 1e-300)
     if quantum:
         mixing = np.random.default_rng(0).uniform(1, 2, len(rows))

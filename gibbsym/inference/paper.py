@@ -64,7 +64,8 @@ class Paper:
         k, chi2 = self.likelihood.freedom, -2 * float(self.likelihood.value(self._reference)[0])
         if chi2 <= k:
             raise GibbsymError(
-                f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {chi2:.3g} and k = {k}; give α, or use the default method"
+                f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {chi2:.3g} and k = {k}; "
+                "give α, or use the default method"
             )
         return number(formulas.evidence_estimate, self.size, k, chi2)
 
@@ -75,7 +76,8 @@ class Paper:
             shared = Problem(self.setting, self.likelihood.measured).basis
             if not np.allclose(shared @ problem.basis.T @ problem.basis, shared):
                 raise GibbsymError(
-                    "Eq. 12 holds only if the model's level and the measured one are nested; use the default method"
+                    "Eq. 12 holds only if the model's level and the measured one are nested; "
+                    "use the default method"
                 )
         if len(shared):
             reference = GibbsManifold(self._operators(self.setting.log_reference[None])).at([-1])
@@ -83,7 +85,8 @@ class Paper:
                 fitted = GibbsManifold(self._operators(shared), reference).fit(self._means(shared))
             except BoundaryError:
                 raise BoundaryError(
-                    "the data lie on the boundary, where Eq. 12 gives certainty; use the default method"
+                    "the data lie on the boundary, where Eq. 12 gives certainty; "
+                    "use the default method"
                 ) from None
             z = (
                 problem.basis

@@ -116,7 +116,7 @@ class Climber:
         return self.problem.effective_size()
 
     def _descend(self, stop: float, tolerance: float) -> Point:
-        """Lower α step by step towards `stop`, or until the fit improves by less than the tolerance."""
+        """Lower α towards `stop`, or until the fit improves by less than the tolerance."""
         if not self._path:
             alpha = max(self._effective_size / 4, 1e-3 * self.likelihood.size)
             self._path.append(

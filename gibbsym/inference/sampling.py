@@ -24,7 +24,7 @@ class Draws:
     chains: int = 0  # if the points come from Markov chains, which take turns
 
     def worth(self, values: Array) -> float:
-        """The number of independent draws that these are worth, for the worst of some quantities."""
+        """How many independent draws these are worth, for the worst of some quantities."""
         if not self.chains:
             return float(1 / (self.weights @ self.weights))
         trace = values.reshape(-1, self.chains, values.shape[1])
@@ -155,10 +155,8 @@ class _Annealer:
         rng, trial = self.rng, self.particles
         before, force = self._mixed(trial)
         momentum = rng.normal(size=force.shape)
-        before, steps = (
-            before - (momentum**2).sum(1) / 2,
-            self.scales * self.step * rng.uniform(0.5, 1.3, (PARTICLES, 1)),
-        )
+        before = before - (momentum**2).sum(1) / 2
+        steps = self.scales * self.step * rng.uniform(0.5, 1.3, (PARTICLES, 1))
         for _ in range(leaps):
             momentum = np.clip(momentum + steps * force / 2, -100, 100)
             trial = self._evaluate(trial[0] + (steps * momentum) @ self.root.T)
@@ -174,7 +172,7 @@ class _Annealer:
             self.scales *= (ideal / self.scales) ** 0.3
 
     def advance(self, kept: float) -> tuple[float, float]:
-        """Go as far as leaves this share of the particles; return the gain in ln ∫ and its variance."""
+        """Go on until this share of the particles is left; return ln ∫ gained, with variance."""
         gaps, rise = self.particles[1] - self.particles[2], 1 - self.share
         while (found := _normalised(rise * gaps))[1] < kept and rise > 1e-9:
             rise *= 0.8

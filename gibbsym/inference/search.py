@@ -104,10 +104,8 @@ class _Searcher:
     def __init__(
         self, setting: Setting, rows: Array, alpha: float, executor: Executor | None, bar: Progress
     ) -> None:
-        self.work, self.map = (
-            partial(_score, setting, rows, alpha),
-            executor.map if executor else map,
-        )
+        self.work = partial(_score, setting, rows, alpha)
+        self.map = executor.map if executor else map
         self.count, self.bar, self.task = len(rows), bar, bar.add_task("Searching")
         self.evidence: dict[Subset, float] = {}
         self.peaks: dict[Subset, Array] = {}
@@ -123,7 +121,7 @@ class _Searcher:
         fresh = [subset for subset in subsets if subset not in self.evidence]
         batches = [[(s, start) for s in fresh[i : i + TASK]] for i in range(0, len(fresh), TASK)]
         self.bar.update(self.task, total=len(self.evidence) + len(fresh))
-        for batch, results in zip(batches, self.map(self.work, batches), strict=True):  # type: ignore[operator]
+        for batch, results in zip(batches, self.map(self.work, batches), strict=True):
             for (subset, _), (value, peak) in zip(batch, results, strict=True):
                 self.evidence[subset], self.peaks[subset] = value, peak
             self.bar.advance(self.task, len(batch))

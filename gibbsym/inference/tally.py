@@ -101,10 +101,12 @@ class Tally:
                 counts.ndim > 1 < len(shape) and list(counts.shape) != shape
             ):
                 raise GibbsymError(
-                    f"the counts have shape {counts.shape}, but the system has {tuple(shape)} outcomes"
+                    f"the counts have shape {counts.shape}, "
+                    f"but the system has {tuple(shape)} outcomes"
                 )
             return counts.reshape(shape)
-        table, known = np.zeros(shape), [{} for _ in sites]  # type: ignore[var-annotated]
+        table = np.zeros(shape)
+        known: list[dict[Any, int]] = [{} for _ in sites]
         for cell, count in zip(self.cells, self.counts, strict=True):
             where = self.places.get(cell, "")
             if len(cell) == 1 < len(sites) and isinstance(cell[0], str):
@@ -117,7 +119,8 @@ class Tally:
                     labels = own.labels if own.kind == "variable" else range(own.dimension)
                     if (position := _position(label, labels)) is None:
                         raise GibbsymError(
-                            f"{where}{own.name or f'site {site}'} has no outcome {label!r}; it has {list(labels)}"
+                            f"{where}{own.name or f'site {site}'} has no outcome {label!r}; "
+                            f"it has {list(labels)}"
                         )
                     seen[label] = position
             table[tuple(seen[label] for label, seen in zip(cell, known, strict=True) if seen)] += (

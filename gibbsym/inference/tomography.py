@@ -21,7 +21,7 @@ MAX_TABLE = 2**26  # outcomes × states²
 
 _ROOT = 0.5**0.5
 
-KETS = {
+KETS: dict[str, Any] = {
     "Z": [[1, 0], [0, 1]],
     "X": [[_ROOT, _ROOT], [_ROOT, -_ROOT]],
     "Y": [[_ROOT, 1j * _ROOT], [_ROOT, -1j * _ROOT]],
@@ -52,7 +52,8 @@ def _outcome(key: Any, setting: str, register: int | None) -> str:
     if re.fullmatch("0x[0-9a-f]+", bits):
         if measured < len(setting):
             raise GibbsymError(
-                f"a hex outcome is ambiguous for the setting {setting}, which holds an I; write bits"
+                f"a hex outcome is ambiguous for the setting {setting}, which holds an I; "
+                "write bits"
             )
         bits = f"{int(bits, 16):0{measured}b}"
     bits = bits.removeprefix("0b")
@@ -72,7 +73,8 @@ class Settings:
     def __init__(self, settings: Mapping[str, Any], order: str, register: int | None) -> None:
         if order not in ("left", "qiskit"):
             raise GibbsymError(f'order is "left" or "qiskit", got {order!r}')
-        step, self.counts = (1 if order == "left" else -1), {}  # type: ignore[var-annotated]
+        step = 1 if order == "left" else -1
+        self.counts: dict[str, Any] = {}
         for given, outcomes in settings.items():
             setting = "".join(str(given).upper().split())
             if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != len(
@@ -150,7 +152,8 @@ class Projectors:
                 raise GibbsymError(f"projector {i} must be positive, and as large as the first")
         if self.counts.shape != (len(matrices),):
             raise GibbsymError(
-                f"expected {len(matrices)} counts, one for each projector, got shape {self.counts.shape}"
+                f"expected {len(matrices)} counts, one for each projector, "
+                f"got shape {self.counts.shape}"
             )
         self.rows, self.size = pack(np.array(matrices, complex)), float(self.counts.sum())
 

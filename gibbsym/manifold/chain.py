@@ -29,7 +29,8 @@ def chain(bond: Any, length: Any = None, lagrange: Any = None) -> GibbsManifold:
         or dims[0] > transfer.MAX_SITE_STATES
     ):
         raise GibbsymError(
-            f"a link is a pair of classical variables with the same outcomes, at most {transfer.MAX_SITE_STATES}"
+            "a link is a pair of classical variables with the same outcomes, "
+            f"at most {transfer.MAX_SITE_STATES}"
         )
     energies = transfer.bond_energies(combination(link.lagrange, link.model.observables))
     values = transfer.eigenvalues(energies)
@@ -39,12 +40,12 @@ def chain(bond: Any, length: Any = None, lagrange: Any = None) -> GibbsManifold:
         raise NoClosedFormError(
             "the transfer matrix has eigenvalues that are complex, or of degree 3 or more"
         )
-    total = sp.Add(*(count * value ** exact(length) for value, count in values))  # type: ignore[operator]
+    total = sp.Add(*(count * value ** exact(length) for value, count in values))
     return GibbsManifold.from_log_partition(sp.log(total), link.lagrange)
 
 
 def _largest(values: list[tuple[sp.Expr | None, int]], energies: transfer.Bond) -> sp.Expr:
-    """Perron's eigenvalue is simple, so the branch that is largest at one point is so everywhere."""
+    """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere."""
     matrix = sp.Matrix(energies).applyfunc(lambda energy: sp.exp(-energy))
     symbols = symbols_of(matrix)
     point = list(next(Domain().generic_points(symbols, 1)).values())

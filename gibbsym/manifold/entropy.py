@@ -76,7 +76,7 @@ def relative_entropy(a: Any, b: Any, domain: Intervals | None = None) -> Any:
             linear = a.expect(a.exponent() - b.exponent())
             offsets = [s.log_partition + s.manifold.model.base_mean for s in (a, b)]
             return max(linear + offsets[1] - offsets[0], 0.0)
-    return _floats(*map(_log_spectrum, sides), isinstance(a, GibbsState))
+    return _floats(_log_spectrum(sides[0]), _log_spectrum(sides[1]), isinstance(a, GibbsState))
 
 
 def _log_spectrum(state: Any) -> tuple[Array, Array | None]:
@@ -164,8 +164,9 @@ def _digits(a: DigitState, b: DigitState) -> Any:
         return ball
 
     own, other = mean_log(a), mean_log(b)
-    states = (s.manifold.state(list(s.points)) for s in (a, b))
-    ball = certify(
-        lambda: own() - other(), min(a.bits, b.bits), lambda: [relative_entropy(*states)]
-    )
+
+    def exactly() -> list[sp.Expr]:
+        return [_exact(a.manifold.state(list(a.points)), b.manifold.state(list(b.points)), None)]
+
+    ball = certify(lambda: own() - other(), min(a.bits, b.bits), exactly)
     return to_mpf(ball[()])

@@ -124,7 +124,8 @@ class Chart:
         self._derive, self._tidy = Differentiator(), Tidier(state.domain, steps=200_000)
         if len(coordinates) > state.manifold.dimension:
             raise GibbsymError(
-                f"{len(coordinates)} coordinates are too many for a manifold of dimension {state.manifold.dimension}"
+                f"{len(coordinates)} coordinates are too many for a manifold "
+                f"of dimension {state.manifold.dimension}"
             )
         if unused := [x for x in coordinates if not self.lagrange.has(x)]:
             raise GibbsymError(f"the state does not depend on the coordinates {unused}")
@@ -182,7 +183,10 @@ class Chart:
                 "the base needs independent observables whose means fix the first coordinates"
             )
         below = base.chart(self.coordinates[:count], expectations=means, domain=self.domain)
-        slopes = sp.Matrix([manifold.coefficients(op)[1] for op in base.observables.values()])
+        found = [manifold.coefficients(op) for op in base.observables.values()]
+        if not all(found):
+            raise GibbsymError("the base must be a coarser level than the chart's")
+        slopes = sp.Matrix([pair[1] for pair in found if pair])
         here = self.express(slopes * manifold.correlation * slopes.T)
         ratio = self._tidy(
             sp.sqrt(below.state.correlation.det("berkowitz") / here.det("berkowitz"))

@@ -15,7 +15,7 @@ from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.certified import enclose
 from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.solve.family import Array, Family, Formula
+from gibbsym.solve.family import Array, Formula
 from gibbsym.solve.fit import Solver, polish
 from gibbsym.spectrum.closed import GivenForm
 
@@ -24,10 +24,8 @@ class GivenManifold(GibbsManifold):
     """A manifold known by its ln Z alone."""
 
     def __init__(self, expr: Any, lagrange: Any, domain: Intervals | None) -> None:
-        self.lagrange, self.domain = (
-            symbol_list(lagrange, "the Lagrange parameters"),
-            Domain(domain),
-        )
+        self.lagrange = symbol_list(lagrange, "the Lagrange parameters")
+        self.domain = Domain(domain)
         self.observables, given = {}, exact(expr)
         if unused := set(self.lagrange) - set(symbols_of(given, *self.lagrange)).intersection(
             given.free_symbols
@@ -51,10 +49,10 @@ class GivenManifold(GibbsManifold):
         return self.closed.quantity(order)
 
     @cached_property
-    def independent(self) -> list[int]:  # type: ignore[override]
+    def independent(self) -> list[int]:
         point = next(self.domain.generic_points(symbols_of(self.log_partition), 1))
         entries = enclose(list(self.correlation), point, 200, underflow=True)
-        matrix, chosen = np.array(entries, object).reshape(len(self.lagrange), -1), []  # type: ignore[var-annotated]
+        matrix, chosen = np.array(entries, object).reshape(len(self.lagrange), -1), []
         with ctx.workprec(200):
             for i in range(len(self.lagrange)):
                 if not matrix[i, i].contains(0):
@@ -63,7 +61,7 @@ class GivenManifold(GibbsManifold):
         return chosen
 
     @cached_property
-    def family(self) -> Family:  # type: ignore[override]
+    def family(self) -> Formula:
         if free := sorted(map(str, self.couplings)):
             raise GibbsymError(
                 f"numbers need a value for {free}; pass the closed forms to gs.lambdify"
@@ -78,7 +76,7 @@ class GivenManifold(GibbsManifold):
         super()._check_point(array)
 
     def ball_moments(self, point: Sequence[sp.Expr], order: int) -> list[Any]:
-        return self.family.balls(point, order)  # type: ignore[attr-defined]
+        return self.family.balls(point, order)
 
     @cached_property
     def _solver(self) -> Solver:

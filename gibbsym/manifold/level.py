@@ -49,7 +49,7 @@ class Level:
         if not given and space is None:
             raise GibbsymError("the level O needs its system, as in Level([], gs.qubits(1))")
         self._given = aligned(given, space)
-        self.space: Space = self._given[0].space if given else space  # type: ignore[assignment]
+        self.space = self._given[0].space if given or space is None else space
 
     @classmethod
     def complete(cls, system: System | Space) -> "Level":
@@ -90,8 +90,6 @@ class Level:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Level) and self.dimension == other.dimension and self <= other
 
-    __hash__ = None  # type: ignore[assignment]
-
     def __contains__(self, value: Any) -> bool:
         return Level([value]) <= self
 
@@ -106,13 +104,13 @@ class Level:
             return within
         state = _exact_state(reference, space)
         rounded = state is None or any(op.rounded for op in [*own, *pool, state])
-        if rounded:
+        if state is None or rounded:
             rows = _float_correlations(own + pool, reference)
             scales = np.sqrt(rows.diagonal())
             block = (rows / scales)[len(own) :, : len(own)]
             reduced = reduce_floats(block, 1e-11 * scales[len(own) :])
         else:
-            product = _exact_product(state, Domain(), centred=True)  # type: ignore[arg-type]
+            product = _exact_product(state, Domain(), centred=True)
             table = [{j: product(a, b) for j, b in enumerate(pool)} for a in own]
             reduced = reduce_exactly(
                 [{j: c for j, c in r.items() if c != 0} for r in table], len(pool)
@@ -196,7 +194,7 @@ def _uniform_mean(op: Operator) -> sp.Expr:
 def canonical_correlation(
     x: Any, y: Any, reference: Any = None, domain: Intervals | None = None
 ) -> Any:
-    """Return ⟨X;Y⟩ = ∫₀¹ tr(σ^ν X σ^(1−ν) Y) dν (A1). It is exact unless σ is known only in floats."""
+    """Return ⟨X;Y⟩ = ∫₀¹ tr(σ^ν X σ^(1−ν) Y) dν (A1). It is exact unless σ is in floats."""
     known = as_reference(reference)
     a, b = aligned([observable(x), observable(y)], known.space)
     state = _exact_state(reference, a.space)
@@ -208,7 +206,7 @@ def canonical_correlation(
 
 
 def tensor(*factors: Any) -> Any:
-    """Return the tensor product of systems, of operators or of levels (A7). The first is leftmost."""
+    """Return the tensor product of systems, operators or levels (A7). The first is leftmost."""
     if not factors:
         raise GibbsymError("a tensor product needs at least one factor")
     kinds = {kind for kind in (System, Level) for f in factors if isinstance(f, kind)}
@@ -216,7 +214,7 @@ def tensor(*factors: Any) -> Any:
         raise GibbsymError(
             "take the tensor product of systems, of operators or of levels, not of a mix"
         )
-    result = factors[0] if kinds else operator(factors[0])
+    result: Any = factors[0] if kinds else operator(factors[0])
     for factor in factors[1:]:
         if System in kinds:
             result = result * factor

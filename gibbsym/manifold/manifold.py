@@ -58,7 +58,8 @@ class GibbsManifold:
         base = self.reference.exponent
         self.observables = dict(zip(named, operators, strict=True))
         self.model = Model(space, operators, base and base.on(space))
-        self.domain, self._indexed = Domain(), {}  # type: ignore[var-annotated]
+        self.domain = Domain()
+        self._indexed: dict[int, Any] = {}
         if lagrange is not None:
             self.lagrange = symbol_list(lagrange, "the Lagrange parameters")
             if len(self.lagrange) != len(named):
@@ -236,7 +237,7 @@ class GibbsManifold:
         elif symbols_of(*(means := exact_row(self, expectations))):
             values = self.inverse(means, domain)
         else:
-            values = self._exact_fit(means)
+            values = list(self._exact_fit(means))
         inherited = {x: self.domain.intervals[x] for x in values if x in self.domain.intervals}
         others = {x: r for x, r in self.domain.intervals.items() if x not in self.lagrange}
         state = ExactState(

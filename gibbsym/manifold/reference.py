@@ -47,7 +47,7 @@ class Reference:
 
 
 def as_reference(value: Any) -> Reference:
-    """Take a system (for the uniform state), a Gibbs state, a density matrix or positive weights."""
+    """Take a system (for the uniform state), a Gibbs state, a density matrix or weights."""
     if value is None or isinstance(value, Reference):
         return value or Reference()
     if isinstance(value, System):
@@ -70,6 +70,7 @@ class _Logarithm(Explicit):
     """ln σ in floats. The exact entries are found when they are asked for."""
 
     exact: Callable[[], Operator]
+    rounded = False
 
     @classmethod
     def of(cls, state: Operator) -> "_Logarithm":
@@ -90,10 +91,6 @@ class _Logarithm(Explicit):
             result = cls(state.space, rows, columns, logarithm[rows, columns])
         result.exact = cache(lambda: exact_logarithm(state))
         return result
-
-    @property
-    def rounded(self) -> bool:  # type: ignore[override]
-        return False
 
     def on(self, space: Space) -> Operator:
         result = _Logarithm(space, self.rows, self.columns, self.values)

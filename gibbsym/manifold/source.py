@@ -1,7 +1,7 @@
 """What `lambdify` evaluates in place of a manifold's printed closed forms."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import sympy as sp
 
@@ -9,6 +9,7 @@ from gibbsym.algebra.exact import entries_of
 from gibbsym.solve.certified import certify
 from gibbsym.solve.compiled import Compiled
 from gibbsym.solve.model import by_levels, numerical
+from gibbsym.spectrum.closed import TracedForm
 
 if TYPE_CHECKING:
     from gibbsym.manifold.manifold import GibbsManifold
@@ -20,7 +21,7 @@ class LevelSource:
 
     @cached_property
     def floats(self) -> Compiled:
-        solved = self.manifold.closed.factors  # type: ignore[attr-defined]
+        solved = cast(TracedForm, self.manifold.closed).factors
         return Compiled(
             self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved])
         )

@@ -229,7 +229,7 @@ class DigitState(GibbsState):
         return values.reshape(self.shape + values.shape[1:])[()]
 
     @cached_property
-    def lagrange(self) -> Any:  # type: ignore[override]
+    def lagrange(self) -> Any:
         return self._each(lambda point: list(map(Enclosure(), point)), lambda s: s.lagrange)
 
     def _moment(self, order: int) -> Any:

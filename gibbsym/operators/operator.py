@@ -111,8 +111,6 @@ class Operator:
             return False
         return all(is_zero(x) for c in difference.terms.values() for x in real_and_imaginary(c))
 
-    __hash__ = None  # type: ignore[assignment]
-
     @property
     def dag(self) -> "Operator":
         """The adjoint."""
@@ -153,7 +151,7 @@ class Operator:
             for value, *arrays in self.pieces()
             for i, j, sign in zip(*(array.tolist() for array in arrays), strict=True)
         )
-        return summed(pairs)  # type: ignore[arg-type,return-value]
+        return summed(pairs)
 
     def matrix(self) -> sp.ImmutableMatrix:
         """Return the exact matrix."""

@@ -52,7 +52,7 @@ def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[i
 
 def reduce_floats(vectors: NDArray[Any], noise: NDArray[Any]) -> tuple[list[int], sp.Matrix]:
     """The same for the rows of a float array, each of which is uncertain by its `noise`."""
-    columns = np.linalg.qr(vectors.T, mode="r")
+    columns = np.asarray(np.linalg.qr(vectors.T, mode="r"))
     lengths = np.linalg.norm(columns, axis=0)
     pivots: list[int] = []
     weights = np.zeros((len(noise),) * 2)
@@ -116,7 +116,7 @@ def combination(
             index = np.arange(space.dimension)
             values = np.sum([number(w) * op.diagonal() for w, op in pairs], axis=0)
             return Explicit(space, index, index, values)
-        matrix = sum(number(w) * op.numpy() for w, op in pairs)
+        matrix: Any = sum(number(w) * op.numpy() for w, op in pairs)
         rows, columns = np.nonzero(matrix)
         return Explicit(space, rows, columns, matrix[rows, columns])
     terms = summed((word, multiply(w, c)) for w, op in pairs for word, c in op.terms.items())

@@ -6,7 +6,7 @@ A site with two states carries a Pauli matrix. Any other carries a matrix unit |
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -75,7 +75,7 @@ def product(a: Word, b: Word, space: Space) -> list[tuple[int, Word]]:
         units[site] = (i, m)
     words = [pauli_product(a, b)]
     for site, (i, j) in sorted(units.items()):
-        local = [(0, ((site, i, j),))]
+        local: list[tuple[int, Any]] = [(0, ((site, i, j),))]
         if i == j == 0:
             local = [(0, ()), *((2, ((site, k, k),)) for k in range(1, space.dims[site]))]
         words = [((n + m) % 4, Word(w.x, w.z, w.units + u)) for n, w in words for m, u in local]
@@ -91,7 +91,7 @@ def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return a * b
 
 
-def summed(pairs: Iterable[tuple[Word, sp.Expr]]) -> Terms:
+def summed(pairs: Iterable[tuple[Any, sp.Expr]]) -> dict[Any, sp.Expr]:
     parts = defaultdict(list)
     for word, coefficient in pairs:
         parts[word].append(coefficient)
@@ -109,7 +109,7 @@ def from_entries(entries: Mapping[tuple[int, int], sp.Expr], space: Space) -> Te
             for weight, local in _expand_unit(site, space.dims[site], i, j):
                 joined = Word(word.x | local.x, word.z | local.z, word.units + local.units)
                 pairs.append(((joined, row, column), multiply(weight, value)))
-        partial = summed(pairs)  # type: ignore[arg-type,assignment]
+        partial = summed(pairs)
     return {word: value for (word, _, _), value in partial.items()}
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -108,7 +108,7 @@ class Sampled(Entry):
 
     @property
     def detail(self) -> str:
-        return f"{np.size(self.derived)} numbers, relative difference {self.error:.0e}, allowed {self.tolerance:.0e}"
+        return f"relative difference {self.error:.0e}, allowed {self.tolerance:.0e}"
 
 
 @dataclass(repr=False, kw_only=True)
@@ -130,7 +130,7 @@ class Figure(Entry):
         return self._decimals[digits]
 
     @cached_property
-    def detail(self) -> str:  # type: ignore[override]
+    def detail(self) -> str:
         if self.printed is None:
             return "not printed"
         if "/" in self.printed:
@@ -146,13 +146,9 @@ class Figure(Entry):
 
     @property
     def status(self) -> str:
-        return (
-            "defined"
-            if self.printed is None
-            else "refuted"
-            if self.detail.startswith("not")
-            else "reproduced"
-        )
+        if self.printed is None:
+            return "defined"
+        return "refuted" if self.detail.startswith("not") else "reproduced"
 
 
 @dataclass(repr=False, kw_only=True)
@@ -189,7 +185,8 @@ class Plot:
 @contextmanager
 def collecting() -> Iterator[list[Any]]:
     """Gather the claims that are stated inside the block."""
-    token = _collected.set(found := [])  # type: ignore[var-annotated]
+    found: list[Any] = []
+    token = _collected.set(found)
     try:
         yield found
     finally:
@@ -244,27 +241,30 @@ class _Claims:
         """
         if expect not in VERDICTS:
             raise GibbsymError(f"a claim expects one of {VERDICTS}, got {expect!r}")
-        common: dict[str, Any] = {"label": label, "domain": domain, "note": note}
+        order = as_order(order)
+        if sharp and order is None:
+            raise GibbsymError("`sharp` needs an order")
 
-        def line(a: Any, b: Any, **more: Any) -> Claim:
+        def line(a: Any, b: Any, relation: str = relation, source: str = "") -> Claim:
             a, b = as_side(a), as_side(b)
-            settings = (
-                common | {"expect": expect, "order": as_order(order), "relation": relation} | more
-            )
-            return Claim(derived=a, printed=b, scope=scope or _scope(a, b, domain), **settings)
+            return Claim(
+                label=label, expect=expect, note=note, scope=scope or _scope(a, b, domain),
+                derived=a, printed=b, domain=domain, relation=relation, order=order, source=source,
+            )  # fmt: skip
 
         if isinstance(printed, Equation):
-            steps = [line(a, b.value, source=b.place, relation=b.relation if i or derived is None else relation)
-                     for i, (a, b) in enumerate(_steps(derived, printed))]  # fmt: skip
+            steps = [
+                line(a, b.value, b.relation or relation, b.place)
+                for a, b in _steps(derived, printed, order is not None)
+            ]
             chain = Chain(label=label, expect=expect, note=note, scope=steps[0].scope, steps=steps)
-            for entry in steps if expect == "proved" else [chain]:
-                _state(entry)
+            for part in steps if expect == "proved" else [chain]:
+                _state(part)
             return chain
         entry = _state(line(derived, printed))
         if sharp:
-            eps, power = as_order(order)  # type: ignore[misc]
-            further = {"order": (eps, power + 1), "expect": "refuted", "sharpness": True}
-            _state(line(derived, printed, note="the order cannot be raised", **further))
+            further, why = (order[0], order[1] + 1), "the order cannot be raised"
+            _state(replace(entry, order=further, expect="refuted", sharpness=True, note=why))
         return entry
 
     def figure(
@@ -278,7 +278,7 @@ class _Claims:
         note: str = "",
         reading: str = "",
     ) -> Figure:
-        """State that an exact constant rounds to a printed figure, such as "0.678", "1/4" or "1e-56"."""
+        """State that a constant rounds to a printed figure, such as "0.678", "1/4" or "1e-56"."""
         if printed is not None and not isinstance(printed, str):
             raise GibbsymError(
                 "give the printed figure as a string, so that its last place is known"
@@ -343,8 +343,8 @@ class _Claims:
         _state(Plot(label, curves, symbol, span, caption, logarithmic))
 
 
-def _steps(derived: Any, equation: Equation) -> list[tuple[Any, Any]]:
-    sides = equation.sides(named=derived is not None)
+def _steps(derived: Any, equation: Equation, to_order: bool) -> list[tuple[Any, Any]]:
+    sides = equation.sides(derived is not None, to_order)
     steps = [(a.value, b) for a, b in itertools.pairwise(sides)]
     if derived is None and not steps:
         raise GibbsymError(f"{sides[0].place}: there is one formula and nothing to compare it with")

@@ -161,7 +161,7 @@ class Refuter:
                     base = base | {x: centres[0]}
 
     def _dips(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
-        """Return, deepest first, the places along one symbol at which |kink| has a local minimum."""
+        """Return the local minima of |kink| along one symbol, deepest first."""
         cost, (low, high) = len(nodes([kink])) // 4 + 1, self.box.range(x)
         with ctx.workprec(128):
             fixed = {s: Enclosure()(value) for s, value in base.items()}
@@ -170,13 +170,9 @@ class Refuter:
             def place(u: arb) -> arb:
                 if low.is_finite and high.is_finite:
                     return ends[0] + (ends[1] - ends[0]) / (1 + (-u).exp())
-                return (
-                    ends[0] + u.exp()
-                    if low.is_finite
-                    else ends[1] - u.exp()
-                    if high.is_finite
-                    else u.sinh()
-                )
+                if low.is_finite:
+                    return ends[0] + u.exp()
+                return ends[1] - u.exp() if high.is_finite else u.sinh()
 
             def height(u: arb) -> arb:
                 self.budget.spend(cost)

@@ -106,7 +106,9 @@ def as_side(value: Any) -> Any:
         return value.matrix()
     if isinstance(value, sp.MatrixExpr) and not isinstance(value, sp.MatrixBase):
         return exact(value.doit(deep=False).as_explicit())
-    if isinstance(value, list | tuple) or (hasattr(value, "tolist") and getattr(value, "ndim", 0)):
+    if isinstance(value, list | tuple) or (
+        hasattr(value, "tolist") and getattr(value, "ndim", False)
+    ):
         rows = value if isinstance(value, list | tuple) else value.tolist()
         return sp.ImmutableMatrix(
             [
@@ -124,7 +126,8 @@ def _aligned(lhs: Any, rhs: Any) -> tuple[list[sp.Expr], list[sp.Expr]]:
     if shapes[0] != shapes[1]:
         if right != [0]:
             raise GibbsymError(
-                f"the sides have different shapes, {shapes[0] or 'scalar'} and {shapes[1] or 'scalar'}"
+                "the sides have different shapes, "
+                f"{shapes[0] or 'scalar'} and {shapes[1] or 'scalar'}"
             )
         right *= len(left)
     return left, right
@@ -206,8 +209,8 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
         try:
             if refuter.not_real is None and _prove(lhs, rhs, relation, box, Budget(steps)):
                 return Verdict("proved")
-        except GiveUp as reason:
-            obstacle, unreal = str(reason), isinstance(reason, NegativeArgument)
+        except GiveUp as error:
+            obstacle, unreal = str(error), isinstance(error, NegativeArgument)
         with suppress(OverBudget):
             point = refuter.thorough()
     if point is not None:

@@ -74,13 +74,7 @@ def _paragraph(entry: Entry) -> str:
         and entry.note[0].upper() * entry.note.isascii() + entry.note[entry.note.isascii() :]
     )
     lead = rf"\textbf{{{text(entry.label)}}}\quad " + (f"{_breakable(note)}. " if note else "")
-    where = (
-        ""
-        if entry.status == "cited"
-        else f" in {scope}"
-        if entry.status == "defined"
-        else f" ({scope})"
-    )
+    where = {"cited": "", "defined": f" in {scope}"}.get(entry.status, f" ({scope})")
     detail = f": {_breakable(entry.detail)}" if entry.detail else ""
     return rf"{lead}\emph{{{text(status.capitalize())}}}{where}{detail}."
 
@@ -154,8 +148,8 @@ def fill(document: Document, derivations: Sequence[Derivation], digits: int) -> 
                 document.parts.append(_paragraph(entry) + sharp + _formula(entry))
                 if entry.status == "proved" and formula_of(entry) is not None:
                     document.macro(entry.label, latex(entry.printed))
-            elif not isinstance(entry, Claim):
-                document.parts.append(_paragraph(entry))  # type: ignore[arg-type]
+            elif entry is not None and not isinstance(entry, Claim):
+                document.parts.append(_paragraph(entry))
         document.parts.append(_figures(derivation.entries, digits))
         for plot in derivation.plots if document.has_plots else ():
             document.figure(_drawn(plot), plot.caption)

@@ -52,7 +52,8 @@ def table(widths: Sequence[float], header: Sequence[str], rows: Sequence[Sequenc
     columns = "".join(f"P{{{width}}}" for width in widths)
     top, body = " & ".join(header), "".join(" & ".join(row) + " \\\\\n" for row in rows)
     return (
-        f"\\begin{{longtable}}{{@{{}}{columns}@{{}}}}\n\\toprule\n{top} \\\\\n\\midrule\n\\endhead\n"
+        f"\\begin{{longtable}}{{@{{}}{columns}@{{}}}}\n\\toprule\n{top} "
+        "\\\\\n\\midrule\n\\endhead\n"
         f"\\bottomrule\n\\endfoot\n{body}\\end{{longtable}}\n"
     )
 
@@ -68,7 +69,10 @@ def number(decimal: str) -> str:
 class Document:
     def __init__(self, path: Path, title: str) -> None:
         self.path = path.with_name(re.sub(r"\.(tex|pdf)$", "", path.name) + ".tex")
-        self.title, self.parts, self.macros, self.figures = title, [], {}, []  # type: ignore[var-annotated]
+        self.title = title
+        self.parts: list[str] = []
+        self.macros: dict[str, str] = {}
+        self.figures: list[Any] = []
         self.macro_path = self._beside("-macros.tex")
         if not self.path.parent.is_dir():
             raise GibbsymError(f"there is no folder {self.path.parent}")

@@ -38,7 +38,7 @@ def curves(
     """Return a figure of expressions against one symbol. The keys are math for the legend."""
     if free := [s for s in symbols_of(*exprs.values()) if s != symbol]:
         raise GibbsymError(f"a plot needs a value for {free}")
-    axes, grid = _axes(), np.linspace(*map(float, span), 401)
+    axes, grid = _axes(), np.linspace(float(span[0]), float(span[1]), 401)
     for i, (label, expr) in enumerate(exprs.items()):
         style = ("-", "--", ":", "-.")[i % 4]
         axes.plot(grid, lambdify(symbol, expr)(grid), style, label=f"${label}$")
@@ -56,7 +56,7 @@ def _label_rows(axes: Any, labels: list[str]) -> None:
 
 
 def posterior(result: Posterior) -> Any:
-    """Return a figure of prior, data and posterior for each observable; of many, the 64 that moved most."""
+    """Return a figure of prior, data and posterior, for the 64 observables that moved most."""
     shown, prior = list(result.estimates), result.prior
     moved = sorted(
         shown,
@@ -97,10 +97,8 @@ def evidence(result: Comparison | Search) -> Any:
         values, errors = [level.log_evidence for level in result.levels], None
     else:
         labels = result.ranking
-        values, errors = (
-            [result.log_evidence[name] for name in labels],
-            [result.error[name] for name in labels],
-        )
+        values = [result.log_evidence[name] for name in labels]
+        errors = [result.error[name] for name in labels]
     axes = _axes(1.2 + 0.36 * len(labels))
     bars = axes.barh(range(len(labels)), np.subtract(values, values[0]), xerr=errors, height=0.6)
     axes.bar_label(bars, fmt="%.1f", padding=3)

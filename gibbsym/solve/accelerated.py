@@ -7,6 +7,7 @@ mixing corrects what it misses.
 
 import math
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def weights(exponent: Array, real: bool) -> tuple[float, Array]:
 class _PauliHessian:
     """C ≈ V (V + D/12)⁻¹ V, from the symmetrised covariance V and D = ⟨[A, [K, B]]⟩."""
 
-    def __init__(self, family: Quantum, words: list) -> None:  # type: ignore[type-arg]
+    def __init__(self, family: Quantum, words: list) -> None:
         parts, self.states = family.factor.parts, family.states
         self.sites = len(family.factor.space.dims)
         index = {word: i for i, word in enumerate(words)}
@@ -133,7 +134,7 @@ class Accelerated:
 
     def _evaluate(self, lam: Array, target: Array, kind: type) -> tuple[float, Array, Array]:
         family = self.family
-        exponent = family.exponents(lam).astype(kind).reshape(family.states, -1)
+        exponent: Array = family.exponents(lam).astype(kind).reshape(family.states, -1)
         log_z, flat = weights(exponent, family.real)
         return log_z + lam @ target, family.rows @ flat.astype(float) - target, flat
 
@@ -162,7 +163,7 @@ class Accelerated:
                 return lam + step, bool(length < 1e-6)
             if not length < 1e3 or abs(lam * self.scales).max() > 30:
                 break
-            before, kind = kind, np.float64 if miss < 1e-4 else kind
+            before, kind = kind, cast(Any, np.float64) if miss < 1e-4 else kind
             step /= max(length, 1)
             for _ in range(8):
                 trial = self._evaluate(lam + step, target, kind)

@@ -52,7 +52,8 @@ class _Block:
             )
         own = [[(place[i], place[j], *v) for i, j, v in op if i in place] for op in entries]
         self.copies = 2 if any(imag != 0 for op in own for *_, imag in op) else 1
-        self.size, self.entries = size * self.copies, []
+        self.size = size * self.copies
+        self.entries: list[list[Any]] = []
         for op in own:
             found = [(i, j, real) for i, j, real, _ in op]
             if self.copies == 2:

@@ -161,11 +161,9 @@ class Parities(Family):
         return results
 
     def _centred(self, p: Array, best: np.intp) -> Array:
-        first, second, anchor = (
-            np.zeros(self.size),
-            np.zeros((self.size,) * 2),
-            signs(self.masks, np.array([best])),
-        )
+        first = np.zeros(self.size)
+        second = np.zeros((self.size,) * 2)
+        anchor = signs(self.masks, np.array([best]))
         live = np.flatnonzero(p)
         live = live[np.argsort(-p[live])]
         for states in np.array_split(live, len(live) // 4096 + 1):

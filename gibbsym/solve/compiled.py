@@ -26,7 +26,7 @@ BLOCK = 2**16
 class Compiled:
     def __init__(self, family: Product) -> None:
         self.family, self.size = family, family.size
-        self.parts = [
+        self.parts: list[Any] = [
             (getattr(f, "levels", f), getattr(f, "roots", []), c) for f, c in family.parts
         ]
         self.applies = self.size > 0 and all(
@@ -38,10 +38,10 @@ class Compiled:
         self._program = cache(self._record)
 
     def _record(self, order: int) -> tuple[Program, Array]:
-        """Return the program, and where its outputs go among 1 + k + k² places. The last is the margin."""
+        """Return the program, and its outputs' places among 1 + k + k². The last is the margin."""
         tape, k = Tape(self.size), self.size
         totals: dict[int, Any] = {0: self.family.constant}
-        margins: list[Value] = []
+        margins: list[Any] = []
         for levels, roots, columns in self.parts:
             found = _factor(tape, levels, roots, [tape.inputs[i] for i in columns], order, margins)
             for index, value in found.items():
@@ -87,10 +87,8 @@ class Compiled:
             rows = np.zeros((sum(self.size**rank for rank in range(order + 1)), count))
             for start in range(0, count, BLOCK):
                 block = rows[:, start : start + BLOCK]
-                inputs, margin = (
-                    [x[start : start + BLOCK] for x in points],
-                    np.empty(block.shape[1]),
-                )
+                inputs = [x[start : start + BLOCK] for x in points]
+                margin = np.empty(block.shape[1])
                 program.on_rows(inputs, [*(block[i] for i in places), margin])
                 for x in inputs:
                     if not max(x.max(), -x.min()) < self.largest:
@@ -113,7 +111,7 @@ def _largest_safe(part: tuple[Levels, list[Any], list[int]]) -> float:
 
 
 def _factor(
-    tape: Tape, levels: Levels, roots: list[Any], lam: list[Value], order: int, margins: list[Value]
+    tape: Tape, levels: Levels, roots: list[Any], lam: list[Value], order: int, margins: list[Any]
 ) -> dict[tuple[int, ...], Any]:
     k, values = len(lam), levels.values
     vectors = [
@@ -138,7 +136,9 @@ def _factor(
     distinct, which = np.unique(powers, axis=0, return_inverse=True)
     sums = tape.combine(distinct, weights)
     total = sums[which[0]]
-    results = {(): total.apply("log") - dot((values[:, 0] + levels.offset).tolist(), features)}
+    results: dict[tuple[int, ...], Any] = {
+        (): total.apply("log") - dot((values[:, 0] + levels.offset).tolist(), features)
+    }
     raw = {
         index: sums[row] * (1 / total) if row != which[0] else 1.0
         for index, row in zip(indices, which, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,9 @@ class Solver:
 
     def __init__(self, family: Family, spread: Array, start: Array, bounded: bool = True) -> None:
         self.family, self.newton = family, Newton(family, spread, start, bounded)
-        whole = getattr(family, "whole", None)
+        whole: Any = getattr(family, "whole", None)
         large = isinstance(whole, Quantum) and whole.states >= 16
-        self.accelerated = Accelerated(whole, spread) if large else None  # type: ignore[arg-type]
+        self.accelerated = Accelerated(whole, spread) if large else None
 
     def _expansion(self, lam: Array) -> list[Array]:
         _, means, correlation = self.family.moments(lam, 2)
@@ -60,7 +60,7 @@ class Solver:
                 centre, done = self.newton.plain(targets.mean(1, keepdims=True), start, moments)
                 start, moments = (centre, self._expansion(centre)) if done[0] else (start, moments)
             lam, done = self.newton.plain(targets, start, moments)
-        for i in () if done.all() else np.flatnonzero(~done):
+        for i in () if done.all() else np.flatnonzero(~done).tolist():
             try:
                 lam[:, i] = self.newton.careful(
                     targets[:, i], lam[:, i] if self.accelerated else start[:, 0]
@@ -131,7 +131,8 @@ class Fitter:
             row, column = np.argwhere(wrong)[0]
             raise InfeasibleError(
                 f"observable {row + 1} is redundant, and the other means fix its mean at "
-                f"{implied[row, column]:.12g}, not {targets[row, column]:.12g}; correct it or leave it out"
+                f"{implied[row, column]:.12g}, not {targets[row, column]:.12g}; "
+                "correct it or leave it out"
             )
 
     def fit(self, targets: Array) -> Array:
@@ -169,9 +170,10 @@ class Fitter:
             )
             return _enclosed(self._certified, centre, own, bits)
 
-        lam = [
-            Implicit(names[i], lambda bits, a=a: balls(bits)[a]) for a, i in enumerate(self.pivots)
-        ]  # type: ignore[misc]
+        def ball(a: int, bits: int) -> arb:
+            return balls(bits)[a]
+
+        lam = [Implicit(names[i], partial(ball, a)) for a, i in enumerate(self.pivots)]
         return list(self._least_norm * sp.Matrix(lam)) if self.redundant else lam
 
     def _is_reference(self, target: list[sp.Expr]) -> bool:
@@ -196,8 +198,10 @@ def _enclosed(
         box = [value(x) + spread for x in centre]
         means = model.moments(centre, 1)[1]
         hessian = arb_mat(
-            model.moments([Implicit("box", lambda _, b=b: b) for b in box], 2)[2].tolist()
-        )  # type: ignore[misc]
+            model.moments([Implicit("box", partial(lambda ball, _: ball, b)) for b in box], 2)[
+                2
+            ].tolist()
+        )
         inverse = hessian.mid().inv().mid()
         residual = arb_mat(k, 1, [g - value(t) for g, t in zip(means, target, strict=True)])
         image = inverse * residual + (inverse**0 - inverse * hessian) * arb_mat(k, 1, [spread] * k)

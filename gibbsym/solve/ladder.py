@@ -6,6 +6,7 @@ exponential of a step. A product costs a tenth of an exponential.
 
 import itertools
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,8 @@ def ladder(values: Array) -> tuple[list[Array], list[tuple[int, int, int, bool]]
     for i, j in itertools.combinations(range(len(points)), 2):
         up, down = tuple(rounded[i][j]), tuple(rounded[j][i])
         links[max(up, down)].append((i, j) if up > down else (j, i))
-    groups, steps, neighbours = list(range(len(points))), [], defaultdict(list)  # type: ignore[var-annotated]
+    groups, neighbours = list(range(len(points))), defaultdict(list)
+    steps: list[Any] = []
     candidates = sorted(links.values(), key=len, reverse=True)
     while len(set(groups)) > 1:
         candidates = [
@@ -46,7 +48,7 @@ def ladder(values: Array) -> tuple[list[Array], list[tuple[int, int, int, bool]]
 
 
 def _joined(groups: list[int], pairs: list[Pair]) -> tuple[list[int], list[Pair]]:
-    """Merge the groups that the pairs link; return the new groups and the pairs that were needed."""
+    """Merge the groups that the pairs link; return the new groups and the pairs used."""
     parent: dict[int, int] = {}
     used = []
 

@@ -158,7 +158,8 @@ def closed_alone(factor: Factor) -> Formula:
     except NoClosedFormError:
         limit = MAX_STATES if factor.is_diagonal else MAX_MATRIX
         raise TooLargeError(
-            f"2^{math.log2(factor.space.dimension):.4g} states are coupled and have no closed form; "
+            f"2^{math.log2(factor.space.dimension):.4g} states are "
+            "coupled and have no closed form; "
             f"the limit is {limit} coupled states"
         ) from None
     return Formula(form.lagrange, form.quantity)
@@ -167,4 +168,4 @@ def closed_alone(factor: Factor) -> Formula:
 def by_levels(solved: SolvedFactor) -> Family | None:
     """A quantum factor is evaluated quickest from its exact levels."""
     table = None if solved.factor.is_diagonal else solved.table
-    return table and RadicalLevels(table, solved.symbols)
+    return RadicalLevels(table, solved.symbols) if table else None

@@ -102,7 +102,7 @@ class _Descent:
         step = self.lam
         for _ in range(400):
             value, residual, hessian, noise = self.point
-            size = np.linalg.norm(residual)
+            size = float(np.linalg.norm(residual))
             curvatures, axes = np.linalg.eigh(hessian)
             along = residual @ axes
             if curvatures[0] > 30 * noise and np.linalg.norm(along / curvatures) < 1e-7:
@@ -122,7 +122,7 @@ class _Descent:
             ):
                 self.lam, self.point, radius = self.lam + step, trial, min(3 * radius, 1e12)
             else:
-                radius = min(radius, np.linalg.norm(whitened)) / 4
+                radius = min(radius, float(np.linalg.norm(whitened))) / 4
         return self._verdict(step)
 
     def _slack(self, direction: Array) -> float:
@@ -152,7 +152,7 @@ class _Descent:
             )
         # On a face of the state space the variance across it falls with the residual, far below all
         # others. Strong coupling has small variances too, but on every scale in between.
-        floor = 100 * max(size, noise)
+        floor = 100 * np.maximum(size, noise)
         flat = curvatures < floor
         gap = not (~flat & (curvatures < min(1e6 * floor, 1e-7))).any()
         if flat.any() and (gap or self._slack(step) < 2 * EPS):

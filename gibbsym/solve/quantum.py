@@ -17,7 +17,7 @@ MAX_NUMBERS = 2**29  # in the one array that a correlation matrix needs
 
 
 def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) -> tuple[Any, bool]:
-    """Return the operators as the rows of an array, in the form of `thermal`, and if all are real."""
+    """Return the operators as rows, in the form of `thermal`, and if all are real."""
     parts = [op.triplets() for op in operators]
     real = not any(np.iscomplexobj(values) and values.imag.any() for _, _, values in parts)
     places = [rows * size + columns for rows, columns, _ in parts]

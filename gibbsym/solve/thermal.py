@@ -78,7 +78,7 @@ class QuantumThermal(Thermal):
         self.vectors, self.real = vectors, not np.iscomplexobj(vectors)
 
     @cached_property
-    def flat(self) -> Array:  # type: ignore[override]
+    def flat(self) -> Array:
         return self.assemble(self.p)
 
     def assemble(self, eigenvalues: Array) -> Array:

@@ -108,12 +108,12 @@ class TracedForm(ClosedForm):
         ]
 
     @cached_property
-    def log_partition(self) -> sp.Expr:  # type: ignore[override]
+    def log_partition(self) -> sp.Expr:
         if len(self.factors) == 1:
             return logarithm(self._degeneracy * self.factors[0].trace) - self._mean
         constant = sp.expand_log(sp.log(self._degeneracy), factor=True)
         return sp.Add(constant, -self._mean, *(term.value for term in self.potentials))
 
     @cached_property
-    def partition_function(self) -> sp.Expr:  # type: ignore[override]
+    def partition_function(self) -> sp.Expr:
         return sp.Mul(self._degeneracy, sp.exp(-self._mean), *(f.trace for f in self.factors))

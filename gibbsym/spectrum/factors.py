@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -65,7 +66,8 @@ def split(
             base = None if base is None else parts[-1]
             return [Factor(space, columns, parts[: len(observables)], base)], 1
     words = list({word: 0 for op in parts for word in op.terms if word != IDENTITY})
-    spaces, images = [], {}
+    spaces: list[Space] = []
+    images: dict[Word, tuple[int, Any, Word]] = {}
     for own_space, own_images in _subsystems(words, space):
         images |= {word: (len(spaces), sign, image) for word, (sign, image) in own_images.items()}
         spaces.append(own_space)
@@ -130,7 +132,7 @@ def blocks(size: int, rows: Indices, columns: Indices) -> list[Indices]:
 
 
 def distinct_columns(rows: Iterator[NDArray[np.int64]], size: int) -> tuple[Indices, Indices]:
-    """Number the distinct columns of an integer table; return each one's first place and the map."""
+    """Number the distinct columns of an integer table; return their first places and the map."""
     codes, count = np.zeros(size, np.int64), 1
     for row in rows:
         width = int(row.max() - row.min()) + 1

@@ -7,6 +7,7 @@ corners of a simplex, or three evenly spaced points on a line.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 
@@ -33,7 +34,8 @@ def _none(reason: str) -> NoClosedFormError:
 def _piece(solved: SolvedFactor) -> _Piece:
     if (table := solved.table) is None:
         raise _none("the levels are not sums of square roots")
-    k, merged = len(solved.symbols), {}  # type: ignore[var-annotated]
+    k = len(solved.symbols)
+    merged: dict[Any, Any] = {}
     for row, count, constant in zip(table.slopes, table.counts, table.constants, strict=True):
         merged[tuple(row)] = merged.get(tuple(row), 0) + count * sp.exp(-constant)
     rows, symbols = sp.Matrix(list(merged)), sp.Matrix(solved.symbols)
@@ -96,10 +98,8 @@ def _classical(piece: _Piece, means: list[sp.Expr]) -> list[sp.Expr]:
         return list(corners * sp.Matrix(ratios))[1:]
     if slopes.shape == (3, 1):
         order = sorted(range(3), key=lambda j: slopes[j])
-        (low, middle, high), (a, b, c) = (
-            [slopes[j] for j in order],
-            [sp.exp(logs[j]) for j in order],
-        )
+        (low, middle, high) = [slopes[j] for j in order]
+        (a, b, c) = [sp.exp(logs[j]) for j in order]
         if high - middle == middle - low:
             # With u = exp(−λ·step), the mean m in steps obeys c(1 − m)u² − bmu − a(1 + m) = 0.
             m = (means[0] - middle) / (high - middle)

@@ -25,7 +25,7 @@ MAX_RELATIONS = 8
 
 @dataclass
 class Spectrum:
-    """Eigenvalues with their multiplicities. Unsolved ones are a centre plus a polynomial's roots."""
+    """Eigenvalues, with multiplicities. Unsolved ones are a centre plus a polynomial's roots."""
 
     levels: Counter[sp.Expr] = field(default_factory=Counter)
     unsolved: Counter[tuple[sp.Expr, tuple[sp.Expr, ...]]] = field(default_factory=Counter)
@@ -101,8 +101,8 @@ class SolvedFactor:
         bond = transfer.ring_bond(self._words, space)
         if bond and transfer.has_real_eigenvalues(bond):
             values = transfer.eigenvalues(bond)
-            if all(value is not None for value, _ in values):
-                found.append(sp.Add(*(m * value ** len(space.dims) for value, m in values)))  # type: ignore[operator]
+            terms = [m * value ** len(space.dims) for value, m in values if value is not None]
+            found += [sp.Add(*terms)] if len(terms) == len(values) else []
         if space.is_binary and (loops := _loop_expansion(self._words, len(space.dims))) is not None:
             found.append(loops)
         return found

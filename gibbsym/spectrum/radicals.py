@@ -158,17 +158,19 @@ def _sums_of_radicals(cluster: Cluster) -> list[sp.Expr] | None:
                 return None
             results.append((slope - sum(r[2] for r in radicals) / 2, [r[:2] for r in radicals]))
         variables = sp.symbols(f"v:{count}", cls=sp.Dummy)
-        exact = [_recognised(linear, radicals, variables) for linear, radicals in results]
+        exact: list[Any] = [
+            _recognised(linear, radicals, variables) for linear, radicals in results
+        ]
         if None in exact:
             return None
         value = Enclosure(dict(zip(variables, map(sp.Integer, there), strict=True)))
-        check = [value(c + sum(s * sp.sqrt(q) for s, q in parts)) for c, parts in exact]  # type: ignore[misc]
+        check = [value(c + sum(s * sp.sqrt(q) for s, q in parts)) for c, parts in exact]
         if not _small(a - b for a, b in zip(sorted(check, key=arb.mid), elsewhere, strict=True)):
             return None
     forms = dict(zip(variables, cluster.forms, strict=True))
     return [
         sp.expand(c.xreplace(forms)) + sum(s * quadratic_root(q.xreplace(forms)) for s, q in parts)
-        for c, parts in exact  # type: ignore[misc]
+        for c, parts in exact
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import sympy as sp
 
@@ -25,7 +26,8 @@ def ring_bond(exponent: Terms, space: Space) -> Bond | None:
     length, size = len(space.dims), space.dims[0]
     if length < 5 or set(space.dims) != {size} or size > MAX_SITE_STATES:
         return None
-    neighbours, local = defaultdict(set), defaultdict(dict)  # type: ignore[var-annotated]
+    neighbours: dict[int, set[int]] = defaultdict(set)
+    local: dict[frozenset[int], Terms] = defaultdict(dict)
     for word, coefficient in exponent.items():
         sites = word.sites
         local[frozenset(sites)][word] = coefficient
@@ -37,7 +39,7 @@ def ring_bond(exponent: Terms, space: Space) -> Bond | None:
     while len(path) <= length:
         path.append((neighbours[path[-1]] - {path[-2]}).pop())
     bonds = []
-    for a, b in zip(path, path[1:], strict=False):
+    for a, b in pairwise(path):
         own = local[frozenset([a])] | local[frozenset([a, b])]
         bonds.append({word.moved({a: 0, b: 1}): c for word, c in own.items()})
     if len(set(path)) < length or any(bond != bonds[0] for bond in bonds):

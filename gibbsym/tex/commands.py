@@ -110,8 +110,7 @@ def limit(p: "Parser") -> Any:
     side = spelling(p.tokens[where])[-2:]
     if side in ("^+", "^-"):
         where = slice(
-            where.start,
-            max(i for i in range(where.start, where.stop) if p.tokens[i].text == "^"),
+            where.start, max(i for i in range(where.start, where.stop) if p.tokens[i].text == "^")
         )
     point = p.part(where)
     direction = side[1] if side in ("^+", "^-") else "+" if point.is_infinite else "+-"

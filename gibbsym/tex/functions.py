@@ -57,10 +57,8 @@ def _bare_argument(p: "Parser", function: Any) -> Any:
         if p.at_factor() or p.peek() == "/":
             p.fail(_UNCLEAR)
         return inner
-    closed, braced_bracket = (
-        p.peek() in ("{", r"\frac", *_ROOT_OR_BAR),
-        p.peek() + p.peek(1) == "{(",
-    )
+    closed = p.peek() in ("{", r"\frac", *_ROOT_OR_BAR)
+    braced_bracket = p.peek() + p.peek(1) == "{("
     factors = [p.factor()]
     if braced_bracket and p.peek(-2) + p.peek(-1) == ")}":  # as SymPy writes it
         return factors[0]

@@ -80,7 +80,7 @@ class Abbreviations:
 
 
 def independent_entries(name: str, value: Any, plain: bool = False) -> list[Line]:
-    """A scalar as one line; a matrix by its nonzero entries, and a symmetric one by half of them."""
+    """A scalar as one line; a matrix by its nonzero entries, or half of them if symmetric."""
     if not isinstance(value, sp.MatrixBase):
         return [(name, value)]
     symmetric, lines = value.is_square and value == value.T, []
@@ -88,13 +88,8 @@ def independent_entries(name: str, value: Any, plain: bool = False) -> list[Line
         index = ("," if plain or max(value.shape) > 9 else "").join(
             map(str, [i + 1, j + 1][: min(value.cols, 2)])
         )
-        label = (
-            f"{name}[{index}]"
-            if plain
-            else f"{{{name}}}_{{{index}}}"
-            if "_" in name
-            else f"{name}_{{{index}}}"
-        )
+        base = f"{{{name}}}" if "_" in name else name
+        label = f"{name}[{index}]" if plain else f"{base}_{{{index}}}"
         lines += [(label if len(value) > 1 else name, entry)] * (i <= j or not symmetric)
     return lines or [(name, sp.S.Zero)]
 
@@ -137,7 +132,8 @@ class Layout:
             for pair in zip(self._labels, self._parts.exprs, strict=True)
             for row in self._rows(*pair)
         ]
-        where, done = [], 0
+        where: list[str] = []
+        done = 0
         while done < len(self._parts.definitions):  # breaking a definition may add more
             symbol, meaning = list(self._parts.definitions.items())[done]
             where += self._rows(self.printer.doprint(symbol), meaning)
@@ -244,14 +240,10 @@ def latex(
     >>> print(latex(r * sp.atanh(r) * sp.sin(theta) ** 2))
     r \operatorname{artanh} r\, \sin^{2} \theta
     """
-    if not isinstance(expr, sp.Basic | sp.MatrixBase):
-        expr = (
-            expr.matrix()
-            if hasattr(expr, "matrix")
-            else sp.Matrix(expr)
-            if isinstance(expr, list | tuple)
-            else exact(expr)
-        )
+    if isinstance(expr, list | tuple):
+        expr = sp.Matrix(expr)
+    elif not isinstance(expr, sp.Basic | sp.MatrixBase):
+        expr = expr.matrix() if hasattr(expr, "matrix") else exact(expr)
     if not where and width is None:
         return (f"{name} = " if name else "") + Printer(names).doprint(expr)
     return aligned(Layout([(name, expr)], names, where, width))

@@ -17,14 +17,15 @@ _ENVIRONMENT = re.compile(
 )
 _DEFINING = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator")
 _RELATIONS = {"=": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
-_LOOSE = (r"\approx", r"\sim", r"\simeq", r"\propto")
+_NEARLY = (r"\approx", r"\simeq")
+_LOOSE = (*_NEARLY, r"\sim", r"\propto")
 _OPENING, _CLOSING = ("{", r"\begin"), ("}", r"\end")
 
 
 @dataclass
 class Side:
     value: Any
-    relation: str  # to the side before
+    relation: str | None  # to the side before
     place: str
 
 
@@ -35,19 +36,22 @@ class Equation:
     manuscript: "Manuscript"
     tokens: list[Token]
 
-    def sides(self, named: bool = False) -> list[Side]:
-        """Read each side. If `named`, a first side such as Z(λ) only names the rest, and is skipped."""
-        parts: list[tuple[str, list[Token]]] = [("=", [])]
+    def sides(self, named: bool = False, to_order: bool = False) -> list[Side]:
+        """Read each side. If `named`, a first side such as Z(λ) only names the rest.
+
+        ≈ is an equation only in a claim that states its order.
+        """
+        parts: list[tuple[str, list[Token]]] = [("", [])]
         tokens = cleaned(self.tokens)
         for token, depth in zip(tokens, _depths(tokens), strict=True):
             if not depth and (token.text in _RELATIONS or token.text in _LOOSE):
                 if parts[-1][1] and parts[-1][1][-1].text == ":":
                     parts[-1][1].pop()
-                parts.append((token.text, []))
+                parts.append(("=" if to_order and token.text in _NEARLY else token.text, []))
             else:
                 parts[-1][1].append(token)
         if named and len(parts) > 1 and self._is_name(parts[0][1]):
-            parts = [("=", parts[1][1]), *parts[2:]]
+            parts = parts[1:]
         return [self._side(relation, part) for relation, part in parts]
 
     def _is_name(self, tokens: list[Token]) -> bool:
@@ -66,10 +70,10 @@ class Equation:
         place = file.place((tokens or self.tokens)[0].start)
         if relation in _LOOSE:
             raise ParseError(
-                f"{place}: {relation} states no exact relation; claim each side with its `order`"
+                f"{place}: {relation} is no exact relation; give an `order`, or take one .side(i)"
             )
         try:
-            return Side(read(tokens, file.source, file.symbols), _RELATIONS[relation], place)
+            return Side(read(tokens, file.source, file.symbols), _RELATIONS.get(relation), place)
         except Misread as error:
             raise ParseError(f"{file.place(error.offset) if tokens else place}: {error}") from None
 
@@ -97,7 +101,8 @@ class Manuscript:
     """A .tex file whose equations may use these symbols. Index it by `\\label`."""
 
     def __init__(self, path: str | Path, symbols: Any) -> None:
-        self.path, self.source = Path(path), Path(path).read_text(encoding="utf-8-sig")
+        # Only the math is read, so prose in an older encoding does no harm.
+        self.path, self.source = Path(path), Path(path).read_text("utf-8-sig", "replace")
         self.symbols: dict[Name, Any] = declare(symbols)
         self._macros = dict(_definitions(raw_tokens(self.source)))
         self._labelled: dict[str, list[list[Token]]] = {}
@@ -142,7 +147,8 @@ class Manuscript:
             count, body = self._macros[token.text]
             if count is None:
                 raise ParseError(
-                    f"{self.place(token.start)}: {token.text} has an optional argument or several definitions"
+                    f"{self.place(token.start)}: "
+                    f"{token.text} has an optional argument or several definitions"
                 )
             arguments = [_pop_argument(pending) for _ in range(count)]
             expansion, parameter = [], False
@@ -189,10 +195,8 @@ def _definitions(tokens: list[Token]) -> Iterator[tuple[str, tuple[int | None, l
         )
         if opening is None:
             continue
-        signature, body = (
-            spelling(tokens[end:opening]),
-            tokens[opening : group_end(tokens, opening)],
-        )
+        signature = spelling(tokens[end:opening])
+        body = tokens[opening : group_end(tokens, opening)]
         simple = re.fullmatch(r"\[(\d)\]|(?:#(\d))*", signature)
         count = (
             int(simple.group(1) or simple.group(2) or 0) if simple and name not in seen else None

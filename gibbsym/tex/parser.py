@@ -162,7 +162,7 @@ class Parser:
         return value
 
     def sum(self) -> Any:
-        terms = []
+        terms: list[Any] = []
         while not terms or self.peek() in ("+", "-"):
             sign = -1 if self.peek() == "-" else 1
             self.take("+", "-")

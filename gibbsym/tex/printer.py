@@ -85,7 +85,7 @@ def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
         sp.Add.make_args(expr), key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key())
     )
     if expr.is_Add and all(t.is_Rational or not t.has(sp.Function) for t in terms):
-        terms = sorted(expr.as_ordered_terms(), key=lambda t: not (t == 1))
+        terms = sorted(expr.as_ordered_terms(), key=lambda t: t != 1)
     pairs = [("-", _negated(t)) if t.as_coeff_Mul()[0].is_negative else ("+", t) for t in terms]
     first = next((i for i, (sign, _) in enumerate(pairs) if sign == "+"), 0)
     return [pairs[first], *pairs[:first], *pairs[first + 1 :]]
@@ -177,7 +177,8 @@ class Printer(LatexPrinter):
             if factor.is_Add or factor.is_Mul or (open_ended and i < len(factors) - 1):
                 math = _bracketed(math, square=factor.is_Add and r"\left(" in math)
             elif i < len(factors) - 1 and not _is_function(factors[i + 1]) and _is_function(factor):
-                math = self._function(*factor.as_base_exp(), closed=True)
+                call, power = factor.as_base_exp()
+                math = self._function(call, power, closed=True)
             result += (
                 r" \cdot " if math[0].isdigit() else r"\, " if _is_function(factors[i - 1]) else " "
             ) * bool(i) + math
@@ -230,10 +231,8 @@ class Printer(LatexPrinter):
         rows = (" & ".join(map(self._print, row)) for row in matrix.tolist())
         opening, closing = r"\begin{pmatrix}", r"\end{pmatrix}"
         if matrix.cols > 10:  # the most that amsmath allows by default
-            opening, closing = (
-                rf"\left(\begin{{array}}{{{'c' * matrix.cols}}}",
-                r"\end{array}\right)",
-            )
+            opening = rf"\left(\begin{{array}}{{{'c' * matrix.cols}}}"
+            closing = r"\end{array}\right)"
         return opening + " " + r" \\ ".join(rows) + " " + closing
 
 

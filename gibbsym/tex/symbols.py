@@ -85,7 +85,7 @@ def _name_of(math: str) -> Name | None:
 
 
 def declare(symbols: Iterable[sp.Symbol] | Mapping[Any, Any] | sp.Symbol) -> dict[Name, sp.Expr]:
-    """A list declares symbols by their names. A dict gives LaTeX for symbols, or meanings for LaTeX."""
+    """A list declares symbols by name. A dict gives LaTeX for symbols, or meanings for LaTeX."""
     pairs: list[tuple[str, sp.Expr]] = []
     listed = [symbols] if isinstance(symbols, sp.Symbol) else symbols
     for key in listed:

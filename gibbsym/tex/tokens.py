@@ -24,12 +24,13 @@ _WITH_ARGUMENT = {
 }
 _ROWS = ("split", "aligned", "gathered", "multlined")
 _SAME = {
-    r"\dfrac": r"\frac", r"\tfrac": r"\frac", r"\cfrac": r"\frac", r"\dbinom": r"\binom", r"\tbinom": r"\binom",
-    r"\lbrack": "[", r"\rbrack": "]", r"\lbrace": r"\{", r"\rbrace": r"\}", r"\vert": "|", r"\ast": "*",
-    r"\leq": r"\le", r"\geq": r"\ge", r"\leqslant": r"\le", r"\geqslant": r"\ge", r"\equiv": "=", r"\coloneqq": "=",
-    r"\rightarrow": r"\to", r"\bm": r"\boldsymbol", r"\widehat": r"\hat", r"\widetilde": r"\tilde",
-    r"\overline": r"\bar", r"\textrm": r"\mathrm", r"\text": r"\mathrm", r"\mathit": r"\mathrm",
-    "−": "-", "·": r"\cdot", "×": r"\times", "≤": r"\le", "≥": r"\ge", "′": "'", "∞": r"\infty", "∂": r"\partial",
+    r"\dfrac": r"\frac", r"\tfrac": r"\frac", r"\cfrac": r"\frac", r"\dbinom": r"\binom",
+    r"\tbinom": r"\binom", r"\lbrack": "[", r"\rbrack": "]", r"\lbrace": r"\{", r"\rbrace": r"\}",
+    r"\vert": "|", r"\ast": "*", r"\leq": r"\le", r"\geq": r"\ge", r"\leqslant": r"\le",
+    r"\geqslant": r"\ge", r"\equiv": "=", r"\coloneqq": "=", r"\rightarrow": r"\to",
+    r"\bm": r"\boldsymbol", r"\widehat": r"\hat", r"\widetilde": r"\tilde", r"\overline": r"\bar",
+    r"\textrm": r"\mathrm", r"\text": r"\mathrm", r"\mathit": r"\mathrm", "−": "-", "·": r"\cdot",
+    "×": r"\times", "≤": r"\le", "≥": r"\ge", "′": "'", "∞": r"\infty", "∂": r"\partial",
 }  # fmt: skip
 MAX_LENGTH = 200_000
 
@@ -93,7 +94,7 @@ def cleaned(tokens: list[Token]) -> list[Token]:
         elif text not in _LOOKS or (matrices and text in ("&", "\\\\")):
             text = _SAME.get(text, text)
             text = rf"\{side}vert" if text == "|" and side else text
-            name = greek_name(text) if len(text) == 1 else None
-            result.append(Token(f"\\{name}" if name else text, start, spaced))
+            greek = greek_name(text) if len(text) == 1 else None
+            result.append(Token(f"\\{greek}" if greek else text, start, spaced))
             spaced, side = False, ""
     return result

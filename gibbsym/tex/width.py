@@ -49,7 +49,7 @@ class _Measure:
         self.tokens = _TOKEN.findall(math)[::-1]
 
     def group(self) -> float:
-        """The width up to the closing brace. Of several rows, the columns' widest entries add up."""
+        """The width up to the closing brace. Of several rows, the widest entries add up."""
         columns, column, current = [0.0], 0, 0.0
         while self.tokens and (token := self.tokens[-1]) != "}" and not token.startswith(r"\end"):
             if token in ("&", "\\\\"):

@@ -65,9 +65,8 @@ def run():
                 [covered(b, s, given, i) for i, (b, s) in runs],
             )
     print(
-        "\n| Qubits | White noise | Shots per setting | Bias in error bars | Interval | Linear ± error |\n"
-        + "|---" * 6
-        + "|"
+        "\n| Qubits | White noise | Shots per setting | Bias in error "
+        "bars | Interval | Linear ± error |\n" + "|---" * 6 + "|"
     )
     for n, noise, runs in (
         (1, 0.01, RUNS // 4),

@@ -78,8 +78,12 @@ def run():
     assert np.allclose(state.lagrange, expected, atol=1e-9)
     row("10,000 refits of Wolf's die", ours, "a loop over `scipy.optimize.root`", theirs)
     work = peers.wolf_die()
-    row("One fit of Wolf's die", best_time(lambda: die.fit(work.target))[0], "`scipy.optimize.root`",
-        best_time(lambda: peers.c_root(work))[0])  # fmt: skip
+    row(
+        "One fit of Wolf's die",
+        best_time(lambda: die.fit(work.target))[0],
+        "`scipy.optimize.root`",
+        best_time(lambda: peers.c_root(work))[0],
+    )
 
     matrix = peers.rational_symmetric(64)
     m = gs.GibbsManifold([sp.Matrix(matrix)])

@@ -1,6 +1,7 @@
 """The posterior peak against qiskit-experiments, and the slower parts of inference."""
 
 import time
+from functools import partial
 
 import baselines as peers
 import numpy as np
@@ -20,13 +21,15 @@ def peak(m, work):
     return gs.estimate(m, sample).state.density_matrix
 
 
+def errors(m, sample):
+    return gs.estimate(m, sample).errors
+
+
 def run():
     m, table = gs.GibbsManifold(simulate.pauli_strings(3)), []
     for work in (peers.tomography(3, seed=seed) for seed in range(100)):
-        (ours, rho), (theirs, other) = (
-            best_time(lambda: peak(m, work), 2),
-            best_time(lambda: peers.t_qiskit(work), 2),
-        )
+        ours, rho = best_time(partial(peak, m, work), 2)
+        theirs, other = best_time(partial(peers.t_qiskit, work), 2)
         table.append([ours, theirs, distance(rho, work.rho), distance(other, work.rho)])
     ours, theirs, *distances = np.mean(table, axis=0)
     row("Posterior peak of three qubits, mean of 100 seeds", ours, "`cvxpy_gaussian_lstsq`", theirs)
@@ -35,7 +38,7 @@ def run():
         sample = gs.Sample.from_settings(dict(zip(work.settings, work.counts, strict=True)))
         row(
             f"Error bars on the complete level, {2**n} states",
-            best_time(lambda: gs.estimate(m, sample).errors, 2)[0],
+            best_time(partial(errors, m, sample), 2)[0],
         )
     start, found = time.process_time(), 0
     for planted, sample in map(simulate.planted_chain, range(100)):
