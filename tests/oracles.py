@@ -5,6 +5,14 @@ import itertools
 import mpmath
 import numpy as np
 import sympy as sp
+from scipy.linalg import expm
+
+PAULI = {
+    "I": np.eye(2),
+    "X": np.array([[0, 1], [1, 0]]),
+    "Y": np.array([[0, -1j], [1j, 0]]),
+    "Z": np.diag([1, -1]),
+}
 
 
 def moments(log_partition, point, digits):
@@ -44,8 +52,6 @@ def by_eigenvalues(matrices):
 
 def gibbs(matrices, point, log_reference=0):
     """The density matrix, by SciPy's matrix exponential."""
-    from scipy.linalg import expm
-
     weight = expm(log_reference - sum(x * m for x, m in zip(point, matrices, strict=True)))
     return weight / weight.trace()
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -35,7 +36,16 @@ class Expressive(Elementary):
             parts = self.coefficients(value.num, root).items()
             halves = (self.frac(part * root.poly**n, value.den) for n, part in parts)
             forms.append(sp.Add(*(self._express(*self._displayed(half)) for half in halves)))
+        elif self._hides_factors(value.den):
+            with suppress(GiveUp):
+                plain = self.rationalised(value)
+                forms.append(self._express(plain.num, plain.den))
         return shortest(*forms)
+
+    def _hides_factors(self, den: Poly) -> bool:
+        """Above and below the line, a + b√q may share a factor that no gcd sees."""
+        roots = [g for g in self.used(den) if g.kind == "root" and g.order == 2]
+        return len(den) < 200 and any(len(self.coefficients(den, g)) > 1 for g in roots)
 
     def _displayed(self, value: Frac) -> tuple[Poly, Poly]:
         """From here on a root stands for what is displayed, so no power may be reduced."""

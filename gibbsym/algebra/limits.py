@@ -13,7 +13,7 @@ from gibbsym.algebra.balls import Enclosure, NotReal
 from gibbsym.algebra.calculus import derivative, size
 from gibbsym.algebra.decide import is_zero, sign_on
 from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import exact, nodes, substitute
+from gibbsym.algebra.exact import exact, nodes, substitute, symbols_of
 from gibbsym.algebra.field import Budget, Frac, GiveUp, Poly
 from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.tidy import Tidier
@@ -133,8 +133,10 @@ class _Asymptotics(Tidier):
             groups[rate] += self.ring.term(
                 c, [0 if i in rates else n for i, n in enumerate(powers)]
             )
-        point = next(self.domain.generic_points(sorted(sp.Tuple(*groups).free_symbols, key=str), 1))
-        top = max(groups, key=lambda rate: rate.subs(point).evalf(30))
+        box, moved = self.domain.straighten()
+        placed = {rate: substitute(rate, moved) for rate in groups}
+        point = next(box.generic_points(symbols_of(*placed.values()), 1))
+        top = max(groups, key=lambda rate: placed[rate].subs(point).evalf(30))
         for rate in groups:
             if rate != top and _sign(top - rate, self.domain) <= 0:
                 raise GiveUp("two rates coincide")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.calculus import Differentiator
+from gibbsym.algebra.calculus import Differentiator, shortest
 from gibbsym.algebra.domain import Domain
 from gibbsym.algebra.field import Frac, GiveUp
 from gibbsym.algebra.tidy import Tidier
@@ -155,7 +155,7 @@ class Chart:
         )
         root = sp.Pow(determinant, sp.S.Half, evaluate=False)
         tidied = self._tidy.rewrite(root)
-        return sp.sqrt(determinant) if tidied is None else tidied
+        return shortest(*([] if tidied is None else [tidied]), sp.sqrt(determinant))
 
     @cached_property
     def volume_element(self) -> sp.Expr:

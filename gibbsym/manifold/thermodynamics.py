@@ -51,6 +51,9 @@ class Thermodynamics:
     def _slope(self, *symbols: sp.Symbol) -> sp.Expr:
         return self._derive(self.log_partition, *symbols)
 
+    def _over_beta(self, expr: sp.Expr) -> sp.Expr:
+        return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
+
     def _by_beta(self, expr: sp.Expr) -> sp.Expr:
         return self._derive(expr, self.variable) / self._derive(self.beta, self.variable)
 
@@ -61,12 +64,12 @@ class Thermodynamics:
     def mean(self, w: sp.Symbol) -> sp.Expr:
         """Return the g that pairs with w, such as the particle number for μ."""
         self._require(w, self.conserved)
-        return self._tidy(self._slope(w) / self.beta)
+        return self._tidy(self._over_beta(self._slope(w)))
 
     def force(self, control: sp.Symbol) -> sp.Expr:
         """Return X = −κ/β (G4, G7): minus the pressure for V, minus the magnetisation for B."""
         self._require(control, self.controls)
-        return self._tidy(-self._slope(control) / self.beta)
+        return self._tidy(self._over_beta(-self._slope(control)))
 
     def susceptibility(
         self, parameter: sp.Symbol, at: Mapping[sp.Symbol, Any] | None = None
@@ -116,11 +119,7 @@ class Thermodynamics:
     @cached_property
     def grand_potential(self) -> sp.Expr:
         """A = U − TS − w·g (G10). It is −T ln Z (G13) only if the energy is canonical."""
-        return (
-            self._heat
-            - self.temperature * (self.entropy - self.log_partition)
-            - self.temperature * self.log_partition
-        )
+        return (0 if self.is_canonical else self.variable) - self._over_beta(self.log_partition)
 
     @cached_property
     def free_energy(self) -> sp.Expr:

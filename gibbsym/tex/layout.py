@@ -30,6 +30,10 @@ def _rebuilt(node: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.Expr:
     )
 
 
+def _is_whole_power(node: sp.Basic) -> bool:
+    return bool(node.is_Pow and node.exp.is_Integer)
+
+
 class Abbreviations:
     """Names for the parts of some formulas. `definitions` maps each new symbol to its meaning."""
 
@@ -54,6 +58,8 @@ class Abbreviations:
         written = Counter(self.exprs)
         for node in reversed(parts):
             uses.update(node.args)
+            if _is_whole_power(node):  # name Z, not 1/Z²
+                uses[node.base] += uses[node] - 1
             written.update(dict.fromkeys(node.args, written[node]))
         roots = Counter[sp.Expr]()
         for node in parts:
@@ -72,6 +78,7 @@ class Abbreviations:
             elif (
                 uses[node] > 1
                 and isinstance(node, sp.Expr)
+                and not _is_whole_power(node)
                 and size(plain) >= NAMED_SIZE - 6 * node.is_Add
             ):
                 plain = self.name(plain)

@@ -1,0 +1,235 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import simulate
+import sympy as sp
+import zoo
+from numpy.testing import assert_allclose
+from scipy.integrate import quad
+from scipy.optimize import minimize
+from scipy.stats import chi2
+
+import gibbsym as gs
+from gibbsym.inference import integrate, peak, problem, sampling, softplus
+
+Sample = gs.Sample
+STORED = json.loads((zoo.CASES / "reference_values.json").read_text())
+REFERENCE = {entry["id"]: float(entry["value"]) for entry in STORED}
+WOLF = Sample.from_counts([3246, 3449, 2897, 2841, 3635, 3932])
+COIN, BLOCH = gs.GibbsManifold([[1, 0]]), gs.GibbsManifold(["X", "Y", "Z"])
+DIE = {
+    "O": gs.GibbsManifold([], np.ones(6)),
+    "G": gs.GibbsManifold([np.arange(1, 7) - 3.5, [1, 1, -2, -2, 1, 1]]),
+    "F": gs.GibbsManifold(list(np.eye(6)[1:])),
+}
+
+
+def test_the_bayes_factors_of_wolfs_die():
+    result = gs.compare(DIE, WOLF)
+    assert_allclose(result.alpha, REFERENCE["wolf.alpha"])
+    assert_allclose(result.chi2["G"], REFERENCE["wolf.chi2.GF.entropy"], rtol=1e-10)
+    for r in result.refinements:
+        step = r.coarse + r.fine
+        assert_allclose(np.exp(r.log_odds), REFERENCE[f"wolf.bayes_exact.{step}"], rtol=0.01)
+        assert_allclose(np.exp(r.log_occam_ratio), REFERENCE[f"wolf.eq21.{step}"], rtol=1e-6)
+    assert (result.best, result.verdict, result.between("O", "G")) == (
+        "G",
+        "inconclusive",
+        "expand",
+    )
+    assert gs.compare(DIE, WOLF, prior={"O": 1, "G": 5, "F": 1}).verdict == "keep"
+
+
+@pytest.mark.parametrize("r", [0.73, 0.995])
+@pytest.mark.parametrize("degrees", [1, 2, 3])
+def test_the_bayes_factors_of_the_qubit(r, degrees):
+    tilt, levels = np.radians(degrees), {"ising": gs.GibbsManifold(["Z"]), "heisenberg": BLOCH}
+    sample = Sample.from_means(
+        list("XYZ"), [r * np.sin(tilt), 0, r * np.cos(tilt)], 20_000, "stein"
+    )
+    result = gs.compare(levels, sample, REFERENCE[f"qubit.r{r}.alpha"])
+    wanted = REFERENCE[f"qubit.r{r}.deg{degrees}.bayes_exact"]
+    assert_allclose(np.exp(result.log_odds(*levels)), wanted, rtol=0.01)
+
+
+def test_one_expression_gives_digits_a_sweep_and_a_series():
+    r, theta, N, alpha = sp.symbols("r theta N alpha", positive=True)
+    means, domain = [r * sp.sin(theta), 0, r * sp.cos(theta)], {r: (0, 1), theta: (0, sp.pi / 2)}
+    odds = gs.occam_ratio(gs.GibbsManifold(["Z"]), BLOCH, means, N, alpha, domain)
+    sweep = gs.lambdify((r, theta, N, alpha), odds)
+    found = sweep(0.73, np.radians([1, 2, 3]), 20_000, REFERENCE["qubit.r0.73.alpha"])
+    assert_allclose(found, [REFERENCE[f"qubit.r0.73.deg{d}.eq21"] for d in (1, 2, 3)])
+    entropy = sp.log(N / alpha / odds) / (N - alpha)
+    assert gs.verify(entropy, r * sp.atanh(r) * theta**2 / 2, {r: (0, 1)}, order=(theta, 4))
+
+
+def test_the_papers_method():
+    post = gs.estimate(DIE["G"], WOLF, method="paper")
+    assert_allclose(post.state.lagrange, [REFERENCE[f"wolf.posterior_lambda{a}"] for a in (1, 2)])
+    with pytest.raises(gs.GibbsymError, match=r"Eq\. 15"):
+        gs.estimate(DIE["G"], Sample.from_counts([100] * 6), method="paper")
+
+
+@pytest.mark.parametrize(("heads", "tails", "alpha"), [(5, 0, 10), (50, 0, 2), (3, 9, 0.5)])
+def test_a_coin_against_quadrature(heads, tails, alpha):
+    def moment(n):
+        def weight(angle):  # with p = sin² of it, the volume C10 is uniform
+            p, q = np.sin(angle) ** 2, np.cos(angle) ** 2
+            return p ** (heads + n) * q**tails * (p**p * q**q) ** -alpha
+
+        return quad(weight, 0, np.pi / 2, epsabs=0)[0]
+
+    mean = moment(1) / moment(0)
+    error = (moment(2) / moment(0) - mean**2) ** 0.5
+    post = gs.estimate(COIN, Sample.from_counts([heads, tails]), alpha)
+    assert abs(post.expectations[0] - mean) < 0.02 * error
+    assert_allclose(post.errors, [error], rtol=0.02)
+
+
+def test_five_heads_in_five():
+    sample = Sample.from_counts([5, 0])
+    post = gs.estimate(COIN, sample)
+    assert 0.85 < post.expectations[0] < 0.95 and post.errors[0] > 0.08
+    assert_allclose(gs.estimate(COIN, sample, 10).state.probabilities[0], 0.676741057112837)
+
+
+def test_a_collapsed_error_bar_is_not_passed_off_as_sound():
+    post = gs.estimate(COIN, Sample.from_counts([50, 0]), 2, "laplace")
+    assert np.isnan(post.errors[0]) and "boundary" in post.notes[0]
+
+
+def test_a_perfectly_fair_die():
+    sample = Sample.from_counts([100] * 6)
+    assert gs.estimate(DIE["F"], sample).errors.min() > 0.8 * np.sqrt(5 / 36 / 600)
+    assert gs.compare(DIE, sample).best == "O"
+
+
+def test_means_outside_the_bloch_ball():
+    post = gs.estimate(BLOCH, Sample.from_means(list("XYZ"), [0.9, 0.5, 0.3], 100, "separately"))
+    assert 0.9 < np.linalg.norm(post.expectations) < 1 and post.errors.min() > 0.02
+
+
+def test_bare_means_that_do_not_commute_need_their_measurement():
+    with pytest.raises(gs.GibbsymError, match="how they were measured"):
+        Sample.from_means(["X", "Z"], [0.1, 0.2], 100)
+
+
+def test_means_that_fix_the_counts_are_as_good_as_them():
+    means = Sample.from_means(list("XYZ"), [0.2, -0.4, 0.6], [10, 20, 50])
+    counts = Sample.from_settings({"X": [6, 4], "Y": [6, 14], "Z": [40, 10]})
+    assert_allclose(gs.estimate(BLOCH, means).errors, gs.estimate(BLOCH, counts).errors, rtol=1e-3)
+
+
+def test_the_peak_from_projectors_against_a_general_optimiser():
+    kets = np.array([[1, 0], [0, 1], [1, 1], [1, 1j], [2, -1]]) / np.sqrt([1, 1, 2, 2, 5])[:, None]
+    counts, alpha = np.array([40, 11, 37, 20, 9]), 3
+
+    def depth(lagrange):
+        state = BLOCH.at(lagrange)
+        p = np.einsum("oi,ij,oj->o", kets.conj(), state.density_matrix, kets).real
+        return -counts @ np.log(p / p.sum()) - alpha * state.entropy
+
+    post = gs.estimate(BLOCH, Sample.from_projectors(kets, counts), alpha)
+    assert_allclose(post.state.lagrange, minimize(depth, np.zeros(3)).x, atol=1e-4)
+
+
+def test_rival_peaks_are_reported():
+    post = gs.estimate(
+        gs.GibbsManifold(["XX", "YY"]), Sample.from_settings({"ZZ": [400, 100, 100, 400]})
+    )
+    assert_allclose(post.rivals[0].expectations, -post.state.expectations, atol=1e-4)
+    assert "2 separate peaks" in post.notes[0]
+
+
+def test_goodness_of_fit():
+    table = np.array([[30, 10, 5], [20, 25, 40]])
+    system = gs.variables(a=["x", "y"], b=[1, 2, 3])
+    m = gs.GibbsManifold(system.a.indicators + system.b.indicators)
+    fit = gs.estimate(m, Sample.from_counts(table)).goodness
+    deviance = 2 * (table * np.log(table * 130 / np.outer(table.sum(1), table.sum(0)))).sum()
+    assert_allclose([fit.chi2, fit.dof, fit.p], [deviance, 2, chi2.sf(deviance, 2)], rtol=1e-10)
+    assert fit.is_misfit
+
+
+def test_degrees_of_freedom_count_the_rank_of_the_fit():
+    sample = Sample.from_settings({"X": [95, 5], "Y": [90, 10], "Z": [50, 50]})
+    assert gs.estimate(BLOCH, sample).goodness.dof == 1
+
+
+@pytest.mark.parametrize("level", [BLOCH, gs.GibbsManifold(list(np.eye(4)[1:]))])
+def test_annealing_agrees_with_importance_sampling(level):
+    quantum = level is BLOCH
+    sample = (
+        simulate.qubit([0.2, 0, 0.9], 90, np.random.default_rng(0))
+        if quantum
+        else Sample.from_counts([9, 0, 4, 20])
+    )
+    setting, rng = problem.Setting.of([level], sample), np.random.default_rng(1)
+    task = problem.Problem(setting, setting.rows(level))
+    peaks = peak.Climber(task).peaks(2.0)
+    plain = integrate.integrate(task, peaks, 2.0, rng, True, True)
+    target = softplus.Softplus(task, 2.0, peaks[0].state)
+    annealed = sampling.anneal(target.log_density, target.start, rng, 4096, True)
+    assert plain.method == "importance sampling"
+    assert abs(annealed.log_integral - plain.log_integral) < 2 * annealed.error < 1
+    means = task.states(target.coordinates(annealed.points)).flat.mean(0)
+    assert_allclose(means, plain.weights @ task.states(plain.points).flat, atol=0.01)
+
+
+def test_two_qubit_tomography_recovers_its_state():
+    m = gs.GibbsManifold(simulate.pauli_strings(2))
+    rng = np.random.default_rng(3)
+    truth = m.at(0.4 * rng.normal(size=15))
+    post = gs.estimate(m, simulate.tomography(truth.density_matrix, 500, rng))
+    assert 4 < (((post.expectations - truth.expectations) / post.errors) ** 2).sum() < 35
+    assert not post.is_approximate and not post.goodness.is_misfit
+    assert np.linalg.eigvalsh(post.state.density_matrix).min() > 0
+
+
+def test_intervals_cover():
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(120):
+        bloch = simulate.bloch_from_prior(5, rng)
+        found = gs.estimate(BLOCH, simulate.qubit(bloch, 30, rng), 5).estimates.values()
+        hits += [e.interval[0] < x < e.interval[1] for e, x in zip(found, bloch, strict=True)]
+    assert 0.61 < np.mean(hits) < 0.76
+
+
+def test_results_repeat():
+    first, second = (gs.compare(DIE, Sample.from_counts([3, 1, 4, 1, 5, 9])) for _ in "ab")
+    assert first.log_evidence == second.log_evidence
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_search_finds_the_planted_terms(seed):
+    planted, sample = simulate.planted_chain(seed)
+    assert set(gs.search(simulate.local_strings(4), sample).best.names) == set(planted)
+
+
+def test_few_candidates_are_searched_exhaustively():
+    face = np.arange(1, 7)
+    candidates = {
+        "centre": face - 3.5,
+        "axis": [0, 0, 1, 1, 0, 0],
+        "again": 2 * face,
+        "five": face == 5,
+    }
+    result = gs.search(candidates, WOLF)
+    assert result.exhaustive and result.tried == 16
+    assert result.best.names in (("centre", "axis"), ("axis", "again"))
+
+
+def test_executors_change_nothing():
+    _, sample = simulate.planted_chain(0)
+    labels = simulate.local_strings(4)[:20]
+    alone = gs.search(labels, sample)
+    with ThreadPoolExecutor(2) as pool:
+        assert repr(gs.search(labels, sample, pool)) == repr(alone)
+
+
+def test_notebooks_show_names_as_text():
+    post = gs.estimate(gs.GibbsManifold({"<b>": [1, 0]}), Sample.from_counts([3, 4]))
+    assert "<td>&lt;b&gt;</td>" in post._repr_html_()
+    assert "Verdict" in gs.compare(DIE, WOLF)._repr_html_()

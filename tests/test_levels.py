@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+from oracles import random_hermitian, random_state
+from scipy.linalg import fractional_matrix_power as power
+
+import gibbsym as gs
+
+X, Y, Z = gs.qubits(1)[0]
+
+
+def test_the_lattice():
+    plane, other = gs.Level([X, Z]), gs.Level([X + Z + 3, Y])
+    assert plane & other == gs.Level([X + Z])
+    assert plane | other == gs.Level.complete(gs.qubits(1))
+    assert gs.Level([X - Z]) < plane
+    assert not plane <= other
+    assert 2 * X + 1 in plane
+    assert gs.tensor(plane, gs.Level([Y])).dimension == 6
+
+
+def test_a_span_does_not_depend_on_scale():
+    assert gs.Level([1e-24 * X.numpy(), 1e24 * Z.numpy(), (X + Z).numpy()]).dimension == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_correlation_and_complement_against_quadrature(seed):
+    rng = np.random.default_rng(seed)
+    sigma, a, b = random_state(rng, 3), random_hermitian(rng, 3), random_hermitian(rng, 3)
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+
+    def integral(x, y):
+        values = [
+            (power(sigma, nu) @ x @ power(sigma, 1 - nu) @ y).trace() for nu in (nodes + 1) / 2
+        ]
+        return (weights @ values).real / 2
+
+    assert_allclose(gs.canonical_correlation(a, b, sigma), integral(a, b))
+    rest = gs.Level([a]).complement(sigma)
+    assert rest.dimension == 8
+    for op in rest.observables:
+        product = (sigma @ a).trace() * (sigma @ op.numpy()).trace()
+        assert integral(a, op.numpy()) == pytest.approx(product.real, abs=1e-9)
+
+
+def test_an_exact_correlation():
+    assert gs.verify(gs.canonical_correlation(X, X, sp.diag(3, 1) / 4), 1 / sp.log(3))
