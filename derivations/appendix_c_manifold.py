@@ -91,7 +91,7 @@ chart = qubit.chart([p, q], expectations=[q, p], domain=corner)
 below, fibre, missing = chart.fibration(gs.GibbsManifold([Z]))
 scope = "a qubit with X and Z, fibred over Z"
 gs.claim("C13", chart.volume_element, below * fibre, corner, expect="refuted", scope=scope,
-         note="the volume is not that of the base times that of the fibre")
+         note="the volume is that of the base times that of the fibre")
 gs.claim("C13", chart.volume_element, below * fibre * missing, corner, scope=scope,
          note="repaired: times √(det C(ζ)/det C(ω)), with C on the coarser level")
 gs.claim.defined("C13", type(chart).fibration, "the volumes of base and fibre")
@@ -100,6 +100,6 @@ chart = gs.GibbsManifold([[1, 0, -1], [0, 1, 0]]).chart([p, q], expectations=[p,
 below, fibre, missing = chart.fibration(gs.GibbsManifold([[1, 0, -1]]))
 scope = "three outcomes, fibred over (1, 0, −1)"
 gs.claim("C13", chart.volume_element, below * fibre, corner, expect="refuted", scope=scope,
-         note="nor is it classically")
+         note="the same for a classical system")
 gs.claim("C13", chart.volume_element, below * fibre * missing, corner, scope=scope,
          note="repaired in the same way")

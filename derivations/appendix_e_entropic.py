@@ -34,11 +34,10 @@ sigma = gs.GibbsManifold([A.x]).state([-1])
 both = gs.GibbsManifold([A.z, B.z, A.z * B.z], sigma)
 omega, prior = both.state([0, 0, 1]), Entropic(both, 1)
 singles = gs.GibbsManifold([A.x, A.y, A.z, B.x, B.y, B.z])
-marginals = singles.project(omega)  # the product of the two reduced states
+marginals = singles.project(omega)  # off the manifold of `both`, where the density is 0
 scope = "two qubits, σ ∝ exp(X ⊗ 1), ω ∝ exp(X ⊗ 1 − Z ⊗ Z)"
 gs.claim("E4", prior.density(omega), prior.density(marginals), relation="<=", expect="refuted",
-         scope=scope,
-         note="the product of the marginals is off the manifold, where the density is 0")
+         scope=scope, note="the product of the marginals is at least as likely as ω")
 gs.claim.figure("E4", "e4.marginal_x", omega.expect(A.x), note="⟨X⟩ of the marginal")
 gs.claim.figure("E4", "e4.manifold_x", sigma.expect(A.x),
                 note="⟨X⟩ of the only state on the manifold with its ⟨Z⟩")

@@ -46,7 +46,7 @@ scope = "the ideal gas at a sharp energy"
 gs.claim("G8", gas.derivative(gas.energy, gas.entropy, [V, n]), 2 * U / (3 * n), scope=scope,
          note="∂U/∂S is T")
 gs.claim("G13", gas.grand_potential, -gas.temperature * gas.log_partition, expect="refuted",
-         scope=scope, note="it fails if the energy is sharp")
+         scope=scope, note="A = −T ln Z also at a sharp energy")
 gs.claim("G13", gas.grand_potential, U - 2 * U / (3 * n) * gas.log_partition, scope=scope,
          note="repaired: A = U − T ln Z")
 

@@ -6,7 +6,7 @@ import sympy as sp
 import gibbsym as gs
 from gibbsym import abstract, formulas
 
-N, alpha, eps, t, k, chi2, S = sp.symbols("N alpha epsilon t k chi2 S", positive=True)
+N, alpha, eps, t, k, chi2, S = sp.symbols("N alpha epsilon t k chi^2 S", positive=True)
 a, b, f, x = sp.symbols("a b f x", real=True)
 
 gs.claim.defined("6", gs.estimate, "Bayes' rule")

@@ -56,4 +56,4 @@ gs.claim("22", sp.Limit(threshold, N, sp.oo), 1, note="there χ²/s tends to ln 
 for extra in (2, 3):
     chance = formulas.chi2_tail(extra, extra)
     gs.claim("significance", chance, sp.Rational(1, 20), relation="<=", expect="refuted",
-             scope=f"s = {extra}", note="χ²/s > 1 is not significant at the 5% level")
+             scope=f"s = {extra}", note="χ²/s = 1 is significant at 5%")

@@ -66,7 +66,7 @@ for length, printed, critical in (("0.73", ["2.1", "8.3", "18.6"], "2"), ("0.995
 
 tail = formulas.chi2_tail((s * per_s).subs({r: sp.Rational("0.73"), N: size, theta: degree}), s)
 gs.claim("significance", tail, sp.Rational(1, 20), relation="<=", expect="refuted",
-         scope="r = 0.73, 1°", note="the gain at 1° is not significant at the 5% level")
+         scope="r = 0.73, 1°", note="the gain at 1° is significant at 5%")
 gs.claim.plot(
     "Sec. VI",
     curves,

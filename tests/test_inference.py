@@ -122,6 +122,14 @@ def test_means_that_fix_the_counts_are_as_good_as_them():
     assert_allclose(gs.estimate(BLOCH, means).errors, gs.estimate(BLOCH, counts).errors, rtol=1e-3)
 
 
+@pytest.mark.parametrize("method", ["laplace", "paper"])
+def test_the_order_of_outcomes_does_not_matter(method):
+    m = gs.GibbsManifold({"z": [1, -1]})
+    for sample in (Sample.from_counts([70, 30]), Sample.from_means([[1, -1]], [0.4], 100)):
+        post = gs.estimate(m, sample, 1e-6, method)
+        assert_allclose([post.state.expectations[0], post.linear("z")[0]], 0.4, rtol=1e-6)
+
+
 def test_the_peak_from_projectors_against_a_general_optimiser():
     kets = np.array([[1, 0], [0, 1], [1, 1], [1, 1j], [2, -1]]) / np.sqrt([1, 1, 2, 2, 5])[:, None]
     counts, alpha = np.array([40, 11, 37, 20, 9]), 3

@@ -223,9 +223,9 @@ def _product(prefactor: sp.Expr, powers: dict[sp.Expr, Any]) -> sp.Expr:
             signs = [term.could_extract_minus_sign() for term in base.args]
             constant = base.as_coeff_Add()[0]
             negative = power % 2 and prefactor.could_extract_minus_sign()
-            if 2 * sum(signs) >= len(signs) and (
-                negative or (constant < 0 and base.is_polynomial())
-            ):
+            mostly = 2 * sum(signs) >= len(signs)
+            minus_one = constant < 0 and base.is_polynomial()
+            if (mostly and (negative or minus_one)) or (negative and minus_one):
                 prefactor *= (-1) ** (power % 2)
                 powers[-base] = powers.get(-base, 0) + powers.pop(base)
     return sp.Mul(prefactor, *(base**power for base, power in powers.items()))

@@ -65,7 +65,11 @@ def _print_entry(entry: Entry, following: Entry | None) -> None:
         return
     print_line(f"{entry.label:<8} ", entry.status, f"  {entry.note}".rstrip(), f" ({entry.scope})")
     lines = [entry.detail, "" if entry else f"EXPECTED {entry.expect}"]
-    if isinstance(entry, Claim) and formula_of(entry) is not None:
+    if (
+        isinstance(entry, Claim)
+        and formula_of(entry) is not None
+        and not getattr(entry.printed, "is_Atom", False)
+    ):
         order = f" + O({latex(entry.order[0] ** entry.order[1])})" if entry.order else ""
         lines.append(math if len(math := latex(entry.printed) + order) <= MAX_LATEX else "")
     lines += ["the next order is refuted"] * bool(

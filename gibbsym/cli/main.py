@@ -1,7 +1,9 @@
 """The commands and their options. Each imports its work only when it runs."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
@@ -58,7 +60,8 @@ def _options(
         bool, Option("--version", callback=_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    if isinstance(sys.stdout, TextIOWrapper):  # not every terminal can show χ²
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @app.command()

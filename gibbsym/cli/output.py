@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def _console() -> Console:
 
 
 def _plain(string: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in string)
+    return "".join(
+        repr(c)[1:-1] if unicodedata.category(c) == "Cc" and c != "\n" else c for c in string
+    )
 
 
 def say(line: str = "", style: str = "") -> None:

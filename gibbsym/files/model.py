@@ -283,9 +283,9 @@ class ModelFile:
         if name is None and (self.manifold or len(self.levels) == 1):
             return self.manifold or next(iter(self.levels.values()))
         if name is None:
+            choice = f"choose a level with --level, of {', '.join(self.levels)}"
             raise GibbsymError(
-                f"{self.path} has no [observables]; choose a level with --level, of: "
-                f"{', '.join(self.levels) or 'none'}"
+                f"{self.path} has no [observables]; {choice if self.levels else 'add some'}"
             )
         return self.levels[name]
 

@@ -226,8 +226,6 @@ class _Reader:
         if outcome or not wide:
             outcome = self._need(outcome, ("outcome", "bits", "bitstring"), "outcome")
             tally = None if tally is False else self._need(tally, _COUNT, "count")
-        if not outcome or tally:
-            self._once_each(column, *filter(None, [outcome]))
         for row in table.rows:
             if outcome:
                 own = {row.cells[outcome]: row.count(tally, self.decimal) if tally else 1}
@@ -241,6 +239,8 @@ class _Reader:
                 with located(row.place):
                     Sample.from_settings({key: dict.fromkeys(own, 1)}, self.order, register)
             counts[key].update(own)
+        if not outcome or tally:
+            self._once_each(column, *filter(None, [outcome]))
         return Sample.from_settings(counts, self.order, register)
 
     def means(
@@ -250,7 +250,6 @@ class _Reader:
         plus = None if mean else table.column(plus, ("n_plus", "plus"))
         mean = None if plus else self._need(mean, ("mean",), "mean")
         error = error and table.column(error)
-        self._once_each(column)
         labels: list[str] = []
         means, sizes = [], []
         for row in table.rows:
@@ -272,6 +271,7 @@ class _Reader:
             labels.append(label[:: self.step])
             means.append(value)
             sizes.append(size)
+        self._once_each(column)
         errors = [row.number(error) for row in table.rows] if error else None
         return Sample.from_means(labels, means, sizes, "separately", errors)
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -86,19 +87,21 @@ def _width(cells: list[str]) -> int:
     return max(i for i, cell in enumerate(cells, 1) if cell)
 
 
+def _split(text: str) -> tuple[str, list[tuple[int, list[str]]]]:
+    """Find the delimiter that parts most rows, or else the one that trails them."""
+    for measure, delimiter in itertools.product((_width, len), "\t;,|"):
+        records = _records(text, delimiter)
+        if sum(measure(cells) > 1 for _, cells in records) > len(records) / 2:
+            break
+    return delimiter, records
+
+
 def read_table(text: str) -> Table:
     """The header is the first row that is as wide as the data. What stands above it is a title."""
-    for delimiter in "\t;,|":
-        records = _records(text, delimiter)
-        if sum(_width(cells) > 1 for _, cells in records) > len(records) / 2 or delimiter == "|":
-            break
+    delimiter, records = _split(text)
     if len(records) < 2:
         raise ParseError("expected a header and at least one row of data")
     width = Counter(_width(cells) for _, cells in reversed(records)).most_common(1)[0][0]
-    if width == 1:
-        records = [
-            (line, [cells[0].strip(",;\t")]) for line, cells in records if cells[0].strip(",;\t")
-        ]
     full = (
         i for i, (_, cells) in enumerate(records) if len(cells) >= width and all(cells[1:width])
     )

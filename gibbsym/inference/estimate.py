@@ -202,10 +202,12 @@ class Posterior(Tabular):
 
     @cached_property
     def _hedged(self) -> Thermal:
-        """The peak with one more count on each state, so that no variance is zero."""
-        state = self._peaks[0].state
-        log_p = np.log(state.p + 1 / self._problem.likelihood.size)
-        return thermal(state.assemble(-log_p), self._problem.quantum)
+        """The peak with two more counts spread over the states, so that no variance is zero."""
+        problem, state = self._problem, self._peaks[0].state
+        uniform = 1 / problem.states_count
+        spread = uniform if problem.quantum else np.exp(problem.setting.log_reference)
+        log_p = np.log(state.p + 2 * spread / problem.likelihood.size + 1e-300)
+        return thermal(state.assemble(-log_p), problem.quantum)
 
     def lagrange(self, level: float = ONE_SIGMA, absolute: bool = False) -> dict[str, Estimate]:
         """Return the posterior of each λ.

@@ -308,8 +308,9 @@ class Likelihood:
 
     def linear_estimate(self, row: Array, state: Thermal) -> tuple[float, float] | None:
         """Return the linear estimate and its error in a state, or None if it was not measured."""
-        if self.is_complete_table:
-            weights, data = row, self.terms[0].summary()[1]
+        if self.is_complete_table:  # the outcomes are the states, in some order
+            weights = self.terms[0].rows @ row
+            value = weights @ self.terms[0].summary()[1]
         elif not self.covers(np.array([row, self.identity])):
             return None
         else:
@@ -317,7 +318,6 @@ class Likelihood:
             weights, norm = basis @ row @ inverse, basis @ self.identity @ inverse
             value = weights @ data / (norm @ data)  # a ratio, if the intensity is unknown
             weights = (weights - value * norm) / (norm @ data)
-        value = weights @ data if self.is_complete_table else value
         parts = np.split(weights, np.cumsum([len(term.summary()[1]) for term in self.terms]))
         return float(value), sum(
             t.variance(state, w) for t, w in zip(self.terms, parts, strict=False)

@@ -107,7 +107,7 @@ class Problem:
 
     def log_density(self, z: Array, alpha: float, gradient: bool = False) -> tuple[Array, Array]:
         """Return ln(L exp(−αS) √det C), which is the density in z, and perhaps its gradient."""
-        step = max(2**19 // (self.size * self.basis.shape[1] * (1 + gradient)), 1)
+        step = max(2**17 // (self.size * self.basis.shape[1] * (1 + gradient)), 1)
         with np.errstate(all="ignore"):
             parts = [
                 self._log_density(z[i : i + step], alpha, gradient) for i in range(0, len(z), step)

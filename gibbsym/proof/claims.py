@@ -70,6 +70,7 @@ class Claim(Entry):
     relation: str = "=="
     order: tuple[sp.Symbol, int] | None = None
     source: str = ""  # file and line of a formula that was read from a manuscript
+    of_levels: bool = False  # the sides are bases, which mean nothing to a reader
     sharpness: bool = False  # the refutation of one more order, which is no erratum
 
     @cached_property
@@ -246,10 +247,11 @@ class _Claims:
             raise GibbsymError("`sharp` needs an order")
 
         def line(a: Any, b: Any, relation: str = relation, source: str = "") -> Claim:
-            a, b = as_side(a), as_side(b)
+            of_levels, a, b = hasattr(b, "observables"), as_side(a), as_side(b)
             return Claim(
                 label=label, expect=expect, note=note, scope=scope or _scope(a, b, domain),
                 derived=a, printed=b, domain=domain, relation=relation, order=order, source=source,
+                of_levels=of_levels,
             )  # fmt: skip
 
         if isinstance(printed, Equation):

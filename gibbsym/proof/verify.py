@@ -28,6 +28,7 @@ from gibbsym.operators.operator import Operator
 from gibbsym.proof.inequality import lower_sign
 from gibbsym.proof.refute import Refuter
 from gibbsym.proof.verdict import Verdict
+from gibbsym.tex.names import spelt_out
 
 STEPS = 2_000_000
 MAX_NODES = 20_000
@@ -168,7 +169,7 @@ def _infinite(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: 
     if sp.Rel(*ranks, relation):
         return Verdict("proved")
     point = next(domain.generic_points(symbols_of(*finite), 1))
-    return Verdict("refuted", f"the sides are {lhs} and {rhs}", point)
+    return Verdict("refuted", spelt_out(f"the sides are {lhs} and {rhs}"), point)
 
 
 def _to_order(

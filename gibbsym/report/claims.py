@@ -1,9 +1,11 @@
 """The report on some derivation files."""
 
 import itertools
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import sympy as sp
 
@@ -12,11 +14,19 @@ from gibbsym.algebra.exact import entries_of
 from gibbsym.proof.claims import Claim, Entry, Figure, Plot
 from gibbsym.proof.derivation import Derivation
 from gibbsym.report import plots
-from gibbsym.report.document import Document, display, number, table
+from gibbsym.report.document import WIDTH, Document, display, number, table
 from gibbsym.tex.layout import latex
 from gibbsym.tex.names import text
+from gibbsym.tex.width import width
 
 MAX_SHOWN = 400  # operations in a formula
+_RELATIONS = {
+    "==": ("=", "is"),
+    ">=": (r"\ge", "is at least"),
+    ">": (">", "exceeds"),
+    "<=": (r"\le", "is at most"),
+    "<": ("<", "is below"),
+}
 
 
 def figure_groups(entries: Sequence[Entry]) -> Iterator[list[Figure]]:
@@ -45,15 +55,16 @@ def tally(entries: Sequence[Entry]) -> str:
     return ", ".join(f"{n} {status}" for status, n in counts.most_common()) + f"; {ending}."
 
 
+def _size(side: Any) -> int:
+    return sum(map(size, entries_of(side)))
+
+
 def formula_of(claim: Claim) -> sp.Basic | None:
     """The printed side, if it is worth showing."""
-    entries = entries_of(claim.printed)
-    trivial = (
-        all(entry.is_Rational for entry in entries) and len(entries) > 4
-    ) or claim.scope == "every dimension"
-    return (
-        None if claim.sharpness or trivial or sum(map(size, entries)) > MAX_SHOWN else claim.printed
-    )
+    table = len(entries := entries_of(claim.printed)) > 1 and all(x.is_Rational for x in entries)
+    if claim.sharpness or claim.of_levels or table or claim.scope == "every dimension":
+        return None
+    return claim.printed if _size(claim.printed) <= MAX_SHOWN // (6 if claim.order else 1) else None
 
 
 def _breakable(string: str) -> str:
@@ -69,10 +80,8 @@ def _paragraph(entry: Entry) -> str:
     scope = (
         rf"\texttt{{{text(entry.scope)}}}" if entry.status == "defined" else _breakable(entry.scope)
     )
-    note = (
-        entry.note
-        and entry.note[0].upper() * entry.note.isascii() + entry.note[entry.note.isascii() :]
-    )
+    note = re.sub(r"^(a |[a-z]{2})", lambda start: start.group().capitalize(), entry.note)
+    note = entry.note if entry.note.startswith(("ln ", "method")) else note
     lead = rf"\textbf{{{text(entry.label)}}}\quad " + (f"{_breakable(note)}. " if note else "")
     where = {"cited": "", "defined": f" in {scope}"}.get(entry.status, f" ({scope})")
     detail = f": {_breakable(entry.detail)}" if entry.detail else ""
@@ -80,18 +89,24 @@ def _paragraph(entry: Entry) -> str:
 
 
 def _formula(claim: Claim) -> str:
+    """The whole relation if it fits on a line, and otherwise its printed side."""
     if (printed := formula_of(claim)) is None:
         return ""
-    shown = display([("", printed)])
-    extras = {
-        ">=": "The derived side is at least",
-        ">": "The derived side exceeds",
-        "<=": "The derived side is at most",
-        "<": "The derived side is below",
-    }
-    if claim.order:
-        return f" Up to $O({latex(claim.order[0] ** claim.order[1])})$:\n{shown}"
-    return f" {extras.get(claim.relation, '')}\n{shown}"
+    order = f"O({latex(claim.order[0] ** claim.order[1])})" if claim.order else ""
+    sign, words = _RELATIONS[claim.relation]
+    if max(_size(printed), _size(claim.derived)) < 40 and claim.derived != printed:
+        sign = r"\ne" if claim.relation == "==" and claim.status == "refuted" else sign
+        math = f"{latex(claim.derived)} {sign} {latex(printed)}" + (order and f" + {order}")
+        if width(math) < WIDTH - 10 and (claim.status != "refuted" or claim.relation == "=="):
+            return f"\n\\[ {math} \\]"
+    lead = (
+        " The claim is that the derived side" if claim.status == "refuted" else " The derived side"
+    )
+    lead += f" {words}" + (order and f", up to ${order}$,")
+    if _size(printed) < 3 and not isinstance(printed, sp.MatrixBase):
+        return f"{lead} ${latex(printed)}$."
+    plain = claim.relation == "==" and not order and claim.status != "refuted"
+    return ("" if plain else lead) + "\n" + display([("", printed)])
 
 
 def _figures(entries: Sequence[Entry], digits: int) -> str:
@@ -132,7 +147,12 @@ def fill(document: Document, derivations: Sequence[Derivation], digits: int) -> 
     document.parts.append(text(tally(everything)))
     if errata := list(filter(is_erratum, everything)):
         document.section("Errata")
-        document.parts += [_paragraph(entry) for entry in errata if not isinstance(entry, Figure)]
+        document.parts += [
+            _paragraph(entry)
+            for entry in everything
+            if not isinstance(entry, Figure)
+            and (is_erratum(entry) or entry.note.startswith("repaired"))
+        ]
         document.parts.append(_figures(errata, digits))
     for derivation in derivations:
         document.section(derivation.title)

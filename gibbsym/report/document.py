@@ -109,9 +109,11 @@ class Document:
 
     def figure(self, figure: Any, caption: str) -> None:
         self.figures.append(figure)
+        count = len(self.figures)  # no float, which could land in the middle of a formula
         self.parts.append(
-            f"\\begin{{figure}}[ht]\\centering\n\\includegraphics[width=0.75\\linewidth]{{@FIGURE{len(self.figures)}@}}\n"
-            f"\\caption{{{text(caption)}}}\n\\end{{figure}}"
+            "\\begin{center}\\begin{minipage}{0.8\\linewidth}\n"
+            f"\\includegraphics[width=\\linewidth]{{@FIGURE{count}@}}\\par\n"
+            f"\\small Figure {count}: {text(caption)}\n\\end{{minipage}}\\end{{center}}"
         )
 
     def _source(self, figure_names: Mapping[int, str]) -> str:

@@ -53,7 +53,9 @@ class Thermal:
             2,
         )
         moved = operators - anchor
-        return (moved - moved @ self.p[:, :, None]) * np.sqrt(self.p)[:, None]
+        moved -= moved @ self.p[:, :, None]
+        moved *= np.sqrt(self.p)[:, None]
+        return moved
 
     def unscaled(self, scaled: Array) -> Array:
         """Return ∫ ρ^ν δG ρ^(1−ν) dν, which is −∂ρ/∂λ, from the result of `scaled`."""

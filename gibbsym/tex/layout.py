@@ -79,7 +79,7 @@ class Abbreviations:
                 uses[node] > 1
                 and isinstance(node, sp.Expr)
                 and not _is_whole_power(node)
-                and size(plain) >= NAMED_SIZE - 6 * node.is_Add
+                and size(plain) >= NAMED_SIZE - 6 * (node.is_Add or written[node] > 3)
             ):
                 plain = self.name(plain)
             short[node] = plain

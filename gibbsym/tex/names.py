@@ -4,48 +4,12 @@ import re
 import unicodedata
 from functools import lru_cache
 
-GREEK = [
-    "alpha",
-    "beta",
-    "gamma",
-    "delta",
-    "epsilon",
-    "varepsilon",
-    "zeta",
-    "eta",
-    "theta",
-    "vartheta",
-    "iota",
-    "kappa",
-    "lambda",
-    "mu",
-    "nu",
-    "xi",
-    "pi",
-    "rho",
-    "varrho",
-    "sigma",
-    "tau",
-    "upsilon",
-    "phi",
-    "varphi",
-    "chi",
-    "psi",
-    "omega",
-    "Gamma",
-    "Delta",
-    "Theta",
-    "Lambda",
-    "Xi",
-    "Pi",
-    "Sigma",
-    "Upsilon",
-    "Phi",
-    "Psi",
-    "Omega",
-    "hbar",
-    "ell",
-]
+GREEK = (
+    "alpha", "beta", "gamma", "delta", "epsilon", "varepsilon", "zeta", "eta", "theta", "vartheta",
+    "iota", "kappa", "lambda", "mu", "nu", "xi", "pi", "rho", "varrho", "sigma", "tau", "upsilon",
+    "phi", "varphi", "chi", "psi", "omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi",
+    "Sigma", "Upsilon", "Phi", "Psi", "Omega", "hbar", "ell",
+)  # fmt: skip
 ACCENTS = ("hat", "tilde", "bar", "vec", "dot", "mathcal", "mathbf", "boldsymbol")
 _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -59,51 +23,15 @@ _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
     "]": "{]}",
     "\n": " ",
 }
-_MATH = dict(
-    zip(
-        "−×·≈≤≥≠→∞⊗⟨⟩‖∂√±∩∪⊂¬∫∝′″…²³⁻¹ⁿ½ₐ₀₁₂ᵃ°",
-        [
-            r"-",
-            r"\times",
-            r"\cdot",
-            r"\approx",
-            r"\le",
-            r"\ge",
-            r"\ne",
-            r"\to",
-            r"\infty",
-            r"\otimes",
-            r"\langle",
-            r"\rangle",
-            r"\|",
-            r"\partial",
-            r"\surd",
-            r"\pm",
-            r"\cap",
-            r"\cup",
-            r"\subset",
-            r"\neg",
-            r"\int",
-            r"\propto",
-            r"{}'",
-            r"{}''",
-            r"\ldots",
-            r"{}^2",
-            r"{}^3",
-            r"{}^-",
-            r"{}^1",
-            r"{}^n",
-            r"\tfrac12",
-            r"{}_a",
-            r"{}_0",
-            r"{}_1",
-            r"{}_2",
-            r"{}^a",
-            r"{}^\circ",
-        ],
-        strict=True,
-    )
-)
+_MATH = {
+    "−": r"-", "×": r"\times", "·": r"\cdot", "≈": r"\approx", "≤": r"\le", "≥": r"\ge",
+    "≠": r"\ne", "→": r"\to", "∞": r"\infty", "⊗": r"\otimes", "⟨": r"\langle", "⟩": r"\rangle",
+    "‖": r"\|", "∂": r"\partial", "√": r"\surd", "±": r"\pm", "∩": r"\cap", "∪": r"\cup",
+    "⊂": r"\subset", "¬": r"\neg", "∫": r"\int", "∝": r"\propto", "′": r"{}'", "″": r"{}''",
+    "…": r"\ldots", "²": r"{}^2", "³": r"{}^3", "⁻": r"{}^-", "¹": r"{}^1", "ⁿ": r"{}^n",
+    "½": r"\tfrac12", "ₐ": r"{}_a", "₀": r"{}_0", "₁": r"{}_1", "₂": r"{}_2", "ᵃ": r"{}^a",
+    "°": r"{}^\circ", "⊃": r"\supset", "∈": r"\in", "∇": r"\nabla", "₃": r"{}_3",
+}  # fmt: skip
 # A name that is itself LaTeX passes through only if it is made of these.
 _COMMANDS = "|".join(
     [*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"]
@@ -123,10 +51,10 @@ def greek_name(character: str) -> str | None:
 
 def spelt_out(plain: str) -> str:
     """Write Greek names and SymPy's infinity as their characters."""
-    letters = {name: c for c in map(chr, range(0x391, 0x3CA)) if (name := greek_name(c))} | {
-        "oo": "∞"
-    }
-    return re.sub(r"[A-Za-z]+", lambda word: letters.get(word.group(), word.group()), plain)
+    letters = {name: c for c in map(chr, range(0x391, 0x3CA)) if (name := greek_name(c))}
+    letters["oo"] = "∞"
+    spelt = re.sub(r"[A-Za-z]+", lambda word: letters.get(word.group(), word.group()), plain)
+    return re.sub(r"(?<=\d)\*(?=[^\W\d])|(?<=[α-ω])_", "", spelt).replace("^2", "²")
 
 
 def text(string: str) -> str:

@@ -220,6 +220,9 @@ class Printer(LatexPrinter):
             math = _bracketed(math, square=r"\left(" in math)
         return f"{math}^{{{self._small(power)}}}"
 
+    def _print_Integral(self, expr: sp.Integral) -> str:
+        return super()._print_Integral(expr).replace(r"\int\limits", r"\int")
+
     def _print_Abs(self, expr: sp.Expr, exp: str | None = None) -> str:
         return rf"\left|{self._print(expr.args[0])}\right|"
 

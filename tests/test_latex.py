@@ -1,0 +1,92 @@
+import pytest
+import sympy as sp
+import tex
+import zoo
+
+import gibbsym as gs
+from gibbsym.report.document import Document, display
+from gibbsym.tex.width import width
+
+r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
+
+
+@pytest.mark.parametrize(
+    ("expr", "written"),
+    [
+        (sp.atanh(r) / r, r"\frac{\operatorname{artanh} r}{r}"),
+        (lam * hx, r"h_{x} \lambda_{1}"),
+        (sp.diag(1, r), r"\operatorname{diag}\left(1,\ r\right)"),
+        (sp.log(2 * sp.cosh(x)), r"\ln\left(2 \cosh x\right)"),
+        (1 - r**2, "1 - r^{2}"),
+        (sp.exp(-x / 2), r"\mathrm{e}^{-x/2}"),
+    ],
+)
+def test_a_physicists_notation(expr, written):
+    assert gs.latex(expr) == written
+
+
+def test_symbols_can_be_renamed():
+    assert gs.latex(x**2, {x: r"\xi"}) == r"\xi^{2}"
+
+
+def test_a_symmetric_matrix_by_its_entries_with_its_root_named_once():
+    math = gs.latex(zoo.manifold("qubit_general").correlation, name="C", where=True)
+    assert math.count(r"\sqrt") == 1 and "C_{13}" in math and "C_{31}" not in math
+
+
+@pytest.mark.parametrize("columns", [42, 75])
+def test_rows_fit_the_column(columns):
+    math = gs.latex(zoo.manifold("hubbard_dimer").correlation, name="C", width=columns)
+    assert (
+        max(width(row.replace("&", "").rstrip("\\")) for row in math.splitlines()[1:-1]) <= columns
+    )
+
+
+def test_notebooks():
+    assert r"\ln Z &= \ln" in gs.GibbsManifold(["Z"])._repr_latex_()
+    assert "x = -1" in gs.verify(sp.sqrt(x**2), x)._repr_latex_()
+
+
+@tex.needed
+@pytest.mark.parametrize(
+    "name", ["qubit_general", "spin1_oblique", "hubbard_dimer", "tfim_ring6", "spin2_oblique"]
+)
+def test_zoo_reports_have_no_overfull_line(name, tmp_path):
+    m, document = zoo.manifold(name), Document(tmp_path / "report.tex", name)
+    document.parts.append(
+        display([(r"\ln Z", m.log_partition), ("g", m.expectations), ("C", m.correlation)])
+    )
+    document.write()
+    assert tex.overfull(document.path) == []
+
+
+@tex.needed
+def test_users_text_stays_text(tmp_path):
+    hostile = r"50% of $5 & #1_a^b \input{missing} ~ }"
+    document = Document(tmp_path / "report.tex", hostile)
+    document.parts.append(display([("f", sp.Symbol(r"\input{missing}") + sp.Symbol("a%b"))]))
+    document.write()
+    assert tex.overfull(document.path) == []
+    assert r"\input{" not in document.path.read_text()
+
+
+@tex.needed
+def test_macros_can_be_input(tmp_path):
+    document = Document(tmp_path / "report.tex", "Title")
+    document.macro("thermal.T", "107.3")
+    document.write()
+    template = (
+        r"\documentclass{article}\input{report-macros}\begin{document}$\gibbsym{KEY}$\end{document}"
+    )
+    (path := tmp_path / "paper.tex").write_text(template.replace("KEY", "thermal.T"))
+    assert tex.overfull(path) == []
+    path.write_text(template.replace("KEY", "thermal.U"))
+    with pytest.raises(AssertionError, match="no value called thermal"):
+        tex.overfull(path)
+
+
+def test_a_report_overwrites_only_its_own_files(tmp_path):
+    (path := tmp_path / "thesis.tex").write_text("three years of work")
+    with pytest.raises(gs.GibbsymError, match="not a gibbsym report"):
+        Document(path, "Title")
+    assert path.read_text() == "three years of work"
