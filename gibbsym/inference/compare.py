@@ -103,9 +103,7 @@ class Comparison(Tabular):
                     str(self.dimension[name]),
                     shown,
                     f"{probability[name]:.3g}",
-                    f"{fit.chi2:.2f}",
-                    str(fit.dof),
-                    f"{fit.p:.2g}",
+                    *fit.cells(),
                     self.method[name],
                 ]
             )

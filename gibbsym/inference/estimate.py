@@ -11,7 +11,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
 from gibbsym.inference.integrate import checked_method, hessian, integrate, is_near_boundary
 from gibbsym.inference.paper import Paper, number
-from gibbsym.inference.peak import Climber, Point, checked_alpha
+from gibbsym.inference.peak import RECEDING, Climber, Point, checked_alpha
 from gibbsym.inference.problem import Problem, Setting
 from gibbsym.inference.sample import Sample
 from gibbsym.inference.sampling import Draws
@@ -34,6 +34,7 @@ class Goodness:
     chi2: float
     dof: int
     p: float
+    is_bound: bool = False  # the fit recedes to λ = ∞, so the least χ² is lower still
 
     @property
     def is_misfit(self) -> bool:
@@ -41,7 +42,15 @@ class Goodness:
 
     def __str__(self) -> str:
         verdict = "; a misfit, so counting noise is not the only error" if self.is_misfit else ""
-        return f"χ² = {self.chi2:.6g} on {self.dof} degrees of freedom, p = {self.p:.2g}{verdict}"
+        chi2, p = ("≤", "≥") if self.is_bound else ("=", "=")
+        return (
+            f"χ² {chi2} {self.chi2:.6g} on {self.dof} degrees of freedom, "
+            f"p {p} {self.p:.2g}{verdict}"
+        )
+
+    def cells(self) -> list[str]:
+        chi2, p = ("≤ ", "≥ ") if self.is_bound else ("", "")
+        return [f"{chi2}{self.chi2:.2f}", str(self.dof), f"{p}{self.p:.2g}"]
 
 
 def goodness(climber: Climber) -> Goodness:
@@ -57,7 +66,7 @@ def goodness(climber: Climber) -> Goodness:
         rank = int((fit.state.p[0] > 1e-3 / problem.likelihood.size).sum())
         fitted = min(fitted, 2 * d * rank - rank**2 - 1)
     chi2, dof = max(0.0, -2 * fit.log_likelihood), max(problem.likelihood.freedom - fitted, 0)
-    return Goodness(chi2, dof, number(formulas.chi2_tail, chi2, dof) if dof else 1.0)
+    return Goodness(chi2, dof, number(formulas.chi2_tail, chi2, dof) if dof else 1.0, fit.recedes)
 
 
 @dataclass(frozen=True)
@@ -240,6 +249,8 @@ class Posterior(Tabular):
     def notes(self) -> list[str]:
         """What a reader of the error bars should know."""
         notes = []
+        if self._peaks[0].recedes:
+            notes.append(f"{RECEDING} This is the best state found; try a larger level.")
         if self.is_approximate and is_near_boundary(self._problem, self._peaks[0], self.alpha):
             notes.append(
                 "The state is near the boundary, where Gaussian error bars are unsound; "

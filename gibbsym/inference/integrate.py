@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gibbsym.errors import ConvergenceError, GibbsymError
-from gibbsym.inference.peak import Climber, Point
+from gibbsym.inference.peak import RECEDING, Climber, Point
 from gibbsym.inference.problem import Problem
 from gibbsym.inference.sampling import Draws, Mixture, anneal, find_mode, importance
 from gibbsym.inference.softplus import Softplus
@@ -81,6 +81,10 @@ def integrate(
     k, width = problem.size, problem.basis.shape[1]
     if not k:
         return Draws(np.zeros((1, 0)), np.ones(1), peaks[0].height(alpha), 0.0, "no integral")
+    if peaks[0].recedes:  # no sampler follows that valley
+        if strict:
+            raise ConvergenceError(f'{RECEDING} Use a larger level, or method="laplace".')
+        return None
     found, wanted = None, DRAWS * draws
     affordable = k * width * (k + 8 * problem.states_count * problem.quantum) <= MAX_WORK
     funnel = problem.is_full and problem.quantum and k > 3

@@ -1,6 +1,6 @@
 """The maximum of ln L − αS, the best fit to the data, and the default α."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,10 @@ from gibbsym.solve.thermal import Thermal
 
 STARTS = 4  # each with its mirror image
 RIVAL_GAP = 12.0  # a peak that is more nats than this below the best has no weight
+PATIENCE = 300  # steps
+SCOUTING = 16  # steps, for a climb that may be one of many
+COLD = 1e3  # a range of ln p
+RECEDING = "The fit keeps improving as λ grows without bound, so the level has no peak."
 
 
 @dataclass
@@ -20,6 +24,9 @@ class Point:
     state: Thermal
     log_likelihood: float
     entropy: float
+    # Near a degenerate ground state, huge λ mimic observables outside the level (by perturbation
+    # theory). Data that need those pull along a curved valley to λ = ∞, so that there is no peak.
+    recedes: bool = False
 
     def height(self, alpha: float) -> float:
         return self.log_likelihood - alpha * self.entropy
@@ -72,10 +79,15 @@ class Climber:
         )
         return step, float(gradient @ step)
 
-    def climb(self, point: Point, alpha: float, tolerance: float = 1e-14) -> tuple[Point, int]:
-        """Climb until a step promises less than the tolerance, in nats. Return the steps too."""
-        count = 0
-        while self.problem.size and (count := count + 1) < 300:
+    def climb(
+        self, point: Point, alpha: float, tolerance: float = 1e-14, patience: int = SCOUTING
+    ) -> tuple[Point, int]:
+        """Climb until a step promises less than the tolerance, in nats. Return the steps too.
+
+        A cold point on a quantum sub-level that still moves after `patience` steps recedes.
+        """
+        count, curved = 0, self.problem.quantum and not self.problem.is_full
+        while self.problem.size and not point.recedes and (count := count + 1) <= PATIENCE:
             with np.errstate(all="ignore"):
                 try:
                     step, slope = self._step(point, alpha)
@@ -90,6 +102,8 @@ class Climber:
             stalled = gain < rounding and (slope > 100 * rounding or count > 60)
             if slope < tolerance or stalled:
                 break
+            if curved and count >= patience and np.ptp(point.state.log_p) > COLD:
+                point = replace(point, recedes=True)
         return point, count
 
     def _search(
@@ -149,13 +163,18 @@ class Climber:
                     rough = self.climb(self.at(z), max(alpha, 1e-3 * self.likelihood.size), 1e-3)[0]
                     found.append(self.climb(rough, alpha, 1e-9)[0])
         found.sort(key=lambda point: -round(point.height(alpha), 5))
-        kept = [found[0] if len(found) == 1 else self.climb(found[0], alpha)[0]]
+        kept = [
+            found[0] if len(found) == 1 and not found[0].recedes else self._finish(found[0], alpha)
+        ]
         for point in found[1:]:
             if point.height(alpha) > kept[0].height(alpha) - RIVAL_GAP and all(
                 self._apart(point, k, alpha) for k in kept
             ):
                 kept.append(point)
         return kept
+
+    def _finish(self, point: Point, alpha: float) -> Point:
+        return self.climb(replace(point, recedes=False), alpha, patience=PATIENCE // 2)[0]
 
     def _apart(self, a: Point, b: Point, alpha: float) -> bool:
         """Is there a valley between the two?"""
@@ -181,7 +200,7 @@ class Climber:
         """The limit α → 0, which is the maximum of the likelihood even on the boundary."""
         point, (alpha, _) = self.rough_fit, self._path[-1]
         for _ in range(40):
-            last, point = point, self.climb(point, alpha := alpha / 8)[0]
+            last, point = point, self.climb(point, alpha := alpha / 8, patience=PATIENCE // 2)[0]
             if abs(point.log_likelihood - last.log_likelihood) < 1e-12 * max(
                 1, -point.log_likelihood, 1e-3 * self.likelihood.size
             ):

@@ -60,43 +60,44 @@ class Search(Tabular):
             changes += [f"− {n}" for n in self.best.names if n not in level.names]
             names = (
                 f"the best {' '.join(changes)}"
-                if changes and self.best.names
+                if 0 < len(changes) < len(level.names)
                 else ", ".join(level.names) or "none"
             )
-            fit = level.goodness
             rows.append(
                 [
                     names,
                     str(len(level.names)),
                     f"{level.log_evidence:.2f}",
                     f"{level.probability:.3g}",
-                    f"{fit.chi2:.2f}",
-                    str(fit.dof),
-                    f"{fit.p:.2g}",
+                    *level.goodness.cells(),
                 ]
             )
         how = "all" if self.exhaustive else "stepwise,"
-        return (
-            header,
-            rows,
-            [f"Tried {how} {self.tried} subsets, at α = {self.alpha:.6g}. Method: {self.method}."],
-        )
+        notes = [
+            f"Tried {how} {self.tried} subsets, at α = {self.alpha:.6g}. Method: {self.method}."
+        ]
+        if self.best.goodness.is_misfit:
+            notes.append(
+                "Even the best is a misfit: a candidate is missing, or errors are systematic."
+            )
+        return header, rows, notes
 
 
 def _score(
     setting: Setting, rows: Array, alpha: float, tasks: list[tuple[Subset, Array]]
-) -> list[tuple[float, Array]]:
-    """Return the evidence of each subset, and its peak as λ for all candidates."""
+) -> list[tuple[float, Array, bool]]:
+    """Return each subset's evidence, its peak as λ for all candidates, and whether that recedes."""
     results = []
     for subset, start in tasks:
         problem, lagrange = Problem(setting, rows[list(subset)]), np.zeros(len(rows))
         if problem.size < len(subset):  # the same level has a shorter list
-            results.append((-np.inf, lagrange))
+            results.append((-np.inf, lagrange, False))
             continue
         climber = Climber(problem)
-        peak = climber.climb(climber.at(problem.basis @ (start @ rows)), alpha, 1e-4)[0]
+        point = climber.at(problem.basis @ (start @ rows))
+        peak = climber.climb(point, alpha, 1e-4 - 2e-5 * point.log_likelihood)[0]
         lagrange[list(subset)] = problem.to_lagrange @ peak.z
-        results.append((laplace_evidence(problem, peak, alpha), lagrange))
+        results.append((laplace_evidence(problem, peak, alpha), lagrange, peak.recedes))
     return results
 
 
@@ -109,6 +110,7 @@ class _Searcher:
         self.count, self.bar, self.task = len(rows), bar, bar.add_task("Searching")
         self.evidence: dict[Subset, float] = {}
         self.peaks: dict[Subset, Array] = {}
+        self.receding: set[Subset] = set()
 
     def log_prior(self, subset: Subset) -> float:
         """K^−s for s of K candidates, normalised. It charges for how many could have been tried."""
@@ -122,14 +124,16 @@ class _Searcher:
         batches = [[(s, start) for s in fresh[i : i + TASK]] for i in range(0, len(fresh), TASK)]
         self.bar.update(self.task, total=len(self.evidence) + len(fresh))
         for batch, results in zip(batches, self.map(self.work, batches), strict=True):
-            for (subset, _), (value, peak) in zip(batch, results, strict=True):
+            for (subset, _), (value, peak, recedes) in zip(batch, results, strict=True):
                 self.evidence[subset], self.peaks[subset] = value, peak
+                if recedes:
+                    self.receding.add(subset)
             self.bar.advance(self.task, len(batch))
 
     def stepwise(self, subset: Subset, start: Array) -> None:
         """Add or drop one candidate at a time, for as long as that helps."""
         self.visit(iter([subset]), start)
-        while True:
+        while subset not in self.receding:  # its neighbours would gain just by receding further
             neighbours = [tuple(sorted(set(subset) ^ {i})) for i in range(self.count)]
             self.visit(iter(neighbours), self.peaks[subset])
             best = max([subset, *neighbours], key=lambda s: self.evidence[s] + self.log_prior(s))
@@ -146,7 +150,7 @@ def _significant(span: Climber, alpha: float) -> tuple[Subset, Array]:
         problem.to_lagrange @ np.linalg.pinv(fisher + alpha * correlation) @ problem.to_lagrange.T
     )
     lagrange = problem.to_lagrange @ peak.z
-    chosen = lagrange**2 > 9 * covariance.diagonal()
+    chosen = (lagrange**2 > 9 * covariance.diagonal()) | peak.recedes  # no peak, no error bars
     return tuple(np.flatnonzero(chosen).tolist()), lagrange * chosen
 
 
