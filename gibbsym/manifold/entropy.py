@@ -7,6 +7,7 @@ import sympy as sp
 from flint import arb
 
 from gibbsym.algebra.balls import Enclosure, to_mpf
+from gibbsym.algebra.calculus import shortest
 from gibbsym.algebra.domain import Domain, Intervals
 from gibbsym.algebra.exact import real_and_imaginary
 from gibbsym.algebra.tidy import tidy
@@ -146,7 +147,16 @@ def _exact(a: Any, b: Any, given: Intervals | None) -> sp.Expr:
         )
         return linear - state.log_partition - manifold.reference.mean
 
-    return tidy(mean_log(a) - mean_log(b), domain)
+    entropy = tidy(mean_log(a) - mean_log(b), domain)
+    return shortest(entropy, entropy.replace(sp.log, _split_log))
+
+
+def _split_log(argument: sp.Expr) -> sp.Expr:
+    """ln(c √x) as ln c + ½ ln x, so that the constants of two ln Z cancel."""
+    constant, rest = argument.as_coeff_Mul()
+    base, power = rest.as_base_exp()
+    is_root = constant > 0 and power.is_Rational and power.q == 2
+    return sp.log(constant) + power * sp.log(base) if is_root else sp.log(argument)
 
 
 def _digits(a: DigitState, b: DigitState) -> Any:

@@ -46,13 +46,17 @@ class Thermodynamics:
         self.log_partition = close(exact(log_partition), self.domain)
         fixed = (self.variable, *self.conserved)
         self.controls = tuple(s for s in symbols_of(self.log_partition, *fixed) if s not in fixed)
-        self.beta = exact(beta) if self.is_canonical else self._tidy(self._slope(self.variable))
-
-    def _slope(self, *symbols: sp.Symbol) -> sp.Expr:
-        return self._derive(self.log_partition, *symbols)
+        sharp = None if self.is_canonical else self._derive(self.log_partition, self.variable)
+        self.beta = exact(beta) if sharp is None else self._tidy(sharp)
 
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
         return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
+
+    def _conjugate(self, symbol: sp.Symbol) -> sp.Expr:
+        """(∂ ln Z/∂x)/β. With the step scaled by 1/β, each exponent's own β cancels at once."""
+        step = sp.Dummy(real=True)
+        moved = substitute(self.log_partition, {symbol: symbol + step / self.beta})
+        return substitute(self._derive(moved, step), {step: sp.S.Zero})
 
     def _by_beta(self, expr: sp.Expr) -> sp.Expr:
         return self._derive(expr, self.variable) / self._derive(self.beta, self.variable)
@@ -64,21 +68,19 @@ class Thermodynamics:
     def mean(self, w: sp.Symbol) -> sp.Expr:
         """Return the g that pairs with w, such as the particle number for μ."""
         self._require(w, self.conserved)
-        return self._tidy(self._over_beta(self._slope(w)))
+        return self._tidy(self._conjugate(w))
 
     def force(self, control: sp.Symbol) -> sp.Expr:
         """Return X = −κ/β (G4, G7): minus the pressure for V, minus the magnetisation for B."""
         self._require(control, self.controls)
-        return self._tidy(self._over_beta(-self._slope(control)))
+        return self._tidy(-self._conjugate(control))
 
     def susceptibility(
         self, parameter: sp.Symbol, at: Mapping[sp.Symbol, Any] | None = None
     ) -> sp.Expr:
         """Return ∂M/∂B, or ∂N/∂μ, at fixed temperature; with `at={B: 0}`, in zero field."""
         self._require(parameter, self.controls + self.conserved)
-        return self.at(
-            self._partial(self._slope(parameter) / self.beta, parameter, [self.beta]), at
-        )
+        return self.at(self._partial(self._conjugate(parameter), parameter, [self.beta]), at)
 
     def at(self, expr: sp.Expr, values: Mapping[sp.Symbol, Any] | None) -> sp.Expr:
         """Substitute values one by one, as a limit where the expression is singular."""

@@ -85,6 +85,18 @@ class Refuter:
                 return point if simple is None else simple
         return None
 
+    def simplest_not_real(self) -> Point | None:
+        """A point at which a side is not real, chosen to be easy to read."""
+        for point in self._simple_points(12) if self.not_real else ():
+            try:
+                with ctx.workprec(192):
+                    list(map(Enclosure(point), self.sides))
+            except NotReal:
+                return point
+            except NoEnclosure:
+                break
+        return self.not_real
+
     def thorough(self) -> Point | None:
         for point in self.box.generic_points(self.symbols, 3 if self.symbols else 1):
             if self.fails_at(point, (256, 1024, 4096, 16384)):

@@ -222,8 +222,8 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
             f"the sides are {left} and {right}" if left != right else f"the sides differ by {gap}",
             located(point),
         )
-    if refuter.not_real is not None:
-        place = ", ".join(f"{x} = {value}" for x, value in located(refuter.not_real).items())
+    if (point := refuter.simplest_not_real()) is not None:
+        place = ", ".join(f"{x} = {value}" for x, value in located(point).items())
         return Verdict("undecided", "a side is not real" + (f" at {place}" if place else ""))
     if unreal:
         return Verdict("undecided", obstacle)

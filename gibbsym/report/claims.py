@@ -47,8 +47,7 @@ def is_erratum(entry: Entry) -> bool:
 def tally(entries: Sequence[Entry]) -> str:
     checked = [entry for entry in entries if getattr(entry, "printed", "") is not None]
     counts = Counter(
-        "orders shown to be sharp" if getattr(e, "sharpness", False) and e else e.status
-        for e in checked
+        "of sharp order" if getattr(e, "sharpness", False) and e else e.status for e in checked
     )
     surprises = sum(not entry for entry in entries)
     ending = f"{surprises} did not end as expected" if surprises else "all end as expected"

@@ -372,4 +372,7 @@ def parse_latex(text: str, symbols: Any) -> Any:
     for opening, closing in (("$", "$"), ("$", "$"), (r"\[", r"\]"), (r"\(", r"\)")):
         if len(tokens) > 1 and (tokens[0].text, tokens[-1].text) == (opening, closing):
             tokens = tokens[1:-1]
-    return read(tokens, text, declare(symbols))
+    try:
+        return read(tokens, text, declare(symbols))
+    except Misread as error:
+        raise ParseError(str(error)) from None

@@ -162,6 +162,10 @@ class Printer(LatexPrinter):
                 coefficient, _ = expr.as_coeff_Mul()
                 rest = self._factors([factor for factor in top if not factor.is_Integer])
                 return rf"\frac{{{coefficient.p}}}{{{coefficient.q}}} {rest}"
+        long = [f for f in top if isinstance(f, sp.exp) and sp.count_ops(f) > 12]
+        if long and all(factor.as_base_exp()[0].is_Atom for factor in bottom):
+            rest = self._factors([factor for factor in top if factor not in long])
+            return rf"\frac{{{rest}}}{{{self._factors(bottom)}}} {self._factors(long)}"
         above, below = (
             self._print(f[0]) if len(f) == 1 else self._factors(f) for f in (top, bottom)
         )
