@@ -1,0 +1,88 @@
+"""Runs every example of the README, the manual and the docstrings."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tex
+from typer.testing import CliRunner
+
+import gibbsym
+from gibbsym.cli.main import app
+from gibbsym.files.model import ModelFile
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page):
+    """Each fenced block's language, the name of the file that it shows if any, and its text."""
+    return re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def run_session(text, names):
+    test = doctest.DocTestParser().get_doctest(text, names, "example", None, 0)
+    assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+    names.update(test.globs)
+
+
+def run_commands(text):
+    for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+        program, *words = shlex.split(line, comments=True)
+        assert program == "gibbsym"
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == ("# exits 1" in line), result.output
+        matches = doctest.OutputChecker().check_output(shown or "...", result.stdout, FLAGS)
+        assert matches, result.stdout
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
+    names = {}
+    for language, name, text in blocks(page):
+        if name:
+            Path(name).write_text(text, "utf-8")
+        if language == "pycon":
+            run_session(text, names)
+        elif language == "console":
+            run_commands(text)
+        elif language == "python":
+            subprocess.run([sys.executable, name], check=True, timeout=300)
+        elif language == "toml":
+            model = ModelFile(name)
+            assert model.manifold or model.levels or model.thermodynamics
+        elif language == "latex":
+            assert not shutil.which("pdflatex") or not tex.overfull(Path(name).resolve())
+        else:
+            assert name or language in ("sh", "text")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in gibbsym.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_docstrings():
+    found = pkgutil.walk_packages(gibbsym.__path__, "gibbsym.")
+    modules = [importlib.import_module(m.name) for m in found if m.name != "gibbsym.__main__"]
+    results = [doctest.testmod(module, optionflags=FLAGS) for module in modules]
+    assert sum(r.attempted for r in results) and not sum(r.failed for r in results)
