@@ -229,16 +229,15 @@ def test_few_candidates_are_searched_exhaustively():
     assert result.best.names in (("centre", "axis"), ("axis", "again"))
 
 
-def test_a_level_without_a_peak_says_so():
-    rng = np.random.default_rng(0)
-    ket = rng.normal(size=16) + 1j * rng.normal(size=16)
-    rho = 0.9 * np.outer(ket, ket.conj()) / np.vdot(ket, ket) + 0.1 * np.eye(16) / 16
-    chain, sample = gs.GibbsManifold(simulate.local_strings(4)), simulate.tomography(rho, 1000, rng)
-    post = gs.estimate(chain, sample)
-    assert post.is_approximate and post.goodness.is_bound and post.goodness.is_misfit
-    assert "no peak" in repr(post) and "χ² ≤" in repr(post)
-    with pytest.raises(gs.ConvergenceError, match="no peak"):
-        gs.estimate(chain, sample, method="exact").expect("XIII")
+def test_a_peak_at_huge_couplings():
+    """Small fields X under a huge ZZ mimic XX, which these data want and the level lacks."""
+    sample = Sample.from_settings({"XX": [247, 3, 3, 247], "ZZ": [247, 3, 3, 247]})
+    level = gs.GibbsManifold(["XI", "IX", "ZZ"])
+    post = gs.estimate(level, sample)
+    assert post.goodness.is_bound and "no peak" in repr(post) and "χ² ≤" in repr(post)
+    assert not post.is_approximate and post.expect("XX").mean == pytest.approx(0.98, abs=0.03)
+    assert post.rivals and abs(post.expectations[0]) < post.errors[0]  # X → −X is a symmetry
+    assert np.isnan(gs.estimate(level, sample, method="laplace").errors).all()
 
 
 def test_executors_change_nothing():

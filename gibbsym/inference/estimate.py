@@ -11,7 +11,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
 from gibbsym.inference.integrate import checked_method, hessian, integrate, is_near_boundary
 from gibbsym.inference.paper import Paper, number
-from gibbsym.inference.peak import RECEDING, Climber, Point, checked_alpha
+from gibbsym.inference.peak import Climber, Point, checked_alpha
 from gibbsym.inference.problem import Problem, Setting
 from gibbsym.inference.sample import Sample
 from gibbsym.inference.sampling import Draws
@@ -34,7 +34,7 @@ class Goodness:
     chi2: float
     dof: int
     p: float
-    is_bound: bool = False  # the fit recedes to λ = ∞, so the least χ² is lower still
+    is_bound: bool = False  # the fit was still improving at very large λ
 
     @property
     def is_misfit(self) -> bool:
@@ -139,7 +139,8 @@ class Posterior(Tabular):
 
     @cached_property
     def _covariance(self) -> Array:
-        return np.linalg.inv(hessian(self._problem, self._peaks[0], self.alpha)[1])
+        covariance = np.linalg.inv(hessian(self._problem, self._peaks[0], self.alpha)[1])
+        return covariance * np.nan if self._peaks[0].recedes else covariance  # no peak, no Gaussian
 
     def _values(self, rows: Array) -> Array:
         assert self._draws
@@ -250,7 +251,10 @@ class Posterior(Tabular):
         """What a reader of the error bars should know."""
         notes = []
         if self._peaks[0].recedes:
-            notes.append(f"{RECEDING} This is the best state found; try a larger level.")
+            notes.append(
+                "The fit still improves at very large λ, so there may be no peak, "
+                "and the state is the best that was found. A larger level may suit the data better."
+            )
         if self.is_approximate and is_near_boundary(self._problem, self._peaks[0], self.alpha):
             notes.append(
                 "The state is near the boundary, where Gaussian error bars are unsound; "

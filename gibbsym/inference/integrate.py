@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gibbsym.errors import ConvergenceError, GibbsymError
-from gibbsym.inference.peak import RECEDING, Climber, Point
+from gibbsym.inference.peak import Climber, Point
 from gibbsym.inference.problem import Problem
 from gibbsym.inference.sampling import Draws, Mixture, anneal, find_mode, importance
 from gibbsym.inference.softplus import Softplus
@@ -14,6 +14,7 @@ from gibbsym.solve.family import Array
 
 METHODS = ("auto", "exact", "laplace", "paper")
 MAX_WORK = 4e7  # operations for one value of the density
+MAX_UNASKED = 4e6  # the same for annealing by default, which at this size takes a minute or two
 MAX_IMPORTANCE = 64  # parameters
 MAX_ANNEALED = 1024
 DRAWS = 2048
@@ -81,14 +82,10 @@ def integrate(
     k, width = problem.size, problem.basis.shape[1]
     if not k:
         return Draws(np.zeros((1, 0)), np.ones(1), peaks[0].height(alpha), 0.0, "no integral")
-    if peaks[0].recedes:  # no sampler follows that valley
-        if strict:
-            raise ConvergenceError(f'{RECEDING} Use a larger level, or method="laplace".')
-        return None
     found, wanted = None, DRAWS * draws
-    affordable = k * width * (k + 8 * problem.states_count * problem.quantum) <= MAX_WORK
+    work = k * width * (k + 8 * problem.states_count * problem.quantum)
     funnel = problem.is_full and problem.quantum and k > 3
-    if affordable and not funnel and (k <= MAX_IMPORTANCE or not problem.is_full):
+    if work <= MAX_WORK and not funnel and (k <= MAX_IMPORTANCE or not problem.is_full):
 
         def density(z: Array, gradient: bool) -> tuple[Array, Array]:
             return problem.log_density(z, alpha, gradient)
@@ -97,8 +94,10 @@ def integrate(
         centres, roots = map(np.array, zip(*modes, strict=True))
         start = Mixture(centres, roots, tails=max(6, k))
         found = importance(density, start, rng) if k <= MAX_IMPORTANCE else None
-        if found is None and not problem.is_full:
+        if found is None and not problem.is_full and (strict or work <= MAX_UNASKED):
             found = anneal(density, start, rng, wanted, not draws)
+        if found and peaks[0].recedes:
+            found = _down_the_valley(found, problem, peaks[0], alpha)
     if found is None and problem.is_full and k < MAX_ANNEALED:
         target = Softplus(problem, alpha, peaks[0].state)
         found = anneal(target.log_density, target.start, rng, wanted, not draws)
@@ -108,6 +107,15 @@ def integrate(
             f'the integral over {k} parameters is out of reach; use method="laplace"'
         )
     return found
+
+
+def _down_the_valley(found: Draws, problem: Problem, peak: Point, alpha: float) -> Draws | None:
+    """The volume keeps the posterior at finite λ even if the peak recedes, but a sampler may stop
+    short of it. Sound draws lie about k/2 below the peak, and seeds differ by twice the usual."""
+    states = problem.states(found.points)
+    heights = problem.likelihood.value(states) - alpha * problem.entropy(states)
+    arrived = found.weights @ heights > peak.height(alpha) - 2 * problem.size - 10
+    return replace(found, error=2 * found.error) if arrived else None
 
 
 def _tame_start(problem: Problem, peak: Point, alpha: float) -> tuple[Array, Array]:

@@ -15,7 +15,6 @@ RIVAL_GAP = 12.0  # a peak that is more nats than this below the best has no wei
 PATIENCE = 300  # steps
 SCOUTING = 16  # steps, for a climb that may be one of many
 COLD = 1e3  # a range of ln p
-RECEDING = "The fit keeps improving as λ grows without bound, so the level has no peak."
 
 
 @dataclass
@@ -25,7 +24,7 @@ class Point:
     log_likelihood: float
     entropy: float
     # Near a degenerate ground state, huge λ mimic observables outside the level (by perturbation
-    # theory). Data that need those pull along a curved valley to λ = ∞, so that there is no peak.
+    # theory). Data that need those pull along a curved valley, often all the way to λ = ∞.
     recedes: bool = False
 
     def height(self, alpha: float) -> float:
@@ -45,6 +44,7 @@ class Climber:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.likelihood = problem, problem.likelihood
         self._path: list[tuple[float, Point]] = []  # rough peaks, by falling α
+        self._rugged = False  # has one start ever been too few?
 
     def at(self, z: Array) -> Point:
         state = self.problem.states(z)
@@ -153,7 +153,8 @@ class Climber:
     def peaks(self, alpha: float) -> list[Point]:
         """Return the peak, then any rivals."""
         found = [self.climb(self._descend(alpha, 0), alpha)[0]]
-        if self._may_have_rivals(found[0]):
+        self._rugged = self._rugged or self._may_have_rivals(found[0])
+        if self._rugged:
             rng = np.random.default_rng(0)
             for start in rng.normal(size=(STARTS, self.problem.size)):
                 start *= (
