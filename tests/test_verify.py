@@ -27,6 +27,9 @@ def test_stored_identities(case):
 
 TRUE = [
     ("asinh(sinh(x))", "x", None),
+    ("Integral(y**3/(exp(x*y) - 1), (y, 0, oo))", "pi**4/(15*x**4)", POSITIVE),
+    ("Integral(y/(exp(y/x) + 1), (y, 0, oo))", "pi**2*x**2/12", POSITIVE),
+    ("Sum(1/k**2, (k, 1, oo))", "pi**2/6", None),
     ("acosh(cosh(x))", "Abs(x)", None),
     ("asinh(x/sqrt(1 - x**2))", "atanh(x)", SIGNED),
     ("tanh(atanh(x)/2)", "x/(1 + sqrt(1 - x**2))", SIGNED),
@@ -107,6 +110,8 @@ def test_proved_and_a_tiny_change_refuted(lhs, rhs, domain):
         ("Sum(x**k, (k, 0, oo))", "1/(1 - x)", {x: (0, 2)}, "undecided"),
         ("Integral(1/(2 + cos(y)), (y, 0, 2*pi))", "0", None, "refuted"),
         ("sign(x)**2", "1", None, "refuted"),
+        ("Abs(x - 1e-30)", "x - 1e-30", UNIT, "refuted"),
+        ("Integral(y**(x - 1)/(exp(y) - 1), (y, 0, oo))", "gamma(x)*zeta(x)", UNIT, "undecided"),
         ("Abs(n - 2)", "n - 2", None, "refuted"),
         ("Abs(exp(x) - 1e9)", "1e9 - exp(x)", None, "refuted"),
         ("Abs(x**2 + y**2 - 1e-6)", "x**2 + y**2 - 1e-6", None, "refuted"),

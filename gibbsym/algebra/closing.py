@@ -107,6 +107,9 @@ def _power_sum(
     m: sp.Expr, z: sp.Expr, w: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
 ) -> sp.Expr:
     """Σ k^m z^k w(k): the operator (z d/dz)^m on the generating function of w."""
+    if (z, w, low, high) == (1, 1, 1, sp.oo):
+        _require_positive(-m - 1, domain)
+        return sp.zeta(-m)
     if not m.is_Integer or not -1 <= m <= 20 or low.is_infinite:
         raise GiveUp("there is no rule for this sum")
     y = sp.Dummy("z")
@@ -204,7 +207,7 @@ def _varying_parts(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
 def _power_integral(
     m: sp.Expr, z: sp.Expr, w: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
 ) -> sp.Expr:
-    """∫ x^m z^x w(x) dx, where w is 1 or a Gaussian."""
+    """∫ x^m z^x w(x) dx, where w is 1, a Gaussian, or the occupation of a boson or fermion."""
     _require_positive(z, domain)
     rate = sp.expand_log(sp.log(z), force=True)
     whole = m.is_Integer and 0 <= m <= 20
@@ -212,6 +215,14 @@ def _power_integral(
         _require_positive(-rate, domain)
         _require_positive(m + 1, domain)
         return sp.gamma(m + 1) / (-rate) ** (m + 1)
+    sign, growth = (1 / w).as_coeff_Add()
+    if rate == 0 and (low, high) == (0, sp.oo) and abs(sign) == 1 and isinstance(growth, sp.exp):
+        if (slope := growth.args[0] / x).has(x):
+            raise GiveUp("there is no rule for this integral")
+        _require_positive(slope, domain)
+        _require_positive(m, domain)
+        bosons = sp.gamma(m + 1) * sp.zeta(m + 1) / slope ** (m + 1)
+        return bosons if sign == -1 else (1 - 2**-m) * bosons
     if rate == 0 and (low, high) == (0, 1) and (beta := w.as_base_exp())[0] == 1 - x:
         if beta[1].has(x):
             raise GiveUp("there is no rule for this integral")

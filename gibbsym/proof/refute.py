@@ -9,8 +9,9 @@ import sympy as sp
 from flint import arb, ctx
 
 from gibbsym.algebra.balls import REAL_ON, Enclosure, NoEnclosure, NotReal
+from gibbsym.algebra.calculus import derivative
 from gibbsym.algebra.domain import Domain, Point
-from gibbsym.algebra.exact import BINDERS, nodes, symbols_of
+from gibbsym.algebra.exact import BINDERS, nodes, substitute, symbols_of
 from gibbsym.algebra.field import Budget
 
 SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
@@ -154,7 +155,7 @@ class Refuter:
         bases = list(self.box.generic_points(self.symbols, 1 if len(self.symbols) == 1 else 3))
         for kink, base in itertools.product(self._kinks(), bases):
             for x in symbols_of(kink):
-                centres = self._dips(kink, x, base)
+                centres = self._zeros(kink, x, base) or self._dips(kink, x, base)
                 for centre in centres:
                     nearest = [sp.Rational(centre).limit_denominator(10**n) for n in (1, 3, 7)]
                     steps = (
@@ -171,6 +172,14 @@ class Refuter:
                     yield from (base | {x: value} for value in dict.fromkeys(values))
                 if centres and not x.is_integer:  # descend, to reach a dip that is narrow every way
                     base = base | {x: centres[0]}
+
+    def _zeros(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
+        """The exact zero of a linear kink, which no scan finds if it is very near an end."""
+        slope = derivative(kink, x)
+        if not slope.is_Rational or slope == 0:
+            return []
+        zero = -substitute(kink, base | {x: sp.S.Zero}) / slope
+        return [zero] if zero.is_Rational and self.box.allows(x, zero) else []
 
     def _dips(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
         """Return the local minima of |kink| along one symbol, deepest first."""
