@@ -121,3 +121,23 @@ def test_certified_digits_against_mpmath(seed):
         KEYS, oracles.moments(oracles.by_eigenvalues(G), point, 45), strict=True
     ):
         assert oracles.error(getattr(state, key), wanted) < 1e-40
+
+
+def test_a_limit_is_taken_at_the_given_length():
+    n, (a, b) = sp.Symbol("n", integer=True, positive=True), gs.variables(a=[1, -1], b=[1, -1])
+    ring = gs.chain([a * b], n)
+    variance = gs.lambdify([*ring.lagrange, n], ring.correlation[0, 0])
+    assert variance(0, [1, 2, 3]).tolist() == pytest.approx([0, 4, 3])
+
+
+def test_a_long_formula_at_a_crossing():
+    m = zoo.manifold("alternating_chain6")
+    assert gs.lambdify(m.lagrange, m.entropy)(0, 1) == pytest.approx(m.at([0, 1]).entropy)
+    with pytest.raises(gs.PrecisionError, match="`at`"):
+        gs.lambdify(m.lagrange, m.entropy, 20)(0, 1)
+
+
+def test_a_point_without_a_limit_stays_undefined():
+    a, b = sp.symbols("a b")
+    for expr in (a * b / (a**2 + b**2), a**2 / b, sp.sin(1 / a)):
+        assert np.isnan(gs.lambdify([a, b], expr)(0, 0))

@@ -34,7 +34,7 @@ def test_limits_in_temperature(dimer):
     assert dimer.zero_temperature(dimer.energy, {B: (J, sp.oo)}) == J / 4 - B
     assert dimer.high_temperature(dimer.entropy) == log(4)
     assert dimer.high_temperature(dimer.susceptibility(B), 2) == 1 / (2 * T)
-    with pytest.raises(gs.NoClosedFormError, match="domain"):
+    with pytest.raises(gs.NoClosedFormError, match="sign of B - J"):
         dimer.zero_temperature(dimer.energy)
 
 
@@ -52,3 +52,19 @@ def test_both_energy_pairings_give_the_ideal_gas():
     assert sharp.heat_capacity == mean.heat_capacity == 3 * N / 2
     assert gs.verify(sharp.force(V).subs(U, mean.energy), mean.force(V))
     assert gs.verify(T * mean.derivative(mean.entropy, T, [mean.force(V), N]), 5 * N / 2)
+
+
+def test_a_spin_one_where_its_levels_cross():
+    (s,), (d, bx, bz) = gs.spins(1), sp.symbols("D B_x B_z")
+    beta = sp.Symbol("beta", positive=True)
+    chi = gs.thermodynamics(d * s.z**2 - bx * s.x - bz * s.z, beta).susceptibility(bz)
+    for digits in (None, 12):
+        value = gs.lambdify([d, bx, bz, beta], chi, digits)(1, 0, 0, 1)
+        assert float(value) == pytest.approx(float(2 / (2 + sp.E)), rel=1e-11)
+
+
+def test_a_degenerate_coupling_has_its_own_limit():
+    n, beta = sp.Symbol("n", integer=True, positive=True), sp.Symbol("beta", positive=True)
+    system = gs.thermodynamics((n - 1) * gs.operator("Z"), beta)
+    entropy = system.zero_temperature(system.entropy)
+    assert [entropy.subs(n, value) for value in (1, 2)] == [sp.log(2), 0]

@@ -29,6 +29,9 @@ TRUE = [
     ("asinh(sinh(x))", "x", None),
     ("Integral(y**3/(exp(x*y) - 1), (y, 0, oo))", "pi**4/(15*x**4)", POSITIVE),
     ("Integral(y/(exp(y/x) + 1), (y, 0, oo))", "pi**2*x**2/12", POSITIVE),
+    ("Integral(exp(-x*y**4), (y, -oo, oo))", "gamma(1/4)/(2*x**(1/4))", POSITIVE),
+    ("Integral(cos(n*y), (y, 0, 2*pi))", "0", None),
+    ("Limit(sin(x*y)/(x*y), x, 0)", "1", None),
     ("Sum(1/k**2, (k, 1, oo))", "pi**2/6", None),
     ("acosh(cosh(x))", "Abs(x)", None),
     ("asinh(x/sqrt(1 - x**2))", "atanh(x)", SIGNED),
@@ -112,6 +115,14 @@ def test_proved_and_a_tiny_change_refuted(lhs, rhs, domain):
         ("sign(x)**2", "1", None, "refuted"),
         ("Abs(x - 1e-30)", "x - 1e-30", UNIT, "refuted"),
         ("Integral(y**(x - 1)/(exp(y) - 1), (y, 0, oo))", "gamma(x)*zeta(x)", UNIT, "undecided"),
+        ("Integral(cos(k*y), (y, 0, 2*pi))", "0", None, "refuted"),
+        ("Integral(sin(n*y)*sin(y), (y, 0, pi))", "0", None, "refuted"),
+        ("Sum((-1)**(n*k), (k, 0, 2*n - 1))", "0", None, "refuted"),
+        ("Limit(x/(x + y), x, 0)", "0", None, "refuted"),
+        ("Limit(exp(-x*(n - 1)), x, oo)", "0", None, "refuted"),
+        ("Limit(exp(-x)/(y + exp(-x)), x, oo)", "0", None, "refuted"),
+        ("Limit(tanh(x*(y**2 + z**2)), x, oo)", "1", None, "refuted"),
+        ("Integral(y**2*exp(-x*y**2), (x, 0, oo))", "1", None, "not proved"),
         ("Abs(n - 2)", "n - 2", None, "refuted"),
         ("Abs(exp(x) - 1e9)", "1e9 - exp(x)", None, "refuted"),
         ("Abs(x**2 + y**2 - 1e-6)", "x**2 + y**2 - 1e-6", None, "refuted"),
@@ -139,6 +150,9 @@ def test_what_cannot_be_proved_is_not(lhs, rhs, domain, status):
         ("x*log(x/y) + (1 - x)*log((1 - x)/(1 - y))", ">=", "0", SQUARE, "proved"),
         ("(x - 1/3)**2", ">=", "1e-20", UNIT, "refuted"),
         ("tanh(x)", "<", "x", None, "refuted"),
+        ("n", ">", "1", None, "refuted"),
+        ("k**2", ">", "k", None, "refuted"),
+        ("k**2", ">=", "k", None, "proved"),
     ],
 )
 def test_inequalities(lhs, relation, rhs, domain, status):
@@ -148,6 +162,13 @@ def test_inequalities(lhs, relation, rhs, domain, status):
 def test_a_closed_end_counts():
     t = sp.Symbol("t", nonnegative=True)
     assert gs.verify(sp.sinh(t), 0, relation=">").counterexample == {t: 0}
+    assert gs.verify(Limit(sp.exp(-t * x), x, oo), 0).counterexample == {t: 0}
+    assert gs.verify(Integral(t * sp.exp(-t * x), (x, 0, oo)), 1).counterexample == {t: 0}
+
+
+def test_a_complex_symbol_is_refused():
+    with pytest.raises(gs.GibbsymError, match="not real"):
+        gs.verify(sp.Symbol("w", complex=True) ** 2, 0, relation=">=")
 
 
 def test_orders():
@@ -155,6 +176,7 @@ def test_orders():
     assert gs.verify(entropy, x**2 / 2, order=(x, 4))
     assert "order x^4" in gs.verify(entropy, x**2 / 2, order=sp.O(x**5)).reason
     assert gs.verify(sp.coth(x * y), 1 / (x * y) + x * y / 3, order=(x, 3))
+    assert "where y = 0" in gs.verify(x / (x + y), 0, order=(x, 1)).reason
 
 
 def test_matrices_and_the_entry_that_fails():

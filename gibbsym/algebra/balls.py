@@ -11,7 +11,7 @@ from flint import acb, arb, ctx, fmpz_poly
 
 from gibbsym.algebra.exact import to_fmpq
 from gibbsym.algebra.rootsum import RootSumExp, residues
-from gibbsym.errors import GibbsymError, PrecisionError
+from gibbsym.errors import GibbsymError, NoClosedFormError, PrecisionError
 
 MAX_TERMS = 100_000
 MAX_INTEGRAL_BITS = 3000
@@ -69,7 +69,7 @@ class NotReal(ArithmeticError):
     """A subexpression is certainly not real at this point."""
 
 
-class NoEnclosure(GibbsymError):
+class NoEnclosure(NoClosedFormError):
     """An expression holds something that ball arithmetic cannot evaluate."""
 
 
@@ -144,7 +144,9 @@ class Enclosure:
         body = expr.func(expr.function, *inner) if inner else expr.function
         first, last = self(low).unique_fmpz(), self(high).unique_fmpz()
         if first is None or last is None or not -1 <= last - first < MAX_TERMS:
-            raise NoEnclosure(f"cannot add up the terms of {expr}")
+            raise NoEnclosure(
+                f"{expr} has no closed form and too many terms; give it a finite upper limit"
+            )
         for k in range(int(first), int(last) + 1):
             yield Enclosure(self.point | {index: sp.Integer(k)})(body)
 
@@ -159,7 +161,7 @@ class Enclosure:
             raise NoEnclosure("only single definite integrals can be enclosed")
         variable, low, high = expr.limits[0]
         if not (self(low).is_finite() and self(high).is_finite()):
-            raise NoEnclosure("an improper integral cannot be enclosed")
+            raise NoEnclosure(f"{expr} has no closed form, and is improper; give it finite limits")
         if ctx.prec > MAX_INTEGRAL_BITS:
             return arb.nan()
         body = expr.function.rewrite([sp.atanh, sp.asinh, sp.atan, sp.asin, sp.acos], sp.log)

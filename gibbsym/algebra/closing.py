@@ -17,8 +17,8 @@ from gibbsym.algebra.decide import in_each_case, is_zero, prove_sign, sign_on
 from gibbsym.algebra.domain import Domain
 from gibbsym.algebra.exact import nodes, substitute
 from gibbsym.algebra.field import Budget, GiveUp
-from gibbsym.algebra.limits import limit
 from gibbsym.algebra.normal import NormalForm
+from gibbsym.algebra.special import limit_everywhere, special_values
 from gibbsym.algebra.tidy import tidy
 
 OPERATIONS = (sp.Derivative, sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs)
@@ -49,7 +49,8 @@ def _carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
     if isinstance(expr, sp.Limit):
         body, x, point, direction = expr.args
         sides = {"+": [1], "-": [-1], "+-": [1, -1]}[str(direction)]
-        first, *rest = (limit(close(body, domain), x, point, side, domain) for side in sides)
+        body = close(body, domain)
+        first, *rest = (limit_everywhere(body, x, point, side, domain) for side in sides)
         if rest and rest[0] != first and not is_zero(first - rest[0], domain):
             raise GiveUp("the two sides have different limits")
         return first
@@ -122,6 +123,8 @@ def _power_sum(
     elif w == 1 and m >= 0 and is_zero(z - 1, domain):
         return (sp.bernoulli(m + 1, high + 1) - sp.bernoulli(m + 1, low)) / (m + 1)
     elif w == 1:
+        if _has_integers(z):
+            require_continuous(sp.Tuple(1 / (z - 1)), domain)
         total = (y ** (high + 1) - y**low) / (y - 1)
     elif low == 0 and high is sp.oo and w == 1 / sp.factorial(k):
         total = sp.exp(y)
@@ -151,13 +154,16 @@ def _telescoped(
     require_continuous(sp.Tuple(body, primitive), inside)
     if not is_zero(substitute(primitive, {k: k + 1}) - primitive - body, inside):
         raise GiveUp("the antidifference did not check")
-    top = limit(primitive, k, high, 1, domain) if high is sp.oo else primitive.subs(k, high + 1)
-    return top - primitive.subs(k, low)
+    if high is sp.oo:
+        return limit_everywhere(primitive, k, high, 1, domain) - primitive.subs(k, low)
+    return primitive.subs(k, high + 1) - primitive.subs(k, low)
 
 
 def _require_positive(expr: sp.Expr, domain: Domain) -> None:
     box, moved = domain.straighten()
-    if prove_sign(substitute(expr, moved), box, Budget(STEPS)) != 2:
+    if prove_sign(substitute(expr, moved), box, Budget(STEPS)) != 2 or special_values(
+        [expr], domain
+    ):
         raise GiveUp("convergence could not be proved")
 
 
@@ -192,7 +198,8 @@ def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: 
         with suppress(GiveUp):
             require_continuous(_varying_parts(primitive, x), inside)
             if is_zero(derivative(primitive, x) - body, inside):
-                value = limit(primitive, x, high, -1, domain) - limit(primitive, x, low, 1, domain)
+                value = limit_everywhere(primitive, x, high, -1, domain)
+                value -= limit_everywhere(primitive, x, low, 1, domain)
                 if not value.has(sp.oo, -sp.oo, sp.nan):
                     return value
     raise GiveUp("no antiderivative was found")
@@ -200,14 +207,19 @@ def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: 
 
 def _varying_parts(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """Drop constant factors, whose poles are no break along x."""
-    terms = (term.as_independent(x, as_Add=False)[1] for term in sp.Add.make_args(expr))
-    return sp.Tuple(*terms)
+    factors = (factor for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term))
+    return sp.Tuple(*(factor for factor in factors if factor.has(x) or _has_integers(factor)))
+
+
+def _has_integers(expr: sp.Expr) -> bool:
+    """A pole at an integer is not removable: SymPy takes sin(πn)/n for 0, even where n = 0."""
+    return any(symbol.is_integer for symbol in expr.free_symbols)
 
 
 def _power_integral(
     m: sp.Expr, z: sp.Expr, w: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
 ) -> sp.Expr:
-    """∫ x^m z^x w(x) dx, where w is 1, a Gaussian, or the occupation of a boson or fermion."""
+    """∫ x^m z^x w(x) dx, where w is 1, an exponential, or the occupation of a boson or fermion."""
     _require_positive(z, domain)
     rate = sp.expand_log(sp.log(z), force=True)
     whole = m.is_Integer and 0 <= m <= 20
@@ -229,6 +241,9 @@ def _power_integral(
         _require_positive(m + 1, domain)
         _require_positive(beta[1] + 1, domain)
         return sp.gamma(m + 1) * sp.gamma(beta[1] + 1) / sp.gamma(m + beta[1] + 2)
+    if rate == 0 and high is sp.oo and isinstance(w := sp.powsimp(w), sp.exp):
+        with suppress(GiveUp):
+            return _stretched_integral(m, -w.args[0], x, low, domain)
     y = sp.Dummy("rate")
     if w == 1 and whole and not (low.is_infinite or high.is_infinite):
         if is_zero(rate, domain):
@@ -242,15 +257,22 @@ def _power_integral(
         _require_positive(width, domain)
         rate += derivative(exponent, x).subs(x, 0)
         total = sp.sqrt(2 * sp.pi / width) * sp.exp(y**2 / (2 * width) + exponent.subs(x, 0))
-    elif isinstance(w, sp.exp) and rate == 0 and (low, high) == (0, sp.oo):
-        _require_positive(width := -w.args[0] / x**2, domain)
-        _require_positive(m + 1, domain)
-        if width.has(x):
-            raise GiveUp("not a Gaussian")
-        return sp.gamma((m + 1) / 2) / (2 * width ** ((m + 1) / 2))
     else:
         raise GiveUp("there is no rule for this integral")
     return substitute(derivative(total, *[y] * m), {y: rate})
+
+
+def _stretched_integral(
+    m: sp.Expr, decay: sp.Expr, x: sp.Symbol, low: sp.Expr, domain: Domain
+) -> sp.Expr:
+    """∫ x^m exp(−c x^p) dx up to ∞, from 0 or, if the integrand is even, from −∞."""
+    c, p = sp.factor_terms(decay).as_coeff_exponent(x)
+    is_even = low is -sp.oo and m.is_even and p.is_even
+    if c.has(x) or not (low == 0 or is_even):
+        raise GiveUp("there is no rule for this integral")
+    for value in (c, p, m + 1):
+        _require_positive(value, domain)
+    return (2 if is_even else 1) * sp.gamma((m + 1) / p) / (p * c ** ((m + 1) / p))
 
 
 def _antiderivatives(body: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:

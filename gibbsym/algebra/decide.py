@@ -117,7 +117,7 @@ def prove_sign(expr: sp.Expr, box: Domain, budget: Budget) -> Sign:
         found.append(sign)
         if (total := sign_of_sum(found)) is None:
             return None
-        whole = form.domain is box and not form.assumed
+        whole = len(found) == 1 and form.domain is box and not form.assumed
     return total if whole else weak(total)
 
 

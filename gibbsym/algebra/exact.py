@@ -118,7 +118,7 @@ def symbols_of(*values: Any) -> list[sp.Symbol]:
             found |= node.free_symbols
     names = set()
     for symbol in found:
-        if symbol.is_real is False:
+        if symbol.is_real is False or (symbol.is_complex and not symbol.is_real):
             raise GibbsymError(f"the symbol {symbol} is not real; gibbsym works with real symbols")
         if not symbol.is_Dummy and symbol.name in names:
             raise GibbsymError(

@@ -23,48 +23,66 @@ GRUNTZ_SIZE = 80
 
 class DependsOnSign(GiveUp):
     def __init__(self, expr: sp.Expr) -> None:
-        super().__init__(f"the limit depends on the sign of {expr}")
+        plain = expr.as_content_primitive()[1]
+        plain = -plain if plain.could_extract_minus_sign() else plain
+        super().__init__(f"the limit depends on the sign of {plain}")
 
 
 def limit(
-    expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int = 1, domain: Domain | None = None
+    expr: sp.Expr,
+    symbol: sp.Symbol,
+    point: sp.Expr,
+    side: int = 1,
+    domain: Domain | None = None,
+    nonzero: list[sp.Expr] | None = None,
 ) -> sp.Expr:
-    """Return the limit from above (side 1) or below (side −1). Raises GiveUp if none is found."""
+    """Return the limit from above (side 1) or below (side −1). Raises GiveUp if none is found.
+
+    It may be wrong where one of the expressions that it adds to `nonzero` vanishes.
+    """
     domain, t = domain or Domain(), sp.Dummy("t", positive=True)
+    nonzero = [] if nonzero is None else nonzero
     if point.is_infinite:
         moved = substitute(expr, {symbol: t if point is sp.oo else -t})
         near = substitute(moved, {t: 1 / t})
     else:
         moved, near = None, substitute(expr, {symbol: point + side * t})
-    try:
-        return _by_series(near, t, domain)
-    except DependsOnSign:
-        raise
-    except GiveUp:
-        pass
-    try:
-        if moved is not None:
-            return _Asymptotics(t, domain).limit(moved)
-    except DependsOnSign:
-        raise
-    except GiveUp:
-        pass
+    routes = [lambda assumed: _by_series(near, t, domain, assumed)]
+    if moved is not None:
+        routes.append(lambda assumed: _Asymptotics(t, domain, assumed).limit(moved))
+    for route in routes:
+        assumed: list[sp.Expr] = []
+        try:
+            value = route(assumed)
+        except DependsOnSign:
+            raise
+        except GiveUp:
+            continue
+        nonzero += assumed
+        return value
+    nonzero += [n for n in nodes([near]) if not n.has(t) and (n.is_Symbol or _is_linear(n))]
     return _by_gruntz(near, t, domain)
 
 
-def _by_series(expr: sp.Expr, t: sp.Symbol, domain: Domain) -> sp.Expr:
-    for power, c in coefficients(expr, t, 1, domain):
+def _is_linear(expr: sp.Basic) -> bool:
+    return expr.is_Add and all(term.as_coeff_Mul()[1].is_Atom for term in expr.args)
+
+
+def _by_series(expr: sp.Expr, t: sp.Symbol, domain: Domain, nonzero: list[sp.Expr]) -> sp.Expr:
+    for power, c in coefficients(expr, t, 1, domain, nonzero):
         if power == 0:
             return c
         if not is_zero(c, domain):
-            return _sign(c, domain) * sp.oo
+            return _sign(c, domain, nonzero) * sp.oo
     return sp.S.Zero
 
 
-def _sign(expr: sp.Expr, domain: Domain) -> int:
+def _sign(expr: sp.Expr, domain: Domain, nonzero: list[sp.Expr]) -> int:
     sign = sign_on(expr, domain)
     if sign is None:
         raise DependsOnSign(expr)
+    if sign:
+        nonzero.append(expr)
     return sign
 
 
@@ -88,33 +106,35 @@ def _by_gruntz(expr: sp.Expr, t: sp.Symbol, domain: Domain) -> sp.Expr:
 class _Asymptotics(Tidier):
     """t → ∞ in ratios and logarithms of sums of exp(rate × t), as at zero temperature."""
 
-    def __init__(self, t: sp.Symbol, domain: Domain) -> None:
+    def __init__(self, t: sp.Symbol, domain: Domain, nonzero: list[sp.Expr]) -> None:
         super().__init__(domain, steps=400_000)
-        self.t = t
+        self.t, self.nonzero = t, nonzero
 
     def limit(self, expr: sp.Expr) -> sp.Expr:
         self.budget = Budget(self.steps)
         rate, ratio = self.run(lambda: self._dominant(self.convert(expr), True))
-        if (sign := _sign(rate, self.domain)) < 0 or ratio == 0:
+        if (sign := _sign(rate, self.domain, self.nonzero)) < 0 or ratio == 0:
             return sp.S.Zero
         near = substitute(ratio, {self.t: 1 / self.t})
         if sign == 0:
-            return _by_series(near, self.t, self.domain)
-        terms = coefficients(near, self.t, 8, self.domain)
+            return _by_series(near, self.t, self.domain, self.nonzero)
+        terms = coefficients(near, self.t, 8, self.domain, self.nonzero)
         lead = next((c for _, c in terms if not is_zero(c, self.domain)), None)
         if lead is None:
             raise GiveUp("the leading term could not be found")
-        return _sign(lead, self.domain) * sp.oo
+        return _sign(lead, self.domain, self.nonzero) * sp.oo
 
     def _dominant(self, value: Frac, logs: bool) -> tuple[sp.Expr, sp.Expr]:
         """Return r and f such that the value is exp(rt) (f + something exponentially small)."""
         if value.num.is_zero():
             return sp.S.Zero, sp.S.Zero
         (up, top), (down, bottom) = self._leading(value.num), self._leading(value.den)
+        for part in (bottom,) if logs else (top, bottom):
+            self.nonzero.append(sp.LC(part, self.t) if part.is_polynomial(self.t) else part)
         plain = {}
         for g in self.used(value.num, value.den):
             if g.kind == "log" and logs and g.expr.has(self.t):
-                if g in self.used(value.den) or _sign(up - down, self.domain) > 0:
+                if g in self.used(value.den) or _sign(up - down, self.domain, self.nonzero) > 0:
                     raise GiveUp("what the logarithm drops might matter")
                 rate, ratio = self._dominant(g.argument, False)
                 plain[g.expr] = rate * self.t + sp.log(ratio)
@@ -138,7 +158,7 @@ class _Asymptotics(Tidier):
         point = next(box.generic_points(symbols_of(*placed.values()), 1))
         top = max(groups, key=lambda rate: placed[rate].subs(point).evalf(30))
         for rate in groups:
-            if rate != top and _sign(top - rate, self.domain) <= 0:
+            if rate != top and _sign(top - rate, self.domain, self.nonzero) <= 0:
                 raise GiveUp("two rates coincide")
         return top, self.plain(groups[top])
 
@@ -158,7 +178,7 @@ def value_at(expr: Any, values: dict[sp.Symbol, sp.Expr], tidy: Tidier | None = 
 def limit_at(expr: sp.Expr, place: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.Expr:
     """Return the limit at a point if all approaches agree on it, and NaN otherwise."""
     t, limits = sp.Dummy("t", positive=True), []
-    for steps in _approaches(len(place), t):
+    for steps in approaches(len(place), t):
         along = substitute(expr, {s: x + step for (s, x), step in zip(place, steps, strict=True)})
         if not _is_real_near(along, t):
             continue
@@ -173,7 +193,7 @@ def limit_at(expr: sp.Expr, place: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.
     return limits[0] if limits and not limits[0].has(sp.nan, sp.zoo) else sp.nan
 
 
-def _approaches(count: int, t: sp.Symbol) -> Iterator[list[sp.Expr]]:
+def approaches(count: int, t: sp.Symbol) -> Iterator[list[sp.Expr]]:
     """Both sides for one symbol. For more, also parabolas, which expose x²/y and its kin."""
     rng = random.Random(0)
     line = [(3 * i + 1) * t for i in range(count)]

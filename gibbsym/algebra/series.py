@@ -61,8 +61,8 @@ class Series:
 
 
 class _Expander:
-    def __init__(self, t: sp.Symbol, length: int, domain: Domain) -> None:
-        self.t, self.length, self.domain = t, length, domain
+    def __init__(self, t: sp.Symbol, length: int, domain: Domain, nonzero: list[sp.Expr]) -> None:
+        self.t, self.length, self.domain, self.nonzero = t, length, domain, nonzero
         self.known: dict[sp.Expr, Series] = {}
         self.derive = Differentiator()
 
@@ -111,6 +111,7 @@ class _Expander:
             if not series.terms:
                 raise _TooShort
             if not is_zero(series.terms[0], self.domain):
+                self.nonzero.append(series.terms[0])
                 break
             series = Series(series.start + 1, series.terms[1:])
         return series
@@ -128,6 +129,13 @@ class _Expander:
             terms.append(sp.Add(*parts) / (n * a[0]))
         return Series(int(start), terms)
 
+    def _at_branch_point(self, function: type, inner: Series, end: sp.Expr) -> Series:
+        """acos x = 2 asin √((1 − x)/2), which has a series where two roots of a cubic cross."""
+        gap = (self.constant(sp.S.One) + inner * self.constant(-end)) * self.constant(sp.S.Half)
+        angle = self._compose(sp.asin, self._power(gap, sp.S.Half))
+        slope = 2 * end if function is sp.acos else -2 * end
+        return self.constant(function(end)) + angle * self.constant(slope)
+
     def _compose(self, function: type, inner: Series) -> Series:
         inner = self._leading(inner, until=0)
         if inner.start < 0:
@@ -138,6 +146,10 @@ class _Expander:
         for special in (sp.S.Zero, sp.S.One, sp.S.NegativeOne):
             if not centre.is_Number and is_zero(centre - special, self.domain):
                 centre = special
+        if function in (sp.acos, sp.asin) and abs(centre) == 1:
+            return self._at_branch_point(function, inner, centre)
+        if function is sp.log:
+            self.nonzero.append(centre)
         step = Series(1, [inner[n] for n in range(1, inner.end)]).trimmed()
         total, power, slope = self.constant(sp.S.Zero), self.constant(sp.S.One), function(x)
         for n in range(min(inner.end, self.length)):
@@ -152,13 +164,20 @@ class _Expander:
 
 
 def coefficients(
-    expr: sp.Expr, t: sp.Symbol, order: int, domain: Domain | None = None
+    expr: sp.Expr,
+    t: sp.Symbol,
+    order: int,
+    domain: Domain | None = None,
+    nonzero: list[sp.Expr] | None = None,
 ) -> Iterator[tuple[int, sp.Expr]]:
-    """Yield each power below t^order with its coefficient, for t → 0 from above."""
-    length = max(order, 1)
+    """Yield each power below t^order with its coefficient, for t → 0 from above.
+
+    The series may fail where a leading term vanishes. Those terms are added to `nonzero`.
+    """
+    length, nonzero = max(order, 1), [] if nonzero is None else nonzero
     while length <= MAX_TERMS:
         try:
-            series = _Expander(t, length, domain or Domain())(expr)
+            series = _Expander(t, length, domain or Domain(), nonzero)(expr)
         except _TooShort:
             length *= 2
             continue

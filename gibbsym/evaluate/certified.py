@@ -1,19 +1,22 @@
 """Values at one exact point, by ball arithmetic at rising precision."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy as sp
 from flint import arb, ctx
 
 from gibbsym.algebra.balls import Enclosure, NotReal, precisions, settled
+from gibbsym.algebra.calculus import size
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.domain import Point
-from gibbsym.algebra.exact import nodes, substitute
-from gibbsym.algebra.limits import limit_at
+from gibbsym.algebra.exact import nodes, substitute, symbols_of
+from gibbsym.algebra.limits import approaches, limit_at
 from gibbsym.errors import PrecisionError
 
 EXTRA_BITS = 100_000
 UNDERFLOW = -1080
+MAX_EXACT = 400  # operations; for a float, a larger formula is quicker to approach numerically
 
 
 def enclose(
@@ -22,7 +25,8 @@ def enclose(
     """Return balls whose radii are below 2^−bits of the largest entry.
 
     An entry at a removable singularity is its limit, one at a pole is infinite or NaN, and one
-    that is not real is NaN. With `underflow`, what no double can hold may be returned as zero.
+    that is not real is NaN. With `underflow`, which is for doubles, what they cannot hold may be
+    returned as zero, and a limit need not be exact.
     """
     exprs, final = dict(enumerate(entries)), {}
     for attempt, precision in enumerate(precisions(bits + 64, bits + EXTRA_BITS)):
@@ -32,7 +36,7 @@ def enclose(
                 try:
                     balls[i] = value(expr)
                     if attempt in (1, 3) and not balls[i].is_finite():
-                        exprs[i] = _filled(expr, point, value)
+                        exprs[i] = _filled(expr, point, value, not underflow)
                         balls[i] = value(exprs[i])
                 except NotReal:
                     exprs[i] = sp.nan
@@ -51,7 +55,7 @@ def enclose(
     )
 
 
-def _filled(expr: sp.Expr, point: Point, value: Enclosure) -> sp.Expr:
+def _filled(expr: sp.Expr, point: Point, value: Enclosure, certain: bool) -> sp.Expr:
     """Take the limit in the symbols of those parts that are singular at the point."""
     moving = set()
     for node in nodes([expr]):
@@ -60,5 +64,50 @@ def _filled(expr: sp.Expr, point: Point, value: Enclosure) -> sp.Expr:
         if fails and all(x is None or x.is_finite() for x in inputs):
             if node in (sp.nan, sp.zoo, sp.oo, -sp.oo):
                 return sp.nan
-            moving |= node.free_symbols
-    return limit_at(expr, tuple((s, point[s]) for s in sorted(moving, key=sp.default_sort_key)))
+            moving |= node.base.free_symbols if node.is_Pow else node.free_symbols
+    # The limit is shared by all values of the other symbols, unless they set the order of a zero.
+    powers = {s for node in nodes([expr]) if node.is_Pow for s in node.exp.free_symbols}
+    pinned = {s: x for s, x in point.items() if s.is_integer or s in powers - moving}
+    place = tuple((s, point[s]) for s in sorted(moving - pinned.keys(), key=sp.default_sort_key))
+    expr = substitute(expr, pinned)
+    if certain or size(expr) <= MAX_EXACT:
+        found = limit_at(expr, place)
+        if found is not sp.nan:
+            return found
+    near = _nearby(expr, point)
+    if certain and near is not sp.nan:
+        raise PrecisionError(
+            f"the formula is singular at {point}, and its limit there has no exact proof; "
+            "the manifold's `at` needs no formula"
+        )
+    return near
+
+
+def _nearby(expr: sp.Expr, point: Point) -> sp.Expr:
+    """The value that every approach has reached at a distance of 2^−400, or else NaN."""
+    t, moving, pairs = sp.Dummy(), symbols_of(expr), []
+    for steps in approaches(len(moving), t):
+        with suppress(NotReal):
+            ends = []
+            for distance in (sp.S.Half**200, sp.S.Half**400):
+                moved = {
+                    s: point[s] + d.subs(t, distance) for s, d in zip(moving, steps, strict=True)
+                }
+                ends.append(_ball(expr, point | moved))
+            pairs.append(ends)
+    if not pairs or not all(ball.is_finite() for pair in pairs for ball in pair):
+        return sp.nan
+    if all(near.contains(0) or abs(near) < abs(far) * 2.0**-50 for far, near in pairs):
+        return sp.S.Zero
+    first = pairs[0][1]
+    agree = all(abs(ball - first) < abs(first) * 2.0**-50 for pair in pairs for ball in pair)
+    return sp.Rational(first.mid().str(20, radius=False)) if agree else sp.nan
+
+
+def _ball(expr: sp.Expr, point: Point) -> arb:
+    for precision in precisions(2048, 16384):
+        with ctx.workprec(precision):
+            ball = Enclosure(point)(expr)
+            if settled([ball], 64) or abs(ball) < arb(2) ** UNDERFLOW:
+                return ball
+    return arb.nan()

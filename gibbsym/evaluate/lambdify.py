@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb
 from numpy.typing import NDArray
 
-from gibbsym.algebra.balls import Enclosure, NotReal, digit_bits, to_mpf
+from gibbsym.algebra.balls import Enclosure, NotReal, digit_bits, settled, to_mpf
 from gibbsym.algebra.closing import OPERATIONS, close
 from gibbsym.algebra.exact import (
     entries_of,
@@ -110,10 +110,14 @@ class _DigitFunction(_Function):
         return [r[()] for r in results] if self.is_list else results[0][()]
 
     def _at(self, quantity: _Quantity, point: list[sp.Expr]) -> list[Any]:
-        known = quantity.known
-        if known and not known.index:
-            balls = known.source.balls([point[i] for i in quantity.columns], known.order, self.bits)
-        else:
+        known, balls = quantity.known, []
+        if known:
+            own, spare = [point[i] for i in quantity.columns], 32 * bool(known.index)
+            balls = known.source.balls(own, known.order, self.bits + spare)
+            if known.index:  # one entry, which may be too small for the digits of the largest
+                entry = balls[np.ravel_multi_index(known.index, (len(own),) * known.order)]
+                balls = [entry] if settled([entry], self.bits) else []
+        if not balls:
             balls = enclose(
                 quantity.entries, dict(zip(self.symbols, point, strict=True)), self.bits
             )

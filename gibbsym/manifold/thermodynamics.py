@@ -5,14 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.utilities import dotprodsimp
 
 from gibbsym.algebra.calculus import Differentiator
 from gibbsym.algebra.closing import close
 from gibbsym.algebra.domain import Domain, Intervals
 from gibbsym.algebra.exact import exact, substitute, symbol_list, symbols_of
 from gibbsym.algebra.field import GiveUp
-from gibbsym.algebra.limits import limit
 from gibbsym.algebra.series import coefficients
+from gibbsym.algebra.special import limit_everywhere
 from gibbsym.algebra.tidy import Tidier, tidy
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.manifold.manifold import GibbsManifold
@@ -157,22 +158,20 @@ class Thermodynamics:
                 f"it is unclear which of {spare} may vary; add the others to `fixed`"
             )
         moving = moving[: len(held) + 1]
-        top, bottom = (self._derive.jacobian([z, *held], moving).det("laplace") for z in (x, y))
+        with dotprodsimp(False):  # SymPy would expand each product, which can take minutes
+            top, bottom = (self._derive.jacobian([z, *held], moving).det("laplace") for z in (x, y))
         if self._tidy(bottom) == 0:
             raise GibbsymError(f"{y} cannot vary while {held} stay fixed")
         return top / bottom
 
     def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
         try:
-            return (
-                tidy(value, domain)
-                if (value := limit(expr, symbol, point, 1, domain)).is_finite is not False
-                else value
-            )
+            value = limit_everywhere(expr, symbol, point, 1, domain)
         except GiveUp as reason:
             raise NoClosedFormError(
-                f"{reason}; narrow the couplings with `domain`, or give them values"
+                f"{reason}; give the couplings values, or narrow their ranges"
             ) from None
+        return value if value.has(sp.oo, -sp.oo, sp.Piecewise) else tidy(value, domain)
 
     def _in_beta(self, expr: Any, beta: sp.Symbol) -> sp.Expr:
         if not self.is_canonical:
@@ -191,7 +190,7 @@ class Thermodynamics:
         )
 
     def high_temperature(self, expr: Any, order: int = 1) -> sp.Expr:
-        """Return the series in β up to terms of order β^order; by default, just the limit."""
+        """Return the series in β with an error of O(β^order); by default, just the limit."""
         beta = sp.Dummy("beta", positive=True)
         try:
             terms = list(coefficients(self._in_beta(expr, beta), beta, order, self.domain))
@@ -204,7 +203,8 @@ def _one_symbol(value: Any) -> sp.Symbol:
     symbols = symbols_of(exact(value))
     if len(symbols) != 1:
         raise GibbsymError(
-            f"β or the energy must be a symbol, or a function of one such as 1/T; got {value}"
+            f"β or the energy must be a symbol, or a function of one such as 1/T, with k_B = 1; "
+            f"got {value}"
         )
     return symbols[0]
 

@@ -102,7 +102,10 @@ class Refuter:
         for point in self.box.generic_points(self.symbols, 3 if self.symbols else 1):
             if self.fails_at(point, (256, 1024, 4096, 16384)):
                 return point
-        points = itertools.chain(self._simple_points(40), self._scattered(), self._near_kinks())
+        origin = [dict.fromkeys(self.symbols, sp.S.Zero)]
+        points = itertools.chain(
+            self._simple_points(40), origin, self._scattered(), self._near_kinks()
+        )
         return next((p for p in points if self.symbols and self.fails_at(p, (512,))), None)
 
     def _simple_values(self, symbol: sp.Symbol) -> list[sp.Expr]:

@@ -23,6 +23,7 @@ from gibbsym.algebra.field import Budget, GiveUp, OverBudget
 from gibbsym.algebra.normal import JUMPS
 from gibbsym.algebra.real import NegativeArgument
 from gibbsym.algebra.series import coefficients
+from gibbsym.algebra.special import is_undefined, special_values
 from gibbsym.errors import GibbsymError
 from gibbsym.operators.operator import Operator
 from gibbsym.proof.inequality import lower_sign
@@ -61,11 +62,12 @@ def verify(
     """
     if isinstance(lhs, sp.core.relational.Relational):
         lhs, rhs, relation, domain = lhs.lhs, lhs.rhs, lhs.rel_op, domain or rhs
-    if (
-        rhs is None
-        or isinstance(lhs, bool | sp.logic.boolalg.BooleanAtom)
-        or relation not in RELATIONS
-    ):
+    if isinstance(lhs, bool | sp.logic.boolalg.BooleanAtom):
+        raise GibbsymError(
+            f"the relation arrived already evaluated, as {lhs}; "
+            'pass its two sides, as in verify(a, b, relation=">=")'
+        )
+    if rhs is None or relation not in RELATIONS:
         raise GibbsymError(f"verify needs two sides and one of the relations {RELATIONS}")
     if relation in ("<=", "<"):
         lhs, rhs, relation = rhs, lhs, relation.replace("<", ">")
@@ -175,8 +177,9 @@ def _infinite(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: 
 def _to_order(
     lhs: sp.Expr, rhs: sp.Expr, domain: Domain, eps: sp.Symbol, order: int, steps: int
 ) -> Iterator[Verdict]:
+    nonzero: list[sp.Expr] = []
     try:
-        left, right = (dict(coefficients(side, eps, order, domain)) for side in (lhs, rhs))
+        left, right = (dict(coefficients(side, eps, order, domain, nonzero)) for side in (lhs, rhs))
     except GiveUp as reason:
         yield Verdict("undecided", str(reason))
         return
@@ -189,6 +192,20 @@ def _to_order(
             if verdict
             else replace(verdict, reason=f"at order {eps}^{power}, {verdict.reason}")
         )
+    try:
+        special = special_values(nonzero, domain)
+    except GiveUp as reason:
+        yield Verdict("undecided", str(reason))
+        return
+    for x, value in special:
+        a, b = (substitute(side, {x: value}) for side in (lhs, rhs))
+        if not is_undefined(sp.Tuple(a, b)):
+            for verdict in _to_order(a, b, domain, eps, order, steps):
+                yield (
+                    verdict
+                    if verdict
+                    else replace(verdict, reason=f"where {x} = {value}, {verdict.reason}")
+                )
 
 
 def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: int) -> Verdict:
@@ -219,7 +236,9 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
         gap = (refuter.values[0] - refuter.values[1]).str(3, radius=False)
         return Verdict(
             "refuted",
-            f"the sides are {left} and {right}" if left != right else f"the sides differ by {gap}",
+            f"the sides are {left} and {right}"
+            if left != right or gap == "0"
+            else f"the sides differ by {gap}",
             located(point),
         )
     if (point := refuter.simplest_not_real()) is not None:
@@ -232,7 +251,8 @@ def _scalar(lhs: sp.Expr, rhs: sp.Expr, relation: str, domain: Domain, steps: in
         unresolved = any(isinstance(node, OPERATIONS) for node in refuter.nodes)
         reason = "a sum, integral or limit could not be carried out" if unresolved else obstacle
         return Verdict("undecided", f"{reason}, and the sides could not be compared numerically")
-    reason = f"{len(good)} points bear it out to {min(good)} digits, but {obstacle}"
+    places = f" at {len(good)} points" if refuter.symbols else ""
+    reason = f"it holds to {min(good)} digits{places}, but {obstacle}"
     return Verdict("supported", reason, points=len(good), digits=min(good))
 
 
