@@ -112,3 +112,12 @@ def test_a_linear_error_bar_ignores_far_outcomes_that_never_occur():
     m = gs.GibbsManifold({"k": np.arange(41)}, weights)
     mean, error = gs.estimate(m, gs.Sample.from_counts(counts)).linear("k")
     assert_allclose([mean, error], [0.61, (0.61 / 200) ** 0.5], rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    "text", ["pauli,mean,error,shots\nZ,0.5,0.2,1000", "pauli,mean,Error\nZ,0.5,0.2"]
+)
+def test_stated_errors_are_used(text, tmp_path):
+    (tmp_path / "means.csv").write_text(text)
+    post = gs.estimate(gs.GibbsManifold(["Z"]), gs.read_sample(tmp_path / "means.csv"))
+    assert post.linear("Z") == pytest.approx((0.5, 0.2))

@@ -252,3 +252,22 @@ def test_notebooks_show_names_as_text():
     post = gs.estimate(gs.GibbsManifold({"<b>": [1, 0]}), Sample.from_counts([3, 4]))
     assert "<td>&lt;b&gt;</td>" in post._repr_html_()
     assert "Verdict" in gs.compare(DIE, WOLF)._repr_html_()
+
+
+def test_data_beyond_the_boundary_are_a_misfit_even_without_spare_data():
+    sample = Sample.from_settings({"X": [975, 25], "Z": [975, 25]})
+    post = gs.estimate(gs.GibbsManifold(["X", "Z"]), sample, method="laplace")
+    assert post.goodness.is_misfit and post.goodness.dof == 1
+    assert [row[0] for row in post.table()[1]] == ["X", "Z"]
+
+
+def test_the_outcomes_of_a_spin_are_its_values():
+    m = gs.GibbsManifold({"m": gs.spins(1)[0].z})
+    post = gs.estimate(m, Sample.from_counts({1: 90, 0: 10}))
+    assert post.linear("m")[0] == pytest.approx(0.9)
+
+
+def test_observations_by_column():
+    a, b = gs.variables(a=[0, 1], b=[0, 1])
+    sample = Sample.from_observations({"b": [1, 1, 1, 0], "a": [0, 0, 1, 0]})
+    assert gs.estimate(gs.GibbsManifold([a, b]), sample).linear(a)[0] == pytest.approx(0.25)

@@ -67,3 +67,20 @@ def test_an_approximation_needs_its_order(paper):
 def test_what_cannot_be_read_is_located(paper, label, message):
     with pytest.raises(gs.ParseError, match=message):
         gs.claim("f", x, paper[label])
+
+
+def equation(folder, math):
+    (folder / "a.tex").write_text(rf"\begin{{equation}}{math} = 2x\label{{a}}\end{{equation}}")
+    return gs.Manuscript(folder / "a.tex", [x, y])["a"]
+
+
+@pytest.mark.parametrize("name", ["Z", r"\ln Z", r"Z_N(x, y)", r"\langle S^z \rangle_{\rho}"])
+def test_a_name_stands_for_the_derived_side(name, tmp_path):
+    assert gs.claim("a", 2 * x, equation(tmp_path, name))
+
+
+@pytest.mark.parametrize("side", [r"\frac{1}{Z}", "Z - 1", "-Z", "Z^2", r"\sinh(x X)"])
+def test_no_other_side_is_passed_over(side, tmp_path):
+    with pytest.raises(gs.ParseError, match=r"(?s)not among the declared.*\.rest"):
+        gs.claim("a", 2 * x, equation(tmp_path, side))
+    assert gs.claim("a", 2 * x, equation(tmp_path, side).rest)

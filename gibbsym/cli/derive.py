@@ -17,7 +17,7 @@ from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.model import ModelFile
-from gibbsym.files.quantities import Quantity, quantities
+from gibbsym.files.quantities import LIMITS, Quantity, quantities
 from gibbsym.report import plots
 from gibbsym.report.document import Document, display, number
 from gibbsym.tex.layout import Abbreviations, Verbatim, independent_entries, latex
@@ -48,6 +48,7 @@ class Job:
         show: list[str],
         cumulant: int | None,
         limit: str | None,
+        order: int,
         at: list[str],
         fit: str | None,
         digits: int,
@@ -56,9 +57,14 @@ class Job:
         self.values = {
             name: _constant(text) for name, text in output.assignments(_split(at)).items()
         }
-        self.chosen = quantities(self.model, level, _split(show), cumulant, limit)
+        self.chosen = quantities(
+            self.model, level, _split(show), cumulant, limit, order, self.values
+        )
         self.manifold = self.model.level(level) if level or fit or self.model.manifold else None
         self._unused = set(self.values)
+        t = self.model.thermodynamics
+        if t and t.is_canonical and self.values.get(t.variable.name) == 0:
+            raise GibbsymError(f"{t.variable} = 0 is a limit; use --limit {' or '.join(LIMITS)}")
         self._known: set[str] = set()
         self._state = self._numerical_state(fit)
         if fit:
@@ -95,9 +101,7 @@ class Job:
         self._known |= {x.name for x in symbols}
         self._unused -= self._known
         given = {x: self.values[x.name] for x in symbols if x.name in self.values}
-        for x, value in given.items():
-            if not self.model.allows(x, value):
-                raise GibbsymError(f"{x} = {value} is outside the range that the model declares")
+        self.model.require_allowed(given)
         if not self.values or len(given) < len(symbols):
             return value_at(form, given) if given else form
         numbers = lambdify(list(given), form, self.digits + 5)(*given.values())

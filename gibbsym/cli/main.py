@@ -112,6 +112,9 @@ def derive(
     level: Level = None,
     cumulant: Annotated[int | None, Option(min=1, help="The cumulants of this order.")] = None,
     limit: Annotated[str | None, Option(help="zero_temperature or high_temperature.")] = None,
+    order: Annotated[
+        int, Option(min=1, max=20, help="At high temperature, stop at O(β^order).")
+    ] = 1,
     at: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Values for symbols, as in J=1,h=0.5.")
     ] = None,
@@ -131,7 +134,7 @@ def derive(
     from gibbsym.cli.derive import Job
 
     with _errors():
-        job = Job(model, level, show or [], cumulant, limit, at or [], fit, digits)
+        job = Job(model, level, show or [], cumulant, limit, order, at or [], fit, digits)
         job.write(report, plot, against)
         job.print(latex, as_json)
 

@@ -26,11 +26,11 @@ def located(place: object) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def unknown(what: str, name: str, known: Collection[str]) -> ParseError:
+def unknown(what: str, name: str, known: Collection[str], remedy: str = "") -> ParseError:
     close = difflib.get_close_matches(name, list(known), 1)
     hint = (
         f"did you mean {close[0]!r}?"
         if close
-        else f"expected one of {', '.join(list(known)[:40]) or 'none'}"
+        else remedy or f"expected one of {', '.join(list(known)[:40]) or 'none'}"
     )
     return ParseError(f"unknown {what} {name!r}; {hint}")

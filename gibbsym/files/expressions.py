@@ -130,7 +130,7 @@ class _Evaluator:
                 return exact(digits) * (sp.I if isinstance(number, complex) else 1)
             case ast.Name(id=name):
                 if (name := name.replace(_LAMBDA, "lambda")) not in names:
-                    raise unknown("name", name, sorted(names, key=lambda n: n in BUILT_IN))
+                    raise unknown("name", name, names, "declare it under [symbols] if it is one")
                 return names[name]
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 value = self._number(operand, names)

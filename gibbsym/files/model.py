@@ -150,10 +150,12 @@ class ModelFile:
                 if is_range:
                     self.domain[symbol] = tuple(self.scalar(end) for end in kind)
 
-    def allows(self, symbol: sp.Symbol, value: sp.Expr) -> bool:
+    def require_allowed(self, values: dict[sp.Symbol, sp.Expr]) -> None:
         """The ends of a range count, as limits."""
-        low, high = Domain(self.domain).range(symbol)
-        return bool(low <= value <= high) and (value.is_integer or not symbol.is_integer)
+        for x, value in values.items():
+            low, high = Domain(self.domain).range(x)
+            if not low <= value <= high or (x.is_integer and not value.is_integer):
+                raise GibbsymError(f"{x} = {value} is outside the range that the model declares")
 
     def value(self, given: Any) -> Any:
         """Work out the formulas in a TOML value."""

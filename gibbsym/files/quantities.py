@@ -1,13 +1,14 @@
 """The closed forms that `gibbsym derive` can show for a model file."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import sympy as sp
 
+from gibbsym.algebra.limits import value_at
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
@@ -103,7 +104,13 @@ def _derivative(
 
 
 def quantities(
-    model: ModelFile, level: str | None, show: list[str], cumulant: int | None, limit: str | None
+    model: ModelFile,
+    level: str | None,
+    show: list[str],
+    cumulant: int | None,
+    limit: str | None,
+    order: int,
+    values: Mapping[str, sp.Expr],
 ) -> list[Quantity]:
     """Return the quantities that are asked for by key, or else the usual ones."""
     t = model.thermodynamics
@@ -133,5 +140,11 @@ def quantities(
         return chosen
     if t is None or limit not in LIMITS:
         raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(LIMITS)}")
-    take = getattr(t, limit)
-    return [Quantity(q.key, q.symbol, partial(lambda q: take(q.derive()), q)) for q in chosen]
+    take = t.zero_temperature if limit == LIMITS[0] else partial(t.high_temperature, order=order)
+    # The phase at zero temperature depends on the couplings, so they get their values first.
+    couplings = {x: values[x.name] for x in t.controls + t.conserved if x.name in values}
+    model.require_allowed(couplings)
+    return [
+        Quantity(q.key, q.symbol, partial(lambda q: take(value_at(q.derive(), couplings)), q))
+        for q in chosen
+    ]

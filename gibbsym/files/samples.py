@@ -246,14 +246,24 @@ class _Reader:
     def means(
         self, column: str, shots: str | None, plus: str | None, mean: str | None, error: str | None
     ) -> Sample:
-        table, shots = self.table, self._need(shots, ("shots", "size"), "shots")
-        plus = None if mean else table.column(plus, ("n_plus", "plus"))
+        table, usual = self.table, ("shots", "size")
+        error = table.column(error, ("error", "std_err", "stderr", "standard_error"))
+        shots = table.column(shots, usual) if error else self._need(shots, usual, "shots")
+        plus = None if mean or not shots else table.column(plus, ("n_plus", "plus"))
         mean = None if plus else self._need(mean, ("mean",), "mean")
-        error = error and table.column(error)
+        errors = [row.number(error) for row in table.rows] if error else None
         labels: list[str] = []
         means, sizes = [], []
         for row in table.rows:
-            label, size = "".join(row.cells[column].upper().split()), row.count(shots, self.decimal)
+            label = "".join(row.cells[column].upper().split())
+            if error and row.number(error) <= 0:
+                raise ParseError(f"{row.place}: {error} must be positive")
+            # Without a count of shots, as many as would give this error for a mean of 0.
+            size = (
+                row.count(shots, self.decimal)
+                if shots
+                else max(round(row.number(str(error)) ** -2), 1)
+            )
             if not re.fullmatch("[IXYZ]+", label) or len(label) != len((labels or [label])[0]):
                 raise ParseError(
                     f"{row.place}: {label!r} is not a Pauli label as long as the first"
@@ -272,7 +282,6 @@ class _Reader:
             means.append(value)
             sizes.append(size)
         self._once_each(column)
-        errors = [row.number(error) for row in table.rows] if error else None
         return Sample.from_means(labels, means, sizes, "separately", errors)
 
     def projectors(

@@ -115,7 +115,7 @@ class Comparison(Tabular):
         ]
         best, second = self.ranking[:2]
         notes.append(
-            f"Verdict: {self.verdict}. {best} leads {second} by "
+            f"Verdict: {self.verdict}. The odds for {best} against {second} are "
             f"{odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
         )
         if self.goodness[best].is_misfit:

@@ -44,7 +44,7 @@ class Goodness:
         verdict = "; a misfit, so counting noise is not the only error" if self.is_misfit else ""
         chi2, p = ("≤", "≥") if self.is_bound else ("=", "=")
         return (
-            f"χ² {chi2} {self.chi2:.6g} on {self.dof} degrees of freedom, "
+            f"χ² {chi2} {self.chi2:.6g} on {self.dof} degree{'s' * (self.dof != 1)} of freedom, "
             f"p {p} {self.p:.2g}{verdict}"
         )
 
@@ -66,6 +66,8 @@ def goodness(climber: Climber) -> Goodness:
         rank = int((fit.state.p[0] > 1e-3 / problem.likelihood.size).sum())
         fitted = min(fitted, 2 * d * rank - rank**2 - 1)
     chi2, dof = max(0.0, -2 * fit.log_likelihood), max(problem.likelihood.freedom - fitted, 0)
+    if not dof:  # any χ² that is left means data beyond the boundary, which is then one constraint
+        chi2, dof = (chi2, 1) if chi2 > 1e-6 else (0.0, 0)
     return Goodness(chi2, dof, number(formulas.chi2_tail, chi2, dof) if dof else 1.0, fit.recedes)
 
 
@@ -277,10 +279,10 @@ class Posterior(Tabular):
             "λ(σ) + λ" if absolute else "λ",
         ]
         rows, lagrange = [], self.lagrange(absolute=absolute)
-        for name, found in self.estimates.items():
+        for label, (name, found) in zip(self.manifold.labels, self.estimates.items(), strict=True):
             linear = self.linear(name)
             rows.append([
-                name,
+                label,
                 with_error(found.mean, found.error),
                 " to ".join(with_error(end, found.error).split(" ± ")[0] for end in found.interval),
                 with_error(*linear) if linear else "not measured",

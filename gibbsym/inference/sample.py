@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gibbsym.errors import GibbsymError
 from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.means import Means
 from gibbsym.inference.tally import Tally
@@ -30,8 +31,16 @@ class Sample:
         return Sample(Tally(counts, variables))
 
     @staticmethod
-    def from_observations(rows: Sequence[Any], variables: Sequence[str] | None = None) -> "Sample":
-        """Classical data with one label, or one row of labels, for each observation."""
+    def from_observations(rows: Any, variables: Sequence[str] | None = None) -> "Sample":
+        """Classical data with one label, or one row of labels, for each observation.
+
+        A dict of columns, or a data frame, brings the names of its variables.
+        """
+        if hasattr(rows, "keys"):
+            variables = list(variables or rows)
+            if len({len(rows[name]) for name in variables}) != 1:
+                raise GibbsymError("the columns of the observations differ in length")
+            rows = list(zip(*(rows[name] for name in variables), strict=True))
         listed = rows.tolist() if isinstance(rows, np.ndarray) else rows
         return Sample(
             Tally(Counter(tuple(r) if isinstance(r, list) else r for r in listed), variables)

@@ -175,9 +175,7 @@ def search(
         if isinstance(candidates, GibbsManifold)
         else GibbsManifold(candidates, reference)
     )
-    names, operators = list(whole.observables), list(whole.observables.values())
-    if isinstance(candidates, list | tuple) and all(isinstance(c, str) for c in candidates):
-        names = list(candidates)
+    names, operators = whole.labels, list(whole.observables.values())
     if not names or keep < 1:
         raise GibbsymError("a search needs at least one candidate, and one level to keep")
     if len(names) > MAX_CANDIDATES:

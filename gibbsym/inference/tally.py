@@ -116,7 +116,7 @@ class Tally:
             for label, site, seen in zip(cell, sites, known, strict=True):
                 if site is not None and label not in seen:
                     own = space.sites[site]
-                    labels = own.labels if own.kind == "variable" else range(own.dimension)
+                    labels = own.outcomes
                     if (position := _position(label, labels)) is None:
                         raise GibbsymError(
                             f"{where}{own.name or f'site {site}'} has no outcome {label!r}; "

@@ -26,7 +26,7 @@ class GivenManifold(GibbsManifold):
     def __init__(self, expr: Any, lagrange: Any, domain: Intervals | None) -> None:
         self.lagrange = symbol_list(lagrange, "the Lagrange parameters")
         self.domain = Domain(domain)
-        self.observables, given = {}, exact(expr)
+        self.observables, self.labels, given = {}, [], exact(expr)
         if unused := set(self.lagrange) - set(symbols_of(given, *self.lagrange)).intersection(
             given.free_symbols
         ):

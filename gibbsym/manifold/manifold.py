@@ -57,6 +57,10 @@ class GibbsManifold:
             )
         base = self.reference.exponent
         self.observables = dict(zip(named, operators, strict=True))
+        spelt = isinstance(observables, list | tuple) and all(
+            isinstance(x, str) for x in observables
+        )
+        self.labels = list(observables if spelt else named)  # for tables
         self.model = Model(space, operators, base and base.on(space))
         self.domain = Domain()
         self._indexed: dict[int, Any] = {}

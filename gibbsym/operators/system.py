@@ -1,7 +1,9 @@
 """Physical systems as ordered lists of sites."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +19,18 @@ class Site:
     dimension: int
     name: str | None = None
     labels: tuple[Any, ...] = ()
+
+    @property
+    def outcomes(self) -> Sequence[Any]:
+        """What data call the states: a variable's labels, m for a spin above ½, or else 0, 1, …"""
+        if self.kind == "spin" and self.dimension > 2:
+            return [(self.dimension - 1) / 2 - i for i in range(self.dimension)]
+        return self.labels if self.kind == "variable" else range(self.dimension)
+
+    def __str__(self) -> str:
+        if self.kind == "spin":
+            return f"spin {Fraction(self.dimension - 1, 2)}"
+        return f"{self.name or self.kind}({self.dimension})"
 
 
 @dataclass(frozen=True)
@@ -87,4 +101,4 @@ class Space:
             raise TooLargeError(f"{what} is limited to {limit} states, and this needs {states}")
 
     def __str__(self) -> str:
-        return " ⊗ ".join(f"{site.name or site.kind}({site.dimension})" for site in self.sites)
+        return " ⊗ ".join(map(str, self.sites))

@@ -9,7 +9,7 @@ from typing import Any
 
 from gibbsym.errors import ParseError
 from gibbsym.tex.parser import read
-from gibbsym.tex.symbols import Name, declare, read_name, spelling, starts_name
+from gibbsym.tex.symbols import Name, argument_end, declare, read_name, spelling, starts_name
 from gibbsym.tex.tokens import MAX_LENGTH, Misread, Token, cleaned, group_end, raw_tokens
 
 _ENVIRONMENT = re.compile(
@@ -52,18 +52,34 @@ class Equation:
                 parts[-1][1].append(token)
         if named and len(parts) > 1 and self._is_name(parts[0][1]):
             parts = parts[1:]
+        elif named and len(parts) > 1:
+            try:
+                self._side(*parts[0])
+            except ParseError as error:
+                raise ParseError(
+                    f"{error}\nTo leave out the first side, take the equation's .rest"
+                ) from None
         return [self._side(relation, part) for relation, part in parts]
 
     def _is_name(self, tokens: list[Token]) -> bool:
-        """A lone symbol, or anything that cannot be read because it holds an undeclared one."""
-        if tokens and starts_name(tokens[0].text) and read_name(tokens, 0).end == len(tokens):
-            value = self.manuscript.symbols.get(read_name(tokens, 0).name._replace(upper=""))
-            return value is None or (value.is_Symbol and not read_name(tokens, 0).upper)
-        try:
-            read(tokens, self.manuscript.source, self.manuscript.symbols)
-        except Misread as error:
-            return "not among the declared" in error.problem or r"\langle" in error.problem
-        return False
+        """One expectation value ⟨…⟩, or a symbol that has no meaning yet: Z, Z(β, h) or ln Z."""
+        texts = [token.text for token in tokens]
+        if texts[:1] == [r"\langle"] and texts.count(r"\rangle") == 1:
+            rest = texts.index(r"\rangle") + 1
+            return rest == len(texts) or (
+                texts[rest] == "_" and argument_end(tokens, rest + 1) == len(texts)
+            )
+        start = int(texts[:1] in ([r"\ln"], [r"\log"]))
+        if len(texts) == start or not starts_name(texts[start]):
+            return False
+        name, end, _ = read_name(tokens, start)
+        value = self.manuscript.symbols.get(name._replace(upper=""))
+        if name.upper.lstrip("-").isdigit() or name.base in ("e", r"\pi"):
+            return False
+        if value is not None:
+            return value.is_Symbol and not (name.upper or start or texts[end:])
+        called = texts[end : end + 1] == ["("] and texts.count(")") == 1 and texts[-1] == ")"
+        return end == len(texts) or called
 
     def _side(self, relation: str, tokens: list[Token]) -> Side:
         file = self.manuscript
@@ -77,16 +93,25 @@ class Equation:
         except Misread as error:
             raise ParseError(f"{file.place(error.offset) if tokens else place}: {error}") from None
 
-    def side(self, index: int) -> "Equation":
-        """Return one side as an equation of its own; −1 is the last."""
+    def _spans(self) -> tuple[list[Token], list[tuple[int, int]]]:
         tokens = cleaned(self.tokens)
         cuts = [
             i
             for i, (t, depth) in enumerate(zip(tokens, _depths(tokens), strict=True))
             if not depth and t.text in (*_RELATIONS, *_LOOSE)
         ]
-        spans = list(zip([0, *(i + 1 for i in cuts)], [*cuts, len(tokens)], strict=True))
+        return tokens, list(zip([0, *(i + 1 for i in cuts)], [*cuts, len(tokens)], strict=True))
+
+    def side(self, index: int) -> "Equation":
+        """Return one side as an equation of its own; −1 is the last."""
+        tokens, spans = self._spans()
         return Equation(self.manuscript, tokens[slice(*spans[index])])
+
+    @property
+    def rest(self) -> "Equation":
+        """The chain without its first side."""
+        tokens, (first, *_) = self._spans()
+        return Equation(self.manuscript, tokens[first[1] + 1 :])
 
 
 def _depths(tokens: list[Token]) -> Iterator[int]:
