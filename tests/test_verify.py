@@ -123,6 +123,8 @@ def test_proved_and_a_tiny_change_refuted(lhs, rhs, domain):
         ("Limit(exp(-x)/(y + exp(-x)), x, oo)", "0", None, "refuted"),
         ("Limit(tanh(x*(y**2 + z**2)), x, oo)", "1", None, "refuted"),
         ("Integral(y**2*exp(-x*y**2), (x, 0, oo))", "1", None, "not proved"),
+        ("atan2(y, x) + atan2(-y, x)", "0", None, "refuted"),
+        ("Limit(acot(y - x), x, 0)", "acot(y)", None, "not proved"),
         ("Abs(n - 2)", "n - 2", None, "refuted"),
         ("Abs(exp(x) - 1e9)", "1e9 - exp(x)", None, "refuted"),
         ("Abs(x**2 + y**2 - 1e-6)", "x**2 + y**2 - 1e-6", None, "refuted"),

@@ -122,7 +122,10 @@ class NormalForm(RealField):
             return self.lift(self.generator("opaque", RootSumExp(top, bottom, expr.args[2])))
         if kind is sp.atan2:
             y, x = map(self.convert, expr.args)
-            return 2 * self.atan(y / (x + self.root(x * x + y * y, HALF)))
+            gap = x + self.root(x * x + y * y, HALF)
+            if self.signs.of(gap) != 2 and self.signs.of(y) not in (2, -2):
+                raise GiveUp("atan2 may jump, on the negative axis")
+            return 2 * self.atan(y / gap)
         if not expr.is_Function or len(expr.args) != 1:
             raise GiveUp(f"there is no exact rule for {kind.__name__}")
         x = self.convert(expr.args[0])

@@ -20,6 +20,7 @@ _QUOTIENTS = {
     sp.cot: lambda x: sp.cos(x) / sp.sin(x),
     sp.sec: lambda x: 1 / sp.cos(x),
     sp.csc: lambda x: 1 / sp.sin(x),
+    sp.acot: lambda x: sp.atan(1 / x),  # which shows its jump
     sp.sinc: lambda x: sp.sin(x) / x,
     sp.sign: lambda x: x / sp.Abs(x),
 }
