@@ -121,3 +121,14 @@ def test_stated_errors_are_used(text, tmp_path):
     (tmp_path / "means.csv").write_text(text)
     post = gs.estimate(gs.GibbsManifold(["Z"]), gs.read_sample(tmp_path / "means.csv"))
     assert post.linear("Z") == pytest.approx((0.5, 0.2))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.json", "[10, 90, 0, 0]"), ("a.csv", "outcome,count\n00,10\n01,90")]
+)
+def test_bare_bits_follow_the_order(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    m = gs.GibbsManifold(["ZI", "IZ"])
+    for order, flipped in (("left", "IZ"), ("qiskit", "ZI")):
+        sample = gs.read_sample(tmp_path / name, order=order)
+        assert gs.estimate(m, sample).linear(flipped)[0] == pytest.approx(-0.8)

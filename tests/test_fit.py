@@ -4,6 +4,7 @@ import numpy as np
 import oracles
 import pytest
 import simulate
+import sympy as sp
 from numpy.testing import assert_allclose
 
 import gibbsym as gs
@@ -92,3 +93,27 @@ def test_digits_reach_closer_to_the_boundary_than_floats():
     assert_allclose(float(m.fit(["0." + "9" * 30], digits=40).lagrange[0]), -np.log(2e30) / 2)
     with pytest.raises(gs.BoundaryError):
         m.fit([1], digits=40)
+
+
+def test_a_tiny_mean_is_inside_with_digits():
+    state = gs.GibbsManifold([[0, 1, 2]]).fit(["1e-30"], digits=20)
+    assert float(state.lagrange[0]) == pytest.approx(30 * np.log(10))
+
+
+def test_a_cold_state_is_its_own_relevant_part():
+    m = gs.GibbsManifold(["Z"])
+    assert m.project(m.at([20])).lagrange == [20]
+    wider = gs.GibbsManifold(["Z", "X"]).project(m.at([20]), digits=15)
+    assert float(wider.lagrange[0]) == pytest.approx(20, rel=1e-14)
+
+
+def test_a_given_log_partition_needs_no_domain():
+    rate = sp.Symbol("a")
+    m = gs.GibbsManifold.from_log_partition(-sp.log(rate), [rate])
+    assert m.fit([2]).lagrange == pytest.approx([0.5])
+
+
+def test_a_mole_of_spins():
+    mole = gs.GibbsManifold(["Z"]).copies(6 * 10**23)
+    assert mole.at([1]).expectations == pytest.approx([-6e23 * np.tanh(1)])
+    assert mole.partition_function == sp.exp(mole.log_partition, evaluate=False)

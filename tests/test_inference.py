@@ -271,3 +271,14 @@ def test_observations_by_column():
     a, b = gs.variables(a=[0, 1], b=[0, 1])
     sample = Sample.from_observations({"b": [1, 1, 1, 0], "a": [0, 0, 1, 0]})
     assert gs.estimate(gs.GibbsManifold([a, b]), sample).linear(a)[0] == pytest.approx(0.25)
+
+
+def test_the_papers_method_sees_only_the_means():
+    counts = Sample.from_settings({"X": [60, 40], "Y": [50, 50], "Z": [70, 30]})
+    means = Sample.from_means(["X", "Y", "Z"], [0.2, 0, 0.4], 300, "stein")
+    a, b = (gs.estimate(BLOCH, sample, method="paper") for sample in (counts, means))
+    assert a.alpha == pytest.approx(b.alpha) and a.goodness == b.goodness
+    assert_allclose([a.expectations, a.errors], [b.expectations, b.errors], atol=1e-9)
+    kets = [[1, 0], [0, 1], [1, 1], [1, -1], [1, -1j], [1, 1j]]
+    photons = Sample.from_projectors(kets, [500, 500, 700, 300, 900, 100])
+    assert gs.estimate(BLOCH, photons, method="paper").linear("Z")[0] == pytest.approx(0, abs=1e-9)

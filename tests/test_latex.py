@@ -90,3 +90,19 @@ def test_a_report_overwrites_only_its_own_files(tmp_path):
     with pytest.raises(gs.GibbsymError, match="not a gibbsym report"):
         Document(path, "Title")
     assert path.read_text() == "three years of work"
+
+
+def test_names_do_not_change_the_formula():
+    a, b, u, v = sp.symbols("a b u v")
+    assert gs.parse_latex(gs.latex(a**2 * b, {a: "u+v", b: "-v"}), [u, v]) == -((u + v) ** 2) * v
+    root = sp.sqrt(u**2 + v**2)
+    assert "r_{2} &=" in gs.latex(a * sp.cosh(root) + root, {a: "r_1"}, where=True)
+    with pytest.raises(gs.GibbsymError, match="both typeset"):
+        gs.latex(sp.Symbol("x1") - sp.Symbol("x_1"))
+
+
+def test_a_label_that_is_not_math_is_drawn_as_text(tmp_path):
+    u = sp.Symbol("u")
+    figure = gs.plot.curves({"$C$": u, "50%": 1, r"\foo": u**2}, u, (0, 1))
+    figure.savefig(tmp_path / "curves.png")
+    assert figure.axes[0].get_legend_handles_labels()[1] == ["$C$", "50%", r"\foo"]

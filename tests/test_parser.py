@@ -162,3 +162,9 @@ def test_zoo_forms_are_read_back(name):
 def test_matrices_are_read_back():
     for matrix in (sp.diag(x, 1 / y), sp.Matrix([[x, y], [1, sp.exp(x)]]), sp.Matrix([x, y])):
         assert gs.parse_latex(gs.latex(matrix), [x, y]) == matrix
+
+
+@pytest.mark.parametrize("text", ["1.23(4)", r"u^2 \qquad (2)", r"u \quad u"])
+def test_what_only_looks_like_a_product_is_refused(text):
+    with pytest.raises(gs.ParseError, match="product"):
+        gs.parse_latex(text, [sp.Symbol("u")])

@@ -62,6 +62,7 @@ TRUE = [
     ("(x**3)**(1/6)*x**(1/2)", "x", POSITIVE),
     ("cosh(sqrt(x**2))", "cosh(x)", None),
     ("Abs(x)*sign(x)", "x", None),
+    ("Abs(x)/x", "sign(x)", None),
     ("sqrt(cosh(x - 1)**2 - 1)", "-sinh(x - 1)", UNIT),
     ("sqrt(exp(2*x)*cosh(y)**2 - 2*sinh(2*x))", "exp(x)*sqrt(sinh(y)**2 + exp(-4*x))", None),
     ("x**y*(1/x)**y", "1", POSITIVE),
@@ -217,3 +218,12 @@ def test_a_claim_is_an_assertion():
     assert gs.claim("limit", Limit(sp.tanh(x), x, oo), 0, expect="refuted")
     with pytest.raises(AssertionError, match=r"refuted, but expected proved \(at x = 1"):
         assert gs.claim("area", Integral(y, (y, 0, x)), x**2)
+
+
+def test_questions_without_one_meaning_are_refused():
+    with pytest.raises(gs.GibbsymError, match="from above"):
+        gs.verify(abs(x), x, {x: (-1, 0)}, order=(x, 2))
+    with pytest.raises(gs.GibbsymError, match="shrinks"):
+        gs.verify(abs(y - x), x - y, {x: (0, 1), y: (0, x)}, order=(x, 3))
+    with pytest.raises(gs.GibbsymError, match="eigenvalues"):
+        gs.verify(gs.operator("X"), 0, relation=">=")

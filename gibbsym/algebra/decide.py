@@ -51,7 +51,8 @@ def in_each_case(
                 yield from in_each_case(task, expr, part, budget, assumed, depth + 1)
         if (jumps or symbol.is_integer) and domain.allows(symbol, value):
             border = substitute(expr, {symbol: value})
-            yield from in_each_case(task, border, domain, budget, None, depth + 1)
+            if not border.has(sp.nan, sp.zoo):
+                yield from in_each_case(task, border, domain, budget, None, depth + 1)
         return
     if jumps or all(symbol.is_integer for symbol in factor.free_symbols):
         raise GiveUp("a case distinction would miss its own border")

@@ -18,6 +18,7 @@ from gibbsym.inference.sample import Sample
 from gibbsym.inference.tally import Tally, label_key
 
 _COUNT = ("count", "counts", "n", "freq", "frequency", "coincidences")
+_OUTCOME = ("outcome", "bits", "bitstring")
 _CIRCULAR = {"R=H-iV": -1j, "R=H+iV": 1j}
 
 
@@ -118,6 +119,8 @@ def _nested(
     )
     if any(nested):
         return Sample.from_settings(content, order, register)
+    if order == "qiskit" and isinstance(content, list):
+        return Sample.from_settings({"Z" * (len(content).bit_length() - 1): content}, order)
     if order == "qiskit" and nested:
         bits = max(
             len(key.split()[register or 0] if register is not None else key.replace(" ", ""))
@@ -197,6 +200,10 @@ class _Reader:
             cell = tuple(row.cells[column] for column in columns)
             counts[cell] += row.count(tally, self.decimal) if tally else 1
             places.setdefault(cell, f"{path}: {row.place}: ")
+        if [fold(c) for c in columns] in ([name] for name in _OUTCOME) and all(
+            re.fullmatch("[01]{2,}", bits) for (bits,) in counts
+        ):  # one column holds the bits of all sites
+            return Sample.from_counts({bits[:: self.step]: n for (bits,), n in counts.items()})
         return Sample(Tally(counts, columns, places))
 
     def _refuse_hidden_counts(self, outcomes: list[str]) -> None:
@@ -224,7 +231,7 @@ class _Reader:
             if (match := re.fullmatch(r"(?:n|counts?)?_?([01]+)", fold(c)))
         }
         if outcome or not wide:
-            outcome = self._need(outcome, ("outcome", "bits", "bitstring"), "outcome")
+            outcome = self._need(outcome, _OUTCOME, "outcome")
             tally = None if tally is False else self._need(tally, _COUNT, "count")
         for row in table.rows:
             if outcome:

@@ -84,6 +84,8 @@ def occam_ratio(
     """
     if not coarse.level <= fine.level:
         raise GibbsymError("Eq. 21 needs nested levels, the coarser first; gs.compare takes any")
+    if any(exact(x).is_nonpositive for x in (size, alpha)):
+        raise GibbsymError("N and α must be positive")
     if not coarse.has_reference_of(fine):
         raise GibbsymError("Eq. 21 needs the same reference state for both levels")
     if isinstance(data, ExactState):

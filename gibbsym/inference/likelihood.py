@@ -120,7 +120,8 @@ class _Tilt:
     def __init__(self, features: Array, means: Array, identity: Array, quantum: bool) -> None:
         traces = features @ identity / identity.sum()
         centred = features - np.outer(traces, identity)
-        scales = np.linalg.norm(centred, axis=1) + TINY
+        scales = np.linalg.norm(centred, axis=1)
+        scales[scales <= 1e-13 * np.linalg.norm(features, axis=1)] = np.inf  # a constant
         left, values, right = np.linalg.svd(centred / scales[:, None], full_matrices=False)
         keep = values > 1e-11
         self.basis, self.quantum = right[keep], quantum
@@ -299,6 +300,14 @@ class Likelihood:
     def measured(self) -> Array:
         """An orthonormal basis of the level that was measured, with the identity."""
         return self._inversion[0]
+
+    @cached_property
+    def directions(self) -> Array:
+        """The same without the identity: an orthonormal basis of traceless operators."""
+        unit = self.identity / np.linalg.norm(self.identity)
+        centred = self.measured - np.outer(self.measured @ unit, unit)
+        _, values, right = np.linalg.svd(centred, full_matrices=False)
+        return right[values > 1e-6]
 
     def covers(self, rows: Array) -> bool:
         if self.is_complete_table:

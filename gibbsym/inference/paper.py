@@ -37,13 +37,13 @@ class Paper:
         self._given, self._reference = given, thermal(-setting.log_reference[None], given.quantum)
         self.likelihood = given
         if not given.is_complete_table and not isinstance(given.terms[0], Stein):
-            means = self._means(given.measured)
+            means = self._means(given.directions)
             require_feasible(
-                self._operators(given.measured),
+                self._operators(given.directions),
                 means,
                 "the paper's method needs one, but the default does not",
             )
-            term = Stein(given.measured, means, self.size, given.identity, given.quantum)
+            term = Stein(given.directions, means, self.size, given.identity, given.quantum)
             self.likelihood = Likelihood([term], self.size, given.identity, given.quantum)
         self.setting = Setting(self.likelihood, setting.log_reference)
 
@@ -64,7 +64,7 @@ class Paper:
         k, chi2 = self.likelihood.freedom, -2 * float(self.likelihood.value(self._reference)[0])
         if chi2 <= k:
             raise GibbsymError(
-                f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {chi2:.3g} and k = {k}; "
+                f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {abs(chi2):.3g} and k = {k}; "
                 "give α, or use the default method"
             )
         return number(formulas.evidence_estimate, self.size, k, chi2)
@@ -73,7 +73,7 @@ class Paper:
         """Eqs. 12 and 14, for a problem on this setting."""
         shared, z = problem.basis, np.zeros(problem.size)
         if not self.likelihood.covers(shared):
-            shared = Problem(self.setting, self.likelihood.measured).basis
+            shared = self.likelihood.directions
             if not np.allclose(shared @ problem.basis.T @ problem.basis, shared):
                 raise GibbsymError(
                     "Eq. 12 holds only if the model's level and the measured one are nested; "

@@ -168,7 +168,10 @@ class Chart:
             return self._derive(self.metric[a, b], *(self.coordinates[i] for i in sorted(axes)))
 
         tables = [_table(entry, len(self.coordinates), rank) for rank in (2, 3, 4)]
-        return _computed(_riemann_curvature, tables, self.state.domain)
+        curvature = _computed(_riemann_curvature, tables, self.state.domain)
+        if curvature.has(sp.nan, sp.zoo):
+            raise GibbsymError("the metric is singular: these coordinates are not independent")
+        return curvature
 
     def fibration(self, base: "GibbsManifold") -> tuple[sp.Expr, sp.Expr, sp.Expr]:
         """Return the volume elements of base and fibre, and the factor that C13 leaves out.

@@ -82,10 +82,12 @@ class GivenManifold(GibbsManifold):
     def _solver(self) -> Solver:
         if self.dimension < len(self.lagrange):
             raise GibbsymError("the parameters of this ln Z are redundant; leave some out to fit")
-        start = np.array([float(self.domain.at(x, sp.S.Half)) for x in self.lagrange])
-        return Solver(
-            self.family, self.family.moments(start[:, None], 2)[2][..., 0], start, bounded=False
-        )
+        for share in map(sp.Rational, ("1/2", "3/4", "1/4")):
+            start = np.array([float(self.domain.at(x, share)) for x in self.lagrange])
+            moments = self.family.moments(start[:, None], 2)
+            if all(np.isfinite(moment).all() for moment in moments):
+                return Solver(self.family, moments[2][..., 0], start, bounded=False)
+        raise GibbsymError("no point was found at which ln Z is finite; give its `domain`")
 
     def _fit_floats(self, targets: Array) -> Array:
         return self._solver.fit(targets)

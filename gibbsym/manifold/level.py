@@ -172,7 +172,7 @@ def _exact_product(state: Operator, domain: Domain, centred: bool) -> Callable[.
         total = sp.S.Zero
         for (i, (p, _)), (j, (q, _)) in itertools.product(enumerate(parts), repeat=2):
             overlap = real_and_imaginary((left[i] * right[j]).trace())[0]
-            total += overlap * (p if i == j else (p - q) / (sp.log(p) - sp.log(q)))
+            total += overlap * (p if i == j else (p - q) / sp.log(tidy(p / q, domain)))
         means = [
             sum(p * x.trace() for (p, _), x in zip(parts, side, strict=True))
             for side in (left, right)

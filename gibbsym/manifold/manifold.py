@@ -12,7 +12,7 @@ from gibbsym.algebra.calculus import derivative
 from gibbsym.algebra.domain import Domain, Intervals
 from gibbsym.algebra.exact import exact, symbol_list, symbols_of
 from gibbsym.algebra.tidy import Tidier, tidy
-from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.errors import GibbsymError, InfeasibleError, NoClosedFormError
 from gibbsym.evaluate.known import remember
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import Chart, scalar_curvature
@@ -211,6 +211,8 @@ class GibbsManifold:
 
     def copies(self, count: Any) -> "GibbsManifold":
         """Return the manifold of so many independent copies, with the totals as observables."""
+        if exact(count).is_nonpositive:
+            raise GibbsymError(f"the number of copies must be positive, got {count}")
         return self.from_log_partition(
             exact(count) * self.log_partition, self.lagrange, self.domain.intervals
         )
@@ -222,11 +224,14 @@ class GibbsManifold:
         values = stand_ins if means is None else exact_row(self, means)
         if not isinstance(self.closed, TracedForm):
             raise NoClosedFormError(
-                "λ(g) is derived from operators only; give the chart by `lagrange`"
+                "λ(g) is derived from operators only; use `fit` with numbers, or start from λ"
             )
         tidier = Tidier(Domain(domain), dict(zip(stand_ins, values, strict=True)))
         found = invert(self.closed.factors, self.lagrange, stand_ins)
-        return sp.ImmutableMatrix(len(found), 1, [tidier(x) for x in found])
+        result = sp.ImmutableMatrix(len(found), 1, [tidier(x) for x in found])
+        if any(x.is_number and x.is_extended_real is False for x in result):
+            raise InfeasibleError(f"no state has the means {list(values)}")
+        return result
 
     # States
 

@@ -11,7 +11,7 @@ from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import GibbsymError
 from gibbsym.manifold.entropy import density, spectrum
-from gibbsym.manifold.state import ExactState, GibbsState
+from gibbsym.manifold.state import ExactState, GibbsState, LimitState
 from gibbsym.operators.operator import Operator
 
 if TYPE_CHECKING:
@@ -24,8 +24,14 @@ def relevant_part(
     operators, domain = manifold.model.observables, None
     batch: tuple[int, ...] = ()
     if isinstance(rho, GibbsState):
-        means, batch = [rho.expect(op) for op in operators], rho.shape
         digits, domain = digits or getattr(rho, "digits", None), getattr(rho, "domain", None)
+        if not isinstance(rho, ExactState | LimitState):
+            point = getattr(rho, "points", rho.lagrange)
+            if rho.manifold is manifold and manifold.dimension == len(operators):
+                return manifold.at(point, digits)
+            if digits:  # the means of a cold state fix λ to fewer digits than they have
+                rho = rho.manifold.at(point, 2 * digits + 40)
+        means, batch = [rho.expect(op) for op in operators], rho.shape
     else:
         state = density(rho)
         state.space.join(manifold.model.space)

@@ -50,11 +50,15 @@ def operator(value: Any) -> Operator:
     if isinstance(value, Vector | System):
         raise GibbsymError("expected one operator; pick a site and a component, as in S[0].z")
     if hasattr(value, "paulis") and hasattr(value, "to_list"):  # SparsePauliOp
+        if getattr(value, "parameters", None):
+            raise GibbsymError("give the Qiskit parameters values, or use SymPy symbols and labels")
         parts = [_from_label(label[::-1]) * complex(c) for label, c in value.to_list()]
         return sum(parts[1:], parts[0])
     if hasattr(value, "to_label") and hasattr(value, "phase"):  # Pauli
         return _from_label(value.to_label().lstrip("-i")[::-1]) * (-sp.I) ** int(value.phase)
     if hasattr(value, "full") and hasattr(value, "dims"):  # Qobj
+        if getattr(value, "issuper", False):
+            raise GibbsymError("expected an operator, got a superoperator")
         matrix = _from_array(value.full())
         return matrix.on(Space.plain(*value.dims[0])) if value.dims[0] == value.dims[1] else matrix
     if hasattr(value, "num_qubits") and hasattr(value, "reverse_qargs"):  # Qiskit's matrices
@@ -124,6 +128,8 @@ def observable(value: Any, name: str = "the observable") -> Operator:
 
 def named_observables(values: Any) -> dict[str, Operator]:
     """Return a list or a dict of observables by name, all on one system."""
+    if hasattr(values, "to_labels"):  # Qiskit's PauliList
+        values = list(values)
     bare = isinstance(values, str | Operator | np.ndarray | sp.MatrixBase)
     if (
         bare

@@ -10,7 +10,7 @@ import sympy as sp
 from gibbsym.algebra.balls import constant_sign
 from gibbsym.algebra.closing import OPERATIONS, close
 from gibbsym.algebra.decide import prove_equal
-from gibbsym.algebra.domain import Domain, Intervals, Point
+from gibbsym.algebra.domain import Domain, Intervals, Point, below
 from gibbsym.algebra.exact import (
     entries_of,
     exact,
@@ -75,6 +75,13 @@ def verify(
     symbols_of(*left, *right, *whole.intervals)
     if order is not None and relation != "==":
         raise GibbsymError("an order applies to equations only")
+    if order is not None:
+        _require_small(as_order(order), whole)
+    if relation != "==" and any(min(getattr(as_side(x), "shape", (1,))) > 1 for x in (lhs, rhs)):
+        raise GibbsymError(
+            "an inequality of matrices may mean their entries or their eigenvalues; "
+            "pass a list of the one or the other"
+        )
     verdicts = []
     for i, (a, b) in enumerate(zip(left, right, strict=True)):
         for verdict in _entry(a, b, relation, whole, as_order(order), steps):
@@ -86,6 +93,17 @@ def verify(
                 return verdict
             verdicts.append(verdict)
     return min(verdicts, key=lambda v: _WORST_FIRST.index(v.status), default=Verdict("proved"))
+
+
+def _require_small(order: Any, domain: Domain) -> None:
+    eps, (low, high) = order[0], domain.range(order[0])
+    bounds = domain.intervals.get(eps, (low, high))
+    if below(sp.S.Zero, low) or not below(sp.S.Zero, high) or not bounds[0].is_number:
+        raise GibbsymError(f"an order is for {eps} → 0 from above, which its domain does not allow")
+    if tied := [x for x, ends in domain.intervals.items() if sp.Tuple(*ends).has(eps)]:
+        raise GibbsymError(
+            f"the range of {tied[0]} shrinks with {eps}; write it as t·{eps} instead"
+        )
 
 
 def as_order(order: Any) -> tuple[sp.Symbol, int] | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.exact import symbols_of
+from gibbsym.algebra.exact import exact, symbols_of
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.inference.compare import Comparison
@@ -29,6 +29,17 @@ def _axes(height: float = 3.2) -> Any:
     return axes
 
 
+def _math(label: str) -> str:
+    """A label is math if matplotlib can read it so, and otherwise text."""
+    from matplotlib.mathtext import MathTextParser
+
+    try:
+        MathTextParser("path").parse(math := f"${label.strip('$')}$")
+    except ValueError:
+        return label.replace("$", r"\$")
+    return math
+
+
 def curves(
     exprs: Mapping[str, Any],
     symbol: sp.Symbol,
@@ -36,17 +47,22 @@ def curves(
     logarithmic: bool = False,
 ) -> Any:
     """Return a figure of expressions against one symbol. The keys are math for the legend."""
+    if not isinstance(exprs, Mapping) or any(
+        getattr(e, "is_Matrix", False) for e in exprs.values()
+    ):
+        raise GibbsymError("the curves are a dict, from each label to one scalar expression")
+    exprs = {label: exact(expr) for label, expr in exprs.items()}
     if free := [s for s in symbols_of(*exprs.values()) if s != symbol]:
         raise GibbsymError(f"a plot needs a value for {free}")
     axes, grid = _axes(), np.linspace(float(span[0]), float(span[1]), 401)
     for i, (label, expr) in enumerate(exprs.items()):
         style = ("-", "--", ":", "-.")[i % 4]
-        axes.plot(grid, lambdify(symbol, expr)(grid), style, label=f"${label}$")
-    axes.set(xlabel=f"${names.symbol(symbol.name)}$", yscale="log" if logarithmic else "linear")
+        axes.plot(grid, lambdify(symbol, expr)(grid), style, label=_math(label))
+    axes.set(xlabel=_math(names.symbol(symbol.name)), yscale="log" if logarithmic else "linear")
     if len(exprs) > 1:
         axes.legend(frameon=False)
     else:
-        axes.set_ylabel(f"${next(iter(exprs))}$")
+        axes.set_ylabel(_math(next(iter(exprs))))
     return axes.figure
 
 
@@ -84,7 +100,8 @@ def posterior(result: Posterior) -> Any:
             color=colour,
             label=label,
         )
-    _label_rows(axes, shown)
+    labels = dict(zip(result.estimates, result.manifold.labels, strict=True))
+    _label_rows(axes, [labels[name] for name in shown])
     axes.set_xlabel("expectation value")
     axes.figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return axes.figure

@@ -223,7 +223,8 @@ def polish(
     try:
         lam = list(map(exact, rough(floats)[:, 0]))
     except BoundaryError as error:
-        if all(value == exact(x) for value, x in zip(target, floats[:, 0], strict=True)):
+        pairs = zip(target, floats[:, 0], strict=True)
+        if all(value == exact(x) and not 0 < abs(x) < 1e-9 for value, x in pairs):
             raise
         lam, boundary = [sp.S.Zero] * len(target), error  # the extra digits may lead inside
     k, precision, inverse, previous = len(target), bits + 96, None, arb(1)

@@ -87,8 +87,13 @@ class GivenForm(ClosedForm):
         self, log_partition: sp.Expr, lagrange: tuple[sp.Symbol, ...], tidy: Tidier
     ) -> None:
         self.lagrange, self.log_partition = lagrange, log_partition
-        self.partition_function = sp.exp(log_partition)
         self.potentials = [Potential(log_partition, lagrange, tidy, stepwise=True)]
+
+    @cached_property
+    def partition_function(self) -> sp.Expr:
+        """SymPy would multiply out the 2^N of a mole of spins."""
+        modest = all(abs(n) <= 1000 for n in self.log_partition.atoms(sp.Rational))
+        return sp.exp(self.log_partition, evaluate=modest)
 
 
 class TracedForm(ClosedForm):

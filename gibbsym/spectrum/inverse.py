@@ -67,7 +67,9 @@ def invert(
     forms = [f for p in pieces for f in (*p.linear, *(y for vector in p.vectors for y in vector))]
     slopes = sp.Matrix(len(forms), len(lagrange), lambda i, j: derivative(forms[i], lagrange[j]))
     if not slopes.is_square or slopes.rank() < len(forms):
-        raise _none("the parameters are redundant, or too few to move the levels independently")
+        raise _none(
+            "the observables are redundant, or with the reference move the levels in too many ways"
+        )
     shift = sum(n * piece.shift for n, piece in zip(copies, pieces, strict=True))
     inverse = slopes.inv()
     centred = sp.Matrix([g - derivative(shift, x) for g, x in zip(means, lagrange, strict=True)])

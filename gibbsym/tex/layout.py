@@ -1,6 +1,7 @@
 """Formulas that fit a column: repeated parts named once, and long sums broken."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from gibbsym.algebra.calculus import size
-from gibbsym.algebra.exact import BINDERS, exact, nodes
+from gibbsym.algebra.exact import BINDERS, entries_of, exact, nodes
 from gibbsym.algebra.rootsum import RootSumExp
 from gibbsym.errors import GibbsymError
 from gibbsym.tex import names
@@ -40,7 +41,8 @@ class Abbreviations:
     def __init__(self, exprs: Sequence[sp.Expr], taken: Sequence[str] = ()) -> None:
         self.definitions: dict[sp.Symbol, sp.Expr] = {}
         self._symbols: dict[sp.Expr, sp.Symbol] = {}
-        self._taken = {names.symbol(n.name) for n in nodes(exprs) if n.is_Symbol} | set(taken)
+        self._taken = {names.symbol(n.name) for n in nodes(exprs) if n.is_Symbol}
+        self._taken |= {re.sub(r"_(\w)", r"_{\1}", math) for math in taken}
         self.exprs = list(exprs)
 
     def name(self, expr: sp.Expr, letter: str = "A") -> sp.Symbol:
@@ -251,9 +253,19 @@ def latex(
         expr = sp.Matrix(expr)
     elif not isinstance(expr, sp.Basic | sp.MatrixBase):
         expr = expr.matrix() if hasattr(expr, "matrix") else exact(expr)
+    _require_distinct(expr, names or {})
     if not where and width is None:
         return (f"{name} = " if name else "") + Printer(names).doprint(expr)
     return aligned(Layout([(name, expr)], names, where, width))
+
+
+def _require_distinct(expr: Any, renamed: Mapping[sp.Symbol, str]) -> None:
+    seen: dict[str, str] = {}
+    for x in (n for n in nodes(entries_of(expr)) if n.is_Symbol and n not in renamed):
+        if (other := seen.setdefault(math := names.symbol(x.name), x.name)) != x.name:
+            raise GibbsymError(
+                f"{other} and {x} are both typeset as {math}; give one other `names`"
+            )
 
 
 def aligned(layout: Layout) -> str:

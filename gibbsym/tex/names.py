@@ -100,9 +100,9 @@ def symbol(name: str) -> str:
     name, primes = re.subn(r"(_?prime|')(?=(_?prime|')*$)", "", name) if name[1:] else (name, 0)
     name, _, upper = name.replace("^", "__", 1).partition("__")
     head, *lower = name.split("_") if name[:1] != "_" else [name]
-    if head not in GREEK and (
-        match := re.fullmatch(r"([^\W\d]+)(\d+)|([A-Za-w])([xyz]{1,2})", head)
-    ):
+    is_phrase = any(len(word) > 1 and word.isalpha() and word != "star" for word in lower)
+    pattern = r"([^\W\d]+)(\d+)" + ("" if is_phrase else "|([A-Za-w])([xyz]{1,2})")
+    if head not in GREEK and (match := re.fullmatch(pattern, head)):
         head, *more = filter(None, match.groups())
         lower = more + lower
     if lower[-1:] == ["star"]:

@@ -198,6 +198,12 @@ class Parser:
     def _check_juxtaposition(self, last: Any, divided: bool) -> None:
         if divided:
             self.fail(r"it is unclear whether this belongs below the slash; use \frac or brackets")
+        if self.tokens[self.i].spaced == 2:
+            self.fail(r"a wide space may part two formulas; for a product, write \times")
+        if re.match(r"\(\d+\)", "".join(self.peek(n) for n in range(8))):
+            self.fail(
+                r"this may be an uncertainty or an equation's number; for a product, use \cdot"
+            )
         if not self.peek(-1).isdigit():
             return
         if self.peek().isdigit() and self.peek(-2) not in ("^", "_"):

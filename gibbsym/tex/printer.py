@@ -1,5 +1,6 @@
 """One expression in LaTeX, as a physicist writes it. Only amsmath is needed."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -98,10 +99,19 @@ def _negated(term: sp.Expr) -> sp.Expr:
     return sp.Mul(-coefficient, *sp.Mul.make_args(rest), evaluate=False)
 
 
+def _as_one_factor(math: str) -> str:
+    """A name such as u + v needs brackets."""
+    outer, count = re.sub(r"[_^][-+]", "", math), 1
+    while count:
+        outer, count = re.subn(r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|\\langle.*?\\rangle", "", outer)
+    return _bracketed(math) if re.search(r"[-+/]", outer) else math
+
+
 class Printer(LatexPrinter):
     def __init__(self, renamed: Mapping[sp.Symbol, str] | None = None) -> None:
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
-        self.renamed, self._inline = dict(renamed or {}), False
+        self.renamed = {x: _as_one_factor(math) for x, math in (renamed or {}).items()}
+        self._inline = False
         self._known: dict[tuple[sp.Basic, bool], str] = {}
 
     def _print(self, expr: Any, **options: Any) -> str:

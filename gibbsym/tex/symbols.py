@@ -1,5 +1,6 @@
 """Reading the declared symbols, however their indices are typed."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -24,7 +25,8 @@ class Name(NamedTuple):
 
     def __str__(self) -> str:
         scripts = (f"{mark}{{{part}}}" for mark, part in zip("_^", self[2:], strict=True) if part)
-        return self.base + "'" * self.primes + "".join(scripts)
+        base = re.sub(rf"^(\\(?:{'|'.join(names.ACCENTS)}))(.+)", r"\1{\2}", self.base)
+        return base + "'" * self.primes + "".join(scripts)
 
 
 class Reading(NamedTuple):

@@ -39,7 +39,7 @@ MAX_LENGTH = 200_000
 class Token:
     text: str
     start: int
-    spaced: bool = False  # an explicit space stands before it
+    spaced: int = 0  # 1 if an explicit space stands before it, and 2 if a wide one does
 
 
 class Misread(ParseError):
@@ -69,7 +69,7 @@ def group_end(tokens: list[Token], i: int) -> int:
 def cleaned(tokens: list[Token]) -> list[Token]:
     """Drop spacing, sizes, alignment and tags. A sized bar becomes \\lvert or \\rvert."""
     result: list[Token] = []
-    i, spaced, side, matrices = 0, False, "", 0
+    i, spaced, side, matrices = 0, 0, "", 0
     while i < len(tokens):
         text, start = tokens[i].text, tokens[i].start
         i += 1
@@ -85,16 +85,16 @@ def cleaned(tokens: list[Token]) -> list[Token]:
             side = {"t": "l" if text == r"\left" else "r", "l": "l", "r": "r"}.get(text[-1], "")
             i += i < len(tokens) and tokens[i].text == "."
         elif text in _SPACES:
-            spaced = True
+            spaced = max(spaced, 1 + text.endswith("quad"))
         elif text == "\\\\" and not matrices:
             skip = re.match(
                 r"\[-?[\d.]+(pt|ex|em|mm|cm)\]", "".join(t.text for t in tokens[i : i + 12])
             )
-            i, spaced = i + (len(skip.group()) if skip else 0), True
+            i, spaced = i + (len(skip.group()) if skip else 0), 1
         elif text not in _LOOKS or (matrices and text in ("&", "\\\\")):
             text = _SAME.get(text, text)
             text = rf"\{side}vert" if text == "|" and side else text
             greek = greek_name(text) if len(text) == 1 else None
             result.append(Token(f"\\{greek}" if greek else text, start, spaced))
-            spaced, side = False, ""
+            spaced, side = 0, ""
     return result
