@@ -51,8 +51,9 @@ def in_each_case(
                 yield from in_each_case(task, expr, part, budget, assumed, depth + 1)
         if (jumps or symbol.is_integer) and domain.allows(symbol, value):
             border = substitute(expr, {symbol: value})
-            if not border.has(sp.nan, sp.zoo):
-                yield from in_each_case(task, border, domain, budget, None, depth + 1)
+            if border.has(sp.nan, sp.zoo):  # a closed sum may be 0/0 where the sum has a value
+                raise GiveUp(f"a side has no value at {symbol} = {value}")
+            yield from in_each_case(task, border, domain, budget, None, depth + 1)
         return
     if jumps or all(symbol.is_integer for symbol in factor.free_symbols):
         raise GiveUp("a case distinction would miss its own border")
