@@ -141,3 +141,15 @@ def test_a_point_without_a_limit_stays_undefined():
     a, b = sp.symbols("a b")
     for expr in (a * b / (a**2 + b**2), a**2 / b, sp.sin(1 / a)):
         assert np.isnan(gs.lambdify([a, b], expr)(0, 0))
+
+
+@pytest.mark.parametrize("degenerate", [False, True])
+def test_many_digits_of_a_large_block(degenerate):
+    half = (
+        np.ones((20, 20), int) if degenerate else np.random.default_rng(0).integers(-3, 4, (20, 20))
+    )
+    matrix = (half + half.T).tolist()
+    value = gs.GibbsManifold([matrix]).at(["1/7"], digits=40).log_partition
+    with mpmath.workdps(60):
+        weights = mpmath.expm(-mpmath.matrix(matrix) / 7)
+        assert abs(value - mpmath.log(sum(weights[i, i] for i in range(20)))) < 1e-40

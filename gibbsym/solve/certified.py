@@ -1,5 +1,6 @@
 """ln Z and its derivatives as balls, straight from the operators."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_mat, ctx, fmpq_mat
+from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq_mat
 
 from gibbsym.algebra.balls import Enclosure, precisions, settled
 from gibbsym.algebra.decide import is_zero
@@ -83,10 +84,8 @@ class _Block:
         value, n = Enclosure(), self.size
         if not order and n > 16 and self.rational and all(w.is_Rational for w in weights):
             pairs = zip(weights, self.rational, strict=True)
-            roots = (
-                sum((m * to_fmpq(w) for w, m in pairs), fmpq_mat(n, n)).charpoly().complex_roots()
-            )
-            return [sum(m * (-root.real).exp() for root, m in roots) / self.copies]
+            exact = sum((m * to_fmpq(w) for w, m in pairs), fmpq_mat(n, n))
+            return [sum((-x).exp() for x in _eigenvalues(exact)) / self.copies]
         matrices = self.matrices(value)
         exponent = -sum(
             (m * value(w) for w, m in zip(weights, matrices, strict=True)), arb_mat(n, n)
@@ -102,6 +101,23 @@ class _Block:
             rows = [[_trace_of_product(slope, m) for m in matrices[:count]] for slope in slopes]
             results.append(np.array(rows, object).reshape(count, count))
         return [result / self.copies for result in results]
+
+
+def _eigenvalues(matrix: fmpq_mat) -> list[arb]:
+    """Polish the eigenvalues in doubles. A change of sign around each proves that they are all."""
+    polynomial, goal = matrix.charpoly(), ctx.prec
+    entries = np.array([float(x) for x in arb_mat(matrix).entries()]).reshape(matrix.nrows(), -1)
+    rough = np.linalg.eigvalsh(entries) if np.isfinite(entries).all() else np.zeros(2)
+    if np.diff(rough).min() > 1e-8 * abs(rough).max():
+        with ctx.workprec(goal + 4 * len(rough)):  # a long polynomial cancels
+            p, roots = arb_poly(polynomial), [arb(x) for x in rough.tolist()]
+            slope, radius = p.derivative(), arb(abs(rough).max()) * arb(2) ** -goal
+            for _ in range((goal // 32).bit_length()):
+                roots = [(x - p(x) / slope(x)).mid() for x in roots]
+            apart = all(b - a > 2 * radius for a, b in itertools.pairwise(roots))
+            if apart and all(p(x - radius) * p(x + radius) < 0 for x in roots):
+                return [x + arb(0, radius) for x in roots]
+    return [root.real for root, count in polynomial.complex_roots() for _ in range(count)]
 
 
 def _trace_of_product(a: arb_mat, b: arb_mat) -> arb:

@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections import Counter
+from contextlib import suppress
 
 import sympy as sp
 from formulas import IDENTITIES, generated, stated
@@ -20,10 +21,15 @@ def timed(check, case):
     return time.process_time() - start, result
 
 
+def simplified(lhs, rhs, domain):
+    with suppress(NotImplementedError):  # on a mixed derivative; its time still counts
+        return sp.simplify(lhs - rhs)
+
+
 def run():
     gs.verify(sp.exp(1), sp.E)
     ours = [timed(gs.verify, case) for case in IDENTITIES]
-    theirs = [timed(lambda lhs, rhs, _: sp.simplify(lhs - rhs), case) for case in IDENTITIES]
+    theirs = [timed(simplified, case) for case in IDENTITIES]
     medians = [statistics.median(seconds for seconds, _ in table) for table in (ours, theirs)]
     row(f"Median of {len(IDENTITIES)} stored formulas", medians[0], "`simplify`", medians[1])
     stored = Counter(
