@@ -46,16 +46,6 @@ def _times(a: Array, b: Array, real: bool) -> Array:
     return product
 
 
-def _square(a: Array, real: bool) -> Array:
-    """The same for a = b. BLAS takes half the time for aᵀa, as it is symmetric."""
-    if real:
-        return a.T @ a
-    cross = (a + a.T) @ (a - a.T)
-    product = a.T @ a
-    product -= 0.5 * cross.T
-    return product
-
-
 def weights(exponent: Array, real: bool) -> tuple[float, Array]:
     """Return ln tr exp(−K) and the flat state, by scaling and squaring."""
     size, kind = len(exponent), exponent.dtype.type
@@ -64,9 +54,9 @@ def weights(exponent: Array, real: bool) -> tuple[float, Array]:
     mean = float(exponent.trace()) / size
     powers[0] = exponent
     powers[0].flat[:: size + 1] -= mean
-    powers[1] = _square(powers[0], real)
+    powers[1] = _times(powers[0], powers[0], real)
     powers[2] = _times(powers[1], powers[0], real)
-    powers[3] = _square(powers[1], real)
+    powers[3] = _times(powers[1], powers[1], real)
     bound = float(np.linalg.norm(powers[3])) ** 0.25
     squarings = max(math.ceil(math.log2(bound / reach + 1e-300)), 0)
     scaled = (series * 0.5 ** (squarings * np.arange(5))).astype(kind)
@@ -79,7 +69,7 @@ def weights(exponent: Array, real: bool) -> tuple[float, Array]:
     for _ in range(squarings):
         norm = float(np.linalg.norm(result))
         result /= norm
-        result, log_scale = _square(result, real), 2 * (log_scale + math.log(norm))
+        result, log_scale = _times(result, result, real), 2 * (log_scale + math.log(norm))
     total = float(result.trace())
     return log_scale + math.log(total) - mean, result.ravel() / kind(total)
 
