@@ -200,10 +200,12 @@ class _Reader:
             cell = tuple(row.cells[column] for column in columns)
             counts[cell] += row.count(tally, self.decimal) if tally else 1
             places.setdefault(cell, f"{path}: {row.place}: ")
-        if [fold(c) for c in columns] in ([name] for name in _OUTCOME) and all(
-            re.fullmatch("[01]{2,}", bits) for (bits,) in counts
-        ):  # one column holds the bits of all sites
-            return Sample.from_counts({bits[:: self.step]: n for (bits,), n in counts.items()})
+        first, *others = next(iter(counts))
+        if not others and fold(columns[0]) in _OUTCOME and re.fullmatch("[01]{2,}", first):
+            # One column holds the bits of all sites.
+            turned = {cell: (cell[0][:: self.step],) for cell in counts}
+            located_at = {turned[cell]: place for cell, place in places.items()}
+            return Sample(Tally({turned[c]: n for c, n in counts.items()}, None, located_at))
         return Sample(Tally(counts, columns, places))
 
     def _refuse_hidden_counts(self, outcomes: list[str]) -> None:
