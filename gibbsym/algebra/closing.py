@@ -13,12 +13,12 @@ from sympy.integrals.manualintegrate import manualintegrate
 from sympy.integrals.rationaltools import ratint
 
 from gibbsym.algebra.calculus import derivative, size
-from gibbsym.algebra.decide import in_each_case, is_zero, prove_sign, sign_on
+from gibbsym.algebra.decide import in_each_case, is_zero, sign_on
 from gibbsym.algebra.domain import Domain
 from gibbsym.algebra.exact import nodes, substitute
 from gibbsym.algebra.field import Budget, GiveUp
 from gibbsym.algebra.normal import NormalForm
-from gibbsym.algebra.special import limit_everywhere, special_values
+from gibbsym.algebra.special import limit_everywhere, proved_sign, special_values
 from gibbsym.algebra.tidy import tidy
 
 OPERATIONS = (sp.Derivative, sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs)
@@ -160,10 +160,7 @@ def _telescoped(
 
 
 def _require_positive(expr: sp.Expr, domain: Domain) -> None:
-    box, moved = domain.straighten()
-    if prove_sign(substitute(expr, moved), box, Budget(STEPS)) != 2 or special_values(
-        [expr], domain
-    ):
+    if proved_sign(expr, domain) != 2 or special_values([expr], domain):
         raise GiveUp("convergence could not be proved")
 
 

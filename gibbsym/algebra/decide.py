@@ -7,7 +7,7 @@ import sympy as sp
 
 from gibbsym.algebra.balls import constant_sign
 from gibbsym.algebra.domain import Domain, below
-from gibbsym.algebra.exact import nodes, substitute, symbols_of
+from gibbsym.algebra.exact import is_undefined, nodes, substitute, symbols_of
 from gibbsym.algebra.field import Budget, GiveUp
 from gibbsym.algebra.normal import JUMPS, NormalForm
 from gibbsym.algebra.real import NeedSign
@@ -51,7 +51,7 @@ def in_each_case(
                 yield from in_each_case(task, expr, part, budget, assumed, depth + 1)
         if (jumps or symbol.is_integer) and domain.allows(symbol, value):
             border = substitute(expr, {symbol: value})
-            if border.has(sp.nan, sp.zoo):  # a closed sum may be 0/0 where the sum has a value
+            if is_undefined(border):  # a closed sum may be 0/0 where the sum has a value
                 raise GiveUp(f"a side has no value at {symbol} = {value}")
             yield from in_each_case(task, border, domain, budget, None, depth + 1)
         return

@@ -110,6 +110,11 @@ def nodes(roots: Iterable[sp.Basic], leaves: tuple[type, ...] = ()) -> list[sp.B
 BINDERS = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs, sp.CRootOf)
 
 
+def is_undefined(expr: sp.Basic) -> bool:
+    """Does it hold 0/0 or 1/0?"""
+    return bool(expr.has(sp.nan, sp.zoo))
+
+
 def symbols_of(*values: Any) -> list[sp.Symbol]:
     """Return the free symbols in order of name. Two symbols with one name are an error."""
     found: set[sp.Symbol] = set()

@@ -13,7 +13,7 @@ from gibbsym.algebra.balls import Enclosure, NotReal
 from gibbsym.algebra.calculus import derivative, size
 from gibbsym.algebra.decide import is_zero, sign_on
 from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import exact, nodes, substitute, symbols_of
+from gibbsym.algebra.exact import exact, is_undefined, nodes, substitute, symbols_of
 from gibbsym.algebra.field import Budget, Frac, GiveUp, Poly
 from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.tidy import Tidier
@@ -185,12 +185,12 @@ def limit_at(expr: sp.Expr, place: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.
         try:
             limits.append(limit(along, t, sp.S.Zero))
         except GiveUp:
-            return expr if not substitute(expr, dict(place)).has(sp.nan, sp.zoo) else sp.nan
+            return expr if not is_undefined(substitute(expr, dict(place))) else sp.nan
         if limits[-1] != limits[0] and (
             sp.Tuple(*limits).has(sp.oo, -sp.oo) or not is_zero(limits[-1] - limits[0])
         ):
             return sp.nan
-    return limits[0] if limits and not limits[0].has(sp.nan, sp.zoo) else sp.nan
+    return limits[0] if limits and not is_undefined(limits[0]) else sp.nan
 
 
 def approaches(count: int, t: sp.Symbol) -> Iterator[list[sp.Expr]]:

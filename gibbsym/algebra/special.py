@@ -8,17 +8,13 @@ import sympy as sp
 from gibbsym.algebra.calculus import derivative
 from gibbsym.algebra.decide import is_zero, prove_sign
 from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import substitute, symbols_of
+from gibbsym.algebra.exact import is_undefined, substitute, symbols_of
 from gibbsym.algebra.field import Budget, GiveUp
 from gibbsym.algebra.limits import limit, limit_at
 
 STEPS = 200_000
 _ZERO_ONLY_AT_ZERO = (sp.Abs, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.asin, sp.atan)
 Value = tuple[sp.Symbol, sp.Expr]
-
-
-def is_undefined(expr: sp.Expr) -> bool:
-    return bool(expr.has(sp.nan, sp.zoo))
 
 
 def special_values(nonzero: Iterable[sp.Expr], domain: Domain) -> list[Value]:
@@ -34,7 +30,8 @@ def _allows(domain: Domain, x: sp.Symbol, value: sp.Expr) -> bool:
     return domain.narrowed(x, *ends).allows(x, value)
 
 
-def _sign(expr: sp.Expr, domain: Domain) -> int | None:
+def proved_sign(expr: sp.Expr, domain: Domain) -> int | None:
+    """The sign in the code of `signs`, which tells strict from weak."""
     box, moved = domain.straighten()
     with suppress(GiveUp):
         return prove_sign(substitute(expr, moved), box, Budget(STEPS))
@@ -48,12 +45,12 @@ def _zeros(expr: sp.Expr, domain: Domain) -> Iterator[Value]:
     if expr.is_Mul or expr.is_Pow or isinstance(expr, _ZERO_ONLY_AT_ZERO):
         for factor in expr.args if expr.is_Mul else expr.args[:1]:
             yield from _zeros(factor, domain)
-    elif _sign(expr, domain) in (2, -2):  # which says nothing of a range's closed end
+    elif proved_sign(expr, domain) in (2, -2):  # which says nothing of a range's closed end
         yield from ((x, sp.S.Zero) for x in symbols if 0 in domain.range(x))
     elif linear := [x for x in symbols if derivative(expr, x).is_number and derivative(expr, x)]:
         x = min(linear, key=lambda x: bool(x.is_integer))
         yield x, -substitute(expr, {x: sp.S.Zero}) / derivative(expr, x)
-    elif expr.is_Add and all((_sign(term, domain) or 0) > 0 for term in expr.args):
+    elif expr.is_Add and all((proved_sign(term, domain) or 0) > 0 for term in expr.args):
         yield from _zeros(expr.args[0], domain)  # all the terms must vanish, and so this one
     elif expr.is_rational_function() and not (factored := sp.factor(expr)).is_Add:
         yield from _zeros(factored, domain)

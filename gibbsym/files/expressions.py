@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.exact import exact
+from gibbsym.algebra.exact import exact, is_undefined
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.files.common import unknown
 from gibbsym.operators.convert import operator as as_operator
@@ -105,7 +105,7 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
         raise
     except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         raise ParseError(f"cannot work out {text[:80]!r}: {error}") from None
-    if isinstance(value, sp.Expr) and value.has(sp.zoo, sp.nan):
+    if isinstance(value, sp.Expr) and is_undefined(value):
         raise ParseError(f"{text[:80]!r} divides by zero")
     return value
 

@@ -9,6 +9,7 @@ import sympy as sp
 
 from gibbsym.algebra.calculus import Differentiator, shortest
 from gibbsym.algebra.domain import Domain
+from gibbsym.algebra.exact import is_undefined
 from gibbsym.algebra.field import Frac, GiveUp
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import GibbsymError, TooLargeError
@@ -169,7 +170,7 @@ class Chart:
 
         tables = [_table(entry, len(self.coordinates), rank) for rank in (2, 3, 4)]
         curvature = _computed(_riemann_curvature, tables, self.state.domain)
-        if curvature.has(sp.nan, sp.zoo):
+        if is_undefined(curvature):
             raise GibbsymError("the metric is singular: these coordinates are not independent")
         return curvature
 

@@ -10,7 +10,7 @@ from sympy.matrices.utilities import dotprodsimp
 from gibbsym.algebra.calculus import Differentiator
 from gibbsym.algebra.closing import close
 from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import exact, substitute, symbol_list, symbols_of
+from gibbsym.algebra.exact import exact, is_undefined, substitute, symbol_list, symbols_of
 from gibbsym.algebra.field import GiveUp
 from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.special import limit_everywhere
@@ -89,7 +89,7 @@ class Thermodynamics:
             there = substitute(expr, {symbol: exact(value)})
             expr = (
                 self._limit(expr, symbol, exact(value), self.domain)
-                if there.has(sp.nan, sp.zoo)
+                if is_undefined(there)
                 else there
             )
         return self._tidy(expr)

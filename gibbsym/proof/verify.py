@@ -14,6 +14,7 @@ from gibbsym.algebra.domain import Domain, Intervals, Point, below
 from gibbsym.algebra.exact import (
     entries_of,
     exact,
+    is_undefined,
     nodes,
     real_and_imaginary,
     substitute,
@@ -23,7 +24,7 @@ from gibbsym.algebra.field import Budget, GiveUp, OverBudget
 from gibbsym.algebra.normal import JUMPS
 from gibbsym.algebra.real import NegativeArgument
 from gibbsym.algebra.series import coefficients
-from gibbsym.algebra.special import is_undefined, special_values
+from gibbsym.algebra.special import special_values
 from gibbsym.errors import GibbsymError
 from gibbsym.operators.operator import Operator
 from gibbsym.proof.inequality import lower_sign
@@ -71,20 +72,21 @@ def verify(
         raise GibbsymError(f"verify needs two sides and one of the relations {RELATIONS}")
     if relation in ("<=", "<"):
         lhs, rhs, relation = rhs, lhs, relation.replace("<", ">")
-    whole, (left, right) = Domain(domain), _aligned(lhs, rhs)
+    whole, sides = Domain(domain), (as_side(lhs), as_side(rhs))
+    left, right = _aligned(sides)
     symbols_of(*left, *right, *whole.intervals)
     if order is not None and relation != "==":
         raise GibbsymError("an order applies to equations only")
-    if order is not None:
-        _require_small(as_order(order), whole)
-    if relation != "==" and any(min(getattr(as_side(x), "shape", (1,))) > 1 for x in (lhs, rhs)):
+    if order := as_order(order):
+        _require_small(order[0], whole)
+    if relation != "==" and any(min(getattr(side, "shape", (1,))) > 1 for side in sides):
         raise GibbsymError(
             "an inequality of matrices may mean their entries or their eigenvalues; "
             "pass a list of the one or the other"
         )
     verdicts = []
     for i, (a, b) in enumerate(zip(left, right, strict=True)):
-        for verdict in _entry(a, b, relation, whole, as_order(order), steps):
+        for verdict in _entry(a, b, relation, whole, order, steps):
             if len(left) > 1 and verdict.status != "proved":
                 verdict = replace(
                     verdict, reason=f"in entry {i + 1} of {len(left)}, {verdict.reason}"
@@ -95,8 +97,8 @@ def verify(
     return min(verdicts, key=lambda v: _WORST_FIRST.index(v.status), default=Verdict("proved"))
 
 
-def _require_small(order: Any, domain: Domain) -> None:
-    eps, (low, high) = order[0], domain.range(order[0])
+def _require_small(eps: sp.Symbol, domain: Domain) -> None:
+    low, high = domain.range(eps)
     bounds = domain.intervals.get(eps, (low, high))
     if below(sp.S.Zero, low) or not below(sp.S.Zero, high) or not bounds[0].is_number:
         raise GibbsymError(f"an order is for {eps} → 0 from above, which its domain does not allow")
@@ -140,8 +142,7 @@ def as_side(value: Any) -> Any:
     return exact(value)
 
 
-def _aligned(lhs: Any, rhs: Any) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    sides = as_side(lhs), as_side(rhs)
+def _aligned(sides: tuple[Any, Any]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     left, right = map(entries_of, sides)
     shapes = [tuple(n for n in getattr(side, "shape", ()) if n != 1) for side in sides]
     if shapes[0] != shapes[1]:

@@ -41,15 +41,13 @@ class Equation:
 
         ≈ is an equation only in a claim that states its order.
         """
-        parts: list[tuple[str, list[Token]]] = [("", [])]
-        tokens = cleaned(self.tokens)
-        for token, depth in zip(tokens, _depths(tokens), strict=True):
-            if not depth and (token.text in _RELATIONS or token.text in _LOOSE):
-                if parts[-1][1] and parts[-1][1][-1].text == ":":
-                    parts[-1][1].pop()
-                parts.append(("=" if to_order and token.text in _NEARLY else token.text, []))
-            else:
-                parts[-1][1].append(token)
+        tokens, spans = self._spans()
+        parts = []
+        for start, stop in spans:
+            relation, part = tokens[start - 1].text if start else "", tokens[start:stop]
+            if part and part[-1].text == ":" and stop < len(tokens):  # the colon of :=
+                part.pop()
+            parts.append(("=" if to_order and relation in _NEARLY else relation, part))
         if named and len(parts) > 1 and self._is_name(parts[0][1]):
             parts = parts[1:]
         elif named and len(parts) > 1:

@@ -49,7 +49,7 @@ class Misread(ParseError):
         first = max(source.rfind("\n", 0, offset) + 1, offset - 60)
         excerpt = source[first : offset + 30].split("\n")[0].replace("\t", " ")
         super().__init__(f"{problem}\n    {excerpt}\n    {' ' * (offset - first)}^")
-        self.problem, self.offset = problem, offset
+        self.offset = offset
 
 
 def raw_tokens(source: str, start: int = 0, end: int | None = None) -> list[Token]:
