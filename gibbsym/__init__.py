@@ -7,21 +7,21 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `import gibbsym` and `gibbsym --help` are instant.
 _HOMES = {
-    "operators.sites": "qubits spins fermions bosons variables",
+    "operators.systems": "qubits spins fermions bosons variables",
     "operators.convert": "operator",
     "manifold.manifold": "GibbsManifold",
     "manifold.state": "GibbsState",
     "manifold.level": "Level canonical_correlation tensor",
     "manifold.entropy": "relative_entropy",
     "manifold.thermodynamics": "thermodynamics Thermodynamics",
-    "manifold.chain": "chain",
-    "algebra.implicit": "root",
+    "models.chain": "chain",
+    "calculus.roots": "root",
     "evaluate.lambdify": "lambdify",
     "proof.verify": "verify",
-    "proof.claims": "claim",
-    "tex.layout": "latex",
-    "tex.parser": "parse_latex",
-    "tex.manuscript": "Manuscript",
+    "check.claims": "claim",
+    "tex.write.layout": "latex",
+    "tex.read.parser": "parse_latex",
+    "tex.read.manuscript": "Manuscript",
     "inference.formulas": "occam_ratio",
     "inference.entropic": "Entropic",
     "inference.sample": "Sample",
@@ -33,7 +33,7 @@ _HOMES = {
     "FitError BoundaryError InfeasibleError ConvergenceError",
 }
 _MODULES = {
-    "abstract": "manifold.abstract",
+    "abstract": "operators.abstract",
     "formulas": "inference.formulas",
     "plot": "report.plots",
 }

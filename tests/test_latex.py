@@ -5,7 +5,7 @@ import zoo
 
 import gibbsym as gs
 from gibbsym.report.document import Document, display
-from gibbsym.tex.width import width
+from gibbsym.tex.write.width import width
 
 r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
 

@@ -10,8 +10,8 @@ import zoo
 
 import gibbsym as gs
 from gibbsym import abstract
-from gibbsym.proof import derivation
-from gibbsym.proof.claims import Claim, Figure
+from gibbsym.check import derivation
+from gibbsym.check.claims import Claim, Figure
 from gibbsym.report.claims import fill
 from gibbsym.report.document import Document
 

@@ -1,1 +1,1 @@
-"""Exact input, domains, normal forms and the calculus on them."""
+"""The normal form, signs and compact forms."""

@@ -5,13 +5,13 @@ from typing import Any, TypeVar
 
 import sympy as sp
 
-from gibbsym.algebra.balls import constant_sign
-from gibbsym.algebra.domain import Domain, below
-from gibbsym.algebra.exact import is_undefined, nodes, substitute, symbols_of
-from gibbsym.algebra.field import Budget, GiveUp
 from gibbsym.algebra.normal import JUMPS, NormalForm
 from gibbsym.algebra.real import NeedSign
 from gibbsym.algebra.signs import Sign, sign_of_sum, weak
+from gibbsym.exact.balls import constant_sign
+from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.exact.domain import Domain, below
+from gibbsym.exact.trees import is_undefined, nodes, substitute, symbols_of
 
 T = TypeVar("T")
 Task = Callable[[NormalForm, sp.Expr], T]

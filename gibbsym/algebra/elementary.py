@@ -10,8 +10,9 @@ from collections.abc import Callable
 import sympy as sp
 from flint import fmpq
 
-from gibbsym.algebra.exact import from_fmpq, to_fmpq
-from gibbsym.algebra.field import Field, Frac, Generator, GiveUp
+from gibbsym.algebra.field import Field, Frac, Generator
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.numbers import from_fmpq, to_fmpq
 
 Rotation = tuple[Frac, Frac]  # cosine and sine
 

@@ -8,11 +8,12 @@ from typing import Any
 import sympy as sp
 from flint import fmpq
 
-from gibbsym.algebra.calculus import shortest, size
 from gibbsym.algebra.elementary import Elementary
-from gibbsym.algebra.exact import from_fmpq
-from gibbsym.algebra.field import Frac, Generator, GiveUp, Poly
+from gibbsym.algebra.field import Frac, Generator, Poly
 from gibbsym.algebra.fold import Exponent, Folder, Terms, content
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.numbers import from_fmpq
+from gibbsym.exact.trees import shortest, size
 
 MAX_TERMS = 3000
 

@@ -7,35 +7,16 @@ from typing import Any, TypeAlias, TypeVar
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from gibbsym.algebra.exact import from_fmpq
+from gibbsym.exact.budget import Budget, GiveUp, OverBudget
+from gibbsym.exact.numbers import from_fmpq
 
 Poly: TypeAlias = fmpq_mpoly
 T = TypeVar("T")
 MAX_DEGREE = 1500
 
 
-class GiveUp(Exception):
-    """The exact method does not apply here, or has used up its budget."""
-
-
-class OverBudget(GiveUp):
-    """The budget is used up."""
-
-
 class _Restart(Exception):
     """The generators were too few or too coarse, and have been revised."""
-
-
-class Budget:
-    """A count of steps that does not depend on the machine. A step is one term handled."""
-
-    def __init__(self, steps: int) -> None:
-        self.left = steps
-
-    def spend(self, steps: int) -> None:
-        self.left -= steps
-        if self.left < 0:
-            raise OverBudget("the budget of steps is used up")
 
 
 @dataclass(eq=False)

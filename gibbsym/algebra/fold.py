@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 import sympy as sp
 from flint import fmpq
 
-from gibbsym.algebra.calculus import size
-from gibbsym.algebra.exact import from_fmpq
+from gibbsym.exact.numbers import from_fmpq
+from gibbsym.exact.trees import size
 
 # Exponents are doubled, so that a polynomial can be centred on half a step.
 Exponent = tuple[int, ...]

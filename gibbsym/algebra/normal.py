@@ -13,10 +13,11 @@ import sympy as sp
 from flint import fmpq
 
 from gibbsym.algebra.elementary import Rotation, turn
-from gibbsym.algebra.exact import to_fmpq
-from gibbsym.algebra.field import Frac, GiveUp
+from gibbsym.algebra.field import Frac
 from gibbsym.algebra.real import HALF, RealField, is_abstract
-from gibbsym.algebra.rootsum import RootSumExp
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.numbers import to_fmpq
+from gibbsym.exact.rootsum import RootSumExp
 
 _RECIPROCAL = {
     sp.acoth: sp.atanh,

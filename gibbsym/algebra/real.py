@@ -6,16 +6,18 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import sympy as sp
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, fmpq, fmpz
 from sympy.core.function import AppliedUndef
 
-from gibbsym.algebra.balls import Enclosure, NoEnclosure, NotReal, constant_sign
-from gibbsym.algebra.domain import Domain, Point
 from gibbsym.algebra.elementary import Elementary
-from gibbsym.algebra.exact import from_fmpq
-from gibbsym.algebra.field import Budget, Frac, Generator, GiveUp, Poly
+from gibbsym.algebra.field import Frac, Generator, Poly
 from gibbsym.algebra.relations import integer_relation
 from gibbsym.algebra.signs import Sign, Signs, sign_of_product, sign_of_sum
+from gibbsym.exact.balls import Enclosure, NoEnclosure, NotReal, constant_sign
+from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.exact.domain import Domain, Point
+from gibbsym.exact.numbers import from_fmpq
+from gibbsym.exact.precision import working_precision
 
 HALF = fmpq(1, 2)
 
@@ -214,7 +216,7 @@ class RealField(Elementary):
     def _guess(self, values: list[sp.Expr]) -> list[int] | None:
         bits = 64 + 16 * len(values)
         self.budget.spend(20 * len(values) ** 2)
-        with ctx.workprec(2 * bits):
+        with working_precision(2 * bits):
             try:
                 balls: list[arb] = list(map(Enclosure(self.point), values))
             except (NotReal, NoEnclosure):

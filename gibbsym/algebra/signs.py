@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
-from gibbsym.algebra.balls import Enclosure, constant_sign
-from gibbsym.algebra.domain import Interval, below
-from gibbsym.algebra.exact import from_fmpq, to_fmpq
 from gibbsym.algebra.field import Frac, Generator, Poly
+from gibbsym.exact.balls import Enclosure, constant_sign
+from gibbsym.exact.domain import Interval, below
+from gibbsym.exact.numbers import from_fmpq, to_fmpq
+from gibbsym.exact.precision import working_precision
 
 if TYPE_CHECKING:
     from gibbsym.algebra.real import RealField
@@ -48,7 +49,7 @@ def _outer(bound: sp.Expr, side: int) -> fmpq | None:
     """A rational just outside the bound, or None for an infinite one."""
     if bound.is_Rational or bound.is_infinite:
         return None if bound.is_infinite else to_fmpq(bound)
-    with ctx.workprec(64):
+    with working_precision(64):
         ball = Enclosure()(bound)
         edge = ball.lower() if side < 0 else ball.upper()
         return edge.fmpq() if ball.is_finite() and arb(2) ** -300 < abs(edge) < 2**300 else None
@@ -150,7 +151,7 @@ class Signs:
         low, high = self.range(generator)
         above = 0
         self.form.budget.spend(line.degree() ** 2)
-        with ctx.workprec(128):
+        with working_precision(128):
             value = Enclosure()
             for root in (z.real for z, _ in line.complex_roots() if z.imag == 0):
                 if root > value(high) or _is_end(line, root, high):

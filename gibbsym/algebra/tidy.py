@@ -10,13 +10,14 @@ from typing import Any
 import sympy as sp
 from flint import fmpq, fmpz
 
-from gibbsym.algebra.calculus import shortest
 from gibbsym.algebra.decide import sign_on
-from gibbsym.algebra.domain import Domain
 from gibbsym.algebra.elementary import Rotation
-from gibbsym.algebra.exact import from_fmpq, substitute
 from gibbsym.algebra.express import Expressive
-from gibbsym.algebra.field import Budget, Frac, Generator, GiveUp, Poly
+from gibbsym.algebra.field import Frac, Generator, Poly
+from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import from_fmpq
+from gibbsym.exact.trees import shortest, substitute
 
 
 class Tidier(Expressive):

@@ -9,14 +9,14 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from gibbsym.check import derivation
+from gibbsym.check.claims import Claim, Entry, Figure
 from gibbsym.cli.output import announce, print_json, print_line, print_table, say
 from gibbsym.errors import GibbsymError
 from gibbsym.files.common import located
-from gibbsym.proof import derivation
-from gibbsym.proof.claims import Claim, Entry, Figure
 from gibbsym.report.claims import figure_groups, fill, formula_of, tally
 from gibbsym.report.document import Document
-from gibbsym.tex.layout import latex
+from gibbsym.tex.write.layout import latex
 
 MAX_LATEX = 300  # characters; longer formulas are left to the report and the JSON
 

@@ -8,20 +8,19 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.calculus import size
-from gibbsym.algebra.exact import entries_of, symbols_of
-from gibbsym.algebra.limits import value_at
+from gibbsym.calculus.removable import value_at
 from gibbsym.cli import output
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.evaluate.lambdify import lambdify
+from gibbsym.exact.trees import entries_of, size, symbols_of
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.model import ModelFile
 from gibbsym.files.quantities import LIMITS, Quantity, quantities
 from gibbsym.report import plots
-from gibbsym.report.document import Document, display, number
-from gibbsym.tex.layout import Abbreviations, Verbatim, independent_entries, latex
+from gibbsym.report.document import Document, decimal_math, display
 from gibbsym.tex.names import symbol, text
+from gibbsym.tex.write.layout import Abbreviations, Verbatim, independent_entries, latex
 
 MAX_WRITTEN = 500_000  # operations, counting each repeat
 _OF_A_STATE = ("lagrange", "log_partition", "expectations", "correlation", "entropy")
@@ -121,7 +120,7 @@ class Job:
     def _typeset(self, result: Any) -> Any:
         """Decimals become symbols whose names are their LaTeX."""
         if isinstance(result, str):
-            return Verbatim(number(result))
+            return Verbatim(decimal_math(result))
         if isinstance(result, list):
             return sp.ImmutableMatrix(
                 [
@@ -227,7 +226,7 @@ class Job:
             document.parts.append(
                 "At "
                 + ", ".join(
-                    f"${symbol(name)} = {number(str(value.evalf(8)))}$"
+                    f"${symbol(name)} = {decimal_math(str(value.evalf(8)))}$"
                     for name, value in self.values.items()
                 )
                 + "."

@@ -15,7 +15,7 @@ from gibbsym.inference.compare import compare
 from gibbsym.inference.estimate import Posterior, estimate, with_error
 from gibbsym.inference.search import search
 from gibbsym.report import plots
-from gibbsym.tex.display import Tabular
+from gibbsym.tex.write.display import Tabular
 
 MAX_LISTED_STATES = 64
 

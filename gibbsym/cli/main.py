@@ -75,8 +75,8 @@ def paper(
     as_json: Json = False,
 ) -> None:
     """Derive, check and reproduce Rau's paper."""
+    from gibbsym.check.derivation import paper_files
     from gibbsym.cli.claims import run
-    from gibbsym.proof.derivation import paper_files
 
     with _errors():
         title = "Inferring the Gibbs state of a small quantum system: a check"

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
-from gibbsym.algebra.balls import Enclosure, NotReal, precisions, settled
-from gibbsym.algebra.calculus import size
 from gibbsym.algebra.decide import is_zero
-from gibbsym.algebra.domain import Point
-from gibbsym.algebra.exact import nodes, substitute, symbols_of
-from gibbsym.algebra.limits import approaches, limit_at
+from gibbsym.calculus.removable import approaches, limit_at
 from gibbsym.errors import PrecisionError
+from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.exact.domain import Point
+from gibbsym.exact.precision import precisions, settled, working_precision
+from gibbsym.exact.trees import nodes, size, substitute, symbols_of
 
 EXTRA_BITS = 100_000
 UNDERFLOW = -1080
@@ -30,7 +30,7 @@ def enclose(
     """
     exprs, final = dict(enumerate(entries)), {}
     for attempt, precision in enumerate(precisions(bits + 64, bits + EXTRA_BITS)):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             value, balls = Enclosure(point), {}
             for i, expr in list(exprs.items()):
                 try:
@@ -106,7 +106,7 @@ def _nearby(expr: sp.Expr, point: Point) -> sp.Expr:
 
 def _ball(expr: sp.Expr, point: Point) -> arb:
     for precision in precisions(2048, 16384):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             ball = Enclosure(point)(expr)
             if settled([ball], 64) or abs(ball) < arb(2) ** UNDERFLOW:
                 return ball

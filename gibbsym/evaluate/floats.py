@@ -9,9 +9,9 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from gibbsym.algebra.balls import REAL_ON, NoEnclosure, NotReal, to_float
-from gibbsym.algebra.exact import nodes
 from gibbsym.errors import PrecisionError
+from gibbsym.exact.balls import REAL_ON, NoEnclosure, NotReal, to_float
+from gibbsym.exact.trees import nodes
 
 TOLERANCE = 1e-10
 

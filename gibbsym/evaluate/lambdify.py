@@ -10,20 +10,17 @@ import sympy as sp
 from flint import arb
 from numpy.typing import NDArray
 
-from gibbsym.algebra.balls import Enclosure, NotReal, digit_bits, settled, to_mpf
-from gibbsym.algebra.closing import OPERATIONS, close
-from gibbsym.algebra.exact import (
-    entries_of,
-    exact,
-    nodes,
-    real_and_imaginary,
-    symbol_list,
-    symbols_of,
-)
+from gibbsym.calculus.operations import OPERATIONS, close
 from gibbsym.errors import GibbsymError, PrecisionError
+from gibbsym.evaluate.arrays import exact_array, float_array
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.floats import TOLERANCE, FloatCode
 from gibbsym.evaluate.known import recall
+from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.precision import digit_bits, settled, to_mpf
+from gibbsym.exact.trees import entries_of, nodes, symbol_list, symbols_of
 
 Array = NDArray[Any]
 _SCALARS = {float, int, np.float64}
@@ -128,26 +125,6 @@ class _DigitFunction(_Function):
         return values
 
 
-def exact_array(values: Any) -> Array:
-    """Return an array of exact numbers, with each float read as its shortest decimal."""
-    given = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
-    result = np.empty(given.shape, object)
-    for index in np.ndindex(given.shape):
-        result[index] = exact(given[index])
-    return result
-
-
-def float_array(values: Any) -> Array:
-    """Return real doubles from numbers, fractions, decimal strings or constant expressions."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "fiub":
-            return array.astype(float, copy=False)
-        return exact_array(values).astype(float)
-    except (TypeError, ValueError) as error:
-        raise GibbsymError(f"expected real numbers in a regular array ({error})") from None
-
-
 class _FloatFunction(_Function):
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any) -> None:
         super().__init__(symbols, expr)
@@ -168,13 +145,13 @@ class _FloatFunction(_Function):
         if _SCALARS.issuperset(map(type, arguments)):
             point = list(map(float, arguments))
             results = (
-                self._one_as_written(point) if self._order is None else self._one_by_levels(point)
+                self._one_as_written(point) if self._order is None else self._one_by_energies(point)
             )
         if results is None:
             results = self._many_points(arguments)
         return results if self.is_list else results[0]
 
-    def _one_by_levels(self, point: list[float]) -> list[Any]:
+    def _one_by_energies(self, point: list[float]) -> list[Any]:
         quantities: list[Any] = self.quantities
         source, columns = quantities[0].known.source, quantities[0].columns
         moments = source.floats.one_point([point[i] for i in columns], self._order)
@@ -201,12 +178,12 @@ class _FloatFunction(_Function):
         grids = np.broadcast_arrays(*map(float_array, arguments))
         batch = grids[0].shape if grids else ()
         columns = [grid.reshape(-1) for grid in grids]
-        rows = self._through_levels(columns)
+        rows = self._through_energies(columns)
         if typed := [q for q in self.quantities if not q.known]:
             rows |= self._as_written(typed, columns, math.prod(batch))
         return [quantity.shaped(rows[quantity], batch) for quantity in self.quantities]
 
-    def _through_levels(self, columns: list[Array]) -> dict[_Quantity, Array]:
+    def _through_energies(self, columns: list[Array]) -> dict[_Quantity, Array]:
         rows: dict[_Quantity, Array] = {}
         known = [(q, q.known) for q in self.quantities if q.known]
         for source in {id(k.source): k.source for _, k in known}.values():

@@ -8,12 +8,13 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.exact import exact, is_undefined
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.trees import is_undefined
 from gibbsym.files.common import unknown
 from gibbsym.operators.convert import operator as as_operator
 from gibbsym.operators.operator import Operator, Vector
-from gibbsym.operators.sites import Mode, Variable
+from gibbsym.operators.systems import Mode, Variable
 
 MAX_LENGTH = 20_000
 MAX_STEPS = 200_000

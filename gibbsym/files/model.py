@@ -9,20 +9,20 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import exact, exact_entry
 from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import exact, exact_entry
 from gibbsym.files import phrases
 from gibbsym.files.common import located, read_text, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.samples import OPTIONS
-from gibbsym.manifold.chain import chain
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.level import tensor
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.reference import Reference, as_reference
 from gibbsym.manifold.thermodynamics import Thermodynamics, thermodynamics
-from gibbsym.operators import sites
+from gibbsym.models.chain import chain
+from gibbsym.operators import systems
 from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator, Vector
 
@@ -102,20 +102,22 @@ class ModelFile:
         if self.names.setdefault(name, value) is not value:
             raise ParseError(f"the name {name} is used twice; rename one")
 
-    def _system(self, table: dict[str, Any]) -> sites.System | None:
+    def _system(self, table: dict[str, Any]) -> systems.System | None:
         parts = {}
         for kind, value in table.items():
             if kind == "bosons":
                 if set(_table(value, ("modes", "cutoff"))) != {"modes", "cutoff"}:
                     raise ParseError("write bosons = { modes = 1, cutoff = 4 }")
-                parts[kind] = sites.bosons(value["modes"], value["cutoff"])
+                parts[kind] = systems.bosons(value["modes"], value["cutoff"])
             elif kind == "variables":
-                parts[kind] = sites.variables(
+                parts[kind] = systems.variables(
                     **{n: self._labels(v) for n, v in _table(value, None).items()}
                 )
             else:
                 parts[kind] = (
-                    sites.spins(*_listed(value)) if kind == "spins" else getattr(sites, kind)(value)
+                    systems.spins(*_listed(value))
+                    if kind == "spins"
+                    else getattr(systems, kind)(value)
                 )
         if not parts:
             return None

@@ -10,7 +10,7 @@ import sympy as sp
 from gibbsym.errors import ParseError, TooLargeError
 from gibbsym.manifold.level import site_basis
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 
 MAX_OBSERVABLES = 4096
 _PHRASE = re.compile(

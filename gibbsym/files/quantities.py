@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.limits import value_at
+from gibbsym.calculus.removable import value_at
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate

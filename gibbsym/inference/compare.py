@@ -11,12 +11,12 @@ from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
 from gibbsym.inference.estimate import Goodness, goodness, with_error
 from gibbsym.inference.integrate import checked_method, evidence
-from gibbsym.inference.paper import Paper, number
+from gibbsym.inference.paper import Paper, formula_value
 from gibbsym.inference.peak import Climber, checked_alpha
 from gibbsym.inference.problem import Problem, Setting
 from gibbsym.inference.sample import Sample
 from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.tex.display import Tabular
+from gibbsym.tex.write.display import Tabular
 
 DECISIVE = np.log(10)  # odds of 10 to 1
 
@@ -195,8 +195,8 @@ def compare(
     for (a, coarse), (b, fine) in itertools.permutations(problems.items(), 2):
         extra, gain = fine.size - coarse.size, max(fits[a].chi2 - fits[b].chi2, 0.0)
         if extra > 0 and np.allclose(coarse.basis @ fine.basis.T @ fine.basis, coarse.basis):
-            occam = number(formulas.log_odds, size, alpha, extra, gain / (2 * size))
-            rule = number(formulas.rule_of_thumb, gain, extra, size)
+            occam = formula_value(formulas.log_odds, size, alpha, extra, gain / (2 * size))
+            rule = formula_value(formulas.rule_of_thumb, gain, extra, size)
             result.refinements.append(
                 Refinement(
                     a, b, extra, gain, result.log_odds(a, b), occam, rule, result.between(a, b)
@@ -213,7 +213,7 @@ def _paper_evidence(
     if not problem.likelihood.covers(problem.basis):
         raise GibbsymError("Eq. 21 needs levels within the measured one; use the default method")
     stubborn, k = climber.at(np.zeros(problem.size)).log_likelihood, problem.size
-    odds = number(formulas.log_odds, size, alpha, k, (-stubborn - chi2 / 2) / size)
+    odds = formula_value(formulas.log_odds, size, alpha, k, (-stubborn - chi2 / 2) / size)
     return (
         stubborn - odds,
         k * (k + 2) / (8 * alpha) + k * alpha / (2 * size),

@@ -8,8 +8,8 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.exact import exact
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.numbers import exact
 from gibbsym.inference.formulas import interpolation
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import Chart

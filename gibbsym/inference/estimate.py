@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
 from gibbsym.inference.integrate import checked_method, hessian, integrate, is_near_boundary
-from gibbsym.inference.paper import Paper, number
+from gibbsym.inference.paper import Paper, formula_value
 from gibbsym.inference.peak import Climber, Point, checked_alpha
 from gibbsym.inference.problem import Problem, Setting
 from gibbsym.inference.sample import Sample
@@ -21,7 +21,7 @@ from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import Thermal, thermal
-from gibbsym.tex.display import Tabular
+from gibbsym.tex.write.display import Tabular
 
 ONE_SIGMA = 0.6826894921370859
 MISFIT = 1e-3
@@ -68,7 +68,9 @@ def goodness(climber: Climber) -> Goodness:
     chi2, dof = max(0.0, -2 * fit.log_likelihood), max(problem.likelihood.freedom - fitted, 0)
     if not dof:  # any χ² that is left means data beyond the boundary, which is then one constraint
         chi2, dof = (chi2, 1) if chi2 > 1e-6 else (0.0, 0)
-    return Goodness(chi2, dof, number(formulas.chi2_tail, chi2, dof) if dof else 1.0, fit.recedes)
+    return Goodness(
+        chi2, dof, formula_value(formulas.chi2_tail, chi2, dof) if dof else 1.0, fit.recedes
+    )
 
 
 @dataclass(frozen=True)

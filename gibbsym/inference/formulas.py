@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.domain import Intervals
-from gibbsym.algebra.exact import exact
+from gibbsym.aliases import Intervals
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.numbers import exact
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import inverted
 from gibbsym.manifold.manifold import GibbsManifold

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gibbsym.errors import BoundaryError, GibbsymError, InfeasibleError
-from gibbsym.evaluate.lambdify import float_array
+from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.likelihood import Counts, Gaussian, JointMeans, Stein, Term
 from gibbsym.inference.tally import selection
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import named_observables
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 from gibbsym.solve.family import Array
 from gibbsym.solve.model import Model
 from gibbsym.solve.thermal import pack, unpack

@@ -24,7 +24,7 @@ def _compiled(formula: Any, count: int) -> Any:
     return lambdify(symbols, formula(*symbols))
 
 
-def number(formula: Any, *values: float) -> float:
+def formula_value(formula: Any, *values: float) -> float:
     """Evaluate one of `formulas`."""
     return float(_compiled(formula, len(values))(*values))
 
@@ -67,7 +67,7 @@ class Paper:
                 f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {abs(chi2):.3g} and k = {k}; "
                 "give α, or use the default method"
             )
-        return number(formulas.evidence_estimate, self.size, k, chi2)
+        return formula_value(formulas.evidence_estimate, self.size, k, chi2)
 
     def peak(self, problem: Problem, alpha: float) -> Point:
         """Eqs. 12 and 14, for a problem on this setting."""

@@ -11,7 +11,7 @@ from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.means import Means
 from gibbsym.inference.tally import Tally
 from gibbsym.inference.tomography import MAX_QUANTUM_STATES, Projectors, Settings
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 
 
 class Sample:

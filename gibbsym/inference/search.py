@@ -20,7 +20,7 @@ from gibbsym.inference.problem import Problem, Setting
 from gibbsym.inference.sample import Sample
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.solve.family import Array
-from gibbsym.tex.display import Tabular
+from gibbsym.tex.write.display import Tabular
 
 EXHAUSTIVE = 9  # candidates
 MAX_CANDIDATES = 1024

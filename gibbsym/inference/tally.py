@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gibbsym.errors import GibbsymError
-from gibbsym.evaluate.lambdify import float_array
+from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.likelihood import Counts, Term
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 from gibbsym.solve.family import Array
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.evaluate.lambdify import float_array
+from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.likelihood import Counts, Term
 from gibbsym.inference.tally import checked_counts
 from gibbsym.operators.convert import observable
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 from gibbsym.solve.thermal import pack
 
 MAX_QUANTUM_STATES = 256

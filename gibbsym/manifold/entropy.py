@@ -6,15 +6,17 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from gibbsym.algebra.balls import Enclosure, to_mpf
-from gibbsym.algebra.calculus import shortest
-from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import real_and_imaginary
 from gibbsym.algebra.tidy import tidy
+from gibbsym.aliases import Intervals
 from gibbsym.errors import GibbsymError
-from gibbsym.manifold import abstract
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.precision import to_mpf
+from gibbsym.exact.trees import shortest
 from gibbsym.manifold.reference import eigenvalues, exact_logarithm
 from gibbsym.manifold.state import DigitState, ExactState, FloatState, GibbsState, LimitState
+from gibbsym.operators import abstract
 from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.certified import certify

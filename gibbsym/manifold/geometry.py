@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.calculus import Differentiator, shortest
-from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import is_undefined
-from gibbsym.algebra.field import Frac, GiveUp
+from gibbsym.algebra.field import Frac
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import GibbsymError, TooLargeError
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.derivative import Differentiator
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.trees import is_undefined, shortest
 from gibbsym.solve.family import Array
 from gibbsym.spectrum.closed import ClosedForm
 from gibbsym.spectrum.pauli import connected

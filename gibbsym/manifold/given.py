@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import ctx
 
-from gibbsym.algebra.closing import close
-from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import exact, symbol_list, symbols_of
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.aliases import Intervals
+from gibbsym.calculus.operations import close
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.certified import enclose
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import symbol_list, symbols_of
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.solve.family import Array, Formula
 from gibbsym.solve.fit import Solver, polish
@@ -53,7 +55,7 @@ class GivenManifold(GibbsManifold):
         point = next(self.domain.generic_points(symbols_of(self.log_partition), 1))
         entries = enclose(list(self.correlation), point, 200, underflow=True)
         matrix, chosen = np.array(entries, object).reshape(len(self.lagrange), -1), []
-        with ctx.workprec(200):
+        with working_precision(200):
             for i in range(len(self.lagrange)):
                 if not matrix[i, i].contains(0):
                     chosen.append(i)

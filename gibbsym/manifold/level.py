@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import real_and_imaginary
 from gibbsym.algebra.tidy import tidy
+from gibbsym.aliases import Intervals
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.manifold.reference import as_reference, projectors
 from gibbsym.operators.convert import (
     aligned,
@@ -22,7 +23,7 @@ from gibbsym.operators.convert import (
     tensor_operators,
 )
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.sites import System
+from gibbsym.operators.space import Space
 from gibbsym.operators.span import (
     combination,
     independent,
@@ -30,7 +31,7 @@ from gibbsym.operators.span import (
     reduce_exactly,
     reduce_floats,
 )
-from gibbsym.operators.system import Space
+from gibbsym.operators.systems import System
 from gibbsym.operators.words import IDENTITY, from_entries
 from gibbsym.solve.model import Model
 

@@ -7,19 +7,21 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.balls import digit_bits
-from gibbsym.algebra.calculus import derivative
-from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import exact, symbol_list, symbols_of
 from gibbsym.algebra.tidy import Tidier, tidy
+from gibbsym.aliases import Intervals
 from gibbsym.errors import GibbsymError, InfeasibleError, NoClosedFormError
 from gibbsym.evaluate.known import remember
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.precision import digit_bits
+from gibbsym.exact.trees import symbol_list, symbols_of
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import Chart, scalar_curvature
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.projection import relevant_part
 from gibbsym.manifold.reference import as_reference
-from gibbsym.manifold.source import LevelSource
+from gibbsym.manifold.source import EnergySource
 from gibbsym.manifold.state import DigitState, ExactState, FloatState, GibbsState, LimitState
 from gibbsym.manifold.values import exact_row, numbers
 from gibbsym.operators.convert import aligned, named_observables
@@ -33,7 +35,7 @@ from gibbsym.solve.model import Model
 from gibbsym.spectrum.closed import ClosedForm, TracedForm
 from gibbsym.spectrum.inverse import invert
 from gibbsym.spectrum.response import expectation
-from gibbsym.tex.display import equations
+from gibbsym.tex.write.display import equations
 
 
 class GibbsManifold:
@@ -139,8 +141,8 @@ class GibbsManifold:
         return value
 
     @cached_property
-    def _source(self) -> LevelSource:
-        return LevelSource(self)
+    def _source(self) -> EnergySource:
+        return EnergySource(self)
 
     @property
     def partition_function(self) -> sp.Expr:

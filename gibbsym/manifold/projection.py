@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import substitute, symbols_of
-from gibbsym.algebra.series import coefficients
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.calculus.series import coefficients
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.trees import substitute, symbols_of
 from gibbsym.manifold.entropy import density, spectrum
 from gibbsym.manifold.state import ExactState, GibbsState, LimitState
 from gibbsym.operators.operator import Operator

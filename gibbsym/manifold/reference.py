@@ -10,17 +10,17 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.algebra.decide import sign_on
-from gibbsym.algebra.domain import Domain
 from gibbsym.algebra.tidy import tidy
 from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.exact.domain import Domain
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator, Piece
-from gibbsym.operators.sites import System
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
+from gibbsym.operators.systems import System
 from gibbsym.spectrum import pencil
+from gibbsym.spectrum.energies import Spectrum
 from gibbsym.spectrum.factors import blocks
-from gibbsym.spectrum.levels import Spectrum
 from gibbsym.spectrum.response import expectation
 
 MAX_EXACT_STATES = 16

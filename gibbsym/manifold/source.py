@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any, cast
 
 import sympy as sp
 
-from gibbsym.algebra.exact import entries_of
+from gibbsym.exact.trees import entries_of
 from gibbsym.solve.certified import certify
-from gibbsym.solve.compiled import Compiled
-from gibbsym.solve.model import by_levels, numerical
+from gibbsym.solve.compiled.moments import Compiled
+from gibbsym.solve.model import by_energies, numerical
 from gibbsym.spectrum.closed import TracedForm
 
 if TYPE_CHECKING:
     from gibbsym.manifold.manifold import GibbsManifold
 
 
-class LevelSource:
+class EnergySource:
     def __init__(self, manifold: "GibbsManifold") -> None:
         self.manifold, self.symbols = manifold, manifold.lagrange
 
@@ -23,7 +23,7 @@ class LevelSource:
     def floats(self) -> Compiled:
         solved = cast(TracedForm, self.manifold.closed).factors
         return Compiled(
-            self.manifold.model.product([by_levels(s) or numerical(s.factor) for s in solved])
+            self.manifold.model.product([by_energies(s) or numerical(s.factor) for s in solved])
         )
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[Any]:

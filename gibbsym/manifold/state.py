@@ -9,17 +9,18 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from gibbsym.algebra.balls import Enclosure, digit_bits, to_mpf
-from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import entries_of
-from gibbsym.algebra.limits import value_at
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.calculus.removable import value_at
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.precision import digit_bits, to_mpf
+from gibbsym.exact.trees import entries_of
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import MAX_MATRIX, Space
 from gibbsym.operators.span import combination
-from gibbsym.operators.system import MAX_MATRIX, Space
 from gibbsym.operators.words import from_entries
 from gibbsym.solve.certified import Certified, certify
 from gibbsym.solve.family import Array

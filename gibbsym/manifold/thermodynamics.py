@@ -7,15 +7,17 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.utilities import dotprodsimp
 
-from gibbsym.algebra.calculus import Differentiator
-from gibbsym.algebra.closing import close
-from gibbsym.algebra.domain import Domain, Intervals
-from gibbsym.algebra.exact import exact, is_undefined, substitute, symbol_list, symbols_of
-from gibbsym.algebra.field import GiveUp
-from gibbsym.algebra.series import coefficients
-from gibbsym.algebra.special import limit_everywhere
 from gibbsym.algebra.tidy import Tidier, tidy
+from gibbsym.aliases import Intervals
+from gibbsym.calculus.operations import close
+from gibbsym.calculus.series import coefficients
+from gibbsym.calculus.special import limit_everywhere
 from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.derivative import Differentiator
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.trees import is_undefined, substitute, symbol_list, symbols_of
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import observable
 

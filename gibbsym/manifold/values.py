@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.errors import GibbsymError
-from gibbsym.evaluate.lambdify import exact_array, float_array
+from gibbsym.evaluate.arrays import exact_array, float_array
 from gibbsym.solve.family import Array
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.exact import exact_entry
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.numbers import exact_entry
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator, Vector
-from gibbsym.operators.sites import System
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
+from gibbsym.operators.systems import System
 from gibbsym.operators.words import Word, multiply, summed
 
 _X, _Z = str.maketrans("IXYZ", "0110"), str.maketrans("IXYZ", "0011")

@@ -9,10 +9,11 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from gibbsym.algebra.exact import exact_entry, symbols_of
+from gibbsym.exact.numbers import exact_entry
+from gibbsym.exact.trees import symbols_of
 from gibbsym.operators import words
-from gibbsym.operators.operator import Operator, Piece, conjugate, number
-from gibbsym.operators.system import Space
+from gibbsym.operators.operator import Operator, Piece, conjugate, machine_number
+from gibbsym.operators.space import Space
 from gibbsym.operators.words import Indices, Terms
 
 ROUNDING = 1e-12  # relative asymmetry that is put down to floats
@@ -88,7 +89,7 @@ class Explicit(Operator):
     @cached_property
     def _numbers(self) -> NDArray[Any]:
         if self.values.dtype == object:
-            return np.array([number(value) for value in self.values])
+            return np.array([machine_number(value) for value in self.values])
         return self.values if self.values.dtype.kind in "fc" else self.values.astype(float)
 
     def diagonal(self) -> NDArray[np.float64]:

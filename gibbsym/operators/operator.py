@@ -9,10 +9,12 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from gibbsym.algebra.decide import is_zero
-from gibbsym.algebra.exact import exact_entry, real_and_imaginary, symbols_of
 from gibbsym.errors import GibbsymError, TooLargeError
+from gibbsym.exact.numbers import exact_entry
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.trees import symbols_of
 from gibbsym.operators import words
-from gibbsym.operators.system import MAX_MATRIX, MAX_STATES, Space
+from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
 from gibbsym.operators.words import IDENTITY, PHASES, Indices, Terms, Word, multiply, summed
 
 Piece = tuple[sp.Expr, Indices, Indices, Indices]  # a coefficient, rows, columns and signs
@@ -161,7 +163,7 @@ class Operator:
 
     def triplets(self) -> tuple[Indices, Indices, NDArray[Any]]:
         """Return rows, columns and numerical values. Repeated places add up."""
-        pieces = [(r, c, number(value) * s) for value, r, c, s in self.pieces()]
+        pieces = [(r, c, machine_number(value) * s) for value, r, c, s in self.pieces()]
         empty = (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
         rows, columns, values = map(np.concatenate, zip(empty, *pieces, strict=True))
         return rows, columns, values
@@ -179,7 +181,7 @@ class Operator:
         result = np.zeros(self.space.dimension)
         for value, rows, columns, signs in self.pieces():
             if len(rows) and rows[0] == columns[0]:
-                result[rows] += number(value).real * signs
+                result[rows] += machine_number(value).real * signs
         return result
 
     def __repr__(self) -> str:
@@ -201,7 +203,7 @@ def conjugate(value: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=65536)
-def number(value: sp.Expr) -> Any:
+def machine_number(value: sp.Expr) -> Any:
     """Return a constant as a float, or as a complex number if it must be."""
     if value.is_Rational:
         return value.p / value.q

@@ -8,10 +8,11 @@ import sympy as sp
 from numpy.typing import NDArray
 from sympy.polys.matrices import DomainMatrix
 
-from gibbsym.algebra.domain import Domain
-from gibbsym.algebra.exact import exact, symbols_of
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.trees import symbols_of
 from gibbsym.operators.explicit import Explicit
-from gibbsym.operators.operator import Operator, number
+from gibbsym.operators.operator import Operator, machine_number
 from gibbsym.operators.words import IDENTITY, multiply, summed
 
 RANK_TOLERANCE = 1e-13  # for operators that carry rounding error, relative to their norm
@@ -97,7 +98,7 @@ def _vectors(operators: Sequence[Operator]) -> tuple[NDArray[Any], NDArray[Any]]
     vectors = np.zeros((len(operators), len(index)))
     for row, op in zip(vectors, operators, strict=True):
         for word, coefficient in op.terms.items():
-            row[index[word]] = (value := number(coefficient)).real + value.imag
+            row[index[word]] = (value := machine_number(coefficient)).real + value.imag
     noise = RANK_TOLERANCE * np.linalg.norm(vectors, axis=1)
     if IDENTITY in index:
         vectors[:, index[IDENTITY]] = 0
@@ -114,9 +115,9 @@ def combination(
     if rounded and any(isinstance(op, Explicit) for _, op in pairs):
         if all(op.is_diagonal for _, op in pairs):
             index = np.arange(space.dimension)
-            values = np.sum([number(w) * op.diagonal() for w, op in pairs], axis=0)
+            values = np.sum([machine_number(w) * op.diagonal() for w, op in pairs], axis=0)
             return Explicit(space, index, index, values)
-        matrix: Any = sum(number(w) * op.numpy() for w, op in pairs)
+        matrix: Any = sum(machine_number(w) * op.numpy() for w, op in pairs)
         rows, columns = np.nonzero(matrix)
         return Explicit(space, rows, columns, matrix[rows, columns])
     terms = summed((word, multiply(w, c)) for w, op in pairs for word, c in op.terms.items())

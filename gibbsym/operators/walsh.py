@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gibbsym.algebra.exact import exact
+from gibbsym.exact.numbers import exact
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 from gibbsym.operators.words import Word, index_mask
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 
 PHASES = (sp.S.One, sp.I, sp.S.NegativeOne, -sp.I)
 Indices = NDArray[np.int64]

@@ -1,1 +1,1 @@
-"""Verdicts on formulas, and the claims that derivation files state."""
+"""Verdicts on formulas."""

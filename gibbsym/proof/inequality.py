@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 import sympy as sp
-from flint import ctx
 
-from gibbsym.algebra.balls import Enclosure, NoEnclosure, NotReal, constant_sign
-from gibbsym.algebra.calculus import derivative
-from gibbsym.algebra.closing import require_continuous
 from gibbsym.algebra.decide import prove_sign
-from gibbsym.algebra.domain import Domain, below
-from gibbsym.algebra.exact import substitute, symbols_of
-from gibbsym.algebra.field import Budget, GiveUp, OverBudget
-from gibbsym.algebra.limits import limit
+from gibbsym.calculus.limits import limit
+from gibbsym.calculus.operations import require_continuous
+from gibbsym.exact.balls import Enclosure, NoEnclosure, NotReal, constant_sign
+from gibbsym.exact.budget import Budget, GiveUp, OverBudget
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.domain import Domain, below
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import substitute, symbols_of
 
 MAX_DEPTH = 4
 MAX_BOXES = 3000
@@ -55,7 +55,7 @@ def _by_enclosure(expr: sp.Expr, box: Domain, budget: Budget, depth: int) -> int
     ranges = [box.range(x) for x in symbols]
     if depth or len(symbols) > 3 or not all(end.is_finite for ends in ranges for end in ends):
         return None
-    with ctx.workprec(64):
+    with working_precision(64):
         pending = [([Enclosure()(low).union(Enclosure()(high)) for low, high in ranges], 0)]
         for _ in range(MAX_BOXES):
             if not pending:

@@ -6,13 +6,14 @@ import random
 from collections.abc import Iterator
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
-from gibbsym.algebra.balls import REAL_ON, Enclosure, NoEnclosure, NotReal
-from gibbsym.algebra.calculus import derivative
-from gibbsym.algebra.domain import Domain, Point
-from gibbsym.algebra.exact import BINDERS, nodes, substitute, symbols_of
-from gibbsym.algebra.field import Budget
+from gibbsym.exact.balls import REAL_ON, Enclosure, NoEnclosure, NotReal
+from gibbsym.exact.budget import Budget
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.domain import Domain, Point
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import BINDERS, nodes, substitute, symbols_of
 
 SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
 ENDS = [
@@ -43,7 +44,7 @@ class Refuter:
             return False
         for precision in precisions:
             self.budget.spend(self.cost * (1 + precision // 512))
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 try:
                     value = Enclosure(point)
                     left, right = self.values = value(self.sides[0]), value(self.sides[1])
@@ -90,7 +91,7 @@ class Refuter:
         """A point at which a side is not real, chosen to be easy to read."""
         for point in self._simple_points(12) if self.not_real else ():
             try:
-                with ctx.workprec(192):
+                with working_precision(192):
                     list(map(Enclosure(point), self.sides))
             except NotReal:
                 return point
@@ -187,7 +188,7 @@ class Refuter:
     def _dips(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
         """Return the local minima of |kink| along one symbol, deepest first."""
         cost, (low, high) = len(nodes([kink])) // 4 + 1, self.box.range(x)
-        with ctx.workprec(128):
+        with working_precision(128):
             fixed = {s: Enclosure()(value) for s, value in base.items()}
             ends = Enclosure()(low), Enclosure()(high)
 

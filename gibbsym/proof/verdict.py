@@ -5,7 +5,7 @@ from typing import Literal
 
 import sympy as sp
 
-from gibbsym.tex.display import verdict_math
+from gibbsym.tex.write.display import verdict_math
 
 Status = Literal["proved", "refuted", "supported", "undecided"]
 

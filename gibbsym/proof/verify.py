@@ -7,25 +7,20 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.balls import constant_sign
-from gibbsym.algebra.closing import OPERATIONS, close
 from gibbsym.algebra.decide import prove_equal
-from gibbsym.algebra.domain import Domain, Intervals, Point, below
-from gibbsym.algebra.exact import (
-    entries_of,
-    exact,
-    is_undefined,
-    nodes,
-    real_and_imaginary,
-    substitute,
-    symbols_of,
-)
-from gibbsym.algebra.field import Budget, GiveUp, OverBudget
 from gibbsym.algebra.normal import JUMPS
 from gibbsym.algebra.real import NegativeArgument
-from gibbsym.algebra.series import coefficients
-from gibbsym.algebra.special import special_values
+from gibbsym.aliases import Intervals
+from gibbsym.calculus.operations import OPERATIONS, close
+from gibbsym.calculus.series import coefficients
+from gibbsym.calculus.special import special_values
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.balls import constant_sign
+from gibbsym.exact.budget import Budget, GiveUp, OverBudget
+from gibbsym.exact.domain import Domain, Point, below
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.trees import entries_of, is_undefined, nodes, substitute, symbols_of
 from gibbsym.operators.operator import Operator
 from gibbsym.proof.inequality import lower_sign
 from gibbsym.proof.refute import Refuter

@@ -9,15 +9,14 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.calculus import size
-from gibbsym.algebra.exact import entries_of
-from gibbsym.proof.claims import Claim, Entry, Figure, Plot
-from gibbsym.proof.derivation import Derivation
+from gibbsym.check.claims import Claim, Entry, Figure, Plot
+from gibbsym.check.derivation import Derivation
+from gibbsym.exact.trees import entries_of, size
 from gibbsym.report import plots
-from gibbsym.report.document import WIDTH, Document, display, number, table
-from gibbsym.tex.layout import latex
+from gibbsym.report.document import WIDTH, Document, decimal_math, display, table
 from gibbsym.tex.names import text
-from gibbsym.tex.width import width
+from gibbsym.tex.write.layout import latex
+from gibbsym.tex.write.width import width
 
 MAX_SHOWN = 400  # operations in a formula
 _RELATIONS = {
@@ -115,9 +114,9 @@ def _figures(entries: Sequence[Entry], digits: int) -> str:
             lead = [
                 text(figure.label),
                 _breakable(figure.note or figure.key),
-                f"${number(str(figure.printed))}$",
+                f"${decimal_math(str(figure.printed))}$",
             ]
-            value = f"${number(figure.decimal(min(digits, 12)))}$"
+            value = f"${decimal_math(figure.decimal(min(digits, 12)))}$"
             rows.append(
                 [
                     *(lead if i == 0 else [""] * 3),
@@ -157,7 +156,7 @@ def fill(document: Document, derivations: Sequence[Derivation], digits: int) -> 
         document.section(derivation.title)
         for entry, following in itertools.pairwise([*derivation.entries, None]):
             if isinstance(entry, Figure):
-                document.macro(entry.key, number(entry.decimal(digits)))
+                document.macro(entry.key, decimal_math(entry.decimal(digits)))
             elif isinstance(entry, Claim) and not (entry.sharpness and entry):
                 sharp = (
                     " The next order is refuted."

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gibbsym.errors import GibbsymError
-from gibbsym.tex.layout import Layout
 from gibbsym.tex.names import text
+from gibbsym.tex.write.layout import Layout
 
 MARK = "% Written by gibbsym, which overwrites this file."
 WIDTH = 80
@@ -58,7 +58,7 @@ def table(widths: Sequence[float], header: Sequence[str], rows: Sequence[Sequenc
     )
 
 
-def number(decimal: str) -> str:
+def decimal_math(decimal: str) -> str:
     """1.5e-56 in math."""
     mantissa, _, exponent = decimal.lower().partition("e")
     if not exponent:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.exact import exact, symbols_of
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.lambdify import lambdify
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.trees import symbols_of
 from gibbsym.inference.compare import Comparison
 from gibbsym.inference.estimate import Posterior
 from gibbsym.inference.search import Search

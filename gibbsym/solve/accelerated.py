@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gibbsym.operators.operator import number
+from gibbsym.operators.operator import machine_number
 from gibbsym.operators.walsh import hadamard
 from gibbsym.operators.words import IDENTITY, index_mask
 from gibbsym.solve.family import Array
@@ -84,7 +84,7 @@ class _PauliHessian:
         self.weights = np.zeros((len(parts), len(words)))
         for row, op in zip(self.weights, parts, strict=True):
             for word in op.terms.keys() - {IDENTITY}:
-                row[index[word]] = number(op.terms[word])
+                row[index[word]] = machine_number(op.terms[word])
         x, z = (np.array([index_mask(word[i], self.sites) for word in words]) for i in (0, 1))
         self.size, ys = family.size, np.bitwise_count(x & z)
         swaps = np.bitwise_count(z[:, None] & x)

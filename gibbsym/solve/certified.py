@@ -10,11 +10,13 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq_mat
 
-from gibbsym.algebra.balls import Enclosure, precisions, settled
 from gibbsym.algebra.decide import is_zero
-from gibbsym.algebra.exact import real_and_imaginary, to_fmpq
 from gibbsym.errors import NoClosedFormError, PrecisionError, TooLargeError
 from gibbsym.evaluate.certified import EXTRA_BITS
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.numbers import to_fmpq
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.precision import precisions, settled, working_precision
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import Array, Formula
 from gibbsym.solve.model import Model, closed_alone, is_listable
@@ -29,7 +31,7 @@ def certify(
 ) -> Array:
     """Raise the precision until the balls are tight. An exact form settles what may be zero."""
     for attempt, precision in enumerate(precisions(bits + 64, bits + EXTRA_BITS)):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             balls = np.array(compute(), object)
             if settled(balls.flat, bits):
                 return balls
@@ -109,7 +111,7 @@ def _eigenvalues(matrix: fmpq_mat) -> list[arb]:
     entries = np.array([float(x) for x in arb_mat(matrix).entries()]).reshape(matrix.nrows(), -1)
     rough = np.linalg.eigvalsh(entries) if np.isfinite(entries).all() else np.zeros(2)
     if np.diff(rough).min() > 1e-8 * abs(rough).max():
-        with ctx.workprec(goal + 4 * len(rough)):  # a long polynomial cancels
+        with working_precision(goal + 4 * len(rough)):  # a long polynomial cancels
             p, roots = arb_poly(polynomial), [arb(x) for x in rough.tolist()]
             slope, radius = p.derivative(), arb(abs(rough).max()) * arb(2) ** -goal
             for _ in range((goal // 32).bit_length()):

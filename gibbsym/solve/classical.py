@@ -12,7 +12,7 @@ CANCELLATION = 4e-6
 FAINT = 1e-4  # a smaller ln Z has lost too much in 1 + the rest
 
 
-class Levels(Family):
+class Energies(Family):
     """Z = Σ exp(log_weights − λ·values), with one column of `values` for each level."""
 
     def __init__(self, values: Array, log_weights: Array) -> None:
@@ -25,7 +25,7 @@ class Levels(Family):
         self.log_weights = log_weights[:, None]
 
     @classmethod
-    def merged(cls, values: Array, log_weights: Array) -> "Levels":
+    def merged(cls, values: Array, log_weights: Array) -> "Energies":
         """Treat states with the same values as one level."""
         if not len(values) or len(values) > 16:
             return cls(values, log_weights)

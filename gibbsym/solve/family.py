@@ -9,9 +9,9 @@ import sympy as sp
 from flint import ctx
 from numpy.typing import NDArray
 
-from gibbsym.algebra.exact import entries_of
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.lambdify import lambdify
+from gibbsym.exact.trees import entries_of
 
 Array = NDArray[Any]
 CHUNK = 2**17  # numbers in the largest intermediate array, so that it stays in the cache

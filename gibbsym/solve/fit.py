@@ -7,12 +7,9 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
-from gibbsym.algebra.balls import Enclosure, to_mpf
 from gibbsym.algebra.decide import is_zero
-from gibbsym.algebra.exact import exact
-from gibbsym.algebra.implicit import Implicit
 from gibbsym.errors import (
     BoundaryError,
     ConvergenceError,
@@ -20,6 +17,10 @@ from gibbsym.errors import (
     InfeasibleError,
     PrecisionError,
 )
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.implicit import Implicit
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.precision import to_mpf, working_precision
 from gibbsym.operators.span import combination, independent
 from gibbsym.solve.accelerated import Accelerated
 from gibbsym.solve.certified import Certified
@@ -178,7 +179,7 @@ class Fitter:
 
     def _is_reference(self, target: list[sp.Expr]) -> bool:
         """λ = 0 has no digits to certify, so it needs a proof."""
-        with ctx.workprec(128):
+        with working_precision(128):
             means = self._certified.moments([sp.S.Zero] * len(target), 1)[1]
             if not all(g.overlaps(Enclosure()(t)) for g, t in zip(means, target, strict=True)):
                 return False
@@ -192,7 +193,7 @@ def _enclosed(
 ) -> list[arb]:
     """Krawczyk's test: if Newton's map sends a box into itself, the box holds the solution."""
     k = len(centre)
-    with ctx.workprec(2 * bits + 128):
+    with working_precision(2 * bits + 128):
         value = Enclosure()
         spread = arb(0, max(value(x).abs_upper() for x in centre) * arb(2) ** -bits)
         box = [value(x) + spread for x in centre]
@@ -229,7 +230,7 @@ def polish(
         lam, boundary = [sp.S.Zero] * len(target), error  # the extra digits may lead inside
     k, precision, inverse, previous = len(target), bits + 96, None, arb(1)
     for _ in range(400 if boundary else 100 + bits // 16):
-        with ctx.workprec(precision):
+        with working_precision(precision):
             value = Enclosure()
             found = moments(lam, 2 if inverse is None else 1)
             residual = arb_mat(k, 1, [g - value(t) for g, t in zip(found[1], target, strict=True)])

@@ -7,21 +7,21 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.exact import symbols_of
 from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
+from gibbsym.exact.trees import symbols_of
 from gibbsym.operators.explicit import Explicit
-from gibbsym.operators.operator import Operator, number
-from gibbsym.operators.system import MAX_MATRIX, MAX_STATES, Space
+from gibbsym.operators.operator import Operator, machine_number
+from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
 from gibbsym.operators.walsh import walsh
 from gibbsym.operators.words import index_mask
-from gibbsym.solve.classical import Levels, Parities
+from gibbsym.solve.classical import Energies, Parities
 from gibbsym.solve.family import Array, Family, Formula, Product
 from gibbsym.solve.quantum import Quantum, flat_rows
-from gibbsym.solve.radicals import RadicalLevels
+from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.thermal import Thermal, thermal
 from gibbsym.spectrum.closed import TracedForm
+from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor, split
-from gibbsym.spectrum.levels import SolvedFactor
 
 MAX_CACHED = 2**22
 MAX_TABLE = 2**27  # observables × states, for values that are listed state by state
@@ -136,7 +136,7 @@ def numerical(factor: Factor) -> Family:
     if count * states > MAX_TABLE:
         raise TooLargeError(f"{count} observables on {states} states exceed {MAX_TABLE} values")
     values = np.array(list(rows)).reshape(count, states)
-    return Levels.merged(values, np.zeros(states) if log_weights is None else log_weights)
+    return Energies.merged(values, np.zeros(states) if log_weights is None else log_weights)
 
 
 def _parities(factor: Factor) -> tuple[Array, Array]:
@@ -144,7 +144,7 @@ def _parities(factor: Factor) -> tuple[Array, Array]:
     weights = np.zeros((len(factor.operators), len(index)))
     for row, op in zip(weights, factor.operators, strict=True):
         for word, coefficient in op.terms.items():
-            row[index[word]] = number(coefficient)
+            row[index[word]] = machine_number(coefficient)
     return np.array([index_mask(word.z, len(factor.space.dims)) for word in index], int), weights
 
 
@@ -165,7 +165,7 @@ def closed_alone(factor: Factor) -> Formula:
     return Formula(form.lagrange, form.quantity)
 
 
-def by_levels(solved: SolvedFactor) -> Family | None:
+def by_energies(solved: SolvedFactor) -> Family | None:
     """A quantum factor is evaluated quickest from its exact levels."""
     table = None if solved.factor.is_diagonal else solved.table
-    return RadicalLevels(table, solved.symbols) if table else None
+    return RadicalEnergies(table, solved.symbols) if table else None

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.calculus import derivative
-from gibbsym.operators.operator import number
-from gibbsym.solve.classical import Levels
+from gibbsym.exact.derivative import derivative
+from gibbsym.operators.operator import machine_number
+from gibbsym.solve.classical import Energies
 from gibbsym.solve.family import Array, Family
-from gibbsym.spectrum.levels import LevelTable
+from gibbsym.spectrum.energies import EnergyTable
 from gibbsym.spectrum.radicals import Squares
 
 
@@ -22,11 +22,11 @@ class Root:
     """s = |slopes·λ + offset|."""
 
     def __init__(self, squares: Squares, symbols: Sequence[sp.Symbol]) -> None:
-        scales = np.sqrt([number(weight) for weight in squares.weights])
-        slopes = [[number(derivative(form, x)) for x in symbols] for form in squares.forms]
+        scales = np.sqrt([machine_number(weight) for weight in squares.weights])
+        slopes = [[machine_number(derivative(form, x)) for x in symbols] for form in squares.forms]
         self.slopes = scales[:, None] * np.array(slopes)
         origin = dict.fromkeys(symbols, sp.S.Zero)
-        self.offset = scales * [number(form.xreplace(origin)) for form in squares.forms]
+        self.offset = scales * [machine_number(form.xreplace(origin)) for form in squares.forms]
 
     def direction(self, lam: Array) -> tuple[Array, Array]:
         """Return s and the unit vector, which at s = 0 may be any."""
@@ -43,13 +43,13 @@ class Root:
         return np.einsum("pan,pbn->abn", turns, turns)
 
 
-class RadicalLevels(Family):
-    def __init__(self, table: LevelTable, symbols: Sequence[sp.Symbol]) -> None:
+class RadicalEnergies(Family):
+    def __init__(self, table: EnergyTable, symbols: Sequence[sp.Symbol]) -> None:
         self.size = len(symbols)
         self.roots = [Root(squares, symbols) for squares in table.radicands]
-        slopes = np.array([[number(c) for c in row] for row in table.slopes]).T
-        self.levels = Levels.merged(
-            slopes, np.log(table.counts) - [number(c) for c in table.constants]
+        slopes = np.array([[machine_number(c) for c in row] for row in table.slopes]).T
+        self.levels = Energies.merged(
+            slopes, np.log(table.counts) - [machine_number(c) for c in table.constants]
         )
         self.width = self.levels.width
 

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import sympy as sp
 
-from gibbsym.algebra.calculus import Differentiator, shortest
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.exact.derivative import Differentiator
+from gibbsym.exact.trees import shortest
+from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor
-from gibbsym.spectrum.levels import SolvedFactor
 
 
 def logarithm(product: sp.Expr) -> sp.Expr:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import Space
 from gibbsym.operators.span import combination
-from gibbsym.operators.system import Space
 from gibbsym.operators.walsh import as_parities
 from gibbsym.operators.words import IDENTITY, Indices, Terms, Word, bits
 from gibbsym.spectrum import pauli

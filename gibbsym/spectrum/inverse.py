@@ -11,9 +11,9 @@ from typing import Any
 
 import sympy as sp
 
-from gibbsym.algebra.calculus import derivative
 from gibbsym.errors import NoClosedFormError
-from gibbsym.spectrum.levels import SolvedFactor
+from gibbsym.exact.derivative import derivative
+from gibbsym.spectrum.energies import SolvedFactor
 
 
 @dataclass

@@ -16,8 +16,9 @@ import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mat, fmpz_poly
 
-from gibbsym.algebra.exact import from_fmpq, real_and_imaginary, to_fmpq
 from gibbsym.errors import NoClosedFormError
+from gibbsym.exact.numbers import from_fmpq, to_fmpq
+from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.words import multiply
 from gibbsym.spectrum.factors import blocks

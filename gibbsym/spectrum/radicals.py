@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx, fmpq_mpoly, fmpq_poly
+from flint import arb, fmpq_mpoly, fmpq_poly
 
-from gibbsym.algebra.balls import Enclosure
-from gibbsym.algebra.calculus import shortest
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.relations import integer_relation
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import shortest
 from gibbsym.operators.words import multiply
 from gibbsym.spectrum.pencil import Cluster, coefficients
 
@@ -136,7 +137,7 @@ def _sums_of_radicals(cluster: Cluster) -> list[sp.Expr] | None:
     """
     rng, count = random.Random(0), len(cluster.forms)
     here, there = ([rng.randrange(10**5, 10**6) for _ in range(count)] for _ in range(2))
-    with ctx.workprec(2 * BITS):
+    with working_precision(2 * BITS):
         jets = _jets(cluster.polynomial, here)
         elsewhere = _roots_at(cluster.polynomial, there)
         gaps = [(a - b) ** 2 for a, b in itertools.combinations(elsewhere, 2)]

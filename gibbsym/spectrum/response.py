@@ -6,20 +6,22 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from gibbsym.algebra.calculus import derivative
-from gibbsym.algebra.exact import real_and_imaginary, substitute
-from gibbsym.algebra.field import Frac, GiveUp
-from gibbsym.algebra.rootsum import RootSumExp
+from gibbsym.algebra.field import Frac
 from gibbsym.algebra.tidy import Tidier, tidy
 from gibbsym.errors import NoClosedFormError
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.parts import real_and_imaginary
+from gibbsym.exact.rootsum import RootSumExp
+from gibbsym.exact.trees import substitute
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import Space
 from gibbsym.operators.span import combination
-from gibbsym.operators.system import Space
 from gibbsym.operators.words import IDENTITY, Terms, Word, bits
 from gibbsym.spectrum import pauli, pencil, radicals
 from gibbsym.spectrum.closed import TracedForm
+from gibbsym.spectrum.energies import Spectrum
 from gibbsym.spectrum.factors import split, support
-from gibbsym.spectrum.levels import Spectrum
 
 MAX_STATES = 256
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import sympy as sp
 
-from gibbsym.algebra.field import Frac, GiveUp
+from gibbsym.algebra.field import Frac
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.exact.budget import GiveUp
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.system import Space
+from gibbsym.operators.space import Space
 from gibbsym.operators.words import IDENTITY, Terms
 
 MAX_SITE_STATES = 8

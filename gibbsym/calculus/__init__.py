@@ -1,0 +1,1 @@
+"""Series, limits, sums and integrals."""

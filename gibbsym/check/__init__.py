@@ -1,0 +1,1 @@
+"""Claims, derivation scripts and manuscripts."""

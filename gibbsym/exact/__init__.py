@@ -1,0 +1,1 @@
+"""Exact input, domains, balls, and what is known of each function."""

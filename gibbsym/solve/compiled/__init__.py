@@ -1,0 +1,1 @@
+"""Straight-line code for the moments of a list of energies."""
