@@ -1,52 +1,37 @@
-"""Derive, prove, typeset and evaluate Gibbs states, classical and quantum."""
+"""Derive, prove, typeset and evaluate Gibbs states, classical and quantum.
 
-from importlib import import_module
-from typing import Any
+Examples
+--------
+>>> import gibbsym as gs
+>>> gs.GibbsManifold(["Z"]).log_partition
+log(2*cosh(lambda_1))
+"""
+
+import ast as _ast
+from importlib import import_module as _import_module
+from pathlib import Path as _Path
 
 __version__ = "0.1.0"
 
-# Each name is imported on first use, so that `import gibbsym` and `gibbsym --help` are instant.
+# The public names are listed once, in __init__.pyi, where type checkers and editors see them.
+# Each is imported on first use, so that `import gibbsym` and `gibbsym --help` are instant.
+_STUB = _ast.parse(_Path(__file__).with_suffix(".pyi").read_bytes())
 _HOMES = {
-    "operators.systems": "qubits spins fermions bosons variables",
-    "operators.convert": "operator",
-    "manifold.manifold": "GibbsManifold",
-    "manifold.state": "GibbsState",
-    "manifold.level": "Level canonical_correlation tensor",
-    "manifold.entropy": "relative_entropy",
-    "manifold.thermodynamics": "thermodynamics Thermodynamics",
-    "models.chain": "chain",
-    "calculus.roots": "root",
-    "evaluate.lambdify": "lambdify",
-    "proof.verify": "verify",
-    "check.claims": "claim",
-    "tex.write.layout": "latex",
-    "tex.read.parser": "parse_latex",
-    "tex.read.manuscript": "Manuscript",
-    "inference.formulas": "occam_ratio",
-    "inference.entropic": "Entropic",
-    "inference.sample": "Sample",
-    "inference.estimate": "estimate",
-    "inference.compare": "compare",
-    "inference.search": "search",
-    "files.samples": "read_sample",
-    "errors": "GibbsymError TooLargeError NoClosedFormError PrecisionError ParseError "
-    "FitError BoundaryError InfeasibleError ConvergenceError",
+    alias.name: statement.module
+    for statement in _STUB.body
+    if isinstance(statement, _ast.ImportFrom)
+    for alias in statement.names
 }
-_MODULES = {
-    "abstract": "operators.abstract",
-    "formulas": "inference.formulas",
-    "plot": "report.plots",
-}
-_NAMES = {name: module for module, names in _HOMES.items() for name in names.split()}
-__all__ = sorted([*_NAMES, *_MODULES])
+__all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"gibbsym.{_MODULES[name]}")
-    if name not in _NAMES:
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
         raise AttributeError(f"gibbsym has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"gibbsym.{_NAMES[name]}"), name)
+    home = _import_module(_HOMES[name])
+    is_module = not hasattr(home, name)
+    value = _import_module(f"{home.__name__}.{name}") if is_module else getattr(home, name)
+    globals()[name] = value
     return value
 
 

@@ -17,7 +17,7 @@ from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.model import ModelFile
 from gibbsym.files.quantities import LIMITS, Quantity, quantities
-from gibbsym.report import plots
+from gibbsym.report import plot as plots
 from gibbsym.report.document import Document, decimal_math, display
 from gibbsym.tex.names import symbol, text
 from gibbsym.tex.write.layout import Abbreviations, Verbatim, independent_entries, latex

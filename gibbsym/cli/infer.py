@@ -14,7 +14,7 @@ from gibbsym.files.samples import read_sample
 from gibbsym.inference.compare import compare
 from gibbsym.inference.estimate import Posterior, estimate, with_error
 from gibbsym.inference.search import search
-from gibbsym.report import plots
+from gibbsym.report import plot as plots
 from gibbsym.tex.write.display import Tabular
 
 MAX_LISTED_STATES = 64

@@ -12,7 +12,7 @@ import sympy as sp
 from gibbsym.check.claims import Claim, Entry, Figure, Plot
 from gibbsym.check.derivation import Derivation
 from gibbsym.exact.trees import entries_of, size
-from gibbsym.report import plots
+from gibbsym.report import plot as plots
 from gibbsym.report.document import WIDTH, Document, decimal_math, display, table
 from gibbsym.tex.names import text
 from gibbsym.tex.write.layout import latex
