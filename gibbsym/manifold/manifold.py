@@ -229,7 +229,7 @@ class GibbsManifold:
                 "λ(g) is derived from operators only; use `fit` with numbers, or start from λ"
             )
         tidier = Tidier(Domain(domain), dict(zip(stand_ins, values, strict=True)))
-        found = invert(self.closed.factors, self.lagrange, stand_ins)
+        found = invert(self.closed.factors, self.lagrange, stand_ins, values)
         result = sp.ImmutableMatrix(len(found), 1, [tidier(x) for x in found])
         if any(x.is_number and x.is_extended_real is False for x in result):
             raise InfeasibleError(f"no state has the means {list(values)}")
