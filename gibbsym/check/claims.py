@@ -21,6 +21,7 @@ from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import entries_of, symbols_of
+from gibbsym.operators.abstract import is_trace
 from gibbsym.proof.verdict import Verdict
 from gibbsym.proof.verify import as_order, as_side, verify
 from gibbsym.tex import names
@@ -204,7 +205,7 @@ def _state(entry: Any) -> Any:
 
 def _scope(derived: Any, printed: Any, domain: Intervals | None) -> str:
     entries = sp.Tuple(*entries_of(derived), *entries_of(printed))
-    if any(not function.args for function in entries.atoms(AppliedUndef)):
+    if any(map(is_trace, entries.atoms(AppliedUndef))):
         return "every dimension"
     ranges = Domain(domain)
     bounds = [

@@ -103,7 +103,7 @@ class ModelFile:
             raise ParseError(f"the name {name} is used twice; rename one")
 
     def _system(self, table: dict[str, Any]) -> systems.System | None:
-        parts = {}
+        parts: dict[str, systems.System] = {}
         for kind, value in table.items():
             if kind == "bosons":
                 if set(_table(value, ("modes", "cutoff"))) != {"modes", "cutoff"}:

@@ -3,32 +3,44 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
+from gibbsym.aliases import Array
 from gibbsym.exact.numbers import exact_entry
 from gibbsym.exact.trees import symbols_of
 from gibbsym.operators import words
-from gibbsym.operators.operator import Operator, Piece, conjugate, machine_number
+from gibbsym.operators.coefficients import conjugate, machine_number
+from gibbsym.operators.operator import Operator, Piece
 from gibbsym.operators.space import Space
 from gibbsym.operators.words import Indices, Terms
 
-ROUNDING = 1e-12  # relative asymmetry that is put down to floats
+# Both are relative to the largest entry.
+_ASYMMETRY = 1e-12  # what a few products of float matrices leave of A − A†
+_DUST = 8e-16  # what one cancellation in floats leaves of a zero: a few ulp
 
 
 class Explicit(Operator):
-    """The nonzero entries of a matrix. `values` holds numbers, or SymPy objects if exact."""
+    """The nonzero entries of a matrix.
 
-    def __init__(self, space: Space, rows: Indices, columns: Indices, values: NDArray[Any]) -> None:
-        self.space, self.rows, self.columns, self.values = space, rows, columns, values
+    `values` holds doubles, complex doubles, integers that a double can hold, or SymPy objects.
+    """
+
+    def __init__(self, space: Space, rows: Indices, columns: Indices, values: Array) -> None:
+        self.space = space
+        self.rows = rows
+        self.columns = columns
+        self.values = values
 
     def on(self, space: Space) -> Operator:
-        return (
-            self if space is self.space else Explicit(space, self.rows, self.columns, self.values)
-        )
+        if space is self.space:
+            return self
+        return Explicit(space, self.rows, self.columns, self.values)
+
+    @property
+    def _holds_floats(self) -> bool:
+        return self.values.dtype.kind in "fc"
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]
@@ -36,7 +48,7 @@ class Explicit(Operator):
 
     @cached_property
     def rounded(self) -> bool:  # type: ignore[override]
-        if self.values.dtype.kind not in "fc":
+        if not self._holds_floats:
             return False
         return any(exact_entry(value)[1] for value in np.unique(self.values).tolist())
 
@@ -62,46 +74,49 @@ class Explicit(Operator):
             size = self.space.dimension
             matrix = sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
             skew = (matrix - matrix.conj().T).data
-        return bool(abs(skew).max(initial=0) <= ROUNDING * abs(self.values).max(initial=0))
+        allowed = _ASYMMETRY * abs(self.values).max(initial=0) if self._holds_floats else 0
+        return bool(abs(skew).max(initial=0) <= allowed)
 
     def pieces(self) -> Iterator[Piece]:
         rows, columns, values = self.rows, self.columns, self.values
-        is_float = values.dtype.kind in "fc"
+        is_float = self._holds_floats
         mirror = is_float and self.is_hermitian
         if mirror:  # the upper triangle decides, so that the exact matrix is Hermitian too
             upper = rows <= columns
             rows, columns, values = rows[upper], columns[upper], values[upper]
             values = np.where(rows == columns, values.real, values)
-        dust = 8e-16 * abs(values).max(initial=0) if is_float and not self.is_diagonal else 0
+        dust = _DUST * abs(values).max(initial=0) if is_float and not self.is_diagonal else 0
         places = defaultdict(list)
         for place, value in enumerate(values.tolist()):
             places[value].append(place)
         for value, where in places.items():
             entry = _without_dust(value, dust) if is_float else sp.sympify(value)
-            r, c = rows[where], columns[where]
-            yield entry, r, c, np.ones_like(r)
-            if mirror and (off := r != c).any():
-                yield conjugate(entry), c[off], r[off], np.ones_like(r[off])
+            i, j = rows[where], columns[where]
+            yield Piece(entry, i, j, np.ones_like(i))
+            if mirror and (above := i != j).any():
+                yield Piece(conjugate(entry), j[above], i[above], np.ones_like(i[above]))
 
-    def triplets(self) -> tuple[Indices, Indices, NDArray[Any]]:
+    def triplets(self) -> tuple[Indices, Indices, Array]:
         return self.rows, self.columns, self._numbers
 
     @cached_property
-    def _numbers(self) -> NDArray[Any]:
+    def _numbers(self) -> Array:
         if self.values.dtype == object:
             return np.array([machine_number(value) for value in self.values])
-        return self.values if self.values.dtype.kind in "fc" else self.values.astype(float)
+        return self.values if self._holds_floats else self.values.astype(float)
 
-    def diagonal(self) -> NDArray[np.float64]:
-        result, on = np.zeros(self.space.dimension), self.rows == self.columns
-        result[self.rows[on]] = self._numbers[on].real
+    def diagonal(self) -> Array:
+        result = np.zeros(self.space.dimension)
+        on_diagonal = self.rows == self.columns
+        result[self.rows[on_diagonal]] = self._numbers[on_diagonal].real
         return result
 
 
 def _without_dust(value: complex, dust: float) -> sp.Expr:
-    """What a cancellation in floats left behind is zero."""
+    """Return a float exactly. A tiny part that was computed, and not typed, is zero."""
     total = sp.S.Zero
     for part, unit in ((value.real, 1), (value.imag, sp.I)):
         entry, rounded = exact_entry(part)
-        total += 0 if rounded and abs(part) <= dust else unit * entry
+        if not (rounded and abs(part) <= dust):
+            total += unit * entry
     return total

@@ -1,58 +1,97 @@
 """Operators that add and multiply as on paper."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
 from gibbsym.algebra.decide import is_zero
+from gibbsym.aliases import Array, ExprLike
 from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.exact.numbers import exact_entry
 from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.trees import symbols_of
 from gibbsym.operators import words
+from gibbsym.operators.coefficients import as_coefficient, conjugate, machine_number
 from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
-from gibbsym.operators.words import IDENTITY, PHASES, Indices, Terms, Word, multiply, summed
+from gibbsym.operators.words import IDENTITY, PHASES, Indices, Terms, multiply, summed
 
-Piece = tuple[sp.Expr, Indices, Indices, Indices]  # a coefficient, rows, columns and signs
-MAX_PRODUCTS = 2_000_000
+MAX_PRODUCTS = 2_000_000  # pairs of terms
+MAX_POWER = 1000
+_SHOWN_TERMS = 12
+
+Operand: TypeAlias = "Operator | ExprLike"
+
+
+class Piece(NamedTuple):
+    """A coefficient times a sparse matrix whose entries are ±1."""
+
+    coefficient: sp.Expr
+    rows: Indices
+    columns: Indices
+    signs: Indices
 
 
 class Operator:
-    """A linear combination of words, with exact coefficients that may hold symbols.
+    """A linear combination of products of one-site operators, with exact coefficients.
 
-    A number added to an operator is a multiple of the identity.
+    Take operators from a system such as `gs.qubits(2)`, or convert one with `gs.operator`. They
+    combine with ``+``, ``-``, ``*``, ``/`` and ``**``, and ``==`` compares them exactly. A number
+    added to an operator is a multiple of the identity. Coefficients may hold real SymPy symbols.
+
+    Attributes
+    ----------
+    space : Space
+        The sites on which it acts.
+    terms : dict
+        The coefficient of each word.
+    rounded : bool
+        Whether a coefficient came from a float that was computed, and not typed.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> a, b = gs.qubits(2)
+    >>> (a.x + b.z) ** 2
+    Operator((2)*1 + (2)*X0 Z1)
     """
 
     __array_ufunc__ = None  # NumPy scalars defer to the methods below
     _op_priority = 20.0  # and so do SymPy's
 
     def __init__(self, space: Space, terms: Terms, rounded: bool = False) -> None:
-        self.space, self.terms = space, terms
-        self.rounded = rounded  # some coefficient came from a float that was computed, not typed
+        self.space = space
+        self.terms = terms
+        self.rounded = rounded
 
     def on(self, space: Space) -> "Operator":
-        """Return the same operator on a system that its own space has joined."""
+        """Return the same operator on a system that its own space has joined.
+
+        Parameters
+        ----------
+        space : Space
+            It has as many states, which it may divide into sites in another way.
+        """
         if space is self.space:
             return self
         if space.dims == self.space.dims:
             return Operator(space, self.terms, self.rounded)
         return Operator(space, words.from_entries(self.entries(), space), self.rounded)
 
-    def _with(self, other: Any) -> tuple["Operator", "Operator"]:
-        if not isinstance(other, Operator):
-            if isinstance(other, np.ndarray | sp.MatrixBase | list | str):
-                raise GibbsymError("convert a matrix or label with gs.operator before combining it")
-            value, rounded = exact_entry(other)
-            value = value if value.is_Atom else sp.expand(value, power_exp=False, log=False)
-            return self, Operator(self.space, summed([(IDENTITY, value)]), rounded)
-        space = self.space.join(other.space)
-        return self.on(space), other.on(space)
+    def _with(self, other: object) -> tuple["Operator", "Operator"]:
+        """Return both operands as operators on one space."""
+        if isinstance(other, Operator):
+            space = self.space.join(other.space)
+            return self.on(space), other.on(space)
+        if isinstance(other, np.ndarray | sp.MatrixBase | list | str):
+            raise GibbsymError("convert a matrix or label with gs.operator before combining it")
+        value, rounded = as_coefficient(other)
+        if not value.is_Atom:
+            value = sp.expand(value, power_exp=False, log=False)
+        return self, Operator(self.space, summed([(IDENTITY, value)]), rounded)
 
-    def __add__(self, other: Any) -> "Operator":
+    def __add__(self, other: Operand) -> "Operator":
         a, b = self._with(other)
         terms = dict(a.terms)
         for word, coefficient in b.terms.items():
@@ -61,7 +100,7 @@ class Operator:
                 del terms[word]
         return Operator(a.space, terms, a.rounded or b.rounded)
 
-    def __mul__(self, other: Any) -> "Operator":
+    def __mul__(self, other: Operand) -> "Operator":
         if isinstance(other, Vector):
             return NotImplemented
         a, b = self._with(other)
@@ -77,7 +116,10 @@ class Operator:
         )
         return Operator(a.space, terms, a.rounded or b.rounded)
 
-    __radd__, __rmul__, __matmul__ = __add__, __mul__, __mul__
+    # Python reflects an operation only for a scalar on the left, and scalars commute.
+    __radd__ = __add__
+    __rmul__ = __mul__
+    __matmul__ = __mul__
 
     def __neg__(self) -> "Operator":
         return Operator(self.space, {w: -c for w, c in self.terms.items()}, self.rounded)
@@ -85,142 +127,163 @@ class Operator:
     def __pos__(self) -> "Operator":
         return self
 
-    def __sub__(self, other: Any) -> "Operator":
-        return self + -self._with(other)[1]
+    def __sub__(self, other: Operand) -> "Operator":
+        a, b = self._with(other)
+        return a + -b
 
-    def __rsub__(self, other: Any) -> "Operator":
+    def __rsub__(self, other: Operand) -> "Operator":
         return -self + other
 
-    def __truediv__(self, other: Any) -> "Operator":
-        if isinstance(other, Operator) or other == 0:
+    def __truediv__(self, other: ExprLike) -> "Operator":
+        value, rounded = (0, False) if isinstance(other, Operator) else as_coefficient(other)
+        if value == 0:
             raise GibbsymError("an operator can be divided only by a nonzero number")
-        value, rounded = exact_entry(other)
         quotient = self * (1 / value)
         return Operator(self.space, quotient.terms, self.rounded or rounded)
 
     def __pow__(self, exponent: int) -> "Operator":
-        if not isinstance(exponent, int | np.integer | sp.Integer) or not 0 <= exponent <= 1000:
-            raise GibbsymError(f"a power of an operator must be 0, 1, … 1000, got {exponent}")
-        if exponent < 2:
-            return self if exponent else self * 0 + 1
+        is_whole = isinstance(exponent, int | np.integer | sp.Integer)
+        if not (is_whole and 0 <= exponent <= MAX_POWER):
+            raise GibbsymError(
+                f"a power of an operator must be 0, 1, … {MAX_POWER}, got {exponent}"
+            )
+        if exponent == 0:
+            return self * 0 + 1
+        if exponent == 1:
+            return self
         half = self ** (exponent // 2)
         return half * half * self if exponent % 2 else half * half
 
     def __eq__(self, other: object) -> bool:
         try:
-            difference = self - other
+            a, b = self._with(other)
+            difference = a - b
         except GibbsymError:
             return False
         return all(is_zero(x) for c in difference.terms.values() for x in real_and_imaginary(c))
 
     @property
     def dag(self) -> "Operator":
-        """The adjoint."""
-        terms = {w.transposed_units(): conjugate(c) for w, c in self.terms.items()}
+        """The adjoint A†."""
+        terms = {word.adjoint(): conjugate(c) for word, c in self.terms.items()}
         return Operator(self.space, terms, self.rounded)
 
     @cached_property
     def is_hermitian(self) -> bool:
-        if all(c.is_Rational and not w.units for w, c in self.terms.items()):
-            return True
+        """Whether A = A†. A matrix of floats may miss that by its rounding error."""
+        if all(c.is_Rational and not word.units for word, c in self.terms.items()):
+            return True  # real multiples of Pauli strings
         return self.terms == self.dag.terms or self == self.dag
 
     @cached_property
     def is_diagonal(self) -> bool:
+        """Whether the matrix is diagonal, so that the operator is classical."""
         return all(word.is_diagonal for word in self.terms)
 
     @cached_property
     def free_symbols(self) -> set[sp.Symbol]:
+        """The symbols in the coefficients."""
         return set(symbols_of(*(c for c in self.terms.values() if not c.is_Rational)))
 
-    def subs(self, *values: Any) -> "Operator":
-        """Give values to symbols, as SymPy's `subs` does."""
-        parts = (
-            Operator(self.space, {w: sp.S.One}) * c.subs(*values) for w, c in self.terms.items()
-        )
-        return sum(parts, Operator(self.space, {}, self.rounded))
+    def subs(self, *values: object) -> "Operator":
+        """Return the operator with values in place of symbols.
+
+        Parameters
+        ----------
+        *values
+            As for SymPy's `subs`: a symbol and its value, a dict, or a list of pairs.
+        """
+        total = Operator(self.space, {}, self.rounded)
+        for word, coefficient in self.terms.items():
+            try:
+                value = coefficient.subs(*values)
+            except (AttributeError, TypeError, ValueError):
+                raise GibbsymError(
+                    f"subs takes a symbol and its value, or a dict of them; got {values}"
+                ) from None
+            total += Operator(self.space, {word: sp.S.One}) * value
+        return total
 
     def pieces(self) -> Iterator[Piece]:
         """Yield sparse matrices of signs, with the coefficients that add them up to this one."""
         self.space.require(MAX_STATES, "writing out an operator")
         for word, coefficient in self.terms.items():
             phase, rows, columns, signs = words.action(word, self.space)
-            yield multiply(phase, coefficient), rows, columns, signs
+            yield Piece(multiply(phase, coefficient), rows, columns, signs)
 
     def entries(self) -> dict[tuple[int, int], sp.Expr]:
-        pairs = (
+        """Return the exact nonzero entries of the matrix, by row and column."""
+        return summed(
             ((i, j), value if sign > 0 else -value)
-            for value, *arrays in self.pieces()
-            for i, j, sign in zip(*(array.tolist() for array in arrays), strict=True)
+            for value, rows, columns, signs in self.pieces()
+            for i, j, sign in zip(rows.tolist(), columns.tolist(), signs.tolist(), strict=True)
         )
-        return summed(pairs)
 
     def matrix(self) -> sp.ImmutableMatrix:
-        """Return the exact matrix."""
+        """Return the exact matrix, in which site 0 is the leftmost tensor factor."""
         self.space.require(MAX_MATRIX, "a matrix")
         size = self.space.dimension
         return sp.ImmutableMatrix(sp.SparseMatrix(size, size, self.entries()))
 
-    def triplets(self) -> tuple[Indices, Indices, NDArray[Any]]:
+    def triplets(self) -> tuple[Indices, Indices, Array]:
         """Return rows, columns and numerical values. Repeated places add up."""
         pieces = [(r, c, machine_number(value) * s) for value, r, c, s in self.pieces()]
         empty = (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
         rows, columns, values = map(np.concatenate, zip(empty, *pieces, strict=True))
         return rows, columns, values
 
-    def numpy(self) -> NDArray[Any]:
-        """Return the matrix as a NumPy array."""
+    def numpy(self) -> Array:
+        """Return the matrix as a NumPy array, which is real if it can be."""
         self.space.require(MAX_MATRIX, "a matrix")
         rows, columns, values = self.triplets()
         result = np.zeros((self.space.dimension,) * 2, values.dtype)
         np.add.at(result, (rows, columns), values)
         return result
 
-    def diagonal(self) -> NDArray[np.float64]:
-        """Return the real diagonal."""
+    def diagonal(self) -> Array:
+        """Return the real part of the diagonal, as a NumPy array."""
+        self.space.require(MAX_STATES, "writing out an operator")
         result = np.zeros(self.space.dimension)
         for value, rows, columns, signs in self.pieces():
-            if len(rows) and rows[0] == columns[0]:
+            if len(rows) and rows[0] == columns[0]:  # a word lies all on the diagonal, or all off
                 result[rows] += machine_number(value).real * signs
         return result
 
     def __repr__(self) -> str:
-        parts = [f"({c})*{_spell(w)}" for w, c in list(self.terms.items())[:12]]
-        more = " + …" * (len(self.terms) > 12)
-        return f"Operator({' + '.join(parts) or 0}{more})"
+        parts = [f"({c})*{word.spelt()}" for word, c in list(self.terms.items())[:_SHOWN_TERMS]]
+        if len(self.terms) > _SHOWN_TERMS:
+            parts.append("…")
+        return f"Operator({' + '.join(parts) or 0})"
 
 
-def _spell(word: Word) -> str:
-    paulis = [
-        f"{'IXZY'[(word.x >> s & 1) + 2 * (word.z >> s & 1)]}{s}"
-        for s in words.bits(word.x | word.z)
-    ]
-    return " ".join(paulis + [f"|{i}><{j}|{s}" for s, i, j in word.units]) or "1"
-
-
-def conjugate(value: sp.Expr) -> sp.Expr:
-    return value if value.is_Rational else value.xreplace({sp.I: -sp.I})
-
-
-@lru_cache(maxsize=65536)
-def machine_number(value: sp.Expr) -> Any:
-    """Return a constant as a float, or as a complex number if it must be."""
-    if value.is_Rational:
-        return value.p / value.q
-    if value.free_symbols:
-        raise GibbsymError(
-            f"numbers need a value for {sorted(map(str, value.free_symbols))}; substitute it with "
-            "`subs`, or pass the closed forms to gs.lambdify"
-        )
-    result = complex(value.evalf(20))
-    return result if result.imag else result.real
+def _three(components: Iterable[Operand]) -> tuple[Operand, Operand, Operand]:
+    try:
+        x, y, z = components
+    except (TypeError, ValueError):
+        raise GibbsymError(f"expected a vector of three components, got {components!r}") from None
+    return x, y, z
 
 
 class Vector:
-    """Three operators, such as the components of a spin."""
+    """Three operators, such as the components of a spin.
+
+    Vectors add, and are multiplied by scalars and operators, one component at a time.
+
+    Parameters
+    ----------
+    x, y, z : Operator
+        The components, which are also its attributes and what it iterates over.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> (S,) = gs.spins(1)
+    >>> S.dot(S)
+    Operator((2)*1)
+    """
 
     __array_ufunc__ = None
-    _op_priority = 21.0
+    _op_priority = 21.0  # above Operator's
 
     def __init__(self, x: Operator, y: Operator, z: Operator) -> None:
         self.x, self.y, self.z = x, y, z
@@ -235,30 +298,48 @@ class Vector:
 
     @property
     def minus(self) -> Operator:
+        """x − iy, the adjoint of `plus`."""
         return self.x - sp.I * self.y
 
-    def dot(self, other: "Vector | Sequence[Any]") -> Operator:
-        a, b, c = other
-        return self.x * a + self.y * b + self.z * c
+    def dot(self, other: Iterable[Operand]) -> Operator:
+        """Return the scalar product Σ AᵢBᵢ, with this vector's components on the left.
 
-    def cross(self, other: "Vector | Sequence[Any]") -> "Vector":
-        a, b, c = other
-        return Vector(self.y * c - self.z * b, self.z * a - self.x * c, self.x * b - self.y * a)
+        Parameters
+        ----------
+        other : Vector or sequence
+            B, as three operators or scalars.
+        """
+        x, y, z = _three(other)
+        return self.x * x + self.y * y + self.z * z
 
-    def __add__(self, other: Any) -> "Vector":
-        if not isinstance(other, Vector):
-            return self if other == 0 else NotImplemented  # `sum` starts from 0
-        return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+    def cross(self, other: Iterable[Operand]) -> "Vector":
+        """Return the vector product A × B, with this vector's components on the left.
 
-    def __mul__(self, factor: Any) -> "Vector":
+        Parameters
+        ----------
+        other : Vector or sequence
+            B, as three operators or scalars.
+        """
+        x, y, z = _three(other)
+        return Vector(self.y * z - self.z * y, self.z * x - self.x * z, self.x * y - self.y * x)
+
+    def __add__(self, other: "Vector | int") -> "Vector":
+        if isinstance(other, Vector):
+            return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+        starts_a_sum = not isinstance(other, np.ndarray) and other == 0
+        return self if starts_a_sum else NotImplemented
+
+    __radd__ = __add__
+
+    def __mul__(self, factor: Operand) -> "Vector":
         if isinstance(factor, Vector):
             raise GibbsymError("multiply two vectors with .dot or .cross")
         return Vector(*(component * factor for component in self))
 
-    def __rmul__(self, factor: Any) -> "Vector":
-        return Vector(*(factor * component for component in self))
-
-    __radd__ = __add__
+    def __rmul__(self, factor: Operand) -> "Vector":
+        if isinstance(factor, Operator):
+            return Vector(*(factor * component for component in self))
+        return self * factor
 
     def __neg__(self) -> "Vector":
         return self * -1
@@ -266,5 +347,5 @@ class Vector:
     def __sub__(self, other: "Vector") -> "Vector":
         return self + -other
 
-    def __truediv__(self, divisor: Any) -> "Vector":
+    def __truediv__(self, divisor: ExprLike) -> "Vector":
         return Vector(*(component / divisor for component in self))

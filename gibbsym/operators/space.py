@@ -1,11 +1,11 @@
 """Physical systems as ordered lists of sites."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 from gibbsym.errors import GibbsymError, TooLargeError
 
@@ -13,22 +13,35 @@ MAX_STATES = 2**22  # listed one by one, as for a classical distribution
 MAX_MATRIX = 2**12  # rows of a dense matrix
 
 
+class SiteKind(StrEnum):
+    """What a site is. The last two are all that is known of bare input."""
+
+    SPIN = "spin"
+    FERMION = "fermion"
+    BOSON = "boson"
+    VARIABLE = "variable"
+    MATRIX = "matrix"  # from a matrix or a Pauli label
+    VALUES = "values"  # from a list of classical values
+
+
 @dataclass(frozen=True)
 class Site:
-    kind: str  # "spin", "fermion", "boson", "variable", or "any" for a bare matrix
+    """One tensor factor. Only a classical variable has a name and labels."""
+
+    kind: SiteKind
     dimension: int
     name: str | None = None
-    labels: tuple[Any, ...] = ()
+    labels: tuple[Hashable, ...] = ()
 
     @property
-    def outcomes(self) -> Sequence[Any]:
+    def outcomes(self) -> Sequence[Hashable]:
         """What data call the states: a variable's labels, m for a spin above ½, or else 0, 1, …"""
-        if self.kind == "spin" and self.dimension > 2:
+        if self.kind == SiteKind.SPIN and self.dimension > 2:
             return [(self.dimension - 1) / 2 - i for i in range(self.dimension)]
-        return self.labels if self.kind == "variable" else range(self.dimension)
+        return self.labels if self.kind == SiteKind.VARIABLE else range(self.dimension)
 
     def __str__(self) -> str:
-        if self.kind == "spin":
+        if self.kind == SiteKind.SPIN:
             return f"spin {Fraction(self.dimension - 1, 2)}"
         return f"{self.name or self.kind}({self.dimension})"
 
@@ -42,19 +55,22 @@ class Space:
     @classmethod
     def plain(cls, *dimensions: int, classical: bool = False) -> "Space":
         """The space of a bare matrix or label, which adapts to any system that it fits."""
-        labels = ("classical",) if classical else ()
-        return cls(tuple(Site("any", d, labels=labels) for d in dimensions))
+        kind = SiteKind.VALUES if classical else SiteKind.MATRIX
+        return cls(tuple(Site(kind, dimension) for dimension in dimensions))
 
     @cached_property
     def dims(self) -> tuple[int, ...]:
+        """The number of states of each site."""
         return tuple(site.dimension for site in self.sites)
 
     @cached_property
     def dimension(self) -> int:
+        """The number of states of the whole."""
         return math.prod(self.dims)
 
     @cached_property
     def strides(self) -> tuple[int, ...]:
+        """How far the index of a state moves when each site goes to its next state."""
         return tuple(math.prod(self.dims[i + 1 :]) for i in range(len(self.dims)))
 
     @cached_property
@@ -63,17 +79,21 @@ class Space:
 
     @property
     def is_plain(self) -> bool:
-        return all(site.kind == "any" for site in self.sites)
+        return all(site.kind in (SiteKind.MATRIX, SiteKind.VALUES) for site in self.sites)
 
     @property
     def is_classical(self) -> bool:
-        return all(s.kind == "variable" or s.labels == ("classical",) for s in self.sites)
+        return all(site.kind in (SiteKind.VARIABLE, SiteKind.VALUES) for site in self.sites)
 
     def __mul__(self, other: "Space") -> "Space":
         names = [site.name for site in self.sites + other.sites if site.name]
         if len(set(names)) < len(names):
             raise GibbsymError(f"the variables of a system need distinct names, got {names}")
         return Space(self.sites + other.sites)
+
+    def _firmness(self) -> tuple[bool, bool, bool]:
+        """In a join, a named system prevails; then a division into sites; then a quantum space."""
+        return not self.is_plain, len(self.sites) > 1, not self.is_classical
 
     def join(self, other: "Space") -> "Space":
         """Return the one system on which operators of both spaces act."""
@@ -84,9 +104,9 @@ class Space:
                 f"mismatched sizes: one operator acts on {self.dimension} states and another on "
                 f"{other.dimension}; build all of them on one system, with gs.tensor if need be"
             )
-        loose, firm = sorted((self, other), key=lambda s: (not s.is_plain, len(s.sites) > 1,
-                                                           not s.is_classical))  # fmt: skip
-        if not loose.is_plain or (len(loose.sites) > 1 and loose.dims != firm.dims):
+        loose, firm = sorted((self, other), key=Space._firmness)
+        sites_agree = len(loose.sites) == 1 or loose.dims == firm.dims
+        if not (loose.is_plain and sites_agree):
             raise GibbsymError(
                 f"the operators belong to different systems, {self} and {other}; "
                 "join the systems with gs.tensor and take all operators from the result"
@@ -94,10 +114,10 @@ class Space:
         return firm
 
     def require(self, limit: int, what: str) -> None:
+        """Refuse the task `what` if there are more states than its limit."""
         if self.dimension > limit:
-            states = (
-                self.dimension if self.dimension < 10**9 else f"2^{math.log2(self.dimension):.0f}"
-            )
+            is_legible = self.dimension < 10**9
+            states = self.dimension if is_legible else f"2^{math.log2(self.dimension):.0f}"
             raise TooLargeError(f"{what} is limited to {limit} states, and this needs {states}")
 
     def __str__(self) -> str:

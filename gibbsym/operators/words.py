@@ -5,8 +5,8 @@ A site with two states carries a Pauli matrix. Any other carries a matrix unit |
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sympy as sp
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from gibbsym.operators.space import Space
 
-PHASES = (sp.S.One, sp.I, sp.S.NegativeOne, -sp.I)
+PHASES = (sp.S.One, sp.I, sp.S.NegativeOne, -sp.I)  # the powers of i
 Indices = NDArray[np.int64]
+Units = tuple[tuple[int, int, int], ...]  # (site, row, column) of each matrix unit, by site
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Word(NamedTuple):
@@ -23,24 +25,38 @@ class Word(NamedTuple):
 
     x: int = 0
     z: int = 0
-    units: tuple[tuple[int, int, int], ...] = ()  # (site, row, column), by site
+    units: Units = ()
 
     @property
     def sites(self) -> list[int]:
+        """The sites on which it is not the identity."""
         return [*bits(self.x | self.z), *(site for site, _, _ in self.units)]
 
     @property
     def is_diagonal(self) -> bool:
         return not self.x and all(row == column for _, row, column in self.units)
 
-    def transposed_units(self) -> "Word":
+    def adjoint(self) -> "Word":
+        """Pauli matrices are Hermitian, and |i⟩⟨j| turns into |j⟩⟨i|."""
         return Word(self.x, self.z, tuple((site, j, i) for site, i, j in self.units))
 
     def moved(self, places: Mapping[int, int]) -> "Word":
         """Return the part on the sites in `places`, renumbered as that says."""
-        x, z = (sum(1 << places[s] for s in bits(mask) if s in places) for mask in self[:2])
-        units = sorted((places[s], i, j) for s, i, j in self.units if s in places)
+        x = sum(1 << places[site] for site in bits(self.x) if site in places)
+        z = sum(1 << places[site] for site in bits(self.z) if site in places)
+        units = sorted((places[site], i, j) for site, i, j in self.units if site in places)
         return Word(x, z, tuple(units))
+
+    def beside(self, other: "Word") -> "Word":
+        """Return the product with a word that lies wholly on later sites."""
+        return Word(self.x | other.x, self.z | other.z, self.units + other.units)
+
+    def spelt(self) -> str:
+        """Return text such as "X0 Z1 |0><2|3", in which each factor ends with its site."""
+        letters = {(1, 0): "X", (1, 1): "Y", (0, 1): "Z"}
+        paulis = [f"{letters[self.x >> s & 1, self.z >> s & 1]}{s}" for s in bits(self.x | self.z)]
+        units = [f"|{i}><{j}|{site}" for site, i, j in self.units]
+        return " ".join(paulis + units) or "1"
 
 
 IDENTITY = Word()
@@ -48,21 +64,27 @@ Terms = dict[Word, sp.Expr]
 
 
 def bits(mask: int) -> Iterator[int]:
+    """Yield the positions of the bits that are set, lowest first."""
     while mask:
-        low = mask & -mask
-        yield low.bit_length() - 1
-        mask ^= low
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
 
 
 def anticommute(a: Word, b: Word) -> bool:
+    """Pauli strings anticommute if they have different Pauli matrices on an odd number of sites."""
     return bool(((a.x & b.z) ^ (a.z & b.x)).bit_count() % 2)
 
 
 def pauli_product(a: Word, b: Word) -> tuple[int, Word]:
-    """Return n and c such that a·b = iⁿ c."""
+    """Return n and c such that a·b = iⁿ c.
+
+    As Y = iXZ, a string is XˣZᶻ times an i for each Y. Moving a Z of a past an X of b gives i².
+    """
     x, z = a.x ^ b.x, a.z ^ b.z
-    ys = (a.x & a.z).bit_count() + (b.x & b.z).bit_count() - (x & z).bit_count()
-    return (ys + 2 * (a.z & b.x).bit_count()) % 4, Word(x, z)
+    ys_lost = (a.x & a.z).bit_count() + (b.x & b.z).bit_count() - (x & z).bit_count()
+    swaps = (a.z & b.x).bit_count()
+    return (ys_lost + 2 * swaps) % 4, Word(x, z)
 
 
 def product(a: Word, b: Word, space: Space) -> list[tuple[int, Word]]:
@@ -70,55 +92,65 @@ def product(a: Word, b: Word, space: Space) -> list[tuple[int, Word]]:
     units = {site: (i, j) for site, i, j in a.units}
     for site, k, m in b.units:
         i, j = units.get(site, (k, k))
-        if j != k:
+        if j != k:  # |i⟩⟨j|k⟩⟨m| vanishes
             return []
         units[site] = (i, m)
     words = [pauli_product(a, b)]
     for site, (i, j) in sorted(units.items()):
-        local: list[tuple[int, Any]] = [(0, ((site, i, j),))]
-        if i == j == 0:
+        local: list[tuple[int, Units]] = [(0, ((site, i, j),))]
+        if i == j == 0:  # |0⟩⟨0| = 1 + i² Σ |k⟩⟨k|
             local = [(0, ()), *((2, ((site, k, k),)) for k in range(1, space.dims[site]))]
-        words = [((n + m) % 4, Word(w.x, w.z, w.units + u)) for n, w in words for m, u in local]
+        words = [
+            ((turns + more_turns) % 4, Word(word.x, word.z, word.units + unit))
+            for turns, word in words
+            for more_turns, unit in local
+        ]
     return words
 
 
 def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """Multiply out, so that a coefficient that cancels is seen to be zero."""
-    if a is sp.S.One or b is sp.S.One:
-        return b if a is sp.S.One else a
+    if a is sp.S.One:
+        return b
+    if b is sp.S.One:
+        return a
     if a.is_Add or b.is_Add:
         return sp.Add(*(x * y for x in sp.Add.make_args(a) for y in sp.Add.make_args(b)))
     return a * b
 
 
-def summed(pairs: Iterable[tuple[Any, sp.Expr]]) -> dict[Any, sp.Expr]:
+def summed(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
+    """Add up the coefficients of each key, and drop those that cancel."""
     parts = defaultdict(list)
-    for word, coefficient in pairs:
-        parts[word].append(coefficient)
-    totals = ((word, cs[0] if len(cs) == 1 else sp.Add(*cs)) for word, cs in parts.items())
-    return {word: total for word, total in totals if total is not sp.S.Zero}
+    for key, coefficient in pairs:
+        parts[key].append(coefficient)
+    totals = ((key, own[0] if len(own) == 1 else sp.Add(*own)) for key, own in parts.items())
+    return {key: total for key, total in totals if total is not sp.S.Zero}
 
 
 def from_entries(entries: Mapping[tuple[int, int], sp.Expr], space: Space) -> Terms:
     """Expand a matrix in words, one site at a time."""
+    # A key is a word on the sites that are done, and a row and a column on the others.
     partial = {(IDENTITY, i, j): value for (i, j), value in entries.items()}
     for site, stride in enumerate(space.strides):
         pairs = []
         for (word, row, column), value in partial.items():
-            (i, row), (j, column) = divmod(row, stride), divmod(column, stride)
+            i, row = divmod(row, stride)
+            j, column = divmod(column, stride)
             for weight, local in _expand_unit(site, space.dims[site], i, j):
-                joined = Word(word.x | local.x, word.z | local.z, word.units + local.units)
-                pairs.append(((joined, row, column), multiply(weight, value)))
+                pairs.append(((word.beside(local), row, column), multiply(weight, value)))
         partial = summed(pairs)
     return {word: value for (word, _, _), value in partial.items()}
 
 
 def _expand_unit(site: int, dimension: int, i: int, j: int) -> list[tuple[sp.Expr, Word]]:
+    """Write |i⟩⟨j| on one site in words."""
     if dimension == 2:
         bit, half = 1 << site, sp.S.Half
+        signed_half = -half if i else half
         if i == j:
-            return [(half, IDENTITY), (-half if i else half, Word(0, bit))]
-        return [(half, Word(bit, 0)), (sp.I * (-half if i else half), Word(bit, bit))]
+            return [(half, IDENTITY), (signed_half, Word(z=bit))]
+        return [(half, Word(x=bit)), (sp.I * signed_half, Word(x=bit, z=bit))]
     if i or j:
         return [(sp.S.One, Word(units=((site, i, j),)))]
     others = ((sp.S.NegativeOne, Word(units=((site, k, k),))) for k in range(1, dimension))
@@ -126,7 +158,10 @@ def _expand_unit(site: int, dimension: int, i: int, j: int) -> list[tuple[sp.Exp
 
 
 def action(word: Word, space: Space) -> tuple[sp.Expr, Indices, Indices, Indices]:
-    """Return a phase, and the rows, columns and signs of the word's nonzero entries."""
+    """Return a phase, and the rows, columns and signs of the word's nonzero entries.
+
+    The word acts as XˣZᶻ: a Z gives a sign and an X flips a site. The phase is an i for each Y.
+    """
     columns = np.arange(space.dimension)
     if space.is_binary:
         x, z = index_mask(word.x, len(space.dims)), index_mask(word.z, len(space.dims))
@@ -137,7 +172,7 @@ def action(word: Word, space: Space) -> tuple[sp.Expr, Indices, Indices, Indices
     rows = columns + sum((i - j) * space.strides[site] for site, i, j in word.units)
     signs = np.ones_like(columns)
     for site in bits(word.x | word.z):
-        up = 1 - 2 * (columns // space.strides[site] % 2)
+        up = 1 - 2 * (columns // space.strides[site] % 2)  # +1 in state 0, and −1 in state 1
         if word.x >> site & 1:
             rows = rows + up * space.strides[site]
         if word.z >> site & 1:
