@@ -111,7 +111,7 @@ def eigenvalues(state: Operator) -> list[tuple[sp.Expr, int]]:
     size, spectrum = state.space.dimension, Spectrum()
     if state.is_diagonal:
         entries = state.entries()
-        spectrum.levels.update(entries.get((i, i), sp.S.Zero) for i in range(size))
+        spectrum.energies.update(entries.get((i, i), sp.S.Zero) for i in range(size))
     elif size > MAX_EXACT_STATES:
         raise NoClosedFormError(
             f"the exact logarithm of a matrix is limited to {MAX_EXACT_STATES} states; "
@@ -124,9 +124,9 @@ def eigenvalues(state: Operator) -> list[tuple[sp.Expr, int]]:
         if not all(c.is_Rational for c in monic):
             raise NoClosedFormError("the eigenvalues of the state have no closed form")
         polynomial = sp.Poly([1, *reversed(monic)], sp.Dummy())
-        spectrum.levels.update({centre + root: count for root in polynomial.real_roots()})
+        spectrum.energies.update({centre + root: count for root in polynomial.real_roots()})
     total = _trace(state)
-    return [(value if total == 1 else value / total, n) for value, n in spectrum.levels.items()]
+    return [(value if total == 1 else value / total, n) for value, n in spectrum.energies.items()]
 
 
 def _trace(state: Operator) -> sp.Expr:

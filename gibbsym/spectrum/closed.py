@@ -11,6 +11,8 @@ from gibbsym.exact.trees import shortest
 from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor
 
+_MAX_MULTIPLIED_POWER = 1000  # SymPy would multiply out the 2^N of a mole of spins
+
 
 def logarithm(product: sp.Expr) -> sp.Expr:
     """Return ln of a positive product, with exponentials taken out where that is shorter."""
@@ -23,7 +25,11 @@ def logarithm(product: sp.Expr) -> sp.Expr:
 
 
 class Potential:
-    """One term of ln Z, with its derivatives."""
+    """One term of ln Z, with its derivatives.
+
+    `tidy` shortens each derivative, and is None if the term is too large for that to pay.
+    `stepwise` differentiates each tidied derivative in turn, which keeps coth as coth.
+    """
 
     def __init__(
         self,
@@ -32,10 +38,12 @@ class Potential:
         tidy: Tidier | None,
         stepwise: bool = False,
     ) -> None:
-        """`stepwise` differentiates each tidied derivative in turn, which keeps coth as coth."""
+        self.value = value
+        self.symbols = set(symbols)
+        self.is_small = tidy is not None
+        self._tidy = tidy
         self._stepwise = stepwise
-        self.value, self.symbols, self._tidy = value, set(symbols), tidy
-        self.is_small, self._derive = tidy is not None, Differentiator()
+        self._derive = Differentiator()
         self._known: dict[tuple[sp.Symbol, ...], sp.Expr] = {}
 
     def derivative(self, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
@@ -58,9 +66,13 @@ class ClosedForm:
     partition_function: sp.Expr
 
     def quantity(self, order: int) -> sp.Basic:
-        return getattr(self, ("log_partition", "expectations", "correlation")[order])
+        """Return ln Z, g or C, which are its derivatives of order 0, 1 and 2."""
+        if order == 0:
+            return self.log_partition
+        return self.expectations if order == 1 else self.correlation
 
     def cumulant(self, indices: Sequence[int]) -> sp.Expr:
+        """Return (−∂)ⁿ ln Z in the Lagrange parameters with these indices."""
         symbols = tuple(self.lagrange[i] for i in sorted(indices))
         terms = (term for term in self._by_symbol[symbols[0]] if term.symbols.issuperset(symbols))
         return sp.Add(*(term.derivative(symbols) for term in terms))
@@ -87,23 +99,29 @@ class GivenForm(ClosedForm):
     def __init__(
         self, log_partition: sp.Expr, lagrange: tuple[sp.Symbol, ...], tidy: Tidier
     ) -> None:
-        self.lagrange, self.log_partition = lagrange, log_partition
+        self.lagrange = lagrange
+        self.log_partition = log_partition
         self.potentials = [Potential(log_partition, lagrange, tidy, stepwise=True)]
 
     @cached_property
     def partition_function(self) -> sp.Expr:
-        """SymPy would multiply out the 2^N of a mole of spins."""
-        modest = all(abs(n) <= 1000 for n in self.log_partition.atoms(sp.Rational))
+        numbers = self.log_partition.atoms(sp.Rational)
+        modest = all(abs(n) <= _MAX_MULTIPLIED_POWER for n in numbers)
         return sp.exp(self.log_partition, evaluate=modest)
 
 
 class TracedForm(ClosedForm):
-    """ln tr exp(X − λ·G) − ⟨X⟩, derived from the operators."""
+    """ln tr exp(X − λ·G) − ⟨X⟩, derived from the operators.
+
+    The trace is `degeneracy` times the product of the factors' traces, and `mean` is ⟨X⟩.
+    """
 
     def __init__(
         self, factors: list[Factor], degeneracy: int, lagrange: tuple[sp.Symbol, ...], mean: sp.Expr
     ) -> None:
-        self.lagrange, self._degeneracy, self._mean = lagrange, degeneracy, mean
+        self.lagrange = lagrange
+        self._degeneracy = degeneracy
+        self._mean = mean
         self.factors = [SolvedFactor(factor, lagrange) for factor in factors]
 
     @cached_property

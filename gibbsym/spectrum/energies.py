@@ -1,10 +1,11 @@
-"""The exact energy levels of one factor, and the trace of exp(−K) that they give."""
+"""The exact energies of one factor, and the trace of exp(−K) that they give."""
 
 import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -15,33 +16,51 @@ from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.exact.trees import nodes, shortest, size
 from gibbsym.operators.space import MAX_STATES
 from gibbsym.operators.words import IDENTITY, Terms, anticommute, multiply
-from gibbsym.spectrum import pauli, pencil, radicals, transfer
+from gibbsym.spectrum import pauli, pencil, radicals, roots, transfer
+from gibbsym.spectrum.charpoly import too_large
 from gibbsym.spectrum.factors import Factor, joint_values
 
 MAX_QUANTUM_STATES = 4096
-MAX_LEVELS = 3000
-MAX_RELATIONS = 8
+MAX_ENERGIES = 3000  # distinct ones, of a classical factor
+MAX_PARAMETERS = 200  # of a classical factor
+MAX_RELATIONS = 8  # among commuting strings; their trace has 2⁸ terms
+
+_FEW_STATES = 1024  # up to here, the list of all energies may give the shortest formula
+_SMALL_TRACE = 70  # nodes
+# The tidier's budgets. The trace is tidied once, and a derivative for each entry of g and C.
+_TRACE_STEPS = 2_000_000
+_DERIVATIVE_STEPS = 40_000
+
+
+class Unsolved(NamedTuple):
+    """The energies centre + x, for the roots x of a monic polynomial."""
+
+    centre: sp.Expr
+    coefficients: tuple[sp.Expr, ...]  # lowest first, and without the leading 1
 
 
 @dataclass
 class Spectrum:
-    """Eigenvalues, with multiplicities. Unsolved ones are a centre plus a polynomial's roots."""
+    """Eigenvalues, with their multiplicities."""
 
-    levels: Counter[sp.Expr] = field(default_factory=Counter)
-    unsolved: Counter[tuple[sp.Expr, tuple[sp.Expr, ...]]] = field(default_factory=Counter)
+    energies: Counter[sp.Expr] = field(default_factory=Counter)
+    unsolved: Counter[Unsolved] = field(default_factory=Counter)
 
     def add(self, clusters: list[pencil.Cluster]) -> None:
+        """Add the eigenvalues of a block, in radicals where they have such a form."""
         for cluster in clusters:
-            if (roots := radicals.roots(cluster)) is None:
-                monic = tuple(pencil.coefficients(cluster))
-                self.unsolved[cluster.centre, monic] += cluster.multiplicity
-            for root in roots or ():
-                self.levels[cluster.centre + root] += cluster.multiplicity
+            if (found := roots.in_radicals(cluster)) is None:
+                unsolved = Unsolved(cluster.centre, tuple(pencil.coefficients(cluster)))
+                self.unsolved[unsolved] += cluster.multiplicity
+            else:
+                for root in found:
+                    self.energies[cluster.centre + root] += cluster.multiplicity
 
     def trace(self) -> sp.Expr:
         """Return Σ exp(−E), term by term."""
-        terms = [count * _weight(level) for level, count in self.levels.items()]
+        terms = [count * _weight(energy) for energy, count in self.energies.items()]
         for (centre, monic), count in self.unsolved.items():
+            # The polynomial whose roots are −x.
             negated = [c * (-1) ** (len(monic) - k) for k, c in enumerate(monic)]
             terms.append(count * _weight(centre) * RootSumExp.over_roots(negated))
         return sp.Add(*terms)
@@ -56,40 +75,59 @@ class SolvedFactor:
     """One factor with symbols for its Lagrange parameters. Everything is derived on first use."""
 
     def __init__(self, factor: Factor, lagrange: Sequence[sp.Symbol]) -> None:
-        self.factor, self.lagrange = factor, lagrange
+        self.factor = factor
+        self.lagrange = lagrange
         self.symbols = [lagrange[column] for column in factor.columns]
         self.tidy = Tidier()
 
     @cached_property
     def _words(self) -> Terms:
+        """The exponent K in words, or nothing if it is given as arrays."""
         return self.factor.exponent(self.lagrange) if self.factor.has_words else {}
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        factor, spectrum = self.factor, Spectrum()
-        states, weights = factor.space.dimension, factor.weights(self.lagrange)
-        strings = [word for word in self._words if word != IDENTITY]
-        pairs = itertools.combinations(strings, 2)
+        """The eigenvalues of K."""
+        factor, states = self.factor, self.factor.space.dimension
         if not factor.parts:
-            spectrum.levels[sp.S.Zero] = states
-        elif len(strings) > 1 and factor.space.is_binary and all(anticommute(*p) for p in pairs):
-            radius = radicals.quadratic_root(sp.Add(*(self._words[word] ** 2 for word in strings)))
-            for sign in (1, -1):
-                spectrum.levels[self._words.get(IDENTITY, 0) + sign * radius] += states // 2
-        elif states > (limit := MAX_STATES if factor.is_diagonal else MAX_QUANTUM_STATES):
-            raise pencil.too_large(f"{states} coupled states, past the limit of {limit}")
-        elif factor.is_diagonal:
-            found = None if len(weights) > 200 else joint_values(factor.parts, MAX_LEVELS)
-            if found is None:
-                raise pencil.too_large(f"more than {MAX_LEVELS} distinct terms or 200 parameters")
-            for *values, count in zip(*found[0], found[1].tolist(), strict=True):
-                spectrum.levels[sp.Add(*map(multiply, weights, values))] += count
-        else:
-            matrix = pencil.assemble(weights, factor.parts)
-            for group, block in sorted(
-                pencil.block_matrices(matrix, states), key=lambda b: -len(b[0])
-            ):
-                spectrum.add(pencil.clusters(block, len(group)))
+            return Spectrum(Counter({sp.S.Zero: states}))
+        if (spectrum := self._anticommuting_spectrum()) is not None:
+            return spectrum
+        limit = MAX_STATES if factor.is_diagonal else MAX_QUANTUM_STATES
+        if states > limit:
+            raise too_large(f"{states} coupled states, past the limit of {limit}")
+        return self._diagonal_spectrum() if factor.is_diagonal else self._block_spectrum()
+
+    def _anticommuting_spectrum(self) -> Spectrum | None:
+        """If the strings P anticommute, (Σ cP)² = Σ c². Having no trace, it has ± alike."""
+        strings = [word for word in self._words if word != IDENTITY]
+        if len(strings) < 2 or not self.factor.space.is_binary:
+            return None
+        if not all(anticommute(a, b) for a, b in itertools.combinations(strings, 2)):
+            return None
+        radius = radicals.quadratic_root(sp.Add(*(self._words[word] ** 2 for word in strings)))
+        centre, spectrum = self._words.get(IDENTITY, 0), Spectrum()
+        for sign in (1, -1):
+            spectrum.energies[centre + sign * radius] += self.factor.space.dimension // 2
+        return spectrum
+
+    def _diagonal_spectrum(self) -> Spectrum:
+        weights, spectrum = self.factor.weights(self.lagrange), Spectrum()
+        if len(weights) > MAX_PARAMETERS:
+            raise too_large(f"more than {MAX_PARAMETERS} parameters")
+        if (found := joint_values(self.factor.parts, MAX_ENERGIES)) is None:
+            raise too_large(f"more than {MAX_ENERGIES} distinct terms")
+        by_operator, counts = found
+        for *values, count in zip(*by_operator, counts.tolist(), strict=True):
+            spectrum.energies[sp.Add(*map(multiply, weights, values))] += count
+        return spectrum
+
+    def _block_spectrum(self) -> Spectrum:
+        matrix = pencil.assemble(self.factor.weights(self.lagrange), self.factor.parts)
+        blocks, spectrum = pencil.block_matrices(matrix, self.factor.space.dimension), Spectrum()
+        # The largest goes first, so that one past the limits is refused at once.
+        for states, block in sorted(blocks, key=lambda pair: -len(pair[0])):
+            spectrum.add(pencil.clusters(block, len(states)))
         return spectrum
 
     @cached_property
@@ -97,42 +135,44 @@ class SolvedFactor:
         """Forms for commuting terms that need no list of states."""
         if not (self.factor.is_diagonal and len(self._words) > 2):
             return []
-        space, found = self.factor.space, []
-        bond = transfer.ring_bond(self._words, space)
-        if bond and transfer.has_real_eigenvalues(bond):
-            values = transfer.eigenvalues(bond)
-            terms = [m * value ** len(space.dims) for value, m in values if value is not None]
-            found += [sp.Add(*terms)] if len(terms) == len(values) else []
-        if space.is_binary and (loops := _loop_expansion(self._words, len(space.dims))) is not None:
-            found.append(loops)
-        return found
+        space = self.factor.space
+        forms = [transfer.ring_trace(self._words, space)]
+        if space.is_binary:
+            forms.append(_loop_expansion(self._words, len(space.dims)))
+        return [form for form in forms if form is not None]
 
     @cached_property
     def trace(self) -> sp.Expr:
         """tr exp(−K), in the shortest form found."""
-        if self._compact_traces and self.factor.space.dimension > 1024:
+        if self._compact_traces and self.factor.space.dimension > _FEW_STATES:
             return shortest(*self._compact_traces)
-        self.tidy.steps = 2_000_000
+        self.tidy.steps = _TRACE_STEPS
         listed = self.tidy(self.spectrum.trace())
-        self.tidy.steps = 40_000
+        self.tidy.steps = _DERIVATIVE_STEPS
         return shortest(listed, *self._compact_traces)
 
     @cached_property
     def is_small(self) -> bool:
         """Is it worth putting the derivatives over a common denominator?"""
-        hard = any(isinstance(node, RootSumExp | sp.acos) for node in nodes([self.trace]))
-        return not hard and size(self.trace) <= 70 and self.factor.space.dimension <= 1024
+        if any(isinstance(node, RootSumExp | sp.acos) for node in nodes([self.trace])):
+            return False
+        return size(self.trace) <= _SMALL_TRACE and self.factor.space.dimension <= _FEW_STATES
 
     @cached_property
     def table(self) -> "EnergyTable | None":
+        """The energies as a table, if they are all of its form."""
         try:
-            return None if self.spectrum.unsolved else _tabulate(self.spectrum.levels, self.symbols)
+            spectrum = self.spectrum
         except NoClosedFormError:
             return None
+        return None if spectrum.unsolved else _tabulate(spectrum.energies, self.symbols)
 
 
 def _loop_expansion(terms: Terms, sites: int) -> sp.Expr | None:
-    """Π (cosh c − string × sinh c): only products that give the identity have a trace."""
+    """Return tr Π (cosh c − string × sinh c), for products of Z.
+
+    Only a loop, which is a set of strings whose product is the identity, has a trace.
+    """
     strings = [word for word in terms if word != IDENTITY]
     basis = pauli.relations(strings, sites)
     if len(basis) > MAX_RELATIONS:
@@ -140,48 +180,55 @@ def _loop_expansion(terms: Terms, sites: int) -> sp.Expr | None:
     loops = [0]
     for relation in basis:
         loops += [loop ^ relation for loop in loops]
-    even, odd = ([f(terms[word]) for word in strings] for f in (sp.cosh, lambda c: -sp.sinh(c)))
+    outside = [sp.cosh(terms[word]) for word in strings]
+    inside = [-sp.sinh(terms[word]) for word in strings]
     products = (
-        sp.Mul(*(odd[i] if loop >> i & 1 else even[i] for i in range(len(strings))))
+        sp.Mul(*(inside[i] if loop >> i & 1 else outside[i] for i in range(len(strings))))
         for loop in loops
     )
-    return sp.Mul(
-        2**sites, sp.exp(-terms.get(IDENTITY, 0)), sp.Add(*products), evaluate=False
-    ).doit(deep=False)
+    # Built unevaluated, so that 2ⁿ is not multiplied into each term of the sum.
+    trace = sp.Mul(2**sites, sp.exp(-terms.get(IDENTITY, 0)), sp.Add(*products), evaluate=False)
+    return trace.doit(deep=False)
 
 
 @dataclass
 class EnergyTable:
-    """Levels E = constant + slopes·λ + Σ c √q, with each q a sum of squares of forms in λ."""
+    """Energies E = constant + slopes·λ + Σ c √q, with each q a sum of squares of forms in λ."""
 
     counts: list[int]
     constants: list[sp.Expr]
-    slopes: list[list[sp.Expr]]  # by level: the coefficients of λ, then those of the radicals
+    slopes: list[list[sp.Expr]]  # by energy: the coefficients of λ, then those of the radicals
     radicands: list[radicals.Squares]
 
 
-def _tabulate(levels: Counter[sp.Expr], symbols: list[sp.Symbol]) -> EnergyTable | None:
-    features: dict[sp.Expr, int] = {symbol: i for i, symbol in enumerate(symbols)}
+def _tabulate(energies: Counter[sp.Expr], symbols: list[sp.Symbol]) -> EnergyTable | None:
+    columns: dict[sp.Expr, int] = {symbol: i for i, symbol in enumerate(symbols)}
     rows, constants, radicands = [], [], []
-    for level in levels:
+    for energy in energies:
         row: Counter[int] = Counter()
-        constants.append(sp.S.Zero)
-        for term in sp.Add.make_args(level):
+        constant = sp.S.Zero
+        for term in sp.Add.make_args(energy):
             coefficient, feature = term.as_independent(*symbols, as_Add=False)
             if feature == 1 or term == 0:
-                constants[-1] += term
+                constant += term
                 continue
-            if feature not in features:
-                is_root = feature.is_Pow and feature.exp is sp.S.Half
-                plain = is_root and feature.base.is_polynomial(*symbols)
-                squares = radicals.as_squares(feature.base, symbols) if plain else None
-                if not squares or any(
-                    derivative(f, s).has(*symbols) for f in squares.forms for s in symbols
-                ):
+            if feature not in columns:
+                if (squares := _radicand(feature, symbols)) is None:
                     return None
-                features[feature] = len(features)
+                columns[feature] = len(columns)
                 radicands.append(squares)
-            row[features[feature]] += coefficient
+            row[columns[feature]] += coefficient
         rows.append(row)
-    slopes = [[sp.sympify(row[i]) for i in range(len(features))] for row in rows]
-    return EnergyTable(list(levels.values()), constants, slopes, radicands)
+        constants.append(constant)
+    slopes = [[sp.sympify(row[i]) for i in range(len(columns))] for row in rows]
+    return EnergyTable(list(energies.values()), constants, slopes, radicands)
+
+
+def _radicand(root: sp.Expr, symbols: list[sp.Symbol]) -> radicals.Squares | None:
+    """Return q, if this is √q for a sum q of squares of forms that are linear in the symbols."""
+    if not (root.is_Pow and root.exp is sp.S.Half and root.base.is_polynomial(*symbols)):
+        return None
+    if (squares := radicals.as_squares(root.base, symbols)) is None:
+        return None
+    slopes = (derivative(form, symbol) for form in squares.forms for symbol in symbols)
+    return None if any(slope.has(*symbols) for slope in slopes) else squares

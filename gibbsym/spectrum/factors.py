@@ -1,15 +1,14 @@
 """Splitting exp(X − λ·G) into factors whose traces multiply."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
@@ -18,6 +17,8 @@ from gibbsym.operators.span import combination
 from gibbsym.operators.walsh import as_parities
 from gibbsym.operators.words import IDENTITY, Indices, Terms, Word, bits
 from gibbsym.spectrum import pauli
+
+_MAX_CODE = 2**62  # fits in an int64
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Factor:
 
     @property
     def parts(self) -> list[Operator]:
+        """The observables, and then X if the reference is not uniform."""
         return self.operators + ([] if self.base is None else [self.base])
 
     @cached_property
@@ -39,6 +41,7 @@ class Factor:
 
     @property
     def has_words(self) -> bool:
+        """Is every part a sum of words already? To expand an array in words is costly."""
         return not any(isinstance(op, Explicit) for op in self.parts)
 
     def weights(self, lagrange: Sequence[sp.Expr]) -> list[sp.Expr]:
@@ -47,6 +50,7 @@ class Factor:
         return own + ([] if self.base is None else [sp.S.NegativeOne])
 
     def exponent(self, lagrange: Sequence[sp.Expr]) -> Terms:
+        """K = λ·G − X, in words."""
         return combination(self.weights(lagrange), self.parts).terms if self.parts else {}
 
 
@@ -55,62 +59,72 @@ def split(
 ) -> tuple[list[Factor], int]:
     """Return the factors, and the number of states by which their product is degenerate."""
     parts = [*observables, *([] if base is None else [base])]
+    count = len(observables)
     if any(isinstance(op, Explicit) for op in parts):
-        rewritten = list(_until_none(map(as_parities, parts)))
-        if len(rewritten) >= len(observables) > 0:
+        rewritten = _leading_parities(parts)
+        if count and len(rewritten) >= count:
             space = rewritten[0].space
-            parts[: len(rewritten)] = rewritten
-            parts = [op.on(space) for op in parts]
-        if len(rewritten) < len(parts):
-            columns = list(range(len(observables)))
+            parts = [op.on(space) for op in rewritten + parts[len(rewritten) :]]
+        if len(rewritten) < len(parts):  # an array shows no structure, so all is one factor
             base = None if base is None else parts[-1]
-            return [Factor(space, columns, parts[: len(observables)], base)], 1
-    words = list({word: 0 for op in parts for word in op.terms if word != IDENTITY})
-    spaces: list[Space] = []
-    images: dict[Word, tuple[int, Any, Word]] = {}
-    for own_space, own_images in _subsystems(words, space):
-        images |= {word: (len(spaces), sign, image) for word, (sign, image) in own_images.items()}
-        spaces.append(own_space)
-    spaces = spaces or [Space.plain(1)]
-    shares: list[dict[int, Terms]] = [defaultdict(dict) for _ in spaces]
+            return [Factor(space, list(range(count)), parts[:count], base)], 1
+    factors = []
+    for own_space, share in _shares(parts, space):
+        own = {column: Operator(own_space, terms) for column, terms in share.items()}
+        own_base = own.pop(count, None)
+        factors.append(Factor(own_space, list(own), list(own.values()), own_base))
+    return factors, space.dimension // math.prod(factor.space.dimension for factor in factors)
+
+
+def _leading_parities(operators: list[Operator]) -> list[Operator]:
+    """Rewrite the operators in Pauli strings, up to the first that has no short form in them."""
+    rewritten = []
+    for op in operators:
+        if (parities := as_parities(op)) is None:
+            break
+        rewritten.append(parities)
+    return rewritten
+
+
+def _shares(parts: list[Operator], space: Space) -> list[tuple[Space, dict[int, Terms]]]:
+    """Return each subsystem, with the terms that each of the parts has on it."""
+    words = list(dict.fromkeys(word for op in parts for word in op.terms if word != IDENTITY))
+    subsystems = list(_subsystems(words, space)) or [(Space.plain(1), {})]
+    homes = {word: i for i, (_, images) in enumerate(subsystems) for word in images}
+    shares: list[dict[int, Terms]] = [defaultdict(dict) for _ in subsystems]
     for column, op in enumerate(parts):
-        touched = {images[word][0] for word in op.terms if word != IDENTITY} or {0}
+        touched = {homes[word] for word in op.terms if word != IDENTITY} or {0}
         for word, coefficient in op.terms.items():
             if word == IDENTITY:  # kept with the factors, so that 1 + e^−ε stays as it is
-                for i in touched:
-                    shares[i][column][word] = coefficient / len(touched)
+                for home in touched:
+                    shares[home][column][word] = coefficient / len(touched)
             else:
-                i, sign, image = images[word]
-                shares[i][column][image] = coefficient if sign > 0 else -coefficient
-    factors = []
-    for own_space, share in zip(spaces, shares, strict=True):
-        found = {column: Operator(own_space, terms) for column, terms in share.items()}
-        own_base = found.pop(len(observables), None)
-        factors.append(Factor(own_space, list(found), list(found.values()), own_base))
-    return factors, space.dimension // math.prod(s.dimension for s in spaces)
-
-
-def _until_none(values: Iterator[Operator | None]) -> Iterator[Operator]:
-    for value in values:
-        if value is None:
-            return
-        yield value
+                home = homes[word]
+                _, images = subsystems[home]
+                sign, image = images[word]
+                shares[home][column][image] = coefficient if sign > 0 else -coefficient
+    return [(own, share) for (own, _), share in zip(subsystems, shares, strict=True)]
 
 
 def support(word: Word) -> int:
+    """Return the sites on which a word acts, as bits."""
     return word.x | word.z | sum(1 << site for site, _, _ in word.units)
 
 
-def _subsystems(
-    words: list[Word], space: Space
-) -> Iterator[tuple[Space, dict[Word, tuple[int, Word]]]]:
+def renumbering(sites: int) -> dict[int, int]:
+    """Number some sites, given as bits, from 0."""
+    return dict(zip(bits(sites), itertools.count()))
+
+
+def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[Word, pauli.Image]]]:
+    """Yield the independent subsystems, each with what its words become on it."""
     supports = list(map(support, words))
     for group in pauli.connected(set(supports)):
         members = [word for word, mask in zip(words, supports, strict=True) if mask & group]
         if any(word.units for word in members):
-            places = {site: i for i, site in enumerate(bits(group))}
+            places = renumbering(group)
             own = Space.plain(*(space.dims[site] for site in places))
-            yield own, {word: (1, word.moved(places)) for word in members}
+            yield own, {word: pauli.Image(1, word.moved(places)) for word in members}
             continue
         for strings in pauli.independent_sets(members, len(space.dims)):
             qubits, images = pauli.compress(strings, len(space.dims))
@@ -118,28 +132,33 @@ def _subsystems(
 
 
 def blocks(size: int, rows: Indices, columns: Indices) -> list[Indices]:
-    """Return the sets of states that these entries connect."""
+    """Return the sets of states that these entries connect.
+
+    Each state takes the lowest label among its neighbours, until none changes.
+    """
     labels = np.arange(size)
     while True:
         lowest = labels.copy()
         np.minimum.at(lowest, rows, labels[columns])
         np.minimum.at(lowest, columns, labels[rows])
-        lowest = lowest[lowest]
+        lowest = lowest[lowest]  # a shortcut, which halves the length of chains
         if (lowest == labels).all():
             order = np.argsort(labels, kind="stable")
             return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
         labels = lowest
 
 
-def distinct_columns(rows: Iterator[NDArray[np.int64]], size: int) -> tuple[Indices, Indices]:
+def _distinct_columns(rows: Iterator[Indices], size: int) -> tuple[Indices, Indices]:
     """Number the distinct columns of an integer table; return their first places and the map."""
-    codes, count = np.zeros(size, np.int64), 1
+    codes = np.zeros(size, np.int64)  # each column so far, as one number with a digit for each row
+    bound = 1
     for row in rows:
-        width = int(row.max() - row.min()) + 1
-        if count * width > 2**62:
+        base = int(row.max() - row.min()) + 1
+        if bound * base > _MAX_CODE:
             codes = np.unique(codes, return_inverse=True)[1]
-            count = int(codes.max()) + 1
-        codes, count = codes * width + (row - row.min()), count * width
+            bound = int(codes.max()) + 1
+        codes = codes * base + (row - row.min())
+        bound *= base
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first, inverse
 
@@ -153,23 +172,28 @@ def joint_values(
     """
     size, tables = operators[0].space.dimension, []
     for op in operators:
-        tallies: dict[sp.Expr, Indices] = {}
-        if isinstance(op, Explicit):
-            values, index = [sp.S.Zero], np.zeros(size, np.int64)
-            for value, rows, _, _ in op.pieces():
-                index[rows] = len(values)
-                values.append(value)
-            tables.append((values, index))
-            continue
-        for value, rows, _, signs in op.pieces():
-            tallies.setdefault(value, np.zeros(size, np.int64))[rows] += signs
-        first, index = distinct_columns(iter(tallies.values()), size)
-        if len(first) > limit:
+        if (table := _diagonal_values(op, limit)) is None:
             return None
-        tables.append(
-            ([sp.Add(*(c * int(n[i]) for c, n in tallies.items())) for i in first], index)
-        )
-    first, classes = distinct_columns((index for _, index in tables), size)
+        tables.append(table)
+    first, classes = _distinct_columns((index for _, index in tables), size)
     if len(first) > limit:
         return None
     return [[values[i] for i in index[first]] for values, index in tables], np.bincount(classes)
+
+
+def _diagonal_values(op: Operator, limit: int) -> tuple[list[sp.Expr], Indices] | None:
+    """Return a list of exact values, and the place in it of each state's value."""
+    size = op.space.dimension
+    if isinstance(op, Explicit):  # its pieces do not overlap
+        values, index = [sp.S.Zero], np.zeros(size, np.int64)
+        for piece in op.pieces():
+            index[piece.rows] = len(values)
+            values.append(piece.coefficient)
+        return values, index
+    tallies: dict[sp.Expr, Indices] = {}  # how often each state's value holds each coefficient
+    for piece in op.pieces():
+        tallies.setdefault(piece.coefficient, np.zeros(size, np.int64))[piece.rows] += piece.signs
+    first, index = _distinct_columns(iter(tallies.values()), size)
+    if len(first) > limit:
+        return None
+    return [sp.Add(*(c * int(n[i]) for c, n in tallies.items())) for i in first], index

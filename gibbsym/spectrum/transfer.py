@@ -14,18 +14,33 @@ from gibbsym.operators.space import Space
 from gibbsym.operators.words import IDENTITY, Terms
 
 MAX_SITE_STATES = 8
+_MIN_RING = 5  # sites; a shorter ring is as brief by its list of energies
+_STEPS = 400_000  # the tidier's budget for one transfer matrix
+
 Bond = list[list[sp.Expr]]  # the energy of two neighbours, by the state of each
 
 
 def bond_energies(pair: Operator) -> Bond:
+    """Return the diagonal of an operator on two equal sites, as a table."""
     size, entries = pair.space.dims[0], pair.entries()
-    return [[entries.get((i * size + j,) * 2, sp.S.Zero) for j in range(size)] for i in range(size)]
+    diagonal = [entries.get((state, state), sp.S.Zero) for state in range(size * size)]
+    return [diagonal[i * size : (i + 1) * size] for i in range(size)]
 
 
-def ring_bond(exponent: Terms, space: Space) -> Bond | None:
+def ring_trace(exponent: Terms, space: Space) -> sp.Expr | None:
+    """Return tr exp(−K) = tr Tⁿ, if K is a uniform ring and T has real eigenvalues in radicals."""
+    bond = _ring_bond(exponent, space)
+    if bond is None or not has_real_eigenvalues(bond):
+        return None
+    values = eigenvalues(bond)
+    terms = [count * value ** len(space.dims) for value, count in values if value is not None]
+    return sp.Add(*terms) if len(terms) == len(values) else None
+
+
+def _ring_bond(exponent: Terms, space: Space) -> Bond | None:
     """Return the energy of one bond, if the diagonal exponent is a uniform ring."""
     length, size = len(space.dims), space.dims[0]
-    if length < 5 or set(space.dims) != {size} or size > MAX_SITE_STATES:
+    if length < _MIN_RING or set(space.dims) != {size} or size > MAX_SITE_STATES:
         return None
     neighbours: dict[int, set[int]] = defaultdict(set)
     local: dict[frozenset[int], Terms] = defaultdict(dict)
@@ -34,7 +49,9 @@ def ring_bond(exponent: Terms, space: Space) -> Bond | None:
         local[frozenset(sites)][word] = coefficient
         for site in sites:
             neighbours[site] |= set(sites) - {site}
-    if any(len(sites) > 2 for sites in local) or {len(neighbours[s]) for s in range(length)} != {2}:
+    if any(len(sites) > 2 for sites in local):
+        return None
+    if any(len(neighbours[site]) != 2 for site in range(length)):
         return None
     path = [0, min(neighbours[0])]
     while len(path) <= length:
@@ -43,14 +60,18 @@ def ring_bond(exponent: Terms, space: Space) -> Bond | None:
     for a, b in pairwise(path):
         own = local[frozenset([a])] | local[frozenset([a, b])]
         bonds.append({word.moved({a: 0, b: 1}): c for word, c in own.items()})
-    if len(set(path)) < length or any(bond != bonds[0] for bond in bonds):
+    is_one_ring = len(set(path)) == length
+    if not is_one_ring or any(bond != bonds[0] for bond in bonds):
         return None
     constant = exponent.get(IDENTITY, sp.S.Zero) / length
     return bond_energies(Operator(Space.plain(size, size), bonds[0]) + constant)
 
 
 def has_real_eigenvalues(bond: Bond) -> bool:
-    """Is the transfer matrix similar to a symmetric one?"""
+    """Is the transfer matrix similar to a symmetric one?
+
+    It is if E(i, j) − E(j, i) = f(i) − f(j), since a diagonal similarity then removes f.
+    """
     states = range(len(bond))
     skew = [[bond[i][j] - bond[j][i] for j in states] for i in states]
     return all(sp.expand(skew[i][j] - skew[i][0] - skew[0][j]) == 0 for i in states for j in states)
@@ -58,7 +79,7 @@ def has_real_eigenvalues(bond: Bond) -> bool:
 
 def eigenvalues(bond: Bond) -> list[tuple[sp.Expr | None, int]]:
     """Return the transfer matrix's eigenvalues and multiplicities; None for one past degree 2."""
-    tidier = Tidier(steps=400_000)
+    tidier = Tidier(steps=_STEPS)
     try:
         return tidier.run(lambda: _eigenvalues(tidier, bond))
     except GiveUp:
@@ -78,7 +99,8 @@ def _eigenvalues(field: Tidier, bond: Bond) -> list[tuple[sp.Expr | None, int]]:
         if degree == 1:
             found.append((field.express(-parts.get(0, zero) / parts[1]), multiplicity))
         elif degree == 2:
-            mean, product = -parts.get(1, zero) / parts[2] / 2, parts[0] / parts[2]
+            mean = -parts.get(1, zero) / parts[2] / 2
+            product = parts[0] / parts[2]
             centre = field.express(mean)
             radius = sp.sqrt(centre**2 - field.express(product))
             found += [(centre + radius, multiplicity), (centre - radius, multiplicity)]
