@@ -2,6 +2,8 @@
 
 from gibbsym.calculus.roots import root as root
 from gibbsym.check.claims import claim as claim
+from gibbsym.check.entries import Claim as Claim
+from gibbsym.check.entries import ClaimStatus as ClaimStatus
 from gibbsym.errors import BoundaryError as BoundaryError
 from gibbsym.errors import ConvergenceError as ConvergenceError
 from gibbsym.errors import FitError as FitError

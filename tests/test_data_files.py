@@ -88,7 +88,7 @@ def test_qubit_data_in_every_layout(read, name, text, options):
     ("name", "text", "message"),
     [
         ("a.json", '{"XZ": {"01 1": 7}}', "register=0"),
-        ("a.json", '{"XZ": {"01": 7, "01": 3}}', "twice"),
+        ("a.json", '{"XZ": {"01": 7, "01": 3}}', "stands twice"),
         ("a.json", '{"XZ":\n {"01": 7,}}', "line 2"),
         ("a.csv", "setting,outcome,count\nXZ,1,7", "line 2.*2 bits"),
         ("a.csv", "run,basis,n0,n1\na,X,3,7\nb,X,9,9", 'where={"run"'),

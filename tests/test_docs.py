@@ -2,7 +2,6 @@
 
 import doctest
 import importlib
-import pkgutil
 import re
 import shlex
 import shutil
@@ -10,7 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import sympy as sp
 import tex
 from typer.testing import CliRunner
 
@@ -81,8 +82,16 @@ def test_the_api_page_lists_every_public_name():
     assert [name for name in gibbsym.__all__ if not re.search(rf"`{name}\b", page)] == []
 
 
-def test_docstrings():
-    found = pkgutil.walk_packages(gibbsym.__path__, "gibbsym.")
-    modules = [importlib.import_module(m.name) for m in found if m.name != "gibbsym.__main__"]
-    results = [doctest.testmod(module, optionflags=FLAGS) for module in modules]
-    assert sum(r.attempted for r in results) and not sum(r.failed for r in results)
+def modules_with_examples():
+    files = sorted(p for p in (ROOT / "gibbsym").rglob("*.py") if ">>>" in p.read_text("utf-8"))
+    dotted = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in files)
+    return [name.removesuffix(".__init__") for name in dotted]
+
+
+@pytest.mark.parametrize("name", modules_with_examples())
+def test_docstring_examples(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    usual = {"gs": gibbsym, "np": np, "sp": sp}
+    module = importlib.import_module(name)
+    result = doctest.testmod(module, extraglobs=usual, optionflags=FLAGS)
+    assert result.attempted and not result.failed

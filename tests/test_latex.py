@@ -1,10 +1,13 @@
+from decimal import Decimal
+
 import pytest
 import sympy as sp
 import tex
 import zoo
 
 import gibbsym as gs
-from gibbsym.report.document import Document, display
+from gibbsym.report.document import Document
+from gibbsym.report.markup import display
 from gibbsym.tex.write.width import width
 
 r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
@@ -53,7 +56,7 @@ def test_notebooks():
 )
 def test_zoo_reports_have_no_overfull_line(name, tmp_path):
     m, document = zoo.manifold(name), Document(tmp_path / "report.tex", name)
-    document.parts.append(
+    document.add(
         display([(r"\ln Z", m.log_partition), ("g", m.expectations), ("C", m.correlation)])
     )
     document.write()
@@ -64,7 +67,7 @@ def test_zoo_reports_have_no_overfull_line(name, tmp_path):
 def test_users_text_stays_text(tmp_path):
     hostile = r"50% of $5 & #1_a^b \input{missing} ~ }"
     document = Document(tmp_path / "report.tex", hostile)
-    document.parts.append(display([("f", sp.Symbol(r"\input{missing}") + sp.Symbol("a%b"))]))
+    document.add(display([("f", sp.Symbol(r"\input{missing}") + sp.Symbol("a%b"))]))
     document.write()
     assert tex.overfull(document.path) == []
     assert r"\input{" not in document.path.read_text()
@@ -106,3 +109,65 @@ def test_a_label_that_is_not_math_is_drawn_as_text(tmp_path):
     figure = gs.plot.curves({"$C$": u, "50%": 1, r"\foo": u**2}, u, (0, 1))
     figure.savefig(tmp_path / "curves.png")
     assert figure.axes[0].get_legend_handles_labels()[1] == ["$C$", "50%", r"\foo"]
+
+
+@pytest.mark.parametrize("options", [{}, {"where": True, "width": 42}])
+def test_numbers_of_any_length_are_written(options):
+    huge = sp.factorial(2000)
+    digits = format(Decimal(int(huge)), "f")
+    for expr in (huge * x, x / huge + 1, sp.sin(huge * x) ** huge, (1 + x) * sp.sin(x) / huge):
+        assert digits in gs.latex(expr, **options)
+
+
+def test_factors_that_do_not_commute_keep_their_order():
+    a, b = sp.symbols("A B", commutative=False)
+    assert gs.latex(b * a - a * b) == "B A - A B"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"expr": [[1, 2], [3]]}, "rows, all of one length"),
+        ({"expr": ["x + 1"]}, "expected a number"),
+        ({"expr": x, "names": {x: 3}}, "strings of LaTeX"),
+        ({"expr": x, "width": "wide"}, "letters wide"),
+    ],
+)
+def test_what_cannot_be_typeset_is_named(arguments, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        gs.latex(**arguments)
+
+
+def report_with_figures(path):
+    document = Document(path, "Title")
+    for _ in range(2):
+        document.figure(gs.plot.curves({"x": x}, x, (0, 1)), "A line")
+    return document
+
+
+@tex.needed
+def test_no_file_beside_a_report_is_overwritten(tmp_path):
+    for name in ("my report.aux", "my report.log", "report.tex"):
+        (tmp_path / name).write_text("mine")
+    written = report_with_figures(tmp_path / "my report.tex").write()
+    assert report_with_figures(tmp_path / "my report.tex").write() == written
+    assert len(written) == 5
+    assert [p.read_text() for p in set(tmp_path.iterdir()) - set(written)] == ["mine"] * 3
+    with pytest.raises(gs.GibbsymError, match=r"figure1\.pdf exists"):
+        report_with_figures(tmp_path / "my-report.tex").write()
+    for path in written:
+        ours = path.read_bytes()
+        path.write_text("mine")
+        with pytest.raises(gs.GibbsymError, match=f"{path.name} exists"):
+            report_with_figures(tmp_path / "my report.tex").write()
+        assert path.read_text() == "mine"
+        path.write_bytes(ours)
+
+
+@tex.needed
+def test_pdflatex_has_a_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("gibbsym.report.document.TEX_SECONDS", 0.5)
+    document = Document(tmp_path / "report.tex", "Title")
+    document.add(r"\def\again{\again}\again")
+    with pytest.raises(gs.GibbsymError, match="pdflatex was stopped"):
+        document.write()

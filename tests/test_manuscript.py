@@ -52,7 +52,7 @@ def test_a_named_left_side_keeps_its_relation(paper):
 
 def test_an_approximation_needs_its_order(paper):
     assert gs.claim("e", None, paper["near"], order=(x, 3))
-    with pytest.raises(gs.ParseError, match="order"):
+    with pytest.raises(gs.ParseError, match="give an `order`"):
         gs.claim("e", None, paper["near"])
 
 
@@ -84,3 +84,50 @@ def test_no_other_side_is_passed_over(side, tmp_path):
     with pytest.raises(gs.ParseError, match=r"(?s)not among the declared.*\.rest"):
         gs.claim("a", 2 * x, equation(tmp_path, side))
     assert gs.claim("a", 2 * x, equation(tmp_path, side).rest)
+
+
+def displayed(folder, environment, math):
+    (folder / "a.tex").write_text(rf"\begin{{{environment}}}{math}\label{{a}}\end{{{environment}}}")
+    return gs.Manuscript(folder / "a.tex", [x, y])["a"]
+
+
+@pytest.mark.parametrize(
+    ("environment", "math"),
+    [
+        ("equation", r"\begin{aligned} x &= 1 \\ y &= 2 \end{aligned}"),
+        ("equation", r"\begin{split} x =& 1 \\ -y =& 2 \end{split}"),
+        ("equation", r"\begin{gathered} x = 1 \\ -y = 2 \end{gathered}"),
+        ("equation", r"x = 1 \qquad -1 < y"),
+        ("multline", r"x = 1 \\ y = 2"),
+        ("align", r"x &= 1 & y &= 2"),
+        ("align", r"x &= 1 & -y &= 2"),
+        ("align", r"&x = 1 \\ &-y = 2"),
+        ("gather", r"x = 1 \\ y"),
+    ],
+)
+def test_two_equations_are_not_glued_into_a_chain(environment, math, tmp_path):
+    glued = displayed(tmp_path, environment, math)
+    for take in (lambda: glued, lambda: glued.rest, lambda: glued.side(1)):
+        with pytest.raises(gs.ParseError, match=r"a\.tex:1: .*(another equation|another formula)"):
+            gs.claim("a", x, take())
+
+
+@pytest.mark.parametrize(
+    ("environment", "math"),
+    [
+        ("equation", r"\begin{split} x &= 2x \\ &\quad - x = x \end{split}"),
+        ("multline", r"x = 2x \\ - x = x"),
+        ("align", r"x &= 2x - \\[2pt] x &= x"),
+        ("eqnarray", r"x &=& 2x \\ && - x \\ &=& x"),
+    ],
+)
+def test_a_chain_may_go_on_in_the_next_row(environment, math, tmp_path):
+    chain = gs.claim("a", None, displayed(tmp_path, environment, math))
+    assert chain and len(chain.steps) == 2
+
+
+def test_a_missing_file_or_side_is_named(paper, tmp_path):
+    with pytest.raises(gs.GibbsymError, match=r"nowhere\.tex: the file cannot be read"):
+        gs.Manuscript(tmp_path / "nowhere.tex", [x])
+    with pytest.raises(gs.GibbsymError, match="there is no side 2"):
+        paper["bound"].side(2)

@@ -10,8 +10,8 @@ import zoo
 
 import gibbsym as gs
 from gibbsym import abstract
-from gibbsym.check import derivation
-from gibbsym.check.claims import Claim, Figure
+from gibbsym.check import derivation, rows
+from gibbsym.check.entries import FigureClaim, FormulaClaim
 from gibbsym.report.claims import fill
 from gibbsym.report.document import Document
 
@@ -30,12 +30,12 @@ def derivations():
 
 @pytest.fixture(scope="module")
 def entries(derivations):
-    return [entry for found in derivations for entry in found.entries]
+    return [entry for found in derivations for entry in found.claims]
 
 
 @pytest.fixture(scope="module")
 def figures(entries):
-    return {entry.key: entry for entry in entries if isinstance(entry, Figure)}
+    return {entry.key: entry for entry in entries if isinstance(entry, FigureClaim)}
 
 
 def test_every_claim_ends_as_expected(entries):
@@ -49,7 +49,7 @@ def test_every_label_and_table_has_an_entry(entries):
 
 def test_each_label_can_be_run_alone(derivations):
     for path, found in zip(derivation.paper_files(), derivations, strict=True):
-        for label in {entry.label for entry in found.entries}:
+        for label in {entry.label for entry in found.claims}:
             assert path in derivation.paper_files(label=label), label
 
 
@@ -59,7 +59,7 @@ def test_no_label_of_an_equation_is_merely_supported(entries):
 
 
 def test_orders_are_sharp(entries):
-    sharp = {e.label for e in entries if isinstance(e, Claim) and e.sharpness}
+    sharp = {e.label for e in entries if isinstance(e, FormulaClaim) and e.is_next_order}
     assert sharp >= {
         "1",
         "10",
@@ -80,7 +80,7 @@ def test_orders_are_sharp(entries):
 
 
 def test_the_errata(entries):
-    wrong = {e.label for e in entries if e.status == "refuted" and not getattr(e, "sharpness", 0)}
+    wrong = {e.label for e in rows.errata(entries) if e.status == "refuted"}
     assert wrong == {"5", "C13", "E4", "G13", "Table II", "significance"}
     assert {e.label for e in entries if e.note.startswith("repaired")} == {"5", "C13", "E4", "G13"}
 

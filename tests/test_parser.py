@@ -1,3 +1,4 @@
+import contextlib
 import json
 import random
 
@@ -95,11 +96,16 @@ def test_declared_symbols_settle_a_superscript():
         "9^{9^{9^{9}}}",
         r"\sqrt{" * 5000,
         "99999!",
+        r"\Gamma(10^9)",
+        r"\binom{x}{10^{10}}",
+        r"\sqrt[10^{-9}]{3}",
     ],
     ids=len,
 )
 def test_absurd_input_is_refused(text):
-    with pytest.raises(gs.ParseError):
+    with pytest.raises(
+        gs.ParseError, match=r"limited to|nested more|too large|go up to|not closed"
+    ):
         gs.parse_latex(text, [x])
 
 
@@ -135,16 +141,19 @@ def random_expression(rng, symbols, depth):
     return rng.choice([a + b, a - b, a * b, a * b, a / b, function(a), function(a) * b, a**power])
 
 
-def test_what_is_written_is_read_back():
+@pytest.mark.parametrize("write", [gs.latex, sp.latex], ids=["gibbsym", "sympy"])
+def test_what_is_written_is_read_back(write):
     rng = random.Random(0)
     symbols = sp.symbols("x e d beta lambda_1 hx J_eff r_prime lambda^a Jp", positive=True)
+    if write is sp.latex:  # its e and i are not upright, and it knows no primes
+        symbols = [s for s in symbols if s.name in ("x", "d", "beta", "lambda_1", "lambda^a")]
     point, checked = {s: sp.Rational(i + 3, 17) for i, s in enumerate(symbols)}, 0
     for _ in range(400):
         expr = random_expression(rng, symbols, 3)
         if expr.has(sp.zoo, sp.nan, sp.oo, sp.re, sp.im, sp.arg):
             continue
-        read = gs.parse_latex(gs.latex(expr), symbols)
-        assert read == expr or abs((read / expr).evalf(30, subs=point) - 1) < 1e-20, gs.latex(expr)
+        read = gs.parse_latex(write(expr), dict.fromkeys(symbols) | {"i": sp.I})
+        assert read == expr or abs((read / expr).evalf(30, subs=point) - 1) < 1e-20, write(expr)
         checked += 1
     assert checked > 300
 
@@ -168,3 +177,92 @@ def test_matrices_are_read_back():
 def test_what_only_looks_like_a_product_is_refused(text):
     with pytest.raises(gs.ParseError, match="product"):
         gs.parse_latex(text, [sp.Symbol("u")])
+
+
+a, b, beta, Z, E_j, n_k = sp.symbols("a b beta Z E_j n_k", positive=True)
+j = sp.Symbol("j", integer=True)
+A, B = sp.symbols("A B")
+MEANINGS = {
+    "a": a, "b": b, r"\beta": beta, "Z": Z, "j": j, "E_j": E_j, "n_k": n_k, "c^j": E_j,
+    "E_{j+1}": E_j, "J_{ij}": E_j, "E_{k_j}": E_j, r"T_\mathrm{adj}": a, "k_B": 1, "w_j": a * j,
+    "Q": 2 * sp.cosh(beta), r"\hat A": A, r"\hat{B}": B,
+    r"\hat X": sp.Matrix([[0, 1], [1, 0]]), r"\hat Z": sp.Matrix([[1, 0], [0, -1]]),
+}  # fmt: skip
+GUESSES = {
+    "may apply to": [
+        r"\sin{a}^2", r"\ln{a}^2", r"\log{(a)}^2", r"\cosh{\left(a\right)}^{2}", r"\ln{a}!",
+        r"\frac{a}{b}^2", r"\ln\frac{a}{b}^2", r"{a+b}^2", r"{2a}^2", r"{\sin a}^2", r"{-a}^2",
+    ],
+    "braces do not show": [r"2{a+b}", r"a - {a - b}", r"{a+b}/2"],
+    "may be an argument of": [
+        r"Q(\beta)", r"Q\left(2\beta\right)", r"Q^{-1}(a + b)", r"Q[\beta]", r"\ln Q{(2a)}",
+        r"Z(\beta)", r"k_B(a)",
+    ],
+    "0 only if": [
+        r"\frac{\partial \ln Z}{\partial \beta}", r"\partial_\beta (a Z)", r"\partial_a \ln Q",
+        r"\frac{\partial^2}{\partial\beta^2} \beta Z", r"\frac{d}{d\beta} \frac{1}{Z}",
+        r"\frac{\partial^2 a^2}{\partial a \partial b}",
+    ],
+    "would not change": [
+        r"\sum_{j=1}^2 E_j", r"\sum_{j=1}^\infty e^{-\beta E_{j+1}}", r"\prod_{i=1}^3 J_{ij}",
+        r"\sum_{j=1}^2 c^j", r"\sum_{j=1}^2 \frac{1}{E_{k_j}}", r"\int_0^1 n_k \, dk",
+        r"\lim_{k \to \infty} n_k", r"\sum_{j=1}^2 \sum_{m=1}^2 m E_j^2",
+    ],
+    "do not commute": [
+        r"\hat A \hat B - \hat B \hat A", r"\hat A \cdot 2 \hat B", r"e^{\hat A} e^{\hat B}",
+        r"(\hat A + \hat B)^2", r"\hat A \hat B / \hat A", r"\frac{\hat A}{\hat B}",
+        r"\exp(\hat A + \hat B)", r"\hat A (1 + \hat B)",
+    ],
+    "new row or column": [r"a \\ b", r"\begin{aligned} a \\ & (a + b) \end{aligned}", "a & & b"],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("message", "text"), [(message, text) for message in GUESSES for text in GUESSES[message]]
+)
+def test_the_reader_never_guesses(message, text):
+    with pytest.raises(gs.ParseError, match=message):
+        gs.parse_latex(text, MEANINGS)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"\log{\left(a \right)}^{2}", sp.log(a) ** 2),
+        (r"\Gamma^{2}\left(a\right) \max\left(a, b\right)^{2}", (sp.gamma(a) * sp.Max(a, b)) ** 2),
+        (r"\ln|a - b|^2 + {(a + b)}^2", sp.log((a - b) ** 2) + (a + b) ** 2),
+        (r"Q \cdot (a + b) + k_B (a - b)", 2 * sp.cosh(beta) * (a + b) + a - b),
+        (r"\partial_\beta Q + \partial_a (a^2 + b^2)", 2 * sp.sinh(beta) + 2 * a),
+        (r"\partial_a^2 a + \frac{\partial^2}{\partial a \partial b} (a + b)", 0),
+        (r"\sum_{j=1}^3 w_j T_\mathrm{adj} + E_j", 6 * a**2 + E_j),
+        (r"\beta (\hat A + \hat B) + \hat A \hat A", beta * (A + B) + A**2),
+        (r"\hat X \hat Z - \hat Z \hat X", sp.Matrix([[0, -2], [2, 0]])),
+        (r"2 & a \\ & \times b", 2 * a * b),
+    ],
+)
+def test_what_is_near_a_guess_but_clear_is_read(text, expected):
+    assert gs.parse_latex(text, MEANINGS) == expected
+
+
+def test_any_run_of_tokens_is_read_or_refused():
+    rng = random.Random(0)
+    pieces = [
+        *"ab02+-/^_!{}()|,d&", r"\frac", r"\sqrt", r"\ln", r"\max", r"\Gamma", r"\partial",
+        r"\binom", r"\infty", r"\int_0^1", r"\sum_{j=1}^2", r"\lim_{a\to0}", r"\lim_{a\to a}",
+        r"\over", r"\mathrm{i}", r"\mathrm", r"\hat{X}", "{}", r"\\",
+    ]  # fmt: skip
+    read = 0
+    for _ in range(5000):
+        text = " ".join(rng.choices(pieces, k=rng.randint(1, 6)))
+        with contextlib.suppress(gs.ParseError):
+            read += isinstance(gs.parse_latex(text, MEANINGS), sp.Expr | sp.MatrixBase)
+    assert read > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "symbols", "message"),
+    [(None, [x], "in a string"), ("x", None, "declare SymPy"), ("x", {x: 3}, "declare SymPy")],
+)
+def test_wrong_arguments_are_named(text, symbols, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        gs.parse_latex(text, symbols)

@@ -1,195 +1,52 @@
-"""The lines of a derivation file. Each is checked when its result is first read."""
+"""`gs.claim`, with which a derivation file states its lines."""
 
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
-from decimal import Decimal
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeAlias, TypeVar
 
-import mpmath
 import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.aliases import Intervals
+from gibbsym.aliases import ArrayLike, ExprLike, Intervals
+from gibbsym.check.entries import (
+    ChainClaim,
+    Claim,
+    ClaimStatus,
+    FigureClaim,
+    FormulaClaim,
+    Plot,
+    SampledClaim,
+)
 from gibbsym.errors import GibbsymError
-from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import entries_of, symbols_of
+from gibbsym.manifold.level import Level
 from gibbsym.operators.abstract import is_trace
-from gibbsym.proof.verdict import Verdict
-from gibbsym.proof.verify import as_order, as_side, verify
+from gibbsym.operators.operator import Operator
+from gibbsym.proof.verify import as_order, as_side
 from gibbsym.tex import names
-from gibbsym.tex.read.manuscript import Equation
-from gibbsym.tex.write.display import verdict_math
+from gibbsym.tex.read.manuscript import Equation, read_sides
 
-VERDICTS = ("proved", "refuted", "supported", "undecided")
-_collected: ContextVar[list[Any] | None] = ContextVar("claims", default=None)
+#: What `verify` takes as one side.
+Side: TypeAlias = "ArrayLike | sp.MatrixBase | Operator | Level"
 
-
-@dataclass(repr=False, kw_only=True)
-class Entry:
-    """A definition or a citation, and the base of everything that is checked.
-
-    An entry is true if it ends as it expects, so `assert gs.claim(...)` is a test.
-    """
-
-    label: str
-    expect: str
-    note: str = ""
-    scope: str = ""
-
-    @property
-    def status(self) -> str:
-        return self.expect
-
-    @property
-    def detail(self) -> str:
-        return ""
-
-    def __bool__(self) -> bool:
-        return self.status == self.expect
-
-    def __repr__(self) -> str:
-        surprise = "" if self else f", but expected {self.expect}"
-        return f"{self.label}: {self.status}{surprise}" + (
-            f" ({self.detail})" if self.detail else ""
-        )
-
-    def _repr_latex_(self) -> str:
-        return verdict_math(f"{self.label}: {self.status}", None, self.detail)
-
-
-@dataclass(repr=False, kw_only=True)
-class Claim(Entry):
-    derived: Any
-    printed: Any
-    domain: Intervals | None = None
-    relation: str = "=="
-    order: tuple[sp.Symbol, int] | None = None
-    source: str = ""  # file and line of a formula that was read from a manuscript
-    of_levels: bool = False  # the sides are bases, which mean nothing to a reader
-    sharpness: bool = False  # the refutation of one more order, which is no erratum
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        return verify(
-            self.derived, self.printed, self.domain, relation=self.relation, order=self.order
-        )
-
-    @property
-    def status(self) -> str:
-        return self.verdict.status
-
-    @property
-    def detail(self) -> str:
-        found = repr(self.verdict).removeprefix(self.status).lstrip(": ")
-        read = f"{self.source}, read as {self.printed}" if self.source and not self else ""
-        return "; ".join(filter(None, [read, found]))
-
-
-@dataclass(repr=False, kw_only=True)
-class Sampled(Entry):
-    """Agreement of numbers on some instances, which can support a statement and no more."""
-
-    derived: Any
-    printed: Any
-    tolerance: float
-
-    @cached_property
-    def error(self) -> float:
-        derived, printed = np.broadcast_arrays(self.derived, self.printed)
-        return float(abs(derived - printed).max() / abs(printed).max())
-
-    @property
-    def status(self) -> str:
-        return "supported" if self.error <= self.tolerance else "undecided"
-
-    @property
-    def detail(self) -> str:
-        return f"relative difference {self.error:.0e}, allowed {self.tolerance:.0e}"
-
-
-@dataclass(repr=False, kw_only=True)
-class Figure(Entry):
-    """A number, beside the figure printed for it. Several may be readings of one figure."""
-
-    key: str
-    value: sp.Expr
-    printed: str | None
-    reading: str = ""
-    _decimals: dict[int, str] = field(default_factory=dict, init=False)
-
-    def decimal(self, digits: int) -> str:
-        if digits not in self._decimals:
-            value = lambdify((), self.value, digits + 10)()
-            self._decimals[digits] = mpmath.nstr(
-                value, digits, strip_zeros=False, min_fixed=-5, max_fixed=max(digits, 6)
-            ).rstrip(".")
-        return self._decimals[digits]
-
-    @cached_property
-    def detail(self) -> str:
-        if self.printed is None:
-            return "not printed"
-        if "/" in self.printed:
-            return "exact" if verify(self.value, self.printed) else "not equal"
-        value, printed = Decimal(self.decimal(60)), Decimal(self.printed)
-        if re.fullmatch(r"1e[+-]?\d+", self.printed):
-            near = value > 0 and abs(value.log10() - printed.log10()) <= Decimal("0.5")
-            return "order of magnitude" if near else "not the order of magnitude"
-        unit = Decimal(1).scaleb(int(printed.as_tuple().exponent))
-        return (
-            "correct rounding" if abs(value - printed) <= unit / 2 else "not the correct rounding"
-        )
-
-    @property
-    def status(self) -> str:
-        if self.printed is None:
-            return "defined"
-        return "refuted" if self.detail.startswith("not") else "reproduced"
-
-
-@dataclass(repr=False, kw_only=True)
-class Chain(Entry):
-    """The steps of a = b = c, as one assertion."""
-
-    steps: list[Claim]
-
-    @property
-    def _decisive(self) -> Claim:
-        return next((step for step in self.steps if step.status != "proved"), self.steps[-1])
-
-    @property
-    def status(self) -> str:
-        return self._decisive.status
-
-    @property
-    def detail(self) -> str:
-        return self._decisive.detail
-
-
-@dataclass
-class Plot:
-    """Curves for the report, as functions of one symbol."""
-
-    label: str
-    curves: dict[str, sp.Expr]
-    symbol: sp.Symbol
-    span: tuple[float, float]
-    caption: str
-    logarithmic: bool = False
+EVERY_DIMENSION = "every dimension"  # the scope of a claim on abstract operators
+_OF_A_FORMULA = ("proved", "refuted", "supported", "undecided")
+_OF_A_FIGURE = ("reproduced", "refuted", "undecided")
+_Stated = TypeVar("_Stated", bound=Claim | Plot)
+_collected: ContextVar[list[Claim | Plot] | None] = ContextVar("claims", default=None)
 
 
 @contextmanager
-def collecting() -> Iterator[list[Any]]:
+def collecting() -> Iterator[list[Claim | Plot]]:
     """Gather the claims that are stated inside the block."""
-    found: list[Any] = []
+    found: list[Claim | Plot] = []
     token = _collected.set(found)
     try:
         yield found
@@ -197,163 +54,317 @@ def collecting() -> Iterator[list[Any]]:
         _collected.reset(token)
 
 
-def _state(entry: Any) -> Any:
+def _stated(entry: _Stated) -> _Stated:
+    entry.label = str(entry.label)
     if (found := _collected.get()) is not None:
         found.append(entry)
     return entry
 
 
-def _scope(derived: Any, printed: Any, domain: Intervals | None) -> str:
-    entries = sp.Tuple(*entries_of(derived), *entries_of(printed))
-    if any(map(is_trace, entries.atoms(AppliedUndef))):
-        return "every dimension"
-    ranges = Domain(domain)
-    bounds = [
-        (x, ranges.intervals.get(x) or (None if x.is_integer else ranges.range(x)))
-        for x in symbols_of(entries)
-    ]
-    free = [str(x) for x, r in bounds if r in (None, (-sp.oo, sp.oo))]
-    parts = [
-        f"{x} > {r[0]}" if r[1] is sp.oo else f"{r[0]} < {x} < {r[1]}"
-        for x, r in bounds
-        if r and str(x) not in free
-    ]
-    scope = ", ".join(parts + [f"any {', '.join(free)}"] * bool(free)) or "no free symbols"
-    return names.spelt_out(scope)
+def _expected(expect: str, possible: Sequence[str]) -> ClaimStatus:
+    if expect not in possible:
+        raise GibbsymError(f"this claim expects one of {', '.join(possible)}; got {expect!r}")
+    return ClaimStatus(expect)
+
+
+def _ranges_in_words(sides: sp.Tuple, intervals: Intervals | None) -> str:
+    domain, bounded, free = Domain(intervals), [], []
+    for x in symbols_of(sides):
+        own = (-sp.oo, sp.oo) if x.is_integer else domain.range(x)
+        low, high = domain.intervals.get(x, own)
+        if (low, high) == (-sp.oo, sp.oo):
+            free.append(str(x))
+        else:
+            bounded.append(f"{x} > {low}" if high is sp.oo else f"{low} < {x} < {high}")
+    if free:
+        bounded.append(f"any {', '.join(free)}")
+    return names.spelt_out(", ".join(bounded) or "no free symbols")
+
+
+def _steps(
+    derived: "Side | None", equation: Equation, relation: str, to_order: bool
+) -> list[tuple[Side, Side, str, str]]:
+    """Return both sides of each step, their relation, and the place of the second."""
+    sides = read_sides(equation, skip_name=derived is not None, to_order=to_order)
+    pairs = [(left.value, right) for left, right in itertools.pairwise(sides)]
+    if derived is not None:
+        pairs.insert(0, (derived, sides[0]))
+    if not pairs:
+        raise GibbsymError(f"{sides[0].place}: there is one formula and nothing to compare it with")
+    return [(left, right.value, right.relation or relation, right.place) for left, right in pairs]
 
 
 class _Claims:
+    """State that what was derived agrees with a formula as it is printed.
+
+    `gibbsym check` collects the claims of a script. Elsewhere a claim is just returned, and is true
+    if it ends as it expects. `claim.figure`, `.sampled`, `.defined`, `.cited` and `.plot` state
+    the other kinds of line.
+
+    Parameters
+    ----------
+    label : str
+        The equation's number or name.
+    derived, printed : expression, matrix, Operator or Level
+        The sides, as for `verify`. `printed` may be an equation of a `Manuscript`. A chain is then
+        checked step by step, and with None as `derived` only the chain is checked.
+    domain : dict, optional
+        An open interval for each of some symbols.
+    order : (Symbol, int), optional
+        ``(x, 4)`` claims agreement up to O(x⁴).
+    expect : {"proved", "refuted", "supported", "undecided"}
+        "refuted" records an erratum.
+    relation : {"==", "<", "<=", ">", ">="}
+        How `derived` stands to `printed`.
+    scope : str, optional
+        The family of states that is covered. By default it is the domain.
+    note : str, optional
+        A remark for the report. One that starts with "repaired" is listed with the errata.
+    sharp : bool, default False
+        Also claim that the next order fails.
+
+    Returns
+    -------
+    Claim
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x")
+    >>> spin = gs.GibbsManifold(["Z"], lagrange=[x])
+    >>> gs.claim("1", spin.expectations[0], -sp.tanh(x))
+    1: proved
+    >>> assert gs.claim("2", spin.expectations[0], -x, order=(x, 3), note="Curie's law")
+    """
+
     def __call__(
         self,
         label: str,
-        derived: Any,
-        printed: Any,
+        derived: "Side | None",
+        printed: "Side | Equation",
         domain: Intervals | None = None,
-        order: Any = None,
+        order: tuple[sp.Symbol, int] | sp.Order | None = None,
         expect: str = "proved",
         *,
         relation: str = "==",
         scope: str = "",
         note: str = "",
         sharp: bool = False,
-    ) -> Entry:
-        """State that what was derived equals the formula as printed. See `verify`.
-
-        `printed` may be an equation of a `Manuscript`; a chain is then checked step by step, and
-        `derived` may be None. `sharp` adds the claim that the next order fails. `scope` names the
-        family of states, and is by default the domain.
-        """
-        if expect not in VERDICTS:
-            raise GibbsymError(f"a claim expects one of {VERDICTS}, got {expect!r}")
-        order = as_order(order)
+    ) -> Claim:
+        expected, order = _expected(expect, _OF_A_FORMULA), as_order(order)
         if sharp and order is None:
             raise GibbsymError("`sharp` needs an order")
 
-        def line(a: Any, b: Any, relation: str = relation, source: str = "") -> Claim:
-            of_levels, a, b = hasattr(b, "observables"), as_side(a), as_side(b)
-            return Claim(
-                label=label, expect=expect, note=note, scope=scope or _scope(a, b, domain),
-                derived=a, printed=b, domain=domain, relation=relation, order=order, source=source,
-                of_levels=of_levels,
-            )  # fmt: skip
+        def step(left: "Side | None", right: Side, relation: str, source: str) -> FormulaClaim:
+            derived, printed = as_side(left), as_side(right)
+            sides = sp.Tuple(*entries_of(derived), *entries_of(printed))
+            is_abstract = any(map(is_trace, sides.atoms(AppliedUndef)))
+            return FormulaClaim(
+                label=label,
+                expect=expected,
+                note=note,
+                scope=scope
+                or (EVERY_DIMENSION if is_abstract else _ranges_in_words(sides, domain)),
+                derived=derived,
+                printed=printed,
+                domain=domain,
+                relation=relation,
+                order=order,
+                source=source,
+                is_legible=not (is_abstract or isinstance(right, Level)),
+            )
 
         if isinstance(printed, Equation):
-            steps = [
-                line(a, b.value, b.relation or relation, b.place)
-                for a, b in _steps(derived, printed, order is not None)
-            ]
-            chain = Chain(label=label, expect=expect, note=note, scope=steps[0].scope, steps=steps)
-            for part in steps if expect == "proved" else [chain]:
-                _state(part)
+            steps = [step(*parts) for parts in _steps(derived, printed, relation, bool(order))]
+            chain = ChainClaim(
+                label=label, expect=expected, note=note, scope=steps[0].scope, steps=steps
+            )
+            # That a chain fails says nothing about each of its steps.
+            lines: Sequence[Claim] = steps if expected is ClaimStatus.PROVED else [chain]
+            for line in lines:
+                _stated(line)
             return chain
-        entry = _state(line(derived, printed))
-        if sharp:
-            further, why = (order[0], order[1] + 1), "the order cannot be raised"
-            _state(replace(entry, order=further, expect="refuted", sharpness=True, note=why))
-        return entry
+        stated = _stated(step(derived, printed, relation, ""))
+        if sharp and order:
+            _stated(
+                replace(
+                    stated,
+                    order=(order[0], order[1] + 1),
+                    expect=ClaimStatus.REFUTED,
+                    is_next_order=True,
+                    note="the order cannot be raised",
+                )
+            )
+        return stated
 
     def figure(
         self,
         label: str,
         key: str,
-        value: Any,
+        value: ExprLike,
         printed: str | None = None,
         expect: str = "reproduced",
         *,
         note: str = "",
         reading: str = "",
-    ) -> Figure:
-        """State that a constant rounds to a printed figure, such as "0.678", "1/4" or "1e-56"."""
-        if printed is not None and not isinstance(printed, str):
+    ) -> FigureClaim:
+        """State that a constant rounds to a printed figure.
+
+        Parameters
+        ----------
+        label : str
+            The equation or table that holds the figure.
+        key : str
+            The number's name, in the JSON and among the report's macros.
+        value : expression
+            A constant, which is worked out to any number of digits.
+        printed : str, optional
+            A decimal such as "0.678", an exact fraction such as "1/4", or an order of magnitude
+            such as "1e-56". Without it the number is only listed.
+        expect : {"reproduced", "refuted", "undecided"}
+            How it should end.
+        note : str, optional
+            The quantity, in words. By default it is the key.
+        reading : str, optional
+            Which formula was used, if several may be meant by one label, note and figure.
+
+        Examples
+        --------
+        >>> gs.claim.figure("3", "entropy", sp.log(2), "0.693")
+        3: reproduced (correct rounding)
+        """
+        if printed is None:
+            expected = ClaimStatus.DEFINED
+        elif isinstance(printed, str):
+            exact(printed)  # refuses what is no numeral
+            expected = _expected(expect, _OF_A_FIGURE)
+        else:
             raise GibbsymError(
                 "give the printed figure as a string, so that its last place is known"
             )
-        exact(printed or 0)
-        expected = "defined" if printed is None else expect
-        return _state(
-            Figure(
+        if not isinstance(number := exact(value), sp.Expr) or number.is_Matrix:
+            raise GibbsymError(f"the value of {key} must be one number")
+        return _stated(
+            FigureClaim(
                 label=label,
                 expect=expected,
-                key=key,
-                value=exact(value),
-                printed=printed,
                 note=note,
-                reading=reading,
                 scope="a number",
+                key=key,
+                value=number,
+                printed=printed,
+                reading=reading,
             )
         )
 
     def sampled(
         self,
         label: str,
-        derived: Any,
-        printed: Any,
+        derived: ArrayLike,
+        printed: ArrayLike,
         tolerance: float,
         *,
         scope: str,
         note: str = "",
-    ) -> Sampled:
-        """State that two arrays of numbers agree, relative to the largest printed one."""
-        return _state(
-            Sampled(
+    ) -> SampledClaim:
+        """State that numbers agree on some instances, which supports a statement and no more.
+
+        Parameters
+        ----------
+        label, note : str
+            As for `claim`.
+        derived, printed : array_like
+            Numbers, whose shapes broadcast.
+        tolerance : float
+            The largest difference allowed, relative to the largest printed number.
+        scope : str
+            Which instances these are.
+
+        Examples
+        --------
+        >>> gs.claim.sampled("4", [1, 2], [1, 2.001], 1e-3, scope="two states").status
+        'supported'
+        """
+        try:
+            left, right = np.broadcast_arrays(np.asarray(derived), np.asarray(printed))
+            stated = SampledClaim(
                 label=label,
-                expect="supported",
-                derived=derived,
-                printed=printed,
-                tolerance=tolerance,
-                scope=scope,
+                expect=ClaimStatus.SUPPORTED,
                 note=note,
+                scope=scope,
+                derived=left,
+                printed=right,
+                tolerance=float(tolerance),
             )
-        )
+            _ = stated.error
+        except (TypeError, ValueError):
+            raise GibbsymError(
+                "a sampled claim needs two arrays of numbers of one shape, and a tolerance"
+            ) from None
+        return _stated(stated)
 
-    def defined(self, label: str, by: Any, note: str) -> Entry:
-        """Record a definition, with the public function or class that implements it."""
-        target = getattr(by, "fget", None) or getattr(by, "func", None) or by
-        return _state(Entry(label=label, expect="defined", note=note, scope=target.__qualname__))
+    def defined(self, label: str, by: Callable[..., object] | property, note: str) -> Claim:
+        """Record a definition.
 
-    def cited(self, label: str, note: str) -> Entry:
-        """Record a theorem that is taken from elsewhere and not checked."""
-        return _state(Entry(label=label, expect="cited", note=note, scope="not checked"))
+        Parameters
+        ----------
+        label, note : str
+            As for `claim`.
+        by : function, class or property
+            What implements it.
+
+        Examples
+        --------
+        >>> gs.claim.defined("A3", gs.relative_entropy, "the relative entropy").scope
+        'relative_entropy'
+        """
+        return _stated(Claim(label=label, expect=ClaimStatus.DEFINED, note=note, scope=_name(by)))
+
+    def cited(self, label: str, note: str) -> Claim:
+        """Record a theorem that is taken from elsewhere, and not checked.
+
+        Parameters
+        ----------
+        label, note : str
+            As for `claim`.
+
+        Examples
+        --------
+        >>> gs.claim.cited("9", "the quantum Stein lemma")
+        9: cited
+        """
+        return _stated(Claim(label=label, expect=ClaimStatus.CITED, note=note, scope="not checked"))
 
     def plot(
         self,
         label: str,
-        curves: dict[str, Any],
+        curves: Mapping[str, ExprLike],
         symbol: sp.Symbol,
         span: tuple[float, float],
         caption: str,
         logarithmic: bool = False,
     ) -> None:
-        """Add a figure to the LaTeX report. The keys of `curves` are math for the legend."""
-        _state(Plot(label, curves, symbol, span, caption, logarithmic))
+        """Add a figure to the LaTeX report.
+
+        Parameters
+        ----------
+        label : str
+            The equation that it belongs to.
+        curves, symbol, span, logarithmic
+            As for `plot.curves`.
+        caption : str
+            Text below the figure.
+        """
+        _stated(Plot(label, curves, symbol, span, caption, logarithmic))
 
 
-def _steps(derived: Any, equation: Equation, to_order: bool) -> list[tuple[Any, Any]]:
-    sides = equation.sides(derived is not None, to_order)
-    steps = [(a.value, b) for a, b in itertools.pairwise(sides)]
-    if derived is None and not steps:
-        raise GibbsymError(f"{sides[0].place}: there is one formula and nothing to compare it with")
-    return steps if derived is None else [(derived, sides[0]), *steps]
+def _name(implementation: object) -> str:
+    if isinstance(implementation, property):
+        return _name(implementation.fget)
+    if isinstance(implementation, cached_property | partial):
+        return _name(implementation.func)
+    if (name := getattr(implementation, "__qualname__", None)) is None:
+        raise GibbsymError(f"expected a function, a class or a property, got {implementation!r}")
+    return name
 
 
 claim = _Claims()

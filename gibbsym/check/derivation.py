@@ -8,14 +8,19 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-from gibbsym.check.claims import Entry, Plot, collecting
+from gibbsym.check.claims import collecting
+from gibbsym.check.entries import Claim, Plot
 from gibbsym.errors import GibbsymError
+
+_ROMAN = {"II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
 
 
 @dataclass
 class Derivation:
+    """What one script states. The title is the first line of its docstring."""
+
     title: str
-    entries: list[Entry]
+    claims: list[Claim]
     plots: list[Plot]
 
 
@@ -29,54 +34,51 @@ def run(path: Path, label: str | None = None) -> Derivation:
         with (
             collecting() as stated,
             contextlib.chdir(script.parent),
-            contextlib.redirect_stdout(sys.stderr),
+            contextlib.redirect_stdout(sys.stderr),  # keeps what it prints out of the JSON
         ):
-            scope = runpy.run_path(str(script), run_name="__main__")
+            namespace = runpy.run_path(str(script), run_name="__main__")
     except Exception as error:
-        lines = [
-            frame.lineno
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename == str(script)
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(script)]
+        place = f"{path}:{lines[-1]}" if lines else path
         kind = "" if isinstance(error, GibbsymError) else f"{type(error).__name__}: "
-        raise GibbsymError(f"{path}{f':{lines[-1]}' if lines else ''}: {kind}{error}") from error
+        raise GibbsymError(f"{place}: {kind}{error}") from error
     finally:
         sys.path.remove(str(script.parent))
-    kept = [
-        entry for entry in stated if label is None or entry.label.casefold() == label.casefold()
-    ]
-    title = (scope.get("__doc__") or path.name).strip().splitlines()[0].rstrip(".")
+    if label is not None:
+        stated = [entry for entry in stated if entry.label.casefold() == label.casefold()]
+    heading = (namespace.get("__doc__") or "").strip() or path.name
     return Derivation(
-        title, [e for e in kept if isinstance(e, Entry)], [e for e in kept if isinstance(e, Plot)]
+        title=heading.splitlines()[0].rstrip("."),
+        claims=[entry for entry in stated if isinstance(entry, Claim)],
+        plots=[entry for entry in stated if isinstance(entry, Plot)],
     )
+
+
+def _paper_sections() -> dict[str, Path]:
+    """The wheel holds the derivations inside the package, and a checkout beside it."""
+    package = Path(__file__).parent.parent
+    folder = package / "derivations"
+    if not folder.is_dir():
+        folder = package.parent / "derivations"
+    files = [*sorted(folder.glob("section_*.py")), *sorted(folder.glob("appendix_*.py"))]
+    return {path.stem.split("_")[1].upper(): path for path in files}
 
 
 def paper_files(section: str | None = None, label: str | None = None) -> list[Path]:
     """Return the paper's derivations in order: all, or those of one section or with one label."""
-    package = Path(__file__).parent.parent
-    folder = (
-        package / "derivations"
-        if (package / "derivations").is_dir()
-        else package.parent / "derivations"
-    )
-    files = {
-        path.stem.split("_")[1].upper(): path
-        for kind in ("section", "appendix")
-        for path in sorted(folder.glob(f"{kind}_*.py"))
-    }
+    sections = _paper_sections()
+    files = list(sections.values())
     if section is not None:
-        key = {"II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}.get(
-            section.upper(), section.upper()
-        )
-        if key not in files:
-            raise GibbsymError(f"there is no section {section}; choose one of {', '.join(files)}")
-        files = {key: files[key]}
-    pattern = re.compile(rf'\(\s*"{re.escape(label or "")}",', re.IGNORECASE)
-    found = [
-        path
-        for path in files.values()
-        if label is None or pattern.search(path.read_text(encoding="utf-8"))
-    ]
-    if not found:
+        key = _ROMAN.get(section.upper(), section.upper())
+        if key not in sections:
+            raise GibbsymError(
+                f"there is no section {section}; choose one of {', '.join(sections)}"
+            )
+        files = [sections[key]]
+    if label is not None:
+        first_argument = re.compile(rf'\(\s*"{re.escape(label)}",', re.IGNORECASE)
+        files = [path for path in files if first_argument.search(path.read_text("utf-8"))]
+    if not files:
         raise GibbsymError(f"no claim has the label {label}; labels are like 21, D9 or 'Table II'")
-    return found
+    return files

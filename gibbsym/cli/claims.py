@@ -1,112 +1,122 @@
 """`gibbsym paper` and `gibbsym check`."""
 
-import itertools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import sympy as sp
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from gibbsym.check import derivation
-from gibbsym.check.claims import Claim, Entry, Figure
-from gibbsym.cli.output import announce, print_json, print_line, print_table, say
+from gibbsym.check import derivation, rows
+from gibbsym.check.derivation import Derivation
+from gibbsym.check.entries import Claim, ClaimStatus, FigureClaim, FormulaClaim
+from gibbsym.cli import output
 from gibbsym.errors import GibbsymError
 from gibbsym.files.common import located
-from gibbsym.report.claims import figure_groups, fill, formula_of, tally
+from gibbsym.report.claims import fill
 from gibbsym.report.document import Document
 from gibbsym.tex.write.layout import latex
 
-MAX_LATEX = 300  # characters; longer formulas are left to the report and the JSON
+_MAX_LATEX = 300  # characters; longer formulas are left to the report and the JSON
+_LABEL_WIDTH = 8
+_COLOURS = {
+    ClaimStatus.PROVED: "green",
+    ClaimStatus.REPRODUCED: "green",
+    ClaimStatus.SUPPORTED: "cyan",
+    ClaimStatus.REFUTED: "red",
+    ClaimStatus.UNDECIDED: "yellow",
+}
+_FIGURE_HEADER = ("label", "quantity", "printed", "computed", "the printed figure is", "reading")
 
 
-def _checked(files: Sequence[Path], label: str | None, digits: int) -> list[derivation.Derivation]:
-    done, columns = [], (TextColumn("{task.description}", markup=False), BarColumn())
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("", total=len(files))
+def _settle(claim: Claim, digits: int) -> None:
+    """Do all the work now, while the progress bar runs and an error can be located."""
+    if isinstance(claim, FigureClaim):
+        claim.decimal(digits)
+    _ = claim.status
+
+
+def _checked(files: Sequence[Path], label: str | None, digits: int) -> list[Derivation]:
+    progress = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    done = []
+    with progress:
+        task = progress.add_task("", total=len(files))
         for path in files:
-            bar.update(task, description=path.name)
-            done.append(found := derivation.run(path, label))
-            for entry in found.entries:
-                bar.update(
-                    task,
-                    description=f"{found.title}: {entry.label}",
-                    advance=1 / len(found.entries),
-                )
-                with located(f"{path}: {entry.label}"):
-                    entry.decimal(digits) if isinstance(entry, Figure) else entry.status
-    if not any(found.entries for found in done):
-        raise GibbsymError(
-            f"no claim has the label {label}"
-            if label
-            else "these files state no claim; use gs.claim"
-        )
-    return done
+            progress.update(task, description=path.name)
+            found = derivation.run(path, label)
+            for claim in found.claims:
+                description = f"{found.title}: {claim.label}"
+                progress.update(task, description=description, advance=1 / len(found.claims))
+                with located(f"{path}: {claim.label}"):
+                    _settle(claim, digits)
+            done.append(found)
+    if any(found.claims for found in done):
+        return done
+    if label:
+        raise GibbsymError(f"no claim has the label {label}")
+    raise GibbsymError("these files state no claim; use gs.claim")
 
 
-def _record(entry: Entry) -> dict[str, Any]:
-    record: dict[str, Any] = {
-        key: getattr(entry, key) for key in ("label", "status", "scope", "expect", "note", "detail")
+def _record(claim: Claim) -> output.Record:
+    record: output.Record = {
+        "label": claim.label,
+        "status": claim.status,
+        "scope": claim.scope,
+        "expect": claim.expect,
+        "note": claim.note,
+        "detail": claim.detail,
     }
-    if isinstance(entry, Figure):
-        record |= {"id": entry.key, "printed": entry.printed}
-    if isinstance(entry, Claim):
-        point = entry.verdict.counterexample
+    if isinstance(claim, FigureClaim):
+        record |= {"id": claim.key, "printed": claim.printed}
+    if isinstance(claim, FormulaClaim):
+        point = claim.verdict.counterexample
         record["counterexample"] = point and {str(x): str(value) for x, value in point.items()}
-        record["latex"] = None if formula_of(entry) is None else latex(entry.printed)
+        record["latex"] = None if rows.worth_showing(claim) is None else latex(claim.printed)
     return record
 
 
-def _print_entry(entry: Entry, following: Entry | None) -> None:
-    if getattr(entry, "sharpness", False) and entry:
-        return
-    print_line(f"{entry.label:<8} ", entry.status, f"  {entry.note}".rstrip(), f" ({entry.scope})")
-    lines = [entry.detail, "" if entry else f"EXPECTED {entry.expect}"]
-    if (
-        isinstance(entry, Claim)
-        and formula_of(entry) is not None
-        and not getattr(entry.printed, "is_Atom", False)
-    ):
-        order = f" + O({latex(entry.order[0] ** entry.order[1])})" if entry.order else ""
-        lines.append(math if len(math := latex(entry.printed) + order) <= MAX_LATEX else "")
-    lines += ["the next order is refuted"] * bool(
-        getattr(following, "sharpness", False) and following
+def _print_row(row: rows.Row) -> None:
+    claim, shown = row.claim, row.shown
+    output.say_in_styles(
+        (f"{claim.label:<{_LABEL_WIDTH}} ", "bold"),
+        (claim.status, _COLOURS.get(claim.status, "")),
+        (f"  {claim.note}".rstrip(), ""),
+        (f" ({claim.scope})", "dim"),
     )
-    for line in filter(None, lines):
-        say(" " * 9 + line)
+    lines = [claim.detail] if claim.detail else []
+    if not claim:
+        lines.append(f"EXPECTED {claim.expect}")
+    if shown is not None and not isinstance(shown.printed, sp.Atom):
+        math = " + ".join(filter(None, [latex(shown.printed), rows.remainder(shown)]))
+        if len(math) <= _MAX_LATEX:
+            lines.append(math)
+    if row.is_sharp:
+        lines.append("the next order is refuted")
+    for line in lines:
+        output.say(" " * (_LABEL_WIDTH + 1) + line)
 
 
-def _print(found: derivation.Derivation, digits: int) -> None:
-    say(found.title, "bold")
-    say()
-    for entry, following in itertools.pairwise([*found.entries, None]):
-        if entry is not None and not isinstance(entry, Figure):
-            _print_entry(entry, following)
-    say()
-    rows = []
-    for group in figure_groups(found.entries):
-        for i, f in enumerate(group):
-            lead = [""] * 3 if i else [f.label, f.note or f.key, str(f.printed)]
-            rows.append(
-                [
-                    *lead,
-                    f.decimal(digits),
-                    f.detail + ("" if f else f"\nEXPECTED {f.expect}"),
-                    f.reading,
-                ]
-            )
-    rows += [
-        [f.label, f.note or f.key, "", f.decimal(digits), "", f.reading]
-        for f in found.entries
-        if isinstance(f, Figure) and f.printed is None
-    ]
-    if rows:
-        print_table(
-            ["label", "quantity", "printed", "computed", "the printed figure is", "reading"], rows
-        )
+def _print_derivation(found: Derivation, digits: int) -> None:
+    output.say(found.title, "bold")
+    output.say()
+    for row in rows.rows(found.claims):
+        _print_row(row)
+    output.say()
+    cells = []
+    for label, quantity, printed, figure in rows.figure_rows(found.claims):
+        agreement = "" if figure.printed is None else figure.detail
+        if not figure:
+            agreement += f"\nEXPECTED {figure.expect}"
+        cells.append([label, quantity, printed, figure.decimal(digits), agreement, figure.reading])
+    if cells:
+        output.print_table(_FIGURE_HEADER, cells)
 
 
 def run(
@@ -117,22 +127,20 @@ def run(
     title: str,
     as_json: bool,
 ) -> bool:
-    document = report and Document(report, title)
+    """Check the files and show the results. Return whether every claim ends as it expects."""
+    document = Document(report, title) if report else None
     derivations = _checked(files, label, digits)
-    entries = [entry for found in derivations for entry in found.entries]
+    claims = [claim for found in derivations for claim in found.claims]
     if as_json:
-        values = {e.key: e.decimal(digits) for e in entries if isinstance(e, Figure)}
-        print_json(
-            {
-                "claims": [_record(e) for e in entries if getattr(e, "printed", "") is not None],
-                "values": values,
-            }
-        )
+        records = [_record(claim) for claim in claims if rows.is_assertion(claim)]
+        values = {c.key: c.decimal(digits) for c in claims if isinstance(c, FigureClaim)}
+        output.print_json({"claims": records, "values": values})
     else:
-        for found in (found for found in derivations if found.entries):
-            _print(found, digits)
-        say(tally(entries), "bold")
+        for found in derivations:
+            if found.claims:
+                _print_derivation(found, digits)
+        output.say(rows.tally(claims), "bold")
     if document:
         fill(document, derivations, digits)
-        announce(document.write())
-    return all(entries)
+        output.announce(document.write())
+    return all(claims)

@@ -1,119 +1,154 @@
 """`gibbsym estimate`, `compare` and `search`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from gibbsym.cli import output
+from gibbsym.cli import options, output
+from gibbsym.cli.output import Record
 from gibbsym.errors import GibbsymError
 from gibbsym.files.model import ModelFile
-from gibbsym.files.samples import read_sample
-from gibbsym.inference.compare import compare
-from gibbsym.inference.estimate import Posterior, estimate, with_error
-from gibbsym.inference.search import search
-from gibbsym.report import plot as plots
+from gibbsym.inference.compare import Comparison, compare
+from gibbsym.inference.estimate import Estimate, Posterior, estimate, with_error
+from gibbsym.inference.search import Search, search
+from gibbsym.operators.operator import Operator
+from gibbsym.report import plot
 from gibbsym.tex.write.display import Tabular
 
-MAX_LISTED_STATES = 64
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_LISTED_STATES = 64  # a larger density matrix is left out of the JSON
+_Result = TypeVar("_Result", bound=Tabular)
 
 
-class Job:
+class Inference:
+    """A model file with its data, and the form in which results are wanted."""
+
     def __init__(
-        self, model: Path, data: Path, where: list[str], plot: Path | None, as_json: bool
+        self, model: Path, data: Path, where: list[str], figure_path: Path | None, as_json: bool
     ) -> None:
-        output.check_figure_path(plot)
-        self.model, self.plot, self.as_json = ModelFile(model), plot, as_json
-        options = dict(self.model.content["data"])
-        options["where"] = {**options.get("where", {}), **output.assignments(where)}
-        self.sample = read_sample(data, **options)
-
-    def _show(
-        self, result: Tabular, record: Callable[[], dict[str, Any]], draw: Callable[[Any], Any]
-    ) -> None:
-        if self.as_json:
-            output.print_json({"title": self.model.title, "size": self.sample.size, **record()})
-        else:
-            output.say(f"{self.model.title}: N = {self.sample.size:.12g}", "bold")
-            output.print_table(*result.table())
-        if self.plot:
-            output.save_figure(draw(result), self.plot)
+        output.check_figure_path(figure_path)
+        self._model = ModelFile(model)
+        self._sample = self._model.sample(data, options.assignments(where))
+        self._figure_path = figure_path
+        self._as_json = as_json
 
     def estimate(self, level: str | None, alpha: float | None, method: str, seed: int) -> None:
-        post = estimate(self.model.level(level), self.sample, alpha, method, seed)
-        probes = {name: post.expect(probe) for name, probe in self.model.probes.items()}
-        self._show(post, lambda: _posterior(post, probes, self.model), plots.posterior)
-        for name, found in probes.items() if not self.as_json else ():
-            linear = (
-                ""
-                if found.linear is None
-                else f" (linear estimate {with_error(found.linear, found.linear_error or 0)})"
-            )
-            output.say(f"{name} = {with_error(found.mean, found.error)}{linear}")
+        """Show the posterior on one level, and the estimates of the probes."""
+        post = estimate(self._model.level(level), self._sample, alpha, method, seed)
+        probes = self._model.probes
+        self._show(post, lambda post: _posterior_record(post, probes), plot.posterior)
+        if not self._as_json:
+            for name, probe in probes.items():
+                output.say(f"{name} = {_in_words(post.expect(probe))}")
 
     def compare(self, alpha: float | None, method: str, seed: int) -> None:
-        if len(self.model.levels) < 2:
-            raise GibbsymError(f"{self.model.path}: compare needs two or more [levels]")
-        result = compare(self.model.levels, self.sample, alpha, self.model.prior, method, seed)
-        extras = ("best", "verdict", "ranking", "probability", "chi2")
-        self._show(
-            result,
-            lambda: asdict(result) | {key: getattr(result, key) for key in extras},
-            plots.evidence,
-        )
+        """Show the evidence for each of the model's levels."""
+        model = self._model
+        if len(model.levels) < 2:
+            raise GibbsymError(f"{model.path}: compare needs two or more [levels]")
+        result = compare(model.levels, self._sample, alpha, model.prior, method, seed)
+        self._show(result, _comparison_record, plot.evidence)
 
     def search(self, level: str | None, alpha: float | None, keep: int) -> None:
-        result = search(self.model.level(level), self.sample, alpha=alpha, keep=keep)
+        """Show the best subsets of one level's observables."""
+        result = search(self._model.level(level), self._sample, alpha=alpha, keep=keep)
+        self._show(result, _search_record, plot.evidence)
 
-        def record() -> dict[str, Any]:
-            levels = [
-                {key: value for key, value in vars(level).items() if key != "manifold"}
-                | {"goodness": asdict(level.goodness)}
-                for level in result.levels
-            ]
-            return vars(result) | {"levels": levels}
+    def _show(
+        self,
+        result: _Result,
+        record: Callable[[_Result], Record],
+        draw: Callable[[_Result], "Figure"],
+    ) -> None:
+        title, size = self._model.title, self._sample.size
+        if self._as_json:
+            output.print_json({"title": title, "size": size, **record(result)})
+        else:
+            output.say(f"{title}: N = {size:.12g}", "bold")
+            output.print_table(*result.table())
+        if self._figure_path:
+            output.save_figure(draw(result), self._figure_path)
 
-        self._show(result, record, plots.evidence)
+
+def _in_words(found: Estimate) -> str:
+    words = with_error(found.mean, found.error)
+    if found.linear is None:
+        return words
+    return f"{words} (linear estimate {with_error(found.linear, found.linear_error or 0)})"
 
 
-def _posterior(post: Posterior, probes: dict[str, Any], model: ModelFile) -> dict[str, Any]:
-    names, state = list(post.estimates), post.state
-    observables = {}
-    for name, peak in zip(names, state.expectations.tolist(), strict=True):
+def _comparison_record(result: Comparison) -> Record:
+    return asdict(result) | {
+        "best": result.best,
+        "verdict": result.verdict,
+        "ranking": result.ranking,
+        "probability": result.probability,
+        "chi2": result.chi2,
+    }
+
+
+def _search_record(result: Search) -> Record:
+    levels = [
+        {
+            "names": level.names,
+            "log_evidence": level.log_evidence,
+            "log_prior": level.log_prior,
+            "probability": level.probability,
+            "goodness": asdict(level.goodness),
+        }
+        for level in result.levels
+    ]
+    return {
+        "levels": levels,
+        "alpha": result.alpha,
+        "tried": result.tried,
+        "exhaustive": result.exhaustive,
+        "method": result.method,
+    }
+
+
+def _observables_record(post: Posterior) -> Record:
+    record: Record = {}
+    peaks = post.state.expectations.tolist()
+    for (name, found), peak in zip(post.estimates.items(), peaks, strict=True):
         linear, error = post.linear(name) or (None, None)
-        observables[name] = asdict(post.estimates[name]) | {
-            "peak": peak,
-            "linear": linear,
-            "linear_error": error,
-        }
+        record[name] = asdict(found) | {"peak": peak, "linear": linear, "linear_error": error}
+    return record
 
-    def lagrange(absolute: bool) -> dict[str, Any]:
-        peaks = state.lagrange + (post.reference_lagrange if absolute else 0)
-        found = post.lagrange(absolute=absolute).values()
-        return {
-            n: {"peak": x, "mean": e.mean, "error": e.error, "interval": e.interval}
-            for n, x, e in zip(names, peaks.tolist(), found, strict=True)
-        }
 
-    record = {
+def _lagrange_record(post: Posterior, absolute: bool) -> Record:
+    peaks = post.state.lagrange + (post.reference_lagrange if absolute else 0)
+    estimates = post.lagrange(absolute=absolute).values()
+    return {
+        name: {"peak": peak, "mean": found.mean, "error": found.error, "interval": found.interval}
+        for name, peak, found in zip(post.estimates, peaks.tolist(), estimates, strict=True)
+    }
+
+
+def _posterior_record(post: Posterior, probes: Mapping[str, Operator]) -> Record:
+    has_absolute = post.reference_lagrange is not None
+    probed = {
+        name: asdict(post.expect(probe)) | {"peak": float(post.state.expect(probe))}
+        for name, probe in probes.items()
+    }
+    record: Record = {
         "alpha": post.alpha,
         "method": post.method,
         "approximate": post.is_approximate,
         "numerical_error": post.numerical_error,
         "goodness": asdict(post.goodness) | {"misfit": post.goodness.is_misfit},
         "notes": post.notes,
-        "observables": observables,
-        "lagrange": lagrange(False),
-        "absolute_lagrange": None if post.reference_lagrange is None else lagrange(True),
-        "probes": {
-            name: asdict(found) | {"peak": float(state.expect(model.probes[name]))}
-            for name, found in probes.items()
-        },
+        "observables": _observables_record(post),
+        "lagrange": _lagrange_record(post, absolute=False),
+        "absolute_lagrange": _lagrange_record(post, absolute=True) if has_absolute else None,
+        "probes": probed,
     }
-    if post.manifold.model.space.dimension <= MAX_LISTED_STATES:
-        record["density_matrix"] = {
-            part.__name__: part(state.density_matrix).tolist() for part in (np.real, np.imag)
-        }
+    if post.manifold.model.space.dimension <= _MAX_LISTED_STATES:
+        rho = post.state.density_matrix
+        record["density_matrix"] = {"real": np.real(rho).tolist(), "imag": np.imag(rho).tolist()}
     return record

@@ -13,6 +13,8 @@ from typer import Argument, Option
 from gibbsym import __version__
 from gibbsym.errors import GibbsymError
 
+_SURPRISE, _BAD_INPUT = 1, 2  # exit statuses
+
 app = typer.Typer(
     help="Derive, prove, typeset and infer Gibbs states.",
     add_completion=False,
@@ -38,14 +40,19 @@ Seed = Annotated[int, Option(min=0, help="Seeds the numerical integration.")]
 
 
 @contextmanager
-def _errors() -> Iterator[None]:
+def _command() -> Iterator[None]:
+    """Turn bad input into one line and an exit status, and let exact numbers be of any length."""
+    digit_limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
     try:
         yield
     except BrokenPipeError:
         raise
     except (GibbsymError, OSError) as error:
         typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(2) from None
+        raise typer.Exit(_BAD_INPUT) from None
+    finally:
+        sys.set_int_max_str_digits(digit_limit)
 
 
 def _version(asked: bool) -> None:
@@ -78,10 +85,10 @@ def paper(
     from gibbsym.check.derivation import paper_files
     from gibbsym.cli.claims import run
 
-    with _errors():
+    with _command():
         title = "Inferring the Gibbs state of a small quantum system: a check"
         passed = run(paper_files(section, label), label, digits, report, title, as_json)
-    raise typer.Exit(not passed)
+    raise typer.Exit(0 if passed else _SURPRISE)
 
 
 @app.command()
@@ -97,9 +104,9 @@ def check(
     """Run your own derivations. Exits 1 if a claim ends otherwise than it expects."""
     from gibbsym.cli.claims import run
 
-    with _errors():
+    with _command():
         passed = run(files, label, digits, report, "Checked claims", as_json)
-    raise typer.Exit(not passed)
+    raise typer.Exit(0 if passed else _SURPRISE)
 
 
 @app.command()
@@ -131,12 +138,25 @@ def derive(
     as_json: Json = False,
 ) -> None:
     """Print a model's closed forms as text, LaTeX or values."""
-    from gibbsym.cli.derive import Job
+    from gibbsym.cli import options, results
+    from gibbsym.cli.derive import work_out
+    from gibbsym.files.model import ModelFile
+    from gibbsym.files.quantities import Selection
 
-    with _errors():
-        job = Job(model, level, show or [], cumulant, limit, order, at or [], fit, digits)
-        job.write(report, plot, against)
-        job.print(latex, as_json)
+    with _command():
+        files = results.Files(report, plot, against)
+        selection = Selection(level, options.split(show or []), cumulant, limit, order)
+        given = options.assignments(options.split(at or []))
+        values = {name: options.constant(text) for name, text in given.items()}
+        means = [options.constant(text) for text in options.split([fit] if fit else [])]
+        derived = work_out(ModelFile(model), selection, values, means, digits)
+        files.write(derived)
+        if as_json:
+            results.print_json(derived)
+        elif latex:
+            results.print_latex(derived)
+        else:
+            results.print_text(derived)
 
 
 @app.command()
@@ -152,10 +172,10 @@ def estimate(
     as_json: Json = False,
 ) -> None:
     """Infer the state, with error bars."""
-    from gibbsym.cli.infer import Job
+    from gibbsym.cli.infer import Inference
 
-    with _errors():
-        Job(model, data, where or [], plot, as_json).estimate(level, alpha, method, seed)
+    with _command():
+        Inference(model, data, where or [], plot, as_json).estimate(level, alpha, method, seed)
 
 
 @app.command()
@@ -170,10 +190,10 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Weigh the model's levels of description against each other."""
-    from gibbsym.cli.infer import Job
+    from gibbsym.cli.infer import Inference
 
-    with _errors():
-        Job(model, data, where or [], plot, as_json).compare(alpha, method, seed)
+    with _command():
+        Inference(model, data, where or [], plot, as_json).compare(alpha, method, seed)
 
 
 @app.command()
@@ -188,7 +208,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Rank the subsets of the model's observables."""
-    from gibbsym.cli.infer import Job
+    from gibbsym.cli.infer import Inference
 
-    with _errors():
-        Job(model, data, where or [], plot, as_json).search(level, alpha, keep)
+    with _command():
+        Inference(model, data, where or [], plot, as_json).search(level, alpha, keep)

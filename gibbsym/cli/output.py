@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from rich import box
 from rich.console import Console
@@ -15,48 +15,49 @@ from rich.text import Text
 
 from gibbsym.errors import GibbsymError
 
-_COLOURS = {
-    "proved": "green",
-    "reproduced": "green",
-    "supported": "cyan",
-    "refuted": "red",
-    "undecided": "yellow",
-}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: An object of the JSON output.
+Record: TypeAlias = dict[str, object]
+
+_PIPED_WIDTH = 200  # so that a table in a file is not folded to 80 columns
+_FIGURE_FORMATS = (".png", ".pdf", ".svg")
+_DOTS_PER_INCH = 200
 
 
 def _console() -> Console:
-    return Console(
-        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200
-    )
+    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-def _plain(string: str) -> str:
+def _harmless(string: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
     return "".join(
         repr(c)[1:-1] if unicodedata.category(c) == "Cc" and c != "\n" else c for c in string
     )
 
 
 def say(line: str = "", style: str = "") -> None:
-    _console().print(Text(_plain(line), style), soft_wrap=True)
+    """Print a line, in one of Rich's styles."""
+    say_in_styles((line, style))
 
 
-def print_line(label: str, status: str, note: str, aside: str) -> None:
-    parts = zip(
-        map(_plain, (label, status, note, aside)),
-        ("bold", _COLOURS.get(status, ""), "", "dim"),
-        strict=True,
-    )
-    _console().print(Text.assemble(*parts), soft_wrap=True)
+def say_in_styles(*parts: tuple[str, str]) -> None:
+    """Print a line of several parts, each with its style."""
+    line = Text.assemble(*((_harmless(words), style) for words, style in parts))
+    _console().print(line, soft_wrap=True)
 
 
 def print_table(
     header: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
 ) -> None:
+    """Print a table with notes below, and no spaces at the ends of its lines."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_plain(cell), _COLOURS.get(cell, "")) for cell in row))
+        table.add_row(*(Text(_harmless(cell)) for cell in row))
     console = _console()
     with console.capture() as captured:
         console.print(table)
@@ -65,35 +66,33 @@ def print_table(
         say(note)
 
 
-def print_json(value: Any) -> None:
-    def finite(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: finite(entry) for key, entry in item.items()}
-        if isinstance(item, list | tuple):
-            return list(map(finite, item))
-        return None if isinstance(item, float) and not math.isfinite(item) else item
+def _without_infinities(item: object) -> object:
+    if isinstance(item, dict):
+        return {key: _without_infinities(entry) for key, entry in item.items()}
+    if isinstance(item, list | tuple):
+        return [_without_infinities(entry) for entry in item]
+    return None if isinstance(item, float) and not math.isfinite(item) else item
 
-    print(json.dumps(finite(value), indent=2))
+
+def print_json(record: Record) -> None:
+    """Print JSON. It has no infinity and no NaN, so these become null."""
+    print(json.dumps(_without_infinities(record), indent=2))
 
 
 def announce(paths: Sequence[Path]) -> None:
+    """Say which files were written, apart from the results."""
     print("Wrote " + ", ".join(map(str, paths)), file=sys.stderr)
 
 
 def check_figure_path(path: Path | None) -> None:
-    if path and (path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir()):
+    """Refuse a path to which no figure can be written, before the work starts."""
+    if path and (path.suffix.lower() not in _FIGURE_FORMATS or not path.parent.is_dir()):
         raise GibbsymError(
             f"a plot goes to a .png, .pdf or .svg file in a folder that exists, not to {path}"
         )
 
 
-def save_figure(figure: Any, path: Path) -> None:
-    figure.savefig(path, dpi=200)
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure, and say so."""
+    figure.savefig(path, dpi=_DOTS_PER_INCH)
     announce([path])
-
-
-def assignments(given: Sequence[str]) -> dict[str, str]:
-    pairs = [item.partition("=") for item in given]
-    if strays := [name for name, sign, _ in pairs if not sign]:
-        raise GibbsymError(f"expected NAME=VALUE, got {strays[0]!r}")
-    return {name.strip(): value.strip() for name, _, value in pairs}

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from gibbsym.errors import GibbsymError, ParseError
 
+_MAX_LISTED_NAMES = 40
+
 
 def read_text(path: Path) -> str:
+    """Return the text of a UTF-8 file."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -27,10 +30,9 @@ def located(place: object) -> Iterator[None]:
 
 
 def unknown(what: str, name: str, known: Collection[str], remedy: str = "") -> ParseError:
-    close = difflib.get_close_matches(name, list(known), 1)
-    hint = (
-        f"did you mean {close[0]!r}?"
-        if close
-        else remedy or f"expected one of {', '.join(list(known)[:40]) or 'none'}"
-    )
-    return ParseError(f"unknown {what} {name!r}; {hint}")
+    """Return the error for a name that is not known, with a near one or else a remedy."""
+    if close := difflib.get_close_matches(name, list(known), 1):
+        remedy = f"did you mean {close[0]!r}?"
+    elif not remedy:
+        remedy = f"expected one of {', '.join(list(known)[:_MAX_LISTED_NAMES]) or 'none'}"
+    return ParseError(f"unknown {what} {name!r}; {remedy}")

@@ -4,7 +4,8 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from types import MethodType
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -16,59 +17,81 @@ from gibbsym.operators.convert import operator as as_operator
 from gibbsym.operators.operator import Operator, Vector
 from gibbsym.operators.systems import Mode, Variable
 
+#: What a formula, or a part of one, can stand for.
+Value: TypeAlias = (
+    "sp.Expr | Operator | Vector | str | list[Value] | tuple[Value, ...] | dict[Value, Value]"
+    " | Callable[..., Value]"
+)
+_Names: TypeAlias = dict[str, Value]
+
+# Within these limits, no formula takes long to work out.
 MAX_LENGTH = 20_000
 MAX_STEPS = 200_000
 MAX_BITS = 20_000
-_MEMBERS: dict[type, tuple[str, ...]] = {
+MAX_FACTORIAL = 2000
+_BITS_OF_A_SUM = 50  # a power of a sum may be multiplied out later
+
+_ARITHMETIC = (sp.Expr, Operator, Vector)
+_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     Vector: ("x", "y", "z", "plus", "minus", "dot", "cross"),
     Mode: ("n", "dag"),
     Variable: ("equals", "map", "indicators", "dag"),
     Operator: ("dag",),
 }
+_LAMBDA = "lambda_ǃ"  # stands in for Python's keyword; nobody types that letter
 
 
-def _range(*ends: Any) -> list[sp.Integer]:
-    if not 1 <= len(ends) <= 3 or not all(isinstance(end, sp.Integer) for end in ends):
+def _range(*ends: Value) -> list[sp.Integer]:
+    whole = [int(end) for end in ends if isinstance(end, sp.Integer)]
+    if len(whole) != len(ends) or len(ends) not in (1, 2, 3):
         raise ParseError("range takes one to three whole numbers")
-    if max(map(abs, ends)) > MAX_STEPS:
+    if max(map(abs, whole)) > MAX_STEPS:
         raise TooLargeError(f"a range is limited to {MAX_STEPS}")
-    return list(map(sp.Integer, range(*map(int, ends))))
+    return [sp.Integer(n) for n in range(*whole)]
 
 
-def _bounded(function: Any) -> Callable[..., Any]:
+def _bounded(function: sp.FunctionClass) -> Callable[..., sp.Expr]:
     def call(*arguments: sp.Expr) -> sp.Expr:
-        if any(x.is_number and abs(x) > 2000 for x in arguments):
-            raise TooLargeError(f"{function.__name__} is limited to arguments up to 2000")
+        if any(x.is_number and abs(x) > MAX_FACTORIAL for x in arguments):
+            raise TooLargeError(f"{function} is limited to arguments up to {MAX_FACTORIAL}")
         return function(*arguments)
 
     return call
 
 
-def _projector(ket: list[Any]) -> Operator:
+def _projector(ket: list[sp.Expr]) -> Operator:
     column = sp.Matrix(ket)
     return as_operator((column * column.H / (column.H * column)[0]).expand())
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: sp.Expr | Operator, exponent: sp.Expr) -> sp.Expr | Operator:
     if isinstance(base, sp.Expr) and isinstance(exponent, sp.Rational):
-        bits = (
-            sum(max(n.p.bit_length(), n.q.bit_length()) for n in base.atoms(sp.Rational))
-            + 50 * base.is_Add
-        )
+        bits = sum(max(n.p.bit_length(), n.q.bit_length()) for n in base.atoms(sp.Rational))
+        if base.is_Add:
+            bits += _BITS_OF_A_SUM
         if abs(exponent) * max(bits, 1) > MAX_BITS:
             raise TooLargeError("this power is too large")
     return base**exponent
 
 
-_FUNCTIONS = (
-    "exp log sqrt sin cos tan sinh cosh tanh coth asin acos atan asinh acosh atanh Sum Integral"
-)
-BUILT_IN: dict[str, Any] = {name: getattr(sp, name) for name in _FUNCTIONS.split()}
-BUILT_IN |= {f.__name__: _bounded(f) for f in (sp.factorial, sp.binomial, sp.gamma)}
-BUILT_IN |= {"ln": sp.log, "artanh": sp.atanh, "abs": sp.Abs, "pi": sp.pi, "I": sp.I, "oo": sp.oo}
-BUILT_IN |= {"sum": lambda terms: sum(terms, sp.S.Zero), "prod": sp.prod, "range": _range}
-BUILT_IN |= {"pauli": as_operator, "projector": _projector}
-_BINARY = {
+_FROM_SYMPY = (
+    "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "asin", "acos",
+    "atan", "asinh", "acosh", "atanh", "Sum", "Integral", "pi", "I", "oo",
+)  # fmt: skip
+_BUILT_IN: _Names = {name: getattr(sp, name) for name in _FROM_SYMPY} | {
+    "ln": sp.log,
+    "artanh": sp.atanh,
+    "abs": sp.Abs,
+    "factorial": _bounded(sp.factorial),
+    "binomial": _bounded(sp.binomial),
+    "gamma": _bounded(sp.gamma),
+    "sum": lambda terms: sum(terms, sp.S.Zero),
+    "prod": sp.prod,
+    "range": _range,
+    "pauli": as_operator,
+    "projector": _projector,
+}
+_BINARY: dict[type, Callable[..., Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -77,7 +100,7 @@ _BINARY = {
     ast.Mod: operator.mod,
     ast.Pow: _power,
 }
-_TESTS = {
+_COMPARISONS: dict[type, Callable[..., object]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -85,146 +108,154 @@ _TESTS = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_LAMBDA = "lambda_ǃ"  # stands in for Python's keyword
 
 
-def evaluate(text: str, names: Mapping[str, Any]) -> Any:
-    """Return the value of a formula. Decimals are exact, and ^ is a power."""
+def evaluate(text: str, names: Mapping[str, Value]) -> Value:
+    """Return the value of a formula in these names. Decimals are exact, and ^ is a power."""
     if len(text) > MAX_LENGTH:
         raise TooLargeError(f"a formula is limited to {MAX_LENGTH} characters")
-    source = re.sub(r"\blambda\b", _LAMBDA, text.strip().replace("^", "**").replace("−", "-"))
+    python = re.sub(r"\blambda\b", _LAMBDA, text.strip().replace("^", "**").replace("−", "-"))
+    source = f"({python}\n)"  # in brackets it may span lines, or be a bare comprehension
+    quoted = repr(text[:80])
     try:
-        tree = ast.parse(f"({source}\n)", mode="eval")
-        value = _Evaluator(f"({source}\n)").visit(tree.body, {**BUILT_IN, **names})
+        value = _Evaluator(source).visit(
+            ast.parse(source, mode="eval").body, {**_BUILT_IN, **names}
+        )
     except SyntaxError as error:
-        raise ParseError(f"cannot read {text[:80]!r}: {error.msg}") from None
+        raise ParseError(f"cannot read {quoted}: {error.msg}") from None
     except (RecursionError, MemoryError):
         raise TooLargeError(
             "the formula is nested too deeply; use sum(...) for a long sum"
         ) from None
     except GibbsymError:
         raise
-    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        raise ParseError(f"cannot work out {text[:80]!r}: {error}") from None
+    except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as error:
+        raise ParseError(f"cannot work out {quoted}: {error}") from None
     if isinstance(value, sp.Expr) and is_undefined(value):
-        raise ParseError(f"{text[:80]!r} divides by zero")
+        raise ParseError(f"{quoted} divides by zero")
     return value
 
 
 class _Evaluator:
-    def __init__(self, source: str) -> None:
-        self.source, self.steps = source, 0
+    """Walks Python's syntax tree. A kind of node that is not listed here is refused."""
 
-    def visit(self, node: ast.AST, names: dict[str, Any]) -> Any:
-        if (steps := self.steps + 1) > MAX_STEPS:
-            raise TooLargeError(f"a formula is limited to {MAX_STEPS} steps")
-        self.steps = steps
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.steps = 0
+
+    def visit(self, node: ast.AST, names: _Names) -> Value:
+        self._count_step()
         match node:
             case ast.Constant(value=str(text)):
                 return text
             case ast.Constant(value=int(number)):
                 return sp.Integer(int(number))
             case ast.Constant(value=float() | complex() as number):
-                digits = (
-                    (ast.get_source_segment(self.source, node) or "").replace("_", "").rstrip("jJ")
-                )
-                return exact(digits) * (sp.I if isinstance(number, complex) else 1)
+                decimal = exact(self._text(node).replace("_", "").rstrip("jJ"))
+                return decimal * sp.I if isinstance(number, complex) else decimal
             case ast.Name(id=name):
-                if (name := name.replace(_LAMBDA, "lambda")) not in names:
-                    raise unknown("name", name, names, "declare it under [symbols] if it is one")
-                return names[name]
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-                value = self._number(operand, names)
-                return -value if isinstance(sign, ast.USub) else value
+                return _look_up(name.replace(_LAMBDA, "lambda"), names)
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return -self._operand(operand, names)
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self._operand(operand, names)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _BINARY:
-                return _BINARY[type(op)](self._number(left, names), self._number(right, names))
-            case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _TESTS:
-                a, b = self.visit(left, names), self.visit(right, names)
-                if isinstance(a, Operator) or isinstance(b, Operator):
-                    raise ParseError("compare a variable with .equals(...)")
-                return sp.Integer(bool(_TESTS[type(op)](a, b)))
-            case ast.List(elts=items) | ast.Tuple(elts=items):
-                values = [self.visit(item, names) for item in items]
-                return tuple(values) if isinstance(node, ast.Tuple) else values
+                return _BINARY[type(op)](self._operand(left, names), self._operand(right, names))
+            case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+                return _compare(op, self.visit(left, names), self.visit(right, names))
+            case ast.List(elts=items):
+                return self._each(items, names)
+            case ast.Tuple(elts=items):
+                return tuple(self._each(items, names))
             case ast.Dict(keys=keys, values=items) if None not in keys:
-                return {
-                    self.visit(k, names): self.visit(v, names)
-                    for k, v in zip(filter(None, keys), items, strict=True)
-                }
+                labels = self._each([key for key in keys if key], names)
+                return dict(zip(labels, self._each(items, names), strict=True))
             case ast.Subscript(value=value, slice=index):
                 return _item(self.visit(value, names), self.visit(index, names))
             case ast.Attribute(value=value, attr=name):
-                owner = self.visit(value, names)
-                allowed = next(
-                    (members for kind, members in _MEMBERS.items() if isinstance(owner, kind)), ()
-                )
-                if name not in allowed:
-                    raise unknown("attribute", name, allowed)
-                return getattr(owner, name)
+                return _attribute(self.visit(value, names), name)
             case ast.Call(func=function, args=arguments, keywords=[]):
-                return self._call(
-                    self.visit(function, names), [self.visit(a, names) for a in arguments]
-                )
-            case (
-                ast.GeneratorExp(elt=body, generators=loops)
-                | ast.ListComp(elt=body, generators=loops)
-            ):
-                return [self.visit(body, inner) for inner in self._loop(loops, names)]
-        raise ParseError(
-            f"{ast.get_source_segment(self.source, node)!r} is not allowed in a model file"
-        )
+                return _call(self.visit(function, names), self._each(arguments, names))
+            case ast.GeneratorExp() | ast.ListComp():
+                return [self.visit(node.elt, inner) for inner in self._loop(node.generators, names)]
+        raise ParseError(f"{self._text(node)!r} is not allowed in a model file")
 
-    def _number(self, node: ast.AST, names: dict[str, Any]) -> Any:
+    def _count_step(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise TooLargeError(f"a formula is limited to {MAX_STEPS} steps")
+
+    def _text(self, node: ast.AST) -> str:
+        return ast.get_source_segment(self.source, node) or ""
+
+    def _each(self, nodes: list[ast.expr], names: _Names) -> list[Value]:
+        return [self.visit(node, names) for node in nodes]
+
+    def _operand(self, node: ast.AST, names: _Names) -> sp.Expr | Operator | Vector:
         value = self.visit(node, names)
-        if not isinstance(value, sp.Expr | Operator | Vector):
-            raise ParseError(
-                f"{ast.get_source_segment(self.source, node)} is neither a number nor an operator"
-            )
+        if not isinstance(value, _ARITHMETIC):
+            raise ParseError(f"{self._text(node)} is neither a number nor an operator")
         return value
 
-    @staticmethod
-    def _call(function: Any, arguments: list[Any]) -> Any:
-        if isinstance(function, sp.Expr | Operator | Vector) or not callable(function):
-            raise ParseError("only a function can be called; write * for a product")
-        # SymPy would run a string as code, so text reaches only the functions that take labels.
-        takes_labels = function is as_operator or getattr(function, "__name__", "") in (
-            "equals",
-            "map",
-        )
-        if not takes_labels and _holds_text(arguments):
-            raise ParseError("this function takes no text")
-        if getattr(function, "__name__", "") == "map" and not isinstance(arguments[0], dict):
-            raise ParseError("map takes a table, as in {'yes': 1, 'no': 0}")
-        return function(*arguments)
-
-    def _loop(
-        self, loops: list[ast.comprehension], names: dict[str, Any]
-    ) -> Iterator[dict[str, Any]]:
+    def _loop(self, loops: list[ast.comprehension], names: _Names) -> Iterator[_Names]:
+        """Yield the names for each pass through nested loops."""
         if not loops:
             yield names
             return
-        first, items = loops[0], self.visit(loops[0].iter, names)
-        if not isinstance(first.target, ast.Name) or not isinstance(items, list | tuple):
+        outer, *inner = loops
+        items = self.visit(outer.iter, names)
+        if not isinstance(outer.target, ast.Name) or not isinstance(items, list | tuple):
             raise ParseError("a loop takes one name and a list, as in `for i in range(3)`")
         for item in items:
-            inner, self.steps = names | {first.target.id: item}, self.steps + 1
-            if all(self.visit(test, inner) for test in first.ifs):
-                yield from self._loop(loops[1:], inner)
+            self._count_step()
+            extended = names | {outer.target.id: item}
+            if all(self.visit(condition, extended) for condition in outer.ifs):
+                yield from self._loop(inner, extended)
 
 
-def _holds_text(value: Any) -> bool:
-    if isinstance(value, dict):
-        return True
-    return (
-        any(map(_holds_text, value)) if isinstance(value, list | tuple) else isinstance(value, str)
-    )
+def _look_up(name: str, names: _Names) -> Value:
+    if name not in names:
+        raise unknown("name", name, names, "declare it under [symbols] if it is one")
+    return names[name]
 
 
-def _item(items: Any, index: Any) -> Any:
+def _compare(op: ast.cmpop, left: Value, right: Value) -> sp.Integer:
+    if isinstance(left, Operator) or isinstance(right, Operator):
+        raise ParseError("compare a variable with .equals(...)")
+    return sp.S.One if _COMPARISONS[type(op)](left, right) else sp.S.Zero
+
+
+def _item(items: Value, index: Value) -> Value:
     if not isinstance(items, list | tuple) or not isinstance(index, sp.Integer):
         raise ParseError("only a list can be indexed, and only by a whole number")
     if not -len(items) <= index < len(items):
         raise ParseError(
             f"the index {index} is out of range; there are {len(items)} items, counted from 0"
         )
-    return items[index]
+    return items[int(index)]
+
+
+def _attribute(owner: Value, name: str) -> Value:
+    allowed = next((names for kind, names in _ATTRIBUTES.items() if isinstance(owner, kind)), ())
+    if name not in allowed:
+        raise unknown("attribute", name, allowed)
+    return getattr(owner, name)
+
+
+def _call(function: Value, arguments: list[Value]) -> Value:
+    if isinstance(function, _ARITHMETIC) or not callable(function):
+        raise ParseError("only a function can be called; write * for a product")
+    method = function.__func__ if isinstance(function, MethodType) else None
+    # SymPy would run a string as code, so text reaches only the functions that take labels.
+    takes_labels = function is as_operator or method in (Variable.equals, Variable.map)
+    if not takes_labels and _may_hold_text(arguments):
+        raise ParseError("this function takes no text")
+    if method is Variable.map and not (arguments and isinstance(arguments[0], dict)):
+        raise ParseError("map takes a table, as in {'yes': 1, 'no': 0}")
+    return function(*arguments)
+
+
+def _may_hold_text(value: Value) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_may_hold_text, value))
+    return isinstance(value, str | dict)

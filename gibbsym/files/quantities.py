@@ -1,15 +1,15 @@
 """The closed forms that `gibbsym derive` can show for a model file."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import partial
-from typing import Any
 
 import sympy as sp
 
 from gibbsym.calculus.removable import value_at
-from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.errors import GibbsymError
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.model import ModelFile
@@ -17,25 +17,79 @@ from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.tex import names
 
-LIMITS = ("zero_temperature", "high_temperature")
+MAX_CUMULANT_ORDER = 12
+MAX_CUMULANT_ENTRIES = 100_000
+# The attributes of `Thermodynamics`, by the letters that stand for them.
+_POTENTIALS = {
+    "T": "temperature",
+    "U": "energy",
+    "S": "entropy",
+    "F": "free_energy",
+    "A": "grand_potential",
+    "C": "heat_capacity",
+}
 
 
-@dataclass
+class Limit(StrEnum):
+    """The values of `--limit`."""
+
+    ZERO_TEMPERATURE = "zero_temperature"
+    HIGH_TEMPERATURE = "high_temperature"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the options of `derive` ask for. With no keys, that is the usual quantities."""
+
+    level: str | None
+    keys: Sequence[str]
+    cumulant: int | None
+    limit: str | None
+    order: int  # of the series at high temperature
+
+
+@dataclass(frozen=True)
 class Quantity:
+    """A closed form, which is derived only if it is chosen."""
+
     key: str
     symbol: str  # LaTeX
-    derive: Callable[[], Any]
-    usual: bool = True  # shown unless others are asked for
+    derive: Callable[[], sp.Expr | sp.MatrixBase]
+    is_usual: bool = True  # shown unless others are asked for
+
+
+def quantities(
+    model: ModelFile, selection: Selection, values: Mapping[str, sp.Expr]
+) -> list[Quantity]:
+    """Return the selected quantities. A limit needs the `values` of the couplings."""
+    thermal = model.thermodynamics
+    needs_manifold = selection.level or model.manifold or not thermal
+    manifold = model.level(selection.level) if needs_manifold else None
+    offered: list[Quantity] = []
+    if manifold and not selection.limit:
+        offered += _of_manifold(model, manifold)
+    if thermal:
+        offered += _of_thermodynamics(model, thermal, "thermal_" if manifold else "")
+    by_key = {quantity.key: quantity for quantity in offered}
+    for key in selection.keys:
+        if key not in by_key:
+            raise unknown("quantity", key, by_key)
+    chosen = [by_key[key] for key in dict.fromkeys(selection.keys)]
+    if selection.cumulant:
+        chosen += _cumulants(manifold, selection.cumulant)
+    elif not chosen:
+        chosen = [quantity for quantity in offered if quantity.is_usual]
+    return chosen if selection.limit is None else _limits(model, chosen, selection, values)
 
 
 def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Quantity]:
-    yield Quantity("partition_function", "Z", lambda: m.partition_function, False)
+    yield Quantity("partition_function", "Z", lambda: m.partition_function, is_usual=False)
     yield Quantity("log_partition", r"\ln Z", lambda: m.log_partition)
     yield Quantity("expectations", "g", lambda: m.expectations)
     yield Quantity("correlation", "C", lambda: m.correlation)
-    yield Quantity("entropy", "S", lambda: m.entropy, False)
-    yield Quantity("scalar_curvature", "R", lambda: m.scalar_curvature, False)
-    yield Quantity("inverse", r"\lambda", m.inverse, False)
+    yield Quantity("entropy", "S", lambda: m.entropy, is_usual=False)
+    yield Quantity("scalar_curvature", "R", lambda: m.scalar_curvature, is_usual=False)
+    yield Quantity("inverse", r"\lambda", m.inverse, is_usual=False)
     for name, probe in model.probes.items():
         mean = rf"\langle {names.symbol(name)} \rangle"
         yield Quantity(f"expect_{name}", mean, partial(m.expect, probe))
@@ -44,107 +98,77 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Quantity]:
         yield Quantity("chart_lagrange", r"\lambda", lambda: chart.lagrange)
         yield Quantity("metric", "M", lambda: chart.metric)
         yield Quantity("volume_element", r"\sqrt{\det M}", lambda: chart.volume_element)
-        yield Quantity("chart_curvature", "R", lambda: chart.scalar_curvature, False)
+        yield Quantity("chart_curvature", "R", lambda: chart.scalar_curvature, is_usual=False)
 
 
 def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iterator[Quantity]:
-    letters = {
-        "temperature": "T",
-        "energy": "U",
-        "entropy": "S",
-        "free_energy": "F",
-        "grand_potential": "A",
-        "heat_capacity": "C",
-    }
+    """`prefix` sets apart the two keys that a manifold has too."""
     yield Quantity(f"{prefix}log_partition", r"\ln Z", lambda: t.log_partition)
-    for key, letter in letters.items():
-        usual = {"temperature": not t.is_canonical, "grand_potential": bool(t.conserved)}.get(
-            key, True
-        )
-        yield Quantity(prefix * (key == "entropy") + key, letter, partial(getattr, t, key), usual)
-    for x in t.conserved + t.controls:
-        kind, letter, pair = ("mean", "g", t.mean) if x in t.conserved else ("force", "X", t.force)
-        yield Quantity(f"{kind}_{x}", f"{letter}_{{{names.symbol(x.name)}}}", partial(pair, x))
-        yield Quantity(
-            f"susceptibility_{x}", rf"\chi_{{{names.symbol(x.name)}}}", partial(t.susceptibility, x)
-        )
-    for entry in model.content["thermodynamics"].get("derivatives", []):
-        if (
-            not isinstance(entry, list)
-            or len(entry) < 2
-            or not all(isinstance(name, str) for name in entry)
-        ):
-            raise ParseError(
-                f'{model.path}: each of the derivatives is a list such as ["S", "B", "T"], '
-                "for ∂S/∂B at fixed T"
-            )
-        yield _derivative(model, t, entry, {letter: key for key, letter in letters.items()})
+    yield Quantity("temperature", "T", lambda: t.temperature, is_usual=not t.is_canonical)
+    yield Quantity("energy", "U", lambda: t.energy)
+    yield Quantity(f"{prefix}entropy", "S", lambda: t.entropy)
+    yield Quantity("free_energy", "F", lambda: t.free_energy)
+    yield Quantity("grand_potential", "A", lambda: t.grand_potential, is_usual=bool(t.conserved))
+    yield Quantity("heat_capacity", "C", lambda: t.heat_capacity)
+    for x in (*t.conserved, *t.controls):
+        index = f"_{{{names.symbol(x.name)}}}"
+        if x in t.conserved:
+            yield Quantity(f"mean_{x}", "g" + index, partial(t.mean, x))
+        else:
+            yield Quantity(f"force_{x}", "X" + index, partial(t.force, x))
+        yield Quantity(f"susceptibility_{x}", r"\chi" + index, partial(t.susceptibility, x))
+    for formulas in model.derivatives:
+        yield _derivative(model, t, formulas)
 
 
-def _derivative(
-    model: ModelFile, t: Thermodynamics, entry: list[str], keys: dict[str, str]
-) -> Quantity:
-    def variable(name: str) -> sp.Expr:
-        known = {x.name: x for x in (t.variable, *t.conserved, *t.controls)}
-        known |= {f"X_{x}": t.force(x) for x in t.controls if f"X_{x}" in name}
-        known |= {f"g_{x}": t.mean(x) for x in t.conserved if f"g_{x}" in name}
+def _derivative(model: ModelFile, t: Thermodynamics, formulas: list[str]) -> Quantity:
+    """The formulas stand for x, y and what is fixed in ∂x/∂y."""
+
+    def value(formula: str) -> sp.Expr:
+        # Only what the formula may mention is derived.
+        known = {name: getattr(t, key) for name, key in _POTENTIALS.items() if name in formula}
+        known |= {x.name: x for x in (t.variable, *t.conserved, *t.controls)}
+        known |= {f"X_{x}": t.force(x) for x in t.controls if f"X_{x}" in formula}
+        known |= {f"g_{x}": t.mean(x) for x in t.conserved if f"g_{x}" in formula}
         with located(f"{model.path}: [thermodynamics] derivatives"):
-            potentials = {letter: getattr(t, key) for letter, key in keys.items() if letter in name}
-            return evaluate(name, potentials | known)
-
-    x, y, *fixed = map(names.symbol, entry)
-    symbol = rf"\left(\partial {x}/\partial {y}\right)_{{{','.join(fixed)}}}"
-    key = f"d{entry[0]}_d{entry[1]}" + "".join(f"_{name}" for name in entry[2:])
+            return evaluate(formula, known)
 
     def derive() -> sp.Expr:
-        top, bottom, *held = map(variable, entry)
-        return t.derivative(top, bottom, held)
+        x, y, *fixed = map(value, formulas)
+        return t.derivative(x, y, fixed)
 
-    return Quantity(key, symbol, derive)
+    x, y, *fixed = formulas
+    ratio = rf"\partial {names.symbol(x)}/\partial {names.symbol(y)}"
+    symbol = rf"\left({ratio}\right)_{{{','.join(map(names.symbol, fixed))}}}"
+    return Quantity("_".join([f"d{x}", f"d{y}", *fixed]), symbol, derive)
 
 
-def quantities(
-    model: ModelFile,
-    level: str | None,
-    show: list[str],
-    cumulant: int | None,
-    limit: str | None,
-    order: int,
-    values: Mapping[str, sp.Expr],
+def _cumulants(m: GibbsManifold | None, order: int) -> Iterator[Quantity]:
+    if m is None or order > MAX_CUMULANT_ORDER or len(m.lagrange) ** order > MAX_CUMULANT_ENTRIES:
+        raise GibbsymError(
+            f"cumulants need [observables], and go up to order {MAX_CUMULANT_ORDER} "
+            f"and {MAX_CUMULANT_ENTRIES} entries"
+        )
+    for indices in itertools.combinations_with_replacement(range(len(m.lagrange)), order):
+        numbers = [str(i + 1) for i in indices]
+        symbol = rf"\kappa_{{{','.join(numbers)}}}"
+        yield Quantity("_".join(["cumulant", *numbers]), symbol, partial(m.cumulant, *indices))
+
+
+def _limits(
+    model: ModelFile, chosen: list[Quantity], selection: Selection, values: Mapping[str, sp.Expr]
 ) -> list[Quantity]:
-    """Return the quantities that are asked for by key, or else the usual ones."""
     t = model.thermodynamics
-    m = model.level(level) if level or model.manifold or not t else None
-    thermal = list(_of_thermodynamics(model, t, "thermal_" * bool(m))) if t else []
-    found = [*_of_manifold(model, m), *thermal] if m and not limit else thermal
-    known = {quantity.key: quantity for quantity in found}
-    for key in show:
-        if key not in known:
-            raise unknown("quantity", key, known)
-    chosen = [known[key] for key in show] or [q for q in found if q.usual and not cumulant]
-    if cumulant:
-        if m is None or len(m.lagrange) ** cumulant > 10**5 or cumulant > 12:
-            raise GibbsymError(
-                "cumulants need [observables], and go up to order 12 and 100000 entries"
-            )
-        for index in itertools.combinations_with_replacement(range(len(m.lagrange)), cumulant):
-            label = [str(i + 1) for i in index]
-            chosen.append(
-                Quantity(
-                    "cumulant_" + "_".join(label),
-                    rf"\kappa_{{{','.join(label)}}}",
-                    partial(m.cumulant, *index),
-                )
-            )
-    if limit is None:
-        return chosen
-    if t is None or limit not in LIMITS:
-        raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(LIMITS)}")
-    take = t.zero_temperature if limit == LIMITS[0] else partial(t.high_temperature, order=order)
+    if t is None or selection.limit not in list(Limit):
+        raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(Limit)}")
     # The phase at zero temperature depends on the couplings, so they get their values first.
-    couplings = {x: values[x.name] for x in t.controls + t.conserved if x.name in values}
+    couplings = {x: values[x.name] for x in (*t.controls, *t.conserved) if x.name in values}
     model.require_allowed(couplings)
-    return [
-        Quantity(q.key, q.symbol, partial(lambda q: take(value_at(q.derive(), couplings)), q))
-        for q in chosen
-    ]
+
+    def limit(quantity: Quantity) -> sp.Expr:
+        form = value_at(quantity.derive(), couplings)
+        if selection.limit == Limit.ZERO_TEMPERATURE:
+            return t.zero_temperature(form)
+        return t.high_temperature(form, order=selection.order)
+
+    return [replace(quantity, derive=partial(limit, quantity)) for quantity in chosen]

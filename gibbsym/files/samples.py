@@ -1,36 +1,32 @@
-"""Data files. The roles of columns go by the options, or else by a few usual names."""
+"""`read_sample`: from a data file to a sample."""
 
 import inspect
-import json
-import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from functools import reduce
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-import numpy as np
-
-from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.errors import GibbsymError
 from gibbsym.files.common import located, read_text
-from gibbsym.files.table import Row, Table, count, fold, read_table
+from gibbsym.files.json_data import nested_sample, read_json
+from gibbsym.files.layouts import Layouts
+from gibbsym.files.table import Table, read_table
 from gibbsym.inference.sample import Sample
-from gibbsym.inference.tally import Tally, label_key
+from gibbsym.inference.tally import label_key
 
-_COUNT = ("count", "counts", "n", "freq", "frequency", "coincidences")
-_OUTCOME = ("outcome", "bits", "bitstring")
-_CIRCULAR = {"R=H-iV": -1j, "R=H+iV": 1j}
+_MAX_LISTED_VALUES = 20
 
 
 def read_sample(
-    path: str | Path,
+    path: str | PathLike[str],
     *,
-    where: Mapping[str, Any] | None = None,
+    where: Mapping[str, object] | None = None,
     count: str | bool | None = None,
     variables: Sequence[str] | None = None,
     setting: str | None = None,
     outcome: str | None = None,
-    order: str = "left",
+    order: Literal["left", "qiskit"] = "left",
     register: int | None = None,
     pauli: str | None = None,
     shots: str | None = None,
@@ -40,295 +36,124 @@ def read_sample(
     photons: Sequence[str] | None = None,
     polarisation: str | None = None,
     pool: bool = False,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
 ) -> Sample:
-    """Read a CSV, TSV or JSON file. docs/data.md describes the layouts and the options."""
+    r"""Read measured data from a CSV, TSV or JSON file in UTF-8.
+
+    A table has a header, and one of four layouts:
+
+    - Classical counts: a column for each variable, named as in the model, and ``count``. Without
+      counts, each row is one observation.
+    - Pauli settings: ``setting, outcome, count``, as in ``XZ, 01, 17``; or ``setting`` and a
+      column for each outcome, such as ``n01``. Bit 0 is the eigenvalue +1.
+    - Pauli means: ``pauli, shots`` and ``mean`` or ``n_plus``. With ``error`` the means are
+      Gaussian, and ``shots`` may be left out.
+    - Photon coincidences: a letter of H, V, D, A, R, L for each photon, and ``count``. Give
+      `photons` or `polarisation` to choose this layout.
+
+    JSON holds ``{setting: {bits: count}}``, ``{outcome: count}``, a list of counts, or a list of
+    records that is read as a table. Letter case does not matter, and omitted outcomes count as 0.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file. It is JSON if its name ends in .json.
+    where : dict, optional
+        Use only the rows that have these values, as in ``{"state": "+"}``. A list allows several.
+    count : str or False, optional
+        The column of counts, if it is not called count, counts, n, freq, frequency or
+        coincidences. False says that each row is one observation.
+    variables : list of str, optional
+        The columns of classical outcomes, by default all the others. In JSON, the axes' names.
+    setting, outcome : str, optional
+        The columns of Pauli settings (setting or basis) and of bits (outcome, bits or bitstring).
+    order : {"left", "qiskit"}
+        Qubit 0 is on the left or, as in Qiskit's counts, on the right.
+    register : int, optional
+        Which group of an outcome such as "01 1" was measured, counted from 0 on the left. By
+        default the groups are joined.
+    pauli, shots : str, optional
+        The columns of Pauli strings (pauli or observable) and of their shots (shots or size).
+    plus, mean : str, optional
+        The column of +1 results (n_plus or plus), or that of means (mean).
+    error : str, optional
+        The column of standard errors (error, std_err, stderr or standard_error).
+    photons : list of str, optional
+        The columns of polarisations, by default all the others.
+    polarisation : {"R=H-iV", "R=H+iV"}, optional
+        The convention for circular light. Without it, R and L are refused.
+    pool : bool, default False
+        Add up a quantum measurement that is listed twice. Otherwise that is refused, since the
+        rows may belong to two states.
+    decimal : {".", ","}, optional
+        The decimal mark. Without it, a count such as 1.234 is refused.
+
+    Returns
+    -------
+    Sample
+        For `estimate`, `compare` and `search`.
+
+    Raises
+    ------
+    ParseError
+        If the file cannot be read in exactly one way. The message names the line and the cause.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("z.csv").write_text("run,setting,n0,n1\na,Z,70,30\nb,Z,45,55")
+    >>> sample = gs.read_sample("z.csv", where={"run": "a"})
+    >>> sample.size
+    100.0
+    >>> mean, error = gs.estimate(gs.GibbsManifold(["Z"]), sample).linear("Z")
+    >>> round(mean, 2), round(error, 2)
+    (0.4, 0.09)
+    """
+    if not isinstance(path, str | PathLike):
+        raise GibbsymError(f"expected the path of a data file, got {type(path).__name__}")
     with located(path):
         if order not in ("left", "qiskit") or decimal not in (None, ".", ","):
             raise GibbsymError('order is "left" or "qiskit", and decimal is "." or ","')
+        if not isinstance(where, Mapping | None) or not isinstance(register, Integral | None):
+            raise GibbsymError("where is a dict from columns to values, and register a number")
+        where, variables = where or {}, _column_names(variables, "variables")
         text = read_text(Path(path))
-        content = _json(text) if Path(path).suffix.lower() == ".json" else read_table(text)
+        content = read_json(text) if Path(path).suffix.lower() == ".json" else read_table(text)
         if not isinstance(content, Table):
             if where:
                 raise GibbsymError("`where` selects rows, and this file has none")
-            return _nested(content, variables, order, register)
-        reader = _Reader(
-            _selected(content, where or {}),
-            list(map(content.column, where or {})),
-            order,
-            pool,
-            decimal,
-        )
+            return nested_sample(content, variables or None, order, register)
+
+        layouts = Layouts(_selected(content, where), count, order, pool, decimal)
         if photons or polarisation:
-            return reader.projectors(count, photons, polarisation)
+            selectors = [content.named(name) for name in where]
+            return layouts.photons(_column_names(photons, "photons"), polarisation, selectors)
         if not variables and (column := content.column(pauli, ("pauli", "observable"))):
-            return reader.means(column, shots, plus, mean, error)
+            return layouts.means(column, shots, plus, mean, error)
         if not variables and (column := content.column(setting, ("setting", "basis"))):
-            return reader.settings(column, outcome, count, register)
-        return reader.classical(count, variables, str(path))
+            return layouts.settings(column, outcome, register)
+        return layouts.classical(variables, str(path))
 
 
+#: The keys of a model file's [data].
 OPTIONS = tuple(inspect.signature(read_sample).parameters)[1:]
 
 
-def _json(text: str) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if repeated := [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]:
-            raise ParseError(f"the key {repeated[0]!r} stands twice in one object")
-        return dict(pairs)
-
-    try:
-        content = json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise ParseError(f"line {error.lineno}: this is not valid JSON ({error.msg})") from None
-    except RecursionError:
-        raise ParseError("the JSON is nested too deeply") from None
-    if (
-        isinstance(content, list)
-        and content
-        and all(isinstance(record, dict) for record in content)
-    ):
-        columns = list({key: 0 for record in content for key in record})
-        rows = [
-            Row(f"record {i}", {c: "" if r.get(c) is None else str(r[c]).strip() for c in columns})
-            for i, r in enumerate(content, 1)
-        ]
-        return Table(columns, rows)
-    return content
+def _column_names(given: Sequence[str] | None, option: str) -> list[str]:
+    if given is None:
+        return []
+    if not isinstance(given, Iterable):
+        raise GibbsymError(f"{option} is a list of names, got {given!r}")
+    return [given] if isinstance(given, str) else list(given)
 
 
-def _nested(
-    content: Any, variables: Sequence[str] | None, order: str, register: int | None
-) -> Sample:
-    """JSON of the form {setting: {bits: count}}, {outcome: count} or [count, …]."""
-
-    def counts(value: Any, key: str) -> Any:
-        if isinstance(value, dict):
-            return {k: counts(v, f"{key} {k!r}") for k, v in value.items()}
-        if isinstance(value, list):
-            return [counts(v, key) for v in value]
-        return count(str(value), None if isinstance(value, str) else ".", key)
-
-    if not isinstance(content, dict | list):
-        raise ParseError("expected an object or a list of counts")
-    content = counts(content, "the count at")
-    nested = (
-        [isinstance(value, dict | list) for value in content.values()]
-        if isinstance(content, dict)
-        else []
-    )
-    if any(nested):
-        return Sample.from_settings(content, order, register)
-    if order == "qiskit" and isinstance(content, list):
-        return Sample.from_settings({"Z" * (len(content).bit_length() - 1): content}, order)
-    if order == "qiskit" and nested:
-        bits = max(
-            len(key.split()[register or 0] if register is not None else key.replace(" ", ""))
-            for key in content
-        )
-        if any(key.lower().startswith("0x") for key in content):
-            raise ParseError(
-                'hex outcomes do not show how many qubits there are; nest them, as in {"ZZ": {...}}'
-            )
-        return Sample.from_settings({"Z" * bits: content}, order, register)
-    return Sample.from_counts(content, variables)
-
-
-def _selected(table: Table, where: Mapping[str, Any]) -> Table:
+def _selected(table: Table, where: Mapping[str, object]) -> Table:
     rows = table.rows
     for name, value in where.items():
-        column = str(table.column(name))
+        column = table.named(name)
         wanted = {label_key(v) for v in (value if isinstance(value, list) else [value])}
-        present = list({row.cells[column]: 0 for row in rows})
-        if not (rows := [row for row in rows if label_key(row.cells[column]) in wanted]):
-            raise GibbsymError(f"no row has {column} = {value!r}; there are {present[:20]}")
+        present = list(dict.fromkeys(row.cells[column] for row in rows))[:_MAX_LISTED_VALUES]
+        rows = [row for row in rows if label_key(row.cells[column]) in wanted]
+        if not rows:
+            raise GibbsymError(f"no row has {column} = {value!r}; there are {present}")
     return Table(table.columns, rows)
-
-
-class _Reader:
-    def __init__(
-        self, table: Table, selectors: list[Any], order: str, pool: bool, decimal: str | None
-    ) -> None:
-        self.table = table
-        self.selectors = selectors
-        self.order = order
-        self.pool = pool
-        self.decimal = decimal
-        self.step = 1 if order == "left" else -1
-
-    def _need(self, given: Any, usual: tuple[str, ...], option: str) -> str:
-        if (column := self.table.column(given, usual)) is None:
-            raise ParseError(
-                f"no column is called {usual[0]!r}; "
-                f"name one with {option}=, of {self.table.columns}"
-            )
-        return column
-
-    def _once_each(self, *columns: str) -> None:
-        """A measurement that is listed twice may belong to two different states."""
-        seen: dict[Any, Row] = {}
-        for row in self.table.rows:
-            first = seen.setdefault(tuple(fold(row.cells[c]) for c in columns), row)
-            if first is not row and not self.pool:
-                differing = [c for c in self.table.columns if first.cells[c] != row.cells[c]]
-                hint = f'where={{"{differing[0]}": ...}}' if differing else "where"
-                raise ParseError(
-                    f"{row.place} repeats the measurement of {first.place}; "
-                    f"select the rows of one state with {hint}, or add them up with pool=True"
-                )
-
-    def classical(
-        self, given: str | bool | None, variables: Sequence[str] | None, path: str
-    ) -> Sample:
-        table = self.table
-        tally = None if given is False else table.column(None if given is True else given, _COUNT)
-        listed = [variables] if isinstance(variables, str) else variables
-        columns = (
-            [str(table.column(name)) for name in listed]
-            if listed
-            else [c for c in table.columns if c != tally]
-        )
-        if given is None and tally is None:
-            self._refuse_hidden_counts(columns if listed else [])
-        if not columns:
-            raise ParseError(
-                f"the only column is {tally}; add one with the outcomes, or set count=False"
-            )
-        counts: dict[tuple[str, ...], float] = defaultdict(float)
-        places: dict[tuple[str, ...], str] = {}
-        for row in table.rows:
-            cell = tuple(row.cells[column] for column in columns)
-            counts[cell] += row.count(tally, self.decimal) if tally else 1
-            places.setdefault(cell, f"{path}: {row.place}: ")
-        first, *others = next(iter(counts))
-        if not others and fold(columns[0]) in _OUTCOME and re.fullmatch("[01]{2,}", first):
-            # One column holds the bits of all sites.
-            turned = {cell: (cell[0][:: self.step],) for cell in counts}
-            located_at = {turned[cell]: place for cell, place in places.items()}
-            return Sample(Tally({turned[c]: n for c, n in counts.items()}, None, located_at))
-        return Sample(Tally(counts, columns, places))
-
-    def _refuse_hidden_counts(self, outcomes: list[str]) -> None:
-        """Counts under an unusual name must not pass for a list of single observations."""
-        rows, columns = self.table.rows, self.table.columns
-        for column in (c for c in columns[::-1] if c not in outcomes and len(columns) > 1):
-            values = [row.cells[column] for row in rows]
-            others = {tuple(row.cells[c] for c in columns if c != column) for row in rows}
-            numeric = all(re.fullmatch(r"[\d.,' ]*", value) for value in values)
-            if numeric and len(others) == len(rows) and not set(values) <= {"0", "1"}:
-                raise ParseError(
-                    f'no column is called "count", but {column} may hold counts; '
-                    f'set count="{column}", '
-                    "or count=False if each row is one observation"
-                )
-
-    def settings(
-        self, column: str, outcome: str | None, tally: Any, register: int | None
-    ) -> Sample:
-        table = self.table
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        wide = {
-            c: match.group(1)
-            for c in table.columns
-            if (match := re.fullmatch(r"(?:n|counts?)?_?([01]+)", fold(c)))
-        }
-        if outcome or not wide:
-            outcome = self._need(outcome, _OUTCOME, "outcome")
-            tally = None if tally is False else self._need(tally, _COUNT, "count")
-        for row in table.rows:
-            if outcome:
-                own = {row.cells[outcome]: row.count(tally, self.decimal) if tally else 1}
-            else:
-                own = {
-                    bits: row.count(c, self.decimal) if row.cells[c] else 0
-                    for c, bits in wide.items()
-                }
-            key = row.cells[column].upper()
-            if not own.keys() <= counts[key].keys():
-                with located(row.place):
-                    Sample.from_settings({key: dict.fromkeys(own, 1)}, self.order, register)
-            counts[key].update(own)
-        if not outcome or tally:
-            self._once_each(column, *filter(None, [outcome]))
-        return Sample.from_settings(counts, self.order, register)
-
-    def means(
-        self, column: str, shots: str | None, plus: str | None, mean: str | None, error: str | None
-    ) -> Sample:
-        table, usual = self.table, ("shots", "size")
-        error = table.column(error, ("error", "std_err", "stderr", "standard_error"))
-        shots = table.column(shots, usual) if error else self._need(shots, usual, "shots")
-        plus = None if mean or not shots else table.column(plus, ("n_plus", "plus"))
-        mean = None if plus else self._need(mean, ("mean",), "mean")
-        errors = [row.number(error) for row in table.rows] if error else None
-        labels: list[str] = []
-        means, sizes = [], []
-        for row in table.rows:
-            label = "".join(row.cells[column].upper().split())
-            if error and row.number(error) <= 0:
-                raise ParseError(f"{row.place}: {error} must be positive")
-            # Without a count of shots, as many as would give this error for a mean of 0.
-            size = (
-                row.count(shots, self.decimal)
-                if shots
-                else max(round(row.number(str(error)) ** -2), 1)
-            )
-            if not re.fullmatch("[IXYZ]+", label) or len(label) != len((labels or [label])[0]):
-                raise ParseError(
-                    f"{row.place}: {label!r} is not a Pauli label as long as the first"
-                )
-            value = (
-                2 * row.count(plus, self.decimal) / max(size, 1) - 1
-                if plus
-                else row.number(str(mean))
-            )
-            if not size or (abs(value) > 1 and not error):
-                raise ParseError(
-                    f"{row.place}: {size:g} shots cannot give the mean {value:.6g}; "
-                    "if it was corrected, name its `error` column"
-                )
-            labels.append(label[:: self.step])
-            means.append(value)
-            sizes.append(size)
-        self._once_each(column)
-        return Sample.from_means(labels, means, sizes, "separately", errors)
-
-    def projectors(
-        self, tally: Any, photons: Sequence[str] | None, polarisation: str | None
-    ) -> Sample:
-        table, tally = self.table, self._need(tally, _COUNT, "count")
-        rest = [c for c in table.columns if c != tally and c not in self.selectors]
-        columns = (
-            [str(table.column(c)) for c in ([photons] if isinstance(photons, str) else photons)]
-            if photons
-            else rest
-        )
-        kets: dict[str, list[complex]] = {"H": [1, 0], "V": [0, 1], "D": [1, 1], "A": [1, -1]}
-        if (
-            turn := _CIRCULAR.get("".join(str(polarisation).split()).replace("−", "-"))
-        ) is not None:
-            kets |= {"R": [1, turn], "L": [1, -turn]}
-        self._once_each(*columns)
-        projectors: list[Any] = []
-        for row in table.rows:
-            letters = "".join(row.cells[c] for c in columns).upper().replace(" ", "")
-            if {"R", "L"} & set(letters) and turn is None:
-                raise ParseError(
-                    f'{row.place}: R and L need a convention; set polarisation="R=H-iV" or "R=H+iV"'
-                )
-            if (
-                not letters
-                or set(letters) - set(kets)
-                or len(letters) > 8
-                or (projectors and 2 ** len(letters) != len(projectors[0]))
-            ):
-                raise ParseError(
-                    f"{row.place}: "
-                    f"expected one of H, V, D, A, R, L for each photon, got {letters!r}"
-                )
-            projectors.append(
-                reduce(np.kron, [np.array(kets[letter]) for letter in letters[:: self.step]])
-            )
-        return Sample.from_projectors(
-            projectors, [row.count(tally, self.decimal) for row in table.rows]
-        )

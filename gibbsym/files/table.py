@@ -3,129 +3,157 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gibbsym.errors import ParseError
 from gibbsym.files.common import unknown
 
+_TOO_SHORT = "expected a header and at least one row of data"
+_DELIMITERS = "\t;,|"
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_UNSIGNED = re.compile(r"\+?\d+\.?\d*([eE][+-]?\d+)?")
+_IN_THOUSANDS = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[ '’\u00a0\u202f.,])\d{3}(?:(?P=mark)\d{3})*)"
+    r"(?P<fraction>(?!(?P=mark))[.,]\d*)?"
+)
+_COMMENT = re.compile(r"#(\s|$)|sep=")  # Excel may name its delimiter in a first line
+
 
 def fold(name: str) -> str:
+    """Return a name without what may differ in its spelling: case, spaces and hyphens."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-@dataclass
-class Row:
-    place: str  # "line 7"
-    cells: dict[str, str]
-
-    def number(self, column: str) -> float:
-        """A mean or an error, with a decimal point or comma."""
-        text = self.cells[column].replace("−", "-").replace(",", ".")
-        if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
-            raise ParseError(
-                f"{self.place}: {column} is {self.cells[column]!r}, which is not a number"
-            )
-        return float(text)
-
-    def count(self, column: str, decimal: str | None) -> float:
-        return count(self.cells[column], decimal, f"{self.place}: {column}")
-
-
-def count(given: str, decimal: str | None, what: str) -> float:
-    """A whole number, perhaps with its thousands set apart."""
+def read_count(given: str, decimal: str | None, what: str) -> float:
+    """Read a whole number, perhaps with its thousands set apart. `what` starts an error."""
     text = given.strip()
-    if grouped := re.fullmatch(
-        r"([1-9]\d{0,2}([ '’\u00a0\u202f.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d*)?", text
-    ):
-        whole, mark, fraction = grouped.groups()
-        once = whole.count(mark) == 1 and not fraction
-        if mark in ".," and once and decimal is None:
+    if grouped := _IN_THOUSANDS.fullmatch(text):
+        whole, mark, fraction = grouped["whole"], grouped["mark"], grouped["fraction"] or ""
+        may_be_decimal = mark in ".," and whole.count(mark) == 1 and not fraction
+        if may_be_decimal and decimal is None:
             raise ParseError(
                 f'{what} is {given!r}, where "{mark}" may mark thousands or decimals; '
                 'set decimal="." or decimal=","'
             )
-        text = text if mark == decimal else whole.replace(mark, "") + (fraction or "")
+        if mark != decimal:
+            text = whole.replace(mark, "") + fraction
     text = text.replace(",", ".")
-    if not re.fullmatch(r"\+?\d+\.?\d*([eE][+-]?\d+)?", text) or float(text) % 1:
-        hint = "; write 0, or leave out the row" if not text else ""
+    if not _UNSIGNED.fullmatch(text) or not float(text).is_integer():
+        hint = "" if text else "; write 0, or leave out the row"
         raise ParseError(f"{what} is {given!r}, but a count is a whole number, 0 or more{hint}")
     return float(text)
 
 
 @dataclass
+class Row:
+    """The cells of one line or record, by column."""
+
+    place: str  # "line 7"
+    cells: dict[str, str]
+
+    def number(self, column: str) -> float:
+        """Read a mean or an error, with a decimal point or comma."""
+        given = self.cells[column]
+        text = given.replace("−", "-").replace(",", ".")
+        if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
+            raise ParseError(f"{self.place}: {column} is {given!r}, which is not a number")
+        return float(text)
+
+    def count(self, column: str, decimal: str | None) -> float:
+        """Read a count."""
+        return read_count(self.cells[column], decimal, f"{self.place}: {column}")
+
+
+@dataclass
 class Table:
+    """Rows of text under named columns."""
+
     columns: list[str]
     rows: list[Row]
 
-    def column(self, given: str | None, usual: tuple[str, ...] = ()) -> str | None:
-        """The column that was asked for or, if none was, the one that has a usual name."""
-        wanted = usual if given is None else (fold(str(given)),)
-        found = [column for column in self.columns if fold(column) in wanted]
-        if given is not None and not found:
-            raise unknown("column", str(given), self.columns)
+    def named(self, name: str) -> str:
+        """Return the column of this name, as the header spells it."""
+        if (column := self.column(None, (fold(str(name)),))) is None:
+            raise unknown("column", str(name), self.columns)
+        return column
+
+    def column(self, given: str | None, usual: tuple[str, ...]) -> str | None:
+        """Return the column that was asked for or, if none was, the one that has a usual name."""
+        if given is not None:
+            return self.named(given)
+        found = [column for column in self.columns if fold(column) in usual]
         if len(found) > 1:
             raise ParseError(f"the columns {found} could play the same role; say which to use")
         return found[0] if found else None
 
 
-def _records(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+    width: int  # without the empty cells at its end
+
+
+def _lines(text: str, delimiter: str) -> list[_Line]:
+    """Split the text, and drop empty lines and comments."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = []
     try:
-        found = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            if any(cells) and not _COMMENT.match(cells[0]):
+                width = max(i for i, cell in enumerate(cells, 1) if cell)
+                lines.append(_Line(reader.line_num, cells, width))
     except csv.Error as error:
         raise ParseError(f"line {reader.line_num}: {error}") from None
-    return [
-        (line, cells)
-        for line, cells in found
-        if any(cells) and not re.match(r"#(\s|$)|sep=", cells[0])
-    ]
+    return lines
 
 
-def _width(cells: list[str]) -> int:
-    return max(i for i, cell in enumerate(cells, 1) if cell)
-
-
-def _split(text: str) -> tuple[str, list[tuple[int, list[str]]]]:
-    """Find the delimiter that parts most rows, or else the one that trails them."""
-    for measure, delimiter in itertools.product((_width, len), "\t;,|"):
-        records = _records(text, delimiter)
-        if sum(measure(cells) > 1 for _, cells in records) > len(records) / 2:
+def _split(text: str) -> tuple[str, list[_Line]]:
+    """Find the delimiter that parts most lines, or else the one that trails them."""
+    for may_trail, delimiter in itertools.product((False, True), _DELIMITERS):
+        lines = _lines(text, delimiter)
+        parted = sum((len(line.cells) if may_trail else line.width) > 1 for line in lines)
+        if parted > len(lines) / 2:
             break
-    return delimiter, records
+    return delimiter, lines
+
+
+def _header_index(lines: list[_Line]) -> int:
+    """The header is the first line that is as wide as the data. What stands above is a title."""
+    ((width, _),) = Counter(line.width for line in reversed(lines)).most_common(1)
+    for i, line in enumerate(lines):
+        if len(line.cells) >= width and all(line.cells[1:width]):  # an index column has no name
+            return i
+    return 0
 
 
 def read_table(text: str) -> Table:
-    """The header is the first row that is as wide as the data. What stands above it is a title."""
-    delimiter, records = _split(text)
-    if len(records) < 2:
-        raise ParseError("expected a header and at least one row of data")
-    width = Counter(_width(cells) for _, cells in reversed(records)).most_common(1)[0][0]
-    full = (
-        i for i, (_, cells) in enumerate(records) if len(cells) >= width and all(cells[1:width])
-    )
-    (line, header), *body = records[next(full, 0) :]
-    header = header[: _width(header)]
+    """Read a table with a header."""
+    delimiter, lines = _split(text)
+    if len(lines) < 2:
+        raise ParseError(_TOO_SHORT)
+    top, *body = lines[_header_index(lines) :]
+    header = top.cells[: top.width]
     if all(re.fullmatch(r"[-+\d.,]*", name) for name in header):
         raise ParseError(
-            f"line {line}: expected the names of the columns, got numbers; add a header"
+            f"line {top.number}: expected the names of the columns, got numbers; add a header"
         )
     if repeated := [name for name, n in Counter(map(fold, header)).items() if n > 1]:
-        raise ParseError(f"line {line}: two columns are called {repeated[0]!r}")
+        raise ParseError(f"line {top.number}: two columns are called {repeated[0]!r}")
     rows = []
-    for line, cells in body:
-        if _width(cells) > len(header):
+    for line in body:
+        if line.width > len(header):
             raise ParseError(
-                f"line {line} has {_width(cells)} values for {len(header)} columns; "
+                f"line {line.number} has {line.width} values for {len(header)} columns; "
                 f"quote any that hold {delimiter!r}"
             )
-        if cells[: len(header)] != header:  # files that were joined repeat it
-            padded = cells + [""] * len(header)
-            rows.append(
-                Row(
-                    f"line {line}",
-                    {name: cell for name, cell in zip(header, padded, strict=False) if name},
-                )
-            )
+        if line.cells[: len(header)] != header:  # files that were joined repeat it
+            pairs = itertools.zip_longest(header, line.cells, fillvalue="")
+            rows.append(Row(f"line {line.number}", {name: cell for name, cell in pairs if name}))
+    if not rows:
+        raise ParseError(_TOO_SHORT)
     return Table([name for name in header if name], rows)

@@ -1,20 +1,26 @@
-"""A LaTeX report on disk: the text, its macros, its figures and, where TeX is installed, a PDF."""
+"""A LaTeX report on disk: the text, its macros, its figures and, where TeX is installed, a PDF.
 
+Each file carries a mark, and a file without its mark is never overwritten.
+"""
+
+import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gibbsym.errors import GibbsymError
 from gibbsym.tex.names import text
-from gibbsym.tex.write.layout import Layout
 
-MARK = "% Written by gibbsym, which overwrites this file."
-WIDTH = 80
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TEX_SECONDS = 120  # the report on the whole paper takes about two
+_TEX_MARK = "% Written by gibbsym, which overwrites this file."
+_PDFLATEX = ("pdflatex", "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error")
 _PREAMBLE = r"""
 \documentclass[a4paper]{article}
 \usepackage[T1]{fontenc}
@@ -32,141 +38,125 @@ _MACRO = r"""
   \ifcsname gibbsym@#1\endcsname\csname gibbsym@#1\endcsname
   \else\errmessage{gibbsym has no value called #1}\fi}
 """
-ROWS_AT_ONCE = 150  # TeX holds a whole align environment in memory
-
-
-def display(lines: Sequence[tuple[str, Any]]) -> str:
-    """Displayed equations that fit the page, with their list of names."""
-    main, where = Layout(lines, None, True, WIDTH).rows()
-
-    def aligned(rows: list[str]) -> str:
-        parts = (rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE))
-        return "".join(
-            "\\begin{align*}\n" + " \\\\\n".join(part) + "\n\\end{align*}\n" for part in parts
-        )
-
-    return aligned(main) + ("where\n" + aligned(where) if where else "")
-
-
-def table(widths: Sequence[float], header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    columns = "".join(f"P{{{width}}}" for width in widths)
-    top, body = " & ".join(header), "".join(" & ".join(row) + " \\\\\n" for row in rows)
-    return (
-        f"\\begin{{longtable}}{{@{{}}{columns}@{{}}}}\n\\toprule\n{top} "
-        "\\\\\n\\midrule\n\\endhead\n"
-        f"\\bottomrule\n\\endfoot\n{body}\\end{{longtable}}\n"
-    )
-
-
-def decimal_math(decimal: str) -> str:
-    """1.5e-56 in math."""
-    mantissa, _, exponent = decimal.lower().partition("e")
-    if not exponent:
-        return mantissa
-    return ("" if mantissa == "1" else rf"{mantissa} \times ") + f"10^{{{int(exponent)}}}"
 
 
 class Document:
-    def __init__(self, path: Path, title: str) -> None:
-        self.path = path.with_name(re.sub(r"\.(tex|pdf)$", "", path.name) + ".tex")
-        self.title = title
-        self.parts: list[str] = []
-        self.macros: dict[str, str] = {}
-        self.figures: list[Any] = []
-        self.macro_path = self._beside("-macros.tex")
-        if not self.path.parent.is_dir():
-            raise GibbsymError(f"there is no folder {self.path.parent}")
-        ours = {
-            p: p.read_bytes().startswith(MARK.encode())
-            for p in (self.path, self.macro_path)
-            if p.exists()
-        }
-        foreign = [p for p, mine in ours.items() if not mine]
-        foreign += [
-            p
-            for p in (self._beside(".pdf"), self._beside("-figure1.pdf"))
-            if p.exists() and not ours
-        ]
-        if foreign:
-            raise GibbsymError(
-                f"{foreign[0]} exists and is not a gibbsym report; choose another name"
-            )
+    """A report that is being put together. It is refused at once if its name is taken."""
 
-    def _beside(self, ending: str) -> Path:
-        return self.path.with_name(self.path.stem + ending)
+    def __init__(self, path: Path, title: str) -> None:
+        stem = re.sub(r"\.(tex|pdf)$", "", path.name)
+        if not stem:
+            raise GibbsymError("a report needs a name, such as report.tex")
+        if not path.parent.is_dir():
+            raise GibbsymError(f"there is no folder {path.parent}")
+        self.path = path.with_name(f"{stem}.tex")
+        self.macro_path = path.with_name(f"{stem}-macros.tex")
+        self._pdf_path = path.with_name(f"{stem}.pdf")
+        self._title = title
+        self._parts: list[str] = []
+        self._macros: dict[str, str] = {}
+        self._figures: dict[Path, Figure] = {}
+        self._require_own_files()
+
+    def add(self, paragraph: str) -> None:
+        """Add some LaTeX."""
+        self._parts.append(paragraph)
 
     def section(self, title: str) -> None:
-        self.parts.append(rf"\section*{{{text(title)}}}")
+        """Start a section. Its title is plain text."""
+        self.add(rf"\section*{{{text(title)}}}")
 
     def macro(self, key: str, math: str) -> None:
+        r"""Define `\gibbsym{key}`. A key that is taken gets /2, /3 and so on."""
         key = re.sub(r"[^A-Za-z0-9._:+-]", "-", key)
-        taken = sum(name == key or name.startswith(key + "/") for name in self.macros)
-        self.macros[f"{key}/{taken + 1}" if taken else key] = math
+        taken = sum(name.partition("/")[0] == key for name in self._macros)
+        self._macros[f"{key}/{taken + 1}" if taken else key] = math
 
-    @property
-    def has_plots(self) -> bool:
-        return find_spec("matplotlib") is not None
-
-    def figure(self, figure: Any, caption: str) -> None:
-        self.figures.append(figure)
-        count = len(self.figures)  # no float, which could land in the middle of a formula
-        self.parts.append(
+    def figure(self, figure: "Figure", caption: str) -> None:
+        """Add a figure in place. A float could land in the middle of a formula."""
+        number = len(self._figures) + 1
+        stem = re.sub(r"[^A-Za-z0-9_-]", "-", self.path.stem)  # TeX must be able to name the file
+        path = self.path.with_name(f"{stem}-figure{number}.pdf")
+        self._figures[path] = figure
+        self.add(
             "\\begin{center}\\begin{minipage}{0.8\\linewidth}\n"
-            f"\\includegraphics[width=\\linewidth]{{@FIGURE{count}@}}\\par\n"
-            f"\\small Figure {count}: {text(caption)}\n\\end{{minipage}}\\end{{center}}"
+            f"\\includegraphics[width=\\linewidth]{{{path.name}}}\\par\n"
+            f"\\small Figure {number}: {text(caption)}\n\\end{{minipage}}\\end{{center}}"
         )
-
-    def _source(self, figure_names: Mapping[int, str]) -> str:
-        body = re.sub(
-            r"\]\{@FIGURE(\d+)@\}",
-            lambda m: f"]{{{figure_names[int(m.group(1))]}}}",
-            "\n\n".join(self.parts),
-        )
-        heading = rf"\begin{{center}}\LARGE {text(self.title)}\end{{center}}"
-        return f"{MARK}{_PREAMBLE}\\begin{{document}}\n{heading}\n\n{body}\n\\end{{document}}\n"
 
     def write(self) -> list[Path]:
-        """Write everything, and return the paths."""
-        stem = re.sub(
-            r"[^A-Za-z0-9_-]", "-", self.path.stem
-        )  # TeX must be able to name the figures
-        pictures = {
-            i: self.path.with_name(f"{stem}-figure{i}.pdf") for i in range(1, len(self.figures) + 1)
-        }
-        source = self._source({i: path.name for i, path in pictures.items()})
-        self.path.write_text(source, encoding="utf-8")
-        lines = (
+        """Write all the files or, if one is someone else's, none. Return their paths."""
+        self._require_own_files()
+        self.path.write_text(self._source(), encoding="utf-8")
+        definitions = "".join(
             rf"\expandafter\def\csname gibbsym@{key}\endcsname{{{math}}}" + "%\n"
-            for key, math in self.macros.items()
+            for key, math in self._macros.items()
         )
-        self.macro_path.write_text(MARK + _MACRO + "".join(lines), encoding="utf-8")
-        for figure, path in zip(self.figures, pictures.values(), strict=True):
-            figure.savefig(path)
-        written = [self.path, self.macro_path, *pictures.values()]
-        return (
-            [*written, self._compile(source, list(pictures.values()))]
-            if shutil.which("pdflatex")
-            else written
-        )
+        self.macro_path.write_text(_TEX_MARK + _MACRO + definitions, encoding="utf-8")
+        for path, figure in self._figures.items():
+            figure.savefig(path, metadata={"Creator": self._pdf_mark(path)})
+        if shutil.which("pdflatex"):
+            self._compile()
+        return self._paths()
 
-    def _compile(self, source: str, pictures: list[Path]) -> Path:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "report.tex").write_text(source, encoding="utf-8")
-            for picture in pictures:
-                shutil.copy(picture, folder)
-            command = [
-                "pdflatex",
-                "-no-shell-escape",
-                "-interaction=nonstopmode",
-                "-halt-on-error",
-                "report.tex",
-            ]
-            run = subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, errors="replace", check=False
-            )
-            if run.returncode:
-                problem = next(
-                    (line for line in run.stdout.splitlines() if line.startswith("!")), ""
+    def _paths(self) -> list[Path]:
+        paths = [self.path, self.macro_path, *self._figures]
+        return [*paths, self._pdf_path] if shutil.which("pdflatex") else paths
+
+    def _pdf_mark(self, path: Path) -> str:
+        """It depends on the names, since a PDF that includes ours holds our mark too."""
+        names = os.fsencode(f"{self.path.name}/{path.name}")
+        return f"gibbsym {zlib.crc32(names):08x}"
+
+    def _is_own(self, path: Path) -> bool:
+        if not path.is_file():
+            return False
+        if path.suffix == ".tex":
+            return path.read_bytes().startswith(_TEX_MARK.encode())
+        return f"({self._pdf_mark(path)})".encode() in path.read_bytes()
+
+    def _require_own_files(self) -> None:
+        for path in self._paths():
+            if os.path.lexists(path) and not self._is_own(path):
+                raise GibbsymError(
+                    f"{path} exists and is not a gibbsym report of this name; "
+                    "move it, or choose another name"
                 )
+
+    def _source(self) -> str:
+        lines = [
+            _TEX_MARK + _PREAMBLE,
+            rf"\ifdefined\pdfinfo\pdfinfo{{/Creator ({self._pdf_mark(self._pdf_path)})}}\fi",
+            r"\begin{document}",
+            rf"\begin{{center}}\LARGE {text(self._title)}\end{{center}}",
+            *filter(None, self._parts),
+            r"\end{document}",
+        ]
+        return "\n\n".join(lines) + "\n"
+
+    def _compile(self) -> None:
+        """TeX runs in a folder of its own, so that its .aux and .log replace nobody's."""
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copy(self.path, Path(folder, "report.tex"))
+            for path in self._figures:
+                shutil.copy(path, folder)
+            try:
+                run = subprocess.run(
+                    [*_PDFLATEX, "report.tex"],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    text=True,
+                    errors="replace",
+                    timeout=TEX_SECONDS,
+                    check=False,
+                )
+            except subprocess.TimeoutExpired:
+                raise GibbsymError(
+                    f"{self.path} was written, but pdflatex was stopped after {TEX_SECONDS} s; "
+                    "run it yourself"
+                ) from None
+            if run.returncode:
+                problem = next((line for line in run.stdout.splitlines() if line[:1] == "!"), "")
                 raise GibbsymError(f"{self.path} was written, but pdflatex failed on it: {problem}")
-            return Path(shutil.copy(Path(folder, "report.pdf"), self._beside(".pdf")))
+            shutil.copy(Path(folder, "report.pdf"), self._pdf_path)

@@ -1,5 +1,6 @@
 """Symbol names and users' text in LaTeX."""
 
+import itertools
 import re
 import unicodedata
 from functools import lru_cache
@@ -37,59 +38,89 @@ _COMMANDS = "|".join(
     [*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"]
 )
 _HARMLESS = re.compile(rf"(\\({_COMMANDS})(?![A-Za-z])|[A-Za-z0-9_^{{}}(),'+\-* ])+")
+# A script with nothing in it, or two scripts of one kind on one symbol, stops TeX.
+_BAD_SCRIPT = re.compile(r"[_^]\s*([_^}]|$)|([_^])(\{[^{}]*\}|\w)\2")
+_TRAILING_PRIME = re.compile(r"(_?prime|')(?=(_?prime|')*$)")
+_NUMBERED = r"([^\W\d]+)(\d+)"  # lambda1
+_CARTESIAN = r"([A-Za-w])([xyz]{1,2})"  # hx, Jzz
+# With T1 fonts, pdflatex knows the Latin letters below Ħ, and these.
+_MORE_TEXT = "ŁłŒœŠšŽžŐő–—‘’“”"
 
 
 def greek_name(character: str) -> str | None:
-    """Return "lambda" for λ."""
-    words = unicodedata.name(character, "").split()
-    if words[:1] != ["GREEK"] or len(words) != 4:
-        return "hbar" if character == "ħ" else None
-    name = words[3].lower().replace("lamda", "lambda")
-    name = name.capitalize() if words[1] == "CAPITAL" else name
-    return name if name in GREEK else None
+    """Return "lambda" for λ, and None for a character that has no such command."""
+    if character == "ħ":
+        return "hbar"
+    match unicodedata.name(character, "").split():
+        case ["GREEK", case, _, letter]:
+            name = letter.lower().replace("lamda", "lambda")
+            name = name.capitalize() if case == "CAPITAL" else name
+            return name if name in GREEK else None
+    return None
+
+
+_CHARACTERS = {name: c for c in map(chr, range(ord("Α"), ord("ω") + 1)) if (name := greek_name(c))}
+_CHARACTERS["oo"] = "∞"
 
 
 def spelt_out(plain: str) -> str:
-    """Write Greek names and SymPy's infinity as their characters."""
-    letters = {name: c for c in map(chr, range(0x391, 0x3CA)) if (name := greek_name(c))}
-    letters["oo"] = "∞"
-    spelt = re.sub(r"[A-Za-z]+", lambda word: letters.get(word.group(), word.group()), plain)
-    return re.sub(r"(?<=\d)\*(?=[^\W\d])|(?<=[α-ω])_", "", spelt).replace("^2", "²")
+    """Write Greek names and SymPy's infinity as their characters: 2*beta_1^2 is 2β1²."""
+    spelt = re.sub(r"[A-Za-z]+", lambda word: _CHARACTERS.get(word.group(), word.group()), plain)
+    spelt = re.sub(r"(?<=\d)\*(?=[^\W\d])", "", spelt)
+    spelt = re.sub(r"(?<=[α-ω])_", "", spelt)
+    return spelt.replace("^2", "²")
 
 
 def text(string: str) -> str:
     """Return LaTeX that prints the string as it is, whatever it holds."""
-    parts = []
-    for c in unicodedata.normalize("NFC", string):
-        if math := _MATH.get(c) or ((name := greek_name(c)) and "\\" + name):
-            parts.append(rf"\ensuremath{{{math}}}")
-        elif c in _SPECIAL or (c.isprintable() and (c < "Ħ" or c in "ŁłŒœŠšŽžŐő–—‘’“”")):
-            parts.append(_SPECIAL.get(c, c))
-        else:
-            parts.append(f"{{[}}U+{ord(c):04X}{{]}}")
-    return "".join(parts)
+    return "".join(map(_character, unicodedata.normalize("NFC", string)))
+
+
+def _character(c: str) -> str:
+    if c in _MATH:
+        return rf"\ensuremath{{{_MATH[c]}}}"
+    if name := greek_name(c):
+        return rf"\ensuremath{{\{name}}}"
+    if c in _SPECIAL:
+        return _SPECIAL[c]
+    if c.isprintable() and (c < "Ħ" or c in _MORE_TEXT):
+        return c
+    return f"{{[}}U+{ord(c):04X}{{]}}"
 
 
 def _is_latex(name: str) -> bool:
-    depth = 0
-    for c in name:
-        if (depth := depth + (c == "{") - (c == "}")) < 0:
-            return False
-    well_formed = not depth and not re.search(r"[_^]\s*([_^}]|$)|([_^])(\{[^{}]*\}|\w)\2", name)
-    return ("\\" in name or "{" in name) and well_formed and bool(_HARMLESS.fullmatch(name))
+    """Is the name itself math, and safe to pass to TeX?"""
+    if "\\" not in name and "{" not in name:
+        return False
+    depths = list(itertools.accumulate((c == "{") - (c == "}") for c in name))
+    is_balanced = min(depths) >= 0 and depths[-1] == 0
+    return is_balanced and not _BAD_SCRIPT.search(name) and bool(_HARMLESS.fullmatch(name))
 
 
-def _word(word: str, upright: str) -> str:
-    word = (greek_name(word) or word) if len(word) == 1 else word
+def _word(word: str, font: str) -> str:
+    """Return math for one part of a name. A word of several letters is set in this font."""
+    if len(word) == 1:
+        word = greek_name(word) or word
     if word in GREEK or word == "lamda":
         return "\\" + word.replace("lamda", "lambda")
     if re.fullmatch(r"[A-Za-z]|[0-9]+|[xyzijk]{2}", word):
         return word
-    return (
-        rf"\{upright}{{{word}}}"
-        if re.fullmatch("[A-Za-z0-9]+", word)
-        else rf"\text{{{text(word)}}}"
-    )
+    if re.fullmatch("[A-Za-z0-9]+", word):
+        return rf"\{font}{{{word}}}"
+    return rf"\text{{{text(word)}}}"
+
+
+def _head_and_indices(name: str) -> tuple[str, list[str]]:
+    """Part a name at its underscores, and before an index that is attached, as in hx or g1."""
+    head, *indices = [name] if name.startswith("_") else name.split("_")
+    # In a phrase such as by_hand, "by" is a word and no component of b.
+    is_phrase = any(len(word) > 1 and word.isalpha() and word != "star" for word in indices)
+    match = re.fullmatch(_NUMBERED, head)
+    if not match and not is_phrase:
+        match = re.fullmatch(_CARTESIAN, head)
+    if match and head not in GREEK:
+        return match[1], [match[2], *indices]
+    return head, indices
 
 
 @lru_cache(maxsize=4096)
@@ -97,20 +128,18 @@ def symbol(name: str) -> str:
     """Return math for a symbol's name: hx is h_x, lambda_1 is λ₁, r_prime is r′, J__a is J^a."""
     if _is_latex(name):
         return name
-    name, primes = re.subn(r"(_?prime|')(?=(_?prime|')*$)", "", name) if name[1:] else (name, 0)
+    primes = 0
+    if len(name) > 1:
+        name, primes = _TRAILING_PRIME.subn("", name)
     name, _, upper = name.replace("^", "__", 1).partition("__")
-    head, *lower = name.split("_") if name[:1] != "_" else [name]
-    is_phrase = any(len(word) > 1 and word.isalpha() and word != "star" for word in lower)
-    pattern = r"([^\W\d]+)(\d+)" + ("" if is_phrase else "|([A-Za-w])([xyz]{1,2})")
-    if head not in GREEK and (match := re.fullmatch(pattern, head)):
-        head, *more = filter(None, match.groups())
-        lower = more + lower
-    if lower[-1:] == ["star"]:
-        lower, upper = lower[:-1], "*"
-    result = _word(head, "mathit") + "'" * primes
-    if lower:
-        result += "_{" + r"\,".join(_word(word, "mathrm") for word in lower) + "}"
-    if upper:
-        result = f"{{{result}}}" if primes else result
-        result += "^{" + ("*" if upper == "*" else _word(upper, "mathrm")) + "}"
-    return result
+    head, indices = _head_and_indices(name)
+    if indices[-1:] == ["star"]:
+        indices, upper = indices[:-1], "*"
+    math = _word(head, "mathit") + "'" * primes
+    if indices:
+        math += "_{" + r"\,".join(_word(word, "mathrm") for word in indices) + "}"
+    if not upper:
+        return math
+    if primes:  # a prime is a superscript already
+        math = f"{{{math}}}"
+    return math + "^{" + ("*" if upper == "*" else _word(upper, "mathrm")) + "}"

@@ -1,42 +1,60 @@
-"""Reading the commands that take arguments: fractions, derivatives, sums, integrals, matrices."""
+"""Reading the commands that take arguments: fractions, derivatives, sums, integrals, matrices.
+
+Each rule starts just past its command. `COMMANDS` lists them.
+"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from gibbsym.calculus.operations import close
-from gibbsym.tex.read.functions import TIMES
+from gibbsym.tex.read.reader import OPENING, Formula, Reader
 from gibbsym.tex.read.symbols import Name, read_name, spelling, starts_name
-from gibbsym.tex.read.tokens import group_end
+from gibbsym.tex.read.tokens import NEW_ROW, TIMES, group_end
 
-if TYPE_CHECKING:
-    from gibbsym.tex.read.parser import Parser
+MAX_ORDER = 50  # of a derivative
+MAX_WRITTEN_TERMS = 100  # a longer sum stays a sum
 
 
-def fraction(p: "Parser") -> Any:
+def _fraction(p: Reader) -> Formula:
     middle = group_end(p.tokens, p.i)
     end = group_end(p.tokens, middle)
-    top, bottom = p.inner(slice(p.i + 1, middle - 1)), p.inner(slice(middle + 1, end - 1))
-    if not (top.differential_ahead() and bottom.differential_ahead()):
-        if top.peek() == bottom.peek() == "d" and bottom.peek(1) and starts_name(bottom.peek(1)):
-            p.fail(r"with d declared this may be a derivative or a ratio; write \mathrm{d}")
-        above, below = p.argument(), p.scalar(p.argument())
-        return above / below
-    p.i, variables = end, []
+    top = p.inner(slice(p.i + 1, middle - 1))
+    bottom = p.inner(slice(middle + 1, end - 1))
+    if top.differential_ahead() and bottom.differential_ahead():
+        p.i = end
+        return _leibniz_derivative(p, top, bottom)
+    if top.peek() == bottom.peek() == "d" and starts_name(bottom.peek(1)):
+        p.fail(r"with d declared this may be a derivative or a ratio; write \mathrm{d}")
+    return p.quotient(p.argument(), p.argument())
+
+
+def _leibniz_derivative(p: Reader, top: Reader, bottom: Reader) -> sp.Expr:
+    """Read ∂²f/∂x∂y. If nothing follows the ∂ above the line, f follows the fraction."""
+    variables: list[sp.Symbol] = []
     while after := bottom.differential_ahead():
         bottom.i = after
-        base, count = p.scalar(bottom.factor()).as_base_exp()
-        variables += [variable(p, base)] * _order(bottom, count)
+        base, count = bottom.scalar(bottom.factor()).as_base_exp()
+        variables += [_variable(bottom, base)] * _order(bottom, count)
     top.i = top.differential_ahead() or 0
-    if bottom.peek() or (top.script() if top.take("^") else 1) != len(variables):
-        p.fail("the orders above and below the line do not match", middle)
-    return derivative(p, variables, top.whole() if top.peek() else operand(p))
+    order = top.script() if top.take("^") else 1
+    if bottom.peek() or order != len(variables):
+        bottom.fail("the orders above and below the line do not match", 0)
+    return _derivative(p, variables, top.whole() if top.peek() else _operand(p))
 
 
-def operand(p: "Parser") -> Any:
+def _partial_derivative(p: Reader) -> sp.Expr:
+    """Read ∂_x f."""
+    if not p.take("_"):
+        p.fail(r"write a derivative as \partial_x or \frac{\partial}{\partial x}", p.i - 1)
+    symbol = _variable(p, p.argument())
+    order = _order(p, p.script()) if p.take("^") else 1
+    return _derivative(p, [symbol] * order, _operand(p))
+
+
+def _operand(p: Reader) -> Formula:
     """What a derivative acts on: the rest of the term, or a bracket that ends the term."""
-    if p.peek() not in ("(", "[", r"\{"):
+    if p.peek() not in OPENING:
         return p.term()
     value = p.factor()
     if p.at_factor() or p.peek() in ("/", *TIMES):
@@ -44,136 +62,162 @@ def operand(p: "Parser") -> Any:
     return value
 
 
-def variable(p: "Parser", value: Any) -> sp.Symbol:
+def _variable(p: Reader, value: Formula) -> sp.Symbol:
     if not isinstance(value, sp.Symbol):
         p.fail("expected a symbol", p.i - 1)
     return value
 
 
-def derivative(p: "Parser", variables: list[sp.Symbol], body: Any) -> Any:
-    if body.is_Symbol and body not in variables:
-        p.fail(f"{body} is a symbol, not a function; declare what it stands for", p.i - 1)
-    return close(sp.Derivative(p.scalar(body), *variables))
-
-
-def root(p: "Parser") -> Any:
-    degree = p.bracket() if p.peek() == "[" else 2
-    if p.peek().isdigit() and p.peek(1).isdigit():
-        p.fail("TeX takes one digit only; put the number in braces")
-    return p.scalar(p.argument()) ** (sp.S.One / degree)
-
-
-def binomial(p: "Parser") -> Any:
-    n, k = p.scalar(p.argument()), p.scalar(p.argument())
-    if n.is_number and abs(n) > 10_000:
-        p.fail("this binomial is too large", p.i - 1)
-    return sp.binomial(n, k)
-
-
-def bound(p: "Parser", separator: str) -> tuple[Name, sp.Symbol, slice]:
-    """Read the `_{k=0}` of a sum or the `_{x \\to 0}` of a limit."""
-    p.expect("_")
-    end = group_end(p.tokens, p.i)
-    name, after, _ = read_name(p.tokens, p.i + 1)
-    if p.peek() != "{" or after >= end or p.tokens[after].text != separator:
-        p.fail(f"expected a symbol, {separator} and a value")
-    p.i = end
-    return name, local(p, name, integer=separator == "="), slice(after + 1, end - 1)
-
-
-def local(p: "Parser", name: Name, integer: bool) -> sp.Symbol:
-    fresh = sp.Symbol(str(name).lstrip("\\"), **{"integer" if integer else "real": True})
-    return variable(p, p.symbols.get(name, fresh))
-
-
-def within(p: "Parser", name: Name, symbol: sp.Symbol, read: Callable[[], Any]) -> sp.Expr:
-    outer, p.symbols = p.symbols, p.symbols | {name: symbol}
-    body, p.symbols = p.scalar(read()), outer
-    return body
-
-
-def series(p: "Parser") -> Any:
-    kind = sp.Sum if p.tokens[p.i - 1].text == r"\sum" else sp.Product
-    high = p.script() if p.take("^") else None
-    name, index, start = bound(p, "=")
-    if high is None:
-        p.expect("^")
-        high = p.script()
-    low, body = p.part(start), within(p, name, index, p.term)
-    total = kind(body, (index, low, high))
-    is_short = (high - low).is_Integer and high - low < 100 and not body.has(sp.Sum, sp.Product)
-    return close(total) if is_short else total
-
-
-def limit(p: "Parser") -> Any:
-    name, symbol, where = bound(p, r"\to")
-    side = spelling(p.tokens[where])[-2:]
-    if side in ("^+", "^-"):
-        where = slice(
-            where.start, max(i for i in range(where.start, where.stop) if p.tokens[i].text == "^")
-        )
-    point = p.part(where)
-    direction = side[1] if side in ("^+", "^-") else "+" if point.is_infinite else "+-"
-    return sp.Limit(within(p, name, symbol, p.term), symbol, point, direction)
-
-
-def integral(p: "Parser") -> Any:
-    ends = {}
-    while p.peek() in ("_", "^") and (mark := p.peek()) not in ends:
-        p.i += 1
-        ends[mark] = p.script()
-    if len(ends) < 2:
-        p.fail("an integral needs both its limits")
-    start, leading, skip = p.i, p.differential_ahead(), 0
-    while not (after := p.differential_ahead()) or skip:
-        skip += (p.peek() == r"\int") - bool(after)
-        p.i = after or p.i + 1
-        if not p.peek():
-            p.fail("the integral has no differential; with d declared, write \\mathrm{d}", start)
-    name, end, _ = read_name(p.tokens, after)
-    symbol = local(p, name, integer=False)
-    p.i, p.integrals = end if leading else start, p.integrals + (not leading)
-    body = within(p, name, symbol, p.term if leading else p.sum)
-    if not leading:
-        if p.differential_ahead() != after:
-            p.fail("expected the differential")
-        p.i, p.integrals = end, p.integrals - 1
-    return sp.Integral(body, (symbol, ends["_"], ends["^"]))
-
-
-def matrix(p: "Parser") -> Any:
-    closing = p.tokens[p.i - 1].text.replace("begin", "end")
-    rows: list[list[Any]] = [[]]
-    while not rows[0] or not p.take(closing):
-        rows[-1].append(p.scalar(p.sum()))
-        if p.take("\\\\"):
-            rows += [[]] * (p.peek() != closing)
-        elif p.peek() != closing:
-            p.expect("&")
-    return p.matrices(lambda: sp.ImmutableMatrix(rows))
-
-
-def partial_derivative(p: "Parser") -> Any:
-    p.i += 2
-    symbol = variable(p, p.argument())
-    order = p.script() if p.take("^") else sp.S.One
-    return derivative(p, [symbol] * _order(p, order), operand(p))
-
-
-def _order(p: "Parser", count: sp.Expr) -> int:
-    if not (count.is_Integer and 0 < count <= 50):
+def _order(p: Reader, count: sp.Expr) -> int:
+    if not (count.is_Integer and 0 < count <= MAX_ORDER):
         p.fail("the order of a derivative must be a small whole number", p.i - 1)
     return int(count)
 
 
-COMMANDS: dict[str, Callable[["Parser"], Any]] = {
-    r"\frac": fraction,
-    r"\sqrt": root,
-    r"\binom": binomial,
-    r"\sum": series,
-    r"\prod": series,
-    r"\lim": limit,
-    r"\int": integral,
+def _derivative(p: Reader, variables: list[sp.Symbol], body: Formula) -> sp.Expr:
+    """Nobody writes ∂ ln Z/∂β for 0. If it vanishes, Z is a function in disguise."""
+    value = close(sp.Derivative(p.scalar(body), *variables))
+    others = body.free_symbols - set(variables)
+    if value == 0 and (others or not body.free_symbols >= set(variables)) and not body.is_number:
+        suspects = ", ".join(sorted(map(str, others or body.free_symbols)))
+        p.fail(
+            f"this derivative is 0 only if {suspects} is a symbol and not a function; "
+            "declare what it stands for",
+            p.i - 1,
+        )
+    return value
+
+
+def _root(p: Reader) -> sp.Expr:
+    degree = p.scalar(p.single(p.bracketed())) if p.peek() == "[" else sp.Integer(2)
+    if p.peek().isdigit() and p.peek(1).isdigit():
+        p.fail("TeX takes one digit only; put the number in braces")
+    return p.power(p.scalar(p.argument()), 1 / degree, p.i - 1)
+
+
+def _binomial(p: Reader) -> sp.Expr:
+    n = p.factorial_argument(p.argument())
+    k = p.factorial_argument(p.argument())
+    return sp.binomial(n, k)
+
+
+def _running_symbol(p: Reader, name: Name, **assumptions: bool) -> sp.Symbol:
+    """The declared symbol of this name, or else a new one."""
+    fresh = sp.Symbol(str(name).lstrip("\\"), **assumptions)
+    return _variable(p, p.scope.meanings.get(name, fresh))
+
+
+def _lower_limit(p: Reader, separator: str) -> tuple[Name, slice]:
+    r"""Pass the `_{k=0}` of a sum or the `_{x \to 0}` of a limit, and find its two parts."""
+    p.expect("_")
+    end = group_end(p.tokens, p.i)
+    reading = read_name(p.tokens, p.i + 1)
+    is_closed = p.peek() == "{" and reading.end < end <= len(p.tokens)
+    if not is_closed or p.tokens[reading.end].text != separator:
+        p.fail(f"expected a symbol, {separator} and a value")
+    p.i = end
+    return reading.name, slice(reading.end + 1, end - 1)
+
+
+def _body(p: Reader, name: Name, symbol: sp.Symbol, read: Callable[[], Formula]) -> sp.Expr:
+    outer, p.scope = p.scope, p.scope.binding(name, symbol)
+    body = p.scalar(read())
+    p.scope = outer
+    return body
+
+
+def _sum_or_product(p: Reader) -> sp.Expr:
+    kind = sp.Sum if p.peek(-1) == r"\sum" else sp.Product
+    high = p.script() if p.take("^") else None
+    name, start = _lower_limit(p, "=")
+    if high is None:
+        p.expect("^")
+        high = p.script()
+    low = p.scalar(p.part(start))
+    index = _running_symbol(p, name, integer=True)
+    body = _body(p, name, index, p.term)
+    total = kind(body, (index, low, high))
+    is_short = (high - low).is_Integer and high - low < MAX_WRITTEN_TERMS
+    return close(total) if is_short and not body.has(sp.Sum, sp.Product) else total
+
+
+def _limit(p: Reader) -> sp.Expr:
+    name, target = _lower_limit(p, r"\to")
+    symbol = _running_symbol(p, name, real=True)
+    ending = spelling(p.tokens[target])[-2:]
+    if ending in ("^+", "^-"):
+        caret = max(i for i in range(target.start, target.stop) if p.tokens[i].text == "^")
+        point, direction = p.scalar(p.part(slice(target.start, caret))), ending[1]
+    else:
+        point = p.scalar(p.part(target))
+        direction = "+" if point.is_infinite else "+-"
+    return sp.Limit(_body(p, name, symbol, p.term), symbol, point, direction)
+
+
+def _own_differential(p: Reader) -> int:
+    """Return the index past the d of this integral. An inner integral takes the first d."""
+    start, inner = p.i, 0
+    while (after := p.differential_ahead()) is None or inner:
+        if not p.peek():
+            p.fail(r"the integral has no differential; with d declared, write \mathrm{d}", start)
+        if after is None:
+            inner += p.peek() == r"\int"
+            p.i += 1
+        else:
+            inner, p.i = inner - 1, after
+    p.i = start
+    return after
+
+
+def _integral(p: Reader) -> sp.Expr:
+    ends = {}
+    while (mark := p.peek()) not in ends and p.take("_", "^"):
+        ends[mark] = p.script()
+    if len(ends) < 2:
+        p.fail("an integral needs both its limits")
+    after_d = _own_differential(p)
+    variable = read_name(p.tokens, after_d)
+    if variable.end > len(p.tokens) or not starts_name(p.tokens[after_d].text):
+        p.fail("expected the variable of integration", after_d)
+    symbol = _running_symbol(p, variable.name, real=True)
+    if p.differential_ahead():  # ∫ dx f
+        p.i = variable.end
+        body = _body(p, variable.name, symbol, p.term)
+    else:  # ∫ f dx
+        p.open_integrals += 1
+        body = _body(p, variable.name, symbol, p.sum)
+        p.open_integrals -= 1
+        if p.differential_ahead() != after_d:
+            p.fail("expected the differential")
+        p.i = variable.end
+    return sp.Integral(body, (symbol, ends["_"], ends["^"]))
+
+
+def _matrix(p: Reader) -> sp.MatrixBase:
+    closing = p.peek(-1).replace("begin", "end")
+    rows = []
+    while True:
+        row = [p.scalar(p.sum())]
+        while p.take("&"):
+            row.append(p.scalar(p.sum()))
+        rows.append(row)
+        if not p.take(NEW_ROW) or p.peek() == closing:
+            break
+    p.expect(closing)
+    return p.with_matrices(lambda: sp.ImmutableMatrix(rows))
+
+
+COMMANDS: dict[str, Callable[[Reader], Formula]] = {
+    r"\frac": _fraction,
+    r"\partial": _partial_derivative,
+    r"\sqrt": _root,
+    r"\binom": _binomial,
+    r"\sum": _sum_or_product,
+    r"\prod": _sum_or_product,
+    r"\lim": _limit,
+    r"\int": _integral,
     r"\infty": lambda _: sp.oo,
+    r"\begin{matrix}": _matrix,
+    r"\begin{pmatrix}": _matrix,
+    r"\begin{bmatrix}": _matrix,
 }
-COMMANDS |= {rf"\begin{{{name}}}": matrix for name in ("pmatrix", "bmatrix", "matrix")}

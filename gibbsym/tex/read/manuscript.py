@@ -1,265 +1,290 @@
 """The labelled equations of a .tex file."""
 
 import difflib
+import itertools
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from gibbsym.errors import ParseError
+import sympy as sp
+
+from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.tex.read.macros import Macros
 from gibbsym.tex.read.parser import read
-from gibbsym.tex.read.symbols import Name, argument_end, declare, read_name, spelling, starts_name
-from gibbsym.tex.read.tokens import MAX_LENGTH, Misread, Token, cleaned, group_end, raw_tokens
+from gibbsym.tex.read.reader import Formula
+from gibbsym.tex.read.symbols import (
+    Declarations,
+    Name,
+    argument_end,
+    declare,
+    read_name,
+    starts_name,
+)
+from gibbsym.tex.read.tokens import NEW_ROW, Gap, Misread, Token, cleaned, outermost, raw_tokens
 
 _ENVIRONMENT = re.compile(
-    r"\\begin\{((equation|align|multline|gather|eqnarray|flalign)\*?)\}(.*?)\\end\{\1\}", re.DOTALL
+    r"\\begin\{(?P<name>(?P<kind>equation|align|multline|gather|eqnarray|flalign)\*?)\}"
+    r"(?P<body>.*?)\\end\{(?P=name)\}",
+    re.DOTALL,
 )
-_DEFINING = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\def", r"\DeclareMathOperator")
-_RELATIONS = {"=": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
-_NEARLY = (r"\approx", r"\simeq")
-_LOOSE = (*_NEARLY, r"\sim", r"\propto")
-_OPENING, _CLOSING = ("{", r"\begin"), ("}", r"\end")
+_LABEL = re.compile(r"\\label\s*\{([^}]*)\}")
+_EXACT = {"=": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
+_TO_AN_ORDER = (r"\approx", r"\simeq")
+_LOOSE = (*_TO_AN_ORDER, r"\sim", r"\propto")
+_OPERATORS = ("+", "-", r"\times", r"\cdot")
 
 
-@dataclass
-class Side:
-    value: Any
-    relation: str | None  # to the side before
-    place: str
+class Side(NamedTuple):
+    """One side of an equation, as it was read."""
+
+    value: Formula
+    relation: str | None  # to the side before, as `verify` spells it
+    place: str  # the file and the line
 
 
-@dataclass
-class Equation:
-    """One labelled equation, or a chain of them. Pass it to `gs.claim` as the printed side."""
+@dataclass(frozen=True)
+class _Source:
+    path: Path
+    text: str
+    meanings: dict[Name, sp.Expr]
 
-    manuscript: "Manuscript"
-    tokens: list[Token]
+    def place(self, offset: int) -> str:
+        line = self.text.count("\n", 0, offset) + 1
+        return f"{self.path}:{line}"
 
-    def sides(self, named: bool = False, to_order: bool = False) -> list[Side]:
-        """Read each side. If `named`, a first side such as Z(λ) only names the rest.
-
-        ≈ is an equation only in a claim that states its order.
-        """
-        tokens, spans = self._spans()
-        parts = []
-        for start, stop in spans:
-            relation, part = tokens[start - 1].text if start else "", tokens[start:stop]
-            if part and part[-1].text == ":" and stop < len(tokens):  # the colon of :=
-                part.pop()
-            parts.append(("=" if to_order and relation in _NEARLY else relation, part))
-        if named and len(parts) > 1 and self._is_name(parts[0][1]):
-            parts = parts[1:]
-        elif named and len(parts) > 1:
-            try:
-                self._side(*parts[0])
-            except ParseError as error:
-                raise ParseError(
-                    f"{error}\nTo leave out the first side, take the equation's .rest"
-                ) from None
-        return [self._side(relation, part) for relation, part in parts]
-
-    def _is_name(self, tokens: list[Token]) -> bool:
-        """One expectation value ⟨…⟩, or a symbol that has no meaning yet: Z, Z(β, h) or ln Z."""
-        texts = [token.text for token in tokens]
-        if texts[:1] == [r"\langle"] and texts.count(r"\rangle") == 1:
-            rest = texts.index(r"\rangle") + 1
-            return rest == len(texts) or (
-                texts[rest] == "_" and argument_end(tokens, rest + 1) == len(texts)
-            )
-        start = int(texts[:1] in ([r"\ln"], [r"\log"]))
-        if len(texts) == start or not starts_name(texts[start]):
-            return False
-        name, end, _ = read_name(tokens, start)
-        value = self.manuscript.symbols.get(name._replace(upper=""))
-        if name.upper.lstrip("-").isdigit() or name.base in ("e", r"\pi"):
-            return False
-        if value is not None:
-            return value.is_Symbol and not (name.upper or start or texts[end:])
-        called = texts[end : end + 1] == ["("] and texts.count(")") == 1 and texts[-1] == ")"
-        return end == len(texts) or called
-
-    def _side(self, relation: str, tokens: list[Token]) -> Side:
-        file = self.manuscript
-        place = file.place((tokens or self.tokens)[0].start)
-        if relation in _LOOSE:
-            raise ParseError(
-                f"{place}: {relation} is no exact relation; give an `order`, or take one .side(i)"
-            )
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
         try:
-            return Side(read(tokens, file.source, file.symbols), _RELATIONS.get(relation), place)
+            yield
         except Misread as error:
-            raise ParseError(f"{file.place(error.offset) if tokens else place}: {error}") from None
+            raise ParseError(f"{self.place(error.offset)}: {error}") from None
 
-    def _spans(self) -> tuple[list[Token], list[tuple[int, int]]]:
-        tokens = cleaned(self.tokens)
-        cuts = [
-            i
-            for i, (t, depth) in enumerate(zip(tokens, _depths(tokens), strict=True))
-            if not depth and t.text in (*_RELATIONS, *_LOOSE)
-        ]
-        return tokens, list(zip([0, *(i + 1 for i in cuts)], [*cuts, len(tokens)], strict=True))
+
+def _relations(tokens: list[Token]) -> list[int]:
+    return [i for i in outermost(tokens) if tokens[i].text in _EXACT or tokens[i].text in _LOOSE]
+
+
+class Equation:
+    r"""One labelled equation of a `Manuscript`, or a chain such as a = b = c.
+
+    Pass it to `claim` as the printed side.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.tex").write_text(r"\begin{equation} 1/Z = 2x = x + x \label{a} \end{equation}")
+    >>> x = sp.Symbol("x")
+    >>> equation = gs.Manuscript("a.tex", [x])["a"]
+    >>> gs.claim("steps", None, equation.rest)
+    steps: proved
+    >>> gs.claim("last side", 2 * x, equation.side(-1))
+    last side: proved
+    """
+
+    def __init__(self, source: _Source, tokens: list[Token], offset: int) -> None:
+        self._source = source
+        self._tokens = tokens
+        self._offset = offset  # where an error points if a side is empty
+        cuts = [-1, *_relations(tokens), len(tokens)]
+        self._spans = [slice(before + 1, after) for before, after in itertools.pairwise(cuts)]
 
     def side(self, index: int) -> "Equation":
-        """Return one side as an equation of its own; −1 is the last."""
-        tokens, spans = self._spans()
-        return Equation(self.manuscript, tokens[slice(*spans[index])])
+        """Return one side as an equation of its own.
+
+        Parameters
+        ----------
+        index : int
+            0 is the first side, and −1 the last.
+        """
+        count = len(self._spans)
+        if not isinstance(index, int) or not -count <= index < count:
+            place = self._source.place(self._offset)
+            raise GibbsymError(f"{place}: there is no side {index!r}, but 0 to {count - 1}")
+        span = self._spans[index]
+        self._require_one_formula([span])
+        return Equation(self._source, self._side_tokens(span), self._offset)
 
     @property
     def rest(self) -> "Equation":
         """The chain without its first side."""
-        tokens, (first, *_) = self._spans()
-        return Equation(self.manuscript, tokens[first[1] + 1 :])
+        self._require_one_formula(self._spans)
+        return Equation(self._source, self._tokens[self._spans[0].stop + 1 :], self._offset)
+
+    def _side_tokens(self, span: slice) -> list[Token]:
+        tokens = self._tokens[span]
+        is_defined = tokens and tokens[-1].text == ":" and span.stop < len(self._tokens)  # by :=
+        return tokens[:-1] if is_defined else tokens
+
+    def _require_one_formula(self, spans: list[slice]) -> None:
+        for span in spans:
+            if start := _second_equation(self._tokens, span):
+                with self._source.locating_errors():
+                    raise Misread(
+                        "another equation may start here; give each a row and a label of its own",
+                        self._source.text,
+                        start.start,
+                    )
+
+    def _read(self, span: slice, to_order: bool) -> Side:
+        tokens = self._side_tokens(span)
+        place = self._source.place(tokens[0].start if tokens else self._offset)
+        relation = self._tokens[span.start - 1].text if span.start else ""
+        if to_order and relation in _TO_AN_ORDER:
+            relation = "="
+        if relation in _LOOSE:
+            raise ParseError(
+                f"{place}: {relation} is no exact relation; give an `order`, or take one .side(i)"
+            )
+        if not tokens:
+            raise ParseError(f"{place}: a side of this equation is empty")
+        with self._source.locating_errors():
+            value = read(tokens, self._source.text, self._source.meanings)
+        return Side(value, _EXACT.get(relation), place)
 
 
-def _depths(tokens: list[Token]) -> Iterator[int]:
-    depth = 0
-    for token in tokens:
-        depth += token.text.startswith(_OPENING)
-        yield depth
-        depth -= token.text.startswith(_CLOSING)
+def read_sides(equation: Equation, skip_name: bool, to_order: bool) -> list[Side]:
+    """Read each side.
+
+    With `skip_name`, a first side such as Z(λ) only names the rest. With `to_order`, ≈ is =.
+    """
+    equation._require_one_formula(equation._spans)
+    first, *others = equation._spans
+    sides = []
+    may_be_name = skip_name and bool(others)
+    if not (may_be_name and _is_name(equation._side_tokens(first), equation._source.meanings)):
+        try:
+            sides.append(equation._read(first, to_order))
+        except ParseError as error:
+            remedy = "\nTo leave out the first side, take the equation's .rest"
+            raise ParseError(f"{error}{remedy if may_be_name else ''}") from None
+    return sides + [equation._read(span, to_order) for span in others]
+
+
+def _second_equation(tokens: list[Token], span: slice) -> Token | None:
+    r"""Find where `a &= b \\ -c &= d` starts anew, which would else be a = b − c = d.
+
+    Only a side between two relations can be the end of one equation and the start of the next.
+    """
+    if span.start == 0 or span.stop >= len(tokens) - 1:
+        return None
+    relation, after = tokens[span.stop : span.stop + 2]
+    parted = [i for i in range(span.start + 1, span.stop) if tokens[i].gap >= Gap.WIDE]
+    if not parted or relation.gap is Gap.BREAK:
+        return None
+    start, before = tokens[parted[-1]], tokens[parted[-1] - 1]
+    if before.text in _OPERATORS:
+        return None
+    if start.gap is Gap.WIDE:  # as in a = b \qquad -1 < x < 1
+        return start if start.text == "-" else None
+    is_left_side = relation.is_aligned or after.is_aligned
+    is_flush_with_first = tokens[0].is_aligned and start.is_aligned and start.text == "-"
+    return start if is_left_side or is_flush_with_first else None
+
+
+def _is_name(tokens: list[Token], meanings: dict[Name, sp.Expr]) -> bool:
+    """Is it one expectation value ⟨…⟩, or a symbol that has no meaning yet: Z, Z(β, h) or ln Z?"""
+    texts = [token.text for token in tokens]
+    if texts[:1] == [r"\langle"] and texts.count(r"\rangle") == 1:
+        end = texts.index(r"\rangle") + 1
+        if texts[end : end + 1] == ["_"]:
+            end = argument_end(tokens, end + 1)
+        return end == len(texts)
+    is_logarithm = texts[:1] in ([r"\ln"], [r"\log"])
+    start = 1 if is_logarithm else 0
+    if start == len(texts) or not starts_name(texts[start]):
+        return False
+    reading = read_name(tokens, start)
+    name, following = reading.name, texts[reading.end :]
+    is_power = name.upper.lstrip("-").isdigit()
+    if is_power or name.base in ("e", r"\pi"):
+        return False
+    if (meaning := meanings.get(name.without_upper)) is not None:
+        return isinstance(meaning, sp.Symbol) and not (name.upper or is_logarithm or following)
+    is_call = following[:1] == ["("] and following[-1] == ")" and texts.count(")") == 1
+    return reading.end == len(texts) or is_call
 
 
 class Manuscript:
-    """A .tex file whose equations may use these symbols. Index it by `\\label`."""
+    r"""The equations of a .tex file. Index it by `\label`, which gives an `Equation`.
 
-    def __init__(self, path: str | Path, symbols: Any) -> None:
-        # Only the math is read, so prose in an older encoding does no harm.
-        self.path, self.source = Path(path), Path(path).read_text("utf-8-sig", "replace")
-        self.symbols: dict[Name, Any] = declare(symbols)
-        self._macros = dict(_definitions(raw_tokens(self.source)))
+    Equations are found in equation, align, multline, gather, flalign and eqnarray. The commands
+    that the file defines are expanded, and `\input` is not followed.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    symbols : list of sympy.Symbol, or dict
+        The symbols that its equations may use, as for `parse_latex`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.tex").write_text(r"\begin{equation} Z = 2\cosh x \label{eq:Z} \end{equation}")
+    >>> x = sp.Symbol("x")
+    >>> paper = gs.Manuscript("a.tex", [x])
+    >>> gs.claim("Z", sp.exp(x) + sp.exp(-x), paper["eq:Z"])
+    Z: proved
+    """
+
+    def __init__(self, path: str | PathLike[str], symbols: Declarations) -> None:
+        try:
+            # Only the math is read, so prose in an older encoding does no harm.
+            text = Path(path).read_text("utf-8-sig", "replace")
+        except OSError as error:
+            raise GibbsymError(f"{path}: the file cannot be read ({error.strerror})") from None
+        self._source = _Source(Path(path), text, declare(symbols))
+        self._macros = Macros(text)
         self._labelled: dict[str, list[list[Token]]] = {}
-        uncommented = re.sub(
-            r"(\\.)|%.*", lambda m: m.group(1) or " " * len(m.group()), self.source
-        )
-        for match in _ENVIRONMENT.finditer(uncommented):
-            tokens = raw_tokens(self.source, *match.span(3))
-            whole = match.group(2) in ("equation", "multline")
-            for statement in [tokens] if whole else _statements(tokens):
-                for i in (i for i, token in enumerate(statement) if token.text == r"\label"):
-                    label = re.match(
-                        r"\\label\s*\{([^}]*)\}", self.source[statement[i].start :][:500]
-                    )
-                    self._labelled.setdefault(label.group(1) if label else "", []).append(statement)
-
-    def place(self, offset: int) -> str:
-        return f"{self.path}:{self.source.count(chr(10), 0, offset) + 1}"
+        for statement in _statements(text):
+            for token in statement:
+                if token.text == r"\label" and (label := _LABEL.match(text, token.start)):
+                    self._labelled.setdefault(label[1], []).append(statement)
 
     def __getitem__(self, label: str) -> Equation:
+        source = self._source
         if label not in self._labelled:
-            close = difflib.get_close_matches(label, self._labelled, 1)
-            raise ParseError(
-                f"{self.path} has no equation labelled {label!r}"
-                + (f"; did you mean {close[0]!r}?" if close else "")
-            )
-        first, *others = self._labelled[label]
+            close = difflib.get_close_matches(str(label), self._labelled, 1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise ParseError(f"{source.path} has no equation labelled {label!r}{hint}")
+        tokens, *others = self._labelled[label]
         if others:
-            raise ParseError(f"{self.place(others[0][0].start)}: the label {label!r} is used twice")
-        return Equation(self, self._expanded(first))
-
-    def _expanded(self, tokens: list[Token]) -> list[Token]:
-        """Expand the file's own commands. Their tokens keep the place at which they are used."""
-        pending, result = tokens[::-1], []
-        for _ in range(MAX_LENGTH):
-            if not pending or len(pending) > MAX_LENGTH:
-                break
-            token = pending.pop()
-            if token.text not in self._macros:
-                result.append(token)
-                continue
-            count, body = self._macros[token.text]
-            if count is None:
-                raise ParseError(
-                    f"{self.place(token.start)}: "
-                    f"{token.text} has an optional argument or several definitions"
-                )
-            arguments = [_pop_argument(pending) for _ in range(count)]
-            expansion, parameter = [], False
-            for before, part in zip([None, *body], body, strict=False):
-                if parameter and part.text.isdigit() and 0 < int(part.text) <= count:
-                    expansion += arguments[int(part.text) - 1]
-                elif part.text != "#":
-                    # Digits must stay adjacent to each other, and to nothing else.
-                    run = (
-                        before
-                        and before.text in "0123456789."
-                        and part.start == before.start + 1
-                        and expansion
-                    )
-                    expansion.append(
-                        Token(part.text, expansion[-1].start + 1 if run else token.start)
-                    )
-                parameter = part.text == "#"
-            pending += expansion[::-1]
-        if pending:
-            raise ParseError(
-                f"{self.place(tokens[0].start)}: the commands of this equation expand without end"
-            )
-        return result
+            place = source.place(others[0][0].start)
+            raise ParseError(f"{place}: the label {label!r} is used twice")
+        with source.locating_errors():
+            return Equation(source, cleaned(self._macros.expanded(tokens)), tokens[0].start)
 
 
-def _pop_argument(pending: list[Token]) -> list[Token]:
-    taken, depth = [], 0
-    while pending:
-        taken.append(pending.pop())
-        if (depth := depth + (taken[-1].text == "{") - (taken[-1].text == "}")) <= 0:
-            break
-    return taken[1:-1] if len(taken) > 1 else taken
-
-
-def _definitions(tokens: list[Token]) -> Iterator[tuple[str, tuple[int | None, list[Token]]]]:
-    seen = set()
-    for start in (i for i, token in enumerate(tokens[:-2]) if token.text in _DEFINING):
-        i = start + 1 + (tokens[start + 1].text == "*")
-        end = group_end(tokens, i)
-        name = spelling(tokens[i:end])
-        opening = next(
-            (j for j in range(end, min(end + 40, len(tokens))) if tokens[j].text == "{"), None
-        )
-        if opening is None:
+def _statements(text: str) -> Iterator[list[Token]]:
+    """Yield the raw tokens of each displayed equation or chain."""
+    # Comments become spaces, so that offsets hold. An escaped \% starts none.
+    uncommented = re.sub(r"(\\.)|%.*", lambda match: match[1] or " " * len(match[0]), text)
+    for environment in _ENVIRONMENT.finditer(uncommented):
+        tokens = raw_tokens(text, *environment.span("body"))
+        if environment["kind"] in ("equation", "multline"):
+            yield tokens
             continue
-        signature = spelling(tokens[end:opening])
-        body = tokens[opening : group_end(tokens, opening)]
-        simple = re.fullmatch(r"\[(\d)\]|(?:#(\d))*", signature)
-        count = (
-            int(simple.group(1) or simple.group(2) or 0) if simple and name not in seen else None
-        )
-        operator = tokens[start].text == r"\DeclareMathOperator"
-        seen.add(name)
-        body = [Token(r"\operatorname", body[0].start), *body] if operator else body[1:-1]
-        yield name, (count, [token for token in body if token.text != r"\ensuremath"])
+        ends = [i for i in outermost(tokens) if tokens[i].text == NEW_ROW]
+        # Each row keeps the \\ before it, since a skip such as [2pt] belongs to that.
+        statement, *rows = (tokens[a:b] for a, b in itertools.pairwise([0, *ends, len(tokens)]))
+        for row in rows:
+            if _starts_statement(cleaned(row), statement):
+                yield statement
+                statement = []
+            statement += row
+        yield statement
 
 
-def _statements(tokens: list[Token]) -> list[list[Token]]:
-    """Split rows into statements. A row continues the last one unless it has a left-hand side."""
-    rows: list[list[Token]] = [[]]
-    for token, depth in zip(tokens, _depths(tokens), strict=True):
-        rows[-1].append(token)
-        if token.text == "\\\\" and not depth:
-            rows.append([])
-    statements: list[list[Token]] = []
-    for row in rows:
-        plain = cleaned(rows[0][-1:] + row if statements else row)
-        relations = [
-            i
-            for i, (t, d) in enumerate(zip(plain, _depths(plain), strict=True))
-            if not d and t.text in (*_RELATIONS, *_LOOSE)
-        ]
-        dangling = (
-            bool(statements)
-            and cleaned(statements[-1])[-1:]
-            and cleaned(statements[-1])[-1].text in ("+", "-", "=", r"\times", r"\cdot")
-        )
-        aligned_first = (
-            next((t.text for t in row if t.text not in (r"\nonumber", r"\notag")), "") == "&"
-        )
-        fresh = (
-            relations
-            and relations[0] > 0
-            and not dangling
-            and not (aligned_first and plain[0].text in ("+", "-", r"\times", r"\cdot"))
-        )
-        if fresh or not statements:
-            statements.append([])
-        statements[-1] += row
-    return statements
+def _starts_statement(row: list[Token], before: list[Token]) -> bool:
+    """A row continues the statement before it, unless it has a left-hand side."""
+    relations = _relations(row)
+    if not relations or relations[0] == 0:
+        return False
+    if row[0].is_aligned and row[0].text in _OPERATORS:
+        return False
+    is_dangling = any(last.text in ("=", *_OPERATORS) for last in cleaned(before)[-1:])
+    return not is_dangling

@@ -1,107 +1,150 @@
 """Reading the declared symbols, however their indices are typed."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 
+from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import symbols_of
 from gibbsym.tex import names
 from gibbsym.tex.read.tokens import Token, cleaned, group_end, raw_tokens
 
+#: Symbols, known by their names; or a dict of LaTeX for symbols, or of meanings for LaTeX.
+Declarations: TypeAlias = (
+    sp.Symbol | Iterable[sp.Symbol] | Mapping[sp.Symbol, str] | Mapping[str, ExprLike]
+)
+
 _FONTS = (r"\mathrm", r"\rm", r"\it", r"\operatorname")
-_TRANSPARENT = ("{", "}", *_FONTS)
 _ACCENTS = tuple("\\" + accent for accent in names.ACCENTS)
-_LETTERS = {"\\" + name for name in names.GREEK}
+_UNSPELT = {"{", "}", *_FONTS}
+_NAME_STARTS = {r"\mathrm", r"\rm", *_ACCENTS, *("\\" + name for name in names.GREEK)}
+_ACCENTED = re.compile(rf"^(\\(?:{'|'.join(names.ACCENTS)}))(.+)")
 
 
 class Name(NamedTuple):
+    """A symbol as it looks on the page, without braces and fonts."""
+
     base: str
     primes: int = 0
     lower: str = ""
     upper: str = ""
 
+    @property
+    def without_upper(self) -> "Name":
+        """The name that is left if the superscript is a power."""
+        return self._replace(upper="")
+
     def __str__(self) -> str:
-        scripts = (f"{mark}{{{part}}}" for mark, part in zip("_^", self[2:], strict=True) if part)
-        base = re.sub(rf"^(\\(?:{'|'.join(names.ACCENTS)}))(.+)", r"\1{\2}", self.base)
-        return base + "'" * self.primes + "".join(scripts)
+        math = _ACCENTED.sub(r"\1{\2}", self.base) + "'" * self.primes
+        if self.lower:
+            math += f"_{{{self.lower}}}"
+        if self.upper:
+            math += f"^{{{self.upper}}}"
+        return math
 
 
 class Reading(NamedTuple):
+    """A name, and where its tokens are."""
+
     name: Name
     end: int
-    upper: slice | None  # the tokens of a superscript, which may be an index or a power
+    lower: slice | None
+    upper: slice | None  # an index or a power
 
 
 def starts_name(text: str) -> bool:
-    return (
-        (len(text) == 1 and text.isalpha())
-        or text in _LETTERS
-        or text in _ACCENTS
-        or text in _FONTS[:2]
-    )
+    """Can a symbol start with this token?"""
+    return (len(text) == 1 and text.isalpha()) or text in _NAME_STARTS
 
 
 def spelling(tokens: list[Token]) -> str:
-    return "".join(token.text for token in tokens if token.text not in _TRANSPARENT)
+    """Return the tokens' text, without braces and fonts."""
+    return "".join(token.text for token in tokens if token.text not in _UNSPELT)
 
 
 def argument_end(tokens: list[Token], i: int) -> int:
-    """The end of a script's argument, which may be `\\mathrm{eff}` without braces."""
-    prefixed = i < len(tokens) and tokens[i].text in (*_FONTS, *_ACCENTS)
-    return argument_end(tokens, i + 1) if prefixed else group_end(tokens, i)
+    r"""Return the end of a script's argument, which may be `\mathrm{eff}` without braces."""
+    while i < len(tokens) and (tokens[i].text in _FONTS or tokens[i].text in _ACCENTS):
+        i += 1
+    return group_end(tokens, i)
 
 
 def read_name(tokens: list[Token], i: int) -> Reading:
+    """Read the letter at i, with its accent, primes and scripts in any order."""
     end = argument_end(tokens, i)
-    base, primes, lower, upper = spelling(tokens[i:end]), 0, None, None
+    base, primes = spelling(tokens[i:end]), 0
+    lower = upper = None
     while end < len(tokens):
         mark = tokens[end].text
-        stop = argument_end(tokens, end + 1)
-        script = [t for t in tokens[end + 1 : stop] if t.text not in "{}"]
         if mark == "'":
-            primes, stop = primes + 1, end + 1
+            primes, end = primes + 1, end + 1
         elif mark == "_" and lower is None:
-            lower = spelling(script)
+            lower = slice(end + 1, argument_end(tokens, end + 1))
+            end = lower.stop
         elif mark == "^" and upper is None:
-            leading = next((n for n, t in enumerate(script) if t.text != r"\prime"), len(script))
-            primes += leading
-            if leading < len(script) or not script:
-                upper = slice(end + 2 + leading, stop - 1) if leading else slice(end + 1, stop)
+            script = slice(end + 1, argument_end(tokens, end + 1))
+            count, upper = _after_primes(tokens, script)
+            primes, end = primes + count, script.stop
         else:
             break
-        end = stop
-    return Reading(
-        Name(base, primes, lower or "", spelling(tokens[upper]) if upper else ""), end, upper
-    )
+    below, above = (spelling(tokens[where]) if where else "" for where in (lower, upper))
+    return Reading(Name(base, primes, below, above), end, lower, upper)
+
+
+def _after_primes(tokens: list[Token], script: slice) -> tuple[int, slice | None]:
+    r"""Count the primes that start a superscript such as {\prime 2}, and find the rest."""
+    texts = [token.text for token in tokens[script] if token.text not in "{}"]
+    count = next((n for n, text in enumerate(texts) if text != r"\prime"), len(texts))
+    if not count:
+        return 0, script
+    if count == len(texts):
+        return count, None
+    return count, slice(script.start + 1 + count, script.stop - 1)
+
+
+def names_in_index(tokens: list[Token]) -> Iterator[Name]:
+    r"""Yield the symbols in an index such as {j+1}. An upright word, as in J_{\rm in}, has none."""
+    i = 0
+    while i < len(tokens) and tokens[i].text != r"\rm":
+        if tokens[i].text == r"\mathrm":
+            i = argument_end(tokens, i)
+            continue
+        if starts_name(tokens[i].text):
+            yield read_name(tokens, i).name.without_upper
+        i += 1
 
 
 def _name_of(math: str) -> Name | None:
     tokens = cleaned(raw_tokens(math))
     if tokens and tokens[0].text == "{":  # as in {r'}^{a}
-        tokens = tokens[1 : (end := group_end(tokens, 0)) - 1] + tokens[end:]
-    reading = read_name(tokens, 0) if tokens else None
-    return reading.name if reading and reading.end == len(tokens) else None
+        end = group_end(tokens, 0)
+        tokens = tokens[1 : end - 1] + tokens[end:]
+    if not tokens:
+        return None
+    reading = read_name(tokens, 0)
+    return reading.name if reading.end == len(tokens) else None
 
 
-def declare(symbols: Iterable[sp.Symbol] | Mapping[Any, Any] | sp.Symbol) -> dict[Name, sp.Expr]:
-    """A list declares symbols by name. A dict gives LaTeX for symbols, or meanings for LaTeX."""
-    pairs: list[tuple[str, sp.Expr]] = []
-    listed = [symbols] if isinstance(symbols, sp.Symbol) else symbols
-    for key in listed:
-        value = listed[key] if isinstance(listed, Mapping) else None
-        if isinstance(key, sp.Symbol):
-            pairs.append((value or names.symbol(key.name), key))
-        elif isinstance(key, str) and value is not None:
-            pairs.append((key if _name_of(key) else names.symbol(key), exact(value)))
-        else:
-            raise GibbsymError(
-                f"declare SymPy symbols, or a dict from LaTeX to expressions; got {key!r}"
-            )
-    symbols_of(*(value for _, value in pairs))
+def _math_and_meaning(key: object, value: object) -> tuple[str, sp.Expr]:
+    if isinstance(key, sp.Symbol) and isinstance(value, str | None):
+        return value or names.symbol(key.name), key
+    if isinstance(key, str) and value is not None:
+        return key if _name_of(key) else names.symbol(key), exact(value)
+    raise GibbsymError(f"declare SymPy symbols, or a dict from LaTeX to expressions; got {key!r}")
+
+
+def declare(symbols: Declarations) -> dict[Name, sp.Expr]:
+    """Return what each name means."""
+    if isinstance(symbols, Mapping):
+        pairs = [_math_and_meaning(key, value) for key, value in symbols.items()]
+    else:
+        listed = symbols if isinstance(symbols, Iterable) else [symbols]
+        pairs = [_math_and_meaning(key, None) for key in listed]
+    symbols_of(*(value for _, value in pairs))  # refuses twins, and symbols that are not real
     table: dict[Name, sp.Expr] = {}
     for math, value in pairs:
         if (name := _name_of(math)) is None:

@@ -1,29 +1,49 @@
 """LaTeX math as tokens, without what only affects its looks."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 from gibbsym.errors import ParseError
 from gibbsym.tex.names import greek_name
 
+MAX_LENGTH = 200_000
+NEW_ROW = "\\\\"
+TIMES = (r"\cdot", r"\times", "*")
+
 _TOKEN = re.compile(r"%[^\n]*|\\[A-Za-z]+|\\.|\S", re.DOTALL)
-_SIZES = {
-    "\\" + size + side for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
+_ROW_SKIP = re.compile(r"\[-?[\d.]+(pt|ex|em|mm|cm)\]")  # as in \\[2pt]
+_LONGEST_ROW_SKIP = 12
+_EXCERPT_BEFORE, _EXCERPT_AFTER = 60, 30  # characters that an error shows about its place
+
+
+class Gap(IntEnum):
+    """What parts a token from the one before it."""
+
+    NONE = 0
+    THIN = 1
+    WIDE = 2
+    BREAK = 3  # a new row, or a new column of equations
+
+
+_SPACES = dict.fromkeys([r"\,", r"\;", r"\:", "\\ ", "\\\n", "~", r"\thinspace"], Gap.THIN)
+_SPACES |= dict.fromkeys([r"\quad", r"\qquad"], Gap.WIDE)
+# Each command that sizes a delimiter, and whether it says that this is a left or a right one.
+_SIZES = {r"\left": "l", r"\right": "r"} | {
+    "\\" + size + ending: ending.strip("m")
+    for size in ("big", "Big", "bigg", "Bigg")
+    for ending in ("", "l", "r", "m")
 }
-_LOOKS = _SIZES | {"&", "\\\\", r"\!", r"\displaystyle", r"\textstyle", r"\limits", r"\nolimits"}
-_LOOKS |= {r"\nonumber", r"\notag", r"\allowbreak", r"\middle"}
-_SPACES = {r"\,", r"\;", r"\:", "\\ ", "\\\n", "~", r"\quad", r"\qquad", r"\thinspace"}
-_WITH_ARGUMENT = {
-    r"\tag",
-    r"\label",
-    r"\hspace",
-    r"\vspace",
-    r"\phantom",
-    r"\vphantom",
-    r"\hphantom",
-}
-_ROWS = ("split", "aligned", "gathered", "multlined")
-_SAME = {
+_IGNORED = {
+    r"\!", r"\displaystyle", r"\textstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag",
+    r"\allowbreak", r"\middle",
+}  # fmt: skip
+_IGNORED_WITH_ARGUMENT = {
+    r"\tag", r"\label", r"\hspace", r"\vspace", r"\phantom", r"\vphantom", r"\hphantom",
+}  # fmt: skip
+_ROW_ENVIRONMENTS = ("split", "aligned", "gathered", "multlined")
+_SYNONYMS = {
     r"\dfrac": r"\frac", r"\tfrac": r"\frac", r"\cfrac": r"\frac", r"\dbinom": r"\binom",
     r"\tbinom": r"\binom", r"\lbrack": "[", r"\rbrack": "]", r"\lbrace": r"\{", r"\rbrace": r"\}",
     r"\vert": "|", r"\ast": "*", r"\leq": r"\le", r"\geq": r"\ge", r"\leqslant": r"\le",
@@ -32,69 +52,136 @@ _SAME = {
     r"\textrm": r"\mathrm", r"\text": r"\mathrm", r"\mathit": r"\mathrm", "−": "-", "·": r"\cdot",
     "×": r"\times", "≤": r"\le", "≥": r"\ge", "′": "'", "∞": r"\infty", "∂": r"\partial",
 }  # fmt: skip
-MAX_LENGTH = 200_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Token:
+    """A character or a command, with its offset in the source and the layout before it."""
+
     text: str
     start: int
-    spaced: int = 0  # 1 if an explicit space stands before it, and 2 if a wide one does
+    gap: Gap = Gap.NONE
+    is_aligned: bool = False  # it follows an &, or its row is centred on its own
+    is_sized: bool = False  # it follows \left, \big or the like
 
 
 class Misread(ParseError):
-    """Points at a place in the text."""
+    """An error that points at a place in the source."""
 
     def __init__(self, problem: str, source: str, offset: int) -> None:
-        first = max(source.rfind("\n", 0, offset) + 1, offset - 60)
-        excerpt = source[first : offset + 30].split("\n")[0].replace("\t", " ")
+        line_start = source.rfind("\n", 0, offset) + 1
+        first = max(line_start, offset - _EXCERPT_BEFORE)
+        excerpt = source[first : offset + _EXCERPT_AFTER].split("\n")[0].replace("\t", " ")
         super().__init__(f"{problem}\n    {excerpt}\n    {' ' * (offset - first)}^")
         self.offset = offset
 
 
 def raw_tokens(source: str, start: int = 0, end: int | None = None) -> list[Token]:
+    """Split the source between two offsets as TeX does, and drop its comments."""
     found = _TOKEN.finditer(source, start, len(source) if end is None else end)
     return [Token(match.group(), match.start()) for match in found if match.group()[0] != "%"]
 
 
+def joined(tokens: list[Token]) -> str:
+    """Return the tokens' text, without spaces."""
+    return "".join(token.text for token in tokens)
+
+
 def group_end(tokens: list[Token], i: int) -> int:
-    """Return the index just past the token or braced group at i."""
+    """Return the index just past the token or braced group at i; past the end if it is open."""
     depth = 0
     for j in range(i, len(tokens)):
-        if (depth := depth + (tokens[j].text == "{") - (tokens[j].text == "}")) <= 0:
+        depth += (tokens[j].text == "{") - (tokens[j].text == "}")
+        if depth <= 0:
             return j + 1
     return len(tokens) + 1
 
 
+def outermost(tokens: list[Token]) -> Iterator[int]:
+    """Yield the indices of the tokens that stand outside all braces and environments."""
+    depth = 0
+    for i, token in enumerate(tokens):
+        depth += token.text.startswith(("{", r"\begin"))
+        if not depth:
+            yield i
+        depth -= token.text.startswith(("}", r"\end"))
+
+
 def cleaned(tokens: list[Token]) -> list[Token]:
-    """Drop spacing, sizes, alignment and tags. A sized bar becomes \\lvert or \\rvert."""
-    result: list[Token] = []
-    i, spaced, side, matrices = 0, 0, "", 0
-    while i < len(tokens):
-        text, start = tokens[i].text, tokens[i].start
-        i += 1
-        if text in (r"\begin", r"\end"):
-            end = group_end(tokens, i)
-            name, i = "".join(t.text for t in tokens[i + 1 : end - 1]), end
-            if name not in _ROWS:
-                matrices += 1 if text == r"\begin" else -1
-                result.append(Token(f"{text}{{{name}}}", start))
-        elif text in _WITH_ARGUMENT:
-            i = group_end(tokens, i + (i < len(tokens) and tokens[i].text == "*"))
-        elif text in (r"\left", r"\right") or text in _SIZES:
-            side = {"t": "l" if text == r"\left" else "r", "l": "l", "r": "r"}.get(text[-1], "")
-            i += i < len(tokens) and tokens[i].text == "."
-        elif text in _SPACES:
-            spaced = max(spaced, 1 + text.endswith("quad"))
-        elif text == "\\\\" and not matrices:
-            skip = re.match(
-                r"\[-?[\d.]+(pt|ex|em|mm|cm)\]", "".join(t.text for t in tokens[i : i + 12])
-            )
-            i, spaced = i + (len(skip.group()) if skip else 0), 1
-        elif text not in _LOOKS or (matrices and text in ("&", "\\\\")):
-            text = _SAME.get(text, text)
-            text = rf"\{side}vert" if text == "|" and side else text
-            greek = greek_name(text) if len(text) == 1 else None
-            result.append(Token(f"\\{greek}" if greek else text, start, spaced))
-            spaced, side = 0, ""
-    return result
+    r"""Turn spacing, sizes and alignment into fields of the next token, and drop tags.
+
+    Synonyms get one spelling, `\begin{name}` is one token, and a sized bar is \lvert or \rvert.
+    """
+    return _Cleaner(tokens).run()
+
+
+class _Cleaner:
+    def __init__(self, tokens: list[Token]) -> None:
+        self.tokens = tokens
+        self.i = 0
+        self.kept: list[Token] = []
+        self.open_matrices = 0
+        self.is_gathered = False
+        self.ampersands = 0  # in this row
+        # The layout since the last token that was kept.
+        self.gap = Gap.NONE
+        self.is_aligned = False
+        self.side: str | None = None
+
+    def run(self) -> list[Token]:
+        while self.i < len(self.tokens):
+            token = self.tokens[self.i]
+            self.i += 1
+            if token.text in (r"\begin", r"\end"):
+                self._environment(token)
+            elif token.text in _IGNORED_WITH_ARGUMENT:
+                self._skip("*")
+                self.i = group_end(self.tokens, self.i)
+            elif token.text in _SIZES:
+                self.side = _SIZES[token.text]
+                self._skip(".")  # the invisible delimiter
+            elif token.text in _SPACES:
+                self.gap = max(self.gap, _SPACES[token.text])
+            elif token.text == NEW_ROW and not self.open_matrices:
+                self._new_row()
+            elif token.text == "&" and not self.open_matrices:
+                self._ampersand()
+            elif token.text not in _IGNORED:
+                self._keep(token.text, token.start)
+        return self.kept
+
+    def _skip(self, text: str) -> None:
+        if self.i < len(self.tokens) and self.tokens[self.i].text == text:
+            self.i += 1
+
+    def _environment(self, command: Token) -> None:
+        start, self.i = self.i, group_end(self.tokens, self.i)
+        name = joined(self.tokens[start + 1 : self.i - 1])
+        is_opening = command.text == r"\begin"
+        if name in _ROW_ENVIRONMENTS:
+            self.is_gathered = is_opening and name == "gathered"
+        else:
+            self.open_matrices += 1 if is_opening else -1
+            self._keep(f"{command.text}{{{name}}}", command.start)
+
+    def _new_row(self) -> None:
+        if skip := _ROW_SKIP.match(joined(self.tokens[self.i : self.i + _LONGEST_ROW_SKIP])):
+            self.i += len(skip.group())
+        self.gap, self.ampersands = Gap.BREAK, 0
+
+    def _ampersand(self) -> None:
+        """As in amsmath, the first & aligns within an equation, and the second starts another."""
+        self.ampersands += 1
+        self.is_aligned = True
+        if self.ampersands % 2 == 0:
+            self.gap = Gap.BREAK
+
+    def _keep(self, text: str, start: int) -> None:
+        text = _SYNONYMS.get(text, text)
+        if text == "|" and self.side:
+            text = rf"\{self.side}vert"
+        elif len(text) == 1 and not text.isascii() and (name := greek_name(text)):
+            text = "\\" + name
+        is_aligned = self.is_aligned or self.is_gathered
+        self.kept.append(Token(text, start, self.gap, is_aligned, self.side is not None))
+        self.gap, self.is_aligned, self.side = Gap.NONE, False, None

@@ -1,237 +1,197 @@
 """Formulas that fit a column: repeated parts named once, and long sums broken."""
 
-import itertools
-import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from numbers import Real
+from typing import Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 import sympy as sp
 
-from gibbsym.errors import GibbsymError
+from gibbsym.aliases import ArrayLike
+from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.exact.trees import BINDERS, entries_of, nodes, size
 from gibbsym.tex import names
-from gibbsym.tex.write.printer import Printer, signed_terms, split_fraction
+from gibbsym.tex.write.abbreviations import Abbreviations, rebuilt
+from gibbsym.tex.write.order import signed_terms, split_fraction
+from gibbsym.tex.write.printer import Printer, Verbatim
 from gibbsym.tex.write.width import width as measure
 
+#: A left-hand side in LaTeX, and an expression or a matrix.
+Line: TypeAlias = tuple[str, sp.Expr | sp.MatrixBase]
+
+# Widths, in letters.
 MIN_WIDTH = 30
-NAMED_SIZE = 12  # a repeated part this large gets a name; a repeated root always does
-Line = tuple[str, sp.Expr]
+_MIN_LABEL = 5
+_EQUALS = 5  # the sign, with some slack for the estimate
+_ROUND_A_MATRIX = 8
+_SIGN = 2
+_INDENT_AND_SIGN = 4
+# A matrix is written as one if it has at most so many operations and entries.
+_SIMPLE_OPERATIONS, _SIMPLE_ENTRIES = 40, 64
+_MAX_OPERATIONS_PER_LETTER = 20  # a larger formula cannot fit, so it is not even printed
+# In a product of at least so many factors, all of them this small, half are named together.
+_MANY_FACTORS, _SMALL_FACTOR = 4, 5
+_NESTS = (list, tuple, np.ndarray, sp.MatrixBase)
 
 
-def _rebuilt(node: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.Expr:
-    if tuple(arguments) == node.args:
-        return node
-    return (
-        node.func(*arguments, evaluate=False)
-        if node.is_Function and len(arguments) == 1
-        else node.func(*arguments)
-    )
+@runtime_checkable
+class HasMatrix(Protocol):
+    """An operator, or anything else that is typeset as its matrix."""
+
+    def matrix(self) -> sp.MatrixBase:
+        """Return the exact matrix."""
 
 
-def _is_whole_power(node: sp.Basic) -> bool:
-    return bool(node.is_Pow and node.exp.is_Integer)
+def independent_entries(
+    name: str, value: sp.Expr | sp.MatrixBase, plain: bool = False
+) -> list[Line]:
+    """Return a scalar as one line, and a matrix by its nonzero entries; half if it is symmetric.
 
-
-class Abbreviations:
-    """Names for the parts of some formulas. `definitions` maps each new symbol to its meaning."""
-
-    def __init__(self, exprs: Sequence[sp.Expr], taken: Sequence[str] = ()) -> None:
-        self.definitions: dict[sp.Symbol, sp.Expr] = {}
-        self._symbols: dict[sp.Expr, sp.Symbol] = {}
-        self._taken = {names.symbol(n.name) for n in nodes(exprs) if n.is_Symbol}
-        self._taken |= {re.sub(r"_(\w)", r"_{\1}", math) for math in taken}
-        self.exprs = list(exprs)
-
-    def name(self, expr: sp.Expr, letter: str = "A") -> sp.Symbol:
-        if expr not in self._symbols:
-            fresh = (f"{letter}_{n}" for n in itertools.count(1))
-            name = next(name for name in fresh if names.symbol(name) not in self._taken)
-            self._taken.add(names.symbol(name))
-            self._symbols[expr] = sp.Symbol(name, positive=True)
-            self.definitions[self._symbols[expr]] = expr
-        return self._symbols[expr]
-
-    def name_repeats(self) -> None:
-        parts = nodes(self.exprs, (*BINDERS, sp.Derivative))
-        uses = Counter(self.exprs)
-        written = Counter(self.exprs)
-        for node in reversed(parts):
-            uses.update(node.args)
-            if _is_whole_power(node):  # name Z, not 1/Z²
-                uses[node.base] += uses[node] - 1
-            written.update(dict.fromkeys(node.args, written[node]))
-        roots = Counter[sp.Expr]()
-        for node in parts:
-            if node.is_Pow and node.exp.is_Rational and node.exp.q == 2 and node.base.is_Add:
-                roots[node.base] += written[node]
-        short: dict[sp.Basic, sp.Basic] = {}
-        for node in parts:
-            if isinstance(node, (*BINDERS, sp.Derivative)) or not node.args:
-                short[node] = node
-                continue
-            plain = _rebuilt(node, [short[a] for a in node.args])
-            if node.is_Pow and roots[node.base] > 1 and (2 * node.exp).is_Integer:
-                plain = short[node.base] ** node.exp
-            elif roots[node] > 1:
-                plain = self.name(sp.sqrt(plain), "r") ** 2
-            elif (
-                uses[node] > 1
-                and isinstance(node, sp.Expr)
-                and not _is_whole_power(node)
-                and size(plain) >= NAMED_SIZE - 6 * (node.is_Add or written[node] > 3)
-            ):
-                plain = self.name(plain)
-            short[node] = plain
-        self.exprs = [short[expr] for expr in self.exprs]
-
-
-def independent_entries(name: str, value: Any, plain: bool = False) -> list[Line]:
-    """A scalar as one line; a matrix by its nonzero entries, or half of them if symmetric."""
+    The entries are labelled as C_{12}, or with `plain` as C[1,2].
+    """
     if not isinstance(value, sp.MatrixBase):
         return [(name, value)]
-    symmetric, lines = value.is_square and value == value.T, []
+    if len(value) == 1:
+        return [(name, value[0])]
+    is_symmetric = value.is_square and value == value.T
+    comma = "," if plain or max(value.shape) >= 10 else ""
+    base = f"{{{name}}}" if "_" in name else name
+    lines = []
     for (i, j), entry in sorted(value.todok().items()):
-        index = ("," if plain or max(value.shape) > 9 else "").join(
-            map(str, [i + 1, j + 1][: min(value.cols, 2)])
-        )
-        base = f"{{{name}}}" if "_" in name else name
-        label = f"{name}[{index}]" if plain else f"{base}_{{{index}}}"
-        lines += [(label if len(value) > 1 else name, entry)] * (i <= j or not symmetric)
+        if i <= j or not is_symmetric:
+            index = str(i + 1) if value.cols == 1 else f"{i + 1}{comma}{j + 1}"
+            lines.append((f"{name}[{index}]" if plain else f"{base}_{{{index}}}", entry))
     return lines or [(name, sp.S.Zero)]
 
 
 class Layout:
-    """Rows for an `aligned` or `align*` environment."""
+    """Rows for an `aligned` or `align*` environment. The options are those of `latex`."""
 
     def __init__(
         self,
-        lines: Sequence[tuple[str, Any]],
-        renamed: Mapping[sp.Symbol, str] | None,
-        where: bool,
-        width: float | None,
+        lines: Sequence[Line],
+        *,
+        renamed: Mapping[sp.Symbol, str] | None = None,
+        where: bool = True,
+        width: float | None = None,
     ) -> None:
-        if width is not None and width < MIN_WIDTH:
-            raise GibbsymError(f"a column must be at least {MIN_WIDTH} letters wide")
-        self.printer, self.width = Printer(renamed), width or float("inf")
-        flat = [entry for name, value in lines for entry in self._entries(name, value, where)]
-        self._labels = [name for name, _ in flat]
-        self._parts = Abbreviations(
-            [expr for _, expr in flat], [*self._labels, *self.printer.renamed.values()]
-        )
+        if width is not None and not (isinstance(width, Real) and float(width) >= MIN_WIDTH):
+            raise GibbsymError(f"a column must be at least {MIN_WIDTH} letters wide, got {width!r}")
+        self._printer = Printer(renamed)
+        self._width = width or float("inf")
+        scalars = [entry for name, value in lines for entry in self._entries(name, value, where)]
+        self._labels = [name for name, _ in scalars]
+        taken = [*self._labels, *self._printer.renamed.values()]
+        self._parts = Abbreviations([expr for _, expr in scalars], taken)
         if where:
             self._parts.name_repeats()
-        self._room = self.width - max(5, *map(measure, self._labels)) - 5
-
-    def _entries(self, name: str, value: Any, where: bool) -> list[Line]:
-        if isinstance(value, sp.MatrixBase):
-            simple = sum(map(size, value)) <= 40 and len(value) <= 64
-            if (simple or not where) and measure(
-                self.printer.doprint(value)
-            ) < self.width - measure(name) - 8:
-                return [(name, Verbatim(self.printer.doprint(value)))]
-        return independent_entries(name or "M" * isinstance(value, sp.MatrixBase), value)
+        self._room = self._width - max(_MIN_LABEL, *map(measure, self._labels)) - _EQUALS
 
     def rows(self) -> tuple[list[str], list[str]]:
         """Return the rows of the formulas, and those of the list of names."""
-        main = [
-            row
-            for pair in zip(self._labels, self._parts.exprs, strict=True)
-            for row in self._rows(*pair)
-        ]
-        where: list[str] = []
+        formulas: list[str] = []
+        for label, expr in zip(self._labels, self._parts.exprs, strict=True):
+            formulas += self._rows(label, expr)
+        definitions: list[str] = []
         done = 0
         while done < len(self._parts.definitions):  # breaking a definition may add more
             symbol, meaning = list(self._parts.definitions.items())[done]
-            where += self._rows(self.printer.doprint(symbol), meaning)
+            definitions += self._rows(self._printer.doprint(symbol), meaning)
             done += 1
-        return main, where
+        return formulas, definitions
+
+    def aligned(self) -> str:
+        """Return all the rows in one environment."""
+        rows, definitions = self.rows()
+        if definitions:
+            rows += [r"&\text{where}", *definitions]
+        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+    def _entries(self, name: str, value: sp.Expr | sp.MatrixBase, where: bool) -> list[Line]:
+        if not isinstance(value, sp.MatrixBase):
+            return [(name, value)]
+        is_simple = len(value) <= _SIMPLE_ENTRIES and sum(map(size, value)) <= _SIMPLE_OPERATIONS
+        if is_simple or not where:
+            math = self._printer.doprint(value)
+            if measure(name) + measure(math) + _ROUND_A_MATRIX < self._width:
+                return [(name, Verbatim(math))]
+        return independent_entries(name or "M", value)
 
     def _rows(self, label: str, expr: sp.Expr) -> Iterator[str]:
         start = f"{label} &= " if label else "&"
-        if self._fits(expr, 0) or not expr.is_Add:
-            yield start + self.printer.doprint(self._fitted(expr, 0))
+        if not expr.is_Add or self._fits(expr, 0):
+            yield start + self._printer.doprint(self._fitted(expr, 0))
             return
-        row = ""
-        for sign, term in signed_terms(expr):
-            math = f"{sign} {self.printer.term(self._fitted(term, 4))}"
-            if row and measure(row + math) > self._room - 2:
-                yield start + row.strip()
-                start, row = r"&\quad ", ""
-            row += " " + (math if row or start == r"&\quad " else math.removeprefix("+ "))
-        yield start + row.strip()
+        first, *others = (
+            f"{sign} {self._printer.term(self._fitted(term, _INDENT_AND_SIGN))}"
+            for sign, term in signed_terms(expr)
+        )
+        row = first.removeprefix("+ ")
+        for term in others:
+            if measure(row + term) > self._room - _SIGN:
+                yield start + row
+                start, row = r"&\quad ", term
+            else:
+                row += " " + term
+        yield start + row
 
     def _fits(self, expr: sp.Expr, margin: float) -> bool:
-        return (
-            size(expr) < 20 * self._room
-            and measure(self.printer.doprint(expr)) <= self._room - margin
-        )
+        if size(expr) >= _MAX_OPERATIONS_PER_LETTER * self._room:
+            return False
+        return measure(self._printer.doprint(expr)) <= self._room - margin
 
     def _fitted(self, expr: sp.Expr, margin: float) -> sp.Expr:
         """Name the widest parts of a term until it fits on one row."""
         if isinstance(expr, RootSumExp) and not self._fits(expr, margin):
-            return self._root_sum(expr)
+            return self._with_named_polynomials(expr)
         while not self._fits(expr, margin):
             if (smaller := self._shrunk(expr)) is None:
                 break
             expr = smaller
         return expr
 
-    def _root_sum(self, expr: RootSumExp) -> sp.Expr:
+    def _with_named_polynomials(self, expr: RootSumExp) -> sp.Expr:
         x = expr.root_symbol()
         top, bottom = expr.polynomials(x)
-        top = top if expr.is_plain_sum or top.is_Atom else self._parts.name(top, "Q")
-        return Verbatim(expr.latex_with(self.printer, x, top, self._parts.name(bottom, "P")))
+        if not (expr.is_plain_sum or top.is_Atom):
+            top = self._parts.name(top, "Q")
+        return Verbatim(expr.latex_with(self._printer, x, top, self._parts.name(bottom, "P")))
 
     def _shrunk(self, expr: sp.Expr) -> sp.Expr | None:
+        """Name one part, or return None if none is worth it."""
         if isinstance(expr, RootSumExp) or expr.is_Add:
             return self._parts.name(expr)
         if isinstance(expr, BINDERS):
-            return (
-                None
-                if expr.args[0].is_Atom
-                else expr.func(self._parts.name(expr.args[0]), *expr.args[1:])
-            )
-        parts = [a for a in expr.args if isinstance(a, sp.Expr) and size(a) > 1]
-        if expr.is_Mul and max(map(size, parts), default=0) < 5:
-            longer = max(split_fraction(expr), key=len)
-            if len(longer) < 4:
-                return None
-            half = [f for f in expr.args if (f in longer or 1 / f in longer) and not f.is_Rational][
-                len(longer) // 2 :
-            ]
-            inverted = half[0] not in longer
-            named = self._parts.name(sp.Mul(*(1 / f if inverted else f for f in half)))
-            return sp.Mul(
-                *(f for f in expr.args if f not in half), 1 / named if inverted else named
-            )
+            body, *limits = expr.args
+            return None if body.is_Atom else expr.func(self._parts.name(body), *limits)
+        parts = [part for part in expr.args if isinstance(part, sp.Expr) and size(part) > 1]
+        if expr.is_Mul and all(size(part) < _SMALL_FACTOR for part in parts):
+            return self._halved(expr) if expr.is_commutative else None
         if not parts:
             return None
         widest = max(parts, key=size)
-        smaller = self._shrunk(widest)
-        smaller = self._parts.name(widest) if smaller is None else smaller
-        return _rebuilt(expr, [smaller if a is widest else a for a in expr.args])
+        if (smaller := self._shrunk(widest)) is None:
+            smaller = self._parts.name(widest)
+        return rebuilt(expr, [smaller if part is widest else part for part in expr.args])
 
-
-class Verbatim(sp.AtomicExpr):
-    """Math that is already typeset."""
-
-    def __new__(cls, math: str) -> "Verbatim":
-        self = sp.AtomicExpr.__new__(cls)
-        self.math = math
-        return self
-
-    def _hashable_content(self) -> tuple[str]:
-        return (self.math,)
-
-    def _latex(self, printer: Any) -> str:
-        return self.math
+    def _halved(self, product: sp.Expr) -> sp.Expr | None:
+        """Name half the factors of the numerator or the denominator, whichever has more."""
+        top, bottom = split_fraction(product)
+        line, power = (top, 1) if len(top) >= len(bottom) else (bottom, -1)
+        if len(line) < _MANY_FACTORS:
+            return None
+        on_line = [f for f in product.args if f**power in line and not f.is_Rational]
+        half = on_line[len(line) // 2 :]
+        if not half or (len(half) == 1 and (half[0] ** power).is_Symbol):
+            return None  # a name would be no shorter
+        named = self._parts.name(sp.Mul(*(factor**power for factor in half)))
+        return sp.Mul(*(factor for factor in product.args if factor not in half), named**power)
 
 
 def latex(
-    expr: Any,
+    expr: "ArrayLike | sp.MatrixBase | HasMatrix",
     names: Mapping[sp.Symbol, str] | None = None,
     *,
     name: str = "",
@@ -240,35 +200,72 @@ def latex(
 ) -> str:
     r"""Return LaTeX for an expression or a matrix, for use in math mode with amsmath.
 
-    `names` gives your own LaTeX for symbols, and `name` a left-hand side. `where` names repeated
-    parts once, in a list below. `width` breaks the formula to a column of that many letters; a
-    full page holds about 75, and one of two columns about 42. With either, the result is an
-    `aligned` environment, and a large matrix is given by its independent entries.
+    Parameters
+    ----------
+    expr : expression, number, matrix, list or Operator
+        A list is a column, and a list of lists a matrix.
+    names : dict, optional
+        Your own LaTeX for some symbols.
+    name : str, optional
+        LaTeX for a left-hand side.
+    where : bool, default False
+        Name each repeated part once, in a list below.
+    width : float, optional
+        Break the formula to a column of this many letters. A page holds about 75, and one of two
+        columns about 42.
 
+    Returns
+    -------
+    str
+        With `where` or `width` it is an `aligned` environment, in which a large matrix is given by
+        its independent entries.
+
+    Examples
+    --------
     >>> r, theta = sp.symbols("r theta")
-    >>> print(latex(r * sp.atanh(r) * sp.sin(theta) ** 2))
+    >>> print(gs.latex(r * sp.atanh(r) * sp.sin(theta) ** 2))
     r \operatorname{artanh} r\, \sin^{2} \theta
+    >>> print(gs.latex(1 - r**2, {r: r"\rho"}, name="D"))
+    D = 1 - \rho^{2}
     """
-    if isinstance(expr, list | tuple):
-        expr = sp.Matrix(expr)
-    elif not isinstance(expr, sp.Basic | sp.MatrixBase):
-        expr = expr.matrix() if hasattr(expr, "matrix") else exact(expr)
-    _require_distinct(expr, names or {})
-    if not where and width is None:
-        return (f"{name} = " if name else "") + Printer(names).doprint(expr)
-    return aligned(Layout([(name, expr)], names, where, width))
+    try:
+        formula = _as_formula(expr)
+        _check_names(formula, names or {})
+        if where or width is not None:
+            return Layout([(name, formula)], renamed=names, where=where, width=width).aligned()
+        math = Printer(names).doprint(formula)
+    except RecursionError:
+        raise TooLargeError("the formula is nested too deeply to be typeset") from None
+    return f"{name} = {math}" if name else math
 
 
-def _require_distinct(expr: Any, renamed: Mapping[sp.Symbol, str]) -> None:
+def _as_formula(value: object) -> sp.Basic | sp.MatrixBase:
+    if isinstance(value, sp.Basic | sp.MatrixBase):
+        return value
+    if isinstance(value, HasMatrix):
+        return value.matrix()
+    if not isinstance(value, _NESTS):
+        return exact(value)
+    entries = np.atleast_1d(np.array(value, dtype=object))
+    if entries.ndim > 2 or any(isinstance(entry, _NESTS) for entry in entries.flat):
+        raise GibbsymError("a matrix is a list of rows, all of one length")
+    columns = entries.shape[1] if entries.ndim == 2 else 1
+    return sp.Matrix(len(entries), columns, [_as_entry(entry) for entry in entries.flat])
+
+
+def _as_entry(entry: object) -> sp.Expr:
+    """A float stays a decimal, since a table of results reads best so."""
+    return sp.sympify(entry) if isinstance(entry, float | sp.Basic) else exact(entry)
+
+
+def _check_names(formula: sp.Basic | sp.MatrixBase, renamed: Mapping[sp.Symbol, str]) -> None:
+    if not isinstance(renamed, Mapping) or not all(isinstance(n, str) for n in renamed.values()):
+        raise GibbsymError("`names` is a dict from symbols to strings of LaTeX")
     seen: dict[str, str] = {}
-    for x in (n for n in nodes(entries_of(expr)) if n.is_Symbol and n not in renamed):
-        if (other := seen.setdefault(math := names.symbol(x.name), x.name)) != x.name:
-            raise GibbsymError(
-                f"{other} and {x} are both typeset as {math}; give one other `names`"
-            )
-
-
-def aligned(layout: Layout) -> str:
-    main, definitions = layout.rows()
-    rows = main + [r"&\text{where}"] * bool(definitions) + definitions
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+    for x in nodes(entries_of(formula)):
+        if x.is_Symbol and x not in renamed:
+            math = names.symbol(x.name)
+            if seen.setdefault(math, x.name) != x.name:
+                raise GibbsymError(
+                    f"{seen[math]} and {x} are both typeset as {math}; give one other `names`"
+                )

@@ -2,138 +2,108 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import sympy as sp
+from flint import fmpz
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
 
+from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.tex import names
+from gibbsym.tex.functions import WRITTEN
+from gibbsym.tex.write.order import (
+    Rank,
+    is_negated,
+    rank,
+    signed_terms,
+    split_fraction,
+    without_minus,
+)
 
-_NATIVE = "sin cos tan cot sec csc sinh cosh tanh coth"
-FUNCTIONS = {getattr(sp, name): "\\" + name for name in _NATIVE.split()}
-FUNCTIONS |= {sp.log: r"\ln", sp.asin: r"\arcsin", sp.acos: r"\arccos", sp.atan: r"\arctan"}
-OPERATOR_NAMES = {
-    sp.sech: "sech",
-    sp.csch: "csch",
-    sp.atanh: "artanh",
-    sp.asinh: "arsinh",
-    sp.acosh: "arcosh",
-    sp.acoth: "arcoth",
-    sp.acot: "arccot",
-    sp.erf: "erf",
-    sp.erfc: "erfc",
-    sp.sign: "sgn",
-}
-FUNCTIONS |= {function: rf"\operatorname{{{name}}}" for function, name in OPERATOR_NAMES.items()}
-
-
-def _bracketed(math: str, square: bool = False) -> str:
-    return rf"\left[{math}\right]" if square else rf"\left({math}\right)"
+_LONGEST_EXPONENT = 60  # characters; past this, e^{…} becomes exp(…)
+_LONG_EXPONENTIAL = 12  # operations; past this, it stands beside its fraction and not above
+_MAX_PMATRIX_COLUMNS = 10  # the most that amsmath allows by default
+_CONSTANTS = {sp.E: r"\mathrm{e}", sp.I: r"\mathrm{i}"}
+# These would act on the factors after them too.
+_OPEN_ENDED = (sp.Sum, sp.Product, sp.Derivative, sp.Limit, sp.Integral, RootSumExp)
+_INNERMOST_BRACKET = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|\\langle.*?\\rangle")
 
 
-def _rank(factor: sp.Expr) -> int:
-    """Numbers, then symbols, roots, brackets, exponentials and other functions."""
-    base = factor.base if factor.is_Pow else factor
-    if factor.is_number and not base.is_Function and not base.is_Add:
-        return 0
-    if base.is_Symbol:
-        return 1 if base.name in ("beta", "N") else 2
-    if base.is_Add:
-        return 3 if factor.is_Pow and not factor.exp.is_Integer else 4
-    return 5 if isinstance(base, sp.exp) else 6 if base.is_Function else 7
+def _digits(whole: int) -> str:
+    """Python's own `str` refuses a number of more than 4300 digits."""
+    return str(fmpz(int(whole)))
 
 
-def split_fraction(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """Return the factors above and below the line, in the order in which they are written."""
-    top, bottom = [], []
-    for factor in sp.Mul.make_args(expr):
-        if factor.is_Rational:
-            top += [sp.Integer(factor.p)] * (factor.p != 1)
-            bottom += [sp.Integer(factor.q)] * (factor.q != 1)
-        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-            bottom.append(
-                factor.base
-                if factor.exp == -1
-                else sp.Pow(factor.base, -factor.exp, evaluate=False)
-            )
-        else:
-            top.append(factor)
-
-    def key(factor: sp.Expr) -> tuple[Any, ...]:
-        base = factor.base if factor.is_Pow else factor
-        inverse = isinstance(base, sp.atanh | sp.log)
-        return (
-            not factor.is_Integer,
-            _rank(factor),
-            not inverse,
-            _angle_order(base),
-            base.sort_key(),
-        )
-
-    return sorted(top, key=key), sorted(bottom, key=key)
+def _round(math: str) -> str:
+    return rf"\left({math}\right)"
 
 
-def _angle_order(factor: sp.Expr) -> tuple[bool, bool]:
-    """sin θ cos φ: sines first, and the azimuth last."""
-    azimuth = isinstance(factor, sp.sin | sp.cos) and "phi" in str(factor.args[0])
-    return azimuth, isinstance(factor, sp.cos | sp.cosh)
-
-
-def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
-    """Return the terms of a sum without their signs: constants first, and no leading minus."""
-    terms = sorted(
-        sp.Add.make_args(expr), key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key())
-    )
-    if expr.is_Add and all(t.is_Rational or not t.has(sp.Function) for t in terms):
-        terms = sorted(expr.as_ordered_terms(), key=lambda t: t != 1)
-    pairs = [("-", _negated(t)) if t.as_coeff_Mul()[0].is_negative else ("+", t) for t in terms]
-    first = next((i for i, (sign, _) in enumerate(pairs) if sign == "+"), 0)
-    return [pairs[first], *pairs[:first], *pairs[first + 1 :]]
-
-
-def _negated(term: sp.Expr) -> sp.Expr:
-    coefficient, rest = term.as_coeff_Mul()
-    if rest == 1 or coefficient == -1:
-        return -coefficient if rest == 1 else rest
-    return sp.Mul(-coefficient, *sp.Mul.make_args(rest), evaluate=False)
+def _enclosed(math: str) -> str:
+    """Round brackets, or square ones about round ones."""
+    return rf"\left[{math}\right]" if r"\left(" in math else _round(math)
 
 
 def _as_one_factor(math: str) -> str:
     """A name such as u + v needs brackets."""
-    outer, count = re.sub(r"[_^][-+]", "", math), 1
+    outside, count = re.sub(r"[_^][-+]", "", math), 1
     while count:
-        outer, count = re.subn(r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|\\langle.*?\\rangle", "", outer)
-    return _bracketed(math) if re.search(r"[-+/]", outer) else math
+        outside, count = _INNERMOST_BRACKET.subn("", outside)
+    return _round(math) if re.search(r"[-+/]", outside) else math
+
+
+def _is_function(expr: sp.Expr) -> bool:
+    """Is it a named function, or a whole power of one?"""
+    is_whole_power = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
+    return type(expr.base if is_whole_power else expr) in WRITTEN
+
+
+class _PlainPrinter(StrPrinter):
+    def _print_Rational(self, number: sp.Rational) -> str:
+        return _digits(number.p) + ("" if number.q == 1 else f"/{_digits(number.q)}")
+
+    _print_Integer = _print_Rational
+
+
+def plain_text(expr: sp.Basic) -> str:
+    """Return what `str` would, however long the numbers are."""
+    return _PlainPrinter({"order": None}).doprint(expr)
 
 
 class Printer(LatexPrinter):
+    """Writes expressions. `renamed` gives LaTeX for some symbols.
+
+    SymPy calls `_print_<class>` for each part.
+    """
+
     def __init__(self, renamed: Mapping[sp.Symbol, str] | None = None) -> None:
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
         self.renamed = {x: _as_one_factor(math) for x, math in (renamed or {}).items()}
-        self._inline = False
-        self._known: dict[tuple[sp.Basic, bool], str] = {}
+        self._is_inline = False
+        self._printed: dict[tuple[sp.Basic, bool], str] = {}  # closed forms repeat their parts
 
-    def _print(self, expr: Any, **options: Any) -> str:
+    def term(self, expr: sp.Expr) -> str:
+        """Return math that can follow a sign."""
+        return _round(self._print(expr)) if expr.is_Add else self._print(expr)
+
+    def _print(self, expr: object, **options: object) -> str:
         if options or not isinstance(expr, sp.Expr):
             return super()._print(expr, **options)
-        if expr is sp.E or expr is sp.I:
-            return r"\mathrm{e}" if expr is sp.E else r"\mathrm{i}"
-        key = (expr, self._inline)
-        if key not in self._known:
-            if type(expr) in FUNCTIONS:
-                self._known[key] = self._function(expr)
-            else:
-                self._known[key] = super()._print(expr)
-        return self._known[key]
+        if expr in _CONSTANTS:
+            return _CONSTANTS[expr]
+        key = (expr, self._is_inline)
+        if key not in self._printed:
+            is_named = type(expr) in WRITTEN
+            self._printed[key] = self._function(expr) if is_named else super()._print(expr)
+        return self._printed[key]
 
-    def _small(self, expr: sp.Expr) -> str:
+    def _inline(self, expr: sp.Expr) -> str:
         """In an exponent or an argument, a simple fraction is written with a slash."""
-        before, self._inline = self._inline, True
+        before, self._is_inline = self._is_inline, True
         try:
             return self._print(expr)
         finally:
-            self._inline = before
+            self._is_inline = before
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return self.renamed.get(symbol) or names.symbol(symbol.name)
@@ -141,98 +111,108 @@ class Printer(LatexPrinter):
     _print_Dummy = _print_Symbol
 
     def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
-        if isinstance(expr, AppliedUndef):
-            arguments = _bracketed(", ".join(map(self._print, expr.args))) if expr.args else ""
-            return names.symbol(expr.name) + arguments
-        return super()._print_Function(expr, exp)
+        if not isinstance(expr, AppliedUndef):
+            return super()._print_Function(expr, exp)
+        arguments = ", ".join(map(self._print, expr.args))
+        return names.symbol(expr.name) + (_round(arguments) if arguments else "")
 
     def _print_Rational(self, number: sp.Rational) -> str:
-        if self._inline and number.q != 1:
-            return f"{number.p}/{number.q}"
-        return super()._print_Rational(number).replace("- ", "-")
+        sign = "-" if number.p < 0 else ""
+        top, bottom = _digits(abs(number.p)), _digits(number.q)
+        if number.q == 1:
+            return sign + top
+        return f"{sign}{top}/{bottom}" if self._is_inline else rf"{sign}\frac{{{top}}}{{{bottom}}}"
 
-    def _print_Add(self, expr: sp.Expr, order: Any = None) -> str:
-        return " ".join(
-            f"{sign} {self.term(term)}" for sign, term in signed_terms(expr)
-        ).removeprefix("+ ")
-
-    def term(self, expr: sp.Expr) -> str:
-        return _bracketed(self._print(expr)) if expr.is_Add else self._print(expr)
+    def _print_Add(self, expr: sp.Expr, order: str | None = None) -> str:
+        terms = (f"{sign} {self.term(term)}" for sign, term in signed_terms(expr))
+        return " ".join(terms).removeprefix("+ ")
 
     def _print_Mul(self, expr: sp.Expr) -> str:
-        if expr.as_coeff_Mul()[0].is_negative:
-            return "-" + self.term(_negated(expr))
-        top, bottom = split_fraction(expr)
+        if not expr.is_commutative:  # the order of the factors is not ours to choose
+            return super()._print_Mul(expr)
+        if is_negated(expr):
+            return "-" + self.term(without_minus(expr))
+        return self._fraction(*split_fraction(expr))
+
+    def _fraction(self, top: list[sp.Expr], bottom: list[sp.Expr]) -> str:
         if not bottom:
             return self._factors(top)
+        beside: list[sp.Expr] = []  # what is too large to stand above a short denominator
         if all(factor.is_Integer for factor in bottom):
-            if self._inline and all(_rank(factor) < 5 for factor in top):
-                return f"{self._factors(top)}/{bottom[0]}"
-            if any(_rank(factor) >= 4 for factor in top):
-                coefficient, _ = expr.as_coeff_Mul()
-                rest = self._factors([factor for factor in top if not factor.is_Integer])
-                return rf"\frac{{{coefficient.p}}}{{{coefficient.q}}} {rest}"
-        long = [f for f in top if isinstance(f, sp.exp) and sp.count_ops(f) > 12]
-        if long and all(factor.as_base_exp()[0].is_Atom for factor in bottom):
-            rest = self._factors([factor for factor in top if factor not in long])
-            return rf"\frac{{{rest}}}{{{self._factors(bottom)}}} {self._factors(long)}"
-        above, below = (
-            self._print(f[0]) if len(f) == 1 else self._factors(f) for f in (top, bottom)
-        )
-        return rf"\frac{{{above}}}{{{below}}}"
+            if self._is_inline and all(rank(factor) < Rank.EXPONENTIAL for factor in top):
+                return f"{self._factors(top)}/{self._factors(bottom)}"
+            if any(rank(factor) >= Rank.BRACKET for factor in top):
+                beside = [factor for factor in top if not factor.is_Integer]
+        elif all(factor.as_base_exp()[0].is_Atom for factor in bottom):
+            exponentials = (factor for factor in top if isinstance(factor, sp.exp))
+            beside = [e for e in exponentials if sp.count_ops(e) > _LONG_EXPONENTIAL]
+        above = self._whole_line([factor for factor in top if factor not in beside])
+        math = rf"\frac{{{above}}}{{{self._whole_line(bottom)}}}"
+        return f"{math} {self._factors(beside)}" if beside else math
+
+    def _whole_line(self, factors: list[sp.Expr]) -> str:
+        """Alone above or below the line, a sum needs no brackets."""
+        return self._print(factors[0]) if len(factors) == 1 else self._factors(factors)
 
     def _factors(self, factors: list[sp.Expr]) -> str:
-        result = ""
+        parts = []
         for i, factor in enumerate(factors):
-            math = self._print(factor)
-            open_ended = isinstance(
-                factor, sp.Sum | sp.Product | sp.Derivative | sp.Limit | sp.Integral
-            ) or hasattr(factor, "polynomials")
-            if factor.is_Add or factor.is_Mul or (open_ended and i < len(factors) - 1):
-                math = _bracketed(math, square=factor.is_Add and r"\left(" in math)
-            elif i < len(factors) - 1 and not _is_function(factors[i + 1]) and _is_function(factor):
-                call, power = factor.as_base_exp()
-                math = self._function(call, power, closed=True)
-            result += (
-                r" \cdot " if math[0].isdigit() else r"\, " if _is_function(factors[i - 1]) else " "
-            ) * bool(i) + math
-        return result or "1"
+            math = self._factor(factor, factors[i + 1] if i + 1 < len(factors) else None)
+            if i and math[0].isdigit():
+                parts.append(r" \cdot ")
+            elif i:
+                parts.append(r"\, " if _is_function(factors[i - 1]) else " ")
+            parts.append(math)
+        return "".join(parts) or "1"
 
-    def _function(self, call: sp.Expr, power: sp.Expr = sp.S.One, closed: bool = False) -> str:
-        name = FUNCTIONS[type(call)] + ("" if power == 1 else f"^{{{power}}}")
+    def _factor(self, factor: sp.Expr, following: sp.Expr | None) -> str:
+        """Write a factor so that it is clear where it ends."""
+        if factor.is_Add:
+            return _enclosed(self._print(factor))
+        if factor.is_Mul or (following is not None and isinstance(factor, _OPEN_ENDED)):
+            return _round(self._print(factor))
+        if following is not None and _is_function(factor) and not _is_function(following):
+            call, power = factor.as_base_exp()
+            return self._function(call, power, needs_brackets=True)
+        return self._print(factor)
+
+    def _function(
+        self, call: sp.Expr, power: sp.Expr = sp.S.One, needs_brackets: bool = False
+    ) -> str:
+        name = WRITTEN[type(call)] + ("" if power == 1 else f"^{{{self._print(power)}}}")
         argument = call.args[0]
-        if (argument.is_Symbol or (argument.is_Integer and argument > 0)) and not closed:
+        is_simple = argument.is_Symbol or (argument.is_Integer and argument > 0)
+        if is_simple and not needs_brackets:
             return f"{name} {self._print(argument)}"
-        math = self._small(argument) if type(call) is not sp.log else self._print(argument)
-        return name + _bracketed(math, square=r"\left(" in math and r"\left[" not in math)
+        math = self._print(argument) if isinstance(call, sp.log) else self._inline(argument)
+        return name + (_round(math) if r"\left[" in math else _enclosed(math))
 
     def _print_exp(self, expr: sp.Expr, exp: str | None = None) -> str:
-        math = self._small(expr.args[0])
-        if len(math) > 60 or r"\frac" in math:
-            return r"\exp" + _bracketed(self._print(expr.args[0]), square=r"\left(" in math)
+        math = self._inline(expr.args[0])
+        if len(math) > _LONGEST_EXPONENT or r"\frac" in math:
+            return r"\exp" + _enclosed(self._print(expr.args[0]))
         return rf"\mathrm{{e}}^{{{math}}}"
 
     _print_ExpBase = _print_exp
 
     def _print_Pow(self, expr: sp.Expr) -> str:
         base, power = expr.args
-        if power.is_Rational and power < 0:
+        if power.is_Rational and power < 0 and expr.is_commutative:
             return self._print_Mul(expr)
         if power is sp.S.Half:
             return rf"\sqrt{{{self._print(base)}}}"
         if _is_function(expr):
             return self._function(base, power)
+        return f"{self._base(base)}^{{{self._inline(power)}}}"
+
+    def _base(self, base: sp.Expr) -> str:
         math = self._print(base)
-        simple = (
-            (base.is_Symbol and "^" not in math and "'" not in math)
-            or (base.is_Integer and base > 0)
-            or base is sp.pi
-        )
-        if base.is_Symbol and not simple:
-            math = f"{{{math}}}" if "^" not in math else _bracketed(math)
-        elif not simple and not isinstance(base, sp.Abs):
-            math = _bracketed(math, square=r"\left(" in math)
-        return f"{math}^{{{self._small(power)}}}"
+        if base.is_Symbol:
+            if "^" in math:
+                return _round(math)
+            return f"{{{math}}}" if "'" in math else math
+        is_closed = (base.is_Integer and base > 0) or base is sp.pi or isinstance(base, sp.Abs)
+        return math if is_closed else _enclosed(math)
 
     def _print_Integral(self, expr: sp.Integral) -> str:
         return super()._print_Integral(expr).replace(r"\int\limits", r"\int")
@@ -241,19 +221,28 @@ class Printer(LatexPrinter):
         return rf"\left|{self._print(expr.args[0])}\right|"
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
-        if matrix.rows > 1 and matrix.is_square and not any(i != j for i, j in matrix.todok()):
-            return r"\operatorname{diag}" + _bracketed(
-                r",\ ".join(map(self._print, matrix.diagonal()))
-            )
-        rows = (" & ".join(map(self._print, row)) for row in matrix.tolist())
-        opening, closing = r"\begin{pmatrix}", r"\end{pmatrix}"
-        if matrix.cols > 10:  # the most that amsmath allows by default
-            opening = rf"\left(\begin{{array}}{{{'c' * matrix.cols}}}"
-            closing = r"\end{array}\right)"
-        return opening + " " + r" \\ ".join(rows) + " " + closing
+        is_diagonal = matrix.is_square and all(i == j for i, j in matrix.todok())
+        if is_diagonal and matrix.rows > 1:
+            entries = r",\ ".join(map(self._print, matrix.diagonal()))
+            return r"\operatorname{diag}" + _round(entries)
+        rows = r" \\ ".join(" & ".join(map(self._print, row)) for row in matrix.tolist())
+        if matrix.cols > _MAX_PMATRIX_COLUMNS:
+            return _round(rf"\begin{{array}}{{{'c' * matrix.cols}}} {rows} \end{{array}}")
+        return rf"\begin{{pmatrix}} {rows} \end{{pmatrix}}"
 
 
-def _is_function(expr: sp.Expr) -> bool:
-    """A named function, or a whole power of one."""
-    whole = expr.is_Pow and expr.exp.is_Integer and expr.exp > 0
-    return type(expr.base if whole else expr) in FUNCTIONS
+class Verbatim(sp.AtomicExpr):
+    """Math that is already typeset, as a part of an expression."""
+
+    is_commutative = True
+
+    def __new__(cls, math: str) -> "Verbatim":
+        self = sp.AtomicExpr.__new__(cls)
+        self.math = math
+        return self
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.math,)
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        return self.math

@@ -1,0 +1,41 @@
+"""Displayed equations, tables and numbers for a report."""
+
+from collections.abc import Mapping, Sequence
+
+from gibbsym.tex.write.layout import Layout, Line
+
+WIDTH = 80  # letters in a line of the report
+_ROWS_AT_ONCE = 150  # TeX holds a whole align environment in memory
+
+
+def _aligned(rows: list[str]) -> str:
+    parts = (rows[i : i + _ROWS_AT_ONCE] for i in range(0, len(rows), _ROWS_AT_ONCE))
+    return "".join("\\begin{align*}\n" + " \\\\\n".join(p) + "\n\\end{align*}\n" for p in parts)
+
+
+def display(lines: Sequence[Line]) -> str:
+    """Return displayed equations that fit the page, with their list of names."""
+    formulas, definitions = Layout(lines, width=WIDTH).rows()
+    return _aligned(formulas) + ("where\n" + _aligned(definitions) if definitions else "")
+
+
+def table(columns: Mapping[str, float], rows: Sequence[Sequence[str]]) -> str:
+    """Return a table that may span pages. `columns` gives each heading its share of the line."""
+    widths = "".join(f"P{{{share}}}" for share in columns.values())
+    lines = [
+        rf"\begin{{longtable}}{{@{{}}{widths}@{{}}}}",
+        r"\toprule " + " & ".join(columns) + r" \\ \midrule \endhead",
+        r"\bottomrule \endfoot",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\end{longtable}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def decimal_math(decimal: str) -> str:
+    """Return math for a number such as 1.5e-56."""
+    mantissa, _, exponent = decimal.lower().partition("e")
+    if not exponent:
+        return mantissa
+    power = f"10^{{{int(exponent)}}}"
+    return power if mantissa == "1" else rf"{mantissa} \times {power}"

@@ -1,0 +1,93 @@
+"""The order in which a physicist writes terms and factors."""
+
+from enum import IntEnum, auto
+
+import sympy as sp
+
+
+class Rank(IntEnum):
+    """The kinds of factor, from left to right."""
+
+    NUMBER = auto()
+    LEADING_SYMBOL = auto()  # β and N
+    SYMBOL = auto()
+    ROOT = auto()
+    BRACKET = auto()
+    EXPONENTIAL = auto()
+    FUNCTION = auto()
+    OTHER = auto()
+
+
+def _base(factor: sp.Expr) -> sp.Expr:
+    return factor.base if factor.is_Pow else factor
+
+
+def rank(factor: sp.Expr) -> Rank:
+    """Return the kind of a factor. A power has that of its base."""
+    base = _base(factor)
+    if factor.is_number and not base.is_Function and not base.is_Add:
+        return Rank.NUMBER
+    if base.is_Symbol:
+        return Rank.LEADING_SYMBOL if base.name in ("beta", "N") else Rank.SYMBOL
+    if base.is_Add:
+        return Rank.ROOT if factor.is_Pow and not factor.exp.is_Integer else Rank.BRACKET
+    if isinstance(base, sp.exp):
+        return Rank.EXPONENTIAL
+    return Rank.FUNCTION if base.is_Function else Rank.OTHER
+
+
+def _position(factor: sp.Expr) -> tuple[object, ...]:
+    """Sort as in 2 r artanh r sin θ cos φ: inverse functions, then sines, and the azimuth last."""
+    base = _base(factor)
+    is_inverse = isinstance(base, sp.atanh | sp.log)
+    is_azimuth = isinstance(base, sp.sin | sp.cos) and any(
+        "phi" in x.name for x in base.free_symbols
+    )
+    is_cosine = isinstance(base, sp.cos | sp.cosh)
+    kind = (not factor.is_Integer, rank(factor), not is_inverse, is_azimuth, is_cosine)
+    return *kind, base.sort_key()
+
+
+def split_fraction(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Return the factors above and below the line, in the order in which they are written."""
+    top, bottom = [], []
+    for factor in sp.Mul.make_args(expr):
+        if factor.is_Rational:
+            if factor.p != 1:
+                top.append(sp.Integer(factor.p))
+            if factor.q != 1:
+                bottom.append(sp.Integer(factor.q))
+        elif not (factor.is_Pow and factor.exp.is_Rational and factor.exp < 0):
+            top.append(factor)
+        elif factor.exp == -1:
+            bottom.append(factor.base)
+        else:
+            bottom.append(sp.Pow(factor.base, -factor.exp, evaluate=False))
+    return sorted(top, key=_position), sorted(bottom, key=_position)
+
+
+def is_negated(term: sp.Expr) -> bool:
+    """Is the term written with a minus?"""
+    return bool(term.as_coeff_Mul()[0].is_negative)
+
+
+def without_minus(term: sp.Expr) -> sp.Expr:
+    """Return −term, with its number not multiplied into a bracket."""
+    coefficient, rest = term.as_coeff_Mul()
+    if rest == 1:
+        return -coefficient
+    if coefficient == -1:
+        return rest
+    return sp.Mul(-coefficient, *sp.Mul.make_args(rest), evaluate=False)
+
+
+def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
+    """Return the terms of a sum without their signs: constants first, and no leading minus."""
+    terms = sp.Add.make_args(expr)
+    if expr.is_Add and not expr.has(sp.Function):  # a polynomial, by falling powers after a 1
+        terms = sorted(expr.as_ordered_terms(), key=lambda t: t != 1)
+    else:
+        terms = sorted(terms, key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key()))
+    pairs = [("-", without_minus(t)) if is_negated(t) else ("+", t) for t in terms]
+    first = next((i for i, (sign, _) in enumerate(pairs) if sign == "+"), 0)
+    return [pairs[first], *pairs[:first], *pairs[first + 1 :]]
