@@ -19,14 +19,14 @@ from gibbsym.inference import formulas as formulas
 from gibbsym.inference.compare import Comparison as Comparison
 from gibbsym.inference.compare import compare as compare
 from gibbsym.inference.entropic import Entropic as Entropic
-from gibbsym.inference.estimate import Estimate as Estimate
-from gibbsym.inference.estimate import Goodness as Goodness
 from gibbsym.inference.estimate import Posterior as Posterior
 from gibbsym.inference.estimate import estimate as estimate
 from gibbsym.inference.formulas import occam_ratio as occam_ratio
+from gibbsym.inference.goodness import Goodness as Goodness
 from gibbsym.inference.sample import Sample as Sample
 from gibbsym.inference.search import Search as Search
 from gibbsym.inference.search import search as search
+from gibbsym.inference.summary import Estimate as Estimate
 from gibbsym.manifold.entropy import relative_entropy as relative_entropy
 from gibbsym.manifold.geometry import Chart as Chart
 from gibbsym.manifold.level import Level as Level

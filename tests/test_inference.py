@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 import gibbsym as gs
-from gibbsym.inference import integrate, peak, problem, sampling, softplus
+from gibbsym.inference import annealing, integrate, peak, problem, softplus
 
 Sample = gs.Sample
 STORED = json.loads((zoo.CASES / "reference_values.json").read_text())
@@ -174,12 +176,12 @@ def test_annealing_agrees_with_importance_sampling(level):
         if quantum
         else Sample.from_counts([9, 0, 4, 20])
     )
-    setting, rng = problem.Setting.of([level], sample), np.random.default_rng(1)
-    task = problem.Problem(setting, setting.rows(level))
+    experiment, rng = problem.Experiment.of([level], sample), np.random.default_rng(1)
+    task = problem.Problem(experiment, experiment.rows(level))
     peaks = peak.Climber(task).peaks(2.0)
-    plain = integrate.integrate(task, peaks, 2.0, rng, True, True)
+    plain = integrate.integrate(task, peaks, 2.0, rng, for_draws=True, strict=True)
     target = softplus.Softplus(task, 2.0, peaks[0].state)
-    annealed = sampling.anneal(target.log_density, target.start, rng, 4096, True)
+    annealed = annealing.anneal(target.log_density, target.start, rng, 4096, careful=True)
     assert plain.method == "importance sampling"
     assert abs(annealed.log_integral - plain.log_integral) < 2 * annealed.error < 1
     means = task.states(target.coordinates(annealed.points)).flat.mean(0)
@@ -282,3 +284,103 @@ def test_the_papers_method_sees_only_the_means():
     kets = [[1, 0], [0, 1], [1, 1], [1, -1], [1, -1j], [1, 1j]]
     photons = Sample.from_projectors(kets, [500, 500, 700, 300, 900, 100])
     assert gs.estimate(BLOCH, photons, method="paper").linear("Z")[0] == pytest.approx(0, abs=1e-9)
+
+
+SAMPLES = {
+    "counts": lambda: Sample.from_counts({0: 30, 1: 10}),
+    "settings": lambda: Sample.from_settings({"X": [30, 10], "Z": {"0": 5, "1": 9}}),
+    "projectors": lambda: Sample.from_projectors([[1, 0], [0, 1], [1, 1]], [40, 10, 30]),
+    "means": lambda: Sample.from_means(["X", "Z"], [0.3, 0.5], 100, "stein"),
+}
+
+
+def pickled(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_samples_and_results_pickle_and_copy(kind, duplicate):
+    sample, plane = SAMPLES[kind](), gs.GibbsManifold(["X", "Z"])
+    post = gs.estimate(plane, sample)
+    unused = duplicate(post)
+    assert gs.estimate(plane, pickled(sample)).estimates == post.estimates
+    for twin in (unused, duplicate(post)):
+        assert twin.expect("Z") == post.expect("Z")
+        assert_allclose(twin.state.density_matrix, post.state.density_matrix)
+    result = gs.compare({"z": gs.GibbsManifold(["Z"]), "xz": plane}, sample, method="laplace")
+    assert duplicate(result) == result
+    found = gs.search(plane, sample)
+    assert repr(duplicate(found)) == repr(found)
+
+
+def test_methods_and_verdicts_behave_as_strings():
+    result = gs.compare(DIE, WOLF, method="laplace")
+    assert repr(result.between("O", "G")) == "'expand'"
+    assert json.dumps([result.verdict, result.method["G"]]) == (
+        '["inconclusive", "Laplace (approximate)"]'
+    )
+
+
+def test_kets_of_other_packages_are_read_as_kets():
+    qutip, info = pytest.importorskip("qutip"), pytest.importorskip("qiskit.quantum_info")
+    kets = [[1, 0, 0, 0], [1, 1j, 0, 0], [1, 0, 1, 0], [0, 0, 1, 1], [0, 1, 0, 0]]
+    level = gs.GibbsManifold(["XI", "ZI", "IY", "IZ"])
+
+    def means(projectors):
+        sample = Sample.from_projectors(projectors, [50, 40, 30, 5, 9])
+        return gs.estimate(level, sample, method="laplace").expectations
+
+    for theirs in (
+        [info.Statevector(ket).reverse_qargs() for ket in kets],
+        [qutip.Qobj(np.array(ket)) for ket in kets],
+        [qutip.Qobj(np.array(ket)).dag() for ket in kets],
+    ):
+        assert_allclose(means(theirs), means(kets), atol=1e-9)
+
+
+TOSSES = Sample.from_counts([7, 3])
+COINS = {"fair": gs.GibbsManifold([], [1, 1]), "bent": COIN}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: Sample([7, 3]), "make a sample with"),
+        (lambda: Sample.from_counts({"a": [1, 2], "b": [3, 4]}), "needs one count"),
+        (lambda: Sample.from_counts([7, 3], variables=5), "a list of names"),
+        (lambda: Sample.from_observations(5), "a list of labels"),
+        (lambda: Sample.from_observations([[[1]], [[2]]]), "a list of labels"),
+        (lambda: Sample.from_observations({"a": 5}), "use Sample.from_counts"),
+        (lambda: Sample.from_observations({"a": [1]}, ["b"]), "have no column"),
+        (lambda: Sample.from_observations({"a": [1], "b": [1, 2]}), "differ in length"),
+        (lambda: Sample.from_settings(["X"]), "a dict of settings"),
+        (lambda: Sample.from_settings({"X": {0.0: 5}}), "as a string of bits"),
+        (lambda: Sample.from_settings({"X": [[1], [2, 3]]}), "real numbers"),
+        (lambda: Sample.from_settings({"X": [1, 2]}, register="0"), "a whole number"),
+        (lambda: Sample.from_settings({"X": [1, 2]}, order="right"), "order is one of"),
+        (lambda: Sample.from_projectors(5, [5]), "kets or matrices"),
+        (lambda: Sample.from_projectors([[0, 0]], [5]), "not all zero"),
+        (lambda: Sample.from_projectors([["a", "b"]], [5]), "a ket is a list of numbers"),
+        (lambda: Sample.from_projectors([[1, 0], [1, 0, 0]], [5, 5]), "as large as the first"),
+        (lambda: Sample.from_means(["Z"], [0.1], 10, measured="jointly"), "measured is one of"),
+        (lambda: gs.estimate(["Z"], TOSSES), "expected a manifold"),
+        (lambda: gs.estimate(COIN, TOSSES, alpha=np.ones(2)), "α must be a positive number"),
+        (lambda: gs.estimate(COIN, TOSSES, method=np.ones(2)), "the method is one of"),
+        (lambda: gs.estimate(COIN, TOSSES, rng=-1), "rng is a whole number"),
+        (lambda: gs.estimate(COIN, TOSSES).expect("Z", level="most"), "between 0 and 1"),
+        (lambda: gs.compare({"a": COIN, "b": None}, TOSSES), "expected a manifold"),
+        (lambda: gs.compare(COINS, TOSSES, prior={"fair": "x", "bent": 1}), "positive weight"),
+        (lambda: gs.compare(COINS, TOSSES).between("fair", "loaded"), "no level 'loaded'"),
+        (lambda: gs.search(["Z"], TOSSES, keep=1.5), "one level to keep"),
+        (lambda: gs.search(["Z"], TOSSES, executor=4), "expected an executor"),
+        (lambda: gs.occam_ratio(["Z"], BLOCH), "expected a manifold"),
+        (lambda: gs.Entropic(COIN, 1, COIN.at([0.5])), "an exact state"),
+        (lambda: gs.formulas.chi2_tail(sp.eye(2), 1), "a number or a SymPy expression"),
+        (lambda: gs.formulas.chi2_quadratic(1, sp.eye(2), [1, 2, 3]), "k × k matrix"),
+        (lambda: gs.formulas.interpolation(sp.eye(2), sp.eye(3), 1, 1), "of one shape"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(attempt, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        attempt()

@@ -1,143 +1,255 @@
 """Bayesian comparison of levels of description (Section IV)."""
 
 import itertools
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
-from gibbsym.inference.estimate import Goodness, goodness, with_error
-from gibbsym.inference.integrate import checked_method, evidence
-from gibbsym.inference.paper import Paper, formula_value
-from gibbsym.inference.peak import Climber, checked_alpha
-from gibbsym.inference.problem import Problem, Setting
+from gibbsym.inference.flat import spans
+from gibbsym.inference.goodness import Goodness, goodness, table_cells
+from gibbsym.inference.integrate import evidence
+from gibbsym.inference.options import (
+    Choice,
+    Method,
+    Route,
+    Seed,
+    as_float,
+    checked_alpha,
+    generator,
+)
+from gibbsym.inference.paper import PaperMethod
+from gibbsym.inference.peak import Climber
+from gibbsym.inference.problem import Experiment, Problem
 from gibbsym.inference.sample import Sample
+from gibbsym.inference.summary import with_error
+from gibbsym.inference.values import formula_value
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.tex.write.display import Tabular
 
 DECISIVE = np.log(10)  # odds of 10 to 1
+_UNSEEN_ERROR = 1e-4  # it does not reach the three decimals of a table
+
+
+class Decision(Choice):
+    """The verdict between a smaller level and a larger one."""
+
+    KEEP = "keep"
+    EXPAND = "expand"
+    INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
 class Refinement:
-    """A pair of nested levels. Odds are for the coarser, as natural logarithms."""
+    """A pair of nested levels. Odds are for the coarser, as natural logarithms.
+
+    Attributes
+    ----------
+    coarse, fine : str
+        Their names.
+    extra : int
+        s, the number of parameters that the finer adds.
+    chi2 : float
+        What the finer gains in χ².
+    log_odds, log_occam_ratio : float
+        Eq. 18, and its approximation by Eq. 21.
+    rule_of_thumb : float
+        χ²/(s ln N), of Eq. 22.
+    verdict : str
+        As from `Comparison.between`.
+    """
 
     coarse: str
     fine: str
-    extra: int  # s
-    chi2: float  # gained by the finer level
-    log_odds: float  # Eq. 18
-    log_occam_ratio: float  # Eq. 21
-    rule_of_thumb: float  # Eq. 22: χ²/(s ln N)
-    verdict: str
+    extra: int
+    chi2: float
+    log_odds: float
+    log_occam_ratio: float
+    rule_of_thumb: float
+    verdict: Decision
+
+    def __str__(self) -> str:
+        return (
+            f"{self.coarse} → {self.fine}: {self.verdict}. "
+            f"Odds for {self.coarse} {_odds_text(self.log_odds)}; "
+            f"by Eq. 21 {_odds_text(self.log_occam_ratio)}; "
+            f"by rule 22, χ²/s is {self.rule_of_thumb:.2g} ln N."
+        )
 
 
 @dataclass(repr=False)
 class Comparison(Tabular):
-    """The result of `compare`. Evidence is relative to a model that predicts the data exactly."""
+    """The result of `gs.compare`. Each dict goes by the names of the levels. It prints as a table.
+
+    Attributes
+    ----------
+    alpha : float
+        The prior's weight, which all levels share.
+    dimension : dict
+        The number of parameters.
+    log_evidence, error, method : dict
+        The logarithm of Eq. 19, relative to a model that predicts the data exactly; its numerical
+        error; and how it was computed.
+    log_prior : dict
+        The logarithm of the prior probability.
+    goodness : dict
+        The `Goodness` of the best fit.
+    refinements : list of Refinement
+        One for each nested pair.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> coins = {"fair": gs.GibbsManifold([], [1, 1]), "bent": gs.GibbsManifold([[1, 0]])}
+    >>> result = gs.compare(coins, gs.Sample.from_counts([505, 495]), alpha=2)
+    >>> result.ranking, result.between("fair", "bent")
+    (['fair', 'bent'], 'keep')
+    """
 
     alpha: float
     dimension: dict[str, int]
     log_evidence: dict[str, float]
-    error: dict[str, float]  # of log_evidence
-    method: dict[str, str]
+    error: dict[str, float]
+    method: dict[str, Route]
     log_prior: dict[str, float]
     goodness: dict[str, Goodness]
-    refinements: list[Refinement]
+    refinements: list[Refinement] = field(default_factory=list)
 
     @property
     def chi2(self) -> dict[str, float]:
         """Each level's best misfit to the data."""
         return {name: fit.chi2 for name, fit in self.goodness.items()}
 
-    def log_odds(self, a: str, b: str) -> float:
-        """Return the logarithm of Eq. 18, the posterior odds for level a over level b."""
-        return self.log_evidence[a] + self.log_prior[a] - self.log_evidence[b] - self.log_prior[b]
-
     @property
     def ranking(self) -> list[str]:
+        """The names of the levels, the most probable first."""
         return sorted(
             self.dimension, key=lambda name: -self.log_evidence[name] - self.log_prior[name]
         )
 
     @property
     def best(self) -> str:
+        """The name of the most probable level."""
         return self.ranking[0]
 
     @property
     def probability(self) -> dict[str, float]:
-        odds = {name: np.exp(self.log_odds(name, self.best)) for name in self.dimension}
+        """Each level's posterior probability, among those that were compared."""
+        best = self.best
+        odds = {name: np.exp(self.log_odds(name, best)) for name in self.dimension}
         return {name: float(value / sum(odds.values())) for name, value in odds.items()}
 
-    def between(self, a: str, b: str) -> str:
+    @property
+    def verdict(self) -> Decision:
+        """The verdict between the best level and the next, if the best is clear of all."""
+        best, *others = self.ranking
+        verdicts = [self.between(best, other) for other in others]
+        return Decision.INCONCLUSIVE if Decision.INCONCLUSIVE in verdicts else verdicts[0]
+
+    def log_odds(self, a: str, b: str) -> float:
+        """Return the logarithm of Eq. 18, which is the ratio of evidence × prior of two levels.
+
+        Parameters
+        ----------
+        a, b : str
+            The names of two levels. The result is positive if a is the more probable.
+        """
+        self._require_levels(a, b)
+        return self.log_evidence[a] + self.log_prior[a] - self.log_evidence[b] - self.log_prior[b]
+
+    def between(self, a: str, b: str) -> Decision:
         """Return "keep" if the smaller level wins, "expand" if the larger does, or "inconclusive".
 
         To win takes odds of 10 to 1, with twice the method's error to spare. Of two levels of one
-        size, the one listed first counts as the smaller.
-        """
-        a, b = sorted(
-            (name for name in self.dimension if name in (a, b)), key=self.dimension.__getitem__
-        )
-        if abs(odds := self.log_odds(a, b)) < DECISIVE + 2 * np.hypot(self.error[a], self.error[b]):
-            return "inconclusive"
-        return "keep" if odds > 0 else "expand"
+        size, the one listed first in the comparison counts as the smaller.
 
-    @property
-    def verdict(self) -> str:
-        """The verdict between the best level and the next, if the best is clear of all."""
-        verdicts = [self.between(self.best, other) for other in self.ranking[1:]]
-        return "inconclusive" if "inconclusive" in verdicts else verdicts[0]
+        Parameters
+        ----------
+        a, b : str
+            The names of two levels, in either order.
+        """
+        self._require_levels(a, b)
+        names = list(self.dimension)
+        smaller, larger = sorted((a, b), key=lambda name: (self.dimension[name], names.index(name)))
+        log_odds = self.log_odds(smaller, larger)
+        if abs(log_odds) < DECISIVE + 2 * np.hypot(self.error[a], self.error[b]):
+            return Decision.INCONCLUSIVE
+        return Decision.KEEP if log_odds > 0 else Decision.EXPAND
 
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:
+        """Return the header, a row for each level, and the notes below, all as text."""
         header = ["level", "k", "ln evidence", "probability", "χ²", "dof", "p", "method"]
         rows, probability = [], self.probability
         for name in self.ranking:
-            fit, value, error = self.goodness[name], self.log_evidence[name], self.error[name]
-            shown = with_error(value, error) if error > 1e-4 else f"{value:.3f}"
-            rows.append(
-                [
-                    name,
-                    str(self.dimension[name]),
-                    shown,
-                    f"{probability[name]:.3g}",
-                    *fit.cells(),
-                    self.method[name],
-                ]
-            )
-        notes = [
-            f"{r.coarse} → {r.fine}: {r.verdict}. Odds for {r.coarse} {odds_text(r.log_odds)}; "
-            "by Eq. 21 "
-            f"{odds_text(r.log_occam_ratio)}; by rule 22, χ²/s is {r.rule_of_thumb:.2g} ln N."
-            for r in self.refinements
-        ]
+            value, error = self.log_evidence[name], self.error[name]
+            rows.append([
+                str(name),
+                str(self.dimension[name]),
+                with_error(value, error) if error > _UNSEEN_ERROR else f"{value:.3f}",
+                f"{probability[name]:.3g}",
+                *table_cells(self.goodness[name]),
+                str(self.method[name]),
+            ])  # fmt: skip
+        notes = [str(refinement) for refinement in self.refinements]
         best, second = self.ranking[:2]
         notes.append(
             f"Verdict: {self.verdict}. The odds for {best} against {second} are "
-            f"{odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
+            f"{_odds_text(self.log_odds(best, second))}, at α = {self.alpha:.6g}."
         )
         if self.goodness[best].is_misfit:
             notes.append(f"Even {best} is a misfit, so counting noise is not the only error.")
         return header, rows, notes
 
+    def _require_levels(self, *names: str) -> None:
+        known = list(self.dimension)
+        for name in names:
+            if name not in known:
+                raise GibbsymError(f"there is no level {name!r}; the levels are {known}")
 
-def odds_text(log_odds: float) -> str:
-    tens = abs(log_odds) / np.log(10)
-    ratio = f"{10**tens:.3g}" if tens < 3 else f"{10 ** (tens % 1):.1f}e{int(tens)}"
+
+def _odds_text(log_odds: float) -> str:
+    """Write odds from their logarithm, since they may be too large for a float."""
+    exponent = abs(log_odds) / np.log(10)
+    ratio = f"{10**exponent:.3g}" if exponent < 3 else f"{10 ** (exponent % 1):.1f}e{int(exponent)}"
     return f"{ratio}:1" if log_odds >= 0 else f"1:{ratio}"
 
 
 def _log_prior(names: list[str], prior: Mapping[str, float] | None) -> dict[str, float]:
-    prior = dict.fromkeys(names, 1.0) if prior is None else prior
-    if (
-        not isinstance(prior, Mapping)
-        or set(prior) != set(names)
-        or not all(0 < w < np.inf for w in prior.values())
-    ):
+    if prior is None:
+        prior = dict.fromkeys(names, 1.0)
+    weights = {n: as_float(w) for n, w in prior.items()} if isinstance(prior, Mapping) else {}
+    if set(weights) != set(names) or not all(0 < w < np.inf for w in weights.values()):
         raise GibbsymError(f"the prior needs a positive weight for each of {names}")
-    return {name: float(np.log(float(prior[name] / sum(prior.values())))) for name in names}
+    return {name: float(np.log(weights[name] / sum(weights.values()))) for name in names}
+
+
+def _shared_alpha(experiment: Experiment, climbers: list[Climber]) -> float:
+    """The default α on the span of all levels. If one of them is that span, its fit is reused."""
+    span = Problem(experiment, np.vstack([climber.problem.basis for climber in climbers]))
+    spanning = (climber for climber in climbers if climber.problem.dimension == span.dimension)
+    return next(spanning, Climber(span)).default_alpha()
+
+
+def _refinements(result: Comparison, problems: dict[str, Problem]) -> Iterator[Refinement]:
+    for (a, coarse), (b, fine) in itertools.permutations(problems.items(), 2):
+        extra = fine.dimension - coarse.dimension
+        if extra <= 0 or not spans(fine.basis, coarse.basis):
+            continue
+        size = fine.likelihood.size
+        gain = max(result.goodness[a].chi2 - result.goodness[b].chi2, 0.0)
+        entropy = gain / (2 * size)
+        yield Refinement(
+            coarse=a,
+            fine=b,
+            extra=extra,
+            chi2=gain,
+            log_odds=result.log_odds(a, b),
+            log_occam_ratio=formula_value(formulas.log_odds, size, result.alpha, extra, entropy),
+            rule_of_thumb=formula_value(formulas.rule_of_thumb, gain, extra, size),
+            verdict=result.between(a, b),
+        )
 
 
 def compare(
@@ -146,76 +258,62 @@ def compare(
     alpha: float | None = None,
     prior: Mapping[str, float] | None = None,
     method: str = "auto",
-    rng: Any = 0,
+    rng: Seed = 0,
 ) -> Comparison:
     """Return the evidence (Eq. 19) and the odds (Eq. 18) of some levels, nested or not.
 
-    All share one α, which is by default inferred on their span. `prior` gives each level a weight.
-    The methods are those of `estimate`; "paper" takes the evidence from Eq. 21.
+    A level's evidence is the mean of the likelihood under its entropic prior exp(−αS(ρ‖σ)).
+
+    Parameters
+    ----------
+    levels : dict
+        Two or more manifolds by name, with one reference state.
+    sample : Sample
+        The data.
+    alpha : float, optional
+        The prior's weight, which all levels share. By default it is inferred on their span.
+    prior : dict, optional
+        A positive weight for each level. By default they are equal.
+    method : {"auto", "exact", "laplace", "paper"}
+        As for `gs.estimate`. "paper" takes the evidence from Eq. 21.
+    rng : int or numpy.random.Generator
+        The seed of the sampling.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> coins = {"fair": gs.GibbsManifold([], [1, 1]), "bent": gs.GibbsManifold([[1, 0]])}
+    >>> result = gs.compare(coins, gs.Sample.from_counts([700, 300]))
+    >>> result.best, result.verdict
+    ('bent', 'expand')
     """
     if not isinstance(levels, Mapping) or len(levels) < 2:
         raise GibbsymError("compare needs a dict of two or more manifolds, by name")
-    alpha, log_prior = checked_alpha(alpha), _log_prior(list(levels), prior)
-    setting = Setting.of(list(levels.values()), sample)
-    paper = Paper(setting) if checked_method(method) == "paper" else None
-    setting, size = paper.setting if paper else setting, setting.likelihood.size
-    climbers = {name: Climber(Problem(setting, setting.rows(m))) for name, m in levels.items()}
-    problems = {name: climber.problem for name, climber in climbers.items()}
+    alpha, asked = checked_alpha(alpha), Method.read(method, "the method")
+    log_prior, stream = _log_prior(list(levels), prior), generator(rng)
+    experiment = Experiment.of(list(levels.values()), sample)
+    paper = PaperMethod(experiment) if asked is Method.PAPER else None
     if paper:
-        alpha = alpha or paper.alpha
-    elif alpha is None:
-        span = Problem(setting, np.vstack([problem.basis for problem in problems.values()]))
-        alpha = next(
-            (c for c in climbers.values() if c.problem.size == span.size), Climber(span)
-        ).default_alpha()
+        experiment = paper.experiment
+    problems = {name: Problem(experiment, experiment.rows(m)) for name, m in levels.items()}
+    climbers = {name: Climber(problem) for name, problem in problems.items()}
+    if alpha is None:
+        alpha = paper.alpha if paper else _shared_alpha(experiment, list(climbers.values()))
     fits = {name: goodness(climber) for name, climber in climbers.items()}
-    generator = np.random.default_rng(rng)
-    if paper:
-        found = {
-            name: _paper_evidence(c, fits[name].chi2, size, alpha) for name, c in climbers.items()
-        }
-    else:
-        found = {
-            name: evidence(c.problem, c.peaks(alpha), alpha, method, generator)
-            for name, c in climbers.items()
-        }
-    values, errors, methods = (
-        dict(zip(levels, column, strict=True)) for column in zip(*found.values(), strict=True)
-    )
+    found = {}
+    for name, problem in problems.items():
+        if paper:
+            found[name] = paper.evidence(problem, fits[name].chi2, alpha)
+        else:
+            found[name] = evidence(problem, climbers[name].peaks(alpha), alpha, asked, stream)
     result = Comparison(
-        alpha,
-        {n: p.size for n, p in problems.items()},
-        values,
-        errors,
-        methods,
-        log_prior,
-        fits,
-        [],
+        alpha=alpha,
+        dimension={name: problem.dimension for name, problem in problems.items()},
+        log_evidence={name: own.log_value for name, own in found.items()},
+        error={name: own.error for name, own in found.items()},
+        method={name: own.method for name, own in found.items()},
+        log_prior=log_prior,
+        goodness=fits,
     )
-    for (a, coarse), (b, fine) in itertools.permutations(problems.items(), 2):
-        extra, gain = fine.size - coarse.size, max(fits[a].chi2 - fits[b].chi2, 0.0)
-        if extra > 0 and np.allclose(coarse.basis @ fine.basis.T @ fine.basis, coarse.basis):
-            occam = formula_value(formulas.log_odds, size, alpha, extra, gain / (2 * size))
-            rule = formula_value(formulas.rule_of_thumb, gain, extra, size)
-            result.refinements.append(
-                Refinement(
-                    a, b, extra, gain, result.log_odds(a, b), occam, rule, result.between(a, b)
-                )
-            )
+    result.refinements.extend(_refinements(result, problems))
     return result
-
-
-def _paper_evidence(
-    climber: Climber, chi2: float, size: float, alpha: float
-) -> tuple[float, float, str]:
-    """Eq. 21 against the level O, whose own evidence needs no integral."""
-    problem = climber.problem
-    if not problem.likelihood.covers(problem.basis):
-        raise GibbsymError("Eq. 21 needs levels within the measured one; use the default method")
-    stubborn, k = climber.at(np.zeros(problem.size)).log_likelihood, problem.size
-    odds = formula_value(formulas.log_odds, size, alpha, k, (-stubborn - chi2 / 2) / size)
-    return (
-        stubborn - odds,
-        k * (k + 2) / (8 * alpha) + k * alpha / (2 * size),
-        "Eq. 21 (approximate)",
-    )

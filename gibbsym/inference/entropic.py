@@ -4,13 +4,13 @@ Densities are with respect to the volume C10. Each `exponent` is minus the logar
 unnormalised density. The Gaussian forms take `order=(ε, n)`, as in `GibbsManifold.project`.
 """
 
-from typing import Any
-
 import sympy as sp
 
+from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.numbers import exact
 from gibbsym.inference.formulas import interpolation
+from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.level import Level
@@ -20,38 +20,87 @@ from gibbsym.manifold.state import ExactState
 Order = tuple[sp.Symbol, int] | None
 
 
-class Entropic:
-    """Ent(α, σ, G): a distribution over a Gibbs manifold, centred on one of its exact states.
+def _as_exact(state: object, role: str) -> ExactState:
+    if not isinstance(state, ExactState):
+        raise GibbsymError(f"{role} must be an exact state; make one with `manifold.state`")
+    return state
 
-    The centre is by default the manifold's reference.
+
+class Entropic:
+    """Ent(α, σ, G): the distribution exp(−αS(ρ‖σ)) over the states ρ of a Gibbs manifold (E1).
+
+    Two on one manifold multiply to a third, by E6 and E7.
+
+    Parameters
+    ----------
+    manifold : GibbsManifold
+        G.
+    alpha : number or sympy.Expr
+        The weight α.
+    centre : exact state, optional
+        σ, on the manifold. By default it is the manifold's reference.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> plane = gs.GibbsManifold(["X", "Z"])
+    >>> (gs.Entropic(plane, 1) * gs.Entropic(plane, 3)).gaussian_normaliser
+    pi/2
     """
 
     def __init__(
-        self, manifold: GibbsManifold, alpha: Any, centre: ExactState | None = None
+        self, manifold: GibbsManifold, alpha: ExprLike, centre: ExactState | None = None
     ) -> None:
-        self.manifold, self.alpha = manifold, exact(alpha)
-        self.centre = centre or manifold.state([0] * len(manifold.lagrange))
+        require_manifold(manifold)
+        if centre is None:
+            centre = manifold.state([0] * len(manifold.lagrange))
+        self.manifold = manifold
+        self.alpha = exact(alpha)
+        self.centre = _as_exact(centre, "the centre")
 
-    def exponent(self, state: Any) -> sp.Expr:
+    def exponent(self, state: ExactState | sp.MatrixBase) -> sp.Expr:
+        """Return αS(ρ‖σ).
+
+        Parameters
+        ----------
+        state : exact state or matrix
+            ρ.
+        """
         return self.alpha * relative_entropy(state, self.centre)
 
-    def density(self, state: Any) -> sp.Expr:
-        """Return E1 without its normaliser. It is zero for a state off the manifold."""
+    def density(self, state: ExactState | sp.MatrixBase) -> sp.Expr:
+        """Return exp(−αS(ρ‖σ)), which is E1 without its normaliser.
+
+        Parameters
+        ----------
+        state : exact state or matrix
+            ρ. Off the manifold the density is zero.
+        """
         return sp.exp(-self.exponent(state)) if state in self.manifold else sp.S.Zero
 
     def normaliser(self, chart: Chart | None = None) -> sp.Integral:
-        """Return the integral of the density, in a chart that covers the manifold once."""
+        """Return the integral of the density over the volume C10, not yet carried out.
+
+        Parameters
+        ----------
+        chart : Chart, optional
+            Coordinates that cover the manifold once. By default they are λ.
+        """
+        if not isinstance(chart, Chart | None):
+            raise GibbsymError("expected a chart; make one with `manifold.chart`")
         chart = chart or self.manifold.chart(self.manifold.lagrange)
         ranges = [(x, *chart.state.domain.range(x)) for x in chart.coordinates]
         return sp.Integral(sp.exp(-self.exponent(chart.state)) * chart.volume_element, *ranges)
 
     @property
     def gaussian_normaliser(self) -> sp.Expr:
-        """F2."""
+        """The normaliser for large α, (2π/α)^(k/2) with k parameters (F2)."""
         return (2 * sp.pi / self.alpha) ** sp.Rational(self.manifold.dimension, 2)
 
     def __mul__(self, other: "Entropic") -> "Entropic":
         """E6: two distributions on one manifold multiply to a third, centred as in E7."""
+        if not isinstance(other, Entropic):
+            return NotImplemented
         if other.manifold is not self.manifold:
             raise GibbsymError("entropic distributions multiply only on one and the same manifold")
         mixed = interpolation(self.centre.lagrange, other.centre.lagrange, other.alpha, self.alpha)
@@ -71,39 +120,65 @@ class Entropic:
     def fibre_exponents(
         self, state: ExactState, base: Level, order: Order = None
     ) -> tuple[sp.Expr, sp.Expr]:
-        """Return the exponents of F7's two factors: on the complement of `base`, and on `base`."""
+        """Return the exponents of F7's two factors: on the complement of `base`, and on `base`.
+
+        Each is αS(π‖σ), for the projection π of the state on that level.
+
+        Parameters
+        ----------
+        state : exact state
+            The state at which the density is split.
+        base : Level
+            A level within the manifold's.
+        order : (sympy.Symbol, int), optional
+            Expand the projections in this symbol, up to this order.
+        """
+        if not isinstance(base, Level):
+            raise GibbsymError("the base must be a level; make one with gs.Level(observables)")
         fibre = base.complement(self.centre, within=self.manifold.level)
-        a, b = (
-            self.exponent(self._through(level).project(state, order=order))
-            for level in (fibre, base)
-        )
-        return a, b
+        on_fibre = self._through(fibre).project(state, order=order)
+        on_base = self._through(base).project(state, order=order)
+        return self.exponent(on_fibre), self.exponent(on_base)
 
     def gaussian_product(
-        self, state: ExactState, data: ExactState, size: Any, order: Order = None
+        self, state: ExactState, data: ExactState, size: ExprLike, order: Order = None
     ) -> dict[str, sp.Expr]:
         """Return the exponents into which likelihood × prior falls, for nested levels (F8, F9).
 
-        `data` is μ, on the manifold of the measured level. "misfit" and "prior" do not depend on
-        the state; "measured" and "unmeasured" are the posterior of Eqs. 10 and 11. For N → ∞, the
-        terms proportional to N become the δ functions of F10 and F11.
+        Parameters
+        ----------
+        state : exact state
+            The state at which the product is taken.
+        data : exact state
+            μ, on the manifold of the measured level.
+        size : number or sympy.Expr
+            The sample size N.
+        order : (sympy.Symbol, int), optional
+            Expand the projections in this symbol, up to this order.
+
+        Returns
+        -------
+        dict
+            "misfit" and "prior" do not depend on the state; "measured" and "unmeasured" are the
+            posterior of Eqs. 10 and 11. For N → ∞, the terms proportional to N become the
+            δ functions of F10 and F11.
         """
+        data = _as_exact(data, "the data")
         own, measured = self.manifold.level, data.manifold.level
-        if not (own <= measured or measured <= own):
+        is_all_measured = own <= measured
+        if not (is_all_measured or measured <= own):
             raise GibbsymError("the Gaussian products hold for nested levels only")
         shared, size = self._through(own & measured), exact(size)
-        fitted: Any = shared.project(data, order=order)
+        fitted = _as_exact(shared.project(data, order=order), "the fit")
         peak = (Entropic(shared, self.alpha) * Entropic(shared, size, fitted)).centre
-        seen = state if own <= measured else shared.project(state, order=order)
-        terms = {
+        seen = state if is_all_measured else shared.project(state, order=order)
+        unmeasured = sp.S.Zero
+        if not is_all_measured:
+            rest = self._through(measured.complement(peak, within=own), peak)
+            unmeasured = self.alpha * relative_entropy(rest.project(state, order=order), peak)
+        return {
             "misfit": size * relative_entropy(data, peak),
             "measured": (self.alpha + size) * relative_entropy(seen, peak),
-            "unmeasured": sp.S.Zero,
+            "unmeasured": unmeasured,
             "prior": self.exponent(peak),
         }
-        if not own <= measured:
-            rest = self._through(measured.complement(peak, within=own), peak)
-            terms["unmeasured"] = self.alpha * relative_entropy(
-                rest.project(state, order=order), peak
-            )
-        return terms

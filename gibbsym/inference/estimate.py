@@ -1,93 +1,73 @@
 """The posterior on one Gibbs manifold (Section III)."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
+from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
-from gibbsym.inference import formulas
-from gibbsym.inference.integrate import checked_method, hessian, integrate, is_near_boundary
-from gibbsym.inference.paper import Paper, formula_value
-from gibbsym.inference.peak import Climber, Point, checked_alpha
-from gibbsym.inference.problem import Problem, Setting
+from gibbsym.inference.flat import TINY
+from gibbsym.inference.goodness import Goodness, goodness
+from gibbsym.inference.integrate import integrate
+from gibbsym.inference.laplace import is_near_boundary
+from gibbsym.inference.options import (
+    Method,
+    Route,
+    Seed,
+    checked_alpha,
+    checked_credibility,
+    generator,
+)
+from gibbsym.inference.paper import PaperMethod
+from gibbsym.inference.peak import Climber, Point
+from gibbsym.inference.problem import Experiment, Problem
 from gibbsym.inference.sample import Sample
 from gibbsym.inference.sampling import Draws
+from gibbsym.inference.summary import (
+    ONE_SIGMA,
+    Estimate,
+    from_draws,
+    from_gaussians,
+    rounded,
+    with_error,
+)
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import GibbsState
 from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
-from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import Thermal, thermal
 from gibbsym.tex.write.display import Tabular
 
-ONE_SIGMA = 0.6826894921370859
-MISFIT = 1e-3
-
-
-@dataclass(frozen=True)
-class Goodness:
-    """The level's best fit: the deviance χ² = 2NS, its degrees of freedom, and its tail."""
-
-    chi2: float
-    dof: int
-    p: float
-    is_bound: bool = False  # the fit was still improving at very large λ
-
-    @property
-    def is_misfit(self) -> bool:
-        return self.p < MISFIT
-
-    def __str__(self) -> str:
-        verdict = "; a misfit, so counting noise is not the only error" if self.is_misfit else ""
-        chi2, p = ("≤", "≥") if self.is_bound else ("=", "=")
-        return (
-            f"χ² {chi2} {self.chi2:.6g} on {self.dof} degree{'s' * (self.dof != 1)} of freedom, "
-            f"p {p} {self.p:.2g}{verdict}"
-        )
-
-    def cells(self) -> list[str]:
-        chi2, p = ("≤ ", "≥ ") if self.is_bound else ("", "")
-        return [f"{chi2}{self.chi2:.2f}", str(self.dof), f"{p}{self.p:.2g}"]
-
-
-def goodness(climber: Climber) -> Goodness:
-    problem, fit = climber.problem, climber.best_fit
-    fitted, d = problem.size, problem.states_count
-    if not problem.likelihood.covers(problem.basis):  # count only what the data can see
-        generic = problem.states(
-            np.random.default_rng(0).normal(size=fitted) * (0.25 * d / fitted) ** 0.5
-        )
-        information = np.linalg.eigvalsh(problem.geometry(generic)[1])
-        fitted = int((information > 1e-10 * problem.likelihood.size / d).sum())
-    if problem.is_full and problem.quantum:
-        rank = int((fit.state.p[0] > 1e-3 / problem.likelihood.size).sum())
-        fitted = min(fitted, 2 * d * rank - rank**2 - 1)
-    chi2, dof = max(0.0, -2 * fit.log_likelihood), max(problem.likelihood.freedom - fitted, 0)
-    if not dof:  # any χ² that is left means data beyond the boundary, which is then one constraint
-        chi2, dof = (chi2, 1) if chi2 > 1e-6 else (0.0, 0)
-    return Goodness(
-        chi2, dof, formula_value(formulas.chi2_tail, chi2, dof) if dof else 1.0, fit.recedes
-    )
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """The posterior of one quantity. `linear` is the unbiased estimate, if it was measured."""
-
-    mean: float
-    error: float
-    interval: tuple[float, float]
-    linear: float | None = None
-    linear_error: float | None = None
+_BATCH_ENTRIES = 2**20  # of the states that are held at once
+_COLLAPSED = 0.1  # an error bar below this share of one count has collapsed on the boundary
+_HEDGE = 2  # counts
+_ON_LEVEL = 1e-9  # the relative rounding of ln σ, which came from a diagonalisation
 
 
 class Posterior(Tabular):
-    """The result of `estimate`. All but the peak is computed on first use.
+    """The result of `gs.estimate`: the density L(ρ) exp(−αS(ρ‖σ)), in the volume C10.
 
-    `state` is the peak of the density with respect to C10, and `rivals` are any other peaks.
+    All but the peak is computed on first use. It prints as a table.
+
+    Attributes
+    ----------
+    state : GibbsState
+        The peak.
+    rivals : list of GibbsState
+        Any other peaks that have weight.
+    alpha : float
+        The prior's weight, as given or inferred.
+    manifold : GibbsManifold
+        The manifold on which it lies.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> coin = gs.GibbsManifold({"heads": [1, 0]})
+    >>> post = gs.estimate(coin, gs.Sample.from_counts([700, 300]))
+    >>> post.expectations.round(2), post.method
+    (array([0.7]), 'importance sampling')
     """
 
     def __init__(
@@ -96,248 +76,236 @@ class Posterior(Tabular):
         climber: Climber,
         peaks: list[Point],
         alpha: float,
-        method: str,
-        rng: Any,
+        method: Method,
+        rng: Seed,
     ) -> None:
-        self.manifold, self.alpha = manifold, alpha
         self._climber = climber
         self._problem = climber.problem
         self._peaks = peaks
+        self._peak = peaks[0]
         self._asked = method
-        self._rng = rng
+        self._seed = rng
         states = [manifold.at(self._problem.to_lagrange @ peak.z) for peak in peaks]
+        self.manifold = manifold
+        self.alpha = alpha
         self.state: GibbsState = states[0]
         self.rivals = states[1:]
 
-    @cached_property
-    def _draws(self) -> Draws | None:
-        if self._asked in ("laplace", "paper"):
-            return None
-        rng = np.random.default_rng(self._rng)
-        return integrate(self._problem, self._peaks, self.alpha, rng, True, self._asked == "exact")
-
-    @property
-    def is_approximate(self) -> bool:
-        return self._draws is None
-
-    @property
-    def method(self) -> str:
-        if self._draws:
-            return self._draws.method
-        return (
-            "the paper's Gaussian (approximate)"
-            if self._asked == "paper"
-            else "Laplace (approximate)"
-        )
-
-    @property
-    def numerical_error(self) -> float:
-        """The sampling error of a mean, as a share of its error bar. It is NaN if approximate."""
-        return (
-            self._draws.worth(self._values(self._problem.rows)) ** -0.5 if self._draws else np.nan
-        )
-
-    @cached_property
-    def goodness(self) -> Goodness:
-        return goodness(self._climber)
-
-    @cached_property
-    def _covariance(self) -> Array:
-        covariance = np.linalg.inv(hessian(self._problem, self._peaks[0], self.alpha)[1])
-        return covariance * np.nan if self._peaks[0].recedes else covariance  # no peak, no Gaussian
-
-    def _values(self, rows: Array) -> Array:
-        assert self._draws
-        points, step = self._draws.points, max(2**20 // rows.shape[1], 1)
-        return np.vstack(
-            [
-                self._problem.states(points[i : i + step]).flat @ rows.T
-                for i in range(0, len(points), step)
-            ]
-        )
-
-    def _of_rows(self, rows: Array, level: float = ONE_SIGMA) -> list[Estimate]:
-        if self._draws:
-            return _summaries(self._values(rows), self._draws.weights, level)
-        state, problem = self._peaks[0].state, self._problem
-        slopes = state.scaled(rows)[0] @ state.scaled(problem.basis)[0].T
-        errors = np.sqrt(abs((slopes @ self._covariance * slopes).sum(1)))
-        # Less than one count can resolve is a Gaussian that has collapsed on the boundary.
-        spread = np.linalg.norm(rows @ problem.basis.T, axis=1) / problem.states_count**0.5
-        errors[errors < 0.1 * spread / (problem.likelihood.size + self.alpha)] = np.nan
-        return _gaussians(rows @ state.flat[0], errors, level)
+    # Observables
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """The posterior of each of the manifold's observables."""
-        return dict(zip(self.manifold.observables, self._of_rows(self._problem.rows), strict=True))
-
-    @cached_property
-    def prior(self) -> dict[str, tuple[float, float]]:
-        """Each observable's mean in σ, and the prior's width in the Gaussian approximation."""
-        problem = self._problem
-        state = problem.states(np.zeros(problem.size))
-        widths = np.linalg.norm(state.scaled(problem.rows)[0], axis=1) / self.alpha**0.5
-        return dict(
-            zip(
-                self.manifold.observables,
-                zip(problem.rows @ state.flat[0], widths, strict=True),
-                strict=True,
-            )
-        )
+        """The posterior of each of the manifold's observables, by name."""
+        return self._by_name(self._estimates_of(self._problem.rows, ONE_SIGMA))
 
     @property
     def expectations(self) -> Array:
+        """The posterior means of the manifold's observables."""
         return np.array([found.mean for found in self.estimates.values()])
 
     @property
     def errors(self) -> Array:
+        """Their posterior standard deviations."""
         return np.array([found.error for found in self.estimates.values()])
 
-    def _probe(self, value: Any) -> Operator:
-        named = isinstance(value, str) and value in self.manifold.observables
-        probe = self.manifold.observables[value] if named else observable(value)
-        self.manifold.model.space.join(probe.space)
-        return probe
-
-    def _row(self, value: Any) -> Array:
-        return self.manifold.model.flat([self._probe(value)], self._problem.quantum)
-
-    def expect(self, value: Any, level: float = ONE_SIGMA) -> Estimate:
-        """Return the posterior of any observable, or of one by name, with a central interval."""
-        (found,) = self._of_rows(self._row(value), level)
-        return Estimate(found.mean, found.error, found.interval, *(self.linear(value) or ()))
-
-    def linear(self, value: Any) -> tuple[float, float] | None:
-        """Return the estimate by linear inversion and its error, or None if it was not measured."""
-        if not (self._problem.quantum or self._probe(value).is_diagonal):
-            return None
-        return self._problem.likelihood.linear_estimate(self._row(value)[0], self._hedged)
-
     @cached_property
-    def _hedged(self) -> Thermal:
-        """The peak with two more counts spread over the states, so that no variance is zero."""
-        problem, state = self._problem, self._peaks[0].state
-        uniform = 1 / problem.states_count
-        spread = uniform if problem.quantum else np.exp(problem.setting.log_reference)
-        log_p = np.log(state.p + 2 * spread / problem.likelihood.size + 1e-300)
-        return thermal(state.assemble(-log_p), problem.quantum)
+    def prior(self) -> dict[str, tuple[float, float]]:
+        """Each observable's mean in σ, and the prior's Gaussian width √(C/α), by name."""
+        problem = self._problem
+        reference = problem.states(problem.origin)
+        means = problem.rows @ reference.flat[0]
+        widths = np.linalg.norm(reference.scaled(problem.rows)[0], axis=1) / self.alpha**0.5
+        return dict(zip(self.manifold.observables, zip(means, widths, strict=True), strict=True))
+
+    def expect(self, value: Foreign, level: float = ONE_SIGMA) -> Estimate:
+        """Return the posterior of ⟨A⟩ = tr(ρA), with the linear estimate if A was measured.
+
+        Parameters
+        ----------
+        value : str or operator
+            A: the name of one of the manifold's observables, or anything that `gs.operator` reads.
+        level : float
+            The probability in the central interval, by default that of one standard deviation.
+        """
+        (found,) = self._estimates_of(self._row(self._probe(value)), checked_credibility(level))
+        linear, error = self.linear(value) or (None, None)
+        return replace(found, linear=linear, linear_error=error)
+
+    def linear(self, value: Foreign) -> tuple[float, float] | None:
+        """Return the estimate by linear inversion and its error, or None if it was not measured.
+
+        It is a weighted sum of the frequencies, so it is unbiased and owes nothing to the prior.
+
+        Parameters
+        ----------
+        value : str or operator
+            As for `expect`.
+        """
+        probe = self._probe(value)
+        if not (self._problem.quantum or probe.is_diagonal):
+            return None
+        found = self._problem.likelihood.linear_estimate(self._row(probe)[0], self._hedged)
+        return None if found is None else (found.value, found.error)
+
+    # Lagrange parameters
 
     def lagrange(self, level: float = ONE_SIGMA, absolute: bool = False) -> dict[str, Estimate]:
-        """Return the posterior of each λ.
+        """Return the posterior of each λ, by the name of its observable.
 
-        If the reference is itself a Gibbs state of this level, `absolute` adds its own λ (Eqs. 13
-        and 14): for a thermal reference that gives β, and not the change in β.
+        Parameters
+        ----------
+        level : float
+            The probability in the central interval, by default that of one standard deviation.
+        absolute : bool
+            If the reference is itself a Gibbs state of this level, add its own λ (Eqs. 13 and 14).
+            For a thermal reference that gives β, and not the change in β.
         """
-        problem, shift = self._problem, self.reference_lagrange if absolute else 0
+        credibility = checked_credibility(level)
+        shift = self.reference_lagrange if absolute else 0
         if shift is None:
             raise GibbsymError("the reference state is not a Gibbs state of this level")
+        to_lagrange = self._problem.to_lagrange
         if self._draws:
-            found = _summaries(
-                self._draws.points @ problem.to_lagrange.T + shift, self._draws.weights, level
-            )
-        else:
-            variances = (problem.to_lagrange @ self._covariance * problem.to_lagrange).sum(1)
-            found = _gaussians(self.state.lagrange + shift, np.sqrt(abs(variances)), level)
-        return dict(zip(self.manifold.observables, found, strict=True))
+            values = self._draws.points @ to_lagrange.T + shift
+            return self._by_name(from_draws(values, self._draws.weights, credibility))
+        errors = self._gaussian_errors(to_lagrange)
+        return self._by_name(from_gaussians(self.state.lagrange + shift, errors, credibility))
 
     @cached_property
     def reference_lagrange(self) -> Array | None:
         """λ(σ), measured from the uniform state, or None if σ is not on this level."""
         problem = self._problem
-        exponent, identity = -problem.setting.log_reference, problem.likelihood.identity
+        exponent, identity = -problem.experiment.log_reference, problem.likelihood.identity
         z = problem.basis @ exponent
-        rest = exponent - z @ problem.basis - exponent @ identity / problem.states_count * identity
-        return problem.to_lagrange @ z if abs(rest).max() <= 1e-9 * abs(exponent).max() else None
+        constant = exponent @ identity / problem.state_count
+        outside = exponent - z @ problem.basis - constant * identity
+        if abs(outside).max() > _ON_LEVEL * abs(exponent).max():
+            return None
+        return problem.to_lagrange @ z
+
+    # How far to trust it
+
+    @cached_property
+    def goodness(self) -> Goodness:
+        """How well the best state of the level fits the data."""
+        return goodness(self._climber)
+
+    @property
+    def method(self) -> Route:
+        """How the posterior was computed, as a string such as "importance sampling"."""
+        if self._draws:
+            return self._draws.method
+        return Route.PAPER_GAUSSIAN if self._asked is Method.PAPER else Route.LAPLACE
+
+    @property
+    def is_approximate(self) -> bool:
+        """Whether a Gaussian at the peak stands in for the posterior."""
+        return self._draws is None
+
+    @property
+    def numerical_error(self) -> float:
+        """The sampling error of a mean, as a share of its error bar. It is NaN if approximate."""
+        if self._draws is None:
+            return np.nan
+        return self._draws.effective_count(self._values(self._draws, self._problem.rows)) ** -0.5
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader of the error bars should know."""
         notes = []
-        if self._peaks[0].recedes:
+        if self._peak.recedes:
             notes.append(
                 "The fit still improves at very large λ, so there may be no peak, "
                 "and the state is the best that was found. A larger level may suit the data better."
             )
-        if self.is_approximate and is_near_boundary(self._problem, self._peaks[0], self.alpha):
+        if self.is_approximate and is_near_boundary(self._problem, self._peak, self.alpha):
             notes.append(
                 "The state is near the boundary, where Gaussian error bars are unsound; "
                 "one that has collapsed is NaN."
             )
         if self.rivals:
             notes.append(
-                f"The posterior has {len(self.rivals) + 1} separate peaks, "
+                f"The posterior has {len(self._peaks)} separate peaks, "
                 "so a mean may lie between them."
             )
         return notes
 
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:
+        """Return the header, a row for each observable, and the notes below, all as text."""
         absolute = self.manifold.model.base is not None and self.reference_lagrange is not None
-        header = [
-            "observable",
-            "mean",
-            "68% interval",
-            "linear estimate",
-            "λ(σ) + λ" if absolute else "λ",
-        ]
+        header = ["observable", "mean", "68% interval", "linear estimate"]
+        header.append("λ(σ) + λ" if absolute else "λ")
         rows, lagrange = [], self.lagrange(absolute=absolute)
         for label, (name, found) in zip(self.manifold.labels, self.estimates.items(), strict=True):
             linear = self.linear(name)
             rows.append([
                 label,
                 with_error(found.mean, found.error),
-                " to ".join(with_error(end, found.error).split(" ± ")[0] for end in found.interval),
+                " to ".join(rounded(end, found.error)[0] for end in found.interval),
                 with_error(*linear) if linear else "not measured",
                 with_error(lagrange[name].mean, lagrange[name].error),
             ])  # fmt: skip
-        accuracy = (
-            "" if self.is_approximate else f", good to {self.numerical_error:.0%} of an error bar"
-        )
-        return (
-            header,
-            rows,
-            [
-                f"α = {self.alpha:.6g}. Method: {self.method}{accuracy}.",
-                f"{self.goodness}.",
-                *self.notes,
-            ],
-        )
+        summary = f"α = {self.alpha:.6g}. Method: {self.method}"
+        if not self.is_approximate:
+            summary += f", good to {self.numerical_error:.0%} of an error bar"
+        return header, rows, [f"{summary}.", f"{self.goodness}.", *self.notes]
 
+    # The work behind them
 
-def with_error(value: float, error: float) -> str:
-    """Round to two digits of the error."""
-    if not 0 < error < np.inf:
-        return f"{value:.6g} ± {error:.2g}"
-    places = 1 - int(np.floor(np.log10(error)))
-    if not -3 <= places <= 9:
-        return (
-            f"{value:.{min(max(int(np.log10(abs(value) / error + 1)) + 1, 1), 15)}e} ± {error:.1e}"
-        )
-    return " ± ".join(f"{round(x, places) + 0.0:.{max(places, 0)}f}" for x in (value, error))
+    @cached_property
+    def _draws(self) -> Draws | None:
+        if self._asked in (Method.LAPLACE, Method.PAPER):
+            return None
+        rng, strict = generator(self._seed), self._asked is Method.EXACT
+        return integrate(self._problem, self._peaks, self.alpha, rng, for_draws=True, strict=strict)
 
+    def _by_name(self, estimates: list[Estimate]) -> dict[str, Estimate]:
+        return dict(zip(self.manifold.observables, estimates, strict=True))
 
-def _check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise GibbsymError(f"the level of an interval lies between 0 and 1, got {level}")
+    def _probe(self, value: Foreign) -> Operator:
+        is_name = isinstance(value, str) and value in self.manifold.observables
+        probe = self.manifold.observables[value] if is_name else observable(value)
+        self.manifold.model.space.join(probe.space)  # refuses an operator of another system
+        return probe
 
+    def _row(self, probe: Operator) -> Array:
+        return self.manifold.model.flat([probe], self._problem.quantum)
 
-def _summaries(values: Array, weights: Array, level: float) -> list[Estimate]:
-    _check_level(level)
-    means = weights @ values
-    errors = np.sqrt(weights @ (values - means) ** 2)
-    ends = np.quantile(
-        values, [(1 - level) / 2, (1 + level) / 2], axis=0, weights=weights, method="inverted_cdf"
-    )
-    return [Estimate(m, e, (a, b)) for m, e, a, b in np.vstack([means, errors, ends]).T.tolist()]
+    def _values(self, draws: Draws, rows: Array) -> Array:
+        """The expectation value of each flat operator at each draw."""
+        size = max(_BATCH_ENTRIES // rows.shape[1], 1)
+        batches = (draws.points[i : i + size] for i in range(0, len(draws.points), size))
+        return np.vstack([self._problem.states(batch).flat @ rows.T for batch in batches])
 
+    def _estimates_of(self, rows: Array, credibility: float) -> list[Estimate]:
+        if self._draws:
+            return from_draws(self._values(self._draws, rows), self._draws.weights, credibility)
+        state, problem = self._peak.state, self._problem
+        errors = self._gaussian_errors(state.scaled(rows)[0] @ state.scaled(problem.basis)[0].T)
+        spread = np.linalg.norm(rows @ problem.basis.T, axis=1) / problem.state_count**0.5
+        one_count = spread / (problem.likelihood.size + self.alpha)
+        errors[errors < _COLLAPSED * one_count] = np.nan
+        return from_gaussians(rows @ state.flat[0], errors, credibility)
 
-def _gaussians(means: Array, errors: Array, level: float) -> list[Estimate]:
-    _check_level(level)
-    width = float(ndtri((1 + level) / 2))
-    return [
-        Estimate(m, e, (m - width * e, m + width * e))
-        for m, e in zip(means.tolist(), errors.tolist(), strict=True)
-    ]
+    def _gaussian_errors(self, slopes: Array) -> Array:
+        """The standard deviations of quantities with these gradients in z."""
+        return np.sqrt(abs((slopes @ self._covariance * slopes).sum(1)))
+
+    @cached_property
+    def _covariance(self) -> Array:
+        _, curvature = self._problem.curvature(self._peak.state, self.alpha)
+        if self._peak.recedes:  # with no peak there is no Gaussian
+            return np.full_like(curvature, np.nan)
+        return np.linalg.inv(curvature)
+
+    @cached_property
+    def _hedged(self) -> Thermal:
+        """The peak with two more counts spread over the states, so that no variance is zero."""
+        problem, state = self._problem, self._peak.state
+        uniform = 1 / problem.state_count
+        spread = uniform if problem.quantum else np.exp(problem.experiment.log_reference)
+        log_p = np.log(state.p + _HEDGE * spread / problem.likelihood.size + TINY)
+        return thermal(state.assemble(-log_p), problem.quantum)
 
 
 def estimate(
@@ -345,16 +313,43 @@ def estimate(
     sample: Sample,
     alpha: float | None = None,
     method: str = "auto",
-    rng: Any = 0,
+    rng: Seed = 0,
 ) -> Posterior:
-    """Return the posterior from the sample's real likelihood and an entropic prior (E1).
+    """Return the posterior L(ρ) exp(−αS(ρ‖σ)), from the real likelihood and an entropic prior (E1).
 
-    α is inferred unless given. "exact" integrates numerically or raises; "auto" falls back on
-    "laplace" and says so; "paper" is Eqs. 10 to 16 as printed. `rng` seeds the sampling.
+    Parameters
+    ----------
+    manifold : GibbsManifold
+        The states ρ to consider, with the reference σ.
+    sample : Sample
+        The data.
+    alpha : float, optional
+        The prior's weight, in counts. By default it is inferred by Eq. 16, and is at most N/3.
+    method : {"auto", "exact", "laplace", "paper"}
+        "exact" integrates numerically or raises `ConvergenceError`. "auto" falls back on "laplace",
+        a Gaussian at the peak, and says so. "paper" is Eqs. 10 to 16 as printed.
+    rng : int or numpy.random.Generator
+        The seed of the sampling.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> sample = gs.Sample.from_settings({"X": [600, 400], "Z": [900, 100]})
+    >>> post = gs.estimate(gs.GibbsManifold(["X", "Z"]), sample)
+    >>> post.expectations.round(2), post.errors.round(2)
+    (array([0.2, 0.8]), array([0.03, 0.02]))
     """
-    alpha, setting = checked_alpha(alpha), Setting.of([manifold], sample)
-    paper = Paper(setting) if checked_method(method) == "paper" else None
-    climber = Climber(Problem(paper.setting if paper else setting, setting.rows(manifold)))
-    alpha = alpha or (paper.alpha if paper else climber.default_alpha())
-    peaks = [paper.peak(climber.problem, alpha)] if paper else climber.peaks(alpha)
-    return Posterior(manifold, climber, peaks, alpha, method, rng)
+    alpha, asked = checked_alpha(alpha), Method.read(method, "the method")
+    generator(rng)  # refuses a bad seed now, and not at the first draw
+    experiment = Experiment.of([manifold], sample)
+    rows = experiment.rows(manifold)
+    if asked is Method.PAPER:
+        paper = PaperMethod(experiment)
+        climber = Climber(Problem(paper.experiment, rows))
+        alpha = alpha or paper.alpha
+        peaks = [paper.peak(climber.problem, alpha)]
+    else:
+        climber = Climber(Problem(experiment, rows))
+        alpha = alpha or climber.default_alpha()
+        peaks = climber.peaks(alpha)
+    return Posterior(manifold, climber, peaks, alpha, asked, rng)

@@ -1,90 +1,215 @@
-"""The formulas of Sections II to IV. Each is written once, for symbols and numbers alike."""
+"""The formulas of Sections II to IV. Each is written once, for symbols and numbers alike.
 
-from typing import Any
+Examples
+--------
+>>> import gibbsym as gs
+>>> gs.formulas.prior_share(size=90, alpha=10)
+1/10
+"""
 
-import numpy as np
 import sympy as sp
 
-from gibbsym.aliases import Intervals
+from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
+from gibbsym.evaluate.arrays import exact_array
 from gibbsym.exact.numbers import exact
+from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import inverted
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
 
-N, alpha = sp.symbols("N alpha", positive=True)
-_SIZE, _ALPHA = N, alpha
+__all__ = [
+    "chi2",
+    "chi2_density",
+    "chi2_quadratic",
+    "chi2_tail",
+    "evidence_estimate",
+    "interpolation",
+    "log_odds",
+    "occam_ratio",
+    "prior_share",
+    "rule_of_thumb",
+]
+
+_SIZE, _ALPHA = sp.symbols("N alpha", positive=True)
 
 
-def chi2(size: Any, entropy: Any) -> sp.Expr:
-    """Eq. 1: χ² = 2NS."""
-    return 2 * exact(size) * exact(entropy)
+def _scalar(value: ExprLike) -> sp.Expr:
+    expr = exact(value)
+    if not isinstance(expr, sp.Expr) or expr.is_Matrix:
+        raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
+    return expr
 
 
-def chi2_quadratic(size: Any, correlation: sp.MatrixBase, deviation: Any) -> sp.Expr:
-    """Eq. 2: N δfᵀ C⁻¹ δf."""
-    column = np.array([exact(x) for x in deviation], object)
-    return exact(size) * (
-        column @ inverted(np.array(exact(correlation).tolist(), object))[0] @ column
-    )
+def chi2(size: ExprLike, entropy: ExprLike) -> sp.Expr:
+    """Return χ² = 2NS (Eq. 1).
+
+    Parameters
+    ----------
+    size : number or sympy.Expr
+        The sample size N.
+    entropy : number or sympy.Expr
+        The relative entropy S of the data to the model.
+    """
+    return 2 * _scalar(size) * _scalar(entropy)
 
 
-def chi2_density(x: Any, k: Any) -> sp.Expr:
-    """Eq. 3: the density of χ² with k degrees of freedom."""
-    x, half = exact(x), exact(k) / 2
+def chi2_quadratic(
+    size: ExprLike, correlation: "sp.MatrixBase | ArrayLike", deviation: ArrayLike
+) -> sp.Expr:
+    """Return χ² ≈ N δfᵀ C⁻¹ δf (Eq. 2).
+
+    Parameters
+    ----------
+    size : number or sympy.Expr
+        The sample size N.
+    correlation : matrix
+        The correlation matrix C.
+    deviation : sequence
+        δf, the sample means minus the model's.
+    """
+    matrix = exact_array(correlation)
+    column = exact_array(deviation).ravel()
+    if matrix.shape != column.shape * 2:
+        raise GibbsymError(
+            f"expected a k × k matrix and k deviations, got {matrix.shape} and {column.shape}"
+        )
+    return _scalar(size) * (column @ inverted(matrix)[0] @ column)
+
+
+def chi2_density(x: ExprLike, k: ExprLike) -> sp.Expr:
+    """Return the density of χ², (x/2)^(k/2 − 1) exp(−x/2) / 2Γ(k/2) (Eq. 3).
+
+    Parameters
+    ----------
+    x, k : number or sympy.Expr
+        The value of χ², and its degrees of freedom.
+    """
+    x, half = _scalar(x), _scalar(k) / 2
     return (x / 2) ** (half - 1) * sp.exp(-x / 2) / (2 * sp.gamma(half))
 
 
-def chi2_tail(x: Any, k: Any) -> sp.Expr:
-    """The probability of a χ² above x."""
-    half = exact(k) / 2
-    return sp.uppergamma(half, exact(x) / 2, evaluate=False) / sp.gamma(half)
+def chi2_tail(x: ExprLike, k: ExprLike) -> sp.Expr:
+    """Return the probability of a χ² above x, Γ(k/2, x/2)/Γ(k/2).
+
+    Parameters
+    ----------
+    x, k : number or sympy.Expr
+        The value of χ², and its degrees of freedom.
+    """
+    half = _scalar(k) / 2
+    return sp.uppergamma(half, _scalar(x) / 2, evaluate=False) / sp.gamma(half)
 
 
-def prior_share(size: Any, alpha: Any) -> sp.Expr:
-    """t = α/(α + N)."""
-    return exact(alpha) / (exact(alpha) + exact(size))
+def prior_share(size: ExprLike, alpha: ExprLike) -> sp.Expr:
+    """Return the prior's share in the posterior, t = α/(α + N).
+
+    Parameters
+    ----------
+    size, alpha : number or sympy.Expr
+        The sample size N, and the prior's weight α.
+    """
+    return _scalar(alpha) / (_scalar(alpha) + _scalar(size))
 
 
-def interpolation(prior: Any, fitted: Any, size: Any, alpha: Any) -> Any:
-    """Eqs. 12 and 14: the mix of two logarithms of states, or of two Lagrange parameters."""
+def interpolation(prior: sp.Expr, fitted: sp.Expr, size: ExprLike, alpha: ExprLike) -> sp.Expr:
+    """Return t × prior + (1 − t) × fitted, with t = α/(α + N) (Eqs. 12 and 14).
+
+    Parameters
+    ----------
+    prior, fitted : number, sympy.Expr or matrix
+        The logarithms of two states, or their Lagrange parameters.
+    size, alpha : number or sympy.Expr
+        The sample size N, and the prior's weight α.
+    """
     t = prior_share(size, alpha)
-    return t * prior + (1 - t) * fitted
+    try:
+        return t * prior + (1 - t) * fitted
+    except (TypeError, ValueError):
+        raise GibbsymError(
+            "expected two numbers, expressions, operators or matrices of one shape"
+        ) from None
 
 
-def evidence_estimate(size: Any, dimension: Any, chi2: Any) -> sp.Expr:
-    """Eq. 16, solved for α: the prior's share t is k/χ²."""
-    return exact(size) * exact(dimension) / (exact(chi2) - exact(dimension))
+def evidence_estimate(size: ExprLike, dimension: ExprLike, chi2: ExprLike) -> sp.Expr:
+    """Return α = Nk/(χ² − k), at which the prior's share t is k/χ² (Eq. 16).
+
+    Parameters
+    ----------
+    size, dimension : number or sympy.Expr
+        The sample size N, and the number k of parameters that were measured.
+    chi2 : number or sympy.Expr
+        The misfit of the reference state, which must exceed k (Eq. 15).
+    """
+    k = _scalar(dimension)
+    return _scalar(size) * k / (_scalar(chi2) - k)
 
 
-def log_odds(size: Any, alpha: Any, extra: Any, entropy: Any) -> sp.Expr:
-    """The logarithm of Eq. 21, for `extra` more parameters and S between the two fits."""
-    size, alpha = exact(size), exact(alpha)
-    return exact(extra) * sp.log(size / alpha) / 2 - (size - alpha) * exact(entropy)
+def log_odds(size: ExprLike, alpha: ExprLike, extra: ExprLike, entropy: ExprLike) -> sp.Expr:
+    """Return the log odds for the coarser of two levels, (s/2) ln(N/α) − (N − α)S (Eq. 21).
+
+    Parameters
+    ----------
+    size, alpha : number or sympy.Expr
+        The sample size N, and the prior's weight α.
+    extra : number or sympy.Expr
+        The number s of parameters that the finer level adds.
+    entropy : number or sympy.Expr
+        The relative entropy S of the finer fit to the coarser.
+    """
+    size, alpha = _scalar(size), _scalar(alpha)
+    return _scalar(extra) * sp.log(size / alpha) / 2 - (size - alpha) * _scalar(entropy)
 
 
-def rule_of_thumb(chi2: Any, extra: Any, size: Any) -> sp.Expr:
-    """Eq. 22: χ²/s in units of ln N. Well below 1, keep the coarser level; well above, expand."""
-    return exact(chi2) / (exact(extra) * sp.log(exact(size)))
+def rule_of_thumb(chi2: ExprLike, extra: ExprLike, size: ExprLike) -> sp.Expr:
+    """Return χ²/(s ln N) (Eq. 22). Well below 1, keep the coarser level; well above, expand.
+
+    Parameters
+    ----------
+    chi2, extra : number or sympy.Expr
+        What the finer level gains in χ², and the number s of parameters that it adds.
+    size : number or sympy.Expr
+        The sample size N.
+    """
+    return _scalar(chi2) / (_scalar(extra) * sp.log(_scalar(size)))
 
 
 def occam_ratio(
     coarse: GibbsManifold,
     fine: GibbsManifold,
-    data: Any = None,
-    size: Any = _SIZE,
-    alpha: Any = _ALPHA,
+    data: "ArrayLike | ExactState | None" = None,
+    size: ExprLike = _SIZE,
+    alpha: ExprLike = _ALPHA,
     domain: Intervals | None = None,
 ) -> sp.Expr:
-    """Return Eq. 21, the odds for the coarser of two nested levels, as one exact expression.
+    """Return the odds for the coarser of two nested levels, (N/α)^(s/2) exp(−(N − α)S) (Eq. 21).
 
-    `data` holds the sample means of the finer level's observables, as numbers or expressions, or
-    is an exact state. By default the means, N and α are the symbols g_<name>, N and alpha.
+    The finer level adds s parameters, and S is the relative entropy of its fit to the coarser one.
+
+    Parameters
+    ----------
+    coarse, fine : GibbsManifold
+        Nested levels with one reference state.
+    data : sequence or exact state, optional
+        The sample means of the finer level's observables, as numbers or expressions. By default
+        they are the symbols g_<name>.
+    size, alpha : number or sympy.Expr, optional
+        N and α, by default the positive symbols N and alpha.
+    domain : dict, optional
+        An open interval for each of some symbols in the means.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> gs.occam_ratio(gs.GibbsManifold(["Z"]), gs.GibbsManifold(["X", "Z"]), [0, "1/2"], 400, 4)
+    10
     """
+    require_manifold(coarse)
+    require_manifold(fine)
     if not coarse.level <= fine.level:
         raise GibbsymError("Eq. 21 needs nested levels, the coarser first; gs.compare takes any")
-    if any(exact(x).is_nonpositive for x in (size, alpha)):
+    if _scalar(size).is_nonpositive or _scalar(alpha).is_nonpositive:
         raise GibbsymError("N and α must be positive")
     if not coarse.has_reference_of(fine):
         raise GibbsymError("Eq. 21 needs the same reference state for both levels")

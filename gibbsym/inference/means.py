@@ -2,23 +2,38 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from gibbsym.aliases import Array, ArrayLike, Foreign
 from gibbsym.errors import BoundaryError, GibbsymError, InfeasibleError
 from gibbsym.evaluate.arrays import float_array
-from gibbsym.inference.likelihood import Counts, Gaussian, JointMeans, Stein, Term
-from gibbsym.inference.tally import selection
+from gibbsym.inference.flat import TINY, flat_identity, selection
+from gibbsym.inference.options import Choice
+from gibbsym.inference.terms import Counts, Gaussian, JointMeans, Stein, Term
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import named_observables
+from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
-from gibbsym.solve.family import Array
 from gibbsym.solve.model import Model
 from gibbsym.solve.thermal import pack, unpack
 
+# These allow for rounding in operators whose largest entry is 1, and in frequencies.
+_COMMUTATOR_TOLERANCE = 1e-10
+_EIGENVALUE_DIGITS = 11
+_NEGATIVE_FREQUENCY = -1e-12
+_ZERO_FREQUENCY = 1e-14
 
-def require_feasible(observables: Sequence[Any], means: Array, remedy: str) -> None:
+
+class Measured(Choice):
+    """How the observables were measured, if not all together on each copy."""
+
+    SEPARATELY = "separately"
+    STEIN = "stein"
+
+
+def require_feasible(observables: Sequence[Operator | Array], means: Array, remedy: str) -> None:
+    """Refuse means that no state has. Those on the boundary, as from a pure state, pass."""
     try:
         GibbsManifold(observables).fit(means)
     except BoundaryError:
@@ -30,96 +45,122 @@ def require_feasible(observables: Sequence[Any], means: Array, remedy: str) -> N
 
 
 class Means:
+    """The sample means of some observables, with the arguments of `Sample.from_means`."""
+
     def __init__(
-        self, observables: Any, means: Any, size: Any, measured: str | None, errors: Any
+        self,
+        observables: Foreign,
+        means: "ArrayLike | Mapping[str, float]",
+        size: ArrayLike,
+        measured: str | None,
+        errors: "ArrayLike | None",
     ) -> None:
         named = named_observables(observables)
-        self.operators, self.measured = list(named.values()), measured
         if isinstance(means, Mapping) and set(means) == set(named):
             means = [means[name] for name in named]
-        self.means, self.errors = np.atleast_1d(float_array(means)), None
-        if not named or self.means.shape != (len(named),) or not np.isfinite(self.means).all():
+        self._operators = list(named.values())
+        self._means = np.atleast_1d(float_array(means))
+        if not named or self._means.shape != (len(named),) or not np.isfinite(self._means).all():
             raise GibbsymError(f"expected {len(named)} finite means, one for each observable")
-        if measured not in (None, "separately", "stein"):
-            raise GibbsymError(f'measured is "separately" or "stein", got {measured!r}')
-        self.sizes = self._positive(size, "size")
-        self.is_quantum = not all(op.is_diagonal for op in self.operators)
-        if errors is not None:
-            self.errors, self.measured = self._positive(errors, "errors"), "separately"
-        elif np.ndim(size) and measured != "stein":
-            self.measured = "separately"
-        if self.measured != "separately" and np.ptp(self.sizes):
+        self._measured = None if measured is None else Measured.read(measured, "measured")
+        self._sizes = self._positive(size, "size")
+        self._errors = None if errors is None else self._positive(errors, "errors")
+        has_own_sizes = float_array(size).ndim > 0 and self._measured is None
+        if errors is not None or has_own_sizes:
+            self._measured = Measured.SEPARATELY
+        if self._measured is Measured.SEPARATELY:
+            self.size = float(self._sizes.sum())
+        elif np.ptp(self._sizes):
             raise GibbsymError("Eq. 9 has one sample size")
-        self.size = float(self.sizes.sum() if self.measured == "separately" else self.sizes[0])
-        if self.measured is None and self.is_quantum and not self._commute():
+        else:
+            self.size = float(self._sizes[0])
+        self.is_quantum = not all(op.is_diagonal for op in self._operators)
+        if self._measured is None and self.is_quantum and not self._commute():
             raise GibbsymError(
                 "these observables do not commute, so say how they were measured: "
-                'measured="separately" '
-                "if each had shots of its own, "
+                'measured="separately" if each had shots of its own, '
                 'or "stein" for the idealisation of the paper\'s Eq. 9'
             )
 
-    def _positive(self, values: Any, name: str) -> Array:
+    def _positive(self, values: ArrayLike, name: str) -> Array:
+        """Return a positive number for each observable."""
         array = float_array(values)
-        if (
-            array.shape not in ((), self.means.shape)
-            or not ((array > 0) & np.isfinite(array)).all()
-        ):
+        is_positive = ((array > 0) & np.isfinite(array)).all()
+        if array.shape not in ((), self._means.shape) or not is_positive:
             raise GibbsymError(f"{name} must be a positive number, or one for each observable")
-        return np.broadcast_to(array, self.means.shape)
+        return np.broadcast_to(array, self._means.shape)
 
     def _commute(self) -> bool:
-        matrices = [(m := op.numpy()) / max(abs(m).max(), 1e-300) for op in self.operators]
-        return all(abs(a @ b - b @ a).max() < 1e-10 for a, b in itertools.combinations(matrices, 2))
+        matrices = [op.numpy() for op in self._operators]
+        scaled = [matrix / max(abs(matrix).max(), TINY) for matrix in matrices]
+        pairs = itertools.combinations(scaled, 2)
+        return all(abs(a @ b - b @ a).max() < _COMMUTATOR_TOLERANCE for a, b in pairs)
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
-        space = space.join(self.operators[0].space)
-        rows = Model(space, [], None).flat(self.operators, quantum)
-        if self.errors is not None:
-            return [Gaussian(rows, self.means, self.errors)]
-        if self.measured == "stein":
-            require_feasible(
-                self.operators, self.means, 'Eq. 9 does not apply, but measured="separately" does'
-            )
-            identity = np.eye(space.dimension).ravel() if quantum else np.ones(space.dimension)
-            return [Stein(rows, self.means, self.size, identity, quantum)]
-        groups = [[i] for i in range(len(rows))] if self.measured else [list(range(len(rows)))]
-        terms: list[Any] = [
-            _joint_term(rows[g], self.means[g], self.sizes[g[0]], quantum) for g in groups
+        """Return the law of these means."""
+        space = space.join(self._operators[0].space)
+        rows = Model(space, [], None).flat(self._operators, quantum)
+        if self._errors is not None:
+            return [Gaussian(rows, self._means, self._errors)]
+        if self._measured is Measured.STEIN:
+            remedy = 'Eq. 9 does not apply, but measured="separately" does'
+            require_feasible(self._operators, self._means, remedy)
+            identity = flat_identity(space.dimension, quantum)
+            return [Stein(rows, self._means, self.size, identity, quantum)]
+        if self._measured is None:
+            return [_joint_term(rows, self._means, self._sizes[0], quantum)]
+        terms = [
+            _joint_term(rows[[i]], self._means[[i]], size, quantum)
+            for i, size in enumerate(self._sizes)
         ]
-        if all(
-            isinstance(t, Counts) and t.counts.shape == (1, 2) and isinstance(t.rows, np.ndarray)
-            for t in terms
-        ):
-            return [
-                Counts(np.vstack([t.rows for t in terms]), np.vstack([t.counts for t in terms]))
-            ]
+        return _merged(terms)
+
+
+def _merged(terms: list[Term]) -> list[Term]:
+    """If all are dense counts of two outcomes, make them one term, which is quicker."""
+    binary = [
+        term
+        for term in terms
+        if isinstance(term, Counts) and term.freedom == 1 and isinstance(term.rows, np.ndarray)
+    ]
+    if len(binary) < len(terms):
         return terms
+    return [Counts(np.vstack([t.rows for t in binary]), np.vstack([t.counts for t in binary]))]
 
 
 def _joint_term(rows: Array, means: Array, size: float, quantum: bool) -> Term:
     """Means of commuting observables. If they fix the frequencies, they are as good as counts."""
-    scaled = rows / (abs(rows).max(1, keepdims=True) + 1e-300)
-    if quantum:
+    scaled = rows / (abs(rows).max(1, keepdims=True) + TINY)
+    if quantum:  # a random combination has the eigenvectors that all of them share
         mixing = np.random.default_rng(0).uniform(1, 2, len(rows))
         vectors = np.linalg.eigh(unpack(mixing @ scaled))[1]
-        projectors = pack(np.einsum("io,jo->oij", vectors, vectors.conj()))
-        rows, scaled = rows @ projectors.T, scaled @ projectors.T
-    _, first, outcomes = np.unique(scaled.round(11), axis=1, return_index=True, return_inverse=True)
-    effects, values = selection(outcomes.ravel(), len(first), False), rows[:, first]
-    effects = effects @ projectors if quantum else effects
+        eigenprojectors = pack(np.einsum("io,jo->oij", vectors, vectors.conj()))
+        rows, scaled = rows @ eigenprojectors.T, scaled @ eigenprojectors.T
+    _, first, outcomes = np.unique(
+        scaled.round(_EIGENVALUE_DIGITS), axis=1, return_index=True, return_inverse=True
+    )
+    values = rows[:, first]  # of each observable on each joint outcome
+    projectors = selection(outcomes.ravel(), len(first), quantum=False)
+    if quantum:
+        projectors = projectors @ eigenprojectors
+    if (frequencies := _frequencies(values, means)) is None:
+        return JointMeans(projectors, values, means, size)
+    return Counts(projectors, size * np.where(frequencies > _ZERO_FREQUENCY, frequencies, 0)[None])
+
+
+def _frequencies(values: Array, means: Array) -> Array | None:
+    """Return the outcomes' frequencies if the means fix them. Impossible means are refused."""
+    if values.shape == (1, 2):  # the commonest case needs no fit
+        (low, high), (mean,) = values[0], means
+        frequencies = np.array([high - mean, mean - low]) / (high - low)
+        if frequencies.min() > _NEGATIVE_FREQUENCY:
+            return frequencies
     remedy = "if they were corrected or calibrated, give their standard `errors`"
-    table = np.vstack([values, np.ones(len(first))])
-    if table.shape[0] == table.shape[1] == 2:
-        frequencies = np.array([values[0, 1] - means[0], means[0] - values[0, 0]]) / (
-            values[0, 1] - values[0, 0]
-        )
-        if frequencies.min() > -1e-12:
-            return Counts(effects, size * np.where(frequencies > 1e-14, frequencies, 0)[None])
     require_feasible(list(values), means, remedy)
-    if len(first) <= len(table) and np.linalg.matrix_rank(
-        table / abs(table).max(1, keepdims=True)
-    ) == len(first):
-        frequencies = np.linalg.lstsq(table, np.r_[means, 1])[0]
-        return Counts(effects, size * np.where(frequencies > 1e-14, frequencies, 0)[None])
-    return JointMeans(effects, values, means, size)
+    outcomes = values.shape[1]
+    equations = np.vstack([values, np.ones(outcomes)])
+    if outcomes > len(equations):
+        return None
+    if np.linalg.matrix_rank(equations / (abs(equations).max(1, keepdims=True) + TINY)) < outcomes:
+        return None
+    return np.linalg.lstsq(equations, np.r_[means, 1])[0]

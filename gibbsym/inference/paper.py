@@ -1,51 +1,48 @@
 """Sections III and IV as printed: Eq. 9 for every sample, and Gaussians throughout."""
 
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-import sympy as sp
 
+from gibbsym.aliases import Array
 from gibbsym.errors import BoundaryError, GibbsymError
-from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.inference import formulas
-from gibbsym.inference.likelihood import Likelihood, Stein
+from gibbsym.inference.flat import spans
+from gibbsym.inference.integrate import Evidence
+from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.means import require_feasible
+from gibbsym.inference.options import Route
 from gibbsym.inference.peak import Climber, Point
-from gibbsym.inference.problem import Problem, Setting
+from gibbsym.inference.problem import Experiment, Problem
+from gibbsym.inference.terms import Stein
+from gibbsym.inference.values import compiled, formula_value
 from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import thermal, unpack
 
 
-@cache
-def _compiled(formula: Any, count: int) -> Any:
-    symbols = sp.symbols(f"x:{count}", positive=True)
-    return lambdify(symbols, formula(*symbols))
+class PaperMethod:
+    """The data as the paper sees them: one N, and the means of the measured level F.
 
+    Attributes
+    ----------
+    experiment : Experiment
+        The given one, with Eq. 9 in place of its real likelihood.
+    """
 
-def formula_value(formula: Any, *values: float) -> float:
-    """Evaluate one of `formulas`."""
-    return float(_compiled(formula, len(values))(*values))
+    def __init__(self, experiment: Experiment) -> None:
+        self._given = given = experiment.likelihood
+        self._reference = thermal(-experiment.log_reference[None], given.quantum)
+        obeys_eq_9 = given.is_complete_table or isinstance(given.terms[0], Stein)
+        self._likelihood = given if obeys_eq_9 else self._idealised()
+        self.experiment = Experiment(self._likelihood, experiment.log_reference)
 
-
-class Paper:
-    """The data as the paper sees them: one N, and the means of the measured level F."""
-
-    def __init__(self, setting: Setting) -> None:
-        given, self.size = setting.likelihood, setting.likelihood.size
-        self._given, self._reference = given, thermal(-setting.log_reference[None], given.quantum)
-        self.likelihood = given
-        if not given.is_complete_table and not isinstance(given.terms[0], Stein):
-            means = self._means(given.directions)
-            require_feasible(
-                self._operators(given.directions),
-                means,
-                "the paper's method needs one, but the default does not",
-            )
-            term = Stein(given.directions, means, self.size, given.identity, given.quantum)
-            self.likelihood = Likelihood([term], self.size, given.identity, given.quantum)
-        self.setting = Setting(self.likelihood, setting.log_reference)
+    def _idealised(self) -> Likelihood:
+        given = self._given
+        means = self._means(given.directions)
+        remedy = "the paper's method needs one, but the default does not"
+        require_feasible(self._operators(given.directions), means, remedy)
+        term = Stein(given.directions, means, given.size, given.identity, given.quantum)
+        return Likelihood([term], given.size, given.identity, given.quantum)
 
     def _operators(self, rows: Array) -> list[Array]:
         return list(unpack(rows) if self._given.quantum else rows)
@@ -56,41 +53,54 @@ class Paper:
             raise GibbsymError(
                 "these projectors do not fix the intensity, so they give no sample means"
             )
-        return np.array([estimate[0] for estimate in found if estimate])
+        return np.array([estimate.value for estimate in found if estimate])
 
     @cached_property
     def alpha(self) -> float:
         """Eq. 16."""
-        k, chi2 = self.likelihood.freedom, -2 * float(self.likelihood.value(self._reference)[0])
+        k = self._likelihood.freedom
+        chi2 = -2 * float(self._likelihood.value(self._reference)[0])
         if chi2 <= k:
             raise GibbsymError(
                 f"Eq. 16 needs χ² > k (Eq. 15), but χ² = {abs(chi2):.3g} and k = {k}; "
                 "give α, or use the default method"
             )
-        return formula_value(formulas.evidence_estimate, self.size, k, chi2)
+        return formula_value(formulas.evidence_estimate, self._given.size, k, chi2)
 
     def peak(self, problem: Problem, alpha: float) -> Point:
-        """Eqs. 12 and 14, for a problem on this setting."""
-        shared, z = problem.basis, np.zeros(problem.size)
-        if not self.likelihood.covers(shared):
-            shared = self.likelihood.directions
-            if not np.allclose(shared @ problem.basis.T @ problem.basis, shared):
+        """Eqs. 12 and 14: the fit on the smaller of the two levels, drawn towards σ."""
+        shared = problem.basis
+        if not self._likelihood.covers(shared):
+            shared = self._likelihood.directions
+            if not spans(problem.basis, shared):
                 raise GibbsymError(
                     "Eq. 12 holds only if the model's level and the measured one are nested; "
                     "use the default method"
                 )
-        if len(shared):
-            reference = GibbsManifold(self._operators(self.setting.log_reference[None])).at([-1])
-            try:
-                fitted = GibbsManifold(self._operators(shared), reference).fit(self._means(shared))
-            except BoundaryError:
-                raise BoundaryError(
-                    "the data lie on the boundary, where Eq. 12 gives certainty; "
-                    "use the default method"
-                ) from None
-            z = (
-                problem.basis
-                @ shared.T
-                @ _compiled(formulas.interpolation, 4)(0, fitted.lagrange, self.size, alpha)
+        if not len(shared):
+            return Climber(problem).at(problem.origin)
+        reference = GibbsManifold(self._operators(self.experiment.log_reference[None])).at([-1])
+        try:
+            fitted = GibbsManifold(self._operators(shared), reference).fit(self._means(shared))
+        except BoundaryError:
+            raise BoundaryError(
+                "the data lie on the boundary, where Eq. 12 gives certainty; use the default method"
+            ) from None
+        lagrange = compiled(formulas.interpolation)(0, fitted.lagrange, self._given.size, alpha)
+        return Climber(problem).at(problem.basis @ shared.T @ lagrange)
+
+    def evidence(self, problem: Problem, chi2: float, alpha: float) -> Evidence:
+        """Eq. 21 against the level O, whose own evidence needs no integral.
+
+        `chi2` is the level's best misfit. The error is the size of the terms that Eq. 21 drops.
+        """
+        if not self._likelihood.covers(problem.basis):
+            raise GibbsymError(
+                "Eq. 21 needs levels within the measured one; use the default method"
             )
-        return Climber(problem).at(z)
+        k, size = problem.dimension, self._given.size
+        of_reference = Climber(problem).at(problem.origin).log_likelihood
+        entropy = (-of_reference - chi2 / 2) / size  # from the best fit to σ, by Pythagoras
+        log_odds = formula_value(formulas.log_odds, size, alpha, k, entropy)
+        error = k * (k + 2) / (8 * alpha) + k * alpha / (2 * size)
+        return Evidence(of_reference - log_odds, error, Route.PAPER_ODDS)

@@ -1,24 +1,56 @@
-"""The maximum of ln L − αS, the best fit to the data, and the default α."""
+"""The maximum of ln L − αS, the best fit to the data, and the default α.
+
+Heights, gains and their tolerances are in nats.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from gibbsym.errors import GibbsymError
+from gibbsym.aliases import Array
 from gibbsym.inference.problem import Problem
-from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import Thermal
 
-STARTS = 4  # each with its mirror image
-RIVAL_GAP = 12.0  # a peak that is more nats than this below the best has no weight
-PATIENCE = 300  # steps
-SCOUTING = 16  # steps, for a climb that may be one of many
-COLD = 1e3  # a range of ln p
+# One climb
+_MAX_STEPS = 300
+_SCOUTING_STEPS = 16  # the patience of a climb that may be one of many
+_FINAL_STEPS = 150  # and of one whose result is reported
+_SLOW_STEPS = 60  # after these, a step that gains nothing ends the climb, whatever it promised
+_COLD = 1e3  # a range of ln p
+_CONVERGED = 1e-14
+_ROUNDING = 1e-15  # of a height, for each count
+_Z_ROUNDING = 1e-3  # and its relative growth with each unit of z
+
+# The line search
+_MAX_SHORTENINGS = 40
+_SUFFICIENT_GAIN = 0.05  # Armijo's share of what the slope promises
+_AMPLE_GAIN = 0.7  # a parabola's top gives 0.5, so with more than this the top lies further on
+_MAX_STRETCH = 1e3
+
+# Lowering α
+_WEAK_PRIOR = 1e-3  # an α/N at which the data dominate, though the state is not yet cold
+_COOLING = 4.0  # the factor from one α to the next
+_MAX_COOLING = 64  # while each climb takes a single step
+_ROUGH_FIT = 0.03  # a gain in ln L that no longer matters for the default α
+_FIT_ROUNDING = 1e-12  # relative, in ln L
+_MAX_FIT_ROUNDS = 40  # each divides α by 8
+_BLIND = 1e-6  # an information per count that is none at all
+
+# Several peaks
+_STARTS = 4  # each with its mirror image
+_ROUGH_PEAK = 1e-3  # also the least depth of a valley between two peaks
+_RIVAL_PEAK = 1e-9
+_TIE_DIGITS = 5  # of peaks that are equally high to these, the first found comes first
+_RIVAL_GAP = 12.0  # a peak that is this far below the best has no weight
+_MISFIT_SIGMAS = 6  # of χ² above its mean
 
 
 @dataclass
 class Point:
+    """A state on the level, with what the data and the prior make of it."""
+
     z: Array
     state: Thermal
     log_likelihood: float
@@ -28,192 +60,214 @@ class Point:
     recedes: bool = False
 
     def height(self, alpha: float) -> float:
+        """ln L − αS."""
         return self.log_likelihood - alpha * self.entropy
 
 
-def checked_alpha(alpha: float | None) -> float | None:
-    try:
-        if alpha is None or 0 < float(alpha) < np.inf:
-            return None if alpha is None else float(alpha)
-    except (TypeError, ValueError):
-        pass
-    raise GibbsymError(f"α must be a positive number, or None to infer it; got {alpha!r}")
+class _Stage(NamedTuple):
+    """A rough peak at one α."""
+
+    alpha: float
+    point: Point
 
 
 class Climber:
+    """Finds peaks by following them from a strong prior down to a weak one."""
+
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.likelihood = problem, problem.likelihood
-        self._path: list[tuple[float, Point]] = []  # rough peaks, by falling α
-        self._rugged = False  # has one start ever been too few?
+        self.problem = problem
+        self._likelihood = problem.likelihood
+        self._weak_alpha = _WEAK_PRIOR * problem.likelihood.size
+        self._path: list[_Stage] = []  # by falling α
+        self._is_rugged = False  # has one start ever been too few?
 
     def at(self, z: Array) -> Point:
         state = self.problem.states(z)
-        return Point(
-            z, state, float(self.likelihood.value(state)[0]), float(self.problem.entropy(state)[0])
-        )
-
-    @cached_property
-    def _changes(self) -> list[Array]:
-        return self.likelihood.changes(self.problem.basis)
-
-    def _step(self, point: Point, alpha: float) -> tuple[Array, float]:
-        """Return a Gauss-Newton step and its slope."""
-        problem, state = self.problem, point.state
-        if problem.is_full:
-            # ρ is linear in the means, and a step in them needs no inverse of C, however cold.
-            pull = problem.basis @ self.likelihood.pulled(state)[1][0] + alpha * point.z
-            correlation = state.correlation(problem.basis)[0]
-            system = self.likelihood.information(state, self._changes, observed=True) @ correlation
-            system.flat[:: problem.size + 1] += alpha
-            step = -np.linalg.solve(system, pull)
-            return step, float(-pull @ correlation @ step)
-        correlation, fisher = problem.geometry(state)
-        gradient = (
-            problem.basis @ self.likelihood.forces(state)[1][0] - alpha * correlation @ point.z
-        )
-        hessian = fisher + alpha * correlation
-        hessian.flat[:: problem.size + 1] += 1e-15 * hessian.trace() + 1e-300
-        step = np.linalg.solve(hessian, gradient)
-        step /= max(
-            np.linalg.norm(step) / (4 * problem.states_count**0.5 + np.linalg.norm(point.z)), 1
-        )
-        return step, float(gradient @ step)
+        log_likelihood = float(self._likelihood.value(state)[0])
+        return Point(z, state, log_likelihood, float(self.problem.entropy(state)[0]))
 
     def climb(
-        self, point: Point, alpha: float, tolerance: float = 1e-14, patience: int = SCOUTING
-    ) -> tuple[Point, int]:
-        """Climb until a step promises less than the tolerance, in nats. Return the steps too.
+        self,
+        point: Point,
+        alpha: float,
+        tolerance: float = _CONVERGED,
+        patience: int = _SCOUTING_STEPS,
+    ) -> Point:
+        """Climb until a step promises less than the tolerance.
 
         A cold point on a quantum sub-level that still moves after `patience` steps recedes.
         """
-        count, curved = 0, self.problem.quantum and not self.problem.is_full
-        while self.problem.size and not point.recedes and (count := count + 1) <= PATIENCE:
-            with np.errstate(all="ignore"):
+        return self._counted_climb(point, alpha, tolerance, patience)[0]
+
+    def _counted_climb(
+        self, point: Point, alpha: float, tolerance: float, patience: int = _SCOUTING_STEPS
+    ) -> tuple[Point, int]:
+        may_recede = self.problem.quantum and not self.problem.is_complete
+        steps = 0
+        while self.problem.dimension and not point.recedes and steps < _MAX_STEPS:
+            steps += 1
+            with np.errstate(all="ignore"):  # a step that overflows is not taken
                 try:
                     step, slope = self._step(point, alpha)
                 except np.linalg.LinAlgError:
                     break
                 if not np.isfinite(step).all():
                     break
-                rounding = 1e-15 * (self.likelihood.size + alpha) * (1 + 1e-3 * abs(point.z).max())
-                trial = self._search(point, step, slope, alpha, rounding)
-            gain = trial.height(alpha) - point.height(alpha)
-            point = trial
-            stalled = gain < rounding and (slope > 100 * rounding or count > 60)
-            if slope < tolerance or stalled:
+                rounding = _ROUNDING * (self._likelihood.size + alpha)
+                rounding *= 1 + _Z_ROUNDING * abs(point.z).max()
+                last, point = point, self._line_search(point, step, slope, alpha, rounding)
+            gained_nothing = point.height(alpha) - last.height(alpha) < rounding
+            promised_much = slope > 100 * rounding
+            if slope < tolerance or (gained_nothing and (promised_much or steps > _SLOW_STEPS)):
                 break
-            if curved and count >= patience and np.ptp(point.state.log_p) > COLD:
+            if may_recede and steps >= patience and np.ptp(point.state.log_p) > _COLD:
                 point = replace(point, recedes=True)
-        return point, count
+        return point, steps
 
-    def _search(
+    def _step(self, point: Point, alpha: float) -> tuple[Array, float]:
+        """Return a Gauss-Newton step, and the gain that its slope promises."""
+        problem, state = self.problem, point.state
+        if problem.is_complete:
+            return self._step_in_means(point, alpha)
+        correlation, curvature = problem.curvature(state, alpha)
+        _, (pull,) = self._likelihood.lagrange_gradient(state)
+        gradient = problem.basis @ pull - alpha * correlation @ point.z
+        step = np.linalg.solve(curvature, gradient)
+        # A length of √states changes a typical ln p by 1.
+        longest = 4 * problem.state_count**0.5 + np.linalg.norm(point.z)
+        step /= max(np.linalg.norm(step) / longest, 1)
+        return step, float(gradient @ step)
+
+    def _step_in_means(self, point: Point, alpha: float) -> tuple[Array, float]:
+        """On the complete level ρ is linear in the means, so C needs no inverse, however cold."""
+        problem, state = self.problem, point.state
+        _, (pull,) = self._likelihood.state_gradient(state)
+        gradient = problem.basis @ pull + alpha * point.z  # in the means, where ∂S = −z
+        correlation = state.correlation(problem.basis)[0]
+        system = self._likelihood.information(state, self._changes, observed=True) @ correlation
+        system.flat[:: problem.dimension + 1] += alpha
+        step = -np.linalg.solve(system, gradient)
+        return step, float(-gradient @ correlation @ step)
+
+    @cached_property
+    def _changes(self) -> list[Array]:
+        return self._likelihood.changes(self.problem.basis)
+
+    def _line_search(
         self, point: Point, step: Array, slope: float, alpha: float, rounding: float
     ) -> Point:
         start, length = point.height(alpha), 1.0
-        for _ in range(40):
+        for _ in range(_MAX_SHORTENINGS):
             trial = self.at(point.z + length * step)
-            if (gain := trial.height(alpha) - start) >= 0.05 * length * slope - rounding:
+            if trial.height(alpha) - start >= _SUFFICIENT_GAIN * length * slope - rounding:
                 break
             length /= 3
         else:
             return point
         # Gauss-Newton steps are too short where the data pull towards the boundary.
-        while not self.problem.is_full and gain > 0.7 * length * slope + rounding and length < 1e3:
-            further = self.at(point.z + (length := 2 * length) * step)
+        while not self.problem.is_complete and length < _MAX_STRETCH:
+            if not trial.height(alpha) - start > _AMPLE_GAIN * length * slope + rounding:
+                break
+            length *= 2
+            further = self.at(point.z + length * step)
             if not further.height(alpha) > trial.height(alpha):
                 break
-            trial, gain = further, further.height(alpha) - start
+            trial = further
         return trial
 
     @cached_property
     def _effective_size(self) -> float:
-        return self.problem.effective_size()
+        return self.problem.effective_size(self.problem.origin)
 
     def _descend(self, stop: float, tolerance: float) -> Point:
-        """Lower α towards `stop`, or until the fit improves by less than the tolerance."""
+        """Lower α towards `stop`; or if that is 0, until the fit gains less than the tolerance."""
         if not self._path:
-            alpha = max(self._effective_size / 4, 1e-3 * self.likelihood.size)
-            self._path.append(
-                (alpha, self.climb(self.at(np.zeros(self.problem.size)), alpha, alpha)[0])
-            )
-        factor = 4.0
-        while (alpha := self._path[-1][0]) > 4 * stop:
-            last, alpha = self._path[-1][1], max(alpha / factor, stop)
-            point, steps = self.climb(last, alpha, max(0.1 * alpha, tolerance))
-            self._path.append((alpha, point))
-            factor = min(2 * factor, 64) if steps <= 1 else 4
-            if (
-                not stop
-                and point.log_likelihood - last.log_likelihood < tolerance
-                and alpha < 1e-3 * self.likelihood.size
-            ):
+            alpha = max(self._effective_size / _COOLING, self._weak_alpha)
+            start = self.climb(self.at(self.problem.origin), alpha, tolerance=alpha)
+            self._path.append(_Stage(alpha, start))
+        factor, near_enough = _COOLING, _COOLING * stop
+        while (last := self._path[-1]).alpha > near_enough:
+            alpha = max(last.alpha / factor, stop)
+            # The next stage moves the peak by about α anyway.
+            point, steps = self._counted_climb(last.point, alpha, max(0.1 * alpha, tolerance))
+            self._path.append(_Stage(alpha, point))
+            factor = min(2 * factor, _MAX_COOLING) if steps <= 1 else _COOLING
+            gain = point.log_likelihood - last.point.log_likelihood
+            if not stop and gain < tolerance and alpha < self._weak_alpha:
                 break
-        return next((p for a, p in self._path if a <= 4 * stop), self._path[-1][1])
+        reached = (stage.point for stage in self._path if stage.alpha <= near_enough)
+        return next(reached, self._path[-1].point)
 
     def peaks(self, alpha: float) -> list[Point]:
         """Return the peak, then any rivals."""
-        found = [self.climb(self._descend(alpha, 0), alpha)[0]]
-        self._rugged = self._rugged or self._may_have_rivals(found[0])
-        if self._rugged:
-            rng = np.random.default_rng(0)
-            for start in rng.normal(size=(STARTS, self.problem.size)):
-                start *= (
-                    self.problem.states_count**0.5 / np.linalg.norm(start) * rng.uniform(0.5, 1.5)
-                )
-                for z in (start, -start):
-                    rough = self.climb(self.at(z), max(alpha, 1e-3 * self.likelihood.size), 1e-3)[0]
-                    found.append(self.climb(rough, alpha, 1e-9)[0])
-        found.sort(key=lambda point: -round(point.height(alpha), 5))
-        kept = [
-            found[0] if len(found) == 1 and not found[0].recedes else self._finish(found[0], alpha)
-        ]
-        for point in found[1:]:
-            if point.height(alpha) > kept[0].height(alpha) - RIVAL_GAP and all(
-                self._apart(point, k, alpha) for k in kept
-            ):
+        found = [self.climb(self._descend(alpha, 0), alpha)]
+        self._is_rugged = self._is_rugged or self._may_have_rivals(found[0])
+        if self._is_rugged:
+            found += self._from_random_starts(alpha)
+        best, *others = sorted(found, key=lambda point: -round(point.height(alpha), _TIE_DIGITS))
+        if others or best.recedes:
+            best = self.climb(replace(best, recedes=False), alpha, patience=_FINAL_STEPS)
+        kept = [best]
+        for point in others:
+            has_weight = point.height(alpha) > best.height(alpha) - _RIVAL_GAP
+            if has_weight and all(self._are_apart(point, peak, alpha) for peak in kept):
                 kept.append(point)
         return kept
 
-    def _finish(self, point: Point, alpha: float) -> Point:
-        return self.climb(replace(point, recedes=False), alpha, patience=PATIENCE // 2)[0]
+    def _from_random_starts(self, alpha: float) -> list[Point]:
+        rng, found = np.random.default_rng(0), []
+        for start in rng.normal(size=(_STARTS, self.problem.dimension)):
+            start *= self.problem.state_count**0.5 / np.linalg.norm(start) * rng.uniform(0.5, 1.5)
+            for z in (start, -start):
+                rough = self.climb(self.at(z), max(alpha, self._weak_alpha), _ROUGH_PEAK)
+                found.append(self.climb(rough, alpha, _RIVAL_PEAK))
+        return found
 
-    def _apart(self, a: Point, b: Point, alpha: float) -> bool:
+    def _are_apart(self, a: Point, b: Point, alpha: float) -> bool:
         """Is there a valley between the two?"""
-        return self.at((a.z + b.z) / 2).height(alpha) < min(a.height(alpha), b.height(alpha)) - 1e-3
+        midway = self.at((a.z + b.z) / 2)
+        return midway.height(alpha) < min(a.height(alpha), b.height(alpha)) - _ROUGH_PEAK
+
+    @property
+    def _has_one_peak(self) -> bool:
+        """ln L is concave in ρ on the complete level, and in z for a complete table of counts."""
+        problem = self.problem
+        return problem.is_complete or not problem.dimension or self._likelihood.is_complete_table
 
     def _may_have_rivals(self, point: Point) -> bool:
-        """Data that are complete and fit well have one peak; others may have several."""
-        if self.problem.is_full or not self.problem.size or self.likelihood.is_complete_table:
+        """Data that cover the level and fit well have one peak; others may have several."""
+        if self._has_one_peak:
             return False
-        freedom = self.likelihood.freedom
-        misfit = -2 * point.log_likelihood > freedom + 6 * (2 * freedom) ** 0.5
-        return misfit or not self.likelihood.covers(self.problem.basis)
+        freedom = self._likelihood.freedom
+        is_misfit = -2 * point.log_likelihood > freedom + _MISFIT_SIGMAS * (2 * freedom) ** 0.5
+        return is_misfit or not self._likelihood.covers(self.problem.basis)
 
     @cached_property
-    def rough_fit(self) -> Point:
-        if not self.problem.is_full and not self.likelihood.is_complete_table and self.problem.size:
-            alpha = 1e-3 * self.likelihood.size
-            self._path = [(alpha, self.peaks(alpha)[0])]
-        return self._descend(0, 0.03)
+    def _rough_fit(self) -> Point:
+        if not self._has_one_peak:
+            self._path = [_Stage(self._weak_alpha, self.peaks(self._weak_alpha)[0])]
+        return self._descend(0, _ROUGH_FIT)
 
     @cached_property
     def best_fit(self) -> Point:
         """The limit α → 0, which is the maximum of the likelihood even on the boundary."""
-        point, (alpha, _) = self.rough_fit, self._path[-1]
-        for _ in range(40):
-            last, point = point, self.climb(point, alpha := alpha / 8, patience=PATIENCE // 2)[0]
-            if abs(point.log_likelihood - last.log_likelihood) < 1e-12 * max(
-                1, -point.log_likelihood, 1e-3 * self.likelihood.size
-            ):
+        point = self._rough_fit
+        alpha = self._path[-1].alpha
+        for _ in range(_MAX_FIT_ROUNDS):
+            alpha /= 8
+            last, point = point, self.climb(point, alpha, patience=_FINAL_STEPS)
+            scale = max(1, -point.log_likelihood, self._weak_alpha)
+            if abs(point.log_likelihood - last.log_likelihood) < _FIT_ROUNDING * scale:
                 break
         return point
 
     def default_alpha(self) -> float:
         """Eq. 16 with the prior's share capped at 1/4, so that it holds also where Eq. 15 fails."""
-        k, size = self.problem.size, self._effective_size
+        k, size = self.problem.dimension, self._effective_size
         if not k:
             return size / 3
-        fit = self.best_fit if self.likelihood.is_complete_table else self.rough_fit
-        if size < 1e-6 * self.likelihood.size:  # the data see this level only at second order
+        fit = self.best_fit if self._likelihood.is_complete_table else self._rough_fit
+        if size < _BLIND * self._likelihood.size:  # the data see this level only at second order
             size = max(self.problem.effective_size(fit.z), 1.0)
-        return size * k / max(2 * size * fit.entropy - k, 3 * k)
+        chi2 = 2 * size * fit.entropy
+        return size * k / max(chi2 - k, 3 * k)

@@ -2,76 +2,113 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
+from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.inference.estimate import Goodness, goodness
-from gibbsym.inference.integrate import laplace_evidence
-from gibbsym.inference.peak import Climber, checked_alpha
-from gibbsym.inference.problem import Problem, Setting
+from gibbsym.inference.goodness import Goodness, goodness, table_cells
+from gibbsym.inference.laplace import laplace_evidence
+from gibbsym.inference.options import Route, checked_alpha
+from gibbsym.inference.peak import Climber
+from gibbsym.inference.problem import Experiment, Problem
 from gibbsym.inference.sample import Sample
 from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.solve.family import Array
 from gibbsym.tex.write.display import Tabular
 
-EXHAUSTIVE = 9  # candidates
+MAX_EXHAUSTIVE = 9  # candidates
 MAX_CANDIDATES = 1024
-TASK = 16  # subsets that go to a worker together
+_BATCH = 16  # subsets that go to a worker together
+_SIGNIFICANT_SIGMAS = 3
+# A climb stops this near its peak. A subset that fits badly will not rank, and may stop sooner.
+_TOLERANCE = 1e-4  # nats
+_RELATIVE_TOLERANCE = 2e-5
+
 Subset = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """One subset of the candidates.
+
+    Attributes
+    ----------
+    names : tuple of str
+        Its observables.
+    log_evidence, log_prior : float
+        The logarithms of Eq. 19, by Laplace's method, and of the prior probability.
+    probability : float
+        Its posterior probability among the subsets that were tried.
+    goodness : Goodness
+        Of its best fit.
+    manifold : GibbsManifold
+        Its manifold, for `gs.estimate` or `gs.compare`.
+    """
+
     names: tuple[str, ...]
     log_evidence: float
     log_prior: float
-    probability: float  # among the subsets that were tried
+    probability: float
     goodness: Goodness
     manifold: GibbsManifold
 
 
 @dataclass(repr=False)
 class Search(Tabular):
-    """The result of `search`: the best subsets, in order."""
+    """The result of `gs.search`. It prints as a table.
+
+    Attributes
+    ----------
+    levels : list of Ranked
+        The best subsets, in order.
+    alpha : float
+        The prior's weight, which they all share.
+    tried : int
+        How many subsets were scored.
+    exhaustive : bool
+        Whether that was all of them.
+    method : str
+        How the evidence was computed.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> found = gs.search(["ZI", "IZ", "ZZ"], gs.Sample.from_counts([400, 100, 100, 400]))
+    >>> found.tried, found.exhaustive
+    (8, True)
+    """
 
     levels: list[Ranked]
     alpha: float
     tried: int
     exhaustive: bool
-    method: str = "Laplace (approximate)"
+    method: Route = Route.LAPLACE
 
     @property
     def best(self) -> Ranked:
+        """The most probable subset."""
         return self.levels[0]
 
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:
+        """Return the header, a row for each subset, and the notes below, all as text."""
         header = ["observables", "k", "ln evidence", "probability", "χ²", "dof", "p"]
-        rows = []
-        for level in self.levels:
-            changes = [f"+ {n}" for n in level.names if n not in self.best.names]
-            changes += [f"− {n}" for n in self.best.names if n not in level.names]
-            names = (
-                f"the best {' '.join(changes)}"
-                if 0 < len(changes) < len(level.names)
-                else ", ".join(level.names) or "none"
-            )
-            rows.append(
-                [
-                    names,
-                    str(len(level.names)),
-                    f"{level.log_evidence:.2f}",
-                    f"{level.probability:.3g}",
-                    *level.goodness.cells(),
-                ]
-            )
+        rows = [
+            [
+                self._describe(level.names),
+                str(len(level.names)),
+                f"{level.log_evidence:.2f}",
+                f"{level.probability:.3g}",
+                *table_cells(level.goodness),
+            ]
+            for level in self.levels
+        ]
         how = "all" if self.exhaustive else "stepwise,"
         notes = [
             f"Tried {how} {self.tried} subsets, at α = {self.alpha:.6g}. Method: {self.method}."
@@ -82,135 +119,180 @@ class Search(Tabular):
             )
         return header, rows, notes
 
+    def _describe(self, names: tuple[str, ...]) -> str:
+        """List a subset, or how it differs from the best if that is shorter."""
+        changes = [f"+ {name}" for name in names if name not in self.best.names]
+        changes += [f"− {name}" for name in self.best.names if name not in names]
+        if 0 < len(changes) < len(names):
+            return f"the best {' '.join(changes)}"
+        return ", ".join(names) or "none"
 
-def _score(
-    setting: Setting, rows: Array, alpha: float, tasks: list[tuple[Subset, Array]]
-) -> list[tuple[float, Array, bool]]:
-    """Return each subset's evidence, its peak as λ for all candidates, and whether that recedes."""
-    results = []
-    for subset, start in tasks:
-        problem, lagrange = Problem(setting, rows[list(subset)]), np.zeros(len(rows))
-        if problem.size < len(subset):  # the same level has a shorter list
-            results.append((-np.inf, lagrange, False))
+
+class _Score(NamedTuple):
+    log_evidence: float
+    lagrange: Array  # the peak, as λ for all candidates
+    recedes: bool
+
+
+def _scores(
+    experiment: Experiment, rows: Array, alpha: float, start: Array, subsets: list[Subset]
+) -> list[_Score]:
+    """Score some subsets, climbing from the λ `start`. This is what a worker runs."""
+    scores = []
+    for subset in subsets:
+        problem, lagrange = Problem(experiment, rows[list(subset)]), np.zeros(len(rows))
+        if problem.dimension < len(subset):  # the same level has a shorter list
+            scores.append(_Score(-np.inf, lagrange, False))
             continue
         climber = Climber(problem)
         point = climber.at(problem.basis @ (start @ rows))
-        peak = climber.climb(point, alpha, 1e-4 - 2e-5 * point.log_likelihood)[0]
+        peak = climber.climb(point, alpha, _TOLERANCE - _RELATIVE_TOLERANCE * point.log_likelihood)
         lagrange[list(subset)] = problem.to_lagrange @ peak.z
-        results.append((laplace_evidence(problem, peak, alpha), lagrange, peak.recedes))
-    return results
+        scores.append(_Score(laplace_evidence(problem, peak, alpha), lagrange, peak.recedes))
+    return scores
 
 
 class _Searcher:
+    """Visits subsets of the observables of `span`, and remembers their scores."""
+
     def __init__(
-        self, setting: Setting, rows: Array, alpha: float, executor: Executor | None, bar: Progress
+        self, span: Problem, alpha: float, executor: Executor | None, bar: Progress
     ) -> None:
-        self.work = partial(_score, setting, rows, alpha)
-        self.map = executor.map if executor else map
-        self.count, self.bar, self.task = len(rows), bar, bar.add_task("Searching")
-        self.evidence: dict[Subset, float] = {}
-        self.peaks: dict[Subset, Array] = {}
-        self.receding: set[Subset] = set()
+        self.scores: dict[Subset, _Score] = {}
+        self._work = partial(_scores, span.experiment, span.rows, alpha)
+        self._map = executor.map if executor else map
+        self._count = len(span.rows)
+        self._bar = bar
+        self._task = bar.add_task("Searching")
 
     def log_prior(self, subset: Subset) -> float:
         """K^−s for s of K candidates, normalised. It charges for how many could have been tried."""
-        return float(-len(subset) * np.log(self.count) - self.count * np.log1p(1 / self.count))
+        return float(-len(subset) * np.log(self._count) - self._count * np.log1p(1 / self._count))
 
-    def ranking(self) -> list[Subset]:
-        return sorted(self.evidence, key=lambda s: -self.evidence[s] - self.log_prior(s))
+    def log_weight(self, subset: Subset) -> float:
+        return self.scores[subset].log_evidence + self.log_prior(subset)
 
-    def visit(self, subsets: Iterator[Subset], start: Array) -> None:
-        fresh = [subset for subset in subsets if subset not in self.evidence]
-        batches = [[(s, start) for s in fresh[i : i + TASK]] for i in range(0, len(fresh), TASK)]
-        self.bar.update(self.task, total=len(self.evidence) + len(fresh))
-        for batch, results in zip(batches, self.map(self.work, batches), strict=True):
-            for (subset, _), (value, peak, recedes) in zip(batch, results, strict=True):
-                self.evidence[subset], self.peaks[subset] = value, peak
-                if recedes:
-                    self.receding.add(subset)
-            self.bar.advance(self.task, len(batch))
+    def ranking(self) -> list[tuple[Subset, float]]:
+        """Return the subsets that are not redundant with their probabilities, the best first."""
+        subsets = [s for s, score in self.scores.items() if np.isfinite(score.log_evidence)]
+        subsets.sort(key=self.log_weight, reverse=True)
+        log_weights = np.array([self.log_weight(subset) for subset in subsets])
+        probabilities = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+        return list(zip(subsets, probabilities.tolist(), strict=True))
+
+    def exhaustive(self) -> None:
+        candidates, sizes = range(self._count), range(self._count + 1)
+        subsets = (s for size in sizes for s in itertools.combinations(candidates, size))
+        self._visit(subsets, np.zeros(self._count))
 
     def stepwise(self, subset: Subset, start: Array) -> None:
         """Add or drop one candidate at a time, for as long as that helps."""
-        self.visit(iter([subset]), start)
-        while subset not in self.receding:  # its neighbours would gain just by receding further
-            neighbours = [tuple(sorted(set(subset) ^ {i})) for i in range(self.count)]
-            self.visit(iter(neighbours), self.peaks[subset])
-            best = max([subset, *neighbours], key=lambda s: self.evidence[s] + self.log_prior(s))
+        self._visit([subset], start)
+        # The neighbours of a subset that recedes would gain just by receding further.
+        while not self.scores[subset].recedes:
+            neighbours = [tuple(sorted(set(subset) ^ {i})) for i in range(self._count)]
+            self._visit(neighbours, self.scores[subset].lagrange)
+            best = max([subset, *neighbours], key=self.log_weight)
             if best == subset:
                 return
             subset = best
+
+    def _visit(self, subsets: Iterable[Subset], start: Array) -> None:
+        fresh = [subset for subset in subsets if subset not in self.scores]
+        batches = [fresh[i : i + _BATCH] for i in range(0, len(fresh), _BATCH)]
+        self._bar.update(self._task, total=len(self.scores) + len(fresh))
+        results = self._map(partial(self._work, start), batches)
+        for batch, scores in zip(batches, results, strict=True):
+            self.scores.update(zip(batch, scores, strict=True))
+            self._bar.advance(self._task, len(batch))
 
 
 def _significant(span: Climber, alpha: float) -> tuple[Subset, Array]:
     """The candidates that stand out when all are fitted at once. They may matter only together."""
     problem, peak = span.problem, span.peaks(alpha)[0]
     correlation, fisher = problem.geometry(peak.state)
-    covariance = (
-        problem.to_lagrange @ np.linalg.pinv(fisher + alpha * correlation) @ problem.to_lagrange.T
-    )
-    lagrange = problem.to_lagrange @ peak.z
-    chosen = (lagrange**2 > 9 * covariance.diagonal()) | peak.recedes  # no peak, no error bars
+    to_lagrange = problem.to_lagrange
+    covariance = to_lagrange @ np.linalg.pinv(fisher + alpha * correlation) @ to_lagrange.T
+    lagrange = to_lagrange @ peak.z
+    stands_out = lagrange**2 > _SIGNIFICANT_SIGMAS**2 * covariance.diagonal()
+    chosen = stands_out | peak.recedes  # with no peak there are no error bars, so all are kept
     return tuple(np.flatnonzero(chosen).tolist()), lagrange * chosen
 
 
+def _submanifold(whole: GibbsManifold, subset: Subset) -> GibbsManifold:
+    operators = list(whole.observables.values())
+    reference = replace(whole.reference, space=whole.model.space)  # an empty subset has no space
+    return GibbsManifold({whole.labels[i]: operators[i] for i in subset}, reference)
+
+
 def search(
-    candidates: Any,
+    candidates: Foreign,
     sample: Sample,
     executor: Executor | None = None,
     *,
-    reference: Any = None,
+    reference: Foreign = None,
     alpha: float | None = None,
     keep: int = 10,
     progress: bool | None = None,
 ) -> Search:
     """Rank subsets of the candidates by Laplace evidence, times the prior K^−s for s of K.
 
-    `candidates` is a list or dict of observables, or a manifold. Up to 9 are searched exhaustively,
-    and more stepwise. `executor` is any `concurrent.futures` executor. A progress bar shows on a
-    terminal, unless `progress` says otherwise.
+    Up to 9 candidates are searched exhaustively, and more stepwise.
+
+    Parameters
+    ----------
+    candidates : list, dict or GibbsManifold
+        The observables to choose from.
+    sample : Sample
+        The data.
+    executor : concurrent.futures.Executor, optional
+        Scores the subsets in parallel.
+    reference : optional
+        σ, as for `gs.GibbsManifold`. A manifold of candidates brings its own.
+    alpha : float, optional
+        The prior's weight. By default it is inferred on the span of all candidates.
+    keep : int
+        How many of the best subsets to return.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows on a terminal.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> gs.search(["ZI", "IZ", "ZZ"], gs.Sample.from_counts([400, 100, 100, 400])).best.names
+    ('ZZ',)
     """
-    whole = (
-        candidates
-        if isinstance(candidates, GibbsManifold)
-        else GibbsManifold(candidates, reference)
-    )
-    names, operators = whole.labels, list(whole.observables.values())
-    if not names or keep < 1:
+    is_manifold = isinstance(candidates, GibbsManifold)
+    whole = candidates if is_manifold else GibbsManifold(candidates, reference)
+    names = whole.labels
+    if not (names and isinstance(keep, int | np.integer) and keep >= 1):
         raise GibbsymError("a search needs at least one candidate, and one level to keep")
     if len(names) > MAX_CANDIDATES:
         raise TooLargeError(f"a search is limited to {MAX_CANDIDATES} candidates")
-    setting = Setting.of([whole], sample)
-    rows = setting.rows(whole)
-    span = Climber(Problem(setting, rows))
-    alpha, exhaustive = checked_alpha(alpha) or span.default_alpha(), len(names) <= EXHAUSTIVE
+    if executor is not None and not callable(getattr(executor, "map", None)):
+        raise GibbsymError(f"expected an executor of concurrent.futures, got {executor!r}")
+    experiment = Experiment.of([whole], sample)
+    rows = experiment.rows(whole)
+    span = Climber(Problem(experiment, rows))
+    alpha = checked_alpha(alpha) or span.default_alpha()
+    exhaustive = len(names) <= MAX_EXHAUSTIVE
     shown = sys.stderr.isatty() if progress is None else progress
     with Progress(console=Console(stderr=True), transient=True, disable=not shown) as bar:
-        searcher, origin = _Searcher(setting, rows, alpha, executor, bar), np.zeros(len(names))
+        searcher = _Searcher(span.problem, alpha, executor, bar)
         if exhaustive:
-            sizes = range(len(names) + 1)
-            searcher.visit(
-                (s for n in sizes for s in itertools.combinations(range(len(names)), n)), origin
-            )
+            searcher.exhaustive()
         else:
-            searcher.stepwise((), origin)
+            searcher.stepwise((), np.zeros(len(names)))
             searcher.stepwise(*_significant(span, alpha))
-    ranking = [subset for subset in searcher.ranking() if np.isfinite(searcher.evidence[subset])]
-    scores = np.array([searcher.evidence[s] + searcher.log_prior(s) for s in ranking])
     levels = [
         Ranked(
-            tuple(names[i] for i in subset),
-            searcher.evidence[subset],
-            searcher.log_prior(subset),
-            float(probability),
-            goodness(Climber(Problem(setting, rows[list(subset)]))),
-            GibbsManifold(
-                {names[i]: operators[i] for i in subset},
-                replace(whole.reference, space=whole.model.space),
-            ),
+            names=tuple(names[i] for i in subset),
+            log_evidence=searcher.scores[subset].log_evidence,
+            log_prior=searcher.log_prior(subset),
+            probability=probability,
+            goodness=goodness(Climber(Problem(experiment, rows[list(subset)]))),
+            manifold=_submanifold(whole, subset),
         )
-        for subset, probability in zip(
-            ranking[:keep], np.exp(scores - np.logaddexp.reduce(scores)), strict=False
-        )
+        for subset, probability in searcher.ranking()[:keep]
     ]
-    return Search(levels, alpha, len(searcher.evidence), exhaustive)
+    return Search(levels, alpha, len(searcher.scores), exhaustive)

@@ -1,140 +1,174 @@
 """Counts of classical outcomes, matched to a system by the names of sites and outcomes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import float_array
-from gibbsym.inference.likelihood import Counts, Term
+from gibbsym.inference.flat import selection
+from gibbsym.inference.terms import Counts, Term
 from gibbsym.operators.space import Space
-from gibbsym.solve.family import Array
+
+_ROUNDED_ONE = 1.001  # what frequencies that were rounded to a few digits may add up to
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d{1,2})$")  # "1,000" could be a thousand
+
+Cell = tuple[Hashable, ...]  # a label for each column of the data
 
 
-def checked_counts(values: Any) -> Array:
+@runtime_checkable
+class Keyed(Protocol):
+    """A dict, or a series or data frame of pandas, which is no `Mapping`."""
+
+    def items(self) -> Iterable[tuple[Hashable, Foreign]]: ...
+
+
+def checked_counts(values: Foreign) -> Array:
+    """Return counts as floats. They need not be whole, since some are weighted or corrected."""
     counts = float_array(values)
     if not (np.isfinite(counts).all() and (counts >= 0).all()):
         raise GibbsymError("counts must be finite and not negative")
     if not counts.sum():
         raise GibbsymError("the sample is empty")
-    if counts.sum() <= 1.001 and (counts % 1).any():
+    if counts.sum() <= _ROUNDED_ONE and (counts % 1).any():
         raise GibbsymError(
             "these are frequencies, not counts; multiply them by the number of shots"
         )
     return counts
 
 
-def label_key(label: Any) -> Any:
+def listed_counts(counts: Mapping[Foreign, Foreign]) -> Array:
+    """Return the values of a dict from outcome to count."""
+    values = float_array(list(counts.values()))
+    if values.ndim != 1:
+        raise GibbsymError("each outcome needs one count, not a list of them")
+    return values
+
+
+def variable_names(variables: Iterable[str] | None) -> list[str]:
+    """Return the names of the data's columns, or an empty list if they have none."""
+    if variables is None:
+        return []
+    if not isinstance(variables, Iterable):
+        raise GibbsymError(f"variables is a list of names, got {variables!r}")
+    return [variables] if isinstance(variables, str) else list(variables)
+
+
+def label_key(label: object) -> Decimal | str:
     """Labels match as numbers, or else as text in any letter case."""
     text = str(label).strip()
     try:
-        number = Decimal(re.sub(r"^(-?\d+),(\d{1,2})$", r"\1.\2", text.replace("−", "-")))
-        return number if number.is_finite() else text.casefold()
+        number = Decimal(_DECIMAL_COMMA.sub(r"\1.\2", text.replace("−", "-")))
     except InvalidOperation:
         return " ".join(text.casefold().split())
+    return number if number.is_finite() else text.casefold()
 
 
-def _position(wanted: Any, known: Sequence[Any]) -> int | None:
+def _position(wanted: object, known: Sequence[object]) -> int | None:
+    """Find a label as it stands, or else the only one that it matches."""
     if wanted in known:
         return known.index(wanted)
     matches = [i for i, label in enumerate(known) if label_key(label) == label_key(wanted)]
     return matches[0] if len(matches) == 1 else None
 
 
-def selection(outcomes: Array, count: int, quantum: bool) -> Any:
-    """The flat projectors that add up the states with the same outcome."""
-    from scipy.sparse import csr_array
-
-    size = len(outcomes)
-    columns = np.arange(size) * (size + 1 if quantum else 1)
-    rows = csr_array((np.ones(size), (outcomes, columns)), (count, size ** (1 + quantum)))
-    return rows.toarray() if count * rows.shape[1] <= 4096 else rows
-
-
 class Tally:
+    """An array of counts, or a dict of them by outcome.
+
+    `places` says where in a file each outcome stood, as the start of an error message.
+    """
+
     is_quantum = False
 
     def __init__(
-        self, counts: Any, variables: Sequence[str] | None, places: Mapping[Any, str] | None = None
+        self,
+        counts: Foreign,
+        variables: Iterable[str] | None,
+        places: Mapping[Foreign, str] | None = None,
     ) -> None:
-        self.variables = (
-            [variables] if isinstance(variables, str) else variables and list(variables)
-        )
-        self.cells, self.places = None, places or {}
-        if isinstance(counts, Mapping) or hasattr(counts, "to_dict"):
-            counts = dict(counts.items())
-            self.cells = [key if isinstance(key, tuple) else (key,) for key in counts]
-            counts = list(counts.values())
-        self.counts = checked_counts(counts)
-        self.size = float(self.counts.sum())
+        self._variables = variable_names(variables)
+        self._places = places or {}
+        self._cells: list[Cell] | None = None
+        if isinstance(counts, Keyed):
+            by_outcome = dict(counts.items())
+            self._cells = [key if isinstance(key, tuple) else (key,) for key in by_outcome]
+            counts = listed_counts(by_outcome)
+        self._counts = checked_counts(counts)
+        self.size = float(self._counts.sum())
+
+    def terms(self, space: Space, quantum: bool) -> list[Term]:
+        """Return the law of these counts on a system. Sites without a column were not measured."""
+        sites = self._sites(space)
+        used = [site for site in sites if site is not None]
+        shape = tuple(space.dims[site] for site in used)
+        if self._cells is None:
+            table = self._table_from_array(sites, shape)
+        else:
+            table = self._table_from_cells(self._cells, space, sites, shape)
+        states = np.arange(space.dimension)
+        digits = [states // space.strides[site] % space.dims[site] for site in used]
+        outcomes = np.ravel_multi_index(digits, shape)
+        return [Counts(selection(outcomes, table.size, quantum), table.reshape(1, -1))]
 
     def _sites(self, space: Space) -> list[int | None]:
-        """For each column of the data, its site."""
-        if not self.variables:
-            return list(range(len(space.sites)))
-        names = [site.name for site in space.sites]
-        if not any(names) and len(self.variables) == len(names):
+        """For each column of the data, its site, or None if the system has no such variable."""
+        columns, names = self._variables, [site.name for site in space.sites]
+        if not columns or (not any(names) and len(columns) == len(names)):
             return list(range(len(names)))
-        sites = [_position(name, names) for name in self.variables]
+        sites = [_position(column, names) for column in columns]
         used = [site for site in sites if site is not None]
         if not used or len(set(used)) < len(used):
             raise GibbsymError(
-                f"the data have the columns {self.variables}, which do not match the system {space}"
+                f"the data have the columns {columns}, which do not match the system {space}"
             )
-        unused = [name for name, site in zip(self.variables, sites, strict=True) if site is None]
-        if unused and (missing := [name for i, name in enumerate(names) if i not in used]):
+        spare = [column for column, site in zip(columns, sites, strict=True) if site is None]
+        missing = [name for site, name in enumerate(names) if site not in used]
+        if spare and missing:  # most likely a misspelling
             raise GibbsymError(
-                f"the data have no column for {missing}, but have {unused}; rename one side"
+                f"the data have no column for {missing}, but have {spare}; rename one side"
             )
         return sites
 
-    def _table(self, space: Space, sites: list[int | None]) -> Array:
-        used = [site for site in sites if site is not None]
-        shape = [space.dims[site] for site in used]
-        if self.cells is None:
-            spare = tuple(axis for axis, site in enumerate(sites) if site is None)
-            counts = self.counts.sum(spare) if self.counts.ndim == len(sites) else self.counts
-            if counts.size != np.prod(shape) or (
-                counts.ndim > 1 < len(shape) and list(counts.shape) != shape
-            ):
-                raise GibbsymError(
-                    f"the counts have shape {counts.shape}, "
-                    f"but the system has {tuple(shape)} outcomes"
-                )
-            return counts.reshape(shape)
+    def _table_from_array(self, sites: list[int | None], shape: tuple[int, ...]) -> Array:
+        counts = self._counts
+        if counts.ndim == len(sites):
+            counts = counts.sum(tuple(axis for axis, site in enumerate(sites) if site is None))
+        either_is_flat = counts.ndim <= 1 or len(shape) <= 1
+        if counts.size != np.prod(shape) or not (either_is_flat or counts.shape == shape):
+            raise GibbsymError(
+                f"the counts have shape {counts.shape}, but the system has {shape} outcomes"
+            )
+        return counts.reshape(shape)
+
+    def _table_from_cells(
+        self, cells: list[Cell], space: Space, sites: list[int | None], shape: tuple[int, ...]
+    ) -> Array:
         table = np.zeros(shape)
-        known: list[dict[Any, int]] = [{} for _ in sites]
-        for cell, count in zip(self.cells, self.counts, strict=True):
-            where = self.places.get(cell, "")
-            if len(cell) == 1 < len(sites) and isinstance(cell[0], str):
-                cell = tuple(cell[0].replace(" ", ""))
+        columns = [(column, site) for column, site in enumerate(sites) if site is not None]
+        positions: list[dict[Hashable, int]] = [{} for _ in sites]  # of the labels met so far
+        for cell, count in zip(cells, self._counts, strict=True):
+            where = self._places.get(cell, "")
+            if len(sites) > 1 and len(cell) == 1 and isinstance(cell[0], str):
+                cell = tuple(cell[0].replace(" ", ""))  # a character for each site, as in "0110"
             if len(cell) != len(sites):
                 raise GibbsymError(f"{where}the outcome {cell} needs {len(sites)} labels")
-            for label, site, seen in zip(cell, sites, known, strict=True):
-                if site is not None and label not in seen:
-                    own = space.sites[site]
-                    labels = own.outcomes
-                    if (position := _position(label, labels)) is None:
-                        raise GibbsymError(
-                            f"{where}{own.name or f'site {site}'} has no outcome {label!r}; "
-                            f"it has {list(labels)}"
-                        )
-                    seen[label] = position
-            table[tuple(seen[label] for label, seen in zip(cell, known, strict=True) if seen)] += (
-                count
-            )
+            index = []
+            for column, site in columns:
+                label, known = cell[column], positions[column]
+                if label not in known:
+                    known[label] = _outcome_position(label, space, site, where)
+                index.append(known[label])
+            table[tuple(index)] += count
         return table
 
-    def terms(self, space: Space, quantum: bool) -> list[Term]:
-        sites = self._sites(space)
-        table = self._table(space, sites)
-        digits = [
-            np.arange(space.dimension) // space.strides[s] % space.dims[s]
-            for s in sites
-            if s is not None
-        ]
-        outcomes = np.ravel_multi_index(digits, table.shape)
-        return [Counts(selection(outcomes, table.size, quantum), table.reshape(1, -1))]
+
+def _outcome_position(label: Hashable, space: Space, site: int, where: str) -> int:
+    outcomes = space.sites[site].outcomes
+    if (position := _position(label, outcomes)) is None:
+        name = space.sites[site].name or f"site {site}"
+        raise GibbsymError(f"{where}{name} has no outcome {label!r}; it has {list(outcomes)}")
+    return position

@@ -1,48 +1,57 @@
 """Counts for Pauli settings, and for single projectors."""
 
 import itertools
+import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from gibbsym.aliases import Array, ArrayLike, Foreign
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.evaluate.arrays import float_array
-from gibbsym.inference.likelihood import Counts, Term
-from gibbsym.inference.tally import checked_counts
+from gibbsym.inference.options import Choice
+from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
+from gibbsym.inference.terms import Counts, Term
 from gibbsym.operators.convert import observable
+from gibbsym.operators.foreign import ket_amplitudes
 from gibbsym.operators.space import Space
 from gibbsym.solve.thermal import pack
 
 MAX_QUANTUM_STATES = 256
-
 MAX_TABLE = 2**26  # outcomes × states²
+_NEGATIVE_ROUNDING = 1e-9  # of a projector's eigenvalue, relative to its largest
 
 _ROOT = 0.5**0.5
-
-KETS: dict[str, Any] = {
-    "Z": [[1, 0], [0, 1]],
-    "X": [[_ROOT, _ROOT], [_ROOT, -_ROOT]],
-    "Y": [[_ROOT, 1j * _ROOT], [_ROOT, -1j * _ROOT]],
+_KETS = {  # for the bits 0 and 1
+    "Z": np.array([[1, 0], [0, 1]]),
+    "X": np.array([[_ROOT, _ROOT], [_ROOT, -_ROOT]]),
+    "Y": np.array([[_ROOT, 1j * _ROOT], [_ROOT, -1j * _ROOT]]),
 }
+_PROJECTORS = {letter: np.einsum("oi,oj->oij", kets, kets.conj()) for letter, kets in _KETS.items()}
+_PROJECTORS["I"] = np.eye(2)[None]
 
 
-def _outcome(key: Any, setting: str, register: int | None) -> str:
+class QubitOrder(Choice):
+    """On which side qubit 0 is written."""
+
+    LEFT = "left"
+    QISKIT = "qiskit"
+
+
+def _measured(setting: str) -> int:
+    """The number of qubits that a setting measures."""
+    return len(setting) - setting.count("I")
+
+
+def _outcome(key: object, setting: str, register: int | None) -> str:
     """Return the bits of the measured qubits, in the order in which they are written."""
-    if (
-        isinstance(key, str)
-        and len(key) == len(setting)
-        and not key.strip("01")
-        and "I" not in setting
-        and not register
-    ):
+    measured = _measured(setting)
+    if not isinstance(key, str):
+        hint = f", or in hex as '0x{key:x}'" if isinstance(key, int | np.integer) else ""
+        raise GibbsymError(f"write the outcome {key} of {setting} as a string of bits{hint}")
+    if len(key) == measured and not key.strip("01") and not register:
         return key
-    measured = len(setting.replace("I", ""))
-    if isinstance(key, int | np.integer):
-        raise GibbsymError(
-            f"write the outcome {key} of {setting} as a string of bits, or in hex as '0x{key:x}'"
-        )
     groups = key.lower().replace("_", "").split()
     if register is not None:
         if not 0 <= register < len(groups):
@@ -62,101 +71,116 @@ def _outcome(key: Any, setting: str, register: int | None) -> str:
         raise GibbsymError(
             f"the setting {setting} needs outcomes of {len(setting)} bits, got {key!r}{hint}"
         )
-    return (
-        bits
-        if len(bits) == measured
-        else "".join(b for b, s in zip(bits, setting, strict=True) if s != "I")
-    )
+    if len(bits) == measured:
+        return bits
+    return "".join(bit for bit, letter in zip(bits, setting, strict=True) if letter != "I")
+
+
+def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[object, Foreign]:
+    """Return a setting's counts as a dict, even if they were listed in binary order."""
+    if isinstance(outcomes, Mapping):
+        return outcomes
+    bits, counts = _measured(setting), float_array(outcomes)
+    if counts.shape != (2**bits,):
+        raise GibbsymError(f"the setting {setting} needs a dict of counts, or a list of {2**bits}")
+    return {f"{i:0{bits}b}": count for i, count in enumerate(counts)}
+
+
+def _projectors(setting: str) -> Array:
+    """The matrix of each outcome of a setting, in binary order."""
+    matrices = _PROJECTORS[setting[0]]
+    for letter in setting[1:]:  # a Kronecker product in outcomes, rows and columns at once
+        size = 2 * matrices.shape[1]
+        product = matrices[:, None, :, None, :, None] * _PROJECTORS[letter][:, None, :, None, :]
+        matrices = product.reshape(-1, size, size)
+    return matrices
 
 
 class Settings:
-    def __init__(self, settings: Mapping[str, Any], order: str, register: int | None) -> None:
-        if order not in ("left", "qiskit"):
-            raise GibbsymError(f'order is "left" or "qiskit", got {order!r}')
-        step = 1 if order == "left" else -1
-        self.counts: dict[str, Any] = {}
+    """Counts for each Pauli setting, kept with site 0 on the left."""
+
+    def __init__(self, settings: Mapping[str, Foreign], order: str, register: int | None) -> None:
+        direction = 1 if QubitOrder.read(order, "order") is QubitOrder.LEFT else -1
+        if not isinstance(settings, Keyed):
+            raise GibbsymError('expected a dict of settings, such as {"XZ": {"01": 17}}')
+        if not isinstance(register, int | np.integer | None):
+            raise GibbsymError(f"register is a whole number, got {register!r}")
+        self._qubits = 0
+        self._counts: dict[str, Array] = {}
         for given, outcomes in settings.items():
-            setting = "".join(str(given).upper().split())
-            if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != len(
-                "".join(str(next(iter(settings))).split())
-            ):
-                raise GibbsymError(
-                    f"a setting is one of X, Y, Z or I for each qubit, got {given!r}"
-                )
-            Space.plain(*[2] * len(setting)).require(MAX_QUANTUM_STATES, "inference")
-            bits = len(setting.replace("I", ""))
-            if not isinstance(outcomes, Mapping):
-                if np.shape(outcomes) != (2**bits,):
-                    raise GibbsymError(
-                        f"the setting {setting} needs a dict of counts, or a list of {2**bits}"
-                    )
-                outcomes = {f"{i:0{bits}b}": count for i, count in enumerate(outcomes)}
-            if (values := float_array(list(outcomes.values()))).any():
-                row = self.counts.setdefault(setting[::step], np.zeros(2**bits))
-                for key, count in zip(outcomes, checked_counts(values).tolist(), strict=True):
-                    row[int(_outcome(key, setting, register)[::step], 2)] += count
-        self.size = float(checked_counts([row.sum() for row in self.counts.values()]).sum())
-        self.is_quantum = bool(set("".join(self.counts)) & {"X", "Y"})
+            setting = self._setting(given)
+            by_outcome = _by_outcome(outcomes, setting)
+            if not (counts := listed_counts(by_outcome)).any():
+                continue
+            row = self._counts.setdefault(setting[::direction], np.zeros(2 ** _measured(setting)))
+            for key, count in zip(by_outcome, checked_counts(counts).tolist(), strict=True):
+                row[int(_outcome(key, setting, register)[::direction], 2)] += count
+        self.size = float(checked_counts([row.sum() for row in self._counts.values()]).sum())
+        self.is_quantum = any("X" in setting or "Y" in setting for setting in self._counts)
+
+    def _setting(self, given: object) -> str:
+        """Read a setting. The first one fixes the number of qubits."""
+        setting = "".join(str(given).upper().split())
+        self._qubits = self._qubits or len(setting)
+        if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != self._qubits:
+            raise GibbsymError(f"a setting is one of X, Y, Z or I for each qubit, got {given!r}")
+        Space.plain(*[2] * self._qubits).require(MAX_QUANTUM_STATES, "inference")
+        return setting
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
-        qubits = len(next(iter(self.counts)))
+        """Return the law of these counts. Settings with equally many outcomes share a term."""
+        qubits = self._qubits
         if space.dimension != 2**qubits or not (space.is_binary or len(space.dims) == 1):
             raise GibbsymError(
                 f"the data are on {qubits} qubits, but the model's system is {space}"
             )
-        if sum(map(len, self.counts.values())) * 4**qubits > MAX_TABLE:
+        if sum(map(len, self._counts.values())) * 4**qubits > MAX_TABLE:
             raise TooLargeError(f"outcomes × states² is limited to {MAX_TABLE}")
-        local = {
-            letter: np.einsum("oi,oj->oij", kets, np.conj(kets)) for letter, kets in KETS.items()
-        }
-        local["I"], terms = np.eye(2)[None], []
-        for _, group in itertools.groupby(sorted(self.counts, key=_idle), key=_idle):
-            own = list(group)
-            blocks = []
-            for setting in own:
-                effects = local[setting[0]]
-                for letter in setting[1:]:
-                    product = (
-                        effects[:, None, :, None, :, None]
-                        * local[letter][None, :, None, :, None, :]
-                    )
-                    effects = product.reshape(-1, 2 * effects.shape[1], 2 * effects.shape[1])
-                blocks.append(effects)
-            effects = np.concatenate(blocks)
-            rows = pack(effects) if quantum else effects.diagonal(0, 1, 2).real.copy()
-            terms.append(Counts(rows, np.array([self.counts[setting] for setting in own])))
-        return list(terms)
+        terms: list[Term] = []
+        widest_first = sorted(self._counts, key=_measured, reverse=True)
+        for _, group in itertools.groupby(widest_first, key=_measured):
+            settings = list(group)
+            matrices = np.concatenate([_projectors(setting) for setting in settings])
+            rows = pack(matrices) if quantum else matrices.diagonal(0, 1, 2).real.copy()
+            terms.append(Counts(rows, np.array([self._counts[setting] for setting in settings])))
+        return terms
 
 
-def _idle(setting: str) -> int:
-    return setting.count("I")
+def _projector(given: Foreign, name: str) -> Array:
+    """Return a positive matrix, from one or from a ket of any norm."""
+    if (ket := ket_amplitudes(given)) is not None:
+        if not 0 < (norm := np.vdot(ket, ket).real) < np.inf:
+            raise GibbsymError(f"{name} needs finite amplitudes that are not all zero")
+        given = np.outer(ket, ket.conj()) / norm
+    matrix = observable(given, name).numpy()
+    values = np.linalg.eigvalsh(matrix)
+    if values[-1] <= 0 or values[0] < -_NEGATIVE_ROUNDING * values[-1]:
+        raise GibbsymError(f"{name} must be positive")
+    return matrix
 
 
 class Projectors:
+    """A count for each of some projectors, at one unknown intensity."""
+
     is_quantum = True
 
-    def __init__(self, projectors: Sequence[Any], counts: Any) -> None:
-        self.counts, matrices = checked_counts(counts), []
-        for i, given in enumerate(projectors, 1):
-            given = given.full() if hasattr(given, "full") else given
-            if isinstance(given, np.ndarray | list | tuple) and np.squeeze(given).ndim == 1:
-                ket = np.squeeze(given).astype(complex)
-                given = np.outer(ket, ket.conj()) / np.vdot(ket, ket).real
-            matrices.append(observable(given, f"projector {i}").numpy())
-            values = np.linalg.eigvalsh(matrices[-1])
-            if (
-                values[0] < -1e-9 * values[-1]
-                or values[-1] <= 0
-                or matrices[-1].shape != matrices[0].shape
-            ):
-                raise GibbsymError(f"projector {i} must be positive, and as large as the first")
-        if self.counts.shape != (len(matrices),):
+    def __init__(self, projectors: Iterable[Foreign], counts: ArrayLike) -> None:
+        self._counts = checked_counts(counts)
+        if not isinstance(projectors, Iterable):
+            raise GibbsymError("expected a list of kets or matrices")
+        matrices = [_projector(given, f"projector {i}") for i, given in enumerate(projectors, 1)]
+        for i, matrix in enumerate(matrices, 1):
+            if matrix.shape != matrices[0].shape:
+                raise GibbsymError(f"projector {i} must be as large as the first")
+        if self._counts.shape != (len(matrices),):
             raise GibbsymError(
                 f"expected {len(matrices)} counts, one for each projector, "
-                f"got shape {self.counts.shape}"
+                f"got shape {self._counts.shape}"
             )
-        self.rows, self.size = pack(np.array(matrices, complex)), float(self.counts.sum())
+        self._rows = pack(np.array(matrices, complex))
+        self.size = float(self._counts.sum())
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
-        space.join(Space.plain(round(self.rows.shape[1] ** 0.5)))
-        return [Counts(self.rows, self.counts[None], complete=False)]
+        """Return the law of these counts."""
+        space.join(Space.plain(math.isqrt(self._rows.shape[1])))  # refuses another size
+        return [Counts(self._rows, self._counts[None], is_normalised=False)]

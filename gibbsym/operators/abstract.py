@@ -99,7 +99,7 @@ def _require_state(state: object, role: str) -> None:
 
 
 def _level(level: Iterable[ExprLike]) -> tuple[sp.Expr, ...]:
-    if isinstance(level, str) or not isinstance(level, Iterable):
+    if isinstance(level, str) or not isinstance(level, Iterable | sp.MatrixBase):
         raise GibbsymError(f"a level is a list of abstract observables, got {level!r}")
     return tuple(map(_expression, level))
 

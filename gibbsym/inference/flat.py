@@ -1,0 +1,53 @@
+"""Operators as rows of numbers, in the form of `solve.thermal`.
+
+A classical operator is its diagonal. A Hermitian matrix S + iT is the real matrix S + T, ravelled.
+In both cases the dot product of two rows is the trace of the operators' product.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gibbsym.aliases import Array
+
+Rows: TypeAlias = Array | csr_array
+
+TINY = 1e-300  # near the least double: a floor that keeps logarithms and quotients finite
+RANK_TOLERANCE = 1e-11  # a singular value of unit rows that is rounding error
+_CONSTANT_TOLERANCE = 1e-13  # what rounding leaves of an identity, relative to its norm
+_MAX_DENSE = 4096  # entries; a small array is quicker than a sparse one
+
+
+def flat_identity(states: int, quantum: bool) -> Array:
+    return np.eye(states).ravel() if quantum else np.ones(states)
+
+
+def selection(outcomes: Array, count: int, quantum: bool) -> Rows:
+    """Return the projector on each of `count` outcomes, given the outcome of each state."""
+    states = len(outcomes)
+    stride, width = (states + 1, states**2) if quantum else (1, states)
+    rows = csr_array((np.ones(states), (outcomes, np.arange(states) * stride)), (count, width))
+    return rows.toarray() if count * width <= _MAX_DENSE else rows
+
+
+class Centred(NamedTuple):
+    """Operators as mean + length × unit. A constant has an infinite length and a unit of zero."""
+
+    means: Array
+    lengths: Array
+    units: Array
+
+
+def centred(rows: Array, identity: Array) -> Centred:
+    """Split off each operator's multiple of the identity, and normalise the rest."""
+    means = rows @ identity / identity.sum()
+    traceless = rows - np.outer(means, identity)
+    lengths = np.sqrt(np.einsum("ij,ij->i", traceless, traceless))
+    lengths[lengths <= _CONSTANT_TOLERANCE * np.linalg.norm(rows, axis=1)] = np.inf
+    return Centred(means, lengths, traceless / lengths[:, None])
+
+
+def spans(basis: Array, rows: Array) -> bool:
+    """Do some unit rows lie in the span of an orthonormal basis?"""
+    return bool(np.allclose(rows @ basis.T @ basis, rows))

@@ -1,0 +1,81 @@
+"""The words that users choose from and read back, and the checks on their options."""
+
+import math
+from enum import StrEnum
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from gibbsym.aliases import Foreign
+from gibbsym.errors import GibbsymError
+
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+
+class Choice(StrEnum):
+    """One of a few strings. It compares, prints and goes into JSON as that string."""
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @classmethod
+    def read(cls, given: object, option: str) -> Self:
+        """Return the member that a user gave for an option."""
+        if not isinstance(given, str) or given not in list(cls):
+            raise GibbsymError(f"{option} is one of {tuple(cls)}, got {given!r}")
+        return cls(given)
+
+
+class Method(Choice):
+    """How the user asks for the posterior to be integrated."""
+
+    AUTO = "auto"
+    EXACT = "exact"
+    LAPLACE = "laplace"
+    PAPER = "paper"
+
+
+class Route(Choice):
+    """How a result was in fact computed."""
+
+    NO_INTEGRAL = "no integral"
+    IMPORTANCE = "importance sampling"
+    ANNEALING = "annealed Hamiltonian Monte Carlo"
+    BOTH_SAMPLERS = "importance sampling and annealing"
+    LAPLACE = "Laplace (approximate)"
+    PAPER_GAUSSIAN = "the paper's Gaussian (approximate)"
+    PAPER_ODDS = "Eq. 21 (approximate)"
+
+
+def as_float(value: Foreign) -> float:
+    """Return a real number as a float, and anything else as NaN, which fails every range test."""
+    is_array = isinstance(value, np.ndarray) and value.ndim > 0
+    if is_array or isinstance(value, np.complexfloating):
+        return math.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def checked_alpha(alpha: float | None) -> float | None:
+    if alpha is None:
+        return None
+    if not 0 < as_float(alpha) < math.inf:
+        raise GibbsymError(f"α must be a positive number, or None to infer it; got {alpha!r}")
+    return float(alpha)
+
+
+def checked_credibility(credibility: float) -> float:
+    if not 0 < as_float(credibility) < 1:
+        raise GibbsymError(f"the level of an interval lies between 0 and 1, got {credibility!r}")
+    return float(credibility)
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise GibbsymError(
+            f"rng is a whole number from 0 up, or a NumPy generator; got {rng!r}"
+        ) from None
