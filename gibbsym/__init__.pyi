@@ -27,10 +27,10 @@ from gibbsym.inference.sample import Sample as Sample
 from gibbsym.inference.search import Search as Search
 from gibbsym.inference.search import search as search
 from gibbsym.inference.summary import Estimate as Estimate
+from gibbsym.manifold.correlation import canonical_correlation as canonical_correlation
 from gibbsym.manifold.entropy import relative_entropy as relative_entropy
 from gibbsym.manifold.geometry import Chart as Chart
 from gibbsym.manifold.level import Level as Level
-from gibbsym.manifold.level import canonical_correlation as canonical_correlation
 from gibbsym.manifold.level import tensor as tensor
 from gibbsym.manifold.manifold import GibbsManifold as GibbsManifold
 from gibbsym.manifold.state import GibbsState as GibbsState

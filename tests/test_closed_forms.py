@@ -109,7 +109,7 @@ def test_entries_with_free_symbols():
     d, x = sp.symbols("d x", positive=True)
     m = gs.GibbsManifold([sp.Matrix([[1, d], [d, -1]])], lagrange=[x])
     assert gs.verify(m.partition_function, 2 * sp.cosh(x * sp.sqrt(1 + d**2)))
-    with pytest.raises(gs.GibbsymError, match="d"):
+    with pytest.raises(gs.GibbsymError, match=r"numbers need a value for \[d\]"):
         m.at([1])
 
 
@@ -148,5 +148,5 @@ def test_the_inverse_map_is_on_the_physical_branch(observables, means):
 
 
 def test_without_an_inverse_the_error_points_to_fit():
-    with pytest.raises(gs.NoClosedFormError, match="fit"):
+    with pytest.raises(gs.NoClosedFormError, match="use `fit`"):
         zoo.manifold("wolf_die").inverse()

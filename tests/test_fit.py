@@ -40,7 +40,8 @@ def test_redundant_observables_give_the_least_lagrange_parameters():
     ],
 )
 def test_means_without_a_state(observables, means, error):
-    with pytest.raises(error, match=";"):
+    causes = {gs.BoundaryError: "lie on the boundary", gs.InfeasibleError: "outside|is redundant"}
+    with pytest.raises(error, match=causes[error]):
         gs.GibbsManifold(observables).fit(means)
 
 
@@ -84,7 +85,7 @@ def test_badly_scaled_observables():
 
 
 def test_one_bad_row_fails_a_batch_and_is_named():
-    with pytest.raises(gs.InfeasibleError, match="2"):
+    with pytest.raises(gs.InfeasibleError, match="point 2 of the batch: no state"):
         gs.GibbsManifold([FACES]).fit([[3], [4], [7]])
 
 

@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -70,5 +71,53 @@ def test_the_oscillator_and_its_copies():
     m = gs.GibbsManifold.from_log_partition(sp.log(sp.Sum(exp(-b * n), (n, 0, sp.oo))), [b])
     assert gs.verify(m.copies(N).expectations, N / (exp(b) - 1))
     np.testing.assert_allclose(m.fit([3]).lagrange, [np.log(4 / 3)])
-    with pytest.raises(gs.GibbsymError, match="between"):
+    with pytest.raises(gs.GibbsymError, match="b must lie between 0"):
         m.at([-1])
+
+
+def lattice_gas_link():
+    left, right = gs.variables(left=[0, 1], right=[0, 1])
+    return [left * right]
+
+
+def potts_link():
+    left, right = gs.variables(left=range(3), right=range(3))
+    return [-left.equals(right)]
+
+
+@pytest.mark.parametrize("link", [ising_link, lattice_gas_link, potts_link])
+def test_a_long_ring_against_the_power_of_its_transfer_matrix(link):
+    bond, length = link(), 1001
+    point = [3.5, 0.001][: len(bond)]  # so cold that the second eigenvalue counts
+    energies = sum(value * op.diagonal() for value, op in zip(point, bond, strict=True))
+    size = round(len(energies) ** 0.5)
+    power = mpmath.matrix(np.exp(-energies).reshape(size, size).tolist()) ** length
+    expected = float(mpmath.log(sum(power[i, i] for i in range(size))))
+    assert gs.chain(bond, length).at(point).log_partition == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("link", [ising_link, lattice_gas_link, potts_link])
+def test_a_mole_of_sites_is_the_infinite_chain(link):
+    ring, per_site = gs.chain(link(), 10**23), gs.chain(link())
+    point = [0.5, 0.25][: ring.dimension]
+    expected = 1e23 * per_site.at(point).expectations
+    np.testing.assert_allclose(
+        gs.lambdify(ring.lagrange, ring.expectations)(*point)[:, 0], expected
+    )
+    np.testing.assert_allclose(ring.fit(expected).lagrange, point)
+
+
+def test_a_mole_of_ising_spins_orders_at_a_finite_coupling():
+    ring = gs.chain(ising_link()[:1], 10**23, [J])
+    assert ring.log_partition == 10**23 * sp.log(2 * cosh(J)) + sp.log(1 + sp.tanh(J) ** 10**23)
+
+
+def test_an_exact_power_too_long_to_write_is_refused():
+    with pytest.raises(gs.TooLargeError, match="holds a number to the power"):
+        _ = gs.chain(potts_link(), 10**23).state([sp.log(2)]).expectations
+
+
+@pytest.mark.parametrize("length", [0, -3, 2.5, sp.oo, sp.I])
+def test_a_ring_has_a_whole_number_of_sites(length):
+    with pytest.raises(gs.GibbsymError, match="positive whole number"):
+        gs.chain(ising_link(), length)

@@ -24,25 +24,49 @@ def test_a_span_does_not_depend_on_scale():
     assert gs.Level([1e-24 * X.numpy(), 1e24 * Z.numpy(), (X + Z).numpy()]).dimension == 3
 
 
+def integral(sigma, x, y):
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    values = [(power(sigma, nu) @ x @ power(sigma, 1 - nu) @ y).trace() for nu in (nodes + 1) / 2]
+    return (weights @ values).real / 2
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_correlation_and_complement_against_quadrature(seed):
     rng = np.random.default_rng(seed)
     sigma, a, b = random_state(rng, 3), random_hermitian(rng, 3), random_hermitian(rng, 3)
-    nodes, weights = np.polynomial.legendre.leggauss(20)
-
-    def integral(x, y):
-        values = [
-            (power(sigma, nu) @ x @ power(sigma, 1 - nu) @ y).trace() for nu in (nodes + 1) / 2
-        ]
-        return (weights @ values).real / 2
-
-    assert_allclose(gs.canonical_correlation(a, b, sigma), integral(a, b))
+    assert_allclose(gs.canonical_correlation(a, b, sigma), integral(sigma, a, b))
     rest = gs.Level([a]).complement(sigma)
     assert rest.dimension == 8
     for op in rest.observables:
         product = (sigma @ a).trace() * (sigma @ op.numpy()).trace()
-        assert integral(a, op.numpy()) == pytest.approx(product.real, abs=1e-9)
+        assert integral(sigma, a, op.numpy()) == pytest.approx(product.real, abs=1e-9)
 
 
 def test_an_exact_correlation():
     assert gs.verify(gs.canonical_correlation(X, X, sp.diag(3, 1) / 4), 1 / sp.log(3))
+
+
+def degenerate_models():
+    a, b = gs.spins("1/2", "1/2")
+    yield [a.dot(b)], a.z, a.z
+    yield [a.dot(b), a.z + b.z], a.x, b.x  # the singlet crosses a state of the triplet
+    a, b = gs.spins(1, "1/2")
+    yield [a.dot(b)], a.z, b.z
+    a, b, c = gs.spins("1/2", "1/2", "1/2")
+    yield [a.dot(b) + b.dot(c) + c.dot(a)], a.z, b.z
+
+
+@pytest.mark.parametrize(("observables", "a", "b"), list(degenerate_models()))
+def test_an_exact_correlation_at_degenerate_energies(observables, a, b):
+    m, point = gs.GibbsManifold(observables), [1] * len(observables)
+    state, expected = m.state(point), integral(m.at(point).density_matrix, a.numpy(), b.numpy())
+    for reference in (state, state.density_matrix):
+        found = gs.canonical_correlation(a, b, reference)
+        assert not found.atoms(sp.Float)
+        assert float(found) == pytest.approx(expected, rel=1e-10)
+
+
+def test_one_eigenvalue_in_two_forms():
+    sigma = sp.diag(sp.log(6), sp.log(2) + sp.log(3))
+    assert gs.verify(gs.canonical_correlation(X, X, sigma), 1)
+    assert gs.Level([X]).complement(sigma) == gs.Level([Y, Z])

@@ -14,16 +14,16 @@ X, Y, Z = gs.qubits(1)[0]
     ("arguments", "message"),
     [
         ([[np.array([[0, 1], [0, 0]])]], "observable 1 is not Hermitian; use"),
-        ([["X", "ZZ"]], "2 .*4|4 .*2"),
+        ([["X", "ZZ"]], "mismatched sizes.* 2 states.* 4"),
         ([["X"], [1, 0]], "full rank.*mix in"),
         ([["X"], np.full((2, 2), 0.5)], "full rank.*mix in"),
-        ([["X"], [1, 2, 3]], "2 .*3|3 .*2"),
+        ([["X"], [1, 2, 3]], "mismatched sizes.* 2 states.* 3"),
         (["XZ"], "wrap it in a list"),
         ([X], "wrap it in a list"),
         ([np.eye(2)], "wrap it in a list"),
         ([[1, 2, 3]], "wrap it in a list"),
         ([["XQ"]], "not a Pauli label"),
-        ([[[1, np.nan]]], "finite"),
+        ([[[1, np.nan]]], "needs finite"),
         ([[]], "give a reference"),
         ([["X", "Z"], None, sp.symbols("a,")], "expected 2 Lagrange"),
         ([["X", "Z"], None, [sp.Symbol("a"), sp.Symbol("a", positive=True)]], "called a"),
@@ -123,3 +123,36 @@ def test_sizes_past_the_limits_are_refused():
         m.at([1, 1])
     with pytest.raises(gs.NoClosedFormError, match=r"at.*fit"):
         _ = m.log_partition
+
+
+x = sp.Symbol("x", real=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.at([[1, 2], [3]]), "expected real numbers"),
+        (lambda m: m.at({"1": [1, 2], "2": [1, 2, 3]}), "regular array"),
+        (lambda m: m.at([10**400, 1]), "too large for a float"),
+        (lambda m: m.at(np.zeros((0, 2)), digits=20), "at least one point"),
+        (lambda m: m.state([sp.I, 1]), "expected real numbers or expressions"),
+        (lambda m: m.state(expectations=[sp.oo, 0]), "must be finite"),
+        (lambda m: m.fit([10**400, 0], digits=20), "means overflow"),
+        (lambda m: m.cumulant([0]), "a cumulant needs one or more"),
+        (lambda m: m.copies(sp.eye(2)), "copies must be positive"),
+        (lambda m: m.chart(1), "must be SymPy symbols"),
+        (lambda m: m.chart(m.lagrange).fibration("X"), "base must be a GibbsManifold"),
+        (lambda m: m.project(m.state([x, x]), order=2), "a symbol and a whole number"),
+        (lambda m: m.project(m.at([1, 1]), digits=9, order=x), "a symbol and a whole number"),
+        (lambda m: m.level | "X", "expected a level"),
+        (lambda m: gs.Level.complete(2), "expected a system"),
+        (lambda m: gs.GibbsManifold(["X"], m.at([np.inf, 0])), "lacks full rank"),
+        (lambda m: gs.relative_entropy(m.at(np.ones((2, 2))), m.at(np.ones((3, 2)))), "broadcast"),
+        (lambda m: gs.relative_entropy(m.state(), m.at([1, 1])), "compared with an exact one"),
+        (lambda m: m.from_log_partition(sp.eye(2) * x, [x]), "must be one expression"),
+        (lambda m: m.from_log_partition(-(x**2), [x]).fit([1]), "finite and convex"),
+    ],
+)
+def test_bad_calls_name_their_cause(call, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        call(gs.GibbsManifold(["X", "Z"]))

@@ -1,156 +1,248 @@
 """The relative entropy B1 between states or density matrices."""
 
-from typing import Any
+from typing import NamedTuple
 
+import mpmath
 import numpy as np
 import sympy as sp
 from flint import arb
 
 from gibbsym.algebra.tidy import tidy
-from gibbsym.aliases import Intervals
+from gibbsym.aliases import Array, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.balls import Enclosure
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.precision import to_mpf
 from gibbsym.exact.trees import shortest
-from gibbsym.manifold.reference import eigenvalues, exact_logarithm
+from gibbsym.manifold.eigenspaces import exact_logarithm, populations
+from gibbsym.manifold.locate import exact_state, state_at
+from gibbsym.manifold.points import BallPoint
+from gibbsym.manifold.reference import EIGENVALUE_NOISE
 from gibbsym.manifold.state import DigitState, ExactState, FloatState, GibbsState, LimitState
 from gibbsym.operators import abstract
 from gibbsym.operators.convert import observable
+from gibbsym.operators.foreign import is_qutip
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import MAX_STATES, Space
 from gibbsym.solve.certified import certify
-from gibbsym.solve.family import Array
 from gibbsym.solve.thermal import QuantumThermal
 
-WHOLE_STATE = 1024  # larger Gibbs states are compared through their expectation values
+WHOLE_STATE = 1024  # larger states of one manifold are compared through their expectation values
+TRACE_TOLERANCE = 1e-6  # lets through probabilities that were printed to six digits
+NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
+LEAK_TOLERANCE = 1e-14  # weight that rounding in the eigenvectors can put outside a support
+SERIES_RADIUS = 1e-3  # within it, four terms of eˣ − 1 − x are more accurate than the difference
 
 
-def density(value: Any) -> Operator:
-    """Return a density matrix, or a list of probabilities, as an operator of trace 1."""
-    if hasattr(value, "isket") and value.isket:
+class Eigensystem(NamedTuple):
+    """A state in floats. It has no eigenvectors if it is diagonal."""
+
+    log_p: Array
+    vectors: Array | None
+
+
+def density(value: Foreign) -> Operator:
+    """Return a density matrix, a ket of QuTiP or a list of probabilities as an operator."""
+    if is_qutip(value) and value.isket:
         value = value.proj()
     state = observable(value, "the state")
-    if not state.free_symbols and abs((trace := state.diagonal().sum()) - 1) > 1e-6:
+    if state.free_symbols:
+        return state
+    with np.errstate(over="ignore"):
+        trace = state.diagonal().sum()
+    if abs(trace - 1) > TRACE_TOLERANCE:
         raise GibbsymError(f"a state must have trace 1, and this has {trace:.6g}; normalise it")
     return state
 
 
-def spectrum(state: Operator) -> tuple[Array, Array | None]:
-    """Return ln p, which is −∞ where p is zero to within rounding, and the eigenvectors."""
-    p, vectors = (state.diagonal(), None) if state.is_diagonal else np.linalg.eigh(state.numpy())
-    if p.min() < -1e-9:
+def eigensystem(state: Operator) -> Eigensystem:
+    """Diagonalise a state. Its ln p is −∞ where p is zero to within rounding."""
+    if state.is_diagonal:
+        p, vectors, noise = state.diagonal(), None, 0.0
+    else:
+        p, vectors = np.linalg.eigh(state.numpy())
+        noise = EIGENVALUE_NOISE * len(p)
+    if p.min() < -NEGATIVE_TOLERANCE:
         raise GibbsymError(f"a state cannot have the negative eigenvalue {p.min():.3g}")
-    p = np.where(p > (0 if vectors is None else 4e-16 * len(p)), p, 0)
+    p = np.where(p > noise, p, 0)
     with np.errstate(divide="ignore"):
-        return np.log(p / p.sum()), vectors
+        return Eigensystem(np.log(p / p.sum()), vectors)
 
 
-def relative_entropy(a: Any, b: Any, domain: Intervals | None = None) -> Any:
-    """Return S(a‖b) = tr a (ln a − ln b), for states, density matrices or lists of probabilities.
+def exact_trace_of_product(a: Operator, b: Operator) -> sp.Expr:
+    """Return tr AB, unexpanded."""
+    entries = b.entries()
+    return sp.Add(*(value * entries.get((j, i), 0) for (i, j), value in a.entries().items()))
 
-    It is exact if both are exact states or SymPy matrices, and has many digits if both states do.
-    It is +∞ where a has weight outside the support of b.
+
+def relative_entropy(
+    a: object, b: object, domain: Intervals | None = None
+) -> sp.Expr | mpmath.mpf | Array:
+    """Return the relative entropy S(a‖b) = tr a (ln a − ln b) (B1).
+
+    Parameters
+    ----------
+    a, b : state
+        Gibbs states, density matrices or lists of probabilities. Batches in floats broadcast.
+    domain : dict, optional
+        An open interval for each symbol, which helps to tidy an exact result.
+
+    Returns
+    -------
+    float, array, mpmath.mpf or sympy.Expr
+        It is exact if both are exact states or SymPy matrices, and has many digits if both
+        states do. It is +∞ where a has weight outside the support of b.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> print(gs.relative_entropy([1, 0], [0.5, 0.5]).round(6))
+    0.693147
+    >>> spin = gs.GibbsManifold(["Z"])
+    >>> gs.relative_entropy(spin.state([0]), spin.state())
+    log(2*cosh(lambda_1)) - log(2)
     """
-    if isinstance(a, abstract.State):
+    if isinstance(a, abstract.State) and isinstance(b, abstract.State):
         return a.expect(a.log - b.log)
     a, b = (x.density_matrix if isinstance(x, LimitState) else x for x in (a, b))
     if all(isinstance(x, ExactState | sp.MatrixBase) for x in (a, b)):
-        return _exact(a, b, domain)
+        return _exactly(_exact_side(a), _exact_side(b), domain)
+    if isinstance(a, DigitState) and isinstance(b, DigitState) and not (a.shape or b.shape):
+        return _to_digits(a, b)
     if isinstance(a, DigitState) or isinstance(b, DigitState):
-        if isinstance(a, DigitState) and isinstance(b, DigitState) and not a.shape + b.shape:
-            return _digits(a, b)
         raise GibbsymError(
             "for many digits, give two single states that were both made with `digits`"
         )
-    a, b = (x.manifold.at(list(x.lagrange)) if isinstance(x, ExactState) else x for x in (a, b))
-    sides = [x if isinstance(x, GibbsState) else density(x) for x in (a, b)]
-    spaces = [x.manifold.model.space if isinstance(x, GibbsState) else x.space for x in sides]
-    spaces[0].join(spaces[1])
-    if (
-        isinstance(a, FloatState)
-        and isinstance(b, FloatState)
-        and spaces[0].dimension > WHOLE_STATE
-    ):
-        if a.manifold is b.manifold:  # C8
+    return _in_floats(_float_side(a), _float_side(b))
+
+
+def _space(state: GibbsState | Operator) -> Space:
+    return state.space if isinstance(state, Operator) else state.manifold.model.space
+
+
+# In floats
+
+
+def _float_side(value: object) -> FloatState | Operator:
+    if isinstance(value, ExactState):
+        value = state_at(value.manifold, value.points)
+        if isinstance(value, ExactState):
+            raise GibbsymError(
+                "a state with symbols is compared with an exact one; "
+                "use m.state(...) or a SymPy matrix for the other"
+            )
+    if isinstance(value, LimitState):
+        return density(value.density_matrix)
+    return value if isinstance(value, FloatState) else density(value)
+
+
+def _in_floats(a: FloatState | Operator, b: FloatState | Operator) -> Array:
+    size = _space(a).join(_space(b)).dimension
+    if isinstance(a, FloatState) and isinstance(b, FloatState):
+        try:
+            batch = np.broadcast_shapes(a.shape, b.shape)
+        except ValueError:
+            raise GibbsymError(
+                f"batches of the shapes {a.shape} and {b.shape} do not broadcast"
+            ) from None
+        if size > WHOLE_STATE and a.manifold is b.manifold:  # C8
             linear = ((b.lagrange - a.lagrange) * a.expectations).sum(-1)
             return np.maximum(linear + b.log_partition - a.log_partition, 0)
-        if not a.shape + b.shape and spaces[0].dimension > 2**22:
-            linear = a.expect(a.exponent() - b.exponent())
-            offsets = [s.log_partition + s.manifold.model.base_mean for s in (a, b)]
-            return max(linear + offsets[1] - offsets[0], 0.0)
-    return _floats(_log_spectrum(sides[0]), _log_spectrum(sides[1]), isinstance(a, GibbsState))
+        if size > MAX_STATES and not batch:
+            linear = a.expect(a._exponent() - b._exponent())
+            own, other = (x.log_partition + x.manifold.model.base_mean for x in (a, b))
+            return np.maximum(linear + other - own, 0)
+    return _between(_diagonalised(a), _diagonalised(b), has_full_rank=isinstance(a, FloatState))
 
 
-def _log_spectrum(state: Any) -> tuple[Array, Array | None]:
+def _diagonalised(state: FloatState | Operator) -> Eigensystem:
     if isinstance(state, Operator):
-        return spectrum(state)
-    thermal = state.thermal()
-    log_p = thermal.log_p.reshape(*state.shape, -1)
+        return eigensystem(state)
+    model, size = state.manifold.model, _space(state).dimension
+    thermal = model.states(state.points.reshape(int(np.prod(state.shape)), model.size))
+    log_p = thermal.log_p.reshape(*state.shape, size)
     if isinstance(thermal, QuantumThermal):
-        return log_p, thermal.vectors.reshape(*log_p.shape, -1)
-    return log_p, None
+        return Eigensystem(log_p, thermal.vectors.reshape(*state.shape, size, size))
+    return Eigensystem(log_p, None)
 
 
-def _floats(a: tuple[Array, Any], b: tuple[Array, Any], full_rank: bool) -> Any:
-    """Σ |⟨i|j⟩|² (p ln(p/q) − p + q): no term is negative, so nothing cancels."""
-    (log_p, left), (log_q, right) = a, b
-    overlap: Any = np.ones(1)
-    if left is not None or right is not None:
-        one = np.eye(log_p.shape[-1])
-        overlap = (
-            abs((one if left is None else left).conj().mT @ (one if right is None else right)) ** 2
-        )
+def _between(a: Eigensystem, b: Eigensystem, has_full_rank: bool) -> Array:
+    """Σ |⟨i|j⟩|² (p ln(p/q) − p + q): no term is negative, so nothing cancels.
+
+    If a has full rank, even a weight of its that underflows makes the result infinite.
+    """
+    log_p, log_q = a.log_p, b.log_p
+    axes: tuple[int, ...]
+    if a.vectors is None and b.vectors is None:
+        overlap, axes, tolerance = np.ones(1), (-1,), 0.0
+    else:
+        left, right = (np.eye(log_p.shape[-1]) if x.vectors is None else x.vectors for x in (a, b))
+        overlap, axes, tolerance = abs(left.conj().mT @ right) ** 2, (-1, -2), LEAK_TOLERANCE
         log_p, log_q = log_p[..., :, None], log_q[..., None, :]
-    axes = (-1,) if overlap.ndim == 1 else (-1, -2)
+    weights = 1 if has_full_rank else np.exp(log_p)
+    outside_support = (overlap * np.isinf(log_q) * weights).sum(axes)
+    total = (overlap * _terms(log_p, log_q)).sum(axes)
+    return np.where(outside_support > tolerance, np.inf, total)[()]
+
+
+def _terms(log_p: Array, log_q: Array) -> Array:
+    """p (eˣ − 1 − x) with x = ln(q/p), in the form that suits each x; and 0 where q is 0."""
     p, q = np.exp(log_p), np.exp(log_q)
     with np.errstate(all="ignore"):
         x = log_q - log_p
-        near = p * x * x * (1 / 2 + x / 6 + x * x / 24 + x**3 / 120)
-        terms = np.where(abs(x) < 1e-3, near, np.where(x < 1, p * (np.expm1(x) - x), q - p - p * x))
-    terms = np.where(np.isinf(log_p), q, np.where(np.isinf(log_q), 0, terms))
-    leak = (overlap * np.isinf(log_q) * (1 if full_rank else p)).sum(axes)
-    return np.where(
-        leak > (0 if overlap.ndim == 1 else 1e-14), np.inf, (overlap * terms).sum(axes)
-    )[()]
+        series = p * x * x * (1 / 2 + x / 6 + x * x / 24 + x**3 / 120)
+        direct = np.where(x < 1, p * (np.expm1(x) - x), q - p - p * x)
+        terms = np.where(abs(x) < SERIES_RADIUS, series, direct)
+    return np.where(np.isinf(log_p), q, np.where(np.isinf(log_q), 0, terms))
 
 
-def _exact(a: Any, b: Any, given: Intervals | None) -> sp.Expr:
-    intervals = dict(given or {})
+# Exactly
+
+
+def _exact_side(value: ExactState | sp.MatrixBase) -> ExactState | Operator:
+    if isinstance(value, ExactState):
+        return value
+    state = density(list(value) if value.cols == 1 else value)
+    if not state.free_symbols:
+        eigensystem(state)  # refuses a matrix that is not positive
+    return state
+
+
+def _exactly(
+    a: ExactState | Operator, b: ExactState | Operator, given: Intervals | None
+) -> sp.Expr:
+    _space(a).join(_space(b))
+    intervals = dict(Domain(given).intervals)
     for state in (a, b):
-        intervals |= state.domain.intervals if isinstance(state, ExactState) else {}
-    domain = Domain(intervals)
-    a, b = (
-        x if isinstance(x, ExactState) else density(x.T.tolist()[0] if x.cols == 1 else x)
-        for x in (a, b)
-    )
-
-    def mean(op: Operator) -> sp.Expr:
-        if isinstance(a, ExactState):
-            return a.expect(op)
-        a.space.join(op.space)
-        entries = op.entries()
-        products = (value * entries.get((j, i), 0) for (i, j), value in a.entries().items())
-        return real_and_imaginary(sp.Add(*products))[0]
-
-    def mean_log(state: Any) -> sp.Expr:
-        if isinstance(state, Operator):
-            if state is a:
-                return sp.Add(*(n * p * sp.log(p) for p, n in eigenvalues(state) if p != 0))
-            if any(p == 0 for p, _ in eigenvalues(state)):
-                raise GibbsymError(
-                    "an exact relative entropy needs a second state of full rank; use floats"
-                )
-            return mean(exact_logarithm(state))
-        manifold = state.manifold
-        weights = [*-state.lagrange, 1]
-        linear = sp.Add(
-            *(w * mean(op) for w, op in zip(weights, manifold.model.parts, strict=False))
-        )
-        return linear - state.log_partition - manifold.reference.mean
-
-    entropy = tidy(mean_log(a) - mean_log(b), domain)
+        if isinstance(state, ExactState):
+            intervals |= state.domain.intervals
+    if isinstance(a, Operator):
+        own = sp.Add(*(count * p * sp.log(p) for p, count in populations(a) if p != 0))
+    else:
+        own = _mean_logarithm(a, a)
+    entropy = tidy(own - _mean_logarithm(a, b), Domain(intervals))
     return shortest(entropy, entropy.replace(sp.log, _split_log))
+
+
+def _mean(state: ExactState | Operator, op: Operator) -> sp.Expr:
+    if isinstance(state, ExactState):
+        return state.expect(op)
+    return real_and_imaginary(exact_trace_of_product(state, op))[0]
+
+
+def _mean_logarithm(a: ExactState | Operator, b: ExactState | Operator) -> sp.Expr:
+    """tr a ln b. For a Gibbs state, ln b = X − ⟨X⟩ − λ·G − ln Z."""
+    if isinstance(b, Operator):
+        if any(p == 0 for p, _ in populations(b)):
+            raise GibbsymError(
+                "an exact relative entropy needs a second state of full rank; use floats"
+            )
+        return _mean(a, exact_logarithm(b))
+    model = b.manifold.model
+    pairs = zip(model.weights(list(b.points)), model.parts, strict=True)
+    linear = sp.Add(*(-weight * _mean(a, op) for weight, op in pairs))
+    return linear - b.log_partition - b.manifold.reference.mean
 
 
 def _split_log(argument: sp.Expr) -> sp.Expr:
@@ -161,24 +253,23 @@ def _split_log(argument: sp.Expr) -> sp.Expr:
     return sp.log(constant) + power * sp.log(base) if is_root else sp.log(argument)
 
 
-def _digits(a: DigitState, b: DigitState) -> Any:
-    def mean_log(state: DigitState) -> Any:
-        manifold, point = state.manifold, list(state.points)
-        means = [a.ball_expectation(a._probe(op)) for op in manifold.model.parts]
-        weights = [*(-x for x in point), sp.S.One]
+# To many digits
 
-        def ball() -> arb:
-            terms = (
-                Enclosure()(w) * g(list(a.points)) for w, g in zip(weights, means, strict=False)
-            )
-            return sum(terms, -manifold.ball_moments(point, 0)[0] - manifold.certified.base_mean())
 
-        return ball
+def _to_digits(a: DigitState, b: DigitState) -> mpmath.mpf:
+    probes = {x: [a._on_system(op) for op in x.manifold.model.parts] for x in (a, b)}
 
-    own, other = mean_log(a), mean_log(b)
+    def mean_logarithm(state: DigitState) -> arb:
+        """tr a ln(state), as in `_mean_logarithm`."""
+        here = BallPoint(a._models, list(a.points))
+        there = BallPoint(state._models, list(state.points))
+        pairs = zip(state.manifold.model.weights(list(state.points)), probes[state], strict=True)
+        linear = sum((-Enclosure()(weight) * here.expect(op) for weight, op in pairs), arb(0))
+        return linear - there.moment(0) - state._models.whole.base_mean()
 
     def exactly() -> list[sp.Expr]:
-        return [_exact(a.manifold.state(list(a.points)), b.manifold.state(list(b.points)), None)]
+        first, second = (exact_state(x.manifold, x.points) for x in (a, b))
+        return [_exactly(first, second, None)]
 
-    ball = certify(lambda: own() - other(), min(a.bits, b.bits), exactly)
+    ball = certify(lambda: mean_logarithm(a) - mean_logarithm(b), min(a._bits, b._bits), exactly)
     return to_mpf(ball[()])

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
 from gibbsym.algebra.field import Frac
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.trees import is_undefined, shortest
-from gibbsym.solve.family import Array
+from gibbsym.manifold.backend import Manifold
+from gibbsym.manifold.locate import exact_state
+from gibbsym.manifold.state import ExactState
+from gibbsym.solve.caches import DropsCaches
 from gibbsym.spectrum.closed import ClosedForm
 from gibbsym.spectrum.pauli import connected
 
-if TYPE_CHECKING:
-    from gibbsym.manifold.manifold import GibbsManifold
-    from gibbsym.manifold.state import ExactState
-
 MAX_DIMENSION = 8
-STEPS = 600_000
+CURVATURE_STEPS = 600_000  # of field arithmetic; past them the result is exact but not tidied
+METRIC_STEPS = 200_000
 
 
 class _Algebra(Tidier):
@@ -35,32 +35,39 @@ class _Algebra(Tidier):
         return self.rationalised(super().inverse(value))
 
 
-def _computed(formula: Callable[..., Any], tables: Sequence[Array], domain: Domain) -> sp.Expr:
+def _computed(formula: Callable[..., Array], tables: Sequence[Array], domain: Domain) -> sp.Expr:
     """Apply a rational formula in a field or, if that swells, to the expressions as they are."""
-    field = _Algebra(domain, steps=STEPS)
+    field = _Algebra(domain, steps=CURVATURE_STEPS)
+    convert = np.frompyfunc(field.convert, 1, 1)
+
+    def in_field() -> sp.Expr:
+        result: sp.Expr = formula(*map(convert, tables))
+        return field.express(result)
+
     try:
-        return field.run(
-            lambda: field.express(formula(*map(np.frompyfunc(field.convert, 1, 1), tables)))
-        )
+        return field.run(in_field)
     except GiveUp:
         return formula(*tables)
 
 
-def inverted(metric: Array) -> tuple[Array, Any]:
-    """Return the inverse and the determinant. A positive matrix needs no pivoting."""
+def inverted(metric: Array) -> tuple[Array, sp.Expr]:
+    """Return the inverse and the determinant, by Gauss and Jordan. A metric needs no pivoting."""
     rows, determinant = metric.copy(), 1
     for i in range(len(rows)):
         pivot = rows[i, i]
-        determinant, rows[i, i] = pivot * determinant, pivot * 0 + 1
+        zero = pivot * 0  # in whichever arithmetic the entries have
+        determinant = pivot * determinant
+        rows[i, i] = zero + 1
         rows[i] = rows[i] * (1 / pivot)
         for j in range(len(rows)):
             if j != i:
-                factor, rows[j, i] = rows[j, i], pivot * 0
+                factor, rows[j, i] = rows[j, i], zero
                 rows[j] = rows[j] - rows[i] * factor
     return rows, determinant
 
 
 def _table(function: Callable[..., sp.Expr], size: int, rank: int) -> Array:
+    """The tensor whose entries the function gives."""
     if size > MAX_DIMENSION:
         raise TooLargeError(
             f"curvature and volume are limited to {MAX_DIMENSION} coupled coordinates"
@@ -71,59 +78,83 @@ def _table(function: Callable[..., sp.Expr], size: int, rank: int) -> Array:
     return table
 
 
-def _contract(a: Array, b: Array, axes: int = 1) -> Any:
+def _contract(a: Array, b: Array, axes: int = 1) -> Array:
     """Sum over the last axes of a and the first of b. Unlike NumPy's, this lets errors through."""
     product = a.reshape(a.shape + (1,) * (b.ndim - axes)) * b
     return product.sum(tuple(range(a.ndim - axes, a.ndim)))
 
 
-def _hessian_curvature(metric: Array, skew: Array) -> Any:
+def _hessian_curvature(metric: Array, skew: Array) -> Array:
     """R = (T_abc T^abc − T_a T^a)/4, from the second and third cumulants alone."""
     inverse = inverted(metric)[0]
-    mixed = _contract(inverse, skew)
+    mixed = _contract(inverse, skew)  # T^a_bc
     trace = mixed.diagonal().sum(1)
     squares = _contract(mixed.transpose(2, 1, 0), mixed, 2)
     return _contract(squares - trace[:, None] * trace, inverse, 2) / 4
 
 
 def scalar_curvature(form: ClosedForm, independent: Sequence[int], domain: Domain) -> sp.Expr:
-    """The curvatures of independent factors add."""
-    symbols, derive, total = [form.lagrange[i] for i in independent], Differentiator(), sp.S.Zero
+    """Return R for the metric C. The curvatures of independent factors add."""
+    symbols = [form.lagrange[i] for i in independent]
+    # Bit i of a term's mask says that the term depends on symbol i.
     masks = [sum(1 << i for i, s in enumerate(symbols) if s in t.symbols) for t in form.potentials]
+    total = sp.S.Zero
     for group in connected(mask for mask in masks if mask):
-        own = [s for i, s in enumerate(symbols) if group >> i & 1]
-        potential = sp.Add(
-            *(t.value for t, mask in zip(form.potentials, masks, strict=True) if mask & group)
-        )
-
-        def entry(*index: int) -> sp.Expr:
-            return derive(potential, *(own[i] for i in sorted(index)))  # noqa: B023
-
-        if len(own) > 1:
-            total += _computed(
-                _hessian_curvature, [_table(entry, len(own), n) for n in (2, 3)], domain
-            )
+        coupled = [symbol for i, symbol in enumerate(symbols) if group >> i & 1]
+        terms = [t.value for t, mask in zip(form.potentials, masks, strict=True) if mask & group]
+        if len(coupled) > 1:  # a line is flat
+            total += _curvature_of_potential(sp.Add(*terms), coupled, domain)
     return total
 
 
-def _riemann_curvature(metric: Array, first: Array, second: Array) -> Any:
+def _curvature_of_potential(
+    potential: sp.Expr, symbols: list[sp.Symbol], domain: Domain
+) -> sp.Expr:
+    derive = Differentiator()
+
+    def entry(*index: int) -> sp.Expr:
+        return derive(potential, *(symbols[i] for i in sorted(index)))
+
+    tables = [_table(entry, len(symbols), rank) for rank in (2, 3)]
+    return _computed(_hessian_curvature, tables, domain)
+
+
+def _riemann_curvature(metric: Array, first: Array, second: Array) -> Array:
     """The general formula, from ∂g[a, b, c] and ∂∂g[a, b, c, d], derivatives last."""
     inverse = inverted(metric)[0]
     lower = (first + first.transpose(0, 2, 1) - first.transpose(2, 0, 1)) / 2  # Γ_{a,bc}
-    upper = _contract(inverse, lower)
+    upper = _contract(inverse, lower)  # Γ^a_bc
     bends = _contract(second.transpose(0, 2, 1, 3) - second, inverse, 2)
     trace = _contract(lower, inverse, 2)
     products = _contract(_contract(lower, inverse).transpose(1, 0, 2), upper.transpose(0, 2, 1), 2)
     return _contract(bends + products - trace[:, None] * trace, inverse, 2)
 
 
-class Chart:
-    """Coordinates on a Gibbs manifold, or on a part of it of lower dimension."""
+class Chart(DropsCaches):
+    """Coordinates on a Gibbs manifold, or on a part of it of lower dimension.
 
-    def __init__(self, coordinates: tuple[sp.Symbol, ...], state: "ExactState") -> None:
+    `GibbsManifold.chart` makes one.
+
+    Attributes
+    ----------
+    coordinates : tuple of sympy.Symbol
+        The coordinates x.
+    state : GibbsState
+        The exact state as a function of them.
+    domain : dict
+        The open interval of each symbol that has one.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> m = sp.Symbol("m")
+    >>> chart = gs.GibbsManifold(["Z"]).chart([m], expectations=[m], domain={m: (-1, 1)})
+    >>> chart.metric
+    Matrix([[1/(1 - m**2)]])
+    """
+
+    def __init__(self, coordinates: tuple[sp.Symbol, ...], state: ExactState) -> None:
         self.coordinates, self.state, self.domain = coordinates, state, state.domain.intervals
-        self.lagrange = state.lagrange
-        self._derive, self._tidy = Differentiator(), Tidier(state.domain, steps=200_000)
         if len(coordinates) > state.manifold.dimension:
             raise GibbsymError(
                 f"{len(coordinates)} coordinates are too many for a manifold "
@@ -132,32 +163,55 @@ class Chart:
         if unused := [x for x in coordinates if not self.lagrange.has(x)]:
             raise GibbsymError(f"the state does not depend on the coordinates {unused}")
 
+    @cached_property
+    def _derive(self) -> Differentiator:
+        return Differentiator()
+
+    @cached_property
+    def _tidy(self) -> Tidier:
+        return Tidier(self.state.domain, steps=METRIC_STEPS)
+
+    @property
+    def lagrange(self) -> sp.ImmutableMatrix:
+        """The column λ(x)."""
+        return self.state.lagrange
+
     @property
     def expectations(self) -> sp.ImmutableMatrix:
+        """The column g(x)."""
         return self.state.expectations
 
-    def express(self, expr: Any) -> Any:
-        """Return an expression or matrix in the manifold's λ, written in these coordinates."""
+    def express(self, expr: sp.Basic) -> sp.Basic:
+        """Return a closed form in these coordinates.
+
+        Parameters
+        ----------
+        expr : sympy.Expr or sympy.Matrix
+            A function of the manifold's λ.
+        """
         return self.state.express(expr)
 
     @cached_property
     def metric(self) -> sp.ImmutableMatrix:
-        """C pulled back to the coordinates, which by C4 is −dλ·dg."""
-        slopes = [
-            self._derive.jacobian(list(x), self.coordinates)
-            for x in (self.lagrange, self.expectations)
-        ]
-        raw = -slopes[0].T * slopes[1]
-        return sp.ImmutableMatrix(*raw.shape, lambda i, j: self._tidy(raw[min(i, j), max(i, j)]))
+        """C pulled back to the coordinates, which by C4 is −∂λ/∂xⁱ · ∂g/∂xʲ."""
+        size = len(self.coordinates)
+        if not size:
+            return sp.ImmutableMatrix(0, 0, [])
+        lagrange_slopes = self._derive.jacobian(list(self.lagrange), self.coordinates)
+        mean_slopes = self._derive.jacobian(list(self.expectations), self.coordinates)
+        raw = -lagrange_slopes.T * mean_slopes
+        return sp.ImmutableMatrix(size, size, lambda i, j: self._tidy(raw[min(i, j), max(i, j)]))
 
     def _volume(self, axes: Sequence[int]) -> sp.Expr:
+        """The volume element of the surface along which these coordinates vary."""
+        if not axes:
+            return sp.S.One
         table = _table(lambda i, j: self.metric[axes[i], axes[j]], len(axes), 2)
-        determinant = (
-            _computed(lambda metric: inverted(metric)[1], [table], self.state.domain) if axes else 1
-        )
-        root = sp.Pow(determinant, sp.S.Half, evaluate=False)
-        tidied = self._tidy.rewrite(root)
-        return shortest(*([] if tidied is None else [tidied]), sp.sqrt(determinant))
+        determinant = _computed(lambda metric: inverted(metric)[1], [table], self.state.domain)
+        _require_regular(determinant)
+        tidied = self._tidy.rewrite(sp.Pow(determinant, sp.S.Half, evaluate=False))
+        plain = sp.sqrt(determinant)
+        return plain if tidied is None else shortest(tidied, plain)
 
     @cached_property
     def volume_element(self) -> sp.Expr:
@@ -166,34 +220,52 @@ class Chart:
 
     @cached_property
     def scalar_curvature(self) -> sp.Expr:
+        """The scalar curvature R of the metric, from its Christoffel symbols."""
+        if not self.coordinates:
+            return sp.S.Zero
+
         def entry(a: int, b: int, *axes: int) -> sp.Expr:
             return self._derive(self.metric[a, b], *(self.coordinates[i] for i in sorted(axes)))
 
         tables = [_table(entry, len(self.coordinates), rank) for rank in (2, 3, 4)]
         curvature = _computed(_riemann_curvature, tables, self.state.domain)
-        if is_undefined(curvature):
-            raise GibbsymError("the metric is singular: these coordinates are not independent")
+        _require_regular(curvature)
         return curvature
 
-    def fibration(self, base: "GibbsManifold") -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-        """Return the volume elements of base and fibre, and the factor that C13 leaves out.
+    def fibration(self, base: Manifold) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        """Split the volume element into those of a base and a fibre, and a third factor.
 
-        The base's expectation values must depend on the first coordinates alone. The product of
-        the three is this chart's volume element.
+        Parameters
+        ----------
+        base : GibbsManifold
+            A coarser manifold, whose expectation values depend on the first coordinates alone.
+
+        Returns
+        -------
+        base, fibre, factor : sympy.Expr
+            Their product is this chart's volume element. The factor, which C13 leaves out, is
+            √(det C/det C′), for the base's correlations in its own state and in the chart's.
         """
-        count, manifold = base.dimension, self.state.manifold
-        means = [self.state.expect(op) for op in base.observables.values()]
+        if not isinstance(base, Manifold):
+            raise GibbsymError(f"the base must be a GibbsManifold, got {base!r}")
+        count, backend = base.dimension, self.state.manifold._backend
+        means = [self.state.expect(op) for op in base.model.observables]
         if count < len(means) or any(g.has(*self.coordinates[count:]) for g in means):
             raise GibbsymError(
                 "the base needs independent observables whose means fix the first coordinates"
             )
-        below = base.chart(self.coordinates[:count], expectations=means, domain=self.domain)
-        found = [manifold.coefficients(op) for op in base.observables.values()]
-        if not all(found):
-            raise GibbsymError("the base must be a coarser level than the chart's")
-        slopes = sp.Matrix([pair[1] for pair in found if pair])
-        here = self.express(slopes * manifold.correlation * slopes.T)
-        ratio = self._tidy(
-            sp.sqrt(below.state.correlation.det("berkowitz") / here.det("berkowitz"))
-        )
-        return below.volume_element, self._volume(range(count, len(self.coordinates))), ratio
+        below = Chart(self.coordinates[:count], exact_state(base, None, means, self.domain))
+        slopes = sp.zeros(count, len(backend.lagrange))
+        for row, op in enumerate(base.model.observables):
+            if (found := backend.decompose(op)) is None:
+                raise GibbsymError("the base must be a coarser level than the chart's")
+            slopes[row, :] = [found[1]]
+        here = self.express(slopes * backend.closed.correlation * slopes.T)
+        ratio = below.state.correlation.det("berkowitz") / here.det("berkowitz")
+        fibre = self._volume(range(count, len(self.coordinates)))
+        return below.volume_element, fibre, self._tidy(sp.sqrt(ratio))
+
+
+def _require_regular(value: sp.Expr) -> None:
+    if is_undefined(value):
+        raise GibbsymError("the metric is singular: these coordinates are not independent")

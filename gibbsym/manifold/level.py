@@ -1,27 +1,20 @@
-"""Levels of description (Appendix A)."""
+"""Levels of description, which are spans of observables (Appendix A)."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from operator import mul
-from typing import Any
+from typing import overload
 
 import numpy as np
 import sympy as sp
 
-from gibbsym.algebra.tidy import tidy
-from gibbsym.aliases import Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import real_and_imaginary
-from gibbsym.manifold.reference import as_reference, projectors
-from gibbsym.operators.convert import (
-    aligned,
-    named_observables,
-    observable,
-    operator,
-    tensor_operators,
-)
+from gibbsym.manifold.correlation import ExactCorrelation, float_moments
+from gibbsym.manifold.reference import as_reference
+from gibbsym.operators.convert import aligned, named_observables, operator, tensor_operators
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.span import (
@@ -33,199 +26,214 @@ from gibbsym.operators.span import (
 )
 from gibbsym.operators.systems import System
 from gibbsym.operators.words import IDENTITY, from_entries
-from gibbsym.solve.model import Model
 
-MAX_COMPLETE = 4096  # observables in a complete level
+# A complete level has at most 4096 observables: one for each classical state, or else d².
+MAX_COMPLETE_CLASSICAL = 4096
+MAX_COMPLETE_QUANTUM = 64
+UNCORRELATED = 1e-11  # a smaller correlation coefficient is put down to rounding
 
 
 class Level:
-    """The span of some observables and the identity (A2).
+    """A level of description: the span of some observables and the identity (A2).
 
     `a <= b` says that a is coarser, `a & b` is the intersection and `a | b` the hull.
+    `observable in a` says that the span holds it.
+
+    Parameters
+    ----------
+    observables : list or dict
+        Anything that `gs.operator` takes. They need not be independent.
+    system : System, optional
+        The system on which they act. Only the level without observables needs it.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> plane = gs.Level(["X", "Z"])
+    >>> plane.dimension, gs.Level(["X"]) < plane
+    (3, True)
+    >>> plane.complement() == gs.Level(["Y"])
+    True
     """
 
-    def __init__(self, observables: Any, system: System | Space | None = None) -> None:
-        given = list(named_observables(observables).values())
-        space = system.space if isinstance(system, System) else system
-        if not given and space is None:
+    def __init__(self, observables: Iterable[object], system: System | Space | None = None) -> None:
+        space = None if system is None else _space_of(system)
+        self._given = aligned(list(named_observables(observables).values()), space)
+        if self._given:
+            space = self._given[0].space
+        if space is None:
             raise GibbsymError("the level O needs its system, as in Level([], gs.qubits(1))")
-        self._given = aligned(given, space)
-        self.space = self._given[0].space if given or space is None else space
+        self.space: Space = space
 
     @classmethod
     def complete(cls, system: System | Space) -> "Level":
-        """Return the level of all observables; for classical variables, of all their functions."""
-        space = system.space if isinstance(system, System) else system
-        space.require(MAX_COMPLETE if space.is_classical else 64, "a complete level")
-        local = [site_basis(space, i) for i in range(len(space.dims))]
-        words = [reduce(mul, parts) for parts in itertools.product(*local)]
-        return cls(words[1:], space)
+        """Return the level of all observables; for classical variables, of all their functions.
+
+        Parameters
+        ----------
+        system : System
+            It may have 64 quantum or 4096 classical states.
+        """
+        space = _space_of(system)
+        limit = MAX_COMPLETE_CLASSICAL if space.is_classical else MAX_COMPLETE_QUANTUM
+        space.require(limit, "a complete level")
+        bases = [site_basis(space, site) for site in range(len(space.dims))]
+        _identity, *products = (reduce(mul, parts) for parts in itertools.product(*bases))
+        return cls(products, space)
 
     @cached_property
     def observables(self) -> list[Operator]:
-        """A basis, without the identity."""
-        return [self._given[i] for i in independent(self._given)[0]]
+        """A basis, without the identity: the first of the observables that are independent."""
+        pivots, _ = independent(self._given)
+        return [self._given[i] for i in pivots]
 
     @property
     def dimension(self) -> int:
-        """The dimension, which counts the identity as the paper does."""
+        """The dimension of the span, which counts the identity as the paper does."""
         return len(self.observables) + 1
 
     def __or__(self, other: "Level") -> "Level":
+        _require_level(other)
         return Level(self.observables + other.observables, self.space.join(other.space))
 
     def __and__(self, other: "Level") -> "Level":
-        both, own = (self | other), len(self.observables)
-        relations = null_vectors(*independent(both._given))
-        rounded = any(op.rounded for op in both._given)
-        return Level(
-            [combination(v[:own], both._given[:own], rounded) for v in relations], both.space
-        )
+        # A relation Σ vᵢAᵢ + Σ wⱼBⱼ = 0 between the two bases names a member of both spans.
+        hull, count = self | other, len(self.observables)
+        relations = null_vectors(*independent(hull._given))
+        rounded = any(op.rounded for op in hull._given)
+        shared = [combination(v[:count], hull._given[:count], rounded) for v in relations]
+        return Level(shared, hull.space)
 
     def __le__(self, other: "Level") -> bool:
+        _require_level(other)
         return (other | self).dimension == other.dimension
 
     def __lt__(self, other: "Level") -> bool:
+        _require_level(other)
         return self.dimension < other.dimension and self <= other
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Level) and self.dimension == other.dimension and self <= other
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return Level([value]) <= self
 
-    def complement(self, reference: Any = None, within: "Level | None" = None) -> "Level":
-        """Return the observables of `within` that are uncorrelated with this level in σ (A3)."""
-        space = self.space.join(as_reference(reference).space or self.space)
-        within = within or Level.complete(space)
+    def complement(self, reference: object = None, within: "Level | None" = None) -> "Level":
+        """Return the level of all X with ⟨δX;δG⟩ = 0 for each G of this level (A3).
+
+        Parameters
+        ----------
+        reference : state, optional
+            The state σ in which correlations are taken. It is uniform by default.
+        within : Level, optional
+            A finer level from which X is drawn. It is the complete level by default.
+        """
+        sigma = as_reference(reference)
+        space = self.space.join(sigma.space or self.space)
+        within = Level.complete(space) if within is None else within
         if not self <= within:
             raise GibbsymError("a complement is taken within a level that contains this one")
         own, pool = aligned(self.observables, within.space), aligned(within.observables, space)
         if not own:
             return within
-        state = _exact_state(reference, space)
-        rounded = state is None or any(op.rounded for op in [*own, *pool, state])
-        if state is None or rounded:
-            rows = _float_correlations(own + pool, reference)
-            scales = np.sqrt(rows.diagonal())
-            block = (rows / scales)[len(own) :, : len(own)]
-            reduced = reduce_floats(block, 1e-11 * scales[len(own) :])
+        rounded = not sigma.is_exact or any(op.rounded for op in own + pool)
+        if rounded:
+            _, correlations = float_moments(own + pool, sigma)
+            spreads = np.sqrt(correlations.diagonal())
+            block = (correlations / spreads)[len(own) :, : len(own)]
+            reduced = reduce_floats(block, UNCORRELATED * spreads[len(own) :])
         else:
-            product = _exact_product(state, Domain(), centred=True)
-            table = [{j: product(a, b) for j, b in enumerate(pool)} for a in own]
-            reduced = reduce_exactly(
-                [{j: c for j, c in r.items() if c != 0} for r in table], len(pool)
-            )
-        return Level([combination(v, pool, rounded) for v in null_vectors(*reduced)], pool[0].space)
+            correlate = ExactCorrelation(sigma, Domain())
+            table = [[correlate(a, b, centred=True) for b in pool] for a in own]
+            reduced = reduce_exactly(_sparse_rows(table), len(pool))
+        found = [combination(weights, pool, rounded) for weights in null_vectors(*reduced)]
+        return Level(found, pool[0].space)
 
     def matrix(self) -> sp.ImmutableMatrix:
         """Return the basis in reduced row echelon form, which is the same for equal levels."""
-        words = sorted(
-            {w for op in Level.complete(self.space).observables for w in op.terms} - {IDENTITY}
-        )
-        parts = [
-            [x for w in words for x in real_and_imaginary(op.terms.get(w, sp.S.Zero))]
+        everything = Level.complete(self.space).observables
+        words = sorted({word for op in everything for word in op.terms} - {IDENTITY})
+        table = [
+            [part for word in words for part in real_and_imaginary(op.terms.get(word, sp.S.Zero))]
             for op in self.observables
         ]
-        rows = [{j: c for j, c in enumerate(row) if c != 0} for row in parts]
-        return reduce_exactly(rows, 2 * len(words))[1].as_immutable()
+        _, echelon = reduce_exactly(_sparse_rows(table), 2 * len(words))
+        return echelon.as_immutable()
 
     def __repr__(self) -> str:
         return f"Level(dimension {self.dimension} on {self.space})"
 
 
+def _sparse_rows(table: list[list[sp.Expr]]) -> list[dict[int, sp.Expr]]:
+    return [{j: entry for j, entry in enumerate(row) if entry != 0} for row in table]
+
+
+def _space_of(system: object) -> Space:
+    if isinstance(system, System):
+        return system.space
+    if isinstance(system, Space):
+        return system
+    raise GibbsymError(f"expected a system, such as gs.qubits(2), got {system!r}")
+
+
+def _require_level(value: object) -> None:
+    if not isinstance(value, Level):
+        raise GibbsymError(f"expected a level, got {value!r}; make one with gs.Level([...])")
+
+
 def site_basis(space: Space, site: int) -> list[Operator]:
-    d, one = space.dims[site], sp.S.One
+    """Return the identity and a basis of the observables of one site: 1, X, Y, Z for a qubit."""
+    size, one = space.dims[site], sp.S.One
     local = Space((space.sites[site],))
-    diagonal = [{(0, 0): one, (1, 1): -one}] if d == 2 else [{(i, i): one} for i in range(1, d)]
-    pairs = [] if local.is_classical else list(itertools.combinations(range(d), 2))
-    mixed = [{(i, j): c, (j, i): c.conjugate()} for i, j in pairs for c in (one, -sp.I)]
-    terms = [{IDENTITY: one}] + [from_entries(entries, local) for entries in mixed + diagonal]
-    return [Operator(space, {w.moved({0: site}): c for w, c in t.items()}) for t in terms]
+    pairs = [] if local.is_classical else list(itertools.combinations(range(size), 2))
+    mixing = [{(i, j): c, (j, i): c.conjugate()} for i, j in pairs for c in (one, -sp.I)]
+    if size == 2:
+        diagonal = [{(0, 0): one, (1, 1): -one}]
+    else:
+        diagonal = [{(i, i): one} for i in range(1, size)]
+    basis = [{IDENTITY: one}] + [from_entries(entries, local) for entries in mixing + diagonal]
+    return [Operator(space, {w.moved({0: site}): c for w, c in terms.items()}) for terms in basis]
 
 
-def _exact_state(reference: Any, space: Space) -> Operator | None:
-    """The reference as a matrix, or None for a state that is known only in floats."""
-    if reference is None or isinstance(reference, System):
-        return Operator(space, {IDENTITY: sp.S.One})
-    if hasattr(reference, "manifold"):
-        matrix = reference.density_matrix
-        return operator(matrix) if isinstance(matrix, sp.MatrixBase) else None
-    return observable(reference, "the reference state")
+def _tensor_levels(a: Level, b: Level) -> Level:
+    left, right = ([Operator(x.space, {IDENTITY: sp.S.One}), *x.observables] for x in (a, b))
+    _identity, *products = (tensor_operators(x, y) for x in left for y in right)
+    return Level(products, a.space * b.space)
 
 
-def _float_correlations(operators: list[Operator], reference: Any) -> Any:
-    base = as_reference(reference).exponent
-    model = Model(operators[0].space, operators, base and base.on(operators[0].space))
-    return model.family.moments(np.zeros((len(operators), 1)), 2)[2][..., 0]
+@overload
+def tensor(*factors: System) -> System: ...  # type: ignore[overload-overlap]
+@overload
+def tensor(*factors: Level) -> Level: ...  # type: ignore[overload-overlap]
+@overload
+def tensor(*factors: object) -> Operator: ...
+def tensor(*factors: object) -> System | Level | Operator:
+    """Return the tensor product A ⊗ B ⊗ … of systems, operators or levels (A7).
 
+    Parameters
+    ----------
+    *factors : System, Level or operator
+        All of one kind. The first is the leftmost factor.
 
-def _exact_product(state: Operator, domain: Domain, centred: bool) -> Callable[..., sp.Expr]:
-    """A1 in the eigenbasis of σ, where the integral is the logarithmic mean of two eigenvalues."""
-    if set(state.terms) == {IDENTITY}:
-        return lambda a, b: (
-            _uniform_mean(a * b) - int(centred) * _uniform_mean(a) * _uniform_mean(b)
-        )
-    parts = projectors(state, domain)
-
-    def product(a: Operator, b: Operator) -> sp.Expr:
-        left, right = ([part * op.matrix() for _, part in parts] for op in (a, b))
-        total = sp.S.Zero
-        for (i, (p, _)), (j, (q, _)) in itertools.product(enumerate(parts), repeat=2):
-            overlap = real_and_imaginary((left[i] * right[j]).trace())[0]
-            total += overlap * (p if i == j else (p - q) / sp.log(tidy(p / q, domain)))
-        means = [
-            sum(p * x.trace() for (p, _), x in zip(parts, side, strict=True))
-            for side in (left, right)
-        ]
-        return tidy(total - int(centred) * means[0] * means[1], domain)
-
-    return product
-
-
-def _uniform_mean(op: Operator) -> sp.Expr:
-    shares = (
-        c / sp.prod(op.space.dims[s] for s in w.sites)
-        for w, c in op.terms.items()
-        if w.is_diagonal and not w.z
-    )
-    return real_and_imaginary(sp.Add(*shares))[0]
-
-
-def canonical_correlation(
-    x: Any, y: Any, reference: Any = None, domain: Intervals | None = None
-) -> Any:
-    """Return ⟨X;Y⟩ = ∫₀¹ tr(σ^ν X σ^(1−ν) Y) dν (A1). It is exact unless σ is in floats."""
-    known = as_reference(reference)
-    a, b = aligned([observable(x), observable(y)], known.space)
-    state = _exact_state(reference, a.space)
-    if state is not None and not state.rounded:
-        return _exact_product(state, Domain(domain), centred=False)(a, b)
-    model = Model(a.space, [a, b], known.exponent and known.exponent.on(a.space))
-    _, means, correlation = model.family.moments(np.zeros((2, 1)), 2)
-    return float(correlation[0, 1, 0] + means.prod())
-
-
-def tensor(*factors: Any) -> Any:
-    """Return the tensor product of systems, operators or levels (A7). The first is leftmost."""
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> spin, mode = gs.tensor(gs.spins("1/2"), gs.bosons(1, 4))
+    >>> (spin.z * mode.n).matrix().shape
+    (10, 10)
+    >>> gs.tensor("X", "Z") == gs.operator("XZ")
+    True
+    """
     if not factors:
         raise GibbsymError("a tensor product needs at least one factor")
-    kinds = {kind for kind in (System, Level) for f in factors if isinstance(f, kind)}
-    if kinds and not all(isinstance(f, next(iter(kinds))) for f in factors):
+    systems = [factor for factor in factors if isinstance(factor, System)]
+    levels = [factor for factor in factors if isinstance(factor, Level)]
+    if len(systems) == len(factors):
+        return reduce(mul, systems)
+    if len(levels) == len(factors):
+        return reduce(_tensor_levels, levels)
+    if systems or levels:
         raise GibbsymError(
             "take the tensor product of systems, of operators or of levels, not of a mix"
         )
-    result: Any = factors[0] if kinds else operator(factors[0])
-    for factor in factors[1:]:
-        if System in kinds:
-            result = result * factor
-        elif Level in kinds:
-            a, b = (
-                [Operator(f.space, {IDENTITY: sp.S.One}), *f.observables] for f in (result, factor)
-            )
-            result = Level(
-                [tensor_operators(x, y) for x in a for y in b][1:], result.space * factor.space
-            )
-        else:
-            result = tensor_operators(result, operator(factor))
-    return result
+    return reduce(tensor_operators, map(operator, factors))

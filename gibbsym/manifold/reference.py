@@ -1,181 +1,155 @@
 """The reference state σ, as an exponent X with σ ∝ exp X."""
 
-import math
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
 
 from gibbsym.algebra.decide import sign_on
-from gibbsym.algebra.tidy import tidy
-from gibbsym.errors import GibbsymError, NoClosedFormError
-from gibbsym.exact.domain import Domain
+from gibbsym.aliases import Array
+from gibbsym.errors import GibbsymError
+from gibbsym.manifold.eigenspaces import eigenvalues, exact_logarithm, mean_logarithm, populations
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator, Piece
 from gibbsym.operators.space import Space
 from gibbsym.operators.systems import System
-from gibbsym.spectrum import pencil
-from gibbsym.spectrum.energies import Spectrum
 from gibbsym.spectrum.factors import blocks
 from gibbsym.spectrum.response import expectation
 
-MAX_EXACT_STATES = 16
+#: An eigenvalue from LAPACK is off by up to this, times the size and the largest eigenvalue.
+EIGENVALUE_NOISE = 4e-16
+MAX_COMPARED_EXACTLY = 4096  # more weights count as equal if their floats are
 SINGULAR = (
     "the reference state must have full rank, and this one has an eigenvalue that is {}; "
     "mix in a little of the uniform state, or leave out the impossible outcomes"
 )
 
 
+class Exponential(ABC):
+    """A state that knows its own logarithm, as a Gibbs state does, and so can be a reference."""
+
+    _is_exact = False
+
+    @abstractmethod
+    def _exponent(self) -> Operator:
+        """Return ln ρ up to a constant."""
+
+
 @dataclass
 class Reference:
-    space: Space | None = None
+    """A reference state, in whichever form it was given."""
+
+    space: Space | None = None  # None if the state is uniform on any system
     exponent: Operator | None = None  # None for the uniform state
-    find_mean: Callable[[], sp.Expr] = lambda: sp.S.Zero
+    density: Operator | None = None  # σ up to a factor, if it was given as a matrix or weights
+    from_numerical_state: bool = False
 
     @cached_property
     def mean(self) -> sp.Expr:
         """⟨X⟩ in σ, exactly."""
-        return self.find_mean()
+        if self.exponent is None:
+            return sp.S.Zero
+        if self.density is None:
+            return expectation(self.exponent, [-1], [self.exponent])
+        return mean_logarithm(self.density)
+
+    @property
+    def is_exact(self) -> bool:
+        """Is σ free of rounding errors?"""
+        return not self.from_numerical_state and not (self.density and self.density.rounded)
 
     @classmethod
     def from_exponent(cls, exponent: Operator) -> "Reference":
-        return cls(exponent.space, exponent, lambda: expectation(exponent, [-1], [exponent]))
+        """Return the state exp X / tr exp X."""
+        return cls(exponent.space, exponent)
+
+    def exponent_on(self, space: Space) -> Operator | None:
+        """Return X on a system that the reference's own has joined."""
+        return None if self.exponent is None else self.exponent.on(space)
 
 
-def as_reference(value: Any) -> Reference:
-    """Take a system (for the uniform state), a Gibbs state, a density matrix or weights."""
-    if value is None or isinstance(value, Reference):
-        return value or Reference()
+def as_reference(value: object) -> Reference:
+    """Take None or a system (the uniform state), a Gibbs state, a density matrix or weights."""
+    if value is None:
+        return Reference()
+    if isinstance(value, Reference):
+        return value
     if isinstance(value, System):
         return Reference(value.space)
-    if hasattr(value, "exponent") and hasattr(value, "manifold"):
-        return Reference.from_exponent(value.exponent())
+    if isinstance(value, Exponential):
+        exponent = value._exponent()
+        return Reference(exponent.space, exponent, from_numerical_state=not value._is_exact)
     state = observable(value, "the reference state")
     if state.free_symbols:
-        if any(sign_on(p) in (0, -1) for p, _ in eigenvalues(state)):
+        if any(sign_on(p) in (0, -1) for p, _ in populations(state)):
             raise GibbsymError(SINGULAR.format("zero or negative"))
-        return Reference(state.space, exact_logarithm(state), lambda: _mean_logarithm(state))
-    logarithm = _Logarithm.of(state)
-    uniform = logarithm.is_diagonal and len(set(state.diagonal())) == 1
-    if uniform and (state.rounded or state.space.dimension > 4096 or len(eigenvalues(state)) == 1):
-        return Reference(state.space)
-    return Reference(state.space, logarithm, lambda: _mean_logarithm(state))
+        return Reference(state.space, exact_logarithm(state), state)
+    logarithm = _Logarithm(state.space, *_float_logarithm(state), _ExactLogarithm(state))
+    return Reference(state.space, None if _is_uniform(state) else logarithm, state)
+
+
+def _is_uniform(state: Operator) -> bool:
+    if not state.is_diagonal or np.ptp(state.diagonal()) > 0:
+        return False
+    if state.rounded or state.space.dimension > MAX_COMPARED_EXACTLY:
+        return True
+    return len(eigenvalues(state)) == 1
+
+
+class _ExactLogarithm:
+    """Derives ln σ once, for all the systems on which it is used."""
+
+    def __init__(self, state: Operator) -> None:
+        self.state = state
+
+    @cached_property
+    def value(self) -> Operator:
+        return exact_logarithm(self.state)
 
 
 class _Logarithm(Explicit):
     """ln σ in floats. The exact entries are found when they are asked for."""
 
-    exact: Callable[[], Operator]
     rounded = False
 
-    @classmethod
-    def of(cls, state: Operator) -> "_Logarithm":
-        size = state.space.dimension
-        if state.is_diagonal:
-            weights, index = state.diagonal(), np.arange(size)
-            _require_positive(weights, 0)
-            result = cls(state.space, index, index, np.log(weights) - np.log(weights.sum()))
-        else:
-            matrix = state.numpy()
-            logarithm = np.zeros_like(matrix)
-            for group in blocks(size, *np.nonzero(matrix)):
-                p, vectors = np.linalg.eigh(matrix[np.ix_(group, group)])
-                _require_positive(p, 4e-16 * len(p) * abs(p).max() if len(p) > 1 else 0)
-                logs = np.log(p / matrix.trace().real)
-                logarithm[np.ix_(group, group)] = (vectors * logs) @ vectors.conj().T
-            rows, columns = np.nonzero(logarithm)
-            result = cls(state.space, rows, columns, logarithm[rows, columns])
-        result.exact = cache(lambda: exact_logarithm(state))
-        return result
+    def __init__(
+        self, space: Space, rows: Array, columns: Array, values: Array, exact: _ExactLogarithm
+    ) -> None:
+        super().__init__(space, rows, columns, values)
+        self._exact = exact
 
     def on(self, space: Space) -> Operator:
-        result = _Logarithm(space, self.rows, self.columns, self.values)
-        result.exact = self.exact
-        return result
+        return _Logarithm(space, self.rows, self.columns, self.values, self._exact)
 
     def pieces(self) -> Iterator[Piece]:
-        return self.exact().pieces()
+        return self._exact.value.pieces()
 
 
-def _require_positive(values: Any, noise: float) -> None:
+def _float_logarithm(state: Operator) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of ln σ. Each block is diagonalised on its own scale."""
+    size = state.space.dimension
+    if state.is_diagonal:
+        weights, index = state.diagonal(), np.arange(size)
+        _require_positive(weights, noise=0)
+        log_total = np.log(weights.max()) + np.log((weights / weights.max()).sum())  # no overflow
+        return index, index, np.log(weights) - log_total
+    matrix = state.numpy()
+    logarithm = np.zeros_like(matrix)
+    for group in blocks(size, *np.nonzero(matrix)):
+        block = np.ix_(group, group)
+        p, vectors = np.linalg.eigh(matrix[block])
+        _require_positive(p, EIGENVALUE_NOISE * len(p) * abs(p).max() if len(p) > 1 else 0)
+        if matrix.trace().real <= 0:
+            raise GibbsymError(SINGULAR.format("negative"))
+        logarithm[block] = (vectors * np.log(p / matrix.trace().real)) @ vectors.conj().T
+    rows, columns = np.nonzero(logarithm)
+    return rows, columns, logarithm[rows, columns]
+
+
+def _require_positive(values: Array, noise: float) -> None:
     if values.min() <= noise:
         raise GibbsymError(SINGULAR.format("negative" if values.min() < -noise else "zero"))
-
-
-def eigenvalues(state: Operator) -> list[tuple[sp.Expr, int]]:
-    """Return the distinct eigenvalues of the state, normalised, and their multiplicities."""
-    size, spectrum = state.space.dimension, Spectrum()
-    if state.is_diagonal:
-        entries = state.entries()
-        spectrum.energies.update(entries.get((i, i), sp.S.Zero) for i in range(size))
-    elif size > MAX_EXACT_STATES:
-        raise NoClosedFormError(
-            f"the exact logarithm of a matrix is limited to {MAX_EXACT_STATES} states; "
-            "give the state as a Gibbs state, m.at(...), which needs none"
-        )
-    else:
-        for group, block in pencil.block_matrices(pencil.assemble([sp.S.One], [state]), size):
-            spectrum.add(pencil.clusters(block, len(group)))
-    for (centre, monic), count in spectrum.unsolved.items():
-        if not all(c.is_Rational for c in monic):
-            raise NoClosedFormError("the eigenvalues of the state have no closed form")
-        polynomial = sp.Poly([1, *reversed(monic)], sp.Dummy())
-        spectrum.energies.update({centre + root: count for root in polynomial.real_roots()})
-    total = _trace(state)
-    return [(value if total == 1 else value / total, n) for value, n in spectrum.energies.items()]
-
-
-def _trace(state: Operator) -> sp.Expr:
-    total = sp.Add(*(value for (i, j), value in state.entries().items() if i == j))
-    return total if total.is_Rational else tidy(total)
-
-
-def _log(value: sp.Expr) -> sp.Expr:
-    """Small rationals split into primes, so that ln(3/4) − ln(1/4) is seen to be ln 3."""
-    if value.is_Rational and value.p > 0 and max(value.p, value.q) < 10**12:
-        return sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(value).items()))
-    return sp.log(value)
-
-
-def _mean_logarithm(state: Operator) -> sp.Expr:
-    return sp.Add(*(n * p * _log(p) for p, n in eigenvalues(state)))
-
-
-def exact_logarithm(state: Operator) -> Operator:
-    size, total = state.space.dimension, _trace(state)
-    if state.is_diagonal:
-        entries = {place: _log(value / total) for place, value in state.entries().items()}
-    else:  # the polynomial in σ that is ln p at each eigenvalue p
-        values, x = [p for p, _ in eigenvalues(state)], sp.Dummy()
-        matrix, entries = state.matrix() / total, {}
-        power, stand_ins = sp.eye(size), sp.symbols(f"p:{len(values)}", cls=sp.Dummy)
-        back = dict(zip(stand_ins, values, strict=True))
-        for k in range(len(values)):
-            for p in stand_ins:
-                others = [q for q in stand_ins if q != p]
-                top = sp.Poly(math.prod(x - q for q in others), x).nth(k).xreplace(back)
-                weight = _log(back[p]) * top / math.prod(back[p] - back[q] for q in others)
-                for place, entry in power.todok().items():
-                    terms = (weight * term for term in sp.Add.make_args(entry))
-                    entries[place] = entries.get(place, 0) + sp.Add(*terms)
-            power = (power * matrix).expand()
-    rows, columns = np.array(list(entries), int).reshape(-1, 2).T
-    return Explicit(state.space, rows, columns, np.array(list(entries.values()), object))
-
-
-def projectors(state: Operator, domain: Domain) -> list[tuple[sp.Expr, sp.Matrix]]:
-    """Return each distinct eigenvalue with the projector on its eigenspace."""
-    values, matrix = [p for p, _ in eigenvalues(state)], state.matrix() / _trace(state)
-    one = sp.eye(matrix.rows)
-    found = [
-        math.prod(((matrix - q * one) / (p - q) for q in values if q != p), start=one)
-        for p in values
-    ]
-    return [
-        (p, part.applyfunc(lambda x: tidy(x, domain)))
-        for p, part in zip(values, found, strict=True)
-    ]

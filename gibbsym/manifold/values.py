@@ -1,59 +1,87 @@
 """One value for each observable of a manifold, however it is given."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TypeAlias
 
 import numpy as np
 import sympy as sp
 
+from gibbsym.aliases import Array, ArrayLike
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import exact_array, float_array
-from gibbsym.solve.family import Array
+from gibbsym.manifold.backend import Backend
 
-if TYPE_CHECKING:
-    from gibbsym.manifold.manifold import GibbsManifold
+#: Values in the order of the observables, along the last axis; or in a dict by name or by λ.
+Values: TypeAlias = "ArrayLike | Mapping[str, ArrayLike] | Mapping[sp.Symbol, ArrayLike]"
 
 
-def _ordered(manifold: "GibbsManifold", values: Any) -> Any:
-    """Values come in the order of the observables, or in a dict by name or by λ."""
+def _in_order(backend: Backend, values: object) -> Array:
+    """Return an array whose last axis runs over the observables."""
     if isinstance(values, sp.MatrixBase):
-        return list(values) if 1 in values.shape else values.tolist()
-    if not isinstance(values, Mapping):
-        return values
-    for keys in (list(manifold.observables), manifold.lagrange):
-        if set(keys) == set(values):
-            return np.stack(np.broadcast_arrays(*(np.array(values[k], object) for k in keys)), -1)
-    wanted = list(manifold.observables or manifold.lagrange)
-    raise GibbsymError(f"expected a value for each of {wanted}, got {list(values)}")
-
-
-def _checked(manifold: "GibbsManifold", array: Array) -> Array:
-    array = array.reshape(1) if array.ndim == 0 else array
-    if array.shape[-1] != len(manifold.lagrange):
+        values = list(values) if 1 in values.shape else values.tolist()
+    try:
+        if isinstance(values, Mapping):
+            columns = [np.array(values[key], object) for key in _keys(backend, values)]
+            array = np.stack(np.broadcast_arrays(*columns), -1) if columns else np.zeros(0)
+        else:
+            array = values if isinstance(values, np.ndarray) else np.array(values, object)
+    except GibbsymError:
+        raise
+    except ValueError as error:
+        raise GibbsymError(f"expected values that form a regular array ({error})") from None
+    array = np.atleast_1d(array)
+    if array.shape[-1] != len(backend.lagrange):
         raise GibbsymError(
-            f"expected {len(manifold.lagrange)} values along the last axis, "
+            f"expected {len(backend.lagrange)} values along the last axis, "
             f"one for each observable, got shape {array.shape}"
         )
     return array
 
 
-def exact_row(manifold: "GibbsManifold", values: Any) -> list[sp.Expr]:
-    array = _checked(manifold, exact_array(_ordered(manifold, values)))
+def _keys(backend: Backend, values: Mapping[object, object]) -> list[object]:
+    """The names of the observables or the symbols λ, whichever the dict goes by."""
+    names: list[object] = list(backend.observables)
+    symbols: list[object] = list(backend.lagrange)
+    for keys in (names, symbols):
+        if set(keys) == set(values):
+            return keys
+    raise GibbsymError(f"expected a value for each of {names or symbols}, got {list(values)}")
+
+
+def exact_row(backend: Backend, values: Values) -> list[sp.Expr]:
+    """Return the values of a single state, exactly."""
+    array = exact_array(_in_order(backend, values))
     if array.ndim > 1:
         raise GibbsymError("an exact state is a single one, not a batch")
+    for value in array:
+        is_scalar = isinstance(value, sp.Expr) and not value.is_Matrix
+        if not is_scalar or value is sp.nan or value.is_extended_real is False:
+            raise GibbsymError(f"expected real numbers or expressions, got {value}")
     return list(array)
 
 
-def numbers(manifold: "GibbsManifold", values: Any, digits: int | None) -> Array | None:
+def numbers(backend: Backend, values: Values, digits: int | None) -> Array | None:
     """Return floats, or exact numbers if digits are wanted; None if there are symbols."""
-    ordered = _ordered(manifold, values)
-    if not isinstance(ordered, np.ndarray) or ordered.dtype == object:
-        entries = np.array(ordered, object).flat
-        if any(isinstance(x, sp.Basic) and x.free_symbols for x in entries):
+    array = _in_order(backend, values)
+    if array.dtype == object:
+        kinds = set(map(type, array.flat))
+        are_plain = all(issubclass(kind, float | int | np.floating | np.integer) for kind in kinds)
+        if not are_plain and any(isinstance(x, sp.Basic) and x.free_symbols for x in array.flat):
             return None
+        if are_plain and digits is None:
+            return _plain_floats(array)
     if digits is None:
-        return _checked(manifold, float_array(ordered))
-    array = _checked(manifold, exact_array(ordered))
-    if not all(x.is_real for x in array.flat):
+        return float_array(array)
+    array = exact_array(array)
+    if not all(isinstance(x, sp.Expr) and x.is_real for x in array.flat):
         raise GibbsymError("expected finite real numbers")
+    if 0 in array.shape[:-1]:
+        raise GibbsymError("with `digits`, a batch needs at least one point")
     return array
+
+
+def _plain_floats(array: Array) -> Array:
+    try:
+        return array.astype(float)
+    except OverflowError:
+        raise GibbsymError("a value is too large for a float; ask for `digits`") from None

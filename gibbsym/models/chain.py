@@ -1,57 +1,114 @@
 """Classical chains of any length, by transfer matrix."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sympy as sp
 
-from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.algebra.tidy import tidy
+from gibbsym.aliases import ExprLike
+from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import symbols_of
 from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.powers import has_numerical_factor
 from gibbsym.operators.span import combination
 from gibbsym.spectrum import transfer
 
+SAME_EIGENVALUE = 1e-9  # the accuracy of `lambdify`
+LONG_RING = 1000  # past this, the 2^N in Σ tᵢ^N is too long a number to read
 
-def chain(bond: Any, length: Any = None, lagrange: Any = None) -> GibbsManifold:
-    """Return a classical ring of this length or, without one, the infinite chain per site.
 
-    `bond` holds the observables of one link, on a system of two like variables. Each observable
-    of the chain is its sum over all links, so a term on one site goes on the left variable only.
+def chain(
+    bond: Iterable[object],
+    length: ExprLike | None = None,
+    lagrange: Sequence[sp.Symbol] | None = None,
+) -> GibbsManifold:
+    """Return a classical ring, with Z = tr Tᴺ, or the infinite chain per site.
+
+    The transfer matrix T has the entries exp(−λ·G) of one link. Each observable of the chain is
+    a sum over all links, so a term on one site goes on the left variable only.
+
+    Parameters
+    ----------
+    bond : list or dict
+        The observables G of one link, on a system of two variables with the same outcomes.
+    length : int or sympy.Expr, optional
+        The number N of sites. Without it, ln Z is the logarithm of T's largest eigenvalue.
+    lagrange : list of sympy.Symbol, optional
+        Your own symbols for λ.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> left, right = gs.variables(left=[1, -1], right=[1, -1])
+    >>> gs.chain([-left * right], lagrange=[sp.Symbol("J")]).log_partition
+    log(2*cosh(J))
     """
     link = GibbsManifold(bond, lagrange=lagrange)
     dims = link.model.space.dims
-    if (
-        len(dims) != 2
-        or dims[0] != dims[1]
-        or link.model.is_quantum
-        or dims[0] > transfer.MAX_SITE_STATES
-    ):
+    is_pair = len(dims) == 2 and dims[0] == dims[1]
+    if not is_pair or link.model.is_quantum or dims[0] > transfer.MAX_SITE_STATES:
         raise GibbsymError(
             "a link is a pair of classical variables with the same outcomes, "
             f"at most {transfer.MAX_SITE_STATES}"
         )
     energies = transfer.bond_energies(combination(link.lagrange, link.model.observables))
-    values = transfer.eigenvalues(energies)
     if length is None:
-        return GibbsManifold.from_log_partition(sp.log(_largest(values, energies)), link.lagrange)
+        log_z = sp.log(_largest(transfer.eigenvalues(energies), energies))
+    else:
+        log_z = _ring(energies, _site_count(length))
+    return GibbsManifold.from_log_partition(log_z, link.lagrange)
+
+
+def _site_count(length: ExprLike) -> sp.Expr:
+    count = exact(length)
+    is_scalar = isinstance(count, sp.Expr) and not count.is_Matrix
+    if not is_scalar or count.is_nonpositive or (count.is_number and not count.is_Integer):
+        raise GibbsymError(f"the length must be a positive whole number or a symbol, got {length}")
+    return count
+
+
+def _ring(energies: transfer.Bond, length: sp.Expr) -> sp.Expr:
+    """ln Σ tᵢ^N, over the eigenvalues of the transfer matrix."""
+    values = transfer.eigenvalues(energies)
     if any(value is None for value, _ in values) or not transfer.has_real_eigenvalues(energies):
         raise NoClosedFormError(
             "the transfer matrix has eigenvalues that are complex, or of degree 3 or more"
         )
-    total = sp.Add(*(count * value ** exact(length) for value, count in values))
-    return GibbsManifold.from_log_partition(sp.log(total), link.lagrange)
+    if not (length.is_Integer and length > LONG_RING):
+        return sp.log(sp.Add(*(count * value**length for value, count in values)))
+    largest = _largest(values, energies)
+    shares = (count * _ratio(value, largest) ** length for value, count in values)
+    return length * sp.log(largest) + sp.log(sp.Add(*shares))
 
 
-def _largest(values: list[tuple[sp.Expr | None, int]], energies: transfer.Bond) -> sp.Expr:
+def _ratio(value: sp.Expr, largest: sp.Expr) -> sp.Expr:
+    """The ratio of two eigenvalues, in a form without a numerical factor."""
+    ratio = tidy(value / largest)
+    if not (ratio.is_Function or ratio.is_Atom):  # a longer tidied form may be 0/0 at λ = 0
+        ratio = value / largest
+    if has_numerical_factor(ratio):  # as sums of exponentials, they hold the number inside
+        ratio = sp.expand(value.rewrite(sp.exp)) / sp.expand(largest.rewrite(sp.exp))
+    if has_numerical_factor(ratio):
+        raise TooLargeError(
+            f"this ring is limited to {LONG_RING} sites, since its ln Z holds a number to that "
+            "power; give a symbol as the length, or none for the infinite chain"
+        )
+    return ratio
+
+
+def _largest(values: Sequence[tuple[sp.Expr | None, int]], energies: transfer.Bond) -> sp.Expr:
     """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere."""
     matrix = sp.Matrix(energies).applyfunc(lambda energy: sp.exp(-energy))
     symbols = symbols_of(matrix)
     point = list(next(Domain().generic_points(symbols, 1)).values())
     largest = abs(np.linalg.eigvals(lambdify(symbols, matrix)(*point))).max()
     for value, _ in values:
-        if value is not None and abs(lambdify(symbols, value)(*point) / largest - 1) < 1e-9:
+        if value is None:
+            continue
+        if abs(lambdify(symbols, value)(*point) / largest - 1) < SAME_EIGENVALUE:
             return value
     raise NoClosedFormError("the largest eigenvalue of the transfer matrix has degree 3 or more")

@@ -2,37 +2,51 @@
 
 The exponential comes from real matrix products, in single precision while that is enough. For
 Pauli strings, one Walsh-Hadamard transform of ρ gives a close estimate of the Hessian; Anderson's
-mixing corrects what it misses.
+mixing corrects what it misses. Misses and steps are in units of each observable's spread.
 """
 
 import math
 from functools import cached_property
-from typing import Any, cast
+from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
+from gibbsym.aliases import Array
 from gibbsym.operators.operator import machine_number
 from gibbsym.operators.walsh import hadamard
-from gibbsym.operators.words import IDENTITY, index_mask
-from gibbsym.solve.family import Array
+from gibbsym.operators.words import IDENTITY, Word, index_mask
+from gibbsym.solve.family import TINY
 from gibbsym.solve.quantum import Quantum
 
-MAX_STRINGS = 400
+MAX_STRINGS = 400  # the table of their triples grows as the cube
+MAX_STEPS = 80
+MAX_BACKTRACKS = 8
+MEMORY = 12  # earlier steps that Anderson's mixing uses
+FRESH_HESSIAN_MISS = 3e-3  # further away, a new estimate is worth more than the history
+SINGLE_PRECISION_MISS = 1e-4  # closer in, the rounding of single precision would show
+FINAL_MISS = 3e-11  # a third of the tolerance
+FINAL_STEP = 1e-6  # a longer step at so small a miss means that the boundary is near
+WILD_STEP = 1e3  # this, or a λ past FAR_OUT, is left to the careful method
+FAR_OUT = 30
+GRAM_RIDGE = 1e-12  # keeps nearly parallel steps from making the mixing singular
+REACH = 1.3  # the exponent is halved until its norm is below this
 
 
-def _taylor_like(degree: int, reach: float) -> Array:
-    """Coefficients of Chebyshev's approximation to exp(−x) on |x| ≤ reach, four to a row."""
-    terms = [(-reach) ** n / math.factorial(n) for n in range(30)]
-    short = np.polynomial.chebyshev.cheb2poly(
-        np.polynomial.chebyshev.poly2cheb(terms)[: degree + 1]
-    )
-    scaled = short / reach ** np.arange(degree + 1)
-    rows = [[*scaled[i : i + 4], 0.0] for i in range(0, degree, 4)]
-    rows[-1][-1] = scaled[-1]
+def _exponential_series(degree: int) -> Array:
+    """Chebyshev's approximation to exp(−x) on |x| ≤ REACH, as polynomials in x⁴.
+
+    Row i holds the coefficients of 1, x, … x⁴ in the factor of x^4i. Only the last has an x⁴.
+    """
+    taylor = [(-REACH) ** n / math.factorial(n) for n in range(30)]
+    economised = chebyshev.cheb2poly(chebyshev.poly2cheb(taylor)[: degree + 1])
+    coefficients = economised / REACH ** np.arange(degree + 1)
+    rows = [[*coefficients[i : i + 4], 0.0] for i in range(0, degree, 4)]
+    rows[-1][-1] = coefficients[-1]
     return np.array(rows)
 
 
-_SERIES = {np.float32: (1.3, _taylor_like(8, 1.3)), np.float64: (1.3, _taylor_like(12, 1.3))}
+_SERIES = {np.float32: _exponential_series(8), np.float64: _exponential_series(12)}
 
 
 def _times(a: Array, b: Array, real: bool) -> Array:
@@ -46,136 +60,175 @@ def _times(a: Array, b: Array, real: bool) -> Array:
     return product
 
 
-def weights(exponent: Array, real: bool) -> tuple[float, Array]:
+def _exponentiate(exponent: Array, real: bool) -> tuple[float, Array]:
     """Return ln tr exp(−K) and the flat state, by scaling and squaring."""
     size, kind = len(exponent), exponent.dtype.type
-    reach, series = _SERIES[kind]
-    powers = np.empty((4, size, size), kind)
     mean = float(exponent.trace()) / size
+    powers = np.empty((4, size, size), kind)  # the first four of K − mean
     powers[0] = exponent
     powers[0].flat[:: size + 1] -= mean
     powers[1] = _times(powers[0], powers[0], real)
     powers[2] = _times(powers[1], powers[0], real)
     powers[3] = _times(powers[1], powers[1], real)
-    bound = float(np.linalg.norm(powers[3])) ** 0.25
-    squarings = max(math.ceil(math.log2(bound / reach + 1e-300)), 0)
-    scaled = (series * 0.5 ** (squarings * np.arange(5))).astype(kind)
-    parts = (scaled[:, 1:] @ powers.reshape(4, -1)).reshape(-1, size, size)
-    parts.reshape(len(parts), -1)[:, :: size + 1] += scaled[:, :1]
-    result, powers[3] = parts[-1], powers[3] * kind(0.5 ** (4 * squarings))
+    norm_bound = float(np.linalg.norm(powers[3])) ** 0.25
+    squarings = max(math.ceil(math.log2(norm_bound / REACH + TINY)), 0)
+
+    # The series in K/2^squarings, by Horner's rule in the fourth power
+    series = (_SERIES[kind] * 0.5 ** (squarings * np.arange(5))).astype(kind)
+    parts = (series[:, 1:] @ powers.reshape(4, -1)).reshape(-1, size, size)
+    parts.reshape(len(parts), -1)[:, :: size + 1] += series[:, :1]
+    fourth = powers[3] * kind(0.5 ** (4 * squarings))
+    result = parts[-1]
     for part in parts[-2::-1]:
-        result = _times(result, powers[3], real) + part
+        result = _times(result, fourth, real) + part
+
     log_scale = 0.0
     for _ in range(squarings):
         norm = float(np.linalg.norm(result))
         result /= norm
-        result, log_scale = _times(result, result, real), 2 * (log_scale + math.log(norm))
+        result = _times(result, result, real)
+        log_scale = 2 * (log_scale + math.log(norm))
     total = float(result.trace())
     return log_scale + math.log(total) - mean, result.ravel() / kind(total)
+
+
+class _Lookup(NamedTuple):
+    """Where the means of some strings stand in the table of all ⟨XˣZᶻ⟩, and with which signs."""
+
+    places: Array
+    signs: Array
+
+    @classmethod
+    def of(cls, places: Array, quarter_turns: Array) -> "_Lookup":
+        """⟨iⁿ XˣZᶻ⟩ is real, and so is ± the table's sum of real and imaginary parts."""
+        return cls(places, np.array([1.0, -1, -1, 1])[quarter_turns & 3])
+
+    def read(self, table: Array) -> Array:
+        return table[self.places] * self.signs
 
 
 class _PauliHessian:
     """C ≈ V (V + D/12)⁻¹ V, from the symmetrised covariance V and D = ⟨[A, [K, B]]⟩."""
 
-    def __init__(self, family: Quantum, words: list) -> None:
-        parts, self.states = family.factor.parts, family.states
-        self.sites = len(family.factor.space.dims)
+    def __init__(self, family: Quantum, words: list[Word]) -> None:
+        parts, states = family.factor.parts, family.states
+        self.size, self.sites = family.size, len(family.factor.space.dims)
         index = {word: i for i, word in enumerate(words)}
         self.weights = np.zeros((len(parts), len(words)))
         for row, op in zip(self.weights, parts, strict=True):
             for word in op.terms.keys() - {IDENTITY}:
                 row[index[word]] = machine_number(op.terms[word])
-        x, z = (np.array([index_mask(word[i], self.sites) for word in words]) for i in (0, 1))
-        self.size, ys = family.size, np.bitwise_count(x & z)
+
+        # A string is iʸ XˣZᶻ. In a product the masks add, and each Z that passes an X gives i².
+        x = np.array([index_mask(word.x, self.sites) for word in words])
+        z = np.array([index_mask(word.z, self.sites) for word in words])
+        places, ys = x * states + z, np.bitwise_count(x & z)
         swaps = np.bitwise_count(z[:, None] & x)
-        clash = ((swaps + swaps.T) & 1).astype(bool)
-        places = x * self.states + z
-        self.singles = self._lookup(places, ys)
-        self.pairs = self._lookup(places[:, None] ^ places, ys[:, None] + ys + 2 * swaps)
-        self.pairs[1][clash] = 0
-        c, b = np.nonzero(clash)
-        a, pair = np.nonzero(clash[:, c] ^ clash[:, b])
+        anticommute = ((swaps + swaps.T) & 1).astype(bool)
+        self.singles = _Lookup.of(places, ys)
+        self.pairs = _Lookup.of(places[:, None] ^ places, ys[:, None] + ys + 2 * swaps)
+        self.pairs.signs[anticommute] = 0
+
+        # [a, [c, b]] is 4acb if c anticommutes with b, and a with just one of them; or else 0.
+        c, b = np.nonzero(anticommute)
+        a, pair = np.nonzero(anticommute[:, c] ^ anticommute[:, b])
         c, b = c[pair], b[pair]
         turns = ys[a] + ys[c] + ys[b] + 2 * (swaps[a, c] + swaps[a, b] + swaps[c, b])
-        self.triples = self._lookup(places[a] ^ places[c] ^ places[b], turns)
+        self.triples = _Lookup.of(places[a] ^ places[c] ^ places[b], turns)
         self.middles, self.cells = c, a * len(words) + b
-        states = np.arange(self.states)
-        self.gather = states * self.states + (states ^ states[:, None])
 
-    @staticmethod
-    def _lookup(places: Array, turns: Array) -> tuple[Array, Array]:
-        """⟨iⁿ XˣZᶻ⟩ is real, and so is ± the table's sum of real and imaginary parts."""
-        return places, np.array([1.0, -1, -1, 1])[turns & 3]
+        # Row x of the gathered ρ holds the entries that Xˣ connects.
+        rows = np.arange(states)
+        self.gather = rows * states + (rows ^ rows[:, None])
 
-    def __call__(self, lam: Array, flat: Array) -> Array:
+    def inverse(self, lam: Array, flat: Array) -> Array:
+        """Return the estimate of C⁻¹ in the flat state."""
         table = (flat[self.gather].astype(float) @ hadamard(self.sites)).ravel()
-        means, pairs, triples = (table[p] * s for p, s in (self.singles, self.pairs, self.triples))
-        couplings = np.r_[lam, -1][: len(self.weights)] @ self.weights
-        double = np.bincount(self.cells, triples * couplings[self.middles], pairs.size).reshape(
-            pairs.shape
-        )
+        means, pairs = self.singles.read(table), self.pairs.read(table)
+        couplings = np.r_[lam, -1][: len(self.weights)] @ self.weights  # K by string
+        terms = self.triples.read(table) * couplings[self.middles]
+        quarter_d = np.bincount(self.cells, terms, pairs.size).reshape(pairs.shape)
         own = self.weights[: self.size]
-        plain = own @ (pairs - np.outer(means, means)) @ own.T
-        inverse = np.linalg.inv(plain)
-        return inverse + inverse @ (own @ double @ own.T / 3) @ inverse
+        inverse = np.linalg.inv(own @ (pairs - np.outer(means, means)) @ own.T)
+        return inverse + inverse @ (own @ quarter_d @ own.T / 3) @ inverse
+
+
+class _Trial(NamedTuple):
+    value: float  # ln Z + λ·target, which the fit minimises
+    residual: Array
+    flat: Array
+
+
+def _mixed_step(inverse: Array, residual: Array, moves: list[Array], changes: list[Array]) -> Array:
+    """Newton's step, corrected by how the residual changed in earlier moves (Anderson)."""
+    step = inverse @ residual
+    if not moves:
+        return step
+    past = np.array(changes[-MEMORY:])
+    shaped = past @ inverse
+    gram = shaped @ past.T
+    # A long step is no tangent, so each counts only up to its second-order error.
+    gram += np.diag(gram.diagonal() * (gram.diagonal() + GRAM_RIDGE) + TINY)
+    mix = np.linalg.solve(gram, shaped @ residual)
+    mixed = step - mix @ (np.array(moves[-MEMORY:]) + shaped)
+    return mixed if mixed @ residual > 0 else step  # it must lead downhill
 
 
 class Accelerated:
+    """Fits one quantum factor. `spread` is its covariance in the uniform state."""
+
     def __init__(self, family: Quantum, spread: Array) -> None:
         self.family, self.inverse = family, np.linalg.inv(spread)
         self.scales = np.sqrt(spread.diagonal())
 
     @cached_property
-    def _inverse_hessian(self) -> _PauliHessian | None:
+    def _hessian(self) -> _PauliHessian | None:
         if not self.family.is_pauli:
             return None
-        words = list({w: 0 for op in self.family.factor.parts for w in op.terms if w != IDENTITY})
+        parts = self.family.factor.parts
+        words = list(dict.fromkeys(w for op in parts for w in op.terms if w != IDENTITY))
         return _PauliHessian(self.family, words) if len(words) <= MAX_STRINGS else None
 
-    def _evaluate(self, lam: Array, target: Array, kind: type) -> tuple[float, Array, Array]:
+    def _evaluate(self, lam: Array, target: Array, kind: type[np.floating]) -> _Trial:
         family = self.family
         exponent: Array = family.exponents(lam).astype(kind).reshape(family.states, -1)
-        log_z, flat = weights(exponent, family.real)
-        return log_z + lam @ target, family.rows @ flat.astype(float) - target, flat
+        log_z, flat = _exponentiate(exponent, family.real)
+        return _Trial(log_z + lam @ target, family.rows @ flat.astype(float) - target, flat)
+
+    def _length(self, step: Array) -> float:
+        return abs(step * self.scales).max()
 
     def fit(self, target: Array) -> tuple[Array, bool]:
         """Return the best λ found, and whether it has converged."""
-        target, kind, inverse = target - self.family.offset, np.float32, self.inverse
+        target, inverse = target - self.family.offset, self.inverse
         lam = inverse @ (self.family.traces - target)
-        if not abs(lam * self.scales).max() < 1e3:
-            return 0 * lam, False
-        value, residual, flat = self._evaluate(lam, target, kind)
+        if not self._length(lam) < WILD_STEP:
+            return np.zeros_like(lam), False
+        kind: type[np.floating] = np.float32
+        here = self._evaluate(lam, target, kind)
         moves: list[Array] = []
         changes: list[Array] = []
-        for _ in range(80):
-            miss = abs(residual / self.scales).max()
-            if self._inverse_hessian and miss > 3e-3:
-                inverse, moves, changes = self._inverse_hessian(lam, flat), [], []
-            step = inverse @ residual
-            if moves:
-                past = np.array(changes[-12:])
-                shaped = past @ inverse
-                # A long step is no tangent, so each counts only up to its second-order error.
-                gram = shaped @ past.T
-                gram += np.diag(gram.diagonal() * (gram.diagonal() + 1e-12) + 1e-300)
-                mix = np.linalg.solve(gram, shaped @ residual)
-                mixed = step - mix @ (np.array(moves[-12:]) + shaped)
-                step = mixed if mixed @ residual > 0 else step
-            length = abs(step * self.scales).max()
-            if kind is np.float64 and miss < 3e-11:
-                return lam + step, bool(length < 1e-6)
-            if not length < 1e3 or abs(lam * self.scales).max() > 30:
+        for _ in range(MAX_STEPS):
+            miss = abs(here.residual / self.scales).max()
+            if self._hessian and miss > FRESH_HESSIAN_MISS:
+                inverse, moves, changes = self._hessian.inverse(lam, here.flat), [], []
+            step = _mixed_step(inverse, here.residual, moves, changes)
+            length = self._length(step)
+            if kind is np.float64 and miss < FINAL_MISS:
+                return lam + step, bool(length < FINAL_STEP)
+            if not length < WILD_STEP or self._length(lam) > FAR_OUT:
                 break
-            before, kind = kind, cast(Any, np.float64) if miss < 1e-4 else kind
+            rounding = 100 * np.finfo(kind).eps * (abs(here.value) + abs(lam) @ self.scales)
+            if miss < SINGLE_PRECISION_MISS:
+                kind = np.float64
             step /= max(length, 1)
-            for _ in range(8):
-                trial = self._evaluate(lam + step, target, kind)
-                if trial[0] < value + 100 * np.finfo(before).eps * (
-                    abs(value) + abs(lam) @ self.scales
-                ):
+            trial = self._evaluate(lam + step, target, kind)
+            for _ in range(MAX_BACKTRACKS):
+                if trial.value < here.value + rounding:
                     break
                 step /= 3
+                trial = self._evaluate(lam + step, target, kind)
             moves.append(step)
-            changes.append(trial[1] - residual)
-            lam, (value, residual, flat) = lam + step, trial
+            changes.append(trial.residual - here.residual)
+            lam, here = lam + step, trial
         return lam, False

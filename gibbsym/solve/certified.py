@@ -1,158 +1,59 @@
 """ln Z and its derivatives as balls, straight from the operators."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq_mat
+from flint import arb, arb_mat
 
 from gibbsym.algebra.decide import is_zero
+from gibbsym.aliases import Array
 from gibbsym.errors import NoClosedFormError, PrecisionError, TooLargeError
 from gibbsym.evaluate.certified import EXTRA_BITS
 from gibbsym.exact.balls import Enclosure
-from gibbsym.exact.numbers import to_fmpq
 from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.precision import precisions, settled, working_precision
-from gibbsym.operators.operator import Operator
-from gibbsym.solve.family import Array, Formula
+from gibbsym.solve.blocks import MAX_BLOCK, Block, split_blocks
+from gibbsym.solve.family import Formula
 from gibbsym.solve.model import Model, closed_alone, is_listable
-from gibbsym.spectrum.factors import Factor, blocks, joint_values
+from gibbsym.spectrum.factors import Factor, joint_values
 
-MAX_BLOCK = 256
-MAX_CLASSES = 2**18
+MAX_CLASSES = 2**18  # of classical states with the same values
+MAX_WHOLE_STATE = 16 * MAX_BLOCK
+GUARD_BITS = 64  # of the first attempt
+PROOF_ATTEMPT = 4  # balls that still hold 0 after so many doublings are worth an exact look
 
 
 def certify(
-    compute: Callable[[], Any], bits: int, exactly: Callable[[], Sequence[sp.Expr]] | None = None
+    compute: Callable[[], Array | arb],
+    bits: int,
+    exactly: Callable[[], Sequence[sp.Expr]] | None = None,
 ) -> Array:
     """Raise the precision until the balls are tight. An exact form settles what may be zero."""
-    for attempt, precision in enumerate(precisions(bits + 64, bits + EXTRA_BITS)):
+    for attempt, precision in enumerate(precisions(bits + GUARD_BITS, bits + EXTRA_BITS)):
         with working_precision(precision):
             balls = np.array(compute(), object)
             if settled(balls.flat, bits):
                 return balls
-            finite = all(ball.is_finite() for ball in balls.flat)
-        if exactly and attempt == 4 and finite and all(ball.contains(0) for ball in balls.flat):
+        may_be_zero = all(ball.is_finite() and ball.contains(0) for ball in balls.flat)
+        if exactly and attempt == PROOF_ATTEMPT and may_be_zero:
             with suppress(NoClosedFormError, TooLargeError):
                 if all(is_zero(x) for entry in exactly() for x in real_and_imaginary(entry)):
                     return np.full(balls.shape, arb(0), object)
     raise PrecisionError(f"the result could not be certified with {precision} bits")
 
 
-class _Block:
-    """Exact matrices on a set of states. Complex ones are doubled into real ones."""
-
-    def __init__(self, group: Array, entries: list[Any]) -> None:
-        place = {state: i for i, state in enumerate(group.tolist())}
-        size = len(place)
-        if size > MAX_BLOCK:
-            raise TooLargeError(
-                f"many digits are limited to blocks of {MAX_BLOCK} states, not {size}"
-            )
-        own = [[(place[i], place[j], *v) for i, j, v in op if i in place] for op in entries]
-        self.copies = 2 if any(imag != 0 for op in own for *_, imag in op) else 1
-        self.size = size * self.copies
-        self.entries: list[list[Any]] = []
-        for op in own:
-            found = [(i, j, real) for i, j, real, _ in op]
-            if self.copies == 2:
-                found += [(i + size, j + size, real) for i, j, real in found]
-                found += [e for i, j, _, y in op for e in ((i + size, j, y), (i, j + size, -y))]
-            self.entries.append([entry for entry in found if entry[2] != 0])
-
-    @cached_property
-    def rational(self) -> list[fmpq_mat] | None:
-        if all(value.is_Rational for op in self.entries for *_, value in op):
-            return [self._fill(fmpq_mat, op, to_fmpq) for op in self.entries]
-        return None
-
-    def _fill(self, kind: type, entries: list[Any], convert: Callable[[sp.Expr], Any]) -> Any:
-        matrix = kind(self.size, self.size)
-        for i, j, value in entries:
-            matrix[i, j] = convert(value)
-        return matrix
-
-    def matrices(self, value: Enclosure) -> list[arb_mat]:
-        if self.rational is not None:
-            return [arb_mat(matrix) for matrix in self.rational]
-        return [self._fill(arb_mat, op, value) for op in self.entries]
-
-    def sums(self, weights: list[sp.Expr], count: int, order: int) -> list[Any]:
-        """Return tr e^−K and its first two derivatives, up to sign."""
-        value, n = Enclosure(), self.size
-        if not order and n > 16 and self.rational and all(w.is_Rational for w in weights):
-            pairs = zip(weights, self.rational, strict=True)
-            exact = sum((m * to_fmpq(w) for w, m in pairs), fmpq_mat(n, n))
-            return [sum((-x).exp() for x in _eigenvalues(exact)) / self.copies]
-        matrices = self.matrices(value)
-        exponent = -sum(
-            (m * value(w) for w, m in zip(weights, matrices, strict=True)), arb_mat(n, n)
-        )
-        weight = exponent.exp()
-        results = [weight.trace()]
-        if order:
-            results.append(
-                np.array([_trace_of_product(weight, m) for m in matrices[:count]], object)
-            )
-        if order == 2:
-            slopes = [_frechet(exponent, m) for m in matrices[:count]]
-            rows = [[_trace_of_product(slope, m) for m in matrices[:count]] for slope in slopes]
-            results.append(np.array(rows, object).reshape(count, count))
-        return [result / self.copies for result in results]
-
-
-def _eigenvalues(matrix: fmpq_mat) -> list[arb]:
-    """Polish the eigenvalues in doubles. A change of sign around each proves that they are all."""
-    polynomial, goal = matrix.charpoly(), ctx.prec
-    entries = np.array([float(x) for x in arb_mat(matrix).entries()]).reshape(matrix.nrows(), -1)
-    rough = np.linalg.eigvalsh(entries) if np.isfinite(entries).all() else np.zeros(2)
-    if np.diff(rough).min() > 1e-8 * abs(rough).max():
-        with working_precision(goal + 4 * len(rough)):  # a long polynomial cancels
-            p, roots = arb_poly(polynomial), [arb(x) for x in rough.tolist()]
-            slope, radius = p.derivative(), arb(abs(rough).max()) * arb(2) ** -goal
-            for _ in range((goal // 32).bit_length()):
-                roots = [(x - p(x) / slope(x)).mid() for x in roots]
-            apart = all(b - a > 2 * radius for a, b in itertools.pairwise(roots))
-            if apart and all(p(x - radius) * p(x + radius) < 0 for x in roots):
-                return [x + arb(0, radius) for x in roots]
-    return [root.real for root, count in polynomial.complex_roots() for _ in range(count)]
-
-
-def _trace_of_product(a: arb_mat, b: arb_mat) -> arb:
-    size = a.nrows() ** 2
-    return (arb_mat(1, size, a.entries()) * arb_mat(size, 1, b.transpose().entries()))[0, 0]
-
-
-def _frechet(exponent: arb_mat, direction: arb_mat) -> arb_mat:
-    """The derivative of exp, from the corner of exp [[A, E], [0, A]]."""
-    n, rows = exponent.nrows(), exponent.tolist()
-    top = [row + extra for row, extra in zip(rows, direction.tolist(), strict=True)]
-    whole = arb_mat(top + [[0] * n + row for row in rows]).exp().tolist()
-    return arb_mat([row[n:] for row in whole[:n]])
-
-
-def _entries(operators: Sequence[Operator]) -> list[Any]:
-    parts = [op.entries() for op in operators]
-    split = {v: real_and_imaginary(v) for op in parts for v in op.values()}
-    return [[(i, j, split[v]) for (i, j), v in op.items()] for op in parts]
-
-
-def _split_blocks(operators: Sequence[Operator], states: int) -> list[tuple[Array, _Block]]:
-    entries = _entries(operators)
-    rows, columns = np.array([e[:2] for op in entries for e in op], int).reshape(-1, 2).T
-    return [(group, _Block(group, entries)) for group in blocks(states, rows, columns)]
-
-
 class _CertifiedFactor:
+    """The moments of one independent factor."""
+
     def __init__(self, factor: Factor) -> None:
         self.factor, self.count = factor, len(factor.operators)
 
     @cached_property
     def _classes(self) -> tuple[list[list[sp.Expr]], Array]:
+        """The values of each diagonal operator on the classes of states, and their sizes."""
         if not self.factor.parts:
             return [], np.array([self.factor.space.dimension])
         if (found := joint_values(self.factor.parts, MAX_CLASSES)) is None:
@@ -160,41 +61,44 @@ class _CertifiedFactor:
         return found
 
     @cached_property
-    def _blocks(self) -> list[tuple[Array, _Block]]:
-        return _split_blocks(self.factor.parts, self.factor.space.dimension)
+    def _blocks(self) -> list[Block]:
+        return split_blocks(self.factor.parts, self.factor.space.dimension)
 
     @cached_property
     def _closed(self) -> Formula:
         return closed_alone(self.factor)
 
-    def moments(self, lagrange: Sequence[sp.Expr], order: int) -> list[Any]:
-        weights, k = self.factor.weights(lagrange), self.count
+    def moments(self, lagrange: Sequence[sp.Expr], order: int) -> list[Array]:
+        weights = self.factor.weights(lagrange)
         if not is_listable(self.factor):
-            return self._closed.balls(weights, order)
-        if self.factor.is_diagonal:
-            total, *raw = self._classical(weights, order)
-        else:
-            parts = [block.sums(weights, k, order) for _, block in self._blocks]
-            total, *raw = (sum(column) for column in zip(*parts, strict=True))
-        raw = [moment / total for moment in raw]
+            return self._closed.balls(weights[: self.count], order)
+        total, *sums = self._sums(weights, order)
+        moments = [moment / total for moment in sums]
         if order == 2:
-            raw[1] = raw[1] - np.outer(raw[0], raw[0])
-        return [total.log(), *raw]
+            moments[1] = moments[1] - np.outer(moments[0], moments[0])
+        return [arb.log(total), *moments]
 
-    def _classical(self, weights: list[sp.Expr], order: int) -> list[Any]:
-        (table, counts), value, k = self._classes, Enclosure(), self.count
-        values = arb_mat(len(table), len(counts), [value(x) for row in table for x in row])
-        energies = (arb_mat(1, len(table), list(map(value, weights))) * values).entries()
-        p = [n * (-energy).exp() for n, energy in zip(counts.tolist(), energies, strict=True)]
-        results: list[Any] = [sum(p)]
-        if order:
-            results.append(np.array((values * arb_mat(len(p), 1, p)).entries()[:k], object))
+    def _sums(self, weights: list[sp.Expr], order: int) -> list[arb | Array]:
+        """Z, Z⟨G⟩ and Z⟨G;G⟩, up to the order."""
+        if self.factor.is_diagonal:
+            return self._classical_sums(weights, order)
+        parts = [block.sums(weights, self.count, order) for block in self._blocks]
+        return [sum(column) for column in zip(*parts, strict=True)]
+
+    def _classical_sums(self, weights: list[sp.Expr], order: int) -> list[arb | Array]:
+        table, sizes = self._classes
+        enclose, k = Enclosure(), self.count
+        values = arb_mat(len(table), len(sizes), [enclose(x) for row in table for x in row])
+        energies = (arb_mat(1, len(table), list(map(enclose, weights))) * values).entries()
+        p = [size * (-energy).exp() for size, energy in zip(sizes.tolist(), energies, strict=True)]
+        results = [sum(p)]
+        if order >= 1:
+            first = values * arb_mat(len(p), 1, p)
+            results.append(np.array(first.entries()[:k], object))
         if order == 2:
             weighted = [x * w for row in values.tolist() for x, w in zip(row, p, strict=True)]
             second = arb_mat(len(table), len(p), weighted) * values.transpose()
-            results.append(
-                np.array(second.entries(), object).reshape(len(table), len(table))[:k, :k]
-            )
+            results.append(np.array(second.entries(), object).reshape(2 * [len(table)])[:k, :k])
         return results
 
 
@@ -203,16 +107,22 @@ class Certified:
 
     def __init__(self, model: Model) -> None:
         model.require_numbers()
-        self.model, self.factors = model, [_CertifiedFactor(f) for f in model.split[0]]
+        factors, self._degeneracy = model.split
+        self.model, self._factors = model, list(map(_CertifiedFactor, factors))
         self._reference = None if model.base is None else Certified(model.reference)
 
     def base_mean(self) -> arb:
-        return self._reference.moments([sp.S.NegativeOne], 1)[1][0] if self._reference else arb(0)
+        """Return ⟨X⟩ in the reference state, which B6 subtracts."""
+        if self._reference is None:
+            return arb(0)
+        _, (mean,) = self._reference.moments([sp.S.NegativeOne], 1)
+        return mean
 
-    def moments(self, lagrange: Sequence[sp.Expr], order: int) -> list[Any]:
+    def moments(self, lagrange: Sequence[sp.Expr], order: int) -> list[Array]:
+        """Return ln Z, g and C up to the order. Those of independent factors add."""
         totals = [np.full((self.model.size,) * rank, arb(0), object) for rank in range(order + 1)]
-        totals[0] = arb(self.model.split[1]).log() - self.base_mean()
-        for part in self.factors:
+        totals[0] = arb(self._degeneracy).log() - self.base_mean()
+        for part in self._factors:
             log_z, *rest = part.moments(lagrange, order)
             totals[0] += log_z
             for rank, moment in enumerate(rest, 1):
@@ -220,24 +130,13 @@ class Certified:
         return totals
 
     @cached_property
-    def _whole(self) -> list[tuple[Array, _Block]]:
-        self.model.space.require(16 * MAX_BLOCK, "a state to many digits")
-        return _split_blocks(self.model.parts, self.model.space.dimension)
+    def _whole(self) -> list[Block]:
+        self.model.space.require(MAX_WHOLE_STATE, "a state to many digits")
+        return split_blocks(self.model.parts, self.model.space.dimension)
 
-    def weights(self, lagrange: Sequence[sp.Expr]) -> list[tuple[Array, Array]]:
+    def density_blocks(self, lagrange: Sequence[sp.Expr]) -> list[tuple[Array, Array]]:
         """Return the states of each block of the whole system, and its part of ρ."""
-        value, found = Enclosure(), []
-        for group, block in self._whole:
-            pairs = zip([*lagrange, sp.S.NegativeOne], block.matrices(value), strict=False)
-            weight = (-sum((m * value(w) for w, m in pairs), arb_mat(block.size, block.size))).exp()
-            rows, n = np.array(weight.tolist(), object), len(group)
-            found.append(
-                (
-                    group,
-                    np.frompyfunc(acb, 2, 1)(rows[:n, :n], rows[n:, :n])
-                    if block.copies == 2
-                    else rows,
-                )
-            )
+        weights = self.model.weights(lagrange)
+        found = [(block.states, block.exponential(weights)) for block in self._whole]
         total = sum(part.trace().real for _, part in found)
-        return [(group, part / total) for group, part in found]
+        return [(states, part / total) for states, part in found]

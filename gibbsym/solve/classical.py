@@ -4,16 +4,20 @@ from functools import cached_property
 
 import numpy as np
 
+from gibbsym.aliases import Array
 from gibbsym.operators.walsh import signs, walsh
-from gibbsym.solve.family import CHUNK, Array, Family
+from gibbsym.solve.family import CHUNK, Family
 
 # A variance below this share of the second moment has lost too much to the subtraction.
 CANCELLATION = 4e-6
 FAINT = 1e-4  # a smaller ln Z has lost too much in 1 + the rest
+NEGLIGIBLE = 1e-17  # a share of a sum that is below its rounding
+MAX_MERGED_OBSERVABLES = 16  # more of them tell nearly all states apart
+STATES_AT_ONCE = 4096
 
 
 class Energies(Family):
-    """Z = Σ exp(log_weights − λ·values), with one column of `values` for each level."""
+    """Z = Σ exp(log_weights − λ·values), with one column of `values` for each energy."""
 
     def __init__(self, values: Array, log_weights: Array) -> None:
         self.size, count = values.shape
@@ -26,12 +30,13 @@ class Energies(Family):
 
     @classmethod
     def merged(cls, values: Array, log_weights: Array) -> "Energies":
-        """Treat states with the same values as one level."""
-        if not len(values) or len(values) > 16:
+        """Treat states with the same values as one, with the sum of their weights."""
+        if not 0 < len(values) <= MAX_MERGED_OBSERVABLES:
             return cls(values, log_weights)
         order = np.lexsort(values)
         values, log_weights = values[:, order], log_weights[order]
-        starts = np.flatnonzero(np.r_[True, (values[:, 1:] != values[:, :-1]).any(0)])
+        differs_from_previous = (values[:, 1:] != values[:, :-1]).any(0)
+        starts = np.flatnonzero(np.r_[True, differs_from_previous])
         return cls(values[:, starts], np.logaddexp.reduceat(log_weights, starts))
 
     @cached_property
@@ -55,41 +60,45 @@ class Energies(Family):
         k, powers = self.size, self._powers
         top, weights = self.weights(lam)
         if powers is None:
-            raw = np.vstack([weights.sum(0), self.values @ weights])
+            sums = np.vstack([weights.sum(0), self.values @ weights])
         else:
-            raw = np.dot(powers[: (1, 1 + k, None)[order]], weights)
-        total = raw[0]
+            rows_needed = (1, 1 + k, 1 + k + k * k)[order]
+            sums = np.dot(powers[:rows_needed], weights)
+        total, averages = sums[0], sums[1:]
         log_z = np.log(total)
         log_z += top
         if self.shifted:
             log_z -= self.offset @ lam
-        if len(faint := (abs(log_z) < FAINT).nonzero()[0]):  # as in ln(1 + e^−30)
+        (faint,) = (abs(log_z) < FAINT).nonzero()
+        if len(faint):  # as in ln(1 + e^−30): the largest weight is 1, and is kept out of the sum
             others = np.sort(weights[:, faint], 0)[:-1].sum(0)
             log_z[faint] = np.log1p(others) + (top[faint] - self.offset @ lam[:, faint])
-        if not order:
+        if order == 0:
             return [log_z]
-        raw = raw[1:]
-        raw /= total
-        means = raw[:k]
+        averages /= total
+        means = averages[:k]
         results = [log_z, means + self.offset[:, None] if self.shifted else means]
         if order == 1:
             return results
         if powers is None:
             return [*results, self._centred(weights)]
-        floor = raw[k :: k + 1].sum(0) * CANCELLATION
-        covariance = raw[k:].reshape(k, k, len(total))
+        # Both are views of the second moments, which become covariances in place.
+        diagonal, covariance = averages[k :: k + 1], averages[k:].reshape(k, k, len(total))
+        floor = diagonal.sum(0) * CANCELLATION
         covariance -= means[:, None] * means
-        if len(cold := (raw[k :: k + 1].sum(0) < floor).nonzero()[0]):
+        (cold,) = (diagonal.sum(0) < floor).nonzero()
+        if len(cold):
             covariance[:, :, cold] = self._centred(weights[:, cold])
         return [*results, covariance]
 
     def _centred(self, weights: Array) -> Array:
-        """Covariances measured from the likeliest level, which leaves nothing to cancel."""
-        k, (levels, count) = self.size, weights.shape
-        p, anchor = (weights / weights.sum(0)).T, self.values[:, weights.argmax(0)].T
+        """Covariances measured from the likeliest energy, which leaves nothing to cancel."""
+        k, (energies, count) = self.size, weights.shape
+        p = (weights / weights.sum(0)).T
+        anchor = self.values[:, weights.argmax(0)].T
         first, second = np.zeros((count, k)), np.zeros((count, k, k))
         step = max(8 * CHUNK // max(k * count, 1), 1)
-        for start in range(0, levels, step):
+        for start in range(0, energies, step):
             root = np.sqrt(p[:, None, start : start + step])
             scaled = (self.values[:, start : start + step] - anchor[:, :, None]) * root
             first += (scaled @ root.mT)[..., 0]
@@ -97,8 +106,8 @@ class Energies(Family):
         return np.moveaxis(second - first[:, :, None] * first[:, None], 0, -1)
 
     def entropy(self, lam: Array) -> Array:
-        log_p = log_softmax(self.log_weights.T - lam.T @ self.values)[0].T
-        return (np.exp(log_p) * (self.log_weights - log_p)).sum(0)
+        log_p, _ = log_softmax(self.log_weights.T - lam.T @ self.values)
+        return (np.exp(log_p) * (self.log_weights.T - log_p)).sum(1)
 
 
 def log_softmax(exponents: Array) -> tuple[Array, Array]:
@@ -112,20 +121,25 @@ def log_softmax(exponents: Array) -> tuple[Array, Array]:
 
 
 class Parities(Family):
-    """Sums of products of ±1 variables. One Walsh-Hadamard transform gives every moment."""
+    """Sums of products of ±1 variables. One Walsh-Hadamard transform gives every moment.
+
+    Each mask names the variables of one product, and `weights` has a row for each observable.
+    """
 
     def __init__(self, bits: int, masks: Array, weights: Array, log_weights: Array | None) -> None:
         self.size, self.width = len(weights), 2**bits
         self.masks, self.weights, self.log_weights = masks, weights, log_weights
-        self._pairs, self._scale = masks[:, None] ^ masks, (weights**2).sum()
+        self._pair_masks = masks[:, None] ^ masks  # the product of two parities is a parity
+        self._scale = (weights**2).sum()
         self._one_each = np.array_equal(weights, np.eye(len(weights)))
-        # Few couplings are nonzero, so the way there is two thin products, one for each half.
-        halves = [
-            np.unique(half, return_inverse=True) for half in np.divmod(masks, 2 ** (bits // 2))
-        ]
-        self._places = tuple(inverse for _, inverse in halves)
-        self._high = signs(halves[0][0], np.arange(2 ** (bits - bits // 2))).T
-        self._low = signs(halves[1][0], np.arange(2 ** (bits // 2)))
+        # Few couplings are nonzero, so the way to the energies is two thin products: one for the
+        # high half of the bits, and one for the low half.
+        low_bits = bits // 2
+        high, high_places = np.unique(masks >> low_bits, return_inverse=True)
+        low, low_places = np.unique(masks % 2**low_bits, return_inverse=True)
+        self._places = (high_places, low_places)
+        self._high = signs(high, np.arange(2 ** (bits - low_bits))).T
+        self._low = signs(low, np.arange(2**low_bits))
 
     def _exponents(self, lam: Array) -> Array:
         couplings = np.zeros((self._high.shape[1], len(self._low)))
@@ -140,46 +154,48 @@ class Parities(Family):
     def _at(self, lam: Array, order: int) -> list[Array]:
         weights = self._exponents(lam)
         best = weights.argmax()
-        weights -= (top := weights[best])
+        top = weights[best]
+        weights -= top
         np.exp(weights, out=weights)
-        weights[best] = 0
-        rest = weights.sum()
+        weights[best] = 0  # for the sum of the others, which may be far below its 1
+        others = weights.sum()
         weights[best] = 1
-        if not order:
-            return [top + np.log1p(rest)]
+        log_z, total = top + np.log1p(others), 1 + others
+        if order == 0:
+            return [log_z]
         parities = walsh(weights)
-        means = parities[self.masks] / (1 + rest)
-        results = [top + np.log1p(rest), self.weights @ means]
+        means = parities[self.masks] / total
+        results = [log_z, self.weights @ means]
         if order == 2:
-            covariance = parities.take(self._pairs) * (1 / (1 + rest))
+            covariance = parities.take(self._pair_masks) * (1 / total)
             covariance -= means[:, None] * means
             if not self._one_each:
                 covariance = self.weights @ covariance @ self.weights.T
             if covariance.trace() < CANCELLATION * self._scale:
-                covariance = self._centred(weights / (1 + rest), best)
+                covariance = self._centred(weights / total, best)
             results.append(covariance)
         return results
 
     def _centred(self, p: Array, best: np.intp) -> Array:
-        first = np.zeros(self.size)
-        second = np.zeros((self.size,) * 2)
+        """Covariances measured from the likeliest state, over the states that matter."""
+        first, second = np.zeros(self.size), np.zeros((self.size, self.size))
         anchor = signs(self.masks, np.array([best]))
-        live = np.flatnonzero(p)
-        live = live[np.argsort(-p[live])]
-        for states in np.array_split(live, len(live) // 4096 + 1):
-            if p[states[0]] * len(live) * self._scale < 1e-17 * second.trace():
+        possible = np.flatnonzero(p)
+        by_weight = possible[np.argsort(-p[possible])]
+        for states in np.array_split(by_weight, len(by_weight) // STATES_AT_ONCE + 1):
+            if p[states[0]] * len(by_weight) * self._scale < NEGLIGIBLE * second.trace():
                 break
             root = np.sqrt(p[states])
             scaled = self.weights @ (signs(self.masks, states) - anchor) * root
-            first, second = first + scaled @ root, second + scaled @ scaled.T
+            first += scaled @ root
+            second += scaled @ scaled.T
         return second - np.outer(first, first)
 
     def uniform_covariance(self) -> Array:
-        varying = self.weights[:, self.masks != 0]
+        varying = self.weights[:, self.masks != 0]  # distinct parities are orthonormal
         return varying @ varying.T
 
     def entropy(self, lam: Array) -> Array:
-        log_p = log_softmax(np.array([self._exponents(point) for point in lam.T]))[0]
-        return (
-            np.exp(log_p) * ((0 if self.log_weights is None else self.log_weights) - log_p)
-        ).sum(1)
+        log_p, _ = log_softmax(np.array([self._exponents(point) for point in lam.T]))
+        surprise = -log_p if self.log_weights is None else self.log_weights - log_p
+        return (np.exp(log_p) * surprise).sum(1)

@@ -1,21 +1,28 @@
 """Numerical Gibbs families: ln Z, expectations and correlations at many points at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import sympy as sp
 from flint import ctx
-from numpy.typing import NDArray
 
+from gibbsym.aliases import Array
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.trees import entries_of
+from gibbsym.solve.caches import DropsCaches
+from gibbsym.spectrum.closed import ClosedForm
 
-Array = NDArray[Any]
 CHUNK = 2**17  # numbers in the largest intermediate array, so that it stays in the cache
 MAX_CHUNK_POINTS = 8192
+TINY = 1e-300  # stands in for 0 in a divisor
+SMALL_BATCH = 64  # up to here, copying into the results costs as much as computing them
+
+#: One row of values for each parameter. As a list, it need not be copied into one array first.
+Rows: TypeAlias = Array | Sequence[Array]
 
 
 class Family(ABC):
@@ -34,37 +41,45 @@ class Family(ABC):
         return log_z + (lam * means).sum(0)
 
     def uniform_covariance(self) -> Array:
+        """Return C at λ = 0, for a family whose reference is uniform."""
         return self.moments(np.zeros((self.size, 1)), 2)[2][..., 0]
 
     def chunks(self, count: int) -> Iterator[slice]:
+        """Cut a batch into pieces whose intermediate arrays fit the cache."""
         step = min(max(CHUNK // self.width, 1), MAX_CHUNK_POINTS)
-        return (slice(start, start + step) for start in range(0, count, step))
+        return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 class Product(Family):
-    """Independent factors, each in some of the parameters. Works through a batch in chunks."""
+    """Independent factors, each in some of the parameters, and a constant in ln Z."""
 
     def __init__(self, size: int, parts: list[tuple[Family, list[int]]], constant: float) -> None:
         self.size, self.parts, self.constant = size, parts, constant
-        self.whole = parts[0][0] if len(parts) == 1 and parts[0][1] == list(range(size)) else None
+        #: The only factor, if it has all the parameters in their order.
+        self.whole: Family | None = None
+        if len(parts) == 1 and parts[0][1] == list(range(size)):
+            self.whole = parts[0][0]
 
-    def moments(self, lam: Any, order: int) -> list[Array]:
-        """`lam` may also be a list of k rows."""
-        count = len(lam[0]) if self.size else lam.shape[1]
-        if self.whole and count <= 64 and count * self.whole.width <= CHUNK:
+    def moments(self, lam: Rows, order: int) -> list[Array]:
+        count = len(lam[0]) if self.size else np.shape(lam)[1]
+        if self.whole and 0 < count <= SMALL_BATCH and count * self.whole.width <= CHUNK:
             found = self.whole.moments(np.asarray(lam), order)
             return [found[0] + self.constant, *found[1:]] if self.constant else found
         results = [np.zeros((self.size,) * rank + (count,)) for rank in range(order + 1)]
-        for number, (family, columns) in enumerate(self.parts):
-            shared = number > 0 and any(set(columns) & set(c) for _, c in self.parts[:number])
+        results[0] += self.constant
+        filled: set[int] = set()
+        for family, columns in self.parts:
+            is_first = filled.isdisjoint(columns)  # then nothing is there yet to be added to
+            filled.update(columns)
             for chunk in family.chunks(count):
-                found = family.moments(_rows(lam, columns, chunk, count), order)
-                results[0][chunk] += found[0] + (0 if number else self.constant)
-                for result, part in zip(results[1:], found[1:], strict=True):
-                    place: Any = (..., chunk)
-                    if not self.whole:
-                        place = (*np.ix_(*[columns] * (part.ndim - 1)), chunk)
-                    result[place] = result[place] + part if shared else part
+                log_z, *moments = family.moments(_rows(lam, columns, chunk), order)
+                results[0][chunk] += log_z
+                for rank, moment in enumerate(moments, 1):
+                    axes = (slice(None),) * rank if self.whole else np.ix_(*[columns] * rank)
+                    if is_first:
+                        results[rank][*axes, chunk] = moment
+                    else:
+                        results[rank][*axes, chunk] += moment
         return results
 
     def entropy(self, lam: Array) -> Array:
@@ -81,36 +96,42 @@ class Product(Family):
         return total
 
 
-def _rows(lam: Any, columns: list[int], chunk: slice, count: int) -> Array:
+def _rows(lam: Rows, columns: list[int], chunk: slice) -> Array:
+    """The λ of one factor, at some points."""
     if not columns:
-        return np.zeros((0, len(range(count)[chunk])))
+        return np.zeros((0, chunk.stop - chunk.start))
     return np.array([lam[column][chunk] for column in columns])
 
 
-class Formula(Family):
+class Formula(DropsCaches, Family):
     """A family known by its closed forms. Outside the ranges of its parameters it is NaN."""
 
-    def __init__(
-        self, symbols: Sequence[sp.Symbol], quantity: Any, ranges: Sequence[Any] = ()
-    ) -> None:
-        """`quantity(order)` returns the closed form of ln Z, g or C."""
-        self.size, self.width = len(symbols), len(symbols) ** 2 + 1
-        self._symbols, self._quantity = symbols, quantity
-        self._ranges = np.array(ranges, float).reshape(-1, 2, 1)
-        self._functions: dict[int, Any] = {}
+    def __init__(self, form: ClosedForm, ranges: Sequence[tuple[sp.Expr, sp.Expr]] = ()) -> None:
+        self.size = len(form.lagrange)
+        self.width = self.size**2 + 1
+        self._form = form
+        self._low, self._high = np.array(ranges, float).reshape(-1, 2).T[:, :, None]
+
+    @cached_property
+    def _functions(self) -> dict[int, Callable[..., list[Array]]]:
+        return {}
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         if order not in self._functions:
-            forms = [self._quantity(n) for n in range(order + 1)]
-            self._functions[order] = lambdify(self._symbols, forms)
-        if len(self._ranges):
-            lam = np.where((self._ranges[:, 0] < lam) & (lam < self._ranges[:, 1]), lam, np.nan)
-        found = enumerate(self._functions[order](*lam))
-        return [np.moveaxis(x, 0, -1).reshape((self.size,) * rank + (-1,)) for rank, x in found]
+            forms = [self._form.quantity(rank) for rank in range(order + 1)]
+            self._functions[order] = lambdify(self._form.lagrange, forms)
+        if len(self._low):
+            lam = np.where((self._low < lam) & (lam < self._high), lam, np.nan)
+        return [
+            np.moveaxis(values, 0, -1).reshape((self.size,) * rank + (lam.shape[1],))
+            for rank, values in enumerate(self._functions[order](*lam))
+        ]
 
-    def balls(self, point: Sequence[sp.Expr], order: int) -> list[Any]:
-        """The same for one point, at the working precision of ball arithmetic."""
-        place = dict(zip(self._symbols, point, strict=False))
-        forms = [entries_of(self._quantity(n)) for n in range(order + 1)]
-        found = (np.array(enclose(entries, place, ctx.prec), object) for entries in forms)
-        return [x.reshape((self.size,) * rank)[()] for rank, x in enumerate(found)]
+    def balls(self, point: Sequence[sp.Expr], order: int) -> list[Array]:
+        """Return the moments at one point, as balls at the working precision."""
+        place = dict(zip(self._form.lagrange, point, strict=True))
+        moments = []
+        for rank in range(order + 1):
+            balls = enclose(entries_of(self._form.quantity(rank)), place, ctx.prec)
+            moments.append(np.array(balls, object).reshape((self.size,) * rank)[()])
+        return moments

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
+from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
 from gibbsym.exact.trees import symbols_of
 from gibbsym.operators.explicit import Explicit
@@ -14,8 +15,9 @@ from gibbsym.operators.operator import Operator, machine_number
 from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
 from gibbsym.operators.walsh import walsh
 from gibbsym.operators.words import index_mask
+from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.classical import Energies, Parities
-from gibbsym.solve.family import Array, Family, Formula, Product
+from gibbsym.solve.family import Family, Formula, Product
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.thermal import Thermal, thermal
@@ -23,11 +25,13 @@ from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor, split
 
-MAX_CACHED = 2**22
+MAX_CACHED = 2**22  # numbers in the rows that a model keeps
 MAX_TABLE = 2**27  # observables × states, for values that are listed state by state
+# Transforms beat a table of values from these sizes on, unless the pairs of parities are too many.
+MIN_WALSH_STATES, MIN_WALSH_OBSERVABLES, MAX_PARITIES = 65, 9, 4096
 
 
-class Model:
+class Model(DropsCaches):
     """The states exp(X − λ·G)/Z. The exponent X of the reference is `base`, or None if uniform."""
 
     def __init__(
@@ -35,14 +39,19 @@ class Model:
     ) -> None:
         self.space, self.observables, self.base = space, list(observables), base
         self.size = len(self.observables)
-        self._rows: dict[bool, Array] = {}
 
     @property
     def parts(self) -> list[Operator]:
+        """The observables, followed by X if there is one."""
         return self.observables + ([] if self.base is None else [self.base])
+
+    def weights(self, lagrange: Sequence[sp.Expr]) -> list[sp.Expr]:
+        """Return the coefficients of `parts` in K = λ·G − X."""
+        return [*lagrange] + ([] if self.base is None else [sp.S.NegativeOne])
 
     @cached_property
     def split(self) -> tuple[list[Factor], int]:
+        """The independent factors, and the degeneracy of their product."""
         return split(self.space, self.observables, self.base)
 
     @cached_property
@@ -53,13 +62,13 @@ class Model:
     @cached_property
     def base_mean(self) -> float:
         """⟨X⟩ in the reference state, which B6 subtracts."""
-        return (
-            0.0
-            if self.base is None
-            else self.reference.family.moments(-np.ones((1, 1)), 1)[1][0, 0]
-        )
+        if self.base is None:
+            return 0.0
+        _, means = self.reference.family.moments(-np.ones((1, 1)), 1)
+        return means[0, 0]
 
     def require_numbers(self) -> None:
+        """Refuse operators that hold symbols."""
         if free := symbols_of(*(s for op in self.parts for s in op.free_symbols)):
             raise GibbsymError(
                 f"numbers need a value for {free}; substitute it in the operators with `subs`, "
@@ -68,23 +77,29 @@ class Model:
 
     @cached_property
     def family(self) -> Product:
+        """The evaluation in floats."""
         self.require_numbers()
         return self.product([numerical(factor) for factor in self.split[0]])
 
     def product(self, families: list[Family]) -> Product:
+        """Return the whole family, given one for each factor."""
         factors, degeneracy = self.split
         parts = [(family, factor.columns) for family, factor in zip(families, factors, strict=True)]
         return Product(self.size, parts, math.log(degeneracy) - self.base_mean)
 
     @cached_property
     def is_quantum(self) -> bool:
+        """Does any operator have entries off the diagonal?"""
         return not all(op.is_diagonal for op in self.parts)
+
+    def _row_length(self, quantum: bool) -> int:
+        return self.space.dimension ** (2 if quantum else 1)
 
     def flat(self, operators: Sequence[Operator], quantum: bool) -> Array:
         """Return operators on the whole system as rows, in the form of `thermal`."""
         size = self.space.dimension
         self.space.require(MAX_MATRIX if quantum else MAX_STATES, "a whole state")
-        if len(operators) * size ** (1 + quantum) > MAX_TABLE:
+        if len(operators) * self._row_length(quantum) > MAX_TABLE:
             raise TooLargeError(f"{len(operators)} operators on {size} states are too many to list")
         if quantum:
             return flat_rows(operators, size)[0]
@@ -94,24 +109,36 @@ class Model:
         """Return the states of the whole system, for λ of shape (n, k)."""
         quantum |= self.is_quantum
         self.require_numbers()
-        weights = np.c_[lam, -np.ones(len(lam))][:, : len(self.parts)]
-        if len(self.parts) * self.space.dimension ** (1 + quantum) <= MAX_CACHED:
+        weights = lam if self.base is None else np.c_[lam, -np.ones(len(lam))]
+        if len(self.parts) * self._row_length(quantum) <= MAX_CACHED:
             return thermal(weights @ self.rows(quantum), quantum)
-        exponents = weights[:, :0] @ self.flat([], quantum)
-        for column, op in zip(weights.T, self.parts, strict=True):
-            exponents += column[:, None] * self.flat([op], quantum)
+        # Too many to keep, the rows are made and added up one at a time.
+        pairs = zip(weights.T, self.parts, strict=True)
+        terms = (column[:, None] * self.flat([op], quantum) for column, op in pairs)
+        exponents = next(terms)
+        for term in terms:
+            exponents += term
         return thermal(exponents, quantum)
 
+    @cached_property
+    def _rows(self) -> dict[bool, Array]:
+        return {}
+
     def rows(self, quantum: bool) -> Array:
-        """Return `parts` as rows."""
+        """Return `parts` as rows, in the form of `thermal`."""
         rows = self._rows[quantum] if quantum in self._rows else self.flat(self.parts, quantum)
         if rows.size <= MAX_CACHED:
             self._rows[quantum] = rows
         return rows
 
 
+def _state_limit(factor: Factor) -> int:
+    return MAX_STATES if factor.is_diagonal else MAX_MATRIX
+
+
 def is_listable(factor: Factor) -> bool:
-    return factor.space.dimension <= (MAX_STATES if factor.is_diagonal else MAX_MATRIX)
+    """Are the factor's states few enough to go through?"""
+    return factor.space.dimension <= _state_limit(factor)
 
 
 def numerical(factor: Factor) -> Family:
@@ -122,13 +149,10 @@ def numerical(factor: Factor) -> Family:
     if not factor.is_diagonal:
         return Quantum(factor)
     log_weights = None if factor.base is None else factor.base.diagonal()
-    if (
-        states > 64
-        and factor.space.is_binary
-        and not any(isinstance(op, Explicit) for op in factor.operators)
-    ):
+    has_words = not any(isinstance(op, Explicit) for op in factor.operators)
+    if states >= MIN_WALSH_STATES and factor.space.is_binary and has_words:
         masks, weights = _parities(factor)
-        if count > 8 and len(masks) <= 4096:
+        if count >= MIN_WALSH_OBSERVABLES and len(masks) <= MAX_PARITIES:
             return Parities(len(factor.space.dims), masks, weights, log_weights)
         rows = (walsh(np.bincount(masks, row, states)) for row in weights)
     else:
@@ -140,32 +164,33 @@ def numerical(factor: Factor) -> Family:
 
 
 def _parities(factor: Factor) -> tuple[Array, Array]:
-    index = {word: i for i, word in enumerate({w: 0 for op in factor.operators for w in op.terms})}
-    weights = np.zeros((len(factor.operators), len(index)))
+    """The mask of each product of Z that occurs, and each observable's coefficients of them."""
+    words = dict.fromkeys(word for op in factor.operators for word in op.terms)
+    index = {word: i for i, word in enumerate(words)}
+    weights = np.zeros((len(factor.operators), len(words)))
     for row, op in zip(weights, factor.operators, strict=True):
         for word, coefficient in op.terms.items():
             row[index[word]] = machine_number(coefficient)
-    return np.array([index_mask(word.z, len(factor.space.dims)) for word in index], int), weights
+    return np.array([index_mask(word.z, len(factor.space.dims)) for word in words], int), weights
 
 
 def closed_alone(factor: Factor) -> Formula:
-    """The closed form of a factor that is too large to list."""
+    """Return the closed form of a factor that is too large to list."""
     count = len(factor.columns)
     alone = Factor(factor.space, list(range(count)), factor.operators, factor.base)
     form = TracedForm([alone], 1, tuple(sp.Dummy(real=True) for _ in range(count)), sp.S.Zero)
     try:
-        form.log_partition  # noqa: B018
+        _ = form.log_partition
     except NoClosedFormError:
-        limit = MAX_STATES if factor.is_diagonal else MAX_MATRIX
         raise TooLargeError(
             f"2^{math.log2(factor.space.dimension):.4g} states are "
             "coupled and have no closed form; "
-            f"the limit is {limit} coupled states"
+            f"the limit is {_state_limit(factor)} coupled states"
         ) from None
-    return Formula(form.lagrange, form.quantity)
+    return Formula(form)
 
 
 def by_energies(solved: SolvedFactor) -> Family | None:
-    """A quantum factor is evaluated quickest from its exact levels."""
+    """A quantum factor is evaluated quickest from its exact energies, if it has a table."""
     table = None if solved.factor.is_diagonal else solved.table
     return RadicalEnergies(table, solved.symbols) if table else None

@@ -2,75 +2,101 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from gibbsym.aliases import Array
 from gibbsym.errors import TooLargeError
-from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
-from gibbsym.solve.family import Array, Family
-from gibbsym.solve.thermal import QuantumThermal, Thermal, thermal, unpack
+from gibbsym.solve.family import Family
+from gibbsym.solve.thermal import QuantumThermal, diagonalise, unpack
 from gibbsym.spectrum.factors import Factor, blocks
 
 MAX_NUMBERS = 2**29  # in the one array that a correlation matrix needs
+ENTRIES_AT_ONCE = 2**18  # of the observables that are rotated together
+MAX_DENSE_STATES = 16  # up to here, or above this density, a sparse table gains nothing
+SPARSE_DENSITY = 0.1
+MOSTLY_IDENTITY = 0.9999  # this share of tr G² would cost the eigenvalues two digits
+FAINT_SHARE = 1e-5  # a ln Z below this share of the bandwidth is blurred by the eigenvalues' error
 
 
-def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) -> tuple[Any, bool]:
-    """Return the operators as rows, in the form of `thermal`, and if all are real."""
-    parts = [op.triplets() for op in operators]
-    real = not any(np.iscomplexobj(values) and values.imag.any() for _, _, values in parts)
-    places = [rows * size + columns for rows, columns, _ in parts]
-    values = [v.real if real else v.real + v.imag for _, _, v in parts]
-    if sparse and parts and sum(map(len, places)) < 0.1 * len(parts) * size**2:
+def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) -> tuple[Array, bool]:
+    """Return the operators as rows, in the form of `thermal`, and whether all are real.
+
+    With `sparse`, the rows are a sparse array of SciPy if most entries are zero.
+    """
+    triplets = [op.triplets() for op in operators]
+    real = not any(np.iscomplexobj(values) and values.imag.any() for _, _, values in triplets)
+    places = [rows * size + columns for rows, columns, _ in triplets]
+    values = [v.real if real else v.real + v.imag for _, _, v in triplets]
+    shape = (len(operators), size**2)
+    if sparse and sum(map(len, places)) < SPARSE_DENSITY * shape[0] * shape[1]:
         from scipy.sparse import csr_array
 
         starts = np.cumsum([0, *map(len, places)])
-        table = csr_array(
-            (np.concatenate(values), np.concatenate(places), starts), (len(parts), size**2)
-        )
+        table = csr_array((np.concatenate(values), np.concatenate(places), starts), shape)
         table.sum_duplicates()
         return table, real
     rows = [np.bincount(p, v, size**2) for p, v in zip(places, values, strict=True)]
-    return np.array(rows, float).reshape(len(parts), size**2), real
+    return np.array(rows, float).reshape(shape), real
+
+
+def _dense(table: Array) -> Array:
+    return table if isinstance(table, np.ndarray) else table.toarray()
 
 
 class Quantum(Family):
+    """One factor whose operators are not all diagonal."""
+
     def __init__(self, factor: Factor) -> None:
         self.factor, self.size, self.states = factor, len(factor.operators), factor.space.dimension
         self.width = self.states**2 * max(self.size, 4) // 4
-        self.rows, self.real = flat_rows(factor.operators, self.states, self.states > 16)
-        self.columns, self.base = self.rows.T, None
+        sparse = self.states > MAX_DENSE_STATES
+        self.rows, self.real = flat_rows(factor.operators, self.states, sparse)
+        self.base = None
         if factor.base is not None:
-            (self.base,), real = flat_rows([factor.base], self.states)
-            self.real &= real
+            (self.base,), base_is_real = flat_rows([factor.base], self.states)
+            self.real &= base_is_real
         identity = np.eye(self.states).ravel()
-        self.traces = self.rows @ identity / self.states
+        self.traces = self.rows @ identity / self.states  # the means in the uniform state
         # A large multiple of the identity would swamp the eigenvalues, so it is kept apart.
         squares = (self.rows * self.rows).sum(1) / self.states
-        self.offset = np.where(self.traces**2 > 0.9999 * squares, self.traces, 0)
+        self.offset = np.where(self.traces**2 > MOSTLY_IDENTITY * squares, self.traces, 0)
         if self.offset.any():
-            self.rows = self._dense(slice(None)) - np.outer(self.offset, identity)
-            self.columns, self.traces = self.rows.T, self.traces - self.offset
-
-    def _dense(self, which: slice) -> Array:
-        return self.rows[which] if isinstance(self.rows, np.ndarray) else self.rows[which].toarray()
+            self.rows = _dense(self.rows) - np.outer(self.offset, identity)
+            self.traces = self.traces - self.offset
+        self.columns = self.rows.T
 
     @cached_property
     def _blocks(self) -> list[Array] | None:
-        present = abs(self.columns) @ np.ones(self.size) + (
-            0 if self.base is None else abs(self.base)
-        )
+        """For each size of block, the states of those blocks as rows; None if there is just one."""
+        present = abs(self.columns) @ np.ones(self.size)
+        if self.base is not None:
+            present += abs(self.base)
         groups = blocks(self.states, *np.divmod(np.flatnonzero(present), self.states))
+        if len(groups) == 1:
+            return None
         sizes = sorted({len(group) for group in groups})
-        return [np.array([g for g in groups if len(g) == n]) for n in sizes] if groups[1:] else None
+        return [np.array([group for group in groups if len(group) == size]) for size in sizes]
 
     def exponents(self, lam: Array) -> Array:
+        """Return the flat K = λ·G − X, without the offsets, and with the batch first."""
         flat = self.columns @ lam
         return flat.T if self.base is None else flat.T - self.base
 
-    def _states(self, lam: Array) -> Thermal:
-        return thermal(self.exponents(lam), True, self.real, self._blocks)
+    def _states(self, lam: Array) -> QuantumThermal:
+        return diagonalise(self.exponents(lam), self.real, self._blocks)
+
+    def _log_partition(self, states: QuantumThermal, lam: Array) -> Array:
+        """An eigenvalue near 0 has an error of ε‖K‖, and its Rayleigh quotient far less."""
+        log_z = states.log_z.copy()
+        bandwidths = -states.log_p.min(1)
+        for i in np.flatnonzero(abs(log_z) < FAINT_SHARE * bandwidths):
+            lowest = states.log_p[i].argmax()
+            ground = states.vectors[i, :, lowest]
+            energy = ground.conj() @ unpack(self.exponents(lam[:, i]), self.real) @ ground
+            log_z[i] = -energy.real - states.log_p[i, lowest]
+        return log_z - self.offset @ lam
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         if order == 2 and self.size * self.states**2 > MAX_NUMBERS:
@@ -79,37 +105,27 @@ class Quantum(Family):
                 f"and this has {self.size} observables on {self.states} states"
             )
         states = self._states(lam)
-        assert isinstance(states, QuantumThermal)
-        results = [states.log_z - self.offset @ lam]
-        for i in np.flatnonzero(abs(states.log_z) < -1e-5 * states.log_p.min(1)):
-            # An eigenvalue near 0 has an error of ε‖K‖, and its Rayleigh quotient far less.
-            ground = states.vectors[i, :, (lowest := states.log_p[i].argmax())]
-            energy = ground.conj() @ unpack(self.exponents(lam[:, i]), self.real) @ ground
-            results[0][i] = -energy.real - states.log_p[i, lowest] - self.offset @ lam[:, i]
-        if order:
+        results = [self._log_partition(states, lam)]
+        if order >= 1:
             results.append(self.rows @ states.flat.T + self.offset[:, None])
         if order == 2:
             scaled = np.empty((lam.shape[1], self.size, self.states**2))
-            step = max(2**18 // self.states**2, 1)
-            for part in (slice(i, i + step) for i in range(0, self.size, step)):
-                scaled[:, part] = states.scaled(self._dense(part), self.real)
+            step = max(ENTRIES_AT_ONCE // self.states**2, 1)
+            for start in range(0, self.size, step):
+                some = slice(start, start + step)
+                scaled[:, some] = states.scaled(_dense(self.rows[some]), self.real)
             results.append(np.moveaxis(scaled @ scaled.mT, 0, -1))
         return results
 
     def entropy(self, lam: Array) -> Array:
         states = self._states(lam)
-        return -(states.p * states.log_p).sum(1) + (
-            0 if self.base is None else states.flat @ self.base
-        )
+        von_neumann = -(states.p * states.log_p).sum(1)
+        return von_neumann if self.base is None else von_neumann + states.flat @ self.base
 
     def uniform_covariance(self) -> Array:
-        gram = self.rows @ self.columns / self.states
-        return (gram if isinstance(gram, np.ndarray) else gram.toarray()) - np.outer(
-            self.traces, self.traces
-        )
+        return _dense(self.rows @ self.columns / self.states) - np.outer(self.traces, self.traces)
 
     @property
     def is_pauli(self) -> bool:
-        return self.factor.space.is_binary and not any(
-            isinstance(op, Explicit) for op in self.factor.parts
-        )
+        """Are all operators sums of Pauli strings?"""
+        return self.factor.space.is_binary and self.factor.has_words

@@ -1,6 +1,6 @@
-"""Levels that hold square roots of quadratic forms, evaluated without cancellation.
+"""Energies that hold square roots of quadratic forms, evaluated without cancellation.
 
-With each root s as one more parameter the levels are linear, and form a classical family. The
+With each root s as one more parameter the energies are linear, and form a classical family. The
 chain rule then gives C = Jᵀ Σ J + Σ h·s ∇²s, where h = −⟨∂E/∂s⟩/s is regular at s = 0.
 """
 
@@ -10,12 +10,15 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
+from gibbsym.aliases import Array
 from gibbsym.exact.derivative import derivative
 from gibbsym.operators.operator import machine_number
 from gibbsym.solve.classical import Energies
-from gibbsym.solve.family import Array, Family
+from gibbsym.solve.family import Family
 from gibbsym.spectrum.energies import EnergyTable
 from gibbsym.spectrum.radicals import Squares
+
+SHORTEST = 1e-150  # stands in for a root of 0; its square is still a float
 
 
 class Root:
@@ -32,47 +35,60 @@ class Root:
         """Return s and the unit vector, which at s = 0 may be any."""
         vector = self.slopes @ lam + self.offset[:, None]
         length = np.hypot.reduce(vector)
-        null = length < 1e-150
-        vector[:, null], vector[0, null], length[null] = 0, 1e-150, 1e-150
+        null = length < SHORTEST
+        vector[:, null] = 0
+        vector[0, null] = length[null] = SHORTEST
         return length, vector / length
 
     def bend(self, unit: Array) -> Array:
-        """s ∇²s as a sum of squares, by Lagrange's identity."""
+        """Return s ∇²s as a sum of squares, by Lagrange's identity."""
         pairs = itertools.combinations(zip(self.slopes[:, :, None], unit, strict=True), 2)
         turns = np.array([a * n - b * m for (a, m), (b, n) in pairs])
         return np.einsum("pan,pbn->abn", turns, turns)
 
 
 class RadicalEnergies(Family):
+    """A factor whose energies are linear in λ and in some roots: together, its features."""
+
     def __init__(self, table: EnergyTable, symbols: Sequence[sp.Symbol]) -> None:
         self.size = len(symbols)
         self.roots = [Root(squares, symbols) for squares in table.radicands]
         slopes = np.array([[machine_number(c) for c in row] for row in table.slopes]).T
-        self.levels = Energies.merged(
-            slopes, np.log(table.counts) - [machine_number(c) for c in table.constants]
-        )
-        self.width = self.levels.width
+        log_weights = np.log(table.counts) - [machine_number(c) for c in table.constants]
+        self.energies = Energies.merged(slopes, log_weights)
+        self.width = self.energies.width
 
-    def moments(self, lam: Array, order: int) -> list[Array]:
-        k, found = self.size, [root.direction(lam) for root in self.roots]
-        features = np.vstack([lam, *(length for length, _ in found)])
-        log_z, *moments = self.levels.moments(features, order)
-        if not (order and found):
-            return [log_z, *moments]
-        # Each level is paired with its mirror image, whose weight is exp(−2|c|s) times its own.
-        weights, slopes = self.levels.weights(features)[1], np.minimum(self.levels.values[k:], 0)
+    def _pulls(self, features: Array) -> Array:
+        """−⟨∂E/∂s⟩ for each root.
+
+        Each energy with the slope c < 0 is paired with its mirror image, whose weight is
+        exp(2cs) times its own. That keeps the digits of their difference where s is small.
+        """
+        _, weights = self.energies.weights(features)
+        slopes = np.minimum(self.energies.values[self.size :], 0)
         pulls = [
             c @ (weights * np.expm1(2 * c[:, None] * s))
-            for c, s in zip(slopes, features[k:], strict=True)
+            for c, s in zip(slopes, features[self.size :], strict=True)
         ]
-        pull = np.array(pulls) / weights.sum(0)
-        gradients = np.array(
-            [root.slopes.T @ unit for root, (_, unit) in zip(self.roots, found, strict=True)]
-        )
-        results = [log_z, moments[0][:k] - (pull[:, None] * gradients).sum(0)]
-        if order == 2:
-            half = moments[1][:, :k] + np.einsum("urn,rbn->ubn", moments[1][:, k:], gradients)
-            results.append(half[:k] + np.einsum("ran,rbn->abn", gradients, half[k:]))
-            for root, (length, unit), force in zip(self.roots, found, pull, strict=True):
-                results[2] += force / length * root.bend(unit)
-        return results
+        return np.array(pulls) / weights.sum(0)
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        if not self.roots:
+            return self.energies.moments(lam, order)
+        k = self.size
+        lengths, units = zip(*(root.direction(lam) for root in self.roots), strict=True)
+        features = np.vstack([lam, *lengths])
+        log_z, *linear = self.energies.moments(features, order)
+        if order == 0:
+            return [log_z]
+        pulls = self._pulls(features)
+        gradients = np.array([r.slopes.T @ unit for r, unit in zip(self.roots, units, strict=True)])
+        means = linear[0][:k] - (pulls[:, None] * gradients).sum(0)
+        if order == 1:
+            return [log_z, means]
+        covariance = linear[1]  # Σ, of the features; J is the identity above the gradients
+        half = covariance[:, :k] + np.einsum("urn,rbn->ubn", covariance[:, k:], gradients)
+        correlation = half[:k] + np.einsum("ran,rbn->abn", gradients, half[k:])
+        for root, length, unit, pull in zip(self.roots, lengths, units, pulls, strict=True):
+            correlation += pull / length * root.bend(unit)
+        return [log_z, means, correlation]

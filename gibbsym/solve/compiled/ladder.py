@@ -1,50 +1,69 @@
 """Many Boltzmann factors from few exponentials.
 
-Levels mostly differ by a handful of steps, so each weight is an earlier one times or over the
+Energies mostly differ by a handful of steps, so each weight is an earlier one times or over the
 exponential of a step. A product costs a tenth of an exponential.
 """
 
 import itertools
 from collections import defaultdict
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gibbsym.solve.family import Array
+from gibbsym.aliases import Array
+from gibbsym.solve.family import TINY
 
-Pair = tuple[int, int]
+SAME_STEP_DIGITS = 14  # differences that agree this far differ by rounding alone
+MAX_CANDIDATES = 50  # of the commonest steps, among which each next one is chosen
+
+Pair: TypeAlias = tuple[int, int]  # an energy, and the one that lies a step below it
 
 
-def ladder(values: Array) -> tuple[list[Array], list[tuple[int, int, int, bool]]]:
-    """Return steps, and for each level but the first (level, earlier level, step, is it added?)."""
-    points, links = values.T, defaultdict(list)
-    rounded = np.round(
-        (points[:, None] - points) / np.maximum(abs(points).max(0), 1e-300), 14
-    ).tolist()
-    for i, j in itertools.combinations(range(len(points)), 2):
-        up, down = tuple(rounded[i][j]), tuple(rounded[j][i])
-        links[max(up, down)].append((i, j) if up > down else (j, i))
-    groups, neighbours = list(range(len(points))), defaultdict(list)
-    steps: list[Any] = []
-    candidates = sorted(links.values(), key=len, reverse=True)
-    while len(set(groups)) > 1:
+class Rung(NamedTuple):
+    """Says that an energy is an earlier one, plus or minus a step."""
+
+    energy: int
+    source: int
+    step: int
+    is_up: bool
+
+
+def ladder(values: Array) -> tuple[list[Array], list[Rung]]:
+    """Return few steps, and rungs that reach every column of `values` from the first."""
+    energies = values.T
+    candidates = _pairs_by_step(energies)
+    groups = list(range(len(energies)))  # energies that the steps so far connect share a label
+    steps: list[Array] = []
+    rungs_from: dict[int, list[Rung]] = defaultdict(list)
+    while len(set(groups)) > 1:  # greedily, take the step that joins the most groups
         candidates = [
             pairs for pairs in candidates if any(groups[i] != groups[j] for i, j in pairs)
         ]
-        groups, used = max(
-            (_joined(groups, pairs) for pairs in candidates[:50]), key=lambda j: len(j[1])
-        )
-        for i, j in used:
-            neighbours[j].append((i, len(steps), True))
-            neighbours[i].append((j, len(steps), False))
-        steps.append(points[used[0][0]] - points[used[0][1]])
+        options = (_joined(groups, pairs) for pairs in candidates[:MAX_CANDIDATES])
+        groups, used = max(options, key=lambda option: len(option[1]))
+        for upper, lower in used:
+            rungs_from[lower].append(Rung(upper, lower, len(steps), is_up=True))
+            rungs_from[upper].append(Rung(lower, upper, len(steps), is_up=False))
+        upper, lower = used[0]
+        steps.append(energies[upper] - energies[lower])
     plan, reached = [], [0]
-    for source in reached:
-        for level, step, added in neighbours[source]:
-            if level not in reached:
-                reached.append(level)
-                plan.append((level, source, step, added))
+    for source in reached:  # breadth first: the list grows as it is read
+        for rung in rungs_from[source]:
+            if rung.energy not in reached:
+                reached.append(rung.energy)
+                plan.append(rung)
     return steps, plan
+
+
+def _pairs_by_step(energies: Array) -> list[list[Pair]]:
+    """Group all pairs of energies by their difference, the commonest first."""
+    scales = np.maximum(abs(energies).max(0), TINY)
+    differences = np.round((energies[:, None] - energies) / scales, SAME_STEP_DIGITS).tolist()
+    pairs = defaultdict(list)
+    for i, j in itertools.combinations(range(len(energies)), 2):
+        upper, lower = (i, j) if differences[i][j] > differences[j][i] else (j, i)
+        pairs[tuple(differences[upper][lower])].append((upper, lower))
+    return sorted(pairs.values(), key=len, reverse=True)
 
 
 def _joined(groups: list[int], pairs: list[Pair]) -> tuple[list[int], list[Pair]]:
@@ -58,7 +77,8 @@ def _joined(groups: list[int], pairs: list[Pair]) -> tuple[list[int], list[Pair]
         return group
 
     for i, j in pairs:
-        if (a := find(groups[i])) != (b := find(groups[j])):
+        a, b = find(groups[i]), find(groups[j])
+        if a != b:
             parent[a] = b
             used.append((i, j))
     return [find(group) for group in groups], used

@@ -1,4 +1,4 @@
-"""The quick route for closed forms: straight-line code from the levels, which checks itself.
+"""The quick route for closed forms: straight-line code from the energies, which checks itself.
 
 The code takes no care over overflow or cancellation. It returns a margin instead, and the points
 at which that is not positive are done again by the careful families.
@@ -6,173 +6,248 @@ at which that is not positive are done again by the careful families.
 
 import itertools
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gibbsym.aliases import Array
 from gibbsym.solve.classical import CANCELLATION, FAINT, Energies
 from gibbsym.solve.compiled.ladder import ladder
-from gibbsym.solve.compiled.tape import Program, Tape, Value, dot
-from gibbsym.solve.family import Array, Product
-from gibbsym.solve.radicals import RadicalEnergies
+from gibbsym.solve.compiled.program import Program
+from gibbsym.solve.compiled.tape import Operand, Operation, Tape, dot
+from gibbsym.solve.family import TINY, Family, Product, Rows
+from gibbsym.solve.radicals import RadicalEnergies, Root
 
-MAX_LEVELS = 200
-MAX_EXPONENT = 600
-SMALL_ROOT = 1e-4
-BLOCK = 2**16
+MAX_ENERGIES = 200  # past these two, the careful families' matrix products are quicker
+MAX_FEATURES = 16
+MAX_EXPONENT, MAX_LOG_WEIGHT = 600, 50  # together well below ln of the largest double, 709
+SMALL_ROOT = 1e-4  # dividing by a smaller splitting loses too many digits
+BLOCK = 2**16  # points whose margins are checked together
+
+Index: TypeAlias = tuple[int, ...]  # () for ln Z, (a,) for gₐ and (a, b) for an entry of C
+
+
+class _Factor(NamedTuple):
+    """Energies that are linear in some features: first the factor's λ, then its roots."""
+
+    energies: Energies
+    roots: list[Root]
+    columns: list[int]
+
+    @property
+    def largest_safe(self) -> float:
+        """Up to this |λ|, no weight leaves the range of a double."""
+        spans, k = np.ptp(self.energies.values, axis=1), len(self.columns)
+        root_slopes = [np.linalg.norm(abs(root.slopes).sum(1)) for root in self.roots]
+        root_offsets = [np.linalg.norm(root.offset) for root in self.roots]
+        slope = spans[:k].sum() + spans[k:] @ root_slopes
+        return (MAX_EXPONENT - spans[k:] @ root_offsets) / max(slope, TINY)
+
+
+def _compilable(family: Family, columns: list[int]) -> _Factor | None:
+    """The factor, if it is a short list of energies."""
+    if isinstance(family, RadicalEnergies):
+        energies, roots = family.energies, family.roots
+    elif isinstance(family, Energies):
+        energies, roots = family, []
+    else:
+        return None
+    is_short = 1 < len(energies.log_weights) <= MAX_ENERGIES and energies.size <= MAX_FEATURES
+    if is_short and abs(energies.log_weights).max() < MAX_LOG_WEIGHT:
+        return _Factor(energies, roots, columns)
+    return None
 
 
 class Compiled:
+    """Evaluates a product of factors by generated code where it can, and carefully elsewhere."""
+
     def __init__(self, family: Product) -> None:
         self.family, self.size = family, family.size
-        self.parts: list[Any] = [
-            (getattr(f, "levels", f), getattr(f, "roots", []), c) for f, c in family.parts
-        ]
-        self.applies = self.size > 0 and all(
-            isinstance(f, Energies | RadicalEnergies) and 1 < len(levels.log_weights) <= MAX_LEVELS
-            and levels.size <= 16 and abs(levels.log_weights).max() < 50
-            for (f, _), (levels, _, _) in zip(family.parts, self.parts, strict=True)
-        )  # fmt: skip
-        self.largest = min(map(_largest_safe, self.parts)) if self.applies else 0.0
-        self._program = cache(self._record)
+        self._factors = [f for part in family.parts if (f := _compilable(*part)) is not None]
+        self._applies = self.size > 0 and len(self._factors) == len(family.parts)
+        self._largest = min(f.largest_safe for f in self._factors) if self._applies else 0.0
+        #: By order, the numbers in ln Z, g and C together, which are laid out one after another.
+        self._lengths = (1, 1 + self.size, 1 + self.size + self.size**2)
+        self._programs: dict[int, tuple[Program, Array]] = {}
 
-    def _record(self, order: int) -> tuple[Program, Array]:
-        """Return the program, and its outputs' places among 1 + k + k². The last is the margin."""
-        tape, k = Tape(self.size), self.size
-        totals: dict[int, Any] = {0: self.family.constant}
-        margins: list[Any] = []
-        for levels, roots, columns in self.parts:
-            found = _factor(tape, levels, roots, [tape.inputs[i] for i in columns], order, margins)
-            for index, value in found.items():
-                own = [columns[i] for i in index]
-                place = (
-                    0 if not own else 1 + own[0] if len(own) == 1 else 1 + k + own[0] * k + own[1]
-                )
+    def _place(self, index: Index) -> int:
+        """Where an entry stands in that layout."""
+        match index:
+            case (a,):
+                return 1 + a
+            case (a, b):
+                return 1 + self.size + a * self.size + b
+        return 0
+
+    def _program(self, order: int) -> tuple[Program, Array]:
+        """Return the program and the places of its outputs. A last output is the margin."""
+        if order in self._programs:
+            return self._programs[order]
+        tape = Tape(self.size)
+        totals: dict[int, Operand] = {0: self.family.constant}
+        margins: list[Operand] = []
+        for factor in self._factors:
+            recording = _Recording(tape, factor, order)
+            margins += recording.margins
+            for index, value in recording.results.items():
+                place = self._place(tuple(factor.columns[i] for i in index))
                 totals[place] = totals.get(place, 0.0) + value
         margin = totals[0] * totals[0] - FAINT**2
         for other in margins:
-            margin = margin.apply("minimum", other)
-        totals = {place: value for place, value in totals.items() if value != 0}
-        return Program(tape, [*totals.values(), margin]), np.array(list(totals))
+            margin = tape.record(Operation.MINIMUM, margin, other)
+        outputs = {place: value for place, value in totals.items() if value != 0}
+        self._programs[order] = Program(tape, [*outputs.values(), margin]), np.array(list(outputs))
+        return self._programs[order]
 
     def _split(self, rows: Array, order: int) -> list[Array]:
         k = self.size
-        parts = [rows[0], rows[1 : 1 + k]]
-        return (
-            [*parts, rows[1 + k :].reshape((k, k, *rows.shape[1:]))]
-            if order == 2
-            else parts[: order + 1]
-        )
+        if order < 2:
+            return [rows[0], rows[1:]][: order + 1]
+        return [rows[0], rows[1 : 1 + k], rows[1 + k :].reshape((k, k, *rows.shape[1:]))]
+
+    def _carefully(self, points: Rows, order: int) -> list[Array]:
+        with np.errstate(all="ignore"):
+            return self.family.moments(points, order)
 
     def one_point(self, point: Sequence[float], order: int) -> list[Array]:
-        if self.applies and max(map(abs, point)) < self.largest:
+        """Return ln Z, g and C up to the order, at one λ."""
+        if self._applies and max(map(abs, point)) < self._largest:
             program, places = self._program(order)
             try:
                 *values, margin = program.on_floats(*point)
             except ZeroDivisionError:
                 margin = 0
             if margin > 0:
-                rows = np.zeros((1, 1 + self.size, 1 + self.size + self.size**2)[order])
+                rows = np.zeros(self._lengths[order])
                 rows[places] = values
                 return self._split(rows, order)
-        return [x[..., 0] for x in self.many_points(np.array(point, float)[:, None], order, False)]
+        return [x[..., 0] for x in self._carefully(np.array(point, float)[:, None], order)]
 
-    def many_points(self, points: Any, order: int, quickly: bool = True) -> list[Array]:
-        """`points` is a list of one row for each parameter."""
+    def many_points(self, points: Sequence[Array], order: int) -> list[Array]:
+        """Return the same with the batch last. `points` has one row for each parameter."""
+        if not self._applies:
+            return self._carefully(points, order)
+        count = len(points[0])
+        rows = np.zeros((self._lengths[order], count))
         with np.errstate(all="ignore"):
-            if not (self.applies and quickly):
-                return self.family.moments(points, order)
-            count, (program, places) = len(points[0]), self._program(order)
-            rows = np.zeros((sum(self.size**rank for rank in range(order + 1)), count))
             for start in range(0, count, BLOCK):
-                block = rows[:, start : start + BLOCK]
-                inputs = [x[start : start + BLOCK] for x in points]
-                margin = np.empty(block.shape[1])
-                program.on_rows(inputs, [*(block[i] for i in places), margin])
-                for x in inputs:
-                    if not max(x.max(), -x.min()) < self.largest:
-                        margin[~(abs(x) < self.largest)] = 0
-                if len(doubtful := np.flatnonzero(~(margin > 0))):
-                    found = self.family.moments([x[doubtful] for x in inputs], order)
-                    redone = np.vstack([x.reshape(-1, len(doubtful)) for x in found])
-                    block[places[:, None], doubtful] = redone[places]
+                some = slice(start, start + BLOCK)
+                self._fill(rows[:, some], [x[some] for x in points], order)
         return self._split(rows, order)
 
+    def _fill(self, rows: Array, inputs: list[Array], order: int) -> None:
+        program, places = self._program(order)
+        margin = np.empty(rows.shape[1])
+        program.on_rows(inputs, [*(rows[i] for i in places), margin])
+        # Each test is negated, so that NaN fails it.
+        for x in inputs:
+            if not max(x.max(), -x.min()) < self._largest:
+                margin[~(abs(x) < self._largest)] = 0
+        doubtful = np.flatnonzero(~(margin > 0))
+        if len(doubtful):
+            found = self.family.moments([x[doubtful] for x in inputs], order)
+            redone = np.vstack([x.reshape(-1, len(doubtful)) for x in found])
+            rows[places[:, None], doubtful] = redone[places]
 
-def _largest_safe(part: tuple[Energies, list[Any], list[int]]) -> float:
-    """Up to this |λ|, no weight leaves the range of a double."""
-    levels, roots, columns = part
-    spans, k = np.ptp(levels.values, axis=1), len(columns)
-    slope = spans[:k].sum() + spans[k:] @ [np.linalg.norm(abs(r.slopes).sum(1)) for r in roots]
-    return (MAX_EXPONENT - spans[k:] @ [np.linalg.norm(r.offset) for r in roots]) / max(
-        slope, 1e-300
-    )
 
+class _Recording:
+    """Puts the moments of one factor on a tape, by the chain rule of `solve.radicals`.
 
-def _factor(
-    tape: Tape, levels: Energies, roots: list[Any], lam: list[Value], order: int, margins: list[Any]
-) -> dict[tuple[int, ...], Any]:
-    k, values = len(lam), levels.values
-    vectors = [
-        [dot(row, lam) + y for row, y in zip(r.slopes.tolist(), r.offset.tolist(), strict=True)]
-        for r in roots
-    ]
-    features = lam + [dot(vector, vector).apply("sqrt") for vector in vectors]
-    steps, plan = ladder(values)
-    factors = [dot((-step).tolist(), features).apply("exp") for step in steps]
-    weights: list[Any] = [1.0] * values.shape[1]
-    for level, source, step, added in plan:
-        weights[level] = (
-            weights[source] * factors[step] if added else weights[source] / factors[step]
-        )
-    active = np.flatnonzero(values.any(1)).tolist()
-    indices = [
-        i for n in range(order + 1) for i in itertools.combinations_with_replacement(active, n)
-    ]
-    powers = np.array([values[list(index)].prod(0) for index in indices]) * np.exp(
-        levels.log_weights.T
-    )
-    distinct, which = np.unique(powers, axis=0, return_inverse=True)
-    sums = tape.combine(distinct, weights)
-    total = sums[which[0]]
-    results: dict[tuple[int, ...], Any] = {
-        (): total.apply("log") - dot((values[:, 0] + levels.offset).tolist(), features)
-    }
-    raw = {
-        index: sums[row] * (1 / total) if row != which[0] else 1.0
-        for index, row in zip(indices, which, strict=True)
-    }
-    if not order:
-        return results
-    # For each λ, the features that it moves and how fast.
-    chain: list[dict[int, Any]] = [{a: 1.0} if a in active else {} for a in range(k)]
-    for u, (root, vector) in enumerate(zip(roots, vectors, strict=True), k):
-        margins.append(features[u] - SMALL_ROOT / abs(values[u][values[u] != 0]).min())
-        for a, column in enumerate(root.slopes.T.tolist()):
-            chain[a][u] = dot(column, vector) * (1 / features[u])
-    for a in range(k):
-        results[(a,)] = sum(raw[(u,)] * rate for u, rate in chain[a].items()) + float(
-            levels.offset[a]
-        )
-    if order == 1:
-        return results
-    spread = {pair: raw[pair] - raw[pair[:1]] * raw[pair[1:]] for pair in indices if len(pair) == 2}
-    bends, scale = [], sum(raw[u, u] for u in active if u < k)
-    for u, root in enumerate(roots, k):
-        form, softness = root.slopes.T @ root.slopes, raw[(u,)] * (1 / features[u])
-        spread[u, u] += softness
-        bends.append((-form, softness))
-        scale += (raw[u, u] - softness) * float(form.trace())
-    for a in range(k):
-        half = {
-            v: sum(spread[min(u, v), max(u, v)] * rate for u, rate in chain[a].items())
-            for v in active
+    a and b count the factor's λ, and u and v its features.
+    """
+
+    def __init__(self, tape: Tape, factor: _Factor, order: int) -> None:
+        self.tape, self.energies = tape, factor.energies
+        self.results: dict[Index, Operand] = {}
+        self.margins: list[Operand] = []
+        lam: list[Operand] = [tape.inputs[column] for column in factor.columns]
+        self.count = len(lam)
+        self.roots = dict(enumerate(factor.roots, self.count))
+        #: Each root is the length of a vector that is linear in λ.
+        self.vectors = {u: _linear_forms(root, lam) for u, root in self.roots.items()}
+        lengths = [tape.record(Operation.SQRT, dot(x, x)) for x in self.vectors.values()]
+        self.features: list[Operand] = [*lam, *lengths]
+        self.active: list[int] = np.flatnonzero(self.energies.values.any(1)).tolist()
+        averages = self._record_log_partition(order)
+        if order >= 1:
+            rates = self._record_means(averages)
+        if order == 2:
+            self._record_correlation(averages, rates)
+
+    def _weights(self) -> list[Operand]:
+        """The Boltzmann factor of each energy, relative to that of the first."""
+        steps, rungs = ladder(self.energies.values)
+        exponents = (dot((-step).tolist(), self.features) for step in steps)
+        factors = [self.tape.record(Operation.EXP, exponent) for exponent in exponents]
+        weights: list[Operand] = [1.0] * self.energies.values.shape[1]
+        for rung in rungs:
+            earlier, factor = weights[rung.source], factors[rung.step]
+            weights[rung.energy] = earlier * factor if rung.is_up else earlier / factor
+        return weights
+
+    def _record_log_partition(self, order: int) -> dict[Index, Operand]:
+        """Return the averages of the products of up to `order` slopes ∂E/∂u."""
+        values = self.energies.values
+        indices = [
+            index
+            for length in range(order + 1)
+            for index in itertools.combinations_with_replacement(self.active, length)
+        ]
+        products = np.array([values[list(index)].prod(0) for index in indices])
+        table = products * np.exp(self.energies.log_weights.T)
+        distinct, row_of = np.unique(table, axis=0, return_inverse=True)
+        sums = self.tape.combine(distinct, self._weights())
+        total = sums[row_of[0]]
+        first_energy = dot((values[:, 0] + self.energies.offset).tolist(), self.features)
+        self.results[()] = self.tape.record(Operation.LOG, total) - first_energy
+        return {
+            index: 1.0 if row == row_of[0] else sums[row] * (1 / total)
+            for index, row in zip(indices, row_of, strict=True)
         }
-        for b in range(a, k):
-            entry = sum(half[v] * rate for v, rate in chain[b].items())
-            results[a, b] = results[b, a] = dot(
-                [1, *(float(q[a, b]) for q, _ in bends)], [entry, *(h for _, h in bends)]
-            )
-    margins.append(sum(results[a, a] for a in range(k)) - scale * CANCELLATION)
-    return results
+
+    def _record_means(self, averages: dict[Index, Operand]) -> list[dict[int, Operand]]:
+        """Return ∂u/∂λₐ for each a, and each feature that it moves."""
+        rates: list[dict[int, Operand]] = [
+            {a: 1.0} if a in self.active else {} for a in range(self.count)
+        ]
+        for u, root in self.roots.items():
+            slopes = self.energies.values[u]
+            self.margins.append(self.features[u] - SMALL_ROOT / abs(slopes[slopes != 0]).min())
+            for a, column in enumerate(root.slopes.T.tolist()):
+                rates[a][u] = dot(column, self.vectors[u]) * (1 / self.features[u])
+        for a, own in enumerate(rates):
+            mean = sum(averages[(u,)] * rate for u, rate in own.items())
+            self.results[(a,)] = mean + float(self.energies.offset[a])
+        return rates
+
+    def _record_correlation(
+        self, averages: dict[Index, Operand], rates: list[dict[int, Operand]]
+    ) -> None:
+        covariance = {
+            (u, v): averages[u, v] - averages[(u,)] * averages[(v,)]
+            for u, v in itertools.combinations_with_replacement(self.active, 2)
+        }
+        scale = sum(averages[u, u] for u in self.active if u < self.count)  # of what is subtracted
+        # A root s with s² = λ·Qλ + … has ∇²s = (Q − ∇s∇s)/s, and adds −⟨∂E/∂s⟩ ∇²s to C.
+        forms, softnesses = [], []
+        for u, root in self.roots.items():
+            forms.append(root.slopes.T @ root.slopes)
+            softnesses.append(averages[(u,)] * (1 / self.features[u]))
+            covariance[u, u] += softnesses[-1]
+            scale += (averages[u, u] - softnesses[-1]) * float(forms[-1].trace())
+        for a in range(self.count):
+            with_feature = {
+                v: sum(covariance[min(u, v), max(u, v)] * rate for u, rate in rates[a].items())
+                for v in self.active
+            }
+            for b in range(a, self.count):
+                entry = sum(with_feature[v] * rate for v, rate in rates[b].items())
+                bends = [-float(form[a, b]) for form in forms]
+                self.results[a, b] = self.results[b, a] = dot([1, *bends], [entry, *softnesses])
+        trace = sum(self.results[a, a] for a in range(self.count))
+        self.margins.append(trace - scale * CANCELLATION)
+
+
+def _linear_forms(root: Root, lam: list[Operand]) -> list[Operand]:
+    pairs = zip(root.slopes.tolist(), root.offset.tolist(), strict=True)
+    return [dot(slopes, lam) + offset for slopes, offset in pairs]
