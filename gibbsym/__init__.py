@@ -9,13 +9,13 @@ log(2*cosh(lambda_1))
 
 import ast as _ast
 from importlib import import_module as _import_module
-from pathlib import Path as _Path
 
 __version__ = "0.1.0"
 
 # The public names are listed once, in __init__.pyi, where type checkers and editors see them.
 # Each is imported on first use, so that `import gibbsym` and `gibbsym --help` are instant.
-_STUB = _ast.parse(_Path(__file__).with_suffix(".pyi").read_bytes())
+with open(__file__ + "i", "rb") as _file:
+    _STUB = _ast.parse(_file.read())
 _HOMES = {
     alias.name: statement.module
     for statement in _STUB.body

@@ -1,6 +1,8 @@
 import json
+import math
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import mpmath
@@ -88,12 +90,33 @@ def test_the_three_inference_commands(tmp_path):
         ("derive nowhere.toml", "nowhere.toml: the file cannot be read"),
         ("derive dimer.toml --show entropie", "did you mean 'entropy'"),
         ("derive dimer.toml --at K=1", "unknown symbol 'K'"),
-        ("derive qubit.toml --fit 1,1,1", "no state"),
+        ("derive qubit.toml --fit 1,1,1", "no state has these means"),
         ("estimate wolf.toml bell.json", "2 qubits"),
-        ("estimate wolf.toml wolf.csv --alpha -1", "positive"),
+        ("estimate wolf.toml wolf.csv --alpha -1", "α must be a positive number"),
         ("paper --section Z", "no section Z"),
     ],
 )
 def test_errors_are_one_line(line, message):
     output = run(line, code=2)
     assert message in output and output.count("\n") == 1
+
+
+def test_exact_numbers_may_be_long(tmp_path):
+    (path := tmp_path / "m.toml").write_text(
+        'lagrange = "x"\nlog_partition = "factorial(2000)*x^2"'
+    )
+    found = run("derive --show log_partition --json", path)["log_partition"]
+    assert Decimal(found.removesuffix("*x**2")) == math.factorial(2000)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("data.where = 3", "[data] where: expected a table"),
+        ("data.variables = 3", "variables is a list of names"),
+        ("data.register = 'a'", "register a number"),
+    ],
+)
+def test_data_options_of_the_wrong_kind_are_named(entry, message, tmp_path):
+    (path := tmp_path / "m.toml").write_text(f"observables.z = 'Z'\n{entry}")
+    assert message in run("estimate", path, EXAMPLES / "wolf.csv", code=2)

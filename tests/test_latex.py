@@ -171,3 +171,12 @@ def test_pdflatex_has_a_time_limit(tmp_path, monkeypatch):
     document.add(r"\def\again{\again}\again")
     with pytest.raises(gs.GibbsymError, match="pdflatex was stopped"):
         document.write()
+
+
+@pytest.mark.parametrize(
+    ("curve", "span", "message"),
+    [(sp.I * x, (0, 1), "is complex"), (x, (0, sp.oo), "two finite"), (x, 1, "two finite")],
+)
+def test_what_cannot_be_drawn_is_named(curve, span, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        gs.plot.curves({"f": curve}, x, span)

@@ -67,10 +67,10 @@ def test_references(model, reference):
         ('system.qubits = 1\nobservables.a = "q[1].z"', "out of range"),
         ('system.qubits = 1\nobservables.a = "q[0].plus"', "not Hermitian"),
         ('system.qubits = 1\nobservables.a = "J * Z[0]"', "unknown name 'J'"),
-        ("format = 2", "upgrade"),
+        ("format = 2", "reads format 1"),
         ("title = ", "not valid TOML"),
         ('observables.a = "9^9^9^9"', "too large"),
-        ('observables.a = "[i for i in range(10^9)]"', "limited"),
+        ('observables.a = "[i for i in range(10^9)]"', "a range is limited"),
     ],
 )
 def test_mistakes_are_named(model, text, message):

@@ -32,6 +32,7 @@ from gibbsym.operators.operator import Operator
 from gibbsym.proof.verify import as_order, as_side
 from gibbsym.tex import names
 from gibbsym.tex.read.manuscript import Equation, read_sides
+from gibbsym.tex.write.printer import plain_text
 
 #: What `verify` takes as one side.
 Side: TypeAlias = "ArrayLike | sp.MatrixBase | Operator | Level"
@@ -74,8 +75,10 @@ def _ranges_in_words(sides: sp.Tuple, intervals: Intervals | None) -> str:
         low, high = domain.intervals.get(x, own)
         if (low, high) == (-sp.oo, sp.oo):
             free.append(str(x))
+        elif high is sp.oo:
+            bounded.append(f"{x} > {plain_text(low)}")
         else:
-            bounded.append(f"{x} > {low}" if high is sp.oo else f"{low} < {x} < {high}")
+            bounded.append(f"{plain_text(low)} < {x} < {plain_text(high)}")
     if free:
         bounded.append(f"any {', '.join(free)}")
     return names.spelt_out(", ".join(bounded) or "no free symbols")

@@ -9,7 +9,7 @@ Examples
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,14 +103,17 @@ def curves(
     labelled = {str(label): exact(expr) for label, expr in exprs.items()}
     if free := [x for x in symbols_of(*labelled.values()) if x != symbol]:
         raise GibbsymError(f"a plot needs a value for {free}")
-    ends = [exact(end) for end in span] if np.ndim(span) == 1 else []
+    ends = [exact(end) for end in span] if isinstance(span, Iterable) else []
     if len(ends) != 2 or not all(end.is_number and end.is_real for end in ends):
         raise GibbsymError(f"the span of a plot is two finite numbers, got {span!r}")
 
     figure, axes = _new_figure(_HEIGHT)
     grid = np.linspace(float(ends[0]), float(ends[1]), _POINTS)
     for (label, expr), style in zip(labelled.items(), itertools.cycle(_LINE_STYLES)):
-        axes.plot(grid, lambdify(symbol, expr)(grid), style, label=_math(label))
+        values = lambdify(symbol, expr)(grid)
+        if np.any(abs(np.imag(values)) > 0):
+            raise GibbsymError(f"the curve {label} is complex; plot its real or imaginary part")
+        axes.plot(grid, np.real(values), style, label=_math(label))
     axes.set(xlabel=_math(names.symbol(symbol.name)), yscale="log" if logarithmic else "linear")
     if len(labelled) > 1:
         axes.legend(frameon=False)

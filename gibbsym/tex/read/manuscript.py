@@ -232,6 +232,8 @@ class Manuscript:
     """
 
     def __init__(self, path: str | PathLike[str], symbols: Declarations) -> None:
+        if not isinstance(path, str | PathLike):
+            raise GibbsymError(f"expected the path of a .tex file, got {type(path).__name__}")
         try:
             # Only the math is read, so prose in an older encoding does no harm.
             text = Path(path).read_text("utf-8-sig", "replace")
