@@ -70,3 +70,9 @@ def test_one_eigenvalue_in_two_forms():
     sigma = sp.diag(sp.log(6), sp.log(2) + sp.log(3))
     assert gs.verify(gs.canonical_correlation(X, X, sigma), 1)
     assert gs.Level([X]).complement(sigma) == gs.Level([Y, Z])
+
+
+def test_eigenvalues_that_agree_only_on_the_domain():
+    t = sp.Symbol("t", real=True)
+    found = gs.canonical_correlation(X, X, sp.diag(1 + abs(t), 1 + t), domain={t: (0, 1)})
+    assert gs.verify(found, 1, {t: (0, 1)})

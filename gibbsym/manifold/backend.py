@@ -29,7 +29,7 @@ class Backend(DropsCaches, ABC):
 
     observables: dict[str, Operator]  # empty if there are no operators
     labels: list[str]  # what tables call them
-    domain: Domain
+    domain = Domain()  # where ln Z is finite; for operators, everywhere
 
     @property
     @abstractmethod

@@ -48,28 +48,29 @@ def eigenvalues(op: Operator) -> Counter[sp.Expr]:
     return found
 
 
-def distinct_eigenvalues(op: Operator) -> Counter[sp.Expr]:
-    """Return eigenvalues that are proved to differ, so that their differences can divide.
+def distinct_eigenvalues(op: Operator, domain: Domain) -> Counter[sp.Expr]:
+    """Return each eigenvalue in one form only, so that their differences can divide.
 
-    Disjoint balls at one point show that two forms differ. All others must be proved equal.
+    Disjoint balls at one point show that two forms differ, and forms are merged only by a proof.
+    Forms that are not real at that point stay apart unless there is such a proof.
     """
     listed = eigenvalues(op)
     if all(value.is_Rational for value in listed):
         return listed
-    balls = _at_a_generic_point(list(listed))
+    balls = _at_a_generic_point(list(listed), domain)
     merged: Counter[sp.Expr] = Counter()
     for value, count in listed.items():
         close = [other for other in merged if balls[value].overlaps(balls[other])]
-        same = next((other for other in close if is_zero(value - other)), value)
+        same = next((other for other in close if is_zero(value - other, domain)), value)
         if same == value and balls[value].is_finite():
             _require_rational_gaps(value, [x for x in close if balls[x].is_finite()])
         merged[same] += count
     return merged
 
 
-def _at_a_generic_point(values: list[sp.Expr]) -> dict[sp.Expr, arb]:
+def _at_a_generic_point(values: list[sp.Expr], domain: Domain) -> dict[sp.Expr, arb]:
     """A ball for each value. Where it is not real, the ball is one that overlaps all others."""
-    point = next(Domain().generic_points(symbols_of(*values), 1))
+    point = next(domain.generic_points(symbols_of(*values), 1))
     balls = dict.fromkeys(values, arb.nan())
     with working_precision(SEPARATION_BITS):
         enclose = Enclosure({symbol: Enclosure()(x) for symbol, x in point.items()})
@@ -103,7 +104,7 @@ def populations(state: Operator) -> list[tuple[sp.Expr, int]]:
 
 def projectors(op: Operator, domain: Domain) -> dict[sp.Expr, sp.Matrix]:
     """Return the projector for each eigenvalue p, which is Π (op − q)/(p − q) over the others."""
-    values, matrix = distinct_eigenvalues(op), op.matrix()
+    values, matrix = distinct_eigenvalues(op, domain), op.matrix()
     one = sp.eye(matrix.rows)
     found = {}
     for p in values:
@@ -130,7 +131,7 @@ def exact_logarithm(state: Operator) -> Operator:
     if state.is_diagonal:
         entries = {place: _log(value / total) for place, value in state.entries().items()}
     else:
-        values = [value / total for value in distinct_eigenvalues(state)]
+        values = [value / total for value in distinct_eigenvalues(state, Domain())]
         entries = _interpolated_logarithm(state.matrix() / total, values)
     rows, columns = np.array(list(entries), int).reshape(-1, 2).T
     return Explicit(state.space, rows, columns, np.array(list(entries.values()), object))

@@ -45,7 +45,6 @@ class OperatorBackend(Backend):
             )
         self.observables = dict(zip(named, operators, strict=True))
         self.labels = _pauli_labels(observables) or list(named)
-        self.domain = Domain()
         self._model = Model(space, operators, reference.exponent_on(space))
         self._reference, self._chosen_lagrange = reference, lagrange
         if lagrange is not None and len(lagrange) != len(named):

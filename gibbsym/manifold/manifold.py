@@ -88,7 +88,13 @@ class GibbsManifold(Manifold):
         return cls(LogPartitionBackend(exact(expr), symbols, Domain(domain)))
 
     def has_reference_of(self, other: "GibbsManifold") -> bool:
-        """Is the reference state the same as that of the `other` manifold?"""
+        """Say whether two manifolds have the same reference state σ.
+
+        Parameters
+        ----------
+        other : GibbsManifold
+            A manifold on the same system.
+        """
         own, theirs = self.model.base, other.model.base
         if own is theirs:
             return True

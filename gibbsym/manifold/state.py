@@ -58,12 +58,13 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
     array([2.        , 3.08616127])
     """
 
+    digits: int | None = None
+    domain = Domain()  # of the symbols in λ, which only an exact state has
+
     def __init__(self, manifold: Manifold, points: Array) -> None:
         self.manifold = manifold
         self.points = points  # λ as it was given, with the parameters along the last axis
         self.shape: tuple[int, ...] = points.shape[:-1]
-        self.digits: int | None = None
-        self.domain = Domain()  # of the symbols in λ
 
     @abstractmethod
     def _evaluate(self, quantity: Quantity) -> Value:
@@ -178,7 +179,13 @@ class LimitState(FloatState):
         return LimitPoint(self.manifold._backend, self.points)
 
     def express(self, expr: sp.Basic) -> Array:
-        """Return the limit of a closed form in λ."""
+        """Return the limit of a closed form as the one λ becomes infinite.
+
+        Parameters
+        ----------
+        expr : sympy.Expr or sympy.Matrix
+            A function of the manifold's λ.
+        """
         values = dict(zip(self.manifold.lagrange, map(exact, self.points), strict=True))
         symbol = self.manifold.lagrange[int(np.isinf(self.points).argmax())]
         end = values.pop(symbol)
@@ -246,5 +253,11 @@ class ExactState(GibbsState[sp.Basic]):
         return sp.ImmutableMatrix(rows, columns, list(value.flat))
 
     def express(self, expr: sp.Basic) -> sp.Basic:
-        """Return an expression or matrix in the manifold's λ, at this state and tidied."""
+        """Return a closed form at this state, tidied.
+
+        Parameters
+        ----------
+        expr : sympy.Expr or sympy.Matrix
+            A function of the manifold's λ.
+        """
         return self._point.express(_formula(expr))

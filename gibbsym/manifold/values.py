@@ -13,23 +13,14 @@ from gibbsym.manifold.backend import Backend
 
 #: Values in the order of the observables, along the last axis; or in a dict by name or by λ.
 Values: TypeAlias = "ArrayLike | Mapping[str, ArrayLike] | Mapping[sp.Symbol, ArrayLike]"
+_MACHINE_NUMBERS = {float, int, np.float64, np.float32, np.int64, np.int32}
 
 
 def _in_order(backend: Backend, values: object) -> Array:
     """Return an array whose last axis runs over the observables."""
-    if isinstance(values, sp.MatrixBase):
-        values = list(values) if 1 in values.shape else values.tolist()
-    try:
-        if isinstance(values, Mapping):
-            columns = [np.array(values[key], object) for key in _keys(backend, values)]
-            array = np.stack(np.broadcast_arrays(*columns), -1) if columns else np.zeros(0)
-        else:
-            array = values if isinstance(values, np.ndarray) else np.array(values, object)
-    except GibbsymError:
-        raise
-    except ValueError as error:
-        raise GibbsymError(f"expected values that form a regular array ({error})") from None
-    array = np.atleast_1d(array)
+    array = values if isinstance(values, np.ndarray) else _as_array(backend, values)
+    if array.ndim == 0:
+        array = array.reshape(1)
     if array.shape[-1] != len(backend.lagrange):
         raise GibbsymError(
             f"expected {len(backend.lagrange)} values along the last axis, "
@@ -38,13 +29,26 @@ def _in_order(backend: Backend, values: object) -> Array:
     return array
 
 
-def _keys(backend: Backend, values: Mapping[object, object]) -> list[object]:
-    """The names of the observables or the symbols λ, whichever the dict goes by."""
-    names: list[object] = list(backend.observables)
-    symbols: list[object] = list(backend.lagrange)
+def _as_array(backend: Backend, values: object) -> Array:
+    if isinstance(values, sp.MatrixBase):
+        values = list(values) if 1 in values.shape else values.tolist()
+    try:
+        if isinstance(values, Mapping):
+            return _from_columns(backend, values)
+        return np.array(values, object)
+    except GibbsymError:
+        raise
+    except ValueError as error:
+        raise GibbsymError(f"expected values that form a regular array ({error})") from None
+
+
+def _from_columns(backend: Backend, values: Mapping[object, object]) -> Array:
+    """The dict may go by the names of the observables or by the symbols λ."""
+    names, symbols = list(backend.observables), list(backend.lagrange)
     for keys in (names, symbols):
         if set(keys) == set(values):
-            return keys
+            columns = [np.array(values[key], object) for key in keys]
+            return np.stack(np.broadcast_arrays(*columns), -1) if columns else np.zeros(0)
     raise GibbsymError(f"expected a value for each of {names or symbols}, got {list(values)}")
 
 
@@ -65,7 +69,7 @@ def numbers(backend: Backend, values: Values, digits: int | None) -> Array | Non
     array = _in_order(backend, values)
     if array.dtype == object:
         kinds = set(map(type, array.flat))
-        are_plain = all(issubclass(kind, float | int | np.floating | np.integer) for kind in kinds)
+        are_plain = kinds <= _MACHINE_NUMBERS
         if not are_plain and any(isinstance(x, sp.Basic) and x.free_symbols for x in array.flat):
             return None
         if are_plain and digits is None:

@@ -107,14 +107,16 @@ class Newton:
     def _plain(self, targets: Array, start: Expansion) -> tuple[Array, Array]:
         lam, step = start.lam, np.dot(start.inverse, start.means - targets)
         squares = self._squared_lengths(step)
+        longest = squares.max()
         for _ in range(MAX_PLAIN_STEPS):
-            if not squares.max() < 1:  # no step is longer than 1, and one that failed is 0
+            if not longest < 1:  # no step is longer than 1, and one that failed is 0
                 step = np.where(np.isfinite(squares), step / np.maximum(np.sqrt(squares), 1), 0)
             lam = lam + step
             _, means, correlation = self.family.moments(lam, 2)
             step = solve_each(correlation, means - targets)
             squares = self._squared_lengths(step)
-            if squares.max() < LAST_SQUARED_STEP:
+            longest = squares.max()
+            if longest < LAST_SQUARED_STEP:
                 break
         is_near = self._squared_lengths(lam) < NEAR_SQUARED_DISTANCE
         return lam + step, (squares < LAST_SQUARED_STEP) & is_near
