@@ -15,6 +15,7 @@ from gibbsym.inference.tomography import MAX_QUANTUM_STATES, Projectors, Setting
 from gibbsym.operators.space import Space
 
 MAX_CLASSICAL_STATES = 2**20
+_ROW = (list, np.ndarray)  # rows that must become tuples to be counted
 
 
 class Sample:
@@ -76,7 +77,7 @@ class Sample:
         elif isinstance(rows, np.ndarray):
             rows = rows.tolist()
         try:
-            counts = Counter(tuple(r) if isinstance(r, list | np.ndarray) else r for r in rows)
+            counts = Counter(tuple(r) if isinstance(r, _ROW) else r for r in rows)
         except TypeError:
             raise GibbsymError("expected a list of labels, or of rows of labels") from None
         return Sample(Tally(counts, names))

@@ -52,6 +52,8 @@ def operator(value: Foreign) -> Operator:
         return value
     if isinstance(value, str):
         return _from_label(value)
+    if isinstance(value, np.ndarray | list):
+        return foreign.from_array(value)
     if isinstance(value, Vector | System):
         raise GibbsymError("expected one operator; pick a site and a component, as in S[0].z")
     if foreign.is_qiskit(value):
@@ -107,10 +109,10 @@ def observable(value: Foreign, name: str = "the observable") -> Operator:
 
 def _is_single(value: object) -> bool:
     """Is this one operator, although it may be iterable over its rows or terms?"""
-    if foreign.is_qiskit(value):
-        return not foreign.is_qiskit(value, "PauliList")
     if isinstance(value, str | Operator | np.ndarray | sp.MatrixBase):
         return True
+    if foreign.is_qiskit(value):
+        return not foreign.is_qiskit(value, "PauliList")
     return foreign.is_sparse(value) or not isinstance(value, Iterable)
 
 

@@ -105,7 +105,7 @@ def from_array(value: Foreign) -> Operator:
         raise GibbsymError("each entry of a matrix must be one number, not an array") from None
     values = _entries(array[rows, columns])
     if values.dtype == object:  # a zero may have been written as "0" or 0.0
-        kept = np.flatnonzero(values != 0)
+        kept = np.flatnonzero([value is not sp.S.Zero for value in values])
         rows, columns, values = rows[kept], columns[kept], values[kept]
     return Explicit(Space.plain(len(array)), rows, columns, values)
 
@@ -129,7 +129,7 @@ def ket_amplitudes(value: Foreign) -> Array | None:
 
 def _as_array(value: Foreign) -> Array:
     if isinstance(value, np.ndarray):
-        if is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+        if type(value) is not np.ndarray and np.ma.is_masked(value):
             raise GibbsymError("the array has masked entries; give them values with `filled`")
         return np.asarray(value)
     if isinstance(value, sp.MatrixBase | mpmath.matrix):
@@ -149,31 +149,39 @@ def _require_square(shape: tuple[int, ...]) -> None:
 
 def _entries(array: Array) -> Array:
     """Return a copy of a flat array: machine numbers if that loses nothing, and else exact."""
-    if array.dtype == object and all(map(_fits_a_double, array)):
-        array = np.array(array.tolist())
+    if array.dtype == object:
+        array = _as_machine_numbers(array)
     if array.dtype.kind in "OU":
         return _exact_entries(array)
     if array.dtype.kind in "biu":
-        largest = max(int(array.max(initial=0)), -int(array.min(initial=0)))
-        return array.astype(np.int64) if largest <= _LARGEST_EXACT_FLOAT else _exact_entries(array)
-    doubles = _doubles(array.real)
-    if array.dtype.kind == "c" and array.imag.any():
-        doubles = doubles.astype(complex)
-        doubles.imag = _doubles(array.imag)
+        fits = array.dtype.itemsize < 8 or _largest(array) <= _LARGEST_EXACT_FLOAT
+        return array.astype(np.int64) if fits else _exact_entries(array)
+    is_complex = array.dtype.kind == "c" and array.imag.any()
+    given, double = (array, complex) if is_complex else (array.real, float)
+    # A float of another width stands for its shortest decimal, just as a double does.
+    doubles = (given if given.dtype == double else given.astype(str)).astype(double)
     if not np.isfinite(doubles).all():
         raise GibbsymError("an operator needs finite numbers; this one holds NaN or inf")
     return doubles
 
 
-def _fits_a_double(entry: object) -> bool:
-    if isinstance(entry, int | np.integer):
-        return abs(int(entry)) <= _LARGEST_EXACT_FLOAT
-    return isinstance(entry, float | complex | np.inexact)
+def _largest(integers: Array) -> int:
+    """The largest modulus, without `abs`, which overflows on the least int64."""
+    return max(int(integers.max()), -int(integers.min())) if len(integers) else 0
 
 
-def _doubles(reals: Array) -> Array:
-    """A float of another width stands for its shortest decimal, just as a double does."""
-    return (reals if reals.dtype == np.float64 else reals.astype(str)).astype(float)
+def _as_machine_numbers(objects: Array) -> Array:
+    """Unbox Python's and NumPy's numbers, unless a large integer would be rounded to a float."""
+    listed = objects.tolist()
+    kinds = set(map(type, listed))
+    if not all(issubclass(kind, int | float | complex | np.number) for kind in kinds):
+        return objects
+    unboxed = np.array(listed)
+    if unboxed.dtype.kind in "fc" and any(issubclass(kind, int | np.integer) for kind in kinds):
+        large = objects[abs(unboxed) >= _LARGEST_EXACT_FLOAT]
+        if any(isinstance(entry, int | np.integer) for entry in large):
+            return objects
+    return unboxed
 
 
 def _exact_entries(array: Array) -> Array:
