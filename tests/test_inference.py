@@ -298,13 +298,13 @@ def pickled(value):
     return pickle.loads(pickle.dumps(value))
 
 
-@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickled])
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_samples_and_results_pickle_and_copy(kind, duplicate):
     sample, plane = SAMPLES[kind](), gs.GibbsManifold(["X", "Z"])
     post = gs.estimate(plane, sample)
     unused = duplicate(post)
-    assert gs.estimate(plane, pickled(sample)).estimates == post.estimates
+    assert gs.estimate(plane, duplicate(sample)).estimates == post.estimates
     for twin in (unused, duplicate(post)):
         assert twin.expect("Z") == post.expect("Z")
         assert_allclose(twin.state.density_matrix, post.state.density_matrix)
@@ -337,6 +337,10 @@ def test_kets_of_other_packages_are_read_as_kets():
         [qutip.Qobj(np.array(ket)).dag() for ket in kets],
     ):
         assert_allclose(means(theirs), means(kets), atol=1e-9)
+
+
+def test_many_degrees_of_freedom_are_not_multiplied_out():
+    assert gs.formulas.chi2_tail(1, 10**12).has(sp.gamma)
 
 
 TOSSES = Sample.from_counts([7, 3])
@@ -376,6 +380,8 @@ COINS = {"fair": gs.GibbsManifold([], [1, 1]), "bent": COIN}
         (lambda: gs.search(["Z"], TOSSES, executor=4), "expected an executor"),
         (lambda: gs.occam_ratio(["Z"], BLOCH), "expected a manifold"),
         (lambda: gs.Entropic(COIN, 1, COIN.at([0.5])), "an exact state"),
+        (lambda: gs.Entropic(COIN, sp.eye(2)), "a number or a SymPy expression"),
+        (lambda: Sample.from_counts([1e308, 1e308]), "must be finite"),
         (lambda: gs.formulas.chi2_tail(sp.eye(2), 1), "a number or a SymPy expression"),
         (lambda: gs.formulas.chi2_quadratic(1, sp.eye(2), [1, 2, 3]), "k × k matrix"),
         (lambda: gs.formulas.interpolation(sp.eye(2), sp.eye(3), 1, 1), "of one shape"),

@@ -1,7 +1,7 @@
 """Bayesian comparison of levels of description (Section IV)."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -205,7 +205,7 @@ class Comparison(Tabular):
     def _require_levels(self, *names: str) -> None:
         known = list(self.dimension)
         for name in names:
-            if name not in known:
+            if not isinstance(name, Hashable) or name not in known:
                 raise GibbsymError(f"there is no level {name!r}; the levels are {known}")
 
 

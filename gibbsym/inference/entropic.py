@@ -8,7 +8,6 @@ import sympy as sp
 
 from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
-from gibbsym.exact.numbers import exact
 from gibbsym.inference.formulas import interpolation
 from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
@@ -16,6 +15,7 @@ from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
+from gibbsym.operators.coefficients import as_scalar
 
 Order = tuple[sp.Symbol, int] | None
 
@@ -55,7 +55,7 @@ class Entropic:
         if centre is None:
             centre = manifold.state([0] * len(manifold.lagrange))
         self.manifold = manifold
-        self.alpha = exact(alpha)
+        self.alpha = as_scalar(alpha)
         self.centre = _as_exact(centre, "the centre")
 
     def exponent(self, state: ExactState | sp.MatrixBase) -> sp.Expr:
@@ -168,7 +168,7 @@ class Entropic:
         is_all_measured = own <= measured
         if not (is_all_measured or measured <= own):
             raise GibbsymError("the Gaussian products hold for nested levels only")
-        shared, size = self._through(own & measured), exact(size)
+        shared, size = self._through(own & measured), as_scalar(size)
         fitted = _as_exact(shared.project(data, order=order), "the fit")
         peak = (Entropic(shared, self.alpha) * Entropic(shared, size, fitted)).centre
         seen = state if is_all_measured else shared.project(state, order=order)

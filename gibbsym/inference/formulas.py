@@ -12,12 +12,12 @@ import sympy as sp
 from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import exact_array
-from gibbsym.exact.numbers import exact
 from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import inverted
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
+from gibbsym.operators.coefficients import as_scalar
 
 __all__ = [
     "chi2",
@@ -33,13 +33,12 @@ __all__ = [
 ]
 
 _SIZE, _ALPHA = sp.symbols("N alpha", positive=True)
+_MAX_FACTORIAL = 10_000
 
 
-def _scalar(value: ExprLike) -> sp.Expr:
-    expr = exact(value)
-    if not isinstance(expr, sp.Expr) or expr.is_Matrix:
-        raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
-    return expr
+def _gamma(x: sp.Expr) -> sp.Expr:
+    """Γ(x). SymPy would multiply out the factorial of any number, however large."""
+    return sp.gamma(x, evaluate=not (x.is_Rational and abs(x) > _MAX_FACTORIAL))
 
 
 def chi2(size: ExprLike, entropy: ExprLike) -> sp.Expr:
@@ -52,7 +51,7 @@ def chi2(size: ExprLike, entropy: ExprLike) -> sp.Expr:
     entropy : number or sympy.Expr
         The relative entropy S of the data to the model.
     """
-    return 2 * _scalar(size) * _scalar(entropy)
+    return 2 * as_scalar(size) * as_scalar(entropy)
 
 
 def chi2_quadratic(
@@ -75,7 +74,7 @@ def chi2_quadratic(
         raise GibbsymError(
             f"expected a k × k matrix and k deviations, got {matrix.shape} and {column.shape}"
         )
-    return _scalar(size) * (column @ inverted(matrix)[0] @ column)
+    return as_scalar(size) * (column @ inverted(matrix)[0] @ column)
 
 
 def chi2_density(x: ExprLike, k: ExprLike) -> sp.Expr:
@@ -86,8 +85,8 @@ def chi2_density(x: ExprLike, k: ExprLike) -> sp.Expr:
     x, k : number or sympy.Expr
         The value of χ², and its degrees of freedom.
     """
-    x, half = _scalar(x), _scalar(k) / 2
-    return (x / 2) ** (half - 1) * sp.exp(-x / 2) / (2 * sp.gamma(half))
+    x, half = as_scalar(x), as_scalar(k) / 2
+    return (x / 2) ** (half - 1) * sp.exp(-x / 2) / (2 * _gamma(half))
 
 
 def chi2_tail(x: ExprLike, k: ExprLike) -> sp.Expr:
@@ -98,8 +97,8 @@ def chi2_tail(x: ExprLike, k: ExprLike) -> sp.Expr:
     x, k : number or sympy.Expr
         The value of χ², and its degrees of freedom.
     """
-    half = _scalar(k) / 2
-    return sp.uppergamma(half, _scalar(x) / 2, evaluate=False) / sp.gamma(half)
+    half = as_scalar(k) / 2
+    return sp.uppergamma(half, as_scalar(x) / 2, evaluate=False) / _gamma(half)
 
 
 def prior_share(size: ExprLike, alpha: ExprLike) -> sp.Expr:
@@ -110,7 +109,7 @@ def prior_share(size: ExprLike, alpha: ExprLike) -> sp.Expr:
     size, alpha : number or sympy.Expr
         The sample size N, and the prior's weight α.
     """
-    return _scalar(alpha) / (_scalar(alpha) + _scalar(size))
+    return as_scalar(alpha) / (as_scalar(alpha) + as_scalar(size))
 
 
 def interpolation(prior: sp.Expr, fitted: sp.Expr, size: ExprLike, alpha: ExprLike) -> sp.Expr:
@@ -126,7 +125,7 @@ def interpolation(prior: sp.Expr, fitted: sp.Expr, size: ExprLike, alpha: ExprLi
     t = prior_share(size, alpha)
     try:
         return t * prior + (1 - t) * fitted
-    except (TypeError, ValueError):
+    except (NotImplementedError, TypeError, ValueError):
         raise GibbsymError(
             "expected two numbers, expressions, operators or matrices of one shape"
         ) from None
@@ -142,8 +141,8 @@ def evidence_estimate(size: ExprLike, dimension: ExprLike, chi2: ExprLike) -> sp
     chi2 : number or sympy.Expr
         The misfit of the reference state, which must exceed k (Eq. 15).
     """
-    k = _scalar(dimension)
-    return _scalar(size) * k / (_scalar(chi2) - k)
+    k = as_scalar(dimension)
+    return as_scalar(size) * k / (as_scalar(chi2) - k)
 
 
 def log_odds(size: ExprLike, alpha: ExprLike, extra: ExprLike, entropy: ExprLike) -> sp.Expr:
@@ -158,8 +157,8 @@ def log_odds(size: ExprLike, alpha: ExprLike, extra: ExprLike, entropy: ExprLike
     entropy : number or sympy.Expr
         The relative entropy S of the finer fit to the coarser.
     """
-    size, alpha = _scalar(size), _scalar(alpha)
-    return _scalar(extra) * sp.log(size / alpha) / 2 - (size - alpha) * _scalar(entropy)
+    size, alpha = as_scalar(size), as_scalar(alpha)
+    return as_scalar(extra) * sp.log(size / alpha) / 2 - (size - alpha) * as_scalar(entropy)
 
 
 def rule_of_thumb(chi2: ExprLike, extra: ExprLike, size: ExprLike) -> sp.Expr:
@@ -172,7 +171,7 @@ def rule_of_thumb(chi2: ExprLike, extra: ExprLike, size: ExprLike) -> sp.Expr:
     size : number or sympy.Expr
         The sample size N.
     """
-    return _scalar(chi2) / (_scalar(extra) * sp.log(_scalar(size)))
+    return as_scalar(chi2) / (as_scalar(extra) * sp.log(as_scalar(size)))
 
 
 def occam_ratio(
@@ -209,7 +208,7 @@ def occam_ratio(
     require_manifold(fine)
     if not coarse.level <= fine.level:
         raise GibbsymError("Eq. 21 needs nested levels, the coarser first; gs.compare takes any")
-    if _scalar(size).is_nonpositive or _scalar(alpha).is_nonpositive:
+    if as_scalar(size).is_nonpositive or as_scalar(alpha).is_nonpositive:
         raise GibbsymError("N and α must be positive")
     if not coarse.has_reference_of(fine):
         raise GibbsymError("Eq. 21 needs the same reference state for both levels")

@@ -12,8 +12,10 @@ from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.flat import selection
 from gibbsym.inference.terms import Counts, Term
+from gibbsym.operators.foreign import as_list
 from gibbsym.operators.space import Space
 
+_MAX_COUNT = 1e300  # their sum stays finite
 _ROUNDED_ONE = 1.001  # what frequencies that were rounded to a few digits may add up to
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d{1,2})$")  # "1,000" could be a thousand
 
@@ -30,7 +32,7 @@ class Keyed(Protocol):
 def checked_counts(values: Foreign) -> Array:
     """Return counts as floats. They need not be whole, since some are weighted or corrected."""
     counts = float_array(values)
-    if not (np.isfinite(counts).all() and (counts >= 0).all()):
+    if not ((counts >= 0) & (counts < _MAX_COUNT)).all():
         raise GibbsymError("counts must be finite and not negative")
     if not counts.sum():
         raise GibbsymError("the sample is empty")
@@ -53,9 +55,12 @@ def variable_names(variables: Iterable[str] | None) -> list[str]:
     """Return the names of the data's columns, or an empty list if they have none."""
     if variables is None:
         return []
-    if not isinstance(variables, Iterable):
+    if isinstance(variables, str):
+        return [variables]
+    names = as_list(variables, "variables is a list of names")
+    if not all(isinstance(name, Hashable) for name in names):
         raise GibbsymError(f"variables is a list of names, got {variables!r}")
-    return [variables] if isinstance(variables, str) else list(variables)
+    return names
 
 
 def label_key(label: object) -> Decimal | str:

@@ -14,7 +14,7 @@ from gibbsym.inference.options import Choice
 from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
 from gibbsym.inference.terms import Counts, Term
 from gibbsym.operators.convert import observable
-from gibbsym.operators.foreign import ket_amplitudes
+from gibbsym.operators.foreign import as_list, ket_amplitudes
 from gibbsym.operators.space import Space
 from gibbsym.solve.thermal import pack
 
@@ -166,9 +166,8 @@ class Projectors:
 
     def __init__(self, projectors: Iterable[Foreign], counts: ArrayLike) -> None:
         self._counts = checked_counts(counts)
-        if not isinstance(projectors, Iterable):
-            raise GibbsymError("expected a list of kets or matrices")
-        matrices = [_projector(given, f"projector {i}") for i, given in enumerate(projectors, 1)]
+        listed = as_list(projectors, "expected a list of kets or matrices")
+        matrices = [_projector(given, f"projector {i}") for i, given in enumerate(listed, 1)]
         for i, matrix in enumerate(matrices, 1):
             if matrix.shape != matrices[0].shape:
                 raise GibbsymError(f"projector {i} must be as large as the first")

@@ -25,6 +25,7 @@ from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.numbers import exact
+from gibbsym.operators.foreign import as_list
 
 __all__ = ["Gibbs", "State", "is_trace", "observables", "project"]
 
@@ -61,8 +62,9 @@ def observables(names: str) -> tuple[sp.Symbol, ...]:
     names : str
         As for `sympy.symbols`, such as "F G" or "G_1:4".
     """
+    words = [names] if isinstance(names, str) else as_list(names, 'expected names such as "F G"')
     try:
-        return sp.symbols(names, commutative=False, seq=True)
+        return sp.symbols(" ".join(words), commutative=False, seq=True)
     except (TypeError, ValueError):
         raise GibbsymError(f'expected names such as "F G", got {names!r}') from None
 
@@ -99,9 +101,7 @@ def _require_state(state: object, role: str) -> None:
 
 
 def _level(level: Iterable[ExprLike]) -> tuple[sp.Expr, ...]:
-    if isinstance(level, str) or not isinstance(level, Iterable | sp.MatrixBase):
-        raise GibbsymError(f"a level is a list of abstract observables, got {level!r}")
-    return tuple(map(_expression, level))
+    return tuple(map(_expression, as_list(level, "a level is a list of abstract observables")))
 
 
 def _lagrange_name(state_name: str, index: int) -> str:

@@ -4,6 +4,7 @@ Many of those objects turn into an array when asked, but not one that means an o
 order of sites. So each package's classes are admitted one by one, and the rest are refused.
 """
 
+import contextlib
 import math
 import sys
 
@@ -43,6 +44,14 @@ def is_qutip(value: object) -> bool:
 
 def is_sparse(value: object) -> bool:
     return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
+
+
+def as_list(values: Foreign, expectation: str) -> list[Foreign]:
+    """Return the items of any collection but a string, or else say what was expected."""
+    if not isinstance(values, str):
+        with contextlib.suppress(TypeError):
+            return list(values)
+    raise GibbsymError(f"{expectation}, got {values!r}")
 
 
 def from_qutip(value: Foreign) -> Operator:
@@ -101,8 +110,8 @@ def from_array(value: Foreign) -> Operator:
     _require_square(array.shape)
     try:
         rows, columns = np.nonzero(array != 0)
-    except ValueError:
-        raise GibbsymError("each entry of a matrix must be one number, not an array") from None
+    except Exception:  # each entry brings its own ==, which may raise anything
+        raise GibbsymError("each entry of a matrix must be one number") from None
     values = _entries(array[rows, columns])
     if values.dtype == object:  # a zero may have been written as "0" or 0.0
         kept = np.flatnonzero([value is not sp.S.Zero for value in values])

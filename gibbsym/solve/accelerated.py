@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from gibbsym.aliases import Array
-from gibbsym.operators.operator import machine_number
+from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.walsh import hadamard
 from gibbsym.operators.words import IDENTITY, Word, index_mask
 from gibbsym.solve.family import TINY

@@ -10,8 +10,9 @@ import sympy as sp
 from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
 from gibbsym.exact.trees import symbols_of
+from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.explicit import Explicit
-from gibbsym.operators.operator import Operator, machine_number
+from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
 from gibbsym.operators.walsh import walsh
 from gibbsym.operators.words import index_mask

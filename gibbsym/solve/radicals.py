@@ -12,7 +12,7 @@ import sympy as sp
 
 from gibbsym.aliases import Array
 from gibbsym.exact.derivative import derivative
-from gibbsym.operators.operator import machine_number
+from gibbsym.operators.coefficients import machine_number
 from gibbsym.solve.classical import Energies
 from gibbsym.solve.family import Family
 from gibbsym.spectrum.energies import EnergyTable
