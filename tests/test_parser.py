@@ -213,6 +213,7 @@ GUESSES = {
         r"(\hat A + \hat B)^2", r"\hat A \hat B / \hat A", r"\frac{\hat A}{\hat B}",
         r"\exp(\hat A + \hat B)", r"\hat A (1 + \hat B)",
     ],
+    "a later range holds": [r"\sum_{\substack{0 \le j \le 3 \\ 0 \le k \le j}} k"],
     "new row or column": [r"a \\ b", r"\begin{aligned} a \\ & (a + b) \end{aligned}", "a & & b"],
 }  # fmt: skip
 
@@ -249,7 +250,7 @@ def test_any_run_of_tokens_is_read_or_refused():
     pieces = [
         *"ab02+-/^_!{}()|,d&", r"\frac", r"\sqrt", r"\ln", r"\max", r"\Gamma", r"\partial",
         r"\binom", r"\infty", r"\int_0^1", r"\sum_{j=1}^2", r"\lim_{a\to0}", r"\lim_{a\to a}",
-        r"\over", r"\mathrm{i}", r"\mathrm", r"\hat{X}", "{}", r"\\",
+        r"\over", r"\sum_{\substack", r"\mathrm{i}", r"\mathrm", r"\hat{X}", "{}", r"\\",
     ]  # fmt: skip
     read = 0
     for _ in range(5000):
@@ -266,3 +267,16 @@ def test_any_run_of_tokens_is_read_or_refused():
 def test_wrong_arguments_are_named(text, symbols, message):
     with pytest.raises(gs.GibbsymError, match=message):
         gs.parse_latex(text, symbols)
+
+
+@pytest.mark.parametrize("write", [gs.latex, sp.latex], ids=["gibbsym", "sympy"])
+def test_sums_integrals_and_limits_are_read_back(write):
+    k = sp.Symbol("k", integer=True)
+    for expr in (
+        b * sp.Sum(a**k / sp.factorial(j), (j, 0, k), (k, 1, sp.oo)),
+        sp.Product(a + j * k, (j, 1, k), (k, 1, b)) ** 2,
+        sp.Integral(sp.log(a) ** 2 * b, (a, 0, b), (b, 0, 1)),
+        sp.Limit(a + 1 / a, a, 0, "-"),
+        sp.log(2) * sp.cosh(a),
+    ):
+        assert gs.parse_latex(write(expr), [a, b, j, k]) == expr

@@ -3,6 +3,7 @@
 Each rule starts just past its command. `COMMANDS` lists them.
 """
 
+import itertools
 from collections.abc import Callable
 
 import sympy as sp
@@ -10,7 +11,7 @@ import sympy as sp
 from gibbsym.calculus.operations import close
 from gibbsym.tex.read.reader import OPENING, Formula, Reader
 from gibbsym.tex.read.symbols import Name, read_name, spelling, starts_name
-from gibbsym.tex.read.tokens import NEW_ROW, TIMES, group_end
+from gibbsym.tex.read.tokens import NEW_ROW, TIMES, Gap, group_end
 
 MAX_ORDER = 50  # of a derivative
 MAX_WRITTEN_TERMS = 100  # a longer sum stays a sum
@@ -128,6 +129,8 @@ def _body(p: Reader, name: Name, symbol: sp.Symbol, read: Callable[[], Formula])
 
 def _sum_or_product(p: Reader) -> sp.Expr:
     kind = sp.Sum if p.peek(-1) == r"\sum" else sp.Product
+    if p.peek() == "_" and p.peek(2) == r"\substack":
+        return _over_several_indices(p, kind)
     high = p.script() if p.take("^") else None
     name, start = _lower_limit(p, "=")
     if high is None:
@@ -139,6 +142,31 @@ def _sum_or_product(p: Reader) -> sp.Expr:
     total = kind(body, (index, low, high))
     is_short = (high - low).is_Integer and high - low < MAX_WRITTEN_TERMS
     return close(total) if is_short and not body.has(sp.Sum, sp.Product) else total
+
+
+def _over_several_indices(p: Reader, kind: type[sp.Expr]) -> sp.Expr:
+    r"""Read SymPy's \sum_{\substack{0 \le j \le k \\ 0 \le k \le n}}, innermost range first."""
+    start, end = p.i + 4, group_end(p.tokens, p.i + 3) - 1
+    if p.peek(1) != "{" or group_end(p.tokens, p.i + 1) != end + 2 or end + 2 > len(p.tokens):
+        p.fail("an argument is missing or its brace is not closed")
+    breaks = [i for i in range(start + 1, end) if p.tokens[i].gap is Gap.BREAK]
+    outer = p.scope
+    limits: list[sp.Tuple] = []
+    for first, stop in reversed(list(itertools.pairwise([start, *breaks, end]))):
+        signs = [i for i in range(first, stop) if p.tokens[i].text == r"\le"]
+        if len(signs) != 2 or (index := read_name(p.tokens, signs[0] + 1)).end != signs[1]:
+            p.fail(r"expected a range such as 0 \le k \le n", first)
+        low = p.scalar(p.part(slice(first, signs[0])))
+        high = p.scalar(p.part(slice(signs[1] + 1, stop)))
+        symbol = _running_symbol(p, index.name, integer=True)
+        if any(symbol in limit.free_symbols for limit in limits):
+            p.fail(f"a later range holds {symbol}; write one sum for each index", first)
+        limits.insert(0, sp.Tuple(symbol, low, high))
+        p.scope = p.scope.binding(index.name, symbol)
+    p.i = end + 2
+    body = p.scalar(p.term())
+    p.scope = outer
+    return kind(body, *limits)
 
 
 def _limit(p: Reader) -> sp.Expr:

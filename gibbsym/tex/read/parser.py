@@ -127,6 +127,9 @@ class Parser(Reader):
             return self._braced()
         if not text.startswith("\\"):
             self.fail(f"expected a term, found {text or 'the end'}")
+        if text == r"\operatorname":
+            name = spelling(self.tokens[self.i : group_end(self.tokens, self.i + 1)])
+            self.fail(f"the function {name} is not known")
         if text not in COMMANDS:
             self.fail(f"{text} is not understood")
         self.i += 1

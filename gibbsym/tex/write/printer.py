@@ -171,9 +171,12 @@ class Printer(LatexPrinter):
             return _enclosed(self._print(factor))
         if factor.is_Mul or (following is not None and isinstance(factor, _OPEN_ENDED)):
             return _round(self._print(factor))
-        if following is not None and _is_function(factor) and not _is_function(following):
+        if following is not None and _is_function(factor):
             call, power = factor.as_base_exp()
-            return self._function(call, power, needs_brackets=True)
+            # ln 2 cosh x could be ln(2 cosh x).
+            is_unclear = isinstance(call, sp.log) and call.is_number
+            if is_unclear or not _is_function(following):
+                return self._function(call, power, needs_brackets=True)
         return self._print(factor)
 
     def _function(
