@@ -1,6 +1,8 @@
 # The public names. `X as X` marks a name as exported, and __init__.py imports it on first use.
 
-from gibbsym.calculus.roots import root as root
+from gibbsym.calculus.public import root as root
+from gibbsym.calculus.public import series as series
+from gibbsym.calculus.public import simplify as simplify
 from gibbsym.check.claims import claim as claim
 from gibbsym.check.entries import Claim as Claim
 from gibbsym.check.entries import ClaimStatus as ClaimStatus
@@ -36,6 +38,7 @@ from gibbsym.manifold.manifold import GibbsManifold as GibbsManifold
 from gibbsym.manifold.state import GibbsState as GibbsState
 from gibbsym.manifold.thermodynamics import Thermodynamics as Thermodynamics
 from gibbsym.manifold.thermodynamics import thermodynamics as thermodynamics
+from gibbsym.models import constants as constants
 from gibbsym.models.chain import chain as chain
 from gibbsym.operators import abstract as abstract
 from gibbsym.operators.convert import operator as operator
@@ -49,6 +52,7 @@ from gibbsym.operators.systems import fermions as fermions
 from gibbsym.operators.systems import qubits as qubits
 from gibbsym.operators.systems import spins as spins
 from gibbsym.operators.systems import variables as variables
+from gibbsym.proof.verdict import Status as Status
 from gibbsym.proof.verdict import Verdict as Verdict
 from gibbsym.proof.verify import verify as verify
 from gibbsym.report import plot as plot

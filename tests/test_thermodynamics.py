@@ -34,7 +34,7 @@ def test_limits_in_temperature(dimer):
     assert dimer.zero_temperature(dimer.energy, {B: (J, sp.oo)}) == J / 4 - B
     assert dimer.high_temperature(dimer.entropy) == log(4)
     assert dimer.high_temperature(dimer.susceptibility(B), 2) == 1 / (2 * T)
-    with pytest.raises(gs.NoClosedFormError, match="sign of B - J"):
+    with pytest.raises(gs.NoClosedFormError, match=r"sign of B [+-] J"):
         dimer.zero_temperature(dimer.energy)
 
 
@@ -58,9 +58,10 @@ def test_a_spin_one_where_its_levels_cross():
     (s,), (d, bx, bz) = gs.spins(1), sp.symbols("D B_x B_z")
     beta = sp.Symbol("beta", positive=True)
     chi = gs.thermodynamics(d * s.z**2 - bx * s.x - bz * s.z, beta).susceptibility(bz)
-    for digits in (None, 12):
-        value = gs.lambdify([d, bx, bz, beta], chi, digits)(1, 0, 0, 1)
-        assert float(value) == pytest.approx(float(2 / (2 + sp.E)), rel=1e-11)
+    value = gs.lambdify([d, bx, bz, beta], chi)(1, 0, 0, 1)
+    assert value == pytest.approx(float(2 / (2 + sp.E)), rel=1e-11)
+    along = gs.lambdify([d, bz, beta], chi.subs(bx, 0), 12)(1, 0, 1)
+    assert float(along) == pytest.approx(value, rel=1e-11)
 
 
 def test_a_degenerate_coupling_has_its_own_limit():

@@ -1,25 +1,32 @@
 """Exact decisions on a domain: is this zero, and what sign has it? Splits cases where needed."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 
-from gibbsym.algebra.normal import JUMPS, NormalForm
+from gibbsym.algebra.normal import NormalForm
 from gibbsym.algebra.real import NeedSign
-from gibbsym.algebra.signs import Sign, sign_of_sum, weak
+from gibbsym.algebra.sign import Sign
 from gibbsym.exact.balls import constant_sign
 from gibbsym.exact.budget import Budget, GiveUp
-from gibbsym.exact.domain import Domain, below
-from gibbsym.exact.trees import is_undefined, nodes, substitute, symbols_of
+from gibbsym.exact.domain import Domain, below, whole_part
+from gibbsym.exact.functions import JUMPS
+from gibbsym.exact.integrand import polynomial_zeros
+from gibbsym.exact.trees import holds, is_undefined, substitute, symbols_of
 
 T = TypeVar("T")
-Task = Callable[[NormalForm, sp.Expr], T]
-MAX_SPLITS = 8
+
+#: How often a case may be split again, and what each split costs in steps.
+MAX_SPLITS, SPLIT_STEPS = 8, 200
+#: The budgets of a test for zero and of a test for a sign, when the caller has none.
+ZERO_STEPS, SIGN_STEPS = 200_000, 30_000
+#: A range of angles is split at multiples of π/2 if it holds at most this many.
+MAX_QUARTER_TURNS = 13
 
 
 def in_each_case(
-    task: Task[T],
+    task: Callable[[NormalForm, sp.Expr], T],
     expr: sp.Expr,
     domain: Domain,
     budget: Budget,
@@ -41,58 +48,94 @@ def in_each_case(
         return
     if depth >= MAX_SPLITS or not factor.free_symbols:
         raise GiveUp("a sign could not be settled")
-    budget.spend(200)
-    jumps = any(isinstance(node, JUMPS) for node in nodes([expr]))
+    budget.spend(SPLIT_STEPS)
+    jumps = holds(expr, JUMPS)
     if cut := _zero_of(factor, domain):
         symbol, value = cut
         low, high = domain.range(symbol)
         for part in (domain.narrowed(symbol, low, value), domain.narrowed(symbol, value, high)):
             if below(*part.range(symbol)):
                 yield from in_each_case(task, expr, part, budget, assumed, depth + 1)
-        if (jumps or symbol.is_integer) and domain.allows(symbol, value):
+        if (jumps or symbol.is_integer) and not domain.excludes(symbol, value):
             border = substitute(expr, {symbol: value})
             if is_undefined(border):  # a closed sum may be 0/0 where the sum has a value
                 raise GiveUp(f"a side has no value at {symbol} = {value}")
             yield from in_each_case(task, border, domain, budget, None, depth + 1)
         return
-    if jumps or all(symbol.is_integer for symbol in factor.free_symbols):
+    if jumps or factor in form.assumed or all(x.is_integer for x in factor.free_symbols):
         raise GiveUp("a case distinction would miss its own border")
-    for sign in (1, -1):
-        more = {**form.assumed, factor: sign}
+    for direction in (1, -1):
+        more = {**form.assumed, factor: direction}
         yield from in_each_case(task, expr, domain, budget, more, depth + 1)
 
 
 def _zero_of(factor: sp.Expr, domain: Domain) -> tuple[sp.Symbol, sp.Expr] | None:
-    """A simple value inside the range at which a factor in one symbol vanishes or diverges."""
+    """Return a simple value inside the range at which a factor in one symbol may change sign.
+
+    It only says where to split, so a wrong guess costs time and nothing else.
+    """
     symbol, *others = factor.free_symbols
     if others:
         return None
     low, high = domain.range(symbol)
     candidates = [sp.S.Zero, sp.S.One, sp.S.NegativeOne]
-    if factor.is_polynomial(symbol) and sp.degree(factor, symbol) <= 2:
-        candidates = [root for root in sp.roots(factor, symbol) if root.is_real]
-    elif factor.has(sp.tan) and below(high - low, sp.Integer(20)):
-        first = sp.floor(2 * low / sp.pi)
-        candidates = [(first + k) * sp.pi / 2 for k in range(1, 14)]
+    if factor.is_polynomial(symbol):
+        candidates = polynomial_zeros(factor, symbol) or candidates
+    elif factor.has(sp.tan) and below(high - low, MAX_QUARTER_TURNS * sp.pi / 2):
+        first = whole_part(2 * low / sp.pi)
+        candidates = [(first + 1 + k) * sp.pi / 2 for k in range(MAX_QUARTER_TURNS + 1)]
     for value in candidates:
-        if below(low, value) and below(value, high):
-            there = substitute(factor, {symbol: value})
-            if not there.is_finite or not constant_sign(there):
-                return symbol, value
+        is_inside = below(low, value) and below(value, high)
+        if is_inside and not constant_sign(substitute(factor, {symbol: value})):
+            return symbol, value
     return None
 
 
-def _vanishes(form: NormalForm, expr: sp.Expr) -> bool:
-    sides = [form.convert(side) for side in expr.args]
-    return form.is_zero(sides[0] - sides[1])
+def _sides_agree(form: NormalForm, sides: sp.Tuple) -> bool:
+    left, right = map(form.convert, sides)
+    return form.is_zero(left - right)
 
 
 def prove_equal(lhs: sp.Expr, rhs: sp.Expr, box: Domain, budget: Budget) -> bool:
     """Are both sides real and equal on the box? Raises GiveUp where the method ends."""
-    return all(in_each_case(_vanishes, sp.Tuple(lhs, rhs), box, budget))
+    return all(in_each_case(_sides_agree, sp.Tuple(lhs, rhs), box, budget))
 
 
-def is_zero(expr: sp.Expr, domain: Domain | None = None, steps: int = 200_000) -> bool:
+def prove_real(expr: sp.Expr, box: Domain, budget: Budget) -> None:
+    """Raise GiveUp unless the expression is real on the box, which its conversion shows."""
+    list(in_each_case(NormalForm.convert, expr, box, budget))
+
+
+def prove_continuous(exprs: sp.Tuple, box: Domain, budget: Budget) -> bool:
+    """Are the expressions real and continuous on the whole box, with no kink inside?"""
+
+    def is_continuous(form: NormalForm, parts: sp.Tuple) -> bool:
+        for part in parts:
+            form.convert(part)
+        return form.domain is box and form.is_continuous()
+
+    return all(in_each_case(is_continuous, exprs, box, budget))
+
+
+def prove_sign(expr: sp.Expr, box: Domain, budget: Budget) -> Sign:
+    """Return the sign on the box. Raises GiveUp where the method ends."""
+
+    def sign_in_case(form: NormalForm, part: sp.Expr) -> Sign:
+        value = form.convert(part)
+        form.sign(value)  # asks for further cases if it must
+        sign = form.sign_of(value)
+        is_whole = form.domain is box and not form.assumed and part is expr
+        return sign if is_whole else sign.weak  # it may vanish between two cases
+
+    total = Sign.ZERO
+    for sign in in_each_case(sign_in_case, expr, box, budget):
+        total += sign
+        if not total.is_known:
+            break
+    return total
+
+
+def is_zero(expr: sp.Expr, domain: Domain | None = None, steps: int = ZERO_STEPS) -> bool:
     """Return True only if the expression is proved to vanish."""
     if expr.is_Number:
         return bool(expr == 0)
@@ -106,31 +149,25 @@ def is_zero(expr: sp.Expr, domain: Domain | None = None, steps: int = 200_000) -
         return False
 
 
-def _sign(form: NormalForm, expr: sp.Expr) -> Any:
-    value = form.convert(expr)
-    form.sign(value)
-    return form.signs.of(value), form
-
-
-def prove_sign(expr: sp.Expr, box: Domain, budget: Budget) -> Sign:
-    """Return the sign on the box, in the code of `signs`. Raises GiveUp where the method ends."""
-    found = []
-    for sign, form in in_each_case(_sign, expr, box, budget):
-        found.append(sign)
-        if (total := sign_of_sum(found)) is None:
-            return None
-        whole = len(found) == 1 and form.domain is box and not form.assumed
-    return total if whole else weak(total)
-
-
-def sign_on(expr: sp.Expr, domain: Domain | None = None, steps: int = 30_000) -> int | None:
-    """Return 1, 0 or −1 if the expression is proved to keep that sign, zeros aside."""
+def proved_sign(expr: sp.Expr, domain: Domain | None = None, steps: int = SIGN_STEPS) -> Sign:
+    """Return what can be proved of the sign on the open domain."""
     box, moved = (domain or Domain()).straighten()
     expr = substitute(expr, moved)
-    seen = {constant_sign(expr, point) for point in box.generic_points(symbols_of(expr), 4)}
+    symbols = symbols_of(expr)
+    seen = {
+        constant_sign(expr, point) for point in box.generic_points(symbols, 4 if symbols else 1)
+    }
     if {1, -1} <= seen:
-        return None
+        return Sign.UNKNOWN
+    if not symbols and None not in seen:
+        return Sign.of(seen.pop())
     try:
-        return weak(prove_sign(expr, box, Budget(steps)))
+        return prove_sign(expr, box, Budget(steps))
     except GiveUp:
-        return None
+        return Sign.UNKNOWN
+
+
+def sign_on(expr: sp.Expr, domain: Domain | None = None, steps: int = SIGN_STEPS) -> int | None:
+    """Return 1, 0 or −1 if the expression is proved to keep that sign, zeros aside."""
+    sign = proved_sign(expr, domain, steps)
+    return sign.direction if sign.is_known else None

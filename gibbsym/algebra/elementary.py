@@ -10,7 +10,7 @@ from collections.abc import Callable
 import sympy as sp
 from flint import fmpq
 
-from gibbsym.algebra.field import Field, Frac, Generator
+from gibbsym.algebra.field import Field, Frac, Generator, Kind
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.numbers import from_fmpq, to_fmpq
 
@@ -56,6 +56,7 @@ class Elementary(Field, ABC):
         self._converted: dict[sp.Expr, Frac] = {}
 
     def convert(self, expr: sp.Expr) -> Frac:
+        """Return the element for an expression. Raises GiveUp if there is none."""
         value = self._converted.get(expr)
         if value is None:
             value = self._converted[expr] = self._convert(expr)
@@ -86,25 +87,28 @@ class Elementary(Field, ABC):
         return self.function(expr)
 
     def symbol(self, expr: sp.Expr) -> Frac:
-        return self.lift(self.generator("symbol", expr))
+        return self.lift(self.generator(Kind.SYMBOL, expr))
 
     def lone_generator(self, value: Frac) -> Generator | None:
         return self.as_generator(value.num) if value.den.is_one() else None
 
     def exp(self, value: Frac) -> Frac:
         result = self.lift(1)
-        for multiple, term in self.summands(value):
+        for multiple, term in self.summands(value):  # exp(Σ cᵢtᵢ) = Π exp(unit · tᵢ)^(cᵢ/unit)
             inverse = self.lone_generator(term)
             power = self.exp_of_inverse(inverse, multiple) if inverse else None
             if power is None:
                 base = self.plain(term)
                 unit = self.unit(("exp", base), multiple)
                 expr = sp.exp(from_fmpq(unit) * base, evaluate=False)
-                power = self.lift(self.generator("exp", expr, term * unit)) ** int(multiple / unit)
+                power = self.lift(self.generator(Kind.EXP, expr, term * unit)) ** int(
+                    multiple / unit
+                )
             result *= power
         return result
 
     def rotation(self, value: Frac) -> Rotation:
+        """Return the cosine and sine of an angle, by the addition theorems."""
         result = (self.lift(1), self.lift(0))
         for multiple, term in self.summands(value):
             result = turn(result, *self.rotation_of_term(term, multiple))

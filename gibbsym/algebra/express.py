@@ -3,36 +3,43 @@
 import itertools
 from collections import defaultdict
 from contextlib import suppress
-from typing import Any
 
 import sympy as sp
 from flint import fmpq
 
 from gibbsym.algebra.elementary import Elementary
-from gibbsym.algebra.field import Frac, Generator, Poly
+from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.algebra.fold import Exponent, Folder, Terms, content
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.numbers import from_fmpq
 from gibbsym.exact.trees import shortest, size
 
+#: A longer result would not be read.
 MAX_TERMS = 3000
+#: Other forms are tried only for polynomials with fewer terms, since each costs as much again.
+MAX_TRIAL_TERMS = 200
+#: More groups than this read no better than one fraction.
+MAX_GROUPS = 8
 
 Factors = list[tuple[Poly, int]]
 
 
 class Expressive(Elementary):
+    """A field whose elements can be written back as short expressions."""
+
     def reset(self) -> None:
         super().reset()
         self._folder = Folder([])
         self._folded: dict[str, tuple[sp.Expr, Exponent]] = {}
 
     def express(self, value: Frac) -> sp.Expr:
+        """Return the shortest of a few ways to write the value."""
         if (number := value.rational()) is not None:
             return from_fmpq(number)
         if len(value.num) + len(value.den) > MAX_TERMS:
             raise GiveUp("too many terms to be readable")
         forms = [self._express(*self._displayed(value))]
-        if scaled := [g for g in self.used(value.num, value.den) if "scale" in g.notes]:
+        if scaled := [g for g in self.used(value.num, value.den) if g.scale is not None]:
             value, root = self.rationalised(value), scaled[0]
             parts = self.coefficients(value.num, root).items()
             halves = (self.frac(part * root.poly**n, value.den) for n, part in parts)
@@ -45,18 +52,18 @@ class Expressive(Elementary):
 
     def _hides_factors(self, den: Poly) -> bool:
         """Above and below the line, a + b√q may share a factor that no gcd sees."""
-        roots = [g for g in self.used(den) if g.kind == "root" and g.order == 2]
-        return len(den) < 200 and any(len(self.coefficients(den, g)) > 1 for g in roots)
+        roots = [g for g in self.used(den) if g.kind is Kind.ROOT and g.order == 2]
+        return len(den) < MAX_TRIAL_TERMS and any(len(self.coefficients(den, g)) > 1 for g in roots)
 
     def _displayed(self, value: Frac) -> tuple[Poly, Poly]:
         """From here on a root stands for what is displayed, so no power may be reduced."""
         num, den = value.num, value.den
-        scaled = [g for g in self.used(num, den) if "scale" in g.notes]
+        scaled = [g for g in self.used(num, den) if g.scale is not None]
         if not scaled:
             return num, den
         images = list(self.ring.gens())
         for root in scaled:
-            images[root.index] *= root.notes["scale"]
+            images[root.index] *= root.scale
             monomial = root.argument.term_content()
             while (den % (radicand := root.argument / monomial)).is_zero():
                 num, den = num * monomial, den / radicand * root.poly**2
@@ -66,21 +73,25 @@ class Expressive(Elementary):
         """Write one fraction, or a sum that keeps the kinds of generators apart."""
         used = self.used(num, den)
         forms = [self._fraction(num, den)]
-        if len(den) == 1 < len(num) and {g.kind for g in self.used(den)} == {"exp"}:
+        if len(den) == 1 < len(num) and {g.kind for g in self.used(den)} == {Kind.EXP}:
             forms.insert(0, self._laurent(num, den))
-        heavy = [g for g in used if g.kind in ("opaque", "log", "atanh") and not g.expr.is_number]
-        waves = [g for g in used if g.kind == "exp"]
+        heavy = [
+            g
+            for g in used
+            if g.kind in (Kind.OPAQUE, Kind.LOG, Kind.ATANH) and not g.expr.is_number
+        ]
+        waves = [g for g in used if g.kind is Kind.EXP]
         if heavy and len(heavy) < len(used):
             forms.append(self._grouped(num, den, heavy))
         elif waves and len(waves) < len(used):
-            forms.append(self._grouped(num, den, [g for g in used if g.kind != "exp"]))
+            forms.append(self._grouped(num, den, [g for g in used if g.kind is not Kind.EXP]))
         return shortest(*(form for form in forms if form is not None))
 
     def _grouped(self, num: Poly, den: Poly, outer: list[Generator]) -> sp.Expr | None:
         """Write Σ (a function of the outer generators) × (a function of the others)."""
         axes = {g.index for g in outer}
         top, bottom = self._separate(num, axes), self._separate(den, axes)
-        if len(bottom) > 1 or not 1 < len(top) <= 8:
+        if len(bottom) > 1 or not 1 < len(top) <= MAX_GROUPS:
             return None
         (outer_den, inner_den), terms = bottom[0], []
         for outer_num, inner_num in top:
@@ -89,6 +100,7 @@ class Expressive(Elementary):
         return sp.Add(*terms)
 
     def _separate(self, poly: Poly, axes: set[int]) -> list[tuple[Poly, Poly]]:
+        """Write a polynomial as Σ (one in the generators of `axes`) × (one in the others)."""
         rows: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = defaultdict(dict)
         self.budget.spend(len(poly))
         for powers, c in poly.terms():
@@ -103,7 +115,7 @@ class Expressive(Elementary):
         return list(groups.values())
 
     def _exponentials(self) -> list[Generator]:
-        exps = [g for g in self.generators.values() if g.kind == "exp"]
+        exps = [g for g in self.generators.values() if g.kind is Kind.EXP]
         if len(exps) != len(self._folder.rates):
             self._folder, self._folded = Folder([g.expr.args[0] for g in exps]), {}
         return exps
@@ -115,6 +127,7 @@ class Expressive(Elementary):
         return self._folder.fold(terms, tuple(2 * int(den.degrees()[g.index]) for g in exps))
 
     def _fraction(self, num: Poly, den: Poly) -> sp.Expr:
+        """Write a quotient as a product of powers of folded factors."""
         exps = self._exponentials()
         constant, shift = fmpq(1), [0] * len(exps)
         powers: dict[sp.Expr, int] = defaultdict(int)
@@ -134,7 +147,9 @@ class Expressive(Elementary):
         """Factor, but no further than shortens the result."""
         factors: Factors = []
         for root in [g for g in self.generators.values() if g.order and len(g.argument) > 1]:
-            if root.kind == "sin" or (root.argument.total_degree() == 2 and len(root.argument) > 2):
+            if root.kind is Kind.SIN or (
+                root.argument.total_degree() == 2 and len(root.argument) > 2
+            ):
                 while (poly % root.argument).is_zero():
                     poly, factors = poly / root.argument, [*factors, (root.poly, 2)]
         monomial = poly.term_content()
@@ -145,7 +160,7 @@ class Expressive(Elementary):
         deflated, strides = poly.deflation()
         lead, found = self.factors(deflated)
         found = _merged([(factor.inflate(strides), power) for factor, power in found])
-        if len(found) > 1 and len(poly) < 200:
+        if len(found) > 1 and len(poly) < MAX_TRIAL_TERMS:
             apart = sum(size(self._fold(f, exps)[0]) + 1 + (n > 1) for f, n in found)
             if size(self._fold(poly / lead, exps)[0]) + 1 < apart:
                 found = [(poly / lead, 1)]
@@ -163,17 +178,17 @@ class Expressive(Elementary):
         """The polynomial, and the same with a radicand traded for the square of its root."""
         variants = [poly]
         for root in self.generators.values():
-            if root.order and len(root.argument) > 1 and "scale" not in root.notes:
+            if root.order and len(root.argument) > 1 and root.scale is None:
                 traded, rest, power = 0 * poly, variants[-1], 0
                 while not rest.is_zero():
                     rest, remainder = divmod(rest, root.argument)
                     traded, power = traded + remainder * root.poly**power, power + 2
-                if len(traded) < len(variants[-1]) or (root.kind == "sin" and power > 2):
+                if len(traded) < len(variants[-1]) or (root.kind is Kind.SIN and power > 2):
                     variants.append(traded)
         return variants
 
     def _terms(self, poly: Poly, exps: list[Generator]) -> Terms:
-        others = [g for g in self.used(poly) if g.kind != "exp"]
+        others = [g for g in self.used(poly) if g.kind is not Kind.EXP]
         self.budget.spend(10 * len(poly))
         terms: Terms = {}
         for powers, c in poly.terms():
@@ -198,7 +213,7 @@ def _cancelled(num: Poly, den: Poly) -> tuple[Poly, Poly]:
 def _merged(factors: Factors) -> Factors:
     """Multiply back the factors that belong together, as 1 − r and 1 + r do."""
     for (i, (f, m)), (j, (g, n)) in itertools.combinations(enumerate(factors), 2):
-        if m == n and len(f) * len(g) < 400 and len(f * g) <= max(len(f), len(g)):
+        if m == n and len(f) * len(g) < 2 * MAX_TRIAL_TERMS and len(f * g) <= max(len(f), len(g)):
             return _merged([(f * g, m), *(x for k, x in enumerate(factors) if k not in (i, j))])
     return factors
 
@@ -208,19 +223,19 @@ def _scaled(number: sp.Rational, expr: sp.Expr) -> sp.Expr:
     return sp.Mul(number, expr, evaluate=False) if expr.is_Add else number * expr
 
 
-def _product(prefactor: sp.Expr, powers: dict[sp.Expr, Any]) -> sp.Expr:
+def _product(prefactor: sp.Expr, powers: dict[sp.Expr, sp.Expr | int]) -> sp.Expr:
     """Multiply powers. sinh over cosh becomes tanh, and a minus sign enters a difference."""
     for base in [b for b in powers if isinstance(b, sp.sinh)]:
         cosh = sp.cosh(base.args[0], evaluate=False)
         up, down = powers[base], powers.get(cosh, 0)
-        if up * down < 0:
+        if sp.S(up).is_Rational and sp.S(down).is_Rational and up * down < 0:
             shared = min(abs(up), abs(down)) * (1 if up > 0 else -1)
             powers[base], powers[cosh] = up - shared, down + shared
             powers[(sp.tanh if up > 0 else sp.coth)(base.args[0], evaluate=False)] = abs(shared)
     numbers = [base for base in powers if base.is_Rational]
     prefactor *= sp.Mul(*(base ** powers.pop(base) for base in numbers))
     for base, power in list(powers.items()):
-        if base.is_Add and power == int(power):
+        if base.is_Add and sp.S(power).is_Integer:
             signs = [term.could_extract_minus_sign() for term in base.args]
             constant = base.as_coeff_Add()[0]
             negative = power % 2 and prefactor.could_extract_minus_sign()

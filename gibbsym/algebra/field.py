@@ -1,35 +1,62 @@
 """Rational functions in a growing set of generators, on FLINT's polynomials."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TypeAlias, TypeVar
 
 import sympy as sp
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from gibbsym.exact.budget import Budget, GiveUp, OverBudget
 from gibbsym.exact.numbers import from_fmpq
 
 Poly: TypeAlias = fmpq_mpoly
 T = TypeVar("T")
+#: What a generator is a function of: a `Frac`, or for a root a polynomial. FLINT ships no types.
+Argument: TypeAlias = fmpq_mpoly
+#: What can be lifted into the field.
+Operand: TypeAlias = "Frac | Generator | Poly | fmpq | fmpz | int"
+#: Beyond this degree FLINT's gcd and factorisation, which cannot be interrupted, take too long.
 MAX_DEGREE = 1500
+#: The ring starts with this many variables, and is doubled when they run out.
+FIRST_CAPACITY = 12
+#: The cost in steps of starting again with revised generators.
+RESTART_STEPS = 50
 
 
 class _Restart(Exception):
     """The generators were too few or too coarse, and have been revised."""
 
 
+class Kind(Enum):
+    """What a generator stands for."""
+
+    SYMBOL = auto()  # or π
+    EXP = auto()
+    LOG = auto()
+    ROOT = auto()
+    TAN = auto()  # of half an angle, which makes its sine and cosine rational
+    ATAN = auto()
+    PARITY = auto()  # (−1)ⁿ
+    OPAQUE = auto()  # a function that has no algebraic relation to the others
+    SIN = auto()  # these three serve readable forms only
+    COS = auto()
+    ATANH = auto()
+
+
 @dataclass(eq=False)
 class Generator:
     """One variable of the polynomial ring, and the real quantity that it stands for."""
 
-    kind: str
+    kind: Kind
     expr: sp.Expr
     index: int
     poly: Poly
-    argument: Any = None  # what the function is applied to; for a root, its radicand
+    argument: Argument = None  # what the function is applied to; for a root, its radicand
     order: int = 0  # for a root: poly**order == argument
-    notes: dict[str, Any] = field(default_factory=dict)
+    scale: Poly | None = None  # for a root that is displayed as itself over this
+    is_positive: bool = False  # for an opaque function: it is positive wherever it is defined
 
 
 class Frac:
@@ -40,7 +67,7 @@ class Frac:
     def __init__(self, home: "Field", num: Poly, den: Poly) -> None:
         self.field, self.num, self.den = home, num, den
 
-    def __add__(self, other: Any) -> "Frac":
+    def __add__(self, other: Operand) -> "Frac":
         home, other = self.field, self.field.lift(other)
         if self.den == other.den:
             return home.frac(self.num + other.num, self.den)
@@ -49,23 +76,23 @@ class Frac:
         top = home.times(self.num, theirs) + home.times(other.num, mine)
         return home.frac(top, home.times(self.den, theirs))
 
-    def __mul__(self, other: Any) -> "Frac":
+    def __mul__(self, other: Operand) -> "Frac":
         home, other = self.field, self.field.lift(other)
         return home.frac(home.times(self.num, other.num), home.times(self.den, other.den))
 
     def __neg__(self) -> "Frac":
         return Frac(self.field, -self.num, self.den)
 
-    def __sub__(self, other: Any) -> "Frac":
+    def __sub__(self, other: Operand) -> "Frac":
         return self + -self.field.lift(other)
 
-    def __rsub__(self, other: Any) -> "Frac":
+    def __rsub__(self, other: Operand) -> "Frac":
         return -self + other
 
-    def __truediv__(self, other: Any) -> "Frac":
+    def __truediv__(self, other: Operand) -> "Frac":
         return self * self.field.lift(other) ** -1
 
-    def __rtruediv__(self, other: Any) -> "Frac":
+    def __rtruediv__(self, other: Operand) -> "Frac":
         return self**-1 * other
 
     __radd__, __rmul__ = __add__, __mul__
@@ -99,14 +126,15 @@ class Field:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self.units: dict[Any, fmpq] = {}
-        self._capacity = 12
+        self.units: dict[Hashable, fmpq] = {}
+        self._capacity = FIRST_CAPACITY
         self.reset()
 
     def reset(self) -> None:
+        """Forget all generators, but keep the units that were learnt."""
         self.ring = fmpq_mpoly_ctx.get(("g", self._capacity), "lex")
         self.one = self.ring.constant(1)
-        self.generators: dict[Any, Generator] = {}
+        self.generators: dict[tuple[Kind, sp.Expr], Generator] = {}
         self.by_index: dict[int, Generator] = {}
         self._relations: list[tuple[int, int, Poly]] = []  # with their leading power
 
@@ -116,17 +144,18 @@ class Field:
             try:
                 return task()
             except _Restart:
-                self.budget.spend(50)
+                self.budget.spend(RESTART_STEPS)
                 self.reset()
 
     def generator(
-        self, kind: str, expr: sp.Expr, argument: Any = None, order: int = 0
+        self, kind: Kind, expr: sp.Expr, argument: Argument = None, order: int = 0
     ) -> Generator:
+        """Return the generator for an expression, which is made on first use."""
         if (kind, expr) not in self.generators:
             if not (free := [i for i in range(self._capacity) if i not in self.by_index]):
                 self._capacity *= 2
                 raise _Restart
-            index = free[0 if self.keep_roots and kind == "symbol" else -1]
+            index = free[0 if self.keep_roots and kind is Kind.SYMBOL else -1]
             new = Generator(kind, expr, index, self.ring.gen(index), argument, order)
             self.generators[kind, expr] = self.by_index[index] = new
             if order:
@@ -135,7 +164,7 @@ class Field:
                 self._relations.insert(0, (*leading, relation))
         return self.generators[kind, expr]
 
-    def unit(self, key: Any, multiple: fmpq) -> fmpq:
+    def unit(self, key: Hashable, multiple: fmpq) -> fmpq:
         """Return the step of which every multiple seen under this key is a whole number."""
         step = self.units.setdefault(key, abs(multiple))
         if (multiple / step).q != 1:
@@ -143,7 +172,7 @@ class Field:
             raise _Restart
         return step
 
-    def lift(self, value: Any) -> Frac:
+    def lift(self, value: Operand) -> Frac:
         if isinstance(value, Frac):
             return value
         if isinstance(value, Generator):
@@ -155,6 +184,7 @@ class Field:
         return a * b
 
     def reduced(self, poly: Poly) -> Poly:
+        """Replace each power of a root that reaches its order by the radicand."""
         for index, power, relation in self._relations:
             if poly.degrees()[index] >= power:
                 self.budget.spend(len(poly) * len(relation) // 4)
@@ -162,6 +192,7 @@ class Field:
         return poly
 
     def frac(self, num: Poly, den: Poly) -> Frac:
+        """Return the quotient in lowest terms, with a monic denominator."""
         num, den = self.reduced(num), self.reduced(den)
         if den.is_zero():
             raise GiveUp("a denominator vanishes")
@@ -184,6 +215,7 @@ class Field:
             raise GiveUp("a denominator vanishes")
 
     def factors(self, poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
+        """Return the content, and the irreducible factors with their powers."""
         self.budget.spend(len(poly) * (2 + int(poly.total_degree()) // 8))
         content, found = poly.factor()
         return content, [(factor, int(power)) for factor, power in found]
@@ -194,6 +226,7 @@ class Field:
         return [g for i, g in sorted(self.by_index.items()) if any(d[i] > 0 for d in degrees)]
 
     def as_generator(self, poly: Poly) -> Generator | None:
+        """Return the generator that the polynomial is, if it is one."""
         if len(poly) == 1 and poly.total_degree() == 1 and poly.leading_coefficient() == 1:
             return self.by_index[poly.degrees().index(1)]
         return None

@@ -3,23 +3,32 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import sympy as sp
 from flint import arb, fmpq, fmpz
 from sympy.core.function import AppliedUndef
 
-from gibbsym.algebra.elementary import Elementary
-from gibbsym.algebra.field import Frac, Generator, Poly
+from gibbsym.algebra.field import Frac, Generator, Kind, Poly
+from gibbsym.algebra.positivity import Signed
 from gibbsym.algebra.relations import integer_relation
-from gibbsym.algebra.signs import Sign, Signs, sign_of_product, sign_of_sum
-from gibbsym.exact.balls import Enclosure, NoEnclosure, NotReal, constant_sign
+from gibbsym.algebra.sign import Sign, sign_of_product, sign_of_sum
+from gibbsym.exact.balls import NO_VALUE, Enclosure, constant_sign
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.numbers import from_fmpq
 from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import is_abstract
 
 HALF = fmpq(1, 2)
+#: Whole numbers are split into primes of up to this many bits. A larger factor is left whole.
+PRIME_BITS = 20
+#: Generic points that are tried, to find one at which the assumed signs hold.
+POINTS_TRIED = 60
+#: The largest coefficient in a guessed relation between logarithms or angles.
+MAX_MULTIPLE = 64
+
+Factors = list[tuple[Poly, int]]
 
 
 class NegativeArgument(GiveUp):
@@ -34,7 +43,7 @@ class NeedSign(GiveUp):
         self.factor = factor
 
 
-class RealField(Elementary):
+class RealField(Signed):
     """A field of real functions on a box, under some assumed signs."""
 
     def __init__(
@@ -49,37 +58,38 @@ class RealField(Elementary):
 
     def reset(self) -> None:
         super().reset()
-        self.signs = Signs(self)
-        self.divisors: list[Frac] = []  # with the arguments of logarithms
+        self.divisors: list[Frac] = []  # whatever must not vanish, for the form to be continuous
         self._nonzero: set[str] = set()
         self._transcendentals: dict[tuple[str, str], Frac] = {}
 
     @cached_property
     def point(self) -> Point:
         """A generic point at which the assumed signs hold."""
-        for point in self.domain.generic_points(self.symbols, 60):
-            if all(constant_sign(f, point) == s // abs(s) for f, s in self.assumed.items()):
+        for point in self.domain.generic_points(self.symbols, POINTS_TRIED):
+            if all(constant_sign(f, point) == s for f, s in self.assumed.items()):
                 return point
         raise GiveUp("a case has no obvious point")
 
     def is_zero(self, value: Frac) -> bool:
+        """Return True only if the value is proved to vanish."""
         if value.num.is_zero():
             return True
         # Only roots, and exponentials of fractions, can hide a relation among the generators.
         hiding = (
-            g.order or (g.kind == "exp" and len(g.argument.den) > 1) for g in self.used(value.num)
+            g.order or (g.kind is Kind.EXP and len(g.argument.den) > 1)
+            for g in self.used(value.num)
         )
-        return any(hiding) and self.signs.of(value.num) == 0
+        return any(hiding) and self.sign_of(value.num) is Sign.ZERO
 
     def is_continuous(self) -> bool:
         """Is everything converted so far defined and continuous on the whole box?"""
         return not self.assumed and all(map(self._never_vanishes, list(self.divisors)))
 
     def _never_vanishes(self, value: Frac) -> bool:
-        if self.signs.of(value) in (2, -2):
+        if self.sign_of(value).is_strict:
             return True
         # tan(θ/2) may pass a pole where sin θ and cos θ do nothing special.
-        turns = [g for g in self.used(value.num, value.den) if g.kind == "tan"]
+        turns = [g for g in self.used(value.num, value.den) if g.kind is Kind.TAN]
         if len(turns) != 1 or len(self.used(value.num, value.den)) != 1:
             return False
         if not self._stays_finite(turns[0].argument):
@@ -98,66 +108,74 @@ class RealField(Elementary):
             return
         self._nonzero.add(str(poly))
         used = self.used(poly)
-        if all(g.kind == "symbol" or is_abstract(g.expr) for g in used):
+        if all(g.kind is Kind.SYMBOL or is_abstract(g.expr) for g in used):
             return
-        if len(poly) == 1 and all(g.kind in ("symbol", "exp") for g in used):
+        if len(poly) == 1 and all(g.kind in (Kind.SYMBOL, Kind.EXP) for g in used):
             return
         # An analytic function that is nonzero somewhere vanishes on no open set. A root whose
         # radicand touches zero is not analytic, so then the conjugates must be nonzero too.
         norm = poly
         for root in used:
-            if (root.order == 2 and self.signs.of(root.argument) != 2) or root.kind == "parity":
+            if (
+                root.order == 2 and not self.sign_of(root.argument).is_strict
+            ) or root.kind is Kind.PARITY:
                 norm = self.reduced(self.times(norm, self.conjugate(norm, root)))
-        if norm != poly and self.signs.of(poly):
+        if norm != poly and self.sign_of(poly).is_strict:
             return
         if not constant_sign(_concrete(self.plain(norm)), self.point):
             raise GiveUp("a denominator could not be shown to be nonzero")
 
-    def positive_factors(self, value: Frac, source: sp.Expr | None = None) -> list[Any]:
-        """Write a positive value as Π f^n. Each f is positive, or else its n is even."""
+    def positive_factors(self, value: Frac, source: sp.Expr | None = None) -> Factors:
+        """Write a positive value as Π fⁿ. Each f is positive, or else its n is even."""
         content, factors = fmpq(1), []
         for poly, side in ((value.num, 1), (value.den, -1)):
             self.check_divisor(poly)
             constant, found = self.factors(poly)
             content *= constant**side
             factors += [(factor, side * power) for factor, power in found]
-        signs = [self.signs.of(factor) for factor, _ in factors]
-        unknown = [i for i, (_, n) in enumerate(factors) if signs[i] is None and n % 2]
-        flips = sum(n for (_, n), sign in zip(factors, signs, strict=True) if sign and sign < 0)
-        rest = (-1) ** (flips % 2) * (1 if content > 0 else -1)
-        if len(unknown) == 1 and source is not None and (self._sign_of_terms(source) or 0) > 0:
-            self.signs.declare(factors[unknown[0]][0], rest)
+        known_sign, result, unknown = (1 if content > 0 else -1), [], []
+        for factor, power in factors:
+            sign = self.sign_of(factor)
+            if sign.direction < 0:
+                factor, known_sign = -factor, known_sign * (-1) ** (power % 2)
+            if not sign.is_known and power % 2:
+                unknown.append(factor)
+                power -= 1
+            result.append((factor, power))
+        if len(unknown) == 1 and source is not None and self._sign_of_terms(source).direction > 0:
+            # The whole is not negative, which leaves only one sign for the last factor.
+            self.declare(unknown[0], Sign.of(known_sign, strict=False))
             return self.positive_factors(value)
-        result = [(-f if (s or 0) < 0 else f, n) for (f, n), s in zip(factors, signs, strict=True)]
         if unknown:
-            joint = self.reduced(rest * math.prod(factors[i][0] for i in unknown))
-            if len(unknown) == 1 or (self.signs.of(joint) or 0) <= 0:
-                self._ask(factors[unknown[0]][0])
-            result = [(f, n - (i in unknown)) for i, (f, n) in enumerate(result)] + [(joint, 1)]
-        elif rest < 0:
-            raise NegativeArgument(
-                "a root or logarithm has a negative argument on part of the domain"
-            )
+            joint = self.reduced(known_sign * math.prod(unknown))
+            if len(unknown) == 1 or self.sign_of(joint).direction <= 0:
+                self._ask(unknown[0])
+            result.append((joint, 1))
+        elif known_sign < 0:
+            raise NegativeArgument("a root or logarithm is not real on part of the domain")
         for whole, side in ((abs(content.p), 1), (content.q, -1)):
-            result += [(self.one * p, side * int(n)) for p, n in fmpz(whole).factor_smooth(20)]
-        return [(f, n) for f, n in result if n]
+            primes = fmpz(whole).factor_smooth(PRIME_BITS)
+            result += [(self.one * prime, side * int(power)) for prime, power in primes]
+        return [(factor, power) for factor, power in result if power]
 
     def _sign_of_terms(self, expr: sp.Expr) -> Sign:
         """The sign that the written form shows, as a sum of squares does."""
         if expr.is_Add or expr.is_Mul:
             combine = sign_of_sum if expr.is_Add else sign_of_product
-            if (sign := combine(map(self._sign_of_terms, expr.args))) is not None:
+            if (sign := combine(map(self._sign_of_terms, expr.args))).is_known:
                 return sign
-        return self.signs.of(self.convert(expr))
+        return self.sign_of(self.convert(expr))
 
     def root(self, value: Frac, exponent: fmpq, source: sp.Expr | None = None) -> Frac:
         """Return a rational power of a value that is not negative."""
+        if exponent < 0:
+            self.divisors.append(value)
         if exponent.q == 1 or (exponent > 0 and self.is_zero(value)):
             return value ** int(exponent) if exponent.q == 1 else self.lift(0)
         result = self.lift(1)
         for factor, power in self.positive_factors(value, source):
             share = exponent * power
-            if self.signs.of(factor) is None and (share / 2).q != 1:
+            if not self.sign_of(factor).is_known and (share / 2).q != 1:
                 self._ask(factor)
             result *= self._root_of_factor(factor, share)
         return result
@@ -166,20 +184,21 @@ class RealField(Elementary):
         inner = self.as_generator(factor)
         if share.q == 1:
             return self.lift(factor) ** int(share)
-        if inner and inner.kind == "exp":
+        if inner and inner.kind is Kind.EXP:
             return self.exp(inner.argument * share)
-        if inner and inner.kind == "root":
+        if inner and inner.kind is Kind.ROOT:
             return self._root_of_factor(inner.argument, share / inner.order)
         radicand = self.plain(factor)
         unit = self.unit(("root", radicand), fmpq(1, share.q))
-        root = self.generator("root", radicand ** from_fmpq(unit), factor, int(unit.q))
+        root = self.generator(Kind.ROOT, radicand ** from_fmpq(unit), factor, int(unit.q))
         return self.lift(root) ** int(share / unit)
 
     def log(self, value: Frac, source: sp.Expr | None = None) -> Frac:
+        """ln Π fⁿ = Σ n ln f, for positive factors. One of either sign has an even n."""
         total = self.lift(0)
         self.divisors.append(value)
         for factor, power in self.positive_factors(value, source):
-            if self.signs.of(factor) is None:
+            if not self.sign_of(factor).is_known:
                 total += self._log_of_factor(self.reduced(factor * factor)) * (power // 2)
             else:
                 total += self._log_of_factor(factor) * power
@@ -187,24 +206,26 @@ class RealField(Elementary):
 
     def _log_of_factor(self, factor: Poly) -> Frac:
         inner = self.as_generator(factor)
-        if inner and inner.kind == "exp":
+        if inner and inner.kind is Kind.EXP:
             return inner.argument
-        if inner and inner.kind == "root":
+        if inner and inner.kind is Kind.ROOT:
             return self._log_of_factor(inner.argument) / inner.order
         key = ("log", str(factor))
         if key not in self._transcendentals:
             expr = sp.log(self.plain(factor), evaluate=False)
             related = self._related_log(expr, factor)
-            self._transcendentals[key] = related or self.lift(self.generator("log", expr, factor))
+            self._transcendentals[key] = related or self.lift(
+                self.generator(Kind.LOG, expr, factor)
+            )
         return self._transcendentals[key]
 
     def _related_log(self, expr: sp.Expr, factor: Poly) -> Frac | None:
         """Roots hide products such as (√2 + 1)(√2 − 1) = 1 from factorisation."""
-        logs = [g for g in self.generators.values() if g.kind == "log"]
+        logs = [g for g in self.generators.values() if g.kind is Kind.LOG]
         if not any(g.order for g in self.used(factor, *(g.argument for g in logs))):
             return None
         known = [(self.lift(g), g.argument) for g in logs]
-        known += [(g.argument, g.poly) for g in self.generators.values() if g.kind == "exp"]
+        known += [(g.argument, g.poly) for g in self.generators.values() if g.kind is Kind.EXP]
         relation = self._guess([expr, *(self.plain(value) for value, _ in known)])
         if relation is None:
             return None
@@ -214,57 +235,60 @@ class RealField(Elementary):
         return -total / relation[0] if self.is_zero(product - 1) else None
 
     def _guess(self, values: list[sp.Expr]) -> list[int] | None:
+        """Guess a linear relation from digits at one point. The caller proves it."""
         bits = 64 + 16 * len(values)
         self.budget.spend(20 * len(values) ** 2)
         with working_precision(2 * bits):
             try:
                 balls: list[arb] = list(map(Enclosure(self.point), values))
-            except (NotReal, NoEnclosure):
+            except NO_VALUE:
                 return None
-            return integer_relation(balls, bits, 64)
+            return integer_relation(balls, bits, MAX_MULTIPLE)
 
     def _stays_finite(self, value: Frac) -> bool:
+        """Is the value free of poles on the whole box?"""
         for factor, _ in self.factors(value.den)[1]:
-            if self.signs.of(factor) is None:
+            if not self.sign_of(factor).is_known:
                 self._ask(factor)
-        return self.signs.of(value.den) in (2, -2) and all(
+        return self.sign_of(value.den).is_strict and all(
             map(self._is_bounded_locally, self.used(value.num, value.den))
         )
 
     def _is_bounded_locally(self, generator: Generator) -> bool:
-        if generator.kind in ("root", "exp", "atan"):
+        if generator.kind in (Kind.ROOT, Kind.EXP, Kind.ATAN):
             return self._stays_finite(self.lift(generator.argument))
-        self.signs.range(generator)
-        return not generator.notes.get("weak")
+        return not self.range(generator).is_weak
 
     def exp_of_inverse(self, generator: Generator, multiple: fmpq) -> Frac | None:
-        if generator.kind != "log":
+        if generator.kind is not Kind.LOG:
             return None
         return self.root(self.lift(generator.argument), multiple)
 
     def sign(self, value: Frac) -> int:
         """Return 1, 0 or −1, or ask for a case distinction."""
-        sign = self.signs.of(value)
-        if sign is None:
+        sign = self.sign_of(value)
+        if not sign.is_known:
             for factor, power in self.factors(value.num)[1] + self.factors(value.den)[1]:
-                if power % 2 and self.signs.of(factor) is None:
+                if power % 2 and not self.sign_of(factor).is_known:
                     self._ask(factor)
             raise GiveUp("a sign could not be settled")
-        return sign and sign // abs(sign)
+        return sign.direction
+
+    def refuse_jump(self, value: Frac) -> NoReturn:
+        """A step function sees the zeros of its argument, so they become cases of their own."""
+        for factor, _ in self.factors(value.num)[1]:
+            if not self.sign_of(factor).is_strict:
+                raise NeedSign(self.plain(factor))
+        raise GiveUp("the argument of a step function may vanish")
 
     def _ask(self, factor: Poly) -> NoReturn:
         """Ask for a case distinction, on the simplest quantity that has the factor's sign."""
-        if gap := self.signs.exponent_gap(factor):
+        if gap := self.exponent_gap(factor):
             self.sign(gap)
         raise NeedSign(self.plain(factor))
 
 
-def is_abstract(expr: sp.Expr) -> bool:
-    """An arbitrary function, or a derivative of one."""
-    return isinstance(expr.expr if isinstance(expr, sp.Derivative) else expr, AppliedUndef)
-
-
 def _concrete(expr: sp.Expr) -> sp.Expr:
     """Give each arbitrary function a value of its own."""
-    atoms = sorted(filter(is_abstract, expr.atoms(AppliedUndef, sp.Derivative)), key=str)
+    atoms = sorted(filter(is_abstract, expr.atoms(AppliedUndef, sp.Derivative, sp.Subs)), key=str)
     return expr.xreplace({atom: sp.Rational(101 + 17 * i * i, 73) for i, atom in enumerate(atoms)})

@@ -5,19 +5,27 @@ The expression becomes one rational function, which is cancelled, factored and f
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import sympy as sp
 from flint import fmpq, fmpz
 
 from gibbsym.algebra.decide import sign_on
 from gibbsym.algebra.elementary import Rotation
-from gibbsym.algebra.express import Expressive
-from gibbsym.algebra.field import Frac, Generator, Poly
+from gibbsym.algebra.express import Expressive, Factors
+from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import from_fmpq
-from gibbsym.exact.trees import shortest, substitute
+from gibbsym.exact.trees import rebuilt, shortest, substitute
+
+#: The budgets for one expression, and for the sign of one factor under a root.
+STEPS, SIGN_STEPS = 40_000, 3000
+#: A sum of up to this many terms is also tidied term by term.
+MAX_SEPARATE_TERMS = 6
+#: Whole numbers are split into primes of up to this many bits.
+PRIME_BITS = 16
+
+_KINDS = {sp.log: Kind.LOG, sp.atanh: Kind.ATANH}
 
 
 class Tidier(Expressive):
@@ -27,7 +35,7 @@ class Tidier(Expressive):
         self,
         domain: Domain | None = None,
         values: Mapping[sp.Symbol, sp.Expr] | None = None,
-        steps: int = 40_000,
+        steps: int = STEPS,
     ) -> None:
         self.domain, self.values, self.steps = domain or Domain(), dict(values or {}), steps
         self._signs: dict[sp.Expr, int | None] = {}
@@ -35,12 +43,12 @@ class Tidier(Expressive):
 
     def reset(self) -> None:
         super().reset()
-        self._outside = True
+        self._outside = True  # not within a substituted value
 
     def __call__(self, expr: sp.Expr) -> sp.Expr:
         """Return the tidied form, or the expression itself if that is shorter."""
         forms = [self.rewrite(expr), substitute(expr, self.values)]
-        if expr.is_Add and len(expr.args) <= 6 and forms[0] is not None:
+        if expr.is_Add and len(expr.args) <= MAX_SEPARATE_TERMS and forms[0] is not None:
             parts = [self.rewrite(term) for term in expr.args]
             forms.append(None if None in parts else sp.Add(*parts))
         return shortest(*(form for form in forms if form is not None))
@@ -60,7 +68,7 @@ class Tidier(Expressive):
 
     def _convert(self, expr: sp.Expr) -> Frac:
         if isinstance(expr, sp.cos | sp.sin) and expr.is_number:
-            return self.lift(self.generator("opaque", expr))
+            return self.lift(self.generator(Kind.OPAQUE, expr))
         return super()._convert(expr)
 
     def symbol(self, expr: sp.Expr) -> Frac:
@@ -70,14 +78,14 @@ class Tidier(Expressive):
 
     def unit_rotation(self, angle: Frac) -> Rotation:
         argument = self.plain(angle)
-        cos = self.generator("cos", sp.cos(argument))
-        sin = self.generator("sin", sp.sin(argument), 1 - cos.poly**2, 2)
+        cos = self.generator(Kind.COS, sp.cos(argument))
+        sin = self.generator(Kind.SIN, sp.sin(argument), 1 - cos.poly**2, 2)
         return self.lift(cos), self.lift(sin)
 
     def exp_of_inverse(self, generator: Generator, multiple: fmpq) -> Frac | None:
-        if generator.kind == "atanh":
+        if generator.kind is Kind.ATANH:
             base, multiple = (1 + generator.argument) / (1 - generator.argument), multiple / 2
-        elif generator.kind == "log":
+        elif generator.kind is Kind.LOG:
             base = generator.argument
         else:
             return None
@@ -94,12 +102,12 @@ class Tidier(Expressive):
         if value.num.leading_coefficient() == 1 and (logarithm := self._log_of_exponentials(value)):
             return self.exp(logarithm * self.convert(exponent))
         power = self.express(value) ** self.express(self.convert(rest))
-        return self.lift(self.generator("opaque", power)) * value ** int(whole)
+        return self.lift(self.generator(Kind.OPAQUE, power)) * value ** int(whole)
 
     def _known_sign(self, poly: Poly) -> int | None:
         expr = self.plain(poly)
         if expr not in self._signs:
-            self._signs[expr] = sign_on(expr, self.domain, 3000)
+            self._signs[expr] = sign_on(expr, self.domain, SIGN_STEPS)
         return self._signs[expr]
 
     def sqrt(self, value: Frac, source: sp.Expr | None = None) -> Frac:
@@ -110,24 +118,30 @@ class Tidier(Expressive):
         written = (
             [substitute(source, self.values if self._outside else {})] if source is not None else []
         )
-        waves = all(g.kind == "exp" for g in self.used(value.den)) and len(value.den) == 1
+        waves = all(g.kind is Kind.EXP for g in self.used(value.den)) and len(value.den) == 1
         if waves and [n for f, n in factors if len(f) > 1] == [1] and not value.den.is_one():
             # √(e^2J sinh²h + e^−2J) is best left whole. The generator is that root times `scale`.
             shown = sp.sqrt(shortest(*written, self.express(value)))
-            root = self.generator("root", shown, value.num * value.den, 2)
-            root.notes["scale"] = value.den
+            root = self.generator(Kind.ROOT, shown, value.num * value.den, 2)
+            root.scale = value.den
             return self.lift(root) / self.lift(value.den)
+        return self._reduced_root(value, constant, factors, written)
+
+    def _reduced_root(
+        self, value: Frac, constant: fmpq, factors: Factors, written: list[sp.Expr]
+    ) -> Frac:
+        """√(p/q) = √(pq)/|q|, where `constant` and `factors` are those of pq."""
         outside, inside = self.lift(1), self.one * (1 if constant > 0 else -1)
-        for prime, power in fmpz(abs(constant.p) * constant.q).factor_smooth(16):
+        for prime, power in fmpz(abs(constant.p) * constant.q).factor_smooth(PRIME_BITS):
             outside, inside = outside * prime ** (power // 2), inside * prime ** (power % 2)
         for factor, power in factors:
             base = self.as_generator(factor)
-            if base and base.kind == "exp":
+            if base and base.kind is Kind.EXP:
                 outside *= self.exp(base.argument * fmpq(power, 2))
                 continue
             outside *= self._modulus(factor, power // 2)
             inside *= factor ** (power % 2)
-        for sine in [g for g in self.generators.values() if g.kind == "sin"]:
+        for sine in [g for g in self.generators.values() if g.kind is Kind.SIN]:
             while (inside % sine.argument).is_zero():
                 outside, inside = outside * self._modulus(sine.poly, 1), inside / sine.argument
         for factor, power in self.factors(value.den)[1]:
@@ -139,16 +153,16 @@ class Tidier(Expressive):
 
     def _named_root(self, radicand: Poly, written: list[sp.Expr]) -> Frac:
         if radicand.is_constant() and radicand.leading_coefficient() > 0:
-            primes = fmpz(radicand.leading_coefficient().p).factor_smooth(16)
-            roots = [self.generator("root", sp.sqrt(int(p)), self.one * p, 2) for p, _ in primes]
+            primes = fmpz(radicand.leading_coefficient().p).factor_smooth(PRIME_BITS)
+            roots = [self.generator(Kind.ROOT, sp.sqrt(int(p)), self.one * p, 2) for p, _ in primes]
             return math.prod(map(self.lift, roots), start=self.lift(1))
         for root in self.generators.values():
-            if root.kind == "root" and root.argument == radicand and "scale" not in root.notes:
+            if root.kind is Kind.ROOT and root.argument == radicand and root.scale is None:
                 return self.lift(root)
         shown = self.express(self.lift(radicand))
         if shown.is_Mul:  # SymPy would split the root of a product
             shown = shown if shown.has(sp.exp, sp.cosh, sp.sinh) else self.plain(radicand)
-        return self.lift(self.generator("root", sp.sqrt(shortest(shown, *written)), radicand, 2))
+        return self.lift(self.generator(Kind.ROOT, sp.sqrt(shortest(shown, *written)), radicand, 2))
 
     def _modulus(self, factor: Poly, power: int) -> Frac:
         """Return |factor|^power."""
@@ -157,15 +171,15 @@ class Tidier(Expressive):
         if sign := self._known_sign(factor):
             return self.lift(sign * factor) ** power
         shown = sp.Abs(self.express(self.lift(factor)))
-        return self.lift(self.generator("root", shown, self.reduced(factor**2), 2)) ** power
+        return self.lift(self.generator(Kind.ROOT, shown, self.reduced(factor**2), 2)) ** power
 
     def function(self, expr: sp.Expr) -> Frac:
         if expr is sp.I:
-            return self.lift(self.generator("root", expr, -self.one, 2))
+            return self.lift(self.generator(Kind.ROOT, expr, -self.one, 2))
         if not expr.is_Function or len(expr.args) != 1 or not isinstance(expr.args[0], sp.Expr):
             whole = substitute(expr, self.values) if self._outside else expr
-            return self.lift(self.generator("opaque", whole)) if whole != 0 else self.lift(0)
-        kind: Any = type(expr)
+            return self.lift(self.generator(Kind.OPAQUE, whole)) if whole != 0 else self.lift(0)
+        kind = type(expr)
         x = self.convert(expr.args[0])
         if kind is sp.Abs:
             return self.sqrt(x * x)
@@ -173,14 +187,12 @@ class Tidier(Expressive):
             linear = self._log_of_exponentials(x if kind is sp.log else (1 + x) / (1 - x))
             if linear:
                 return linear if kind is sp.log else linear / 2
-        shown = kind(self.express(x))
+        shown = rebuilt(expr, [self.express(x)])
         if kind is sp.atanh and shown.could_extract_minus_sign():
-            return -self.lift(self.generator("atanh", -shown, -x))
+            return -self.lift(self.generator(Kind.ATANH, -shown, -x))
         if type(shown) is not kind:
             return self._convert_inside(shown)
-        return self.lift(
-            self.generator(kind.__name__ if kind in (sp.log, sp.atanh) else "opaque", shown, x)
-        )
+        return self.lift(self.generator(_KINDS.get(kind, Kind.OPAQUE), shown, x))
 
     def _convert_inside(self, expr: sp.Expr) -> Frac:
         outside, self._outside = self._outside, False
@@ -193,14 +205,14 @@ class Tidier(Expressive):
         """Return the logarithm of a product of exponentials and a positive rational."""
         used = self.used(value.num, value.den)
         single = len(value.num) == len(value.den) == 1 and value.num.leading_coefficient() > 0
-        if not single or any(g.kind != "exp" for g in used):
+        if not single or any(g.kind is not Kind.EXP for g in used):
             return None
         total, constant = self.lift(0), value.num.leading_coefficient()
         for g in used:
             total += g.argument * int(value.num.degrees()[g.index] - value.den.degrees()[g.index])
         for whole, side in ((constant.p, 1), (constant.q, -1)):
-            for prime, power in fmpz(whole).factor_smooth(16):
-                log = self.generator("log", sp.log(int(prime)), self.lift(prime))
+            for prime, power in fmpz(whole).factor_smooth(PRIME_BITS):
+                log = self.generator(Kind.LOG, sp.log(int(prime)), self.lift(prime))
                 total += self.lift(log) * (side * int(power))
         return total
 

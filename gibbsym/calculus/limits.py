@@ -1,158 +1,92 @@
-"""One-sided limits: by series, by the dominant exponential, or else by SymPy's Gruntz algorithm."""
-
-from collections import defaultdict
+"""One-sided limits, and series up to an order."""
 
 import sympy as sp
 
-from gibbsym.algebra.decide import is_zero, sign_on
-from gibbsym.algebra.field import Frac, Poly
-from gibbsym.algebra.tidy import Tidier
-from gibbsym.calculus.series import coefficients
-from gibbsym.exact.budget import Budget, GiveUp
-from gibbsym.exact.derivative import derivative
-from gibbsym.exact.domain import Domain
-from gibbsym.exact.trees import nodes, size, substitute, symbols_of
+from gibbsym.calculus.asymptotics import Asymptotics, Lead, with_enough_terms
+from gibbsym.calculus.series import Bounded, TooShort
+from gibbsym.calculus.working import Working
+from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.trees import INFINITIES, holds, nodes, substitute
 
-GRUNTZ_SIZE = 80
+#: Each power of t with its coefficient, which may hold ln t.
+Terms = list[tuple[sp.Expr, sp.Expr]]
 
 
-class DependsOnSign(GiveUp):
-    def __init__(self, expr: sp.Expr) -> None:
-        plain = expr.as_content_primitive()[1]
-        plain = -plain if plain.could_extract_minus_sign() else plain
-        super().__init__(f"the limit depends on the sign of {plain}")
+def approach(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, t: sp.Symbol) -> sp.Expr:
+    """Return the expression in t, which tends to 0 from above as x tends to the point."""
+    if point.has(*INFINITIES) and point not in INFINITIES:
+        raise GiveUp("it is unclear where the variable tends")
+    place = sp.sign(point) / t if point in INFINITIES else point + side * t
+    # For a whole number n, (−b)ⁿ is cos(πn) bⁿ, which is real between the whole numbers too.
+    powers = (n for n in nodes([expr]) if n.is_Pow and n.exp.is_integer and n.exp.has(x))
+    signs = {
+        power: sp.cos(sp.pi * power.exp, evaluate=False) * (-power.base) ** power.exp
+        for power in powers
+        if power.base.is_negative
+    }
+    return substitute(expr, {x: place} | {p: substitute(v, {x: place}) for p, v in signs.items()})
 
 
-def limit(
-    expr: sp.Expr,
-    symbol: sp.Symbol,
-    point: sp.Expr,
-    side: int = 1,
-    domain: Domain | None = None,
-    nonzero: list[sp.Expr] | None = None,
-) -> sp.Expr:
-    """Return the limit from above (side 1) or below (side −1). Raises GiveUp if none is found.
-
-    It may be wrong where one of the expressions that it adds to `nonzero` vanishes.
-    """
-    domain, t = domain or Domain(), sp.Dummy("t", positive=True)
-    nonzero = [] if nonzero is None else nonzero
-    if point.is_infinite:
-        moved = substitute(expr, {symbol: t if point is sp.oo else -t})
-        near = substitute(moved, {t: 1 / t})
-    else:
-        moved, near = None, substitute(expr, {symbol: point + side * t})
-    routes = [lambda assumed: _by_series(near, t, domain, assumed)]
-    if moved is not None:
-        routes.append(lambda assumed: _Asymptotics(t, domain, assumed).limit(moved))
-    for route in routes:
-        assumed: list[sp.Expr] = []
-        try:
-            value = route(assumed)
-        except DependsOnSign:
-            raise
-        except GiveUp:
-            continue
-        nonzero += assumed
-        return value
-    nonzero += [n for n in nodes([near]) if not n.has(t) and (n.is_Symbol or _is_linear(n))]
-    return _by_gruntz(near, t, domain)
+def one_sided(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, work: Working) -> sp.Expr:
+    """Return the limit of a real expression from above (side 1) or from below (side −1)."""
+    t = sp.Dummy("t", positive=True)
+    near = approach(expr, x, point, side, t)
+    if not near.has(t):
+        work.require_real(near)
+    return with_enough_terms(lambda small: small.limit(near), t, work)
 
 
-def _is_linear(expr: sp.Basic) -> bool:
-    return expr.is_Add and all(term.as_coeff_Mul()[1].is_Atom for term in expr.args)
+def leading_term(expr: sp.Expr, t: sp.Symbol, work: Working) -> Lead:
+    """Return the leading term of a real expression as t → 0 from above."""
+    return with_enough_terms(lambda small: small.lead(expr), t, work)
 
 
-def _by_series(expr: sp.Expr, t: sp.Symbol, domain: Domain, nonzero: list[sp.Expr]) -> sp.Expr:
-    for power, c in coefficients(expr, t, 1, domain, nonzero):
-        if power == 0:
-            return c
-        if not is_zero(c, domain):
-            return _sign(c, domain, nonzero) * sp.oo
-    return sp.S.Zero
+def final_sign(expr: sp.Expr, t: sp.Symbol, work: Working) -> int:
+    """Return the sign that a real expression has for all small t."""
+    return with_enough_terms(lambda small: small.sign(expr), t, work)
 
 
-def _sign(expr: sp.Expr, domain: Domain, nonzero: list[sp.Expr]) -> int:
-    sign = sign_on(expr, domain)
-    if sign is None:
-        raise DependsOnSign(expr)
-    if sign:
-        nonzero.append(expr)
-    return sign
+def is_bounded(near: sp.Expr, t: sp.Symbol, work: Working) -> bool:
+    """Is the expression proved to stay bounded as t → 0?"""
+    return with_enough_terms(lambda small: small.finite_limit(near, True), t, work) is not None
 
 
-def _by_gruntz(expr: sp.Expr, t: sp.Symbol, domain: Domain) -> sp.Expr:
-    if size(expr) > GRUNTZ_SIZE:
-        raise GiveUp("the limit is too large for the general algorithm")
-    signed = {}
-    for symbol in expr.free_symbols - {t}:
-        sign = sign_on(symbol, domain)
-        signed[symbol] = sign * sp.Dummy(positive=True) if sign else sp.Dummy(real=True)
-    try:
-        value = sp.limit(expr.xreplace(signed), t, 0, "+")
-    except (NotImplementedError, ValueError, sp.PoleError) as error:
-        raise GiveUp("the limit could not be found") from error
-    if value.has(sp.Limit, sp.AccumBounds, sp.nan, sp.zoo):
-        raise GiveUp("the limit could not be found")
-    back = {v.free_symbols.pop(): s * v.as_coeff_Mul()[0] for s, v in signed.items()}
-    return value.xreplace(back)
+def terms_below(expr: sp.Expr, t: sp.Symbol, order: sp.Expr, work: Working) -> Terms:
+    """Return the terms of a real expression that are not O(t^order), as t → 0 from above."""
+    first_length = max(int(sp.ceiling(order)), 1)
+    return with_enough_terms(lambda small: _terms(expr, order, small), t, work, first_length)
 
 
-class _Asymptotics(Tidier):
-    """t → ∞ in ratios and logarithms of sums of exp(rate × t), as at zero temperature."""
+def _terms(expr: sp.Expr, order: sp.Expr, small: Asymptotics) -> Terms:
+    work = small.work
+    scale, series = small.series(expr)
+    if not scale.is_power:
+        split = scale.centre(series)
+        if split is None:
+            raise GiveUp("it may grow exponentially")
+        return _terms(split[0], order, small)  # the rest is below every power
+    found: Terms = []
+    # The remainder may hold logarithms if anything does, and must then be of a higher power.
+    margin = 1 if scale.has_logarithms else 0
+    for end in series.ends:
+        gap = work.proved_sign(end - order)
+        if not (gap.is_not_negative and gap.direction >= margin):
+            raise series.failure()
+        if margin:
+            work.sign(end - order)
+    for exponent, coefficient in series.terms:
+        position = work.sign(exponent - order)
+        if position == 0 and coefficient.has(scale.slow.t):
+            coefficient = _growing_part(coefficient, scale.slow)
+        elif position >= 0:
+            break
+        if holds(coefficient, Bounded):
+            raise TooShort
+        found.append((exponent, scale.in_t(coefficient)))
+    return found
 
-    def __init__(self, t: sp.Symbol, domain: Domain, nonzero: list[sp.Expr]) -> None:
-        super().__init__(domain, steps=400_000)
-        self.t, self.nonzero = t, nonzero
 
-    def limit(self, expr: sp.Expr) -> sp.Expr:
-        self.budget = Budget(self.steps)
-        rate, ratio = self.run(lambda: self._dominant(self.convert(expr), True))
-        if (sign := _sign(rate, self.domain, self.nonzero)) < 0 or ratio == 0:
-            return sp.S.Zero
-        near = substitute(ratio, {self.t: 1 / self.t})
-        if sign == 0:
-            return _by_series(near, self.t, self.domain, self.nonzero)
-        terms = coefficients(near, self.t, 8, self.domain, self.nonzero)
-        lead = next((c for _, c in terms if not is_zero(c, self.domain)), None)
-        if lead is None:
-            raise GiveUp("the leading term could not be found")
-        return _sign(lead, self.domain, self.nonzero) * sp.oo
-
-    def _dominant(self, value: Frac, logs: bool) -> tuple[sp.Expr, sp.Expr]:
-        """Return r and f such that the value is exp(rt) (f + something exponentially small)."""
-        if value.num.is_zero():
-            return sp.S.Zero, sp.S.Zero
-        (up, top), (down, bottom) = self._leading(value.num), self._leading(value.den)
-        for part in (bottom,) if logs else (top, bottom):
-            self.nonzero.append(sp.LC(part, self.t) if part.is_polynomial(self.t) else part)
-        plain = {}
-        for g in self.used(value.num, value.den):
-            if g.kind == "log" and logs and g.expr.has(self.t):
-                if g in self.used(value.den) or _sign(up - down, self.domain, self.nonzero) > 0:
-                    raise GiveUp("what the logarithm drops might matter")
-                rate, ratio = self._dominant(g.argument, False)
-                plain[g.expr] = rate * self.t + sp.log(ratio)
-            elif g.kind not in ("exp", "symbol") and g.expr.has(self.t):
-                raise GiveUp("not a sum of exponentials")
-        return up - down, (top / bottom).xreplace(plain)
-
-    def _leading(self, poly: Poly) -> tuple[sp.Expr, sp.Expr]:
-        growing = [g for g in self.used(poly) if g.kind == "exp" and g.expr.has(self.t)]
-        rates = {g.index: derivative(g.expr.args[0], self.t) for g in growing}
-        if any(rate.has(self.t) for rate in rates.values()):
-            raise GiveUp("an exponent is not linear")
-        groups: dict[sp.Expr, Poly] = defaultdict(int)
-        for powers, c in poly.terms():
-            rate = sp.Add(*(int(powers[i]) * r for i, r in rates.items()))
-            groups[rate] += self.ring.term(
-                c, [0 if i in rates else n for i, n in enumerate(powers)]
-            )
-        box, moved = self.domain.straighten()
-        placed = {rate: substitute(rate, moved) for rate in groups}
-        point = next(box.generic_points(symbols_of(*placed.values()), 1))
-        top = max(groups, key=lambda rate: placed[rate].subs(point).evalf(30))
-        for rate in groups:
-            if rate != top and _sign(top - rate, self.domain, self.nonzero) <= 0:
-                raise GiveUp("two rates coincide")
-        return top, self.plain(groups[top])
+def _growing_part(coefficient: sp.Expr, slow: Asymptotics) -> sp.Expr:
+    """tⁿ ln t is not O(tⁿ), so the logarithms at the order itself are kept."""
+    terms = _terms(coefficient, sp.S.Zero, slow)
+    return sp.Add(*(c * slow.t**power for power, c in terms))

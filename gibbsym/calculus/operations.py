@@ -1,296 +1,328 @@
-"""Derivatives, sums, integrals and limits in closed form.
+"""Carrying out derivatives, sums, products, integrals and limits. One that resists is left.
 
-Sums and integrals come from a few general formulas whose conditions are proved, or from an
-antiderivative that is checked. One that resists is left as it is.
+A closed form equals its original at every point of the domain where both have a value. Where it is
+0/0 and the original has a value, that value is its limit. Special values at which the general form
+fails are done again from the original, and become cases of a `Piecewise`.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import defaultdict
 
 import sympy as sp
-from sympy.concrete.gosper import gosper_term
-from sympy.integrals.manualintegrate import manualintegrate
-from sympy.integrals.rationaltools import ratint
 
-from gibbsym.algebra.decide import in_each_case, is_zero, sign_on
-from gibbsym.algebra.normal import NormalForm
-from gibbsym.algebra.tidy import tidy
-from gibbsym.calculus.special import limit_everywhere, proved_sign, special_values
-from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.calculus import convergence, opinion
+from gibbsym.calculus.approximations import approximate
+from gibbsym.calculus.asymptotics import SMALL
+from gibbsym.calculus.cases import special_values
+from gibbsym.calculus.integrals import closed_integral
+from gibbsym.calculus.limits import Terms, leading_term, one_sided, terms_below
+from gibbsym.calculus.sums import closed_product, closed_sum
+from gibbsym.calculus.working import STEPS, Working, quoted
+from gibbsym.exact.branches import guards
+from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain
-from gibbsym.exact.trees import nodes, size, substitute
+from gibbsym.exact.functions import JUMPS
+from gibbsym.exact.parts import is_complex
+from gibbsym.exact.trees import (
+    INFINITIES,
+    OPERATIONS,
+    Binder,
+    bit_size,
+    holds,
+    is_abstract,
+    is_undefined,
+    nodes,
+    substitute,
+    symbols_of,
+    unnested,
+)
 
-OPERATIONS = (sp.Derivative, sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs)
-MAX_TERMS = 2000
-MAX_SIZE = 120
-STEPS = 200_000
+#: A sum or a product of up to this many terms is written out, at this cost for each node.
+MAX_WRITTEN_TERMS, NODE_STEPS = 2000, 40
+#: The order of a derivative, at most.
+MAX_DERIVATIVES = 50
+
+_SIDES = {"+": (1,), "-": (-1,), "+-": (1, -1)}
+
+
+class Calculation(Working):
+    """Carries out operations on a domain, and keeps the sentences that say how."""
+
+    def __init__(self, domain: Domain | None = None, steps: int = STEPS) -> None:
+        super().__init__(domain, steps)
+        self.sentences: list[str] = []
+        #: Why the operations that are left could not be carried out.
+        self.obstacles: list[str] = []
+        self._is_outermost = True
+
+    def close(self, expr: sp.Expr) -> sp.Expr:
+        done = {}
+        for node in nodes([expr], (*OPERATIONS, Binder)):
+            if isinstance(node, OPERATIONS):
+                try:
+                    done[node] = self.carry_out(node)
+                except GiveUp as reason:
+                    self.obstacles.append(str(reason))
+        return substitute(expr, {node: value for node, value in done.items() if value != node})
+
+    def approximate(self, node: sp.Expr, t: sp.Symbol, length: int) -> sp.Expr:
+        inner = self._nested()
+        result = approximate(node, t, length, inner)
+        self.adopt(inner)
+        return result
+
+    def require_convergent(self, operation: sp.Expr) -> None:
+        # Where a condition fails, it may diverge; but then the formula has no value there.
+        convergence.require_convergent(operation, self._nested())
+
+    def _nested(self) -> "Calculation":
+        inner = self.aside()
+        inner._is_outermost = False
+        return inner
+
+    def carry_out(self, operation: sp.Expr) -> sp.Expr:
+        """Return the result of one operation. Raises GiveUp if there is none."""
+        work = self._nested()
+        with library_errors_as(GiveUp):
+            value = work._with_cases(operation)
+            if isinstance(operation, sp.Sum | sp.Product | sp.Integral) and self._is_outermost:
+                opinion.check_operation(operation, value, self.domain)
+        if not self._is_outermost:
+            self.rules += work.rules
+        elif work.rules:
+            rules = "; ".join(dict.fromkeys(work.rules))
+            self.sentences.append(f"{quoted(operation)} is {quoted(value)}, by {rules}.")
+        return value
+
+    def _with_cases(self, operation: sp.Expr) -> sp.Expr:
+        if isinstance(operation, sp.Derivative):
+            return self._derivative(operation)
+        if isinstance(operation, sp.Subs):
+            return self._substitution(operation)
+        if (
+            isinstance(operation, sp.Sum | sp.Product)
+            and (terms := self._written(operation)) is not None
+        ):
+            return terms
+        usual, cases = self._usual(operation), []
+        for x, value in special_values(self, symbols_of(operation)):
+            there = substitute(operation, {x: value})
+            if is_undefined(there):
+                continue
+            pinned = self._nested().on(self.domain.pinned(x, value))
+            own = pinned.carry_out(there) if type(there) is type(operation) else pinned.close(there)
+            diverges = own in INFINITIES and not isinstance(operation, sp.Limit)
+            if not diverges and not pinned.agrees(usual, x, value, own):
+                cases.append((own, sp.Eq(x, value, evaluate=False)))
+            self.rules.append(f"a separate look at {quoted(x)} = {quoted(value)}")
+        return sp.Piecewise(*cases, (usual, True), evaluate=False) if cases else usual
+
+    def agrees(self, usual: sp.Expr, x: sp.Symbol, value: sp.Expr, own: sp.Expr) -> bool:
+        """Does the general form have this value at x = value, or tend to it from both sides?"""
+        expected = [substitute(usual, {x: value})]
+        if is_undefined(expected[0]) and not x.is_integer:
+            sides = (1,) if x.is_nonnegative and value == 0 else (1, -1)
+            try:
+                expected = [self._nested().carry_out(_limit(usual, x, value, s)) for s in sides]
+            except GiveUp:
+                return False
+        return all(self._are_equal(own, other) for other in expected)
+
+    def _are_equal(self, a: sp.Expr, b: sp.Expr) -> bool:
+        if a == b or sp.Tuple(a, b).has(sp.nan, sp.zoo, *INFINITIES):
+            return a == b
+        return all(map(self.is_zero, self.parts(a - b)))
+
+    def _derivative(self, operation: sp.Derivative) -> sp.Expr:
+        counts = operation.variable_count
+        if not all(x.is_Symbol and n.is_Integer and n <= MAX_DERIVATIVES for x, n in counts):
+            raise GiveUp("it is not an ordinary derivative")
+        body = self.close(operation.expr)
+        for x in operation.variables:
+            if x.is_integer and body != operation.expr and holds(operation.expr, OPERATIONS[1:]):
+                raise GiveUp("a closed form in an integer has no derivative")
+            if is_complex(body):
+                real, imaginary = self.parts(body)
+                body = real + sp.I * imaginary
+            for inner in nodes([body], OPERATIONS):
+                if isinstance(inner, sp.Sum | sp.Integral) and x in inner.free_symbols:
+                    self._require_leibniz(inner, x)
+            body = derivative(self._smooth(body), x)
+            self.budget.spend(len(nodes([body])))
+        is_new = holds(body, (sp.Sum, sp.Integral)) and not holds(body, sp.Derivative)
+        return self.close(body) if is_new else body
+
+    def _smooth(self, body: sp.Expr) -> sp.Expr:
+        """A step function that keeps to one branch on the whole domain can be differentiated."""
+        is_open = not any(map(self.domain.closed_ends, body.free_symbols))
+        return self.unbranched(body) if holds(body, JUMPS) and is_open else body
+
+    def _require_leibniz(self, operation: sp.Expr, x: sp.Symbol) -> None:
+        """The derivative goes under the sign if the result converges uniformly."""
+        body, limits = unnested(operation)
+        self.require_convergent(operation)
+        if len(limits) == 3 and x != limits[0] and body.has(x):
+            convergence.require_uniform(operation.func(derivative(body, x), limits), self)
+        self.rules.append("differentiation under the sign, with uniform convergence")
+
+    def _substitution(self, operation: sp.Subs) -> sp.Expr:
+        """The values go in first. Only a derivative must be taken before, on the whole line."""
+        values = dict(zip(operation.variables, operation.point, strict=True))
+        body = operation.expr
+        if is_abstract(operation):
+            return operation
+        if holds(body, sp.Derivative):
+            free = {x: sp.Dummy(x.name, real=True) for x in values}
+            body = self.close(body.xreplace(free))
+            if holds(operation.expr, OPERATIONS[1:]) and not all(
+                v.is_number for v in values.values()
+            ):
+                raise GiveUp("a closed form may not hold at these values")
+            if any(isinstance(n, sp.Derivative) and not is_abstract(n) for n in nodes([body])):
+                raise GiveUp("the derivative could not be taken")
+            values = {free[x]: value for x, value in values.items()}
+            for guard in guards(body):
+                self.removable(substitute(guard, values))
+            if special_values(self, []):
+                raise GiveUp("the derivative may be singular at these values")
+        return self.close(substitute(body, values))
+
+    def _written(self, operation: sp.Expr) -> sp.Expr | None:
+        """Write out a short sum or product."""
+        body, (k, low, high) = unnested(operation)
+        count = high - low + 1
+        if not (count.is_Integer and abs(count) <= MAX_WRITTEN_TERMS):
+            return None
+        self.budget.spend(NODE_STEPS * abs(int(count)) * len(nodes([body])))
+        # With reversed limits it is minus the sum over what lies strictly between them.
+        steps = range(min(count, 0), max(count, 0))
+        terms = []
+        for n in steps:
+            terms.append(self.close(substitute(body, {k: low + n})))
+            self.budget.spend(bit_size(terms[-1]))  # this also ends the work if an inner one has
+        sign = 1 if count >= 0 else -1
+        return sign * sp.Add(*terms) if isinstance(operation, sp.Sum) else sp.Mul(*terms) ** sign
+
+    def _usual(self, operation: sp.Expr) -> sp.Expr:
+        if isinstance(operation, sp.Limit):
+            body, x, point, direction = operation.args
+            sides = (-sp.sign(point),) if point in INFINITIES else _SIDES[str(direction)]
+            first, *others = (self._limit(body, x, point, int(side)) for side in sides)
+            if not all(self._are_equal(first, other) for other in others):
+                raise GiveUp("the two sides have different limits")
+            return first
+        body, limits = unnested(operation)
+        if len(limits) != 3:
+            raise GiveUp("an indefinite integral has no single value")
+        if isinstance(operation, sp.Integral):
+            return closed_integral(body, limits[0], limits[1], limits[2], self)
+        return self._sum_or_product(operation, body, *limits)
+
+    def _sum_or_product(
+        self, operation: sp.Expr, body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr
+    ) -> sp.Expr:
+        if low is sp.oo or high is -sp.oo:
+            raise GiveUp("an infinite sum must run upwards")
+        self.require_real(sp.Tuple(*(end for end in (low, high) if end not in INFINITIES)))
+        anchor = low if low is not -sp.oo else high if high is not sp.oo else sp.S.Zero
+        offset = sp.S.Zero if anchor.is_integer else anchor  # so that k is a whole number
+        low, high = low - offset, high - offset
+        # If the limits may be reversed, k may lie anywhere.
+        is_ordered = (
+            low is -sp.oo or high is sp.oo or self.proved_sign(high - low + 1).is_not_negative
+        )
+        is_positive = is_ordered and self.proved_sign(low).is_strict and low.is_positive
+        is_counting = is_ordered and low.is_nonnegative
+        k = sp.Dummy(
+            index.name, integer=True, nonnegative=is_counting or None, positive=is_positive or None
+        )
+        inner = self.within(k, low - 1, high + 1) if is_ordered else self
+        body = inner.unbranched(inner.close(substitute(body, {index: k + offset})))
+        if isinstance(operation, sp.Product):
+            return closed_product(body, k, low, high, inner)
+        real, imaginary = (
+            closed_sum(part, k, low, high, inner) if part != 0 else part
+            for part in inner.parts(body)
+        )
+        return real + sp.I * imaginary
+
+    def _limit(self, body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int) -> sp.Expr:
+        """The variable gets a range of its own, whatever the domain says of its name."""
+        if point in INFINITIES:
+            near = sp.Dummy(x.name, positive=True, integer=x.is_integer or None)
+            inner, place, goal = self.within(near, 1 / SMALL, sp.oo), -side * near, sp.oo
+        else:
+            self.require_real(point)
+            near = sp.Dummy(x.name, positive=True)
+            inner, place, goal = self.within(near, sp.S.Zero, SMALL), point + side * near, sp.S.Zero
+        closed = self._closed_near(substitute(body, {x: place}), near, inner)
+        real, imaginary = (one_sided(part, near, goal, 1, self) for part in inner.parts(closed))
+        if imaginary != 0 and {real, imaginary} & set(INFINITIES):
+            raise GiveUp("the limit is infinite and complex")
+        self.rules.append("its expansion near the point")
+        value = real + sp.I * imaginary
+        opinion.check_limit(closed, near, goal, value, sp.Tuple(*self.nonzero), self.domain)
+        return value
+
+    def expansion(self, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> Terms:
+        """Return the terms that are not O(x^order) as x → 0⁺, where the conditions hold."""
+        t = sp.Dummy(x.name, positive=True)
+        inner = self.within(t, sp.S.Zero, SMALL)
+        found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        with library_errors_as(GiveUp):
+            closed = self._closed_near(substitute(expr, {x: t}), t, inner)
+            for part, unit in zip(inner.parts(closed), (1, sp.I), strict=True):
+                terms = terms_below(part, t, order, self)
+                series = sp.Add(*(c * t**power for power, c in terms))
+                opinion.check_series(part, series, t, order, sp.Tuple(*self.nonzero), self.domain)
+                for power, c in terms:
+                    found[power] += unit * substitute(c, {t: x})
+        return list(found.items())
+
+    def leading_terms(self, expr: sp.Expr, x: sp.Symbol, count: int) -> Terms:
+        """Return the scales and coefficients of the first terms that do not vanish, as x → 0⁺."""
+        t, found = sp.Dummy(x.name, positive=True), []
+        with library_errors_as(GiveUp):
+            inner = self.within(t, sp.S.Zero, SMALL)
+            rest = self._closed_near(substitute(expr, {x: t}), t, inner)
+            for _ in range(count):
+                lead = leading_term(rest, t, self)
+                if lead.coefficient == 0:
+                    break
+                conditions = sp.Tuple(*self.nonzero)
+                opinion.check_limit(
+                    rest / lead.scale, t, sp.S.Zero, lead.coefficient, conditions, self.domain
+                )
+                found.append((substitute(sp.powsimp(lead.scale), {t: x}), lead.coefficient))
+                rest -= lead.coefficient * lead.scale
+        return found
+
+    def _closed_near(self, expr: sp.Expr, t: sp.Symbol, inner: "Calculation") -> sp.Expr:
+        self.nonzero += [x for x in symbols_of(expr) if self.domain.closed_ends(x)]
+        closed = inner.close(expr)
+        if closed == expr:
+            return expr
+        # Where a closed form is 0/0, the order of the two limits could matter.
+        self.nonzero += [guard for guard in guards(closed) if not guard.has(t)]
+        return inner.unbranched(closed)
+
+
+def _limit(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int) -> sp.Limit:
+    return sp.Limit(expr, x, point, "+" if side > 0 else "-")
 
 
 def close(expr: sp.Expr, domain: Domain | None = None) -> sp.Expr:
     """Carry out every operation in the expression that can be carried out exactly."""
-    done = {}
-    for node in nodes([expr], OPERATIONS):
-        if isinstance(node, OPERATIONS):
-            try:
-                done[node] = _carry_out(node, domain or Domain())
-            except GiveUp:
-                continue
-    return substitute(expr, done)
+    return Calculation(domain).close(expr)
 
 
-def _carry_out(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    if isinstance(expr, sp.Derivative):
-        if not all(x.is_Symbol and n.is_Integer and n <= 50 for x, n in expr.variable_count):
-            raise GiveUp("not an ordinary derivative")
-        return derivative(close(expr.expr, domain), *expr.variables)
-    if isinstance(expr, sp.Subs):
-        return close(expr.expr, domain).subs(dict(zip(expr.variables, expr.point, strict=True)))
-    if isinstance(expr, sp.Limit):
-        body, x, point, direction = expr.args
-        sides = {"+": [1], "-": [-1], "+-": [1, -1]}[str(direction)]
-        body = close(body, domain)
-        first, *rest = (limit_everywhere(body, x, point, side, domain) for side in sides)
-        if rest and rest[0] != first and not is_zero(first - rest[0], domain):
-            raise GiveUp("the two sides have different limits")
-        return first
-    *inner, outer = expr.limits
-    if len(outer) != 3:
-        raise GiveUp("an indefinite integral has no single value")
-    body = expr.func(expr.function, *inner) if inner else expr.function
-    index, low, high = outer
-    if isinstance(expr, sp.Integral):
-        return _integral(body, index, low, high, domain)
-    count = high - low + 1
-    if count.is_Integer and 0 <= count <= MAX_TERMS:
-        terms = [close(substitute(body, {index: low + k}), domain) for k in range(count)]
-        return sp.Add(*terms) if isinstance(expr, sp.Sum) else sp.Mul(*terms)
-    if isinstance(expr, sp.Product):
-        if body.has(index):
-            raise GiveUp("there is no rule for this product")
-        return body**count
-    k = sp.Dummy(
-        "k", real=True, integer=low.is_integer or None, nonnegative=low.is_nonnegative or None
-    )
-    return _sum(close(substitute(body, {index: k}), domain), k, low, high, domain)
-
-
-def _summands(body: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]]:
-    """Yield (c, m, z, w) such that the body is Σ c · x^m · z^x · w(x)."""
-    if size(body) > MAX_SIZE or body.has(*OPERATIONS):
-        raise GiveUp("the body is too large")
-    waves = {n: n.rewrite(sp.exp) for n in body.atoms(sp.cosh, sp.sinh) if n.has(x)}
-    for term in sp.Add.make_args(sp.expand(body.xreplace(waves), power_exp=False, log=False)):
-        c, m, z, w = sp.S.One, sp.S.Zero, sp.S.One, sp.S.One
-        for factor in sp.Mul.make_args(sp.factor_terms(term)):
-            base, exponent = factor.as_base_exp()
-            slope = derivative(exponent, x)
-            if not factor.has(x):
-                c *= factor
-            elif base == x and slope == 0:
-                m += exponent
-            elif not base.has(x) and not slope.has(x):
-                c, z = c * base ** exponent.subs(x, 0), z * base**slope
-            else:
-                w *= factor
-        yield c, m, sp.powsimp(z), w
-
-
-def _sum(body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain) -> sp.Expr:
-    try:
-        parts = _summands(body, k)
-        return sp.Add(*(c * _power_sum(m, z, w, k, low, high, domain) for c, m, z, w in parts))
-    except GiveUp:
-        return _telescoped(body, k, low, high, domain)
-
-
-def _power_sum(
-    m: sp.Expr, z: sp.Expr, w: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
+def limit(
+    expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int = 1, domain: Domain | None = None
 ) -> sp.Expr:
-    """Σ k^m z^k w(k): the operator (z d/dz)^m on the generating function of w."""
-    if (z, w, low, high) == (1, 1, 1, sp.oo):
-        _require_positive(-m - 1, domain)
-        return sp.zeta(-m)
-    if not m.is_Integer or not -1 <= m <= 20 or low.is_infinite:
-        raise GiveUp("there is no rule for this sum")
-    y = sp.Dummy("z")
-    if w == 1 and high is sp.oo:
-        _require_positive(1 - z, domain)
-        _require_positive(1 + z, domain)
-        if m == -1 and low == 1:
-            return -sp.log(1 - z)
-        total = y**low / (1 - y)
-    elif w == 1 and m >= 0 and is_zero(z - 1, domain):
-        return (sp.bernoulli(m + 1, high + 1) - sp.bernoulli(m + 1, low)) / (m + 1)
-    elif w == 1:
-        if _has_integers(z):
-            require_continuous(sp.Tuple(1 / (z - 1)), domain)
-        total = (y ** (high + 1) - y**low) / (y - 1)
-    elif low == 0 and high is sp.oo and w == 1 / sp.factorial(k):
-        total = sp.exp(y)
-    elif low == 0 and high.is_nonnegative and w == sp.binomial(high, k):
-        if is_zero(z + 1, domain):
-            raise GiveUp("0^n has no single form")
-        total = (1 + y) ** high
-    else:
-        raise GiveUp("there is no rule for this sum")
-    if m < 0:
-        raise GiveUp("there is no rule for this sum")
-    for _ in range(m):
-        total = y * derivative(total, y)
-    return substitute(total, {y: z})
+    """Return the limit from above (side 1) or below (side −1). Raises GiveUp if none is found."""
+    return Calculation(domain).carry_out(_limit(expr, x, point, side))
 
 
-def _telescoped(
-    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
-) -> sp.Expr:
-    """Gosper's antidifference of a rational term, checked on the range of the sum."""
-    if not (body.is_rational_function(k) and low.is_Integer and size(body) <= MAX_SIZE):
-        raise GiveUp("there is no rule for this sum")
-    ratio = gosper_term(body, k)
-    if ratio is None or (sign_on(high - low + 1, domain) not in (0, 1) and high is not sp.oo):
-        raise GiveUp("there is no rule for this sum")
-    primitive, inside = sp.cancel(body * ratio), domain.narrowed(k, low - 1, sp.oo)
-    require_continuous(sp.Tuple(body, primitive), inside)
-    if not is_zero(substitute(primitive, {k: k + 1}) - primitive - body, inside):
-        raise GiveUp("the antidifference did not check")
-    if high is sp.oo:
-        return limit_everywhere(primitive, k, high, 1, domain) - primitive.subs(k, low)
-    return primitive.subs(k, high + 1) - primitive.subs(k, low)
-
-
-def _require_positive(expr: sp.Expr, domain: Domain) -> None:
-    if proved_sign(expr, domain) != 2 or special_values([expr], domain):
-        raise GiveUp("convergence could not be proved")
-
-
-def require_continuous(exprs: sp.Tuple, domain: Domain) -> None:
-    def continuous(form: NormalForm, parts: sp.Expr) -> bool:
-        for part in parts.args:
-            form.convert(part)
-        return form.is_continuous() and form.domain is box
-
-    box, moved = domain.straighten()
-    if not all(in_each_case(continuous, substitute(exprs, moved), box, Budget(STEPS))):
-        raise GiveUp("continuity could not be proved")
-
-
-def _integral(body: sp.Expr, s: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain) -> sp.Expr:
-    ends = low, high
-    if not (low is -sp.oo or high is sp.oo or sign_on(high - low, domain) == 1):
-        # Either limit may be the larger, so the body must behave wherever they can be.
-        ranges = [
-            (e, e) if e.is_number else domain.range(e) if e.is_Symbol else (-sp.oo, sp.oo)
-            for e in ends
-        ]
-        ends = sp.Min(*(r[0] for r in ranges)), sp.Max(*(r[1] for r in ranges))
-    x = sp.Dummy("x", **({"positive": True} if ends[0].is_nonnegative else {"real": True}))
-    inside = domain.narrowed(x, *ends)
-    body = close(substitute(body, {s: x}), inside)
-    with suppress(GiveUp):
-        parts = _summands(body, x)
-        return sp.Add(*(c * _power_integral(m, z, w, x, low, high, domain) for c, m, z, w in parts))
-    require_continuous(sp.Tuple(body), inside)
-    for primitive in _antiderivatives(body, x, inside):
-        with suppress(GiveUp):
-            require_continuous(_varying_parts(primitive, x), inside)
-            if is_zero(derivative(primitive, x) - body, inside):
-                value = limit_everywhere(primitive, x, high, -1, domain)
-                value -= limit_everywhere(primitive, x, low, 1, domain)
-                if not value.has(sp.oo, -sp.oo, sp.nan):
-                    return value
-    raise GiveUp("no antiderivative was found")
-
-
-def _varying_parts(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """Drop constant factors, whose poles are no break along x."""
-    factors = (factor for term in sp.Add.make_args(expr) for factor in sp.Mul.make_args(term))
-    return sp.Tuple(*(factor for factor in factors if factor.has(x) or _has_integers(factor)))
-
-
-def _has_integers(expr: sp.Expr) -> bool:
-    """A pole at an integer is not removable: SymPy takes sin(πn)/n for 0, even where n = 0."""
-    return any(symbol.is_integer for symbol in expr.free_symbols)
-
-
-def _power_integral(
-    m: sp.Expr, z: sp.Expr, w: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, domain: Domain
-) -> sp.Expr:
-    """∫ x^m z^x w(x) dx, where w is 1, an exponential, or the occupation of a boson or fermion."""
-    _require_positive(z, domain)
-    rate = sp.expand_log(sp.log(z), force=True)
-    whole = m.is_Integer and 0 <= m <= 20
-    if w == 1 and low == 0 and high is sp.oo:
-        _require_positive(-rate, domain)
-        _require_positive(m + 1, domain)
-        return sp.gamma(m + 1) / (-rate) ** (m + 1)
-    sign, growth = (1 / w).as_coeff_Add()
-    if rate == 0 and (low, high) == (0, sp.oo) and abs(sign) == 1 and isinstance(growth, sp.exp):
-        if (slope := growth.args[0] / x).has(x):
-            raise GiveUp("there is no rule for this integral")
-        _require_positive(slope, domain)
-        _require_positive(m, domain)
-        bosons = sp.gamma(m + 1) * sp.zeta(m + 1) / slope ** (m + 1)
-        return bosons if sign == -1 else (1 - 2**-m) * bosons
-    if rate == 0 and (low, high) == (0, 1) and (beta := w.as_base_exp())[0] == 1 - x:
-        if beta[1].has(x):
-            raise GiveUp("there is no rule for this integral")
-        _require_positive(m + 1, domain)
-        _require_positive(beta[1] + 1, domain)
-        return sp.gamma(m + 1) * sp.gamma(beta[1] + 1) / sp.gamma(m + beta[1] + 2)
-    if rate == 0 and high is sp.oo and isinstance(w := sp.powsimp(w), sp.exp):
-        with suppress(GiveUp):
-            return _stretched_integral(m, -w.args[0], x, low, domain)
-    y = sp.Dummy("rate")
-    if w == 1 and whole and not (low.is_infinite or high.is_infinite):
-        if is_zero(rate, domain):
-            return (high ** (m + 1) - low ** (m + 1)) / (m + 1)
-        total = (sp.exp(y * high) - sp.exp(y * low)) / y
-    elif isinstance(w := sp.powsimp(w), sp.exp) and whole and (low, high) == (-sp.oo, sp.oo):
-        exponent = w.args[0]
-        width = -derivative(exponent, x, x)
-        if width.has(x):
-            raise GiveUp("not a Gaussian")
-        _require_positive(width, domain)
-        rate += derivative(exponent, x).subs(x, 0)
-        total = sp.sqrt(2 * sp.pi / width) * sp.exp(y**2 / (2 * width) + exponent.subs(x, 0))
-    else:
-        raise GiveUp("there is no rule for this integral")
-    return substitute(derivative(total, *[y] * m), {y: rate})
-
-
-def _stretched_integral(
-    m: sp.Expr, decay: sp.Expr, x: sp.Symbol, low: sp.Expr, domain: Domain
-) -> sp.Expr:
-    """∫ x^m exp(−c x^p) dx up to ∞, from 0 or, if the integrand is even, from −∞."""
-    c, p = sp.factor_terms(decay).as_coeff_exponent(x)
-    is_even = low is -sp.oo and m.is_even and p.is_even
-    if c.has(x) or not (low == 0 or is_even):
-        raise GiveUp("there is no rule for this integral")
-    for value in (c, p, m + 1):
-        _require_positive(value, domain)
-    return (2 if is_even else 1) * sp.gamma((m + 1) / p) / (p * c ** ((m + 1) / p))
-
-
-def _antiderivatives(body: sp.Expr, x: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
-    """Candidates from SymPy's rules, for a body small enough that they end soon."""
-    body = tidy(body, domain)
-    if size(body) > 25 or body.has(*OPERATIONS):
-        return
-    u = sp.Dummy("u", positive=True)
-    in_u = (
-        body.rewrite([sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech], sp.exp).subs(x, sp.log(u)) / u
-    )
-    methods = [lambda: manualintegrate(body, x)]
-    if in_u.is_rational_function(u) and sp.degree(sp.denom(sp.cancel(in_u)), u) <= 6:
-        methods.insert(0, lambda: ratint(sp.cancel(in_u), u).subs(u, sp.exp(x)))
-    if body.is_rational_function(x) and sp.degree(sp.denom(sp.cancel(body)), x) <= 6:
-        methods = [lambda: manualintegrate(sp.apart(body, x), x)]
-    elif size(body) <= 10:
-        methods.append(lambda: sp.integrate(body, x, meijerg=False, manual=False, conds="none"))
-    for method in methods:
-        found = sp.piecewise_fold(method())
-        for primitive in (branch for branch, _ in found.args) if found.is_Piecewise else [found]:
-            if not primitive.has(sp.Integral, sp.RootSum):
-                flipped = [n for n in primitive.atoms(sp.log) if sign_on(n.args[0], domain) == -1]
-                yield primitive.xreplace({n: sp.log(-n.args[0]) for n in flipped})
+def coefficients(expr: sp.Expr, x: sp.Symbol, order: int, domain: Domain | None = None) -> Terms:
+    """Return each power below x^order with its coefficient, for generic parameters."""
+    return Calculation(domain).expansion(expr, x, sp.Integer(order))

@@ -1,48 +1,123 @@
-"""Zeros of a function, as exact constants."""
+"""What can be proved of a root: that it exists, and its series in a parameter."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy as sp
-from flint import arb
 
-from gibbsym.errors import GibbsymError, PrecisionError
-from gibbsym.exact.balls import Enclosure, constant_sign
+from gibbsym.algebra.tidy import tidy
+from gibbsym.calculus.attempts import first_that_applies
+from gibbsym.calculus.limits import approach, final_sign, leading_term
+from gibbsym.calculus.series import Bounded
+from gibbsym.calculus.working import Working
+from gibbsym.exact.budget import GiveUp, suggestion
 from gibbsym.exact.derivative import derivative
-from gibbsym.exact.implicit import Implicit
-from gibbsym.exact.numbers import exact
-from gibbsym.exact.precision import working_precision
-from gibbsym.exact.trees import symbols_of
+from gibbsym.exact.root import Root
+from gibbsym.exact.trees import INFINITIES, substitute
+
+#: The powers of t that are tried for the first term, where Newton's method has no slope to use.
+BALANCES = [sp.Rational(p) for p in ("1/2", "1/3", "1/4", "1", "2/3", "3/2", "2", "-1", "-1/2")]
 
 
-def root(expr: sp.Expr, symbol: sp.Symbol, bracket: tuple[Any, Any]) -> sp.Expr:
-    """Return a zero of a smooth expression between two points at which its signs differ.
+def _equation(root: Root, work: Working) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
+    """Return the equation in a new unknown, which is proved continuous on the bracket."""
+    equations, unknowns, brackets, _ = root.args
+    if len(unknowns) > 1:
+        raise GiveUp("there is no exact rule for a system of equations")
+    (low, high), x = (
+        brackets[0],
+        sp.Dummy("x", real=True, positive=brackets[0][0].is_nonnegative or None),
+    )
+    inner = work.within(x, low, high)
+    equation = inner.close(substitute(equations[0], {unknowns[0]: x}))
+    inner.require_continuous(equation)
+    return equation, x, low, high
 
-    The result is an exact constant, which evaluates to any number of digits.
-    """
-    expr, (low, high) = exact(expr), map(exact, bracket)
-    if symbols_of(expr) != [symbol]:
-        raise GibbsymError(f"a root needs an expression in {symbol} alone")
-    sign = constant_sign(expr, {symbol: low})
-    if not sign or constant_sign(expr, {symbol: high}) != -sign:
-        raise GibbsymError(f"the expression must have opposite signs at {low} and {high}")
-    for _ in range(60):
-        middle = (low + high) / 2
-        if (there := constant_sign(expr, {symbol: middle})) == 0:
-            return middle
-        low, high = (middle, high) if there == sign else (low, middle)
-    slope = derivative(expr, symbol)
 
-    def refine(bits: int) -> arb:
-        """Interval Newton steps, each of which keeps the root inside."""
-        with working_precision(bits + 200):
-            ball = Enclosure()(low).union(Enclosure()(high))
-            for _ in range(bits.bit_length() + 4):
-                step = Enclosure({symbol: ball.mid()})(expr) / Enclosure({symbol: ball})(slope)
-                if not step.is_finite():
-                    raise PrecisionError(
-                        "the root is not simple, or the expression has a pole there"
-                    )
-                ball = ball.mid() - step
-            return ball
+def require_existence(root: Root, work: Working) -> None:
+    """Raise GiveUp unless the equation is proved to have opposite signs near its bracket's ends."""
+    equation, x, low, high = _equation(root, work)
+    t, attempt = sp.Dummy("t", positive=True), work.aside()
+    ends = (approach(equation, x, end, side, t) for end, side in ((low, 1), (high, -1)))
+    if {final_sign(near, t, attempt) for near in ends} != {1, -1}:
+        raise GiveUp("the equation could not be shown to have a zero")
 
-    return Implicit(f"{symbol.name}_star", refine)
+
+def approximate_root(root: Root, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """Guess a branch term by term, and prove a change of sign around it within the bracket."""
+    equation, x, low, high = _equation(root, work)
+    for start in _starts(equation, x, low, high, t, work.aside()):
+        with suppress(GiveUp):
+            return first_that_applies([_branch], work, equation, x, (low, high), start, t, length)
+        work.budget.spend(0)  # stops here if it was the budget that ran out
+    raise GiveUp("no branch of the root was found")
+
+
+def _solutions(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    with suppress(GiveUp):
+        found = suggestion(lambda: sp.solve(expr, x, check=False, simplify=False))
+        return [value for value in found if not value.has(sp.I)]
+    return []
+
+
+def _starts(
+    equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, t: sp.Symbol, work: Working
+) -> Iterator[sp.Expr]:
+    """Suggest how the root begins: at a zero of the limiting equation, or off an end."""
+    centres = [end for end in (low, high) if end not in INFINITIES]
+    pieces = [(low, high)] if low.is_nonnegative else [(sp.S.Zero, high), (low, sp.S.Zero)]
+    for ends in pieces:
+        with suppress(GiveUp):
+            limiting = leading_term(equation, t, work.within(x, *ends)).coefficient
+            found = _solutions(limiting, x)
+            centres = [tidy(value, work.domain) for value in found] + centres
+            if limiting.has(x) and not found:
+                centres.append(Root(sp.Tuple(limiting), sp.Tuple(x), sp.Tuple((low, high)), 0))
+    centres = list(dict.fromkeys(centres))
+    yield from centres
+    c = sp.Dummy("c", positive=True)
+    for centre in centres:
+        for power, side in ((power, side) for power in BALANCES for side in (1, -1)):
+            with suppress(GiveUp):
+                trial = centre + side * c * t**power
+                balance = leading_term(substitute(equation, {x: trial}), t, work).coefficient
+                sizes = (tidy(value, work.domain) for value in _solutions(balance, c))
+                positive = (size for size in sizes if work.proved_sign(size).direction > 0)
+                yield from (substitute(trial, {c: size}) for size in positive)
+
+
+def _branch(
+    equation: sp.Expr,
+    x: sp.Symbol,
+    bracket: tuple[sp.Expr, sp.Expr],
+    guess: sp.Expr,
+    t: sp.Symbol,
+    length: int,
+    work: Working,
+) -> sp.Expr:
+    """Each of Newton's steps, cut to its leading term, gives one more term of a simple root."""
+    slope, step, scale = derivative(equation, x), sp.S.Zero, None
+    for _ in range(length):
+        guess += step
+        top, bottom = (
+            leading_term(substitute(f, {x: guess}), t, work.aside()) for f in (equation, slope)
+        )
+        if top.coefficient == 0:
+            step = scale = sp.S.Zero
+            break
+        if bottom.coefficient == 0:
+            raise GiveUp("the root is not simple")
+        smaller = sp.powsimp(top.scale / bottom.scale)
+        if leading_term(smaller / (scale or 1), t, work.aside()).trend >= 0 and (
+            scale or not guess.has(t)
+        ):
+            raise GiveUp("Newton's method does not converge from here")
+        step, scale = tidy(-top.coefficient / bottom.coefficient, work.domain) * smaller, smaller
+    around = (guess + step / 2, guess + 2 * step)
+    signs = {final_sign(substitute(equation, {x: place}), t, work) for place in around}
+    gaps = (gap for place in around for gap in (place - bracket[0], bracket[1] - place))
+    is_inside = all(gap is sp.oo or final_sign(gap, t, work) > 0 for gap in gaps)
+    if signs not in ({1, -1}, {0}) or not is_inside:
+        raise GiveUp("the branch is not in the bracket")
+    work.rules.append("a series for the root, proved by a change of sign")
+    return guess + Bounded() * step

@@ -1,188 +1,167 @@
-"""Exact Laurent series in a small positive variable."""
+"""Arithmetic on series in a small positive quantity ω, whose exponents are any real constants.
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+A coefficient may depend on ω, but more slowly than any power of it, as ln ω does.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 
-from gibbsym.algebra.decide import is_zero, sign_on
+from gibbsym.algebra.sign import Sign
+from gibbsym.calculus.working import DependsOnSign, Working
+from gibbsym.exact.balls import NO_VALUE, Enclosure
 from gibbsym.exact.budget import GiveUp
-from gibbsym.exact.derivative import Differentiator
-from gibbsym.exact.domain import Domain
-from gibbsym.exact.trees import nodes, substitute
+from gibbsym.exact.domain import Point
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import symbols_of
 
-MAX_TERMS = 40
-_QUOTIENTS = {
-    sp.coth: lambda x: sp.cosh(x) / sp.sinh(x),
-    sp.csch: lambda x: 1 / sp.sinh(x),
-    sp.tan: lambda x: sp.sin(x) / sp.cos(x),
-    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
-    sp.sec: lambda x: 1 / sp.cos(x),
-    sp.csc: lambda x: 1 / sp.sin(x),
-    sp.acot: lambda x: sp.atan(1 / x),  # which shows its jump
-    sp.sinc: lambda x: sp.sin(x) / x,
-    sp.sign: lambda x: x / sp.Abs(x),
-}
+#: The cost in steps of one product of coefficients.
+PRODUCT_STEPS = 20
+
+#: For each exponent, the products that add up to its coefficient. Only those kept are formed.
+_Pending = dict[sp.Expr, list[tuple[sp.Expr, ...]]]
 
 
-class _TooShort(Exception):
+class TooShort(GiveUp):
     """Cancellation has used up every known term."""
 
+    def __init__(self) -> None:
+        super().__init__("no leading term was found")
 
-@dataclass
+
+class Bounded(sp.Dummy):
+    """An unknown function that stays bounded. A remainder O(f) is written as Bounded() · f."""
+
+    def __new__(cls, name: str = "O", dummy_index: int | None = None, **_: bool) -> "Bounded":
+        return super().__new__(cls, name, dummy_index, real=True)
+
+
+@dataclass(frozen=True)
 class Series:
-    """t^start (c₀ + c₁t + …), known as far as the list goes."""
+    """Σ c ωᵉ over the terms (e, c) by rising e, plus a remainder of order ωᵉ for each end e.
 
-    start: int
-    terms: list[sp.Expr]
+    There are several ends if it is not known which is least. `obstacle` is then their difference.
+    """
+
+    terms: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    ends: tuple[sp.Expr, ...] = ()
+    obstacle: sp.Expr | None = None
 
     @property
-    def end(self) -> int:
-        return self.start + len(self.terms)
+    def lowest(self) -> tuple[sp.Expr, ...]:
+        """Exponents whose powers together bound the whole series."""
+        return (self.terms[0][0],) if self.terms else self.ends
 
-    def __getitem__(self, power: int) -> sp.Expr:
-        return self.terms[power - self.start] if power >= self.start else sp.S.Zero
+    @property
+    def rest(self) -> "Series":
+        return replace(self, terms=self.terms[1:])
 
-    def __add__(self, other: "Series") -> "Series":
-        start, end = min(self.start, other.start), min(self.end, other.end)
-        return Series(start, [self[n] + other[n] for n in range(start, end)]).trimmed()
+    def scaled(self, exponent: sp.Expr, factor: sp.Expr) -> "Series":
+        """Multiply by factor · ω^exponent."""
+        terms = tuple((_sum(e, exponent), c * factor) for e, c in self.terms)
+        return replace(self, terms=terms, ends=tuple(_sum(e, exponent) for e in self.ends))
 
-    def __mul__(self, other: "Series") -> "Series":
-        a, b = self.terms, other.terms
-        terms = [
-            sp.Add(*(a[i] * b[n - i] for i in range(n + 1) if a[i] != 0 and b[n - i] != 0))
-            for n in range(min(len(a), len(b)))
-        ]
-        return Series(self.start + other.start, terms)
-
-    def trimmed(self) -> "Series":
-        zeros = next((i for i, c in enumerate(self.terms) if c != 0), len(self.terms))
-        return Series(self.start + zeros, self.terms[zeros:])
+    def failure(self) -> GiveUp:
+        """Say why no more terms are known."""
+        return TooShort() if self.obstacle is None else DependsOnSign(self.obstacle)
 
 
-class _Expander:
-    def __init__(self, t: sp.Symbol, length: int, domain: Domain, nonzero: list[sp.Expr]) -> None:
-        self.t, self.length, self.domain, self.nonzero = t, length, domain, nonzero
-        self.known: dict[sp.Expr, Series] = {}
-        self.derive = Differentiator()
+def monomial(coefficient: sp.Expr, exponent: sp.Expr = sp.S.Zero) -> Series:
+    return Series(((exponent, coefficient),) if coefficient != 0 else ())
 
-    def constant(self, value: sp.Expr) -> Series:
-        return Series(0, [value] + [sp.S.Zero] * (self.length - 1))
 
-    def __call__(self, root: sp.Expr) -> Series:
-        moving = {self.t}
-        for node in nodes([root]):
-            if any(argument in moving for argument in node.args):
-                moving.add(node)
-        return self._expand(root, moving)
+def _sum(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    total = a + b
+    return total if total.is_Rational else sp.expand_mul(total)
 
-    def _expand(self, expr: sp.Expr, moving: set[sp.Expr]) -> Series:
-        if expr not in moving:
-            return self.constant(expr)
-        if expr not in self.known:
-            self.known[expr] = self._rule(expr, moving)
-        return self.known[expr]
 
-    def _rule(self, expr: sp.Expr, moving: set[sp.Expr]) -> Series:
-        if expr == self.t:
-            return Series(1, self.constant(sp.S.One).terms)
-        if expr.is_Add or expr.is_Mul:
-            first, *rest = (self._expand(argument, moving) for argument in expr.args)
-            return sum(rest, first) if expr.is_Add else math.prod(rest, start=first)
-        if expr.is_Pow:
-            if expr.exp in moving:
-                return self(sp.exp(expr.exp * sp.log(expr.base), evaluate=False))
-            return self._power(self._expand(expr.base, moving), expr.exp)
-        if type(expr) in _QUOTIENTS:
-            return self(_QUOTIENTS[type(expr)](expr.args[0]))
-        if not expr.is_Function or len(expr.args) != 1:
-            raise GiveUp(f"there is no series for {type(expr).__name__}")
-        inner = self._expand(expr.args[0], moving)
-        if isinstance(expr, sp.Abs):
-            inner = self._leading(inner)
-            if not (sign := sign_on(inner.terms[0], self.domain)):
-                return inner * self.constant(sp.sign(inner.terms[0]))
-            return inner * self.constant(sp.Integer(sign))
-        return self._compose(expr.func, inner)
+class SeriesRing:
+    """Adds and multiplies series, and keeps the first `length` terms of each result."""
 
-    def _leading(self, series: Series, until: float = math.inf) -> Series:
-        """Drop the first terms for as long as they are proved to vanish."""
-        while series.start < until:
-            if not series.terms:
-                raise _TooShort
-            if not is_zero(series.terms[0], self.domain):
-                self.nonzero.append(series.terms[0])
+    def __init__(self, work: Working, length: int) -> None:
+        self.work, self.length = work, length
+
+    def add(self, *parts: Series) -> Series:
+        pending: _Pending = defaultdict(list)
+        for part in parts:
+            for exponent, coefficient in part.terms:
+                pending[exponent].append((coefficient,))
+        return self._collect(pending, [end for part in parts for end in part.ends], parts)
+
+    def multiply(self, a: Series, b: Series) -> Series:
+        pending: _Pending = defaultdict(list)
+        for e, c in a.terms:
+            for f, d in b.terms:
+                pending[_sum(e, f)].append((c, d))
+        ends = [_sum(e, f) for x, y in ((a, b), (b, a)) for e in x.ends for f in y.lowest]
+        return self._collect(pending, ends, (a, b))
+
+    def taylor(self, coefficient: Callable[[int], sp.Expr], small: Series) -> Series:
+        """Return Σ coefficient(n) · smallⁿ: an analytic function of a series that tends to 0."""
+        parts, power = [monomial(coefficient(0))], small
+        for n in range(1, self.length + 1):
+            if not power.terms:
                 break
-            series = Series(series.start + 1, series.terms[1:])
-        return series
+            if (factor := coefficient(n)) != 0:
+                parts.append(power.scaled(sp.S.Zero, factor))
+            power = self.multiply(power, small)
+        remainder = Series((), power.lowest, small.obstacle)
+        # An error in `small` enters at the first order, even if that term happens to vanish.
+        return self.add(*parts, remainder, Series((), small.ends))
 
-    def _power(self, base: Series, exponent: sp.Expr) -> Series:
-        if exponent.is_Integer and 0 < exponent <= 4:
-            return math.prod([base] * (exponent - 1), start=base)
-        base = self._leading(base)
-        start, a = base.start * exponent, base.terms
-        if not start.is_Integer:
-            raise GiveUp("the series has fractional powers")
-        terms = [a[0] ** exponent]
-        for n in range(1, len(a)):
-            parts = ((exponent * k - n + k) * a[k] * terms[n - k] for k in range(1, n + 1))
-            terms.append(sp.Add(*parts) / (n * a[0]))
-        return Series(int(start), terms)
+    def _collect(self, pending: _Pending, ends: list[sp.Expr], inputs: Iterable[Series]) -> Series:
+        obstacle = next((part.obstacle for part in inputs if part.obstacle is not None), None)
+        ends, waiting = self._least(ends), self._sorted(pending)
+        terms: list[tuple[sp.Expr, sp.Expr]] = []
+        while waiting and len(terms) < self.length:
+            exponent = waiting[0]
+            if any(self._gap(end, exponent).is_not_negative for end in ends):
+                waiting.pop(0)  # it is lost in the remainder
+                continue
+            rivals = [*waiting[1:], *ends]
+            unsure = next((e for e in rivals if not self._gap(exponent, e).is_not_negative), None)
+            if unsure is not None:
+                obstacle = unsure - exponent
+                break
+            equal = [e for e in waiting if self._gap(exponent, e) is Sign.ZERO]
+            waiting = [e for e in waiting if e not in equal]
+            products = [factors for e in equal for factors in pending[e]]
+            self.work.budget.spend(PRODUCT_STEPS * len(products))
+            if (total := sp.Add(*(sp.Mul(*factors) for factors in products))) != 0:
+                terms.append((exponent, total))
+        return Series(tuple(terms), tuple(self._least([*ends, *waiting])), obstacle)
 
-    def _at_branch_point(self, function: type, inner: Series, end: sp.Expr) -> Series:
-        """acos x = 2 asin √((1 − x)/2), which has a series where two roots of a cubic cross."""
-        gap = (self.constant(sp.S.One) + inner * self.constant(-end)) * self.constant(sp.S.Half)
-        angle = self._compose(sp.asin, self._power(gap, sp.S.Half))
-        slope = 2 * end if function is sp.acos else -2 * end
-        return self.constant(function(end)) + angle * self.constant(slope)
+    def _gap(self, low: sp.Expr, high: sp.Expr) -> Sign:
+        if low.is_Rational and high.is_Rational:
+            difference = high.p * low.q - low.p * high.q
+            return Sign.of((difference > 0) - (difference < 0))
+        return self.work.proved_sign(high - low)
 
-    def _compose(self, function: type, inner: Series) -> Series:
-        inner = self._leading(inner, until=0)
-        if inner.start < 0:
-            raise GiveUp("the argument of a function diverges")
-        if inner.end <= 0:
-            raise _TooShort
-        x, centre = sp.Dummy(real=True), inner[0]
-        for special in (sp.S.Zero, sp.S.One, sp.S.NegativeOne):
-            if not centre.is_Number and is_zero(centre - special, self.domain):
-                centre = special
-        if function in (sp.acos, sp.asin) and abs(centre) == 1:
-            return self._at_branch_point(function, inner, centre)
-        if function is sp.log:
-            self.nonzero.append(centre)
-        step = Series(1, [inner[n] for n in range(1, inner.end)]).trimmed()
-        total, power, slope = self.constant(sp.S.Zero), self.constant(sp.S.One), function(x)
-        for n in range(min(inner.end, self.length)):
-            value = substitute(slope, {x: centre})
-            if value.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.Derivative, sp.Subs, sp.DiracDelta):
-                raise GiveUp(f"{function.__name__} is singular there")
-            total += power * self.constant(value / math.factorial(n))
-            power, slope = power * step, self.derive(slope, x)
-        if function in (sp.floor, sp.ceiling, sp.Heaviside):
-            raise GiveUp(f"{function.__name__} jumps")
-        return Series(total.start, total.terms[: max(inner.end - total.start, 0)])
+    def _least(self, exponents: list[sp.Expr]) -> list[sp.Expr]:
+        """Drop the exponents that are proved to be no less than another."""
+        kept: list[sp.Expr] = []
+        for exponent in self._sorted(exponents):
+            if not any(self._gap(other, exponent).is_not_negative for other in kept):
+                kept.append(exponent)
+        return kept
 
+    def _sorted(self, exponents: Iterable[sp.Expr]) -> list[sp.Expr]:
+        """Sort by the value at one point. This only suggests an order, which `_gap` then proves."""
+        distinct = list(dict.fromkeys(exponents))
+        if all(e.is_Rational for e in distinct):
+            return sorted(distinct, key=lambda e: e.p / e.q)
+        others = [x for x in symbols_of(*distinct) if x not in self._point]
+        point = self._point | next(self.work.domain.generic_points(others, 1))
+        with working_precision(64):
+            try:
+                value = Enclosure(point)
+                return sorted(distinct, key=lambda e: float(value(e)))
+            except NO_VALUE:
+                return distinct
 
-def coefficients(
-    expr: sp.Expr,
-    t: sp.Symbol,
-    order: int,
-    domain: Domain | None = None,
-    nonzero: list[sp.Expr] | None = None,
-) -> Iterator[tuple[int, sp.Expr]]:
-    """Yield each power below t^order with its coefficient, for t → 0 from above.
-
-    The series may fail where a leading term vanishes. Those terms are added to `nonzero`.
-    """
-    length, nonzero = max(order, 1), [] if nonzero is None else nonzero
-    while length <= MAX_TERMS:
-        try:
-            series = _Expander(t, length, domain or Domain(), nonzero)(expr)
-        except _TooShort:
-            length *= 2
-            continue
-        if series.end >= order:
-            return ((n, series[n]) for n in range(series.start, order))
-        length += order - series.end
-    raise GiveUp("the series needs too many terms")
+    @cached_property
+    def _point(self) -> Point:
+        return next(self.work.domain.sample_points([], 1), {})

@@ -29,7 +29,7 @@ from gibbsym.exact.trees import entries_of, symbols_of
 from gibbsym.manifold.level import Level
 from gibbsym.operators.abstract import is_trace
 from gibbsym.operators.operator import Operator
-from gibbsym.proof.verify import as_order, as_side
+from gibbsym.proof.sides import as_order, as_side
 from gibbsym.tex import names
 from gibbsym.tex.read.manuscript import Equation, read_sides
 from gibbsym.tex.write.printer import plain_text

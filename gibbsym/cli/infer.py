@@ -12,9 +12,9 @@ from gibbsym.cli.output import Record
 from gibbsym.errors import GibbsymError
 from gibbsym.files.model import ModelFile
 from gibbsym.inference.compare import Comparison, compare
-from gibbsym.inference.estimate import Estimate, Posterior, estimate
+from gibbsym.inference.estimate import Posterior, estimate
 from gibbsym.inference.search import Search, search
-from gibbsym.inference.summary import with_error
+from gibbsym.inference.summary import Estimate, with_error
 from gibbsym.operators.operator import Operator
 from gibbsym.report import plot
 from gibbsym.tex.write.display import Tabular

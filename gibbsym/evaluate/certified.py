@@ -7,16 +7,23 @@ import sympy as sp
 from flint import arb
 
 from gibbsym.algebra.decide import is_zero
-from gibbsym.calculus.removable import approaches, limit_at
+from gibbsym.calculus.removable import limit_at, singular_guards
 from gibbsym.errors import PrecisionError
-from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.evaluate.probing import UNDERFLOW, is_tame, nearby_value
+from gibbsym.exact.arithmetic import NotReal
+from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Point
 from gibbsym.exact.precision import precisions, settled, working_precision
-from gibbsym.exact.trees import nodes, size, substitute, symbols_of
+from gibbsym.exact.root import Root
+from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, nodes, size, substitute
 
-EXTRA_BITS = 100_000
-UNDERFLOW = -1080
-MAX_EXACT = 400  # operations; for a float, a larger formula is quicker to approach numerically
+#: The bits beyond those asked for: at first, at most, and at most for an integral or a root.
+FIRST_EXTRA_BITS, EXTRA_BITS, QUADRATURE_EXTRA_BITS = 64, 100_000, 1200
+#: For a float, a formula with more operations is approached numerically, which is quicker.
+MAX_EXACT = 400
+
+_NOT_FINITE = (sp.nan, *INFINITIES)
 
 
 def enclose(
@@ -29,85 +36,56 @@ def enclose(
     returned as zero, and a limit need not be exact.
     """
     exprs, final = dict(enumerate(entries)), {}
-    for attempt, precision in enumerate(precisions(bits + 64, bits + EXTRA_BITS)):
+    is_dear = any(holds(entry, (*OPERATIONS, Root)) for entry in entries)
+    most = bits + (QUADRATURE_EXTRA_BITS if is_dear else EXTRA_BITS)
+    for attempt, precision in enumerate(precisions(bits + FIRST_EXTRA_BITS, most)):
         with working_precision(precision):
             value, balls = Enclosure(point), {}
             for i, expr in list(exprs.items()):
                 try:
                     balls[i] = value(expr)
+                    # One failure may be a mere lack of bits. A limit may be singular in turn.
                     if attempt in (1, 3) and not balls[i].is_finite():
-                        exprs[i] = _filled(expr, point, value, not underflow)
+                        exprs[i] = _filled(expr, point, certain=not underflow)
                         balls[i] = value(exprs[i])
                 except NotReal:
                     exprs[i] = sp.nan
-                if exprs[i] in (sp.nan, sp.oo, -sp.oo):
+                if exprs[i] in _NOT_FINITE:
                     final[i] = value(exprs.pop(i))
                     balls.pop(i, None)
-            tiny = underflow and all(abs(b) < arb(2) ** UNDERFLOW for b in balls.values())
-            if tiny or settled(balls.values(), bits):
+            is_tiny = underflow and all(abs(b) < arb(2) ** UNDERFLOW for b in balls.values())
+            if is_tiny or settled(balls.values(), bits):
                 return [(balls | final)[i] for i in range(len(entries))]
             if attempt == 2 and not underflow and all(b.contains(0) for b in balls.values()):
                 zeros = [i for i, expr in exprs.items() if is_zero(substitute(expr, point))]
                 exprs |= dict.fromkeys(zeros, sp.S.Zero)
     raise PrecisionError(
         f"the value at {point} could not be certified with {precision} bits; "
-        "it may be a zero or a singularity that has no exact proof"
+        "it may be a zero, a jump or a singularity that has no exact proof"
     )
 
 
-def _filled(expr: sp.Expr, point: Point, value: Enclosure, certain: bool) -> sp.Expr:
-    """Take the limit in the symbols of those parts that are singular at the point."""
-    moving = set()
-    for node in nodes([expr]):
-        ball, inputs = value.known.get(node), [value.known.get(a) for a in node.args]
-        fails = ball is not None and not ball.is_finite()
-        if fails and all(x is None or x.is_finite() for x in inputs):
-            if node in (sp.nan, sp.zoo, sp.oo, -sp.oo):
-                return sp.nan
-            moving |= node.base.free_symbols if node.is_Pow else node.free_symbols
-    # The limit is shared by all values of the other symbols, unless they set the order of a zero.
-    powers = {s for node in nodes([expr]) if node.is_Pow for s in node.exp.free_symbols}
-    pinned = {s: x for s, x in point.items() if s.is_integer or s in powers - moving}
-    place = tuple((s, point[s]) for s in sorted(moving - pinned.keys(), key=sp.default_sort_key))
-    expr = substitute(expr, pinned)
-    if certain or size(expr) <= MAX_EXACT:
-        found = limit_at(expr, place)
-        if found is not sp.nan:
-            return found
-    near = _nearby(expr, point)
-    if certain and near is not sp.nan:
+def _filled(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:
+    """Return the limit if the formula is singular at the point, and else the formula."""
+    if not {sp.zoo, *_NOT_FINITE[:1]}.isdisjoint(nodes([expr])):
+        return sp.nan
+    singular = singular_guards(expr, point)
+    if not any(is_zero(substitute(guard, point)) for guard in singular):
+        return expr
+    # A whole number does not vary, and nor does an exponent, which sets the order of a zero.
+    exponents = {x for node in nodes([expr]) if node.is_Pow for x in node.exp.free_symbols}
+    fixed = exponents - sp.Tuple(*singular).free_symbols
+    expr = substitute(expr, {x: v for x, v in point.items() if x.is_integer or x in fixed})
+    if expr.is_number:
+        return sp.nan if expr.has(sp.zoo, sp.nan) else expr
+    is_small = size(expr) <= MAX_EXACT
+    if certain or is_small:
+        with suppress(GiveUp):
+            return limit_at(expr, point)
+    near = nearby_value(expr, point, singular)
+    if near is not sp.nan and (certain or (is_small and not all(map(is_tame, singular)))):
         raise PrecisionError(
             f"the formula is singular at {point}, and its limit there has no exact proof; "
-            "the manifold's `at` needs no formula"
+            "substitute these values one by one, or use the manifold's `at`, which needs no formula"
         )
     return near
-
-
-def _nearby(expr: sp.Expr, point: Point) -> sp.Expr:
-    """The value that every approach has reached at a distance of 2^−400, or else NaN."""
-    t, moving, pairs = sp.Dummy(), symbols_of(expr), []
-    for steps in approaches(len(moving), t):
-        with suppress(NotReal):
-            ends = []
-            for distance in (sp.S.Half**200, sp.S.Half**400):
-                moved = {
-                    s: point[s] + d.subs(t, distance) for s, d in zip(moving, steps, strict=True)
-                }
-                ends.append(_ball(expr, point | moved))
-            pairs.append(ends)
-    if not pairs or not all(ball.is_finite() for pair in pairs for ball in pair):
-        return sp.nan
-    if all(near.contains(0) or abs(near) < abs(far) * 2.0**-50 for far, near in pairs):
-        return sp.S.Zero
-    first = pairs[0][1]
-    agree = all(abs(ball - first) < abs(first) * 2.0**-50 for pair in pairs for ball in pair)
-    return sp.Rational(first.mid().str(20, radius=False)) if agree else sp.nan
-
-
-def _ball(expr: sp.Expr, point: Point) -> arb:
-    for precision in precisions(2048, 16384):
-        with working_precision(precision):
-            ball = Enclosure(point)(expr)
-            if settled([ball], 64) or abs(ball) < arb(2) ** UNDERFLOW:
-                return ball
-    return arb.nan()

@@ -2,98 +2,94 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from functools import partial
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
+from gibbsym.aliases import Array
 from gibbsym.errors import PrecisionError
-from gibbsym.exact.balls import REAL_ON, NoEnclosure, NotReal, to_float
-from gibbsym.exact.trees import nodes
+from gibbsym.evaluate.float_roots import FloatRoot
+from gibbsym.evaluate.float_sums import FloatSum, polylog_integral
+from gibbsym.evaluate.quadrature import FloatIntegral
+from gibbsym.evaluate.scopes import Scope, array_scope, parse_constant, scalar_scope
+from gibbsym.exact.balls import NO_VALUE, to_float
+from gibbsym.exact.functions import Function, lookup
+from gibbsym.exact.root import Root
+from gibbsym.exact.trees import BINDERS, INFINITIES, dependents, nodes
 
+#: A result is trusted if its error bound is below this share of it. The promise is 1e-9.
 TOLERANCE = 1e-10
+#: A constant is worked out to more bits than a long double has.
+CONSTANT_BITS = 72
+#: A whole power below this has a simple bound of its own.
+MAX_WHOLE_POWER = 1000
 
-# For each function: a bound on its slope, and the distance over which that bound holds.
-# `a` is the argument and `v` the value.
-_FUNCTIONS = {
-    sp.exp: ("{v}", "1"),
-    sp.cosh: ("{v}", "1"),
-    sp.sinh: ("(1 + abs({v}))", "1"),
-    sp.tanh: ("(1 - {v} * {v} + EPS)", "1"),
-    sp.sin: ("1", "1"),
-    sp.cos: ("1", "1"),
-    sp.tan: ("(1 + {v} * {v})", "1 / (1 + abs({v}))"),
-    sp.atan: ("1 / (1 + {a} * {a})", "1 + abs({a})"),
-    sp.asinh: ("1 / hypot(1, {a})", "1 + abs({a})"),
-    sp.log: ("1 / abs({a})", "abs({a})"),
-    sp.atanh: ("1 / abs(1 - {a} * {a})", "1 - abs({a})"),
-    sp.asin: ("1 / sqrt(abs(1 - {a} * {a}))", "1 - abs({a})"),
-    sp.acos: ("1 / sqrt(abs(1 - {a} * {a}))", "1 - abs({a})"),
-    sp.acosh: ("1 / sqrt(abs(1 - {a} * {a}))", "{a} - 1"),
-    sp.sign: ("0", "abs({a})"),
-    sp.erf: ("2 * exp(-{a} * {a})", "1 / (1 + abs({a}))"),
-    sp.erfc: ("2 * exp(-{a} * {a})", "1 / (1 + abs({a}))"),
-    sp.gamma: ("abs({v}) * (2 / {a} + abs(log({a})))", "{a} / (1 + {a})"),
-}
-_REWRITES: dict[type, Callable[..., sp.Expr]] = {
-    sp.coth: lambda x: 1 / sp.tanh(x),
-    sp.sech: lambda x: 1 / sp.cosh(x),
-    sp.csch: lambda x: 1 / sp.sinh(x),
-    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
-    sp.sec: lambda x: 1 / sp.cos(x),
-    sp.csc: lambda x: 1 / sp.sin(x),
-    sp.sinc: lambda x: sp.sin(x) / x,
-    sp.acoth: lambda x: sp.atanh(1 / x),
-    sp.factorial: lambda n: sp.gamma(n + 1),
-}
+#: Takes one number or array for each symbol. Returns the values, the bounds, and where each
+#: expression is certainly not real.
+Run = Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]
 
 
 class FloatCode:
     """Compiled code for some expressions. A result is trusted only if its error bound is small.
 
     Bounds are in units of the machine epsilon, and take each input to be its shortest decimal.
+    In the code, step i has the value v<i> and the bound e<i>. What has no rule is NaN, and so is
+    left to ball arithmetic.
     """
 
     def __init__(self, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> None:
+        self._symbols, self._count = list(symbols), len(symbols)
         self._names: dict[sp.Basic, int] = {symbol: i for i, symbol in enumerate(symbols)}
+        self._values: list[str] = []
         self._lines = [f"e{i} = INPUT * abs(v{i})" for i in range(len(symbols))]
         self._constants: dict[int, str] = {}
+        self._operations: dict[str, Callable[..., tuple[Array, Array]]] = {}
         self._outside: dict[int, str] = {}  # tests for arguments certainly outside a domain
-        self._count = len(symbols)
         self._moving = set(symbols)
         results = [self._emit(expr) for expr in exprs]
-        outside = [self._leaves_domain(expr) for expr in exprs]
-        self.length = len(self._lines)
-        body = "".join(f"    {line}\n" for line in self._lines)
-        arguments = ", ".join(f"v{i}" for i in range(len(symbols)))
+        outside = ", ".join(self._leaves_domain(expr) for expr in exprs)
         values, errors = (", ".join(f"{kind}{i}" for i in results) for kind in "ve")
-        ending = f"    return [{values}], [{errors}], [{', '.join(outside)}]"
-        self._source = f"def run({arguments}):\n{body}{ending}"
-        self.function: Callable[[Any], Any] = cache(self._compile)
+        arguments = ", ".join(f"v{i}" for i in range(len(symbols)))
+        self.length = len(self._lines)
+        self._source = "\n    ".join(
+            [f"def run({arguments}):", *self._lines, f"return [{values}], [{errors}], [{outside}]"]
+        ) + "\n    ".join([f"\ndef plain({arguments}):", *self._values, f"return [{values}]"])
+        self._scopes: dict[type, Scope] = {}
+
+    def function(self, kind: type) -> Run:
+        """Return the code for Python's floats, or for arrays of one of NumPy's types."""
+        return self._scope(kind)["run"]
+
+    def plain(self, *columns: Array) -> list[Array]:
+        """Return the values alone, which is some times quicker. The columns broadcast."""
+        return list(self._scope(columns[0].dtype.type)["plain"](*columns))
 
     def _leaves_domain(self, expr: sp.Expr) -> str:
-        inside = (self._names.get(node) for node in nodes([expr])) if self._outside else ()
+        """Return a test for a part that is not real. A branch that is not taken does not count."""
+        parts = nodes([expr], (*BINDERS, sp.Piecewise)) if self._outside else ()
+        inside = (self._names.get(node) for node in parts)
         return " | ".join(self._outside[i] for i in inside if i in self._outside) or "False"
 
-    def _compile(self, kind: type) -> Callable[..., Any]:
-        scope = dict(_scalar_scope() if kind is float else _array_scope(kind))
-        for i, text in self._constants.items():
-            scope[f"v{i}"] = value = float(text) if kind is float else _parse(kind, text)
-            scope[f"e{i}"] = abs(value) + scope["TINY"] * (text != "0")
-        exec(self._source, scope)  # built from fixed templates; no user text enters it
-        return scope["run"]
+    def _scope(self, kind: type) -> Scope:
+        if kind not in self._scopes:
+            scope = scalar_scope() if kind is float else array_scope(kind)
+            for i, text in self._constants.items():
+                scope[f"v{i}"] = value = parse_constant(kind, text)
+                scope[f"e{i}"] = abs(value) + (scope["TINY"] if text != "0" else 0)
+            scope |= {name: partial(_call, call, kind) for name, call in self._operations.items()}
+            exec(self._source, scope)  # built from fixed templates; no user text enters it
+            self._scopes[kind] = scope
+        return self._scopes[kind]
 
     def _new(self, value: str, error: str) -> int:
         i, self._count = self._count, self._count + 1
+        self._values.append(f"v{i} = {value}")
         self._lines += [f"v{i} = {value}", f"e{i} = {error.replace('{v}', f'v{i}')}"]
         return i
 
     def _emit(self, root: sp.Expr) -> int:
-        for node in nodes([root]):
-            if any(argument in self._moving for argument in node.args):
-                self._moving.add(node)
+        self._moving |= dependents(root, self._symbols)
         return self._name(root)
 
     def _name(self, expr: sp.Expr) -> int:
@@ -103,66 +99,141 @@ class FloatCode:
 
     def _constant(self, expr: sp.Expr) -> int:
         i, self._count = self._count, self._count + 1
+        if expr in (sp.nan, sp.zoo, *INFINITIES):
+            self._constants[i] = str(float(expr)) if expr in INFINITIES else "nan"
+            return i
         try:
-            value = expr.evalf(22) if expr.is_Rational else to_float(expr, 72)
+            value = expr.evalf(22) if expr.is_Rational else to_float(expr, CONSTANT_BITS)
             self._constants[i] = str(value) if value else "0"
-        except (NotReal, NoEnclosure, PrecisionError):
+        except (*NO_VALUE, PrecisionError):
             self._constants[i] = "nan"
         return i
 
     def _rule(self, expr: sp.Expr) -> int:
-        kind = type(expr)
-        if kind in _REWRITES:
-            return self._emit(_REWRITES[kind](*expr.args))
-        if not (expr.is_Add or expr.is_Mul or expr.is_Pow or kind in (*_FUNCTIONS, sp.Abs)):
-            return self._constant(sp.nan)  # left to ball arithmetic
+        if expr.is_Add or expr.is_Mul:
+            return self._sum(expr) if expr.is_Add else self._product(expr)
         if expr.is_Pow:
             return self._power(*expr.args)
-        a, *rest = map(self._name, expr.args)
-        for b in rest:
-            if expr.is_Add:
-                a = self._new(f"v{a} + v{b}", f"e{a} + e{b} + abs({{v}})")
-            else:
-                error = f"(abs(v{a}) + EPS * e{a}) * e{b} + abs(v{b}) * e{a} + abs({{v}}) + TINY"
-                a = self._new(f"v{a} * v{b}", error)
-        if kind is sp.Abs:
-            return self._new(f"abs(v{a})", f"e{a}")
-        if kind not in _FUNCTIONS:
-            return a
-        slope, reach = (part.replace("{a}", f"v{a}") for part in _FUNCTIONS[kind])
-        own = "DOUBLE * 8" if kind in (sp.erf, sp.erfc, sp.gamma) else "2"
-        error = f"{slope} * near(e{a}, {reach}) + {own} * (abs({{v}}) + TINY)"
-        i = self._new(f"{kind.__name__}(v{a})", error)
-        if kind in REAL_ON:
-            self._restrict(i, a, *REAL_ON[kind])
+        if isinstance(expr, sp.Integral | sp.Sum | Root):
+            return self._operation(expr)
+        if isinstance(expr, sp.Product):
+            return self._emit(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits), evaluate=False))
+        if isinstance(expr, sp.polylog):
+            return self._emit(polylog_integral(*expr.args))
+        entry = lookup(expr)
+        if entry and entry.floats:
+            return self._call(expr, entry)
+        if entry and entry.definition:
+            return self._emit(entry.definition(*expr.args))
+        if isinstance(expr, sp.Max | sp.Min):
+            return self._extreme(expr)
+        if isinstance(expr, sp.Heaviside):  # at the jump, the sign's bound is infinite
+            return self._emit((1 + sp.sign(expr.args[0], evaluate=False)) / 2)
+        if isinstance(expr, sp.Piecewise):
+            return self._piecewise(expr)
+        return self._constant(sp.nan)
+
+    def _sum(self, expr: sp.Add) -> int:
+        constant, rest = expr.as_coeff_Add()
+        factor, call = rest.as_coeff_Mul()
+        if isinstance(call, sp.exp) and factor == -constant and abs(constant) == 1:
+            a = self._name(call.args[0])
+            error = f"(1 + {factor} * {{v}} + EPS) * near(e{a}, 1) + 2 * abs({{v}}) + TINY"
+            return self._new(f"{'-' * (factor == -1)}expm1(v{a})", error)
+        a, *others = map(self._name, expr.args)
+        for b in others:
+            a = self._new(f"v{a} + v{b}", f"e{a} + e{b} + abs({{v}})")
+        return a
+
+    def _product(self, expr: sp.Mul) -> int:
+        a, *others = map(self._name, expr.args)
+        for b in others:
+            error = f"(abs(v{a}) + EPS * e{a}) * e{b} + abs(v{b}) * e{a} + abs({{v}}) + TINY"
+            a = self._new(f"v{a} * v{b}", error)
+        return a
+
+    def _extreme(self, expr: sp.Expr) -> int:
+        a, *others = map(self._name, expr.args)
+        for b in others:
+            a = self._new(f"{type(expr).__name__.lower()}imum(v{a}, v{b})", f"e{a} + e{b}")
+        return a
+
+    def _piecewise(self, expr: sp.Piecewise) -> int:
+        """A condition whose sides are too close to tell apart makes the bound infinite."""
+        result = self._constant(sp.nan)
+        for value, condition in reversed(expr.args):
+            a = self._name(value)
+            if condition is sp.true or not condition.is_Relational:
+                result = a if condition is sp.true else self._constant(sp.nan)
+                continue
+            gap = self._emit(condition.lhs - condition.rhs)
+            test = f"v{gap} {condition.rel_op} 0"
+            error = f"where({test}, e{a}, e{result}) + 0 * near(e{gap} + TINY, abs(v{gap}))"
+            result = self._new(f"where({test}, v{a}, v{result})", error)
+        return result
+
+    def _call(self, expr: sp.Expr, entry: Function) -> int:
+        x = entry.argument(expr)
+        if isinstance(expr, sp.log) and x.as_coeff_Add()[0] == 1:
+            a = self._emit(x - 1)
+            error = f"near(e{a}, abs(1 + v{a})) / abs(1 + v{a}) + 2 * abs({{v}}) + TINY"
+            return self._restricted(self._new(f"log1p(v{a})", error), a, -1, math.inf)
+        a, inputs = self._name(x), [self._name(part) for part in expr.args]
+        call = f"{entry.floats}({', '.join(f'v{i}' for i in inputs)})"
+        if isinstance(expr, sp.Abs):
+            return self._new(call, f"e{a}")
+        if entry.slope:
+            slope, reach = (part.replace("{a}", f"v{a}") for part in entry.slope)
+            error = f"{slope} * near(e{a}, {reach}) + 2 * (abs({{v}}) + TINY)"
+        else:
+            bounds = ["None" if part.is_Integer else f"e{self._name(part)}" for part in expr.args]
+            pairs = ", ".join(f"(v{i}, {bound})" for i, bound in zip(inputs, bounds, strict=True))
+            error = f"spread({entry.floats}, {{v}}, {pairs})"
+        i = self._new(call, error)
+        # For another order, the same function may be real beyond this range.
+        is_fixed = self._moving.isdisjoint(entry.parameters(expr))
+        return self._restricted(i, a, *map(float, entry.interval(expr))) if is_fixed else i
+
+    def _operation(self, expr: sp.Expr) -> int:
+        inputs = [x for x in self._symbols if x in expr.free_symbols]
+        kinds: dict[type, type] = {sp.Integral: FloatIntegral, sp.Sum: FloatSum, Root: FloatRoot}
+        if isinstance(expr, sp.Integral) and len(expr.limits[-1]) != 3:
+            return self._constant(sp.nan)
+        i, self._count = self._count, self._count + 1
+        self._operations[f"operation{i}"] = kinds[type(expr)](expr, inputs, FloatCode)
+        line = f"v{i}, e{i} = operation{i}({', '.join(f'v{self._names[x]}' for x in inputs)})"
+        self._values.append(f"{line}; v{i} = trusted(v{i}, e{i})")
+        self._lines.append(line)
         return i
 
-    def _restrict(self, i: int, a: int, low: float, high: float) -> None:
-        self._outside[i] = f"(v{a} + EPS * e{a} < {low})"
-        if high < math.inf:
-            self._outside[i] += f" | (v{a} - EPS * e{a} > {high})"
+    def _restricted(self, i: int, a: int, low: float, high: float) -> int:
+        """Record that step i is real only while its argument a lies between these bounds."""
+        tests = [f"(v{a} + 2 * EPS * e{a} < {low})"] * (low > -math.inf)
+        tests += [f"(v{a} - 2 * EPS * e{a} > {high})"] * (high < math.inf)
+        if tests:
+            self._outside[i] = " | ".join(tests)
+        return i
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> int:
         a = self._name(base)
         if exponent == sp.S.Half:
             i = self._new(f"sqrt(v{a})", f"e{a} / sqrt(v{a} + EPS * e{a} + TINY) + {{v}}")
-            self._restrict(i, a, 0, math.inf)
-            return i
-        if exponent.is_Integer and 1 < exponent < 1000:
+            return self._restricted(i, a, 0, math.inf)
+        if exponent.is_Integer and 1 < exponent < MAX_WHOLE_POWER:
             n = int(exponent)
             slope = f"{n} * (abs(v{a}) + EPS * e{a}) ** {n - 1}"
-            return self._new(f"v{a} ** {n}", f"{slope} * e{a} + abs({{v}}) + TINY")
+            value = " * ".join([f"v{a}"] * n) if n <= 4 else f"v{a} ** {n}"  # `pow` is slow
+            return self._new(value, f"{slope} * e{a} + {min(n - 1, 3)} * abs({{v}}) + TINY")
         b = self._name(exponent)
         spread = f"abs(v{b}) * near(e{a}, abs(v{a}) / (1 + abs(v{b}))) / abs(v{a})"
         if not exponent.is_Rational or exponent.q > 2:
             spread += f" + near(abs(log(abs(v{a}))) * e{b}, 1)"
         error = f"abs({{v}}) * ({spread} + 2) + TINY"
         i = self._new(f"1 / v{a}" if exponent == -1 else f"pow(v{a}, v{b})", error)
-        if exponent.is_Rational and exponent.q > 1:
-            self._restrict(i, a, 0, math.inf)
-        return i
+        is_root = exponent.is_Rational and exponent.q > 1
+        return self._restricted(i, a, 0, math.inf) if is_root else i
 
-    def on_arrays(self, columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def on_arrays(self, columns: Array) -> tuple[Array, Array]:
         """Return values and absolute error bounds. What is not real is NaN, with bound 0."""
         kind, count = columns.dtype.type, columns.shape[1]
         with np.errstate(all="ignore"):
@@ -176,40 +247,14 @@ class FloatCode:
         return values, errors
 
 
-def _parse(kind: type, text: str) -> Any:
-    value = np.float64(float(text))
-    return kind(text) if np.isfinite(value) and abs(value) > 1e-300 else kind(value)
-
-
-def _limits(kind: type) -> dict[str, Any]:
-    info = np.finfo(kind)
-    coarser = np.finfo(float).eps / info.eps
-    return {"EPS": info.eps, "TINY": 4 * np.finfo(float).tiny * coarser, "DOUBLE": coarser,
-            "INPUT": coarser / 2}  # fmt: skip
-
-
-def _scalar_scope() -> dict[str, Any]:
-    eps = float(np.finfo(float).eps)
-    return {
-        **vars(math),
-        **{name: float(value) for name, value in _limits(float).items()},
-        "sign": lambda x: (x > 0) - (x < 0),
-        "near": lambda error, reach: 1.1 * error if 100 * eps * error < reach else math.inf,
-    }
-
-
-def _array_scope(kind: type) -> dict[str, Any]:
-    def special(name: str) -> Callable[[Any], Any]:
-        from scipy import special
-
-        return lambda x: getattr(special, name)(np.asarray(x, float))
-
-    eps = np.finfo(kind).eps
-    scope = {f.__name__: getattr(np, f.__name__, None) for f in _FUNCTIONS} | _limits(kind)
-    scope |= {name: lambda x, name=name: special(name)(x) for name in ("erf", "erfc", "gamma")}
-    return scope | {
-        "sqrt": np.sqrt,
-        "hypot": np.hypot,
-        "pow": np.power,
-        "near": lambda error, reach: np.where(100 * eps * error < reach, 1.1 * error, np.inf),
-    }
+def _call(
+    operation: Callable[..., tuple[Array, Array]], kind: type, *inputs: Array
+) -> tuple[Array, Array]:
+    """Run an operation, which works on flat arrays, on inputs of any shape."""
+    grids = np.broadcast_arrays(*(np.asarray(x, kind) for x in inputs))
+    with np.errstate(all="ignore"):
+        values, errors = operation([grid.ravel() for grid in grids])
+        errors = np.where(np.isfinite(values), errors / np.finfo(kind).eps, np.inf)
+    if kind is float:
+        return values.item(), errors.item()
+    return values.reshape(grids[0].shape), errors.reshape(grids[0].shape)

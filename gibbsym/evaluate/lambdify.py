@@ -1,124 +1,93 @@
 """Expressions as functions of numbers."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 import mpmath
 import numpy as np
 import sympy as sp
-from flint import arb
-from numpy.typing import NDArray
 
-from gibbsym.calculus.operations import OPERATIONS, close
+from gibbsym.aliases import Array, ArrayLike, ExprLike, Foreign
 from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.evaluate.arrays import exact_array, float_array
-from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.floats import TOLERANCE, FloatCode
-from gibbsym.evaluate.known import recall
-from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.evaluate.known import Known, Moments
+from gibbsym.evaluate.quantity import Quantity
+from gibbsym.exact.budget import library_errors_as
 from gibbsym.exact.numbers import exact
-from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.precision import digit_bits, settled, to_mpf
-from gibbsym.exact.trees import entries_of, nodes, symbol_list, symbols_of
+from gibbsym.exact.trees import symbol_list
 
-Array = NDArray[Any]
+Formula: TypeAlias = ExprLike | sp.MatrixBase
+
+#: Intermediate numbers that are held at once, and the least and most points in a chunk.
+CHUNK_VALUES, MIN_CHUNK, MAX_CHUNK = 2**21, 256, 8192
+#: Bits beyond the digits asked for, so that a small entry of a matrix may have them too.
+ENTRY_BITS = 32
+#: An entry of the correlation matrix below this share of its trace needs digits of its own.
+FAINT = 1e-5
+#: An error below this is underflow.
+TINY = 1e-300
+
 _SCALARS = {float, int, np.float64}
-CHUNK_VALUES = 2**21  # intermediate numbers held at once
-
-
-class _Quantity:
-    """One expression or matrix. Its accuracy is relative to its largest entry."""
-
-    def __init__(self, value: Any, symbols: tuple[sp.Symbol, ...]) -> None:
-        if isinstance(value, sp.MatrixBase | sp.NDimArray):
-            self.shape = tuple(map(int, value.shape))
-            value = value.as_immutable()
-            entries = entries_of(value)
-        else:
-            self.shape, entries = (), [value := exact(value)]
-        self.known = recall(value)
-        if self.known and set(self.known.source.symbols) <= set(symbols):
-            self.columns = [symbols.index(s) for s in self.known.source.symbols]
-            self.entries, self.is_complex = entries, False
-            self.selector = self.known.index or (
-                (slice(None), None) if self.known.order == 1 else ()
-            )
-            return
-        self.known = None
-        whole = exact(sp.Tuple(*entries))
-        if missing := [s for s in symbols_of(whole, *symbols) if s not in symbols]:
-            raise GibbsymError(f"the expression also depends on {missing}; add them to the symbols")
-        parts = nodes([whole])
-        if any(isinstance(node, OPERATIONS) for node in parts):
-            whole = close(whole)
-        self.is_complex = sp.I in parts
-        pairs = map(real_and_imaginary, whole)
-        self.entries = [x for pair in pairs for x in pair] if self.is_complex else list(whole)
-
-    def shaped(self, rows: Array, batch: tuple[int, ...]) -> Any:
-        """Turn one row for each entry into an array with the matrix axes last."""
-        if self.is_complex:
-            rows = rows[::2] + 1j * rows[1::2]
-        return rows.T.reshape(batch + self.shape)[()]
+_EPSILON = float(np.finfo(float).eps)
 
 
 class _Function:
-    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any) -> None:
+    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
         self.symbols, self.is_list = symbols, isinstance(expr, list | tuple)
-        self.quantities = [_Quantity(e, symbols) for e in (expr if self.is_list else [expr])]
-        for quantity in self.quantities:
-            if not quantity.known:  # an unsupported function is refused now, not on some input
-                _check_supported(quantity.entries, symbols)
+        listed = expr if isinstance(expr, list | tuple) else [expr]
+        with library_errors_as(GibbsymError):
+            self.quantities = [Quantity(formula, symbols) for formula in listed]
 
-    def _check_count(self, arguments: Sequence[Any]) -> None:
+    def _check_count(self, arguments: Sequence[ArrayLike]) -> None:
         if len(arguments) != len(self.symbols):
             raise GibbsymError(
                 f"expected one value for each of {self.symbols}, got {len(arguments)}"
             )
 
 
-def _check_supported(entries: list[sp.Expr], symbols: tuple[sp.Symbol, ...]) -> None:
-    value = Enclosure(dict.fromkeys(symbols, arb.nan()))
-    for node in nodes(entries, (*OPERATIONS, sp.Piecewise, sp.CRootOf)):
-        if node.is_Function and not isinstance(node, sp.Piecewise) and not node.has(*OPERATIONS):
-            try:
-                value(node)
-            except NotReal:
-                continue
+def _broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
+    listed = list(arrays)
+    try:
+        return np.broadcast_arrays(*listed)
+    except ValueError:
+        raise GibbsymError(
+            f"the arguments have the shapes {[a.shape for a in listed]}, which do not broadcast; "
+            "for a grid, give one of them a new axis, as in x[:, None]"
+        ) from None
 
 
 class _DigitFunction(_Function):
-    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any, digits: int) -> None:
-        super().__init__(symbols, expr)
+    def __init__(
+        self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula], digits: int
+    ) -> None:
         self.bits = digit_bits(digits)
+        super().__init__(symbols, expr)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: ArrayLike) -> Array | list[Array]:
         self._check_count(arguments)
-        grids = np.broadcast_arrays(*map(exact_array, arguments))
+        grids = _broadcast(map(exact_array, arguments))
         batch = grids[0].shape if grids else ()
         results = [np.empty(batch + q.shape, object) for q in self.quantities]
         for index in np.ndindex(batch):
             point = [grid[index] for grid in grids]
             for result, quantity in zip(results, self.quantities, strict=True):
-                result[index] = np.array(self._at(quantity, point), object).reshape(quantity.shape)[
-                    ()
-                ]
-        return [r[()] for r in results] if self.is_list else results[0][()]
+                with library_errors_as(PrecisionError):
+                    values = np.array(self._at(quantity, point), object)
+                result[index] = values.reshape(quantity.shape)[()]
+        return [result[()] for result in results] if self.is_list else results[0][()]
 
-    def _at(self, quantity: _Quantity, point: list[sp.Expr]) -> list[Any]:
+    def _at(self, quantity: Quantity, point: list[sp.Expr]) -> list[mpmath.mpf]:
         known, balls = quantity.known, []
         if known:
-            own, spare = [point[i] for i in quantity.columns], 32 * bool(known.index)
-            balls = known.source.balls(own, known.order, self.bits + spare)
+            own = [point[i] for i in quantity.columns]
+            balls = known.source.balls(own, known.order, self.bits + ENTRY_BITS * bool(known.index))
             if known.index:  # one entry, which may be too small for the digits of the largest
                 entry = balls[np.ravel_multi_index(known.index, (len(own),) * known.order)]
                 balls = [entry] if settled([entry], self.bits) else []
-        if not balls:
-            balls = enclose(
-                quantity.entries, dict(zip(self.symbols, point, strict=True)), self.bits
-            )
-        values = [to_mpf(b) if b.is_finite() else mpmath.mpf(float(b)) for b in balls]
+        values = list(map(to_mpf, balls or quantity.balls(point, self.bits)))
         if quantity.is_complex:
             pairs = zip(values[::2], values[1::2], strict=True)
             return [mpmath.mp.make_mpc((a._mpf_, b._mpf_)) for a, b in pairs]
@@ -126,41 +95,50 @@ class _DigitFunction(_Function):
 
 
 class _FloatFunction(_Function):
-    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any) -> None:
+    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
         super().__init__(symbols, expr)
-        self._codes: dict[tuple[_Quantity, ...], FloatCode] = {}
-        known = [q.known for q in self.quantities if q.known and len(q.known.index) < 2]
-        whole = len(known) == len(self.quantities) and len({id(k.source) for k in known}) == 1
-        self._order = max(k.order for k in known) if whole else None
+        self._codes: dict[tuple[Quantity, ...], FloatCode] = {}
+        self._by_source: dict[Moments, list[tuple[Quantity, Known]]] = {}
+        for quantity in self.quantities:
+            if quantity.known:
+                own = self._by_source.setdefault(quantity.known.source, [])
+                own.append((quantity, quantity.known))
+        # One point takes a shortcut if all quantities come whole from one source.
+        first = next(iter(self._by_source.values()), [])
+        is_one = len(first) == len(self.quantities) and all(len(k.index) < 2 for _, k in first)
+        self._selectors = [(k.order, _selector(k)) for _, k in first] if is_one else []
+        self._order = max((order for order, _ in self._selectors), default=0)
 
-    def _code(self, quantities: Sequence[_Quantity]) -> FloatCode:
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_codes": {}}  # compiled code does not pickle, and is soon made again
+
+    def _code(self, quantities: Sequence[Quantity]) -> FloatCode:
         key = tuple(quantities)
         if key not in self._codes:
-            self._codes[key] = FloatCode(self.symbols, [e for q in key for e in q.entries])
+            with library_errors_as(GibbsymError):
+                self._codes[key] = FloatCode(self.symbols, [e for q in key for e in q.entries])
         return self._codes[key]
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: ArrayLike) -> Array | list[Array]:
         self._check_count(arguments)
         results = None
         if _SCALARS.issuperset(map(type, arguments)):
-            point = list(map(float, arguments))
-            results = (
-                self._one_as_written(point) if self._order is None else self._one_by_energies(point)
-            )
+            point = list(map(float, arguments))  # type: ignore[arg-type]
+            results = self._one_known(point) if self._selectors else self._one_as_written(point)
         if results is None:
             results = self._many_points(arguments)
         return results if self.is_list else results[0]
 
-    def _one_by_energies(self, point: list[float]) -> list[Any]:
-        quantities: list[Any] = self.quantities
-        source, columns = quantities[0].known.source, quantities[0].columns
+    def _one_known(self, point: list[float]) -> list[Array]:
+        (source,), columns = self._by_source, self.quantities[0].columns
         moments = source.floats.one_point([point[i] for i in columns], self._order)
-        return [moments[q.known.order][q.selector] for q in quantities]
+        return [moments[order][selector] for order, selector in self._selectors]
 
-    def _one_as_written(self, point: list[float]) -> list[Any] | None:
+    def _one_as_written(self, point: list[float]) -> list[Array] | None:
         """Plain Python is quickest for a single point. None means that it did not suffice."""
+        run = self._code(self.quantities).function(float)
         try:
-            values, errors, _ = self._code(self.quantities).function(float)(*point)
+            values, errors, _ = run(*point)
         except (ArithmeticError, ValueError):
             return None
         results, start = [], 0
@@ -168,50 +146,49 @@ class _FloatFunction(_Function):
             stop = start + len(quantity.entries)
             own = values[start:stop]
             error, largest = sum(errors[start:stop]), max(map(abs, own), default=0.0)
-            if not error * 2.3e-16 <= TOLERANCE * largest < math.inf:
+            if not error * _EPSILON <= TOLERANCE * largest < math.inf:
                 return None
-            results.append(quantity.shaped(np.array(own), ()))
+            if quantity.original and not quantity.meets_assumptions(np.array(point)):
+                return None
+            results.append(quantity.shaped(np.array(own, float), ()))
             start = stop
         return results
 
-    def _many_points(self, arguments: Sequence[Any]) -> list[Any]:
-        grids = np.broadcast_arrays(*map(float_array, arguments))
+    def _many_points(self, arguments: Sequence[ArrayLike]) -> list[Array]:
+        grids = _broadcast(map(float_array, arguments))
         batch = grids[0].shape if grids else ()
         columns = [grid.reshape(-1) for grid in grids]
-        rows = self._through_energies(columns)
+        rows = self._from_sources(columns)
         if typed := [q for q in self.quantities if not q.known]:
             rows |= self._as_written(typed, columns, math.prod(batch))
         return [quantity.shaped(rows[quantity], batch) for quantity in self.quantities]
 
-    def _through_energies(self, columns: list[Array]) -> dict[_Quantity, Array]:
-        rows: dict[_Quantity, Array] = {}
-        known = [(q, q.known) for q in self.quantities if q.known]
-        for source in {id(k.source): k.source for _, k in known}.values():
-            own = [(q, k) for q, k in known if k.source is source]
-            points: Any = [columns[i] for i in own[0][0].columns]
-            moments = source.floats.many_points(points, max(k.order for _, k in own))
+    def _from_sources(self, columns: list[Array]) -> dict[Quantity, Array]:
+        rows: dict[Quantity, Array] = {}
+        for source, own in self._by_source.items():
+            points = [columns[i] for i in own[0][0].columns]
+            moments = source.floats.many_points(points, max(known.order for _, known in own))
             trace = None
-            for quantity, record in own:
-                rows[quantity] = moments[record.order][record.index].reshape(
-                    len(quantity.entries), -1
-                )
-                if len(record.index) == 2:  # an entry far below the largest needs its own digits
+            for quantity, known in own:
+                values = moments[known.order][known.index]
+                rows[quantity] = values.reshape(len(quantity.entries), -1)
+                if len(known.index) == 2:
                     trace = np.trace(moments[2]) if trace is None else trace
-                    faint = np.flatnonzero(abs(rows[quantity][0]) < 1e-5 * trace)
+                    faint = np.flatnonzero(abs(values) < FAINT * trace)
                     redone = self._as_written([quantity], [c[faint] for c in columns], len(faint))
                     rows[quantity] = rows[quantity].copy()
                     rows[quantity][:, faint] = redone[quantity]
         return rows
 
     def _as_written(
-        self, quantities: list[_Quantity], columns: list[Array], count: int
-    ) -> dict[_Quantity, Array]:
+        self, quantities: list[Quantity], columns: list[Array], count: int
+    ) -> dict[Quantity, Array]:
         """Doubles first, then long doubles, then balls, each for the points still in doubt."""
         rows = {q: np.empty((len(q.entries), count)) for q in quantities}
         if not count:
             return rows
         code = self._code(quantities)
-        step = min(max(CHUNK_VALUES // (code.length + 1), 256), 8192)
+        step = min(max(CHUNK_VALUES // (code.length + 1), MIN_CHUNK), MAX_CHUNK)
         for start in range(0, count, step):
             stop = min(start + step, count)
             points = np.array([c[start:stop] for c in columns]).reshape(len(columns), stop - start)
@@ -220,17 +197,22 @@ class _FloatFunction(_Function):
             for kind in (np.float64, np.longdouble):
                 if len(where := np.flatnonzero(doubtful.any(0))):
                     _try_floats(code, points[:, where].astype(kind), where, chunk, doubtful)
+            with np.errstate(invalid="ignore"):
+                doubtful |= [~quantity.meets_assumptions(points) for quantity in quantities]
             for q, i in zip(*np.nonzero(doubtful & np.isfinite(points).all(0)), strict=True):
-                chunk[q][:, i] = self._by_balls(quantities[q], points[:, i])
+                chunk[q][:, i] = _by_balls(quantities[q], points[:, i])
         return rows
 
-    def _by_balls(self, quantity: _Quantity, point: Array) -> list[float]:
-        place = dict(zip(self.symbols, map(exact, point), strict=True))
-        try:
-            return [float(b) if not b.contains(0) or not b.is_finite() else 0.0
-                    for b in enclose(quantity.entries, place, 53, underflow=True)]  # fmt: skip
-        except PrecisionError:
-            return [math.nan] * len(quantity.entries)
+
+def _selector(known: Known) -> tuple[int | slice | None, ...]:
+    """The expectations are a column, as in SymPy."""
+    return known.index or ((slice(None), None) if known.order == 1 else ())
+
+
+def _by_balls(quantity: Quantity, point: Array) -> list[float]:
+    with library_errors_as(PrecisionError):
+        balls = quantity.balls(list(map(exact, point)), 53, underflow=True)
+    return [0.0 if ball.is_finite() and ball.contains(0) else float(ball) for ball in balls]
 
 
 def _try_floats(
@@ -241,28 +223,53 @@ def _try_floats(
     start = 0
     with np.errstate(all="ignore"):
         for rows, doubt in zip(chunk, doubtful, strict=True):
-            own = slice(start, start := start + len(rows))
+            own = slice(start, start + len(rows))
             largest = np.fmax.reduce(abs(values[own]), initial=0)
-            sure = errors[own].max(0, initial=0) <= np.maximum(TOLERANCE * largest, 1e-300)
+            is_sure = errors[own].max(0, initial=0) <= np.maximum(TOLERANCE * largest, TINY)
             if doubt.all():
                 rows[:] = values[own]
             else:
                 rows[:, where] = np.where(doubt[where], values[own], rows[:, where])
-            doubt[where] &= ~(sure & np.isfinite(largest))
+            doubt[where] &= ~(is_sure & np.isfinite(largest))
+            start = own.stop
 
 
-def lambdify(symbols: Any, expr: Any, digits: int | None = None) -> Callable[..., Any]:
+def lambdify(
+    symbols: sp.Symbol | Iterable[sp.Symbol],
+    expr: Formula | Sequence[Formula],
+    digits: int | None = None,
+) -> Callable[..., Foreign]:
     """Return a function of the symbols that evaluates an expression, a matrix or a list of them.
 
-    Arguments broadcast, and matrix axes come last. The result is good to 1e-9 of its largest
-    entry. With `digits` it is an mpmath number, certified to that many digits of the largest
-    entry. A removable singularity is filled by its limit; a pole, or a point at which the
-    expression is not real, gives inf or NaN.
+    The function's arguments broadcast, and matrix axes come last. A removable singularity is filled
+    by its limit. A pole, or a point at which the expression is not real, gives inf or NaN. Sums,
+    integrals and roots need no closed form.
 
-    >>> import sympy as sp
-    >>> r = sp.Symbol("r")
-    >>> lambdify(r, sp.atanh(r) / r)([0, 0.5, 2])
+    Parameters
+    ----------
+    symbols : Symbol or sequence of Symbol
+        The function's arguments, in order.
+    expr : expression, matrix, or list of them
+        A list shares its work, and gives a list of results.
+    digits : int, optional
+        With it, the results are mpmath numbers that are certified to this many digits of the
+        largest entry. Without it they are floats, good to 1e-9 of that entry.
+
+    Returns
+    -------
+    callable
+        It raises `PrecisionError` for a value that cannot be settled, and `GibbsymError` for a sum
+        or an integral that diverges.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> r, x = sp.symbols("r x")
+    >>> gs.lambdify(r, sp.atanh(r) / r)([0, 0.5, 2])
     array([1.        , 1.09861229,        nan])
+    >>> debye = sp.Integral(x**3 / (sp.exp(x) - 1), (x, 0, r))
+    >>> sp.Float(gs.lambdify(r, debye, digits=25)(1), 25)
+    0.2248051880259382266998729
     """
     listed = symbol_list(symbols, "the arguments of a function")
     return _FloatFunction(listed, expr) if digits is None else _DigitFunction(listed, expr, digits)

@@ -1,14 +1,24 @@
-"""Derivatives and sizes of expressions that share their parts."""
+"""Derivatives of expressions that share their parts."""
 
 from collections.abc import Sequence
 
 import sympy as sp
 
+from gibbsym.exact.balls import Enclosed
+from gibbsym.exact.branches import guards
+from gibbsym.exact.functions import JUMPS, lookup
+from gibbsym.exact.parts import PROJECTIONS, is_complex
+from gibbsym.exact.trees import is_abstract, nodes, substitute, unnested
+
 ZERO = sp.S.Zero
 
 
 class Differentiator:
-    """Differentiates in real symbols, each shared part once."""
+    """Differentiates in real symbols, each shared part once.
+
+    What has no rule, such as a jump or a function that is not in the table, stays a `Derivative`.
+    Sums and integrals are differentiated under the sign. `calculus` proves that this is allowed.
+    """
 
     def __init__(self) -> None:
         self._known: dict[tuple[sp.Basic, sp.Symbol], sp.Expr] = {}
@@ -25,6 +35,7 @@ class Differentiator:
         return expr
 
     def jacobian(self, entries: Sequence[sp.Expr], symbols: Sequence[sp.Symbol]) -> sp.Matrix:
+        """Return the matrix of the derivatives of each entry by each symbol."""
         return sp.Matrix(len(entries), len(symbols), lambda i, j: self(entries[i], symbols[j]))
 
     def _derive(self, expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -41,14 +52,15 @@ class Differentiator:
                 return ZERO if inner == 0 else sp.Mul(exponent, inner, base ** (exponent - 1))
             return expr * (outer * sp.log(base) + exponent * inner / base)
         if isinstance(expr, sp.log):
-            powers = [self._log_slope(factor, x) for factor in sp.Mul.make_args(args[0])]
-            return sp.Add(*powers)
-        if isinstance(expr, sp.Abs):
-            return args[0] * self(args[0], x) / expr
-        if expr.is_Function and len(args) == 1 and "fdiff" in vars(type(expr)):
-            inner = self(args[0], x)
-            return ZERO if inner == 0 else inner * expr.fdiff()
-        return expr.diff(x)
+            return sp.Add(*(self._log_slope(factor, x) for factor in sp.Mul.make_args(args[0])))
+        entry = lookup(expr)
+        if entry and entry.derivative and all(self(p, x) == 0 for p in entry.parameters(expr)):
+            inner = self(entry.argument(expr), x)
+            if inner == 0:
+                return ZERO
+            if not (entry.breaks and is_complex(expr)):
+                return inner * entry.derivative(*args)
+        return self._unusual(expr, x) if x in expr.free_symbols else ZERO
 
     def _log_slope(self, factor: sp.Expr, x: sp.Symbol) -> sp.Expr:
         if isinstance(factor, sp.exp):
@@ -58,6 +70,43 @@ class Differentiator:
         slope = self(factor, x)
         return ZERO if slope == 0 else slope / factor
 
+    def _unusual(self, expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        if isinstance(expr, sp.Max | sp.Min):
+            first, rest = expr.args[0], expr.func(*expr.args[1:])
+            gap = sp.Abs(first - rest, evaluate=False) * (1 if isinstance(expr, sp.Max) else -1)
+            return self((first + rest + gap) / 2, x)
+        if isinstance(expr, sp.acot | sp.atan2) and not is_complex(expr):
+            up, along = (sp.S.One, *expr.args) if isinstance(expr, sp.acot) else expr.args
+            return (along * self(up, x) - up * self(along, x)) / (up**2 + along**2)
+        if isinstance(expr, sp.Piecewise) and not any(pair.cond.has(x) for pair in expr.args):
+            return sp.Piecewise(*((self(value, x), when) for value, when in expr.args))
+        if isinstance(expr, PROJECTIONS[:3]):
+            return expr.func(self(expr.args[0], x), evaluate=False)
+        if isinstance(expr, sp.Integral | sp.Sum):
+            return self._under_the_sign(expr, x)
+        if (entry := lookup(expr)) and entry.definition and not entry.derivative:
+            return self(entry.definition(*expr.args), x)
+        if is_abstract(expr) or isinstance(expr, Enclosed):
+            return expr.diff(x)  # the chain rule, or a rule of our own class
+        return sp.Derivative(expr, x)
+
+    def _under_the_sign(self, expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        body, limits = unnested(expr)
+        if len(limits) != 3:
+            return body if limits[0] == x and len(limits) == 1 else sp.Derivative(expr, x)
+        index, low, high = limits
+        ends = [(end, side) for end, side in ((high, 1), (low, -1)) if x in end.free_symbols]
+        jumps = [node for node in nodes([body]) if isinstance(node, JUMPS)]
+        moving_jump = any(guard.has(x) for jump in jumps for guard in guards(jump))
+        if (index != x and moving_jump) or (ends and isinstance(expr, sp.Sum)):
+            return sp.Derivative(expr, x)
+        inner = ZERO if index == x else self(body, x)
+        total = ZERO if inner == 0 else expr.func(inner, limits)
+        for end, side in ends:
+            total += side * self(end, x) * substitute(body, {index: end})
+        return total
+
 
 def derivative(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
+    """Differentiate by each symbol in turn."""
     return Differentiator()(expr, *symbols)

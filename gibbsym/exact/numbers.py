@@ -5,7 +5,6 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -16,10 +15,15 @@ from gibbsym.errors import GibbsymError
 from gibbsym.exact.trees import entries_of, nodes
 
 _NUMERAL = re.compile(r"[+-]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?)")
-_TYPED_DIGITS = 12  # a longer decimal was computed, not typed
+#: A longer decimal was computed, not typed.
+_TYPED_DIGITS = 12
+_DOUBLE_BITS = 53
+#: ±√(p/q) is recognised below this size, up to this q, and within this many units in the last
+#: place. Few numbers pass all three tests by chance.
+_MAX_ROOT, _MAX_DENOMINATOR, _ROOT_ULPS = 100, 1024, 8
 
 
-def exact(value: Any) -> sp.Expr:
+def exact(value: object) -> sp.Expr:
     """Return `value` as a SymPy expression without floats: 0.1 and "0.1" are both 1/10."""
     if isinstance(value, sp.Basic | sp.MatrixBase):
         floats = {n: _from_float(n) for n in nodes(entries_of(value)) if n.is_Float}
@@ -44,10 +48,10 @@ def exact(value: Any) -> sp.Expr:
 
 
 def _from_float(number: sp.Float) -> sp.Expr:
-    return exact(float(number)) if number._prec <= 53 else exact(Fraction(str(number)))
+    return exact(float(number)) if number._prec <= _DOUBLE_BITS else exact(Fraction(str(number)))
 
 
-def exact_entry(value: Any) -> tuple[sp.Expr, bool]:
+def exact_entry(value: object) -> tuple[sp.Expr, bool]:
     """Return a matrix entry exactly, and whether it seems to carry rounding error.
 
     A float within a few ulp of ±√(p/q), with p and q small, means that number.
@@ -55,7 +59,7 @@ def exact_entry(value: Any) -> tuple[sp.Expr, bool]:
     if isinstance(value, complex | np.complexfloating):
         (real, rough_real), (imag, rough_imag) = exact_entry(value.real), exact_entry(value.imag)
         return real + sp.I * imag, rough_real or rough_imag
-    if isinstance(value, float) or (isinstance(value, sp.Float) and value._prec <= 53):
+    if isinstance(value, float) or (isinstance(value, sp.Float) and value._prec <= _DOUBLE_BITS):
         return _recognise(float(value))
     return exact(value), False
 
@@ -66,9 +70,9 @@ def _recognise(value: float) -> tuple[sp.Expr, bool]:
         raise GibbsymError(f"an operator needs finite entries, got {value}")
     if float(f"{value:.{_TYPED_DIGITS}g}") == value:
         return exact(value), False
-    if abs(value) < 100:
-        square = Fraction(value * value).limit_denominator(1024)
-        if abs(math.sqrt(square) - abs(value)) <= 8 * math.ulp(value):
+    if abs(value) < _MAX_ROOT:
+        square = Fraction(value * value).limit_denominator(_MAX_DENOMINATOR)
+        if abs(math.sqrt(square) - abs(value)) <= _ROOT_ULPS * math.ulp(value):
             return sp.sqrt(exact(square)) * (1 if value > 0 else -1), False
     return exact(value), True
 

@@ -1,13 +1,15 @@
 """The sum of exp(x) over the roots of a polynomial, and its derivatives."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sympy as sp
 from flint import arb, arb_mat
+from sympy.printing.printer import Printer
+
+from gibbsym.exact.balls import Enclosed, Enclosure
 
 
-class RootSumExp(sp.Expr):
+class RootSumExp(Enclosed):
     """The sum of the residues of exp(x) N(x) / P(x)^m over the roots of the monic polynomial P.
 
     With N = P′ and m = 1 this is Σ exp(x) over the roots. The function is entire in the
@@ -18,7 +20,7 @@ class RootSumExp(sp.Expr):
     is_commutative = True
     is_real = True
 
-    def __new__(cls, numerator: Sequence[sp.Expr], monic: Sequence[sp.Expr], power: Any) -> sp.Expr:
+    def __new__(cls, numerator: Sequence[sp.Expr], monic: Sequence[sp.Expr], power: int) -> sp.Expr:
         if all(coefficient == 0 for coefficient in numerator):
             return sp.S.Zero
         return sp.Expr.__new__(cls, sp.Tuple(*numerator), sp.Tuple(*monic), sp.Integer(power))
@@ -30,6 +32,7 @@ class RootSumExp(sp.Expr):
 
     @property
     def is_plain_sum(self) -> bool:
+        """Whether it is Σ exp(x) over the roots."""
         numerator, monic, power = self.args
         return bool(power == 1 and list(numerator) == _slope(monic))
 
@@ -51,23 +54,29 @@ class RootSumExp(sp.Expr):
         direct = RootSumExp([c.diff(symbol) for c in numerator], monic, power)
         return direct - power * RootSumExp(product, monic, power + 1)
 
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        from gibbsym.exact.balls import to_float
+    def enclosure(self, value: Enclosure) -> arb:
+        numerator, monic, power = self.args
+        key = (RootSumExp, monic, power)  # the residues serve every numerator
+        if key not in value.shared:
+            coefficients = [value(c) for c in monic]
+            if not all(isinstance(c, arb) and c.is_finite() for c in coefficients):
+                return arb.nan()
+            value.shared[key] = residues(coefficients, int(power))
+        return sum(value(c) * r for c, r in zip(numerator, value.shared[key], strict=False))
 
-        return None if self.free_symbols else to_float(self, prec)
-
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         x = self.root_symbol()
         top, bottom = self.polynomials(x)
         if self.is_plain_sum:
             return f"RootSum({printer._print(bottom)}, Lambda({x}, exp({x})))"
         return f"ResidueSum({printer._print(sp.exp(x) * top / bottom ** self.args[2])}, {x})"
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         x = self.root_symbol()
         return self.latex_with(printer, x, *self.polynomials(x))
 
-    def latex_with(self, printer: Any, x: sp.Symbol, top: sp.Expr, bottom: sp.Expr) -> str:
+    def latex_with(self, printer: Printer, x: sp.Symbol, top: sp.Expr, bottom: sp.Expr) -> str:
+        """Return the LaTeX, with N and P in the form given."""
         root = printer._print(x)
         if self.is_plain_sum:
             return rf"\sum_{{{root}:\, {printer._print(bottom)} = 0}} {printer._print(sp.exp(x))}"
@@ -75,6 +84,7 @@ class RootSumExp(sp.Expr):
         return rf"\sum \operatorname*{{Res}}_{{{root}}} {body}"
 
     def root_symbol(self) -> sp.Symbol:
+        """Return a name for the root that no free symbol has."""
         taken = {symbol.name for symbol in self.free_symbols}
         name = "x"
         while name in taken:

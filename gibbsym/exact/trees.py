@@ -1,14 +1,37 @@
 """Walks over expressions that share their parts."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
 
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.functions import TABLE
+from gibbsym.exact.special import polylog
+
+#: SymPy works out powers and factorials of fractions at once. Beyond this size that takes too long.
+MAX_BITS = 200_000
+#: It also factors a fraction under a root.
+MAX_RADICAND_BITS = 400
 
 
-def entries_of(value: Any) -> list[sp.Basic]:
+class Binder(sp.Expr):
+    """An expression of our own with bound symbols. It says itself which symbols are free."""
+
+
+#: What binds a symbol, so that a plain replacement inside it would be wrong.
+BINDERS = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs, sp.CRootOf, Binder)
+#: What `calculus` can carry out.
+OPERATIONS = (sp.Derivative, sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs)
+INFINITIES = (sp.oo, -sp.oo)
+
+#: Functions that SymPy writes out at whole numbers, each with a rough cost relative to that of n!.
+_FACTORIALS = dict.fromkeys((sp.factorial, sp.gamma, sp.loggamma, sp.binomial), 1)
+_FACTORIALS |= dict.fromkeys((sp.harmonic, sp.polygamma, sp.zeta, sp.uppergamma, sp.lowergamma), 50)
+
+
+def entries_of(value: sp.Basic | sp.MatrixBase) -> list[sp.Basic]:
     """Return the entries of a matrix or array by rows, or a scalar in a list."""
     if isinstance(value, sp.NDimArray):
         return sp.flatten(value.tolist())
@@ -16,7 +39,7 @@ def entries_of(value: Any) -> list[sp.Basic]:
 
 
 def nodes(roots: Iterable[sp.Basic], leaves: tuple[type, ...] = ()) -> list[sp.Basic]:
-    """Return every distinct subexpression once, arguments first.
+    """Return every distinct subexpression once, arguments first, without entering the leaves.
 
     Closed forms share most of their parts, so this is far quicker than SymPy's tree walks.
     """
@@ -34,36 +57,67 @@ def nodes(roots: Iterable[sp.Basic], leaves: tuple[type, ...] = ()) -> list[sp.B
     return list(seen)
 
 
-BINDERS = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Subs, sp.CRootOf)
+def holds(expr: sp.Basic, kinds: type | tuple[type, ...]) -> bool:
+    """Is any part of the expression of one of these kinds?"""
+    return any(isinstance(node, kinds) for node in nodes([expr]))
+
+
+def dependents(expr: sp.Basic, sources: Iterable[sp.Basic]) -> set[sp.Basic]:
+    """Return the sources, and the parts of the expression in which one of them occurs."""
+    found = set(sources)
+    for node in nodes([expr], BINDERS):
+        inputs = node.free_symbols if isinstance(node, BINDERS) else node.args
+        if not found.isdisjoint(inputs):
+            found.add(node)
+    return found
 
 
 def is_undefined(expr: sp.Basic) -> bool:
     """Does it hold 0/0 or 1/0?"""
-    return bool(expr.has(sp.nan, sp.zoo))
+    return not {sp.nan, sp.zoo}.isdisjoint(nodes([expr]))
 
 
-def symbols_of(*values: Any) -> list[sp.Symbol]:
-    """Return the free symbols in order of name. Two symbols with one name are an error."""
+def is_abstract(expr: sp.Basic) -> bool:
+    """Is it an arbitrary function, or a derivative of one, perhaps at some point?"""
+    while isinstance(expr, sp.Derivative | sp.Subs):
+        expr = expr.expr
+    return isinstance(expr, AppliedUndef)
+
+
+def symbols_of(*values: sp.Basic | sp.MatrixBase) -> list[sp.Symbol]:
+    """Return the free symbols in order of name. They must be real, and have distinct names."""
     found: set[sp.Symbol] = set()
     for node in nodes((entry for value in values for entry in entries_of(value)), BINDERS):
         if node.is_Symbol or isinstance(node, BINDERS):
             found |= node.free_symbols
     names = set()
     for symbol in found:
-        if symbol.is_real is False or (symbol.is_complex and not symbol.is_real):
-            raise GibbsymError(f"the symbol {symbol} is not real; gibbsym works with real symbols")
-        if not symbol.is_Dummy and symbol.name in names:
+        require_real(symbol)
+        if symbol.is_Dummy:
+            continue
+        if symbol.name in names:
             raise GibbsymError(
                 f"two different symbols are called {symbol.name}; "
                 "create it once, with one set of assumptions, and reuse it"
             )
-        names.add(symbol.name if not symbol.is_Dummy else None)
+        names.add(symbol.name)
     return sorted(found, key=sp.default_sort_key)
 
 
-def symbol_list(symbols: Any, role: str) -> tuple[sp.Symbol, ...]:
+def require_real(name: sp.Expr) -> None:
+    """Refuse a symbol or an arbitrary function that was declared complex or non-commuting."""
+    declared_complex = name.is_complex and not name.is_real
+    if declared_complex or name.is_real is False or not name.is_commutative:
+        raise GibbsymError(
+            f"{name} is not real; gibbsym works with real symbols and functions, "
+            "so write a complex one as a + I*b"
+        )
+
+
+def symbol_list(symbols: sp.Symbol | Iterable[sp.Symbol], role: str) -> tuple[sp.Symbol, ...]:
     """Return one symbol, or a sequence of distinct ones, as a tuple."""
-    listed = (symbols,) if isinstance(symbols, sp.Symbol | str) else tuple(symbols)
+    is_many = isinstance(symbols, Iterable | sp.MatrixBase) and not isinstance(symbols, str)
+    listed = tuple(symbols) if is_many else (symbols,)
     for symbol in listed:
         if not isinstance(symbol, sp.Symbol):
             raise GibbsymError(f"{role} must be SymPy symbols, got {symbol!r}; use sympy.symbols")
@@ -72,18 +126,109 @@ def symbol_list(symbols: Any, role: str) -> tuple[sp.Symbol, ...]:
     return listed
 
 
-def substitute(expr: sp.Expr, values: dict[sp.Basic, sp.Expr]) -> sp.Expr:
-    """Replace symbols simultaneously, rebuilding each shared part only once."""
+def unnested(operation: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
+    """Return the body and the limits of the outermost sum, product or integral."""
+    *inner, outer = operation.limits
+    return operation.func(operation.function, *inner) if inner else operation.function, outer
+
+
+def upward_halves(operation: sp.Expr, j: sp.Symbol) -> list[sp.Expr]:
+    """Return the body of a sum at its j-th index, for j = 0, 1, 2, …; twice if it has no end."""
+    body, (k, low, high) = unnested(operation)
+    if low is not -sp.oo:
+        return [substitute(body, {k: low + j})]
+    return [
+        substitute(body, {k: place}) for place in ([j, -1 - j] if high is sp.oo else [high - j])
+    ]
+
+
+def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """Replace free symbols or whole parts simultaneously, rebuilding each shared part only once."""
+    if not values:
+        return expr
     done: dict[sp.Basic, sp.Basic] = dict(values)
     opaque = (*BINDERS, sp.Derivative)
     for node in nodes([expr], opaque):
         if node in done:
             continue
         if isinstance(node, opaque):
-            done[node] = node.subs(values, simultaneous=True)
+            done[node] = _substitute_bound(node, values)
         elif any(argument in done for argument in node.args):
-            done[node] = node.func(*(done.get(argument, argument) for argument in node.args))
+            done[node] = rebuilt(node, [done.get(argument, argument) for argument in node.args])
     return done.get(expr, expr)
+
+
+def _substitute_bound(node: sp.Expr, values: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
+    """Substitute for the free symbols of an operation. Its own symbol is renamed on a clash."""
+    free = node.free_symbols
+    values = {old: sp.sympify(new) for old, new in values.items() if old in free}
+    if not values:
+        return node
+    if isinstance(node, sp.Derivative) and not values.keys().isdisjoint(node.variables):
+        # The derivative comes first, and the values after it.
+        if is_abstract(node):
+            return node.subs(values, simultaneous=True)
+        return sp.Subs(node, tuple(values), tuple(values.values()))
+    if isinstance(node, sp.Derivative):
+        return sp.Derivative(substitute(node.expr, values), *node.variable_count)
+    if isinstance(node, sp.Subs):
+        outer = {old: new for old, new in values.items() if old not in node.variables}
+        point = [substitute(value, values) for value in node.point]
+        return sp.Subs(node.expr, (*node.variables, *outer), (*point, *outer.values()))
+    if isinstance(node, sp.Limit):
+        body, index, *ends = node.args[:3]
+    elif isinstance(node, sp.Sum | sp.Product | sp.Integral) and len(node.limits[-1]) == 3:
+        body, (index, *ends) = unnested(node)
+    else:
+        return node.subs(values, simultaneous=True)
+    ends = [substitute(end, values) for end in ends]
+    inside = {old: new for old, new in values.items() if old != index}
+    if any(index in new.free_symbols for new in inside.values()):
+        inside[index] = sp.Dummy(index.name, **index.assumptions0)
+    body, index = substitute(body, inside), inside.get(index, index)
+    if isinstance(node, sp.Limit):
+        return sp.Limit(body, index, *ends, node.args[3])
+    return node.func(body, (index, *ends))
+
+
+def rebuilt(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
+    """Apply a node's function to new arguments, but let SymPy decide nothing from rough digits."""
+    kind = type(node)
+    if kind is sp.polylog:
+        return polylog(*arguments)
+    if _is_huge(kind, arguments):
+        return node.func(*arguments, evaluate=False)
+    if kind is sp.Piecewise:
+        pairs = [pair for pair in arguments if pair.cond is not sp.false]
+        if not pairs or pairs[0].cond is sp.true:
+            return pairs[0].expr if pairs else sp.nan
+        return sp.Piecewise(*pairs, evaluate=False)
+    if isinstance(node, Relational) or (kind in TABLE and TABLE[kind].breaks):
+        if any(argument in (sp.nan, sp.zoo) for argument in arguments):
+            return sp.false if isinstance(node, Relational) else sp.nan
+        if any(argument.is_number and not argument.is_Number for argument in arguments):
+            return node.func(*arguments, evaluate=False)
+    return node.func(*arguments)
+
+
+def bit_size(number: sp.Basic) -> int:
+    """Return the length of the longest numerator or denominator in it."""
+    fractions = (node for node in nodes([number]) if node.is_Rational)
+    return max((max(abs(node.p), node.q).bit_length() for node in fractions), default=1)
+
+
+def _is_huge(kind: type, arguments: list[sp.Basic]) -> bool:
+    """Would SymPy take minutes to write this number out?"""
+    first, last = arguments[0], arguments[-1]
+    if kind is sp.Pow and last.is_Rational and first not in (0, 1, -1):
+        bits = bit_size(first.as_coeff_Mul()[0]) - 1 or int(first.is_number)
+        return bool(bits * abs(last) > MAX_BITS or (last.q > 1 and bits > MAX_RADICAND_BITS))
+    if kind in _FACTORIALS:
+        return any(
+            n.is_Rational and abs(n) * bit_size(n) > MAX_BITS // _FACTORIALS[kind]
+            for n in arguments
+        )
+    return False
 
 
 def size(expr: sp.Expr) -> int:

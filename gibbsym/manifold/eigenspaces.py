@@ -11,7 +11,8 @@ from flint import arb
 from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.tidy import tidy
 from gibbsym.errors import NoClosedFormError
-from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.exact.arithmetic import NotReal
+from gibbsym.exact.balls import Enclosure
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.trees import symbols_of

@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.algebra.tidy import Tidier
-from gibbsym.calculus.series import coefficients
+from gibbsym.calculus.operations import coefficients
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Domain

@@ -1,19 +1,27 @@
 """Thermodynamics from a partition function (Appendix G)."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 
 import sympy as sp
 from sympy.matrices.utilities import dotprodsimp
 
-from gibbsym.algebra.tidy import Tidier, tidy
-from gibbsym.aliases import Intervals
-from gibbsym.calculus.operations import close
-from gibbsym.calculus.series import coefficients
-from gibbsym.calculus.special import limit_everywhere
-from gibbsym.errors import GibbsymError, NoClosedFormError
-from gibbsym.exact.budget import GiveUp
+from gibbsym.algebra.decide import is_zero
+from gibbsym.algebra.tidy import Tidier
+from gibbsym.aliases import ExprLike, Foreign, Intervals
+from gibbsym.calculus.operations import Calculation, close, limit
+from gibbsym.calculus.public import (
+    MAX_ORDER,
+    as_power,
+    compact,
+    expanded,
+    failures_as_errors,
+    first_terms,
+    up_to_order,
+)
+from gibbsym.errors import GibbsymError
+from gibbsym.exact.budget import GiveUp, suggestion
 from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
@@ -21,36 +29,81 @@ from gibbsym.exact.trees import is_undefined, substitute, symbol_list, symbols_o
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import observable
 
+#: In β = 1/(k_B T), this is how the constant is told from the temperature.
+_BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
+
 
 class Thermodynamics:
     """Potentials and responses, as functions of one thermal variable, the wᵃ and the controls ξ.
 
-    Give ln Z with `beta` if the energy is fixed on average, or with the symbol `energy` if it is
-    sharp. `beta` may be a symbol, or an expression such as 1/T. Each symbol in `conserved` is a
-    wᵃ = −λᵃ/β, such as a chemical potential. Every other symbol is a control parameter.
+    Parameters
+    ----------
+    log_partition : expression
+        ln Z. It may hold sums, integrals and roots, with or without a closed form.
+    beta : Symbol or expression, optional
+        Give it if the energy is fixed on average: a symbol, 1/T, or 1/(k_B*T). In the last form,
+        k_B is a number or a symbol called k_B, k or R, and is the unit of entropy.
+    energy : Symbol, optional
+        Give it instead if the energy is sharp.
+    conserved : sequence of Symbol
+        Each is a wᵃ = −λᵃ/β, such as a chemical potential. Every other symbol is a control.
+    domain : dict, optional
+        An open interval for each of some symbols.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> N, V, T, k_B = sp.symbols("N V T k_B", positive=True)
+    >>> gas = gs.Thermodynamics(N * sp.log(V * T ** sp.Rational(3, 2)), beta=1 / (k_B * T))
+    >>> gas.heat_capacity, -gas.force(V)
+    (3*N*k_B/2, N*T*k_B/V)
     """
 
     def __init__(
         self,
-        log_partition: Any,
-        beta: Any = None,
+        log_partition: ExprLike,
+        beta: ExprLike | None = None,
         energy: sp.Symbol | None = None,
         conserved: Sequence[sp.Symbol] = (),
         domain: Intervals | None = None,
     ) -> None:
         if (beta is None) == (energy is None) or (energy is not None and conserved):
             raise GibbsymError("give `beta`, perhaps with `conserved`, or else a sharp `energy`")
+        self._given, self._thermal = exact(log_partition), exact(beta if energy is None else energy)
         self.is_canonical = energy is None
-        self.variable = _one_symbol(beta if energy is None else energy)
+        self.variable = _thermal_variable(self._thermal)
         self.conserved = symbol_list(conserved, "the conserved variables")
-        positive = {self.variable: (0, sp.oo)} if self.is_canonical else {}
-        self.domain = Domain(positive | dict(domain or {}))
-        self._tidy, self._derive = Tidier(self.domain), Differentiator()
-        self.log_partition = close(exact(log_partition), self.domain)
-        fixed = (self.variable, *self.conserved)
-        self.controls = tuple(s for s in symbols_of(self.log_partition, *fixed) if s not in fixed)
-        sharp = None if self.is_canonical else self._derive(self.log_partition, self.variable)
-        self.beta = exact(beta) if sharp is None else self._tidy(sharp)
+        positive = dict.fromkeys(symbols_of(self._thermal) if self.is_canonical else (), (0, sp.oo))
+        self.domain = Domain(positive | Domain(domain).intervals)
+        fixed = (*symbols_of(self._thermal), *self.conserved)
+        self.controls = tuple(x for x in symbols_of(self._given, *fixed) if x not in fixed)
+        unit = 1 / (self._thermal * self.variable)
+        #: Boltzmann's constant.
+        self._unit = unit if self.is_canonical and not unit.has(self.variable) else sp.S.One
+        self._derive = Differentiator()
+
+    def _tidy(self, expr: sp.Expr) -> sp.Expr:
+        return self._tidier(expr)
+
+    @cached_property
+    def _tidier(self) -> Tidier:
+        return Tidier(self.domain)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_tidier"}
+
+    @cached_property
+    def log_partition(self) -> sp.Expr:
+        """ln Z, with its sums and integrals carried out where they can be."""
+        with failures_as_errors("ln Z could not be worked out"):
+            return close(self._given, self.domain)
+
+    @cached_property
+    def beta(self) -> sp.Expr:
+        """β. For a sharp energy it is ∂ ln Z/∂U."""
+        if self.is_canonical:
+            return self._thermal
+        return self._tidy(self._derive(self.log_partition, self.variable))
 
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
         return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
@@ -66,27 +119,55 @@ class Thermodynamics:
 
     @cached_property
     def temperature(self) -> sp.Expr:
-        return 1 / self.beta
+        """T = 1/(k_B β)."""
+        return 1 / (self._unit * self.beta)
 
     def mean(self, w: sp.Symbol) -> sp.Expr:
-        """Return the g that pairs with w, such as the particle number for μ."""
+        """Return g = (∂ ln Z/∂w)/β, such as the particle number for μ.
+
+        Parameters
+        ----------
+        w : Symbol
+            One of the conserved variables.
+        """
         self._require(w, self.conserved)
         return self._tidy(self._conjugate(w))
 
     def force(self, control: sp.Symbol) -> sp.Expr:
-        """Return X = −κ/β (G4, G7): minus the pressure for V, minus the magnetisation for B."""
+        """Return X = −κ/β (G4, G7): minus the pressure for V, minus the magnetisation for B.
+
+        Parameters
+        ----------
+        control : Symbol
+            The ξ in X = ∂F/∂ξ.
+        """
         self._require(control, self.controls)
         return self._tidy(-self._conjugate(control))
 
     def susceptibility(
-        self, parameter: sp.Symbol, at: Mapping[sp.Symbol, Any] | None = None
+        self, parameter: sp.Symbol, at: Mapping[sp.Symbol, ExprLike] | None = None
     ) -> sp.Expr:
-        """Return ∂M/∂B, or ∂N/∂μ, at fixed temperature; with `at={B: 0}`, in zero field."""
+        """Return ∂M/∂B, or ∂N/∂μ, at fixed temperature; with `at={B: 0}`, in zero field.
+
+        Parameters
+        ----------
+        parameter : Symbol
+            A control or a conserved variable.
+        at : dict, optional
+            Values to put in afterwards, as `at` does.
+        """
         self._require(parameter, self.controls + self.conserved)
         return self.at(self._partial(self._conjugate(parameter), parameter, [self.beta]), at)
 
-    def at(self, expr: sp.Expr, values: Mapping[sp.Symbol, Any] | None) -> sp.Expr:
-        """Substitute values one by one, as a limit where the expression is singular."""
+    def at(self, expr: sp.Expr, values: Mapping[sp.Symbol, ExprLike] | None) -> sp.Expr:
+        """Substitute values one by one, as a limit where the expression is singular.
+
+        Parameters
+        ----------
+        expr : expression
+        values : dict
+            A value for each of some symbols.
+        """
         for symbol, value in (values or {}).items():
             there = substitute(expr, {symbol: exact(value)})
             expr = (
@@ -114,12 +195,14 @@ class Thermodynamics:
 
     @cached_property
     def energy(self) -> sp.Expr:
+        """U = −∂ ln Z/∂β + w·g."""
         return self._tidy(self._heat + self._work) if self.conserved else self._heat
 
     @cached_property
     def entropy(self) -> sp.Expr:
-        """G2, in which a sharp energy has no term."""
-        return self.log_partition + (self.beta * self._heat if self.is_canonical else 0)
+        """S = k_B (ln Z + β(U − w·g)) (G2), in which a sharp energy has no term."""
+        heat = self.beta * self._heat if self.is_canonical else 0
+        return self._unit * (self.log_partition + heat)
 
     @cached_property
     def grand_potential(self) -> sp.Expr:
@@ -135,14 +218,23 @@ class Thermodynamics:
     def heat_capacity(self) -> sp.Expr:
         """T ∂S/∂T at fixed w and ξ."""
         if self.is_canonical:
-            return self._tidy(self.beta**2 * self._by_beta(self._by_beta(self.log_partition)))
+            variance = self._by_beta(self._by_beta(self.log_partition))
+            return self._tidy(self._unit * self.beta**2 * variance)
         return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
 
-    def derivative(self, x: Any, y: Any, fixed: Any = ()) -> sp.Expr:
+    def derivative(
+        self, x: ExprLike, y: ExprLike, fixed: ExprLike | Sequence[ExprLike] = ()
+    ) -> sp.Expr:
         """Return (∂x/∂y) with the quantities in `fixed` held constant.
 
         The symbols that move are those named outright in y or `fixed`, then the thermal variable,
         then the w and the controls in order, as many as are needed. The others stay fixed too.
+
+        Parameters
+        ----------
+        x, y : expression
+            Symbols, or quantities such as the entropy.
+        fixed : expression or list of them
         """
         held = list(fixed) if isinstance(fixed, list | tuple) else [fixed]
         return self._tidy(self._partial(exact(x), exact(y), [exact(z) for z in held]))
@@ -167,67 +259,129 @@ class Thermodynamics:
         return top / bottom
 
     def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
-        try:
-            value = limit_everywhere(expr, symbol, point, 1, domain)
-        except GiveUp as reason:
-            raise NoClosedFormError(
-                f"{reason}; give the couplings values, or narrow their ranges"
-            ) from None
-        return value if value.has(sp.oo, -sp.oo, sp.Piecewise) else tidy(value, domain)
+        with failures_as_errors("there is no limit"):
+            return compact(limit(expr, symbol, point, 1, domain), domain)
 
-    def _in_beta(self, expr: Any, beta: sp.Symbol) -> sp.Expr:
+    def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
+        """Write a quantity in terms of another expression for β."""
         if not self.is_canonical:
             raise GibbsymError("limits in temperature need the canonical pairing")
-        (value,) = sp.solve(self.beta - beta, self.variable, check=False)
-        return substitute(exact(expr), {self.variable: value})
+        unknown = sp.Dummy(positive=True)
+        with failures_as_errors(f"β = {self.beta} could not be solved for {self.variable}"):
+            found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
+            for value in found:
+                if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
+                    return substitute(exact(expr), {self.variable: value.xreplace({unknown: beta})})
+            raise GiveUp("it has no inverse")
 
-    def zero_temperature(self, expr: Any, domain: Intervals | None = None) -> sp.Expr:
-        """Return the limit β → ∞. `domain` says in which phase the couplings lie."""
+    def _in_phase(self, domain: Intervals | None) -> Domain:
+        return Domain(self.domain.intervals | Domain(domain).intervals)
+
+    def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
+        """Return the limit β → ∞.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the entropy.
+        domain : dict, optional
+            Says in which phase the couplings lie.
+        """
         beta = sp.Dummy("beta", positive=True)
-        return self._limit(
-            self._in_beta(expr, beta),
-            beta,
-            sp.oo,
-            Domain(self.domain.intervals | dict(domain or {})),
-        )
+        return self._limit(self._in_beta(expr, beta), beta, sp.oo, self._in_phase(domain))
 
-    def high_temperature(self, expr: Any, order: int = 1) -> sp.Expr:
-        """Return the series in β with an error of O(β^order); by default, just the limit."""
-        beta = sp.Dummy("beta", positive=True)
-        try:
-            terms = list(coefficients(self._in_beta(expr, beta), beta, order, self.domain))
-        except GiveUp as reason:
-            raise NoClosedFormError(f"there is no high-temperature series: {reason}") from None
-        return sp.Add(*(self._tidy(c) * self.beta**n for n, c in terms))
+    def low_temperature(
+        self, expr: ExprLike, order: int = 1, domain: Intervals | None = None
+    ) -> sp.Expr:
+        """Return the first terms that do not vanish as T → 0: powers of T, or activated terms.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the heat capacity.
+        order : int
+            The number of terms.
+        domain : dict, optional
+            Says in which phase the couplings lie.
+        """
+        if not isinstance(order, int) or not 0 < order <= MAX_ORDER:
+            raise GibbsymError(
+                f"the order is a number of terms from 1 to {MAX_ORDER}, got {order!r}"
+            )
+        small = sp.Dummy("T", positive=True)
+        expand = partial(first_terms, x=small, count=order)
+        terms = self._series(expand, self._in_beta(expr, 1 / small), small, self._in_phase(domain))
+        return substitute(terms, {small: 1 / self.beta})
+
+    def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
+        """Return the series in β.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the susceptibility.
+        order : int or fraction
+            The error is O(β^order). By default, the result is the limit and what diverges.
+        """
+        small = sp.Dummy("beta", positive=True)
+        expand = partial(up_to_order, x=small, order=as_power(order))
+        terms = self._series(expand, self._in_beta(expr, small), small, self.domain)
+        return substitute(terms, {small: self.beta})
+
+    @staticmethod
+    def _series(
+        expand: Callable[[Calculation, sp.Expr], sp.Expr],
+        expr: sp.Expr,
+        small: sp.Symbol,
+        domain: Domain,
+    ) -> sp.Expr:
+        with failures_as_errors("there is no series in the temperature"):
+            return expanded(expand, expr, small, domain)
 
 
-def _one_symbol(value: Any) -> sp.Symbol:
-    symbols = symbols_of(exact(value))
-    if len(symbols) != 1:
+def _thermal_variable(beta: sp.Expr) -> sp.Symbol:
+    symbols = symbols_of(beta)
+    others = [x for x in symbols if not _BOLTZMANN.fullmatch(x.name)]
+    if len(symbols) == 1:
+        return symbols[0]
+    if len(others) != 1 or (beta * others[0]).has(others[0]):
         raise GibbsymError(
-            f"β or the energy must be a symbol, or a function of one such as 1/T, with k_B = 1; "
-            f"got {value}"
+            "β or the energy must be a symbol, or a function of one such as 1/T, or 1/(k_B*T) "
+            f"with the constant called k_B, k or R; got {beta}"
         )
-    return symbols[0]
+    return others[0]
 
 
 def thermodynamics(
-    hamiltonian: Any,
-    beta: Any,
-    conserved: Mapping[sp.Symbol, Any] | None = None,
+    hamiltonian: Foreign,
+    beta: ExprLike,
+    conserved: Mapping[sp.Symbol, Foreign] | None = None,
     domain: Intervals | None = None,
 ) -> Thermodynamics:
-    """Return the thermodynamics of exp(−β(H − Σ wᵃ Gₐ)), with `conserved={w: G}`.
+    """Return the thermodynamics of exp(−β(H − Σ wᵃ Gₐ)), from the operators.
 
+    Parameters
+    ----------
+    hamiltonian : operator, or anything that `operator` takes
+    beta : Symbol or expression
+        A symbol, 1/T or 1/(k_B*T), as for `Thermodynamics`.
+    conserved : dict, optional
+        Each w with its observable G, such as {mu: N}.
+    domain : dict, optional
+        An open interval for each of some symbols.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
     >>> B, beta = sp.symbols("B beta")
-    >>> thermodynamics(sp.diag(-B, B), beta).energy
+    >>> gs.thermodynamics(sp.diag(-B, B), beta).energy
     -B*tanh(B*beta)
     """
     total = observable(hamiltonian, "the Hamiltonian")
     for w, charge in (conserved or {}).items():
         total = total - w * observable(charge, f"the observable of {w}")
-    if _one_symbol(beta) in total.free_symbols:
-        raise GibbsymError(f"the Hamiltonian must not depend on {_one_symbol(beta)}")
+    if _thermal_variable(exact(beta)) in total.free_symbols:
+        raise GibbsymError(f"the Hamiltonian must not depend on {_thermal_variable(exact(beta))}")
     stand_in = sp.Dummy("beta", positive=True)
     log_z = GibbsManifold([total], lagrange=[stand_in]).log_partition
     return Thermodynamics(

@@ -1,1 +1,1 @@
-"""Chains of any length."""
+"""Chains of any length, and the constants of nature."""

@@ -3,111 +3,145 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from enum import Enum
 
 import sympy as sp
 from flint import arb
 
-from gibbsym.exact.balls import REAL_ON, Enclosure, NoEnclosure, NotReal
+from gibbsym.exact.arithmetic import Divergent, NoEnclosure, NotReal
+from gibbsym.exact.balls import LOW_EFFORT, Enclosure
+from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import Budget
-from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.precision import working_precision
-from gibbsym.exact.trees import BINDERS, nodes, substitute, symbols_of
+from gibbsym.exact.root import Root
+from gibbsym.exact.trees import nodes
+from gibbsym.exact.zeros import SeveralZeros
+from gibbsym.proof.kinks import near_zeros
 
-SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
-ENDS = [
-    share for n in (2, 4, 8, 16) for share in (sp.Rational(1, 10**n), 1 - sp.Rational(1, 10**n))
-]
+#: Values that are easy to read, and shares of a range that are.
 SIMPLE = [sp.S.One, sp.S.Half, sp.S.NegativeOne, sp.Integer(2), sp.S.Zero, sp.Integer(3)]
-SCAN = 96
+SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
+#: Shares of a range that lie near its ends.
+ENDS = [s for n in (2, 4, 8, 16) for s in (sp.Rational(1, 10**n), 1 - sp.Rational(1, 10**n))]
+#: An integer is not taken beyond this, since it may be the length of a sum.
+MAX_INTEGER = 1000
+#: The bits of a first look, of a close look at generic points, and of the search after it.
+QUICK_BITS, CLOSE_BITS, SEARCH_BITS = (192,), (256, 1024, 4096, 16384), (512,)
+#: The same where there is an integral, an infinite sum or a root, and the steps that each costs.
+DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (300,), (128,), 20_000
+
+
+class Relation(Enum):
+    EQUAL = "=="
+    AT_LEAST = ">="
+    GREATER = ">"
 
 
 class Refuter:
-    """Looks at lhs − rhs, which should be zero or, for an inequality, not negative."""
+    """Looks at lhs − rhs, which should be zero or, for an inequality, not negative.
+
+    Only points that `admits` are looked at, and a counterexample must also pass `has_value`.
+    """
 
     def __init__(
-        self, lhs: sp.Expr, rhs: sp.Expr, relation: str, box: Domain, budget: Budget
+        self,
+        sides: tuple[sp.Expr, sp.Expr],
+        relation: Relation,
+        box: Domain,
+        budget: Budget,
+        symbols: list[sp.Symbol],
+        admits: Callable[[Point], bool],
+        has_value: Callable[[Point], bool],
     ) -> None:
-        self.sides, self.relation, self.box, self.budget = (lhs, rhs), relation, box, budget
-        self.symbols, self.nodes = symbols_of(lhs, rhs), nodes([lhs, rhs], BINDERS)
-        self.cost = len(self.nodes) // 4 + 5000 * sum(
-            isinstance(n, BINDERS[:3]) for n in self.nodes
-        )
-        self.agreements: list[int] = []  # for each point, the digits to which the sides agree
+        self.sides, self.relation, self.box, self.budget = sides, relation, box, budget
+        self.symbols, self._admits, self._has_value = symbols, admits, has_value
+        parts = nodes(sides)
+        self._dear = sum(isinstance(n, sp.Sum | sp.Product | sp.Integral | Root) for n in parts)
+        self._cost = len(parts) // 4 + DEAR_STEPS * self._dear
+        #: For each point, the digits to which the sides agree.
+        self.agreements: list[int] = []
         self.not_real: Point | None = None
-        self.obstacle = ""
+        #: Why a side certainly has no single value at some point.
+        self.no_value = ""
+        self._failures = 0
+        #: The sides at the last point.
         self.values: tuple[arb, arb] = (arb(0), arb(0))
 
+    def _evaluate(self, point: Point) -> tuple[arb, arb] | None:
+        try:
+            value = Enclosure(point, 4 * LOW_EFFORT)
+            return value(self.sides[0]), value(self.sides[1])
+        except NotReal:
+            self.not_real = point if self.not_real is None else self.not_real
+        except (Divergent, SeveralZeros) as error:
+            self.no_value = str(error)
+        except NoEnclosure:
+            self._failures += 1
+        return None
+
     def fails_at(self, point: Point, precisions: tuple[int, ...]) -> bool:
-        if self.obstacle or not all(self.box.allows(x, value) for x, value in point.items()):
+        """Evaluate at rising precision, until the point is a counterexample or clearly is none."""
+        is_hopeless = self._failures > 1 + len(self.agreements)
+        if is_hopeless or not self._admits(point):
             return False
         for precision in precisions:
-            self.budget.spend(self.cost * (1 + precision // 512))
+            self.budget.spend(self._cost * (1 + precision // 512))
             with working_precision(precision):
-                try:
-                    value = Enclosure(point)
-                    left, right = self.values = value(self.sides[0]), value(self.sides[1])
-                except NotReal:
-                    self.not_real = point if self.not_real is None else self.not_real
+                found = self._evaluate(point)
+                if found is None:
                     return False
-                except NoEnclosure as error:
-                    self.obstacle = str(error)
-                    return False
-                gap = left - right
-                if not gap.is_finite():
-                    continue
-                if (
-                    gap < 0
-                    or (gap > 0 and self.relation == "==")
-                    or (gap == 0 and self.relation == ">")
-                ):
-                    return True
-                if gap > 0 or gap == 0:
-                    break
+                values = found
+                gap = values[0] - values[1]
+            if self._is_violation(gap):
+                self.values = values
+                return self._has_value(point)
+            if gap > 0 or gap == 0:
+                self.agreements.append(precision * 3 // 10)
+                return False
         if gap.is_finite():
-            scale = max(left.abs_upper(), right.abs_upper(), arb(1))
-            exact = gap > 0 or gap == 0
-            self.agreements.append(
-                precision * 3 // 10
-                if exact
-                else int(-float((gap.abs_upper() / scale).log()) / math.log(10))
-            )
+            scale = max(values[0].abs_upper(), values[1].abs_upper(), arb(1))
+            self.agreements.append(int(-float((gap.abs_upper() / scale).log()) / math.log(10)))
         return False
 
+    def _is_violation(self, gap: arb) -> bool:
+        if not gap.is_finite():
+            return False
+        if self.relation is Relation.EQUAL:
+            return gap < 0 or gap > 0
+        return gap < 0 or (gap == 0 and self.relation is Relation.GREATER)
+
     def quick(self) -> Point | None:
-        """Two generic points. If one fails, a simpler point is preferred for the report."""
+        """Try two generic points. If one fails, a simpler point is preferred for the report."""
         for point in self.box.generic_points(self.symbols, 2 if self.symbols else 1):
-            if self.fails_at(point, (192,)):
-                values = self.values
-                simple = next(
-                    (p for p in self._simple_points(12) if self.fails_at(p, (192,))), None
-                )
+            if self.fails_at(point, QUICK_BITS):
+                values, simpler = self.values, self._simple_points(2 if self._dear else 12)
+                simple = next((p for p in simpler if self.fails_at(p, QUICK_BITS)), None)
                 self.values = values if simple is None else self.values
                 return point if simple is None else simple
         return None
 
     def simplest_not_real(self) -> Point | None:
-        """A point at which a side is not real, chosen to be easy to read."""
-        for point in self._simple_points(12) if self.not_real else ():
-            try:
-                with working_precision(192):
-                    list(map(Enclosure(point), self.sides))
-            except NotReal:
-                return point
-            except NoEnclosure:
-                break
+        """Return a point at which a side is not real, chosen to be easy to read."""
+        found, self.not_real = self.not_real, None
+        for point in filter(self._admits, self._simple_points(12) if found else ()):
+            with working_precision(QUICK_BITS[0]):
+                self._evaluate(point)
+        self.not_real = self.not_real or found
         return self.not_real
 
     def thorough(self) -> Point | None:
+        """Try generic points closely, and then simple points, the ends, and the kinks."""
         for point in self.box.generic_points(self.symbols, 3 if self.symbols else 1):
-            if self.fails_at(point, (256, 1024, 4096, 16384)):
+            if self.fails_at(point, DEAR_CLOSE_BITS if self._dear else CLOSE_BITS):
                 return point
         origin = [dict.fromkeys(self.symbols, sp.S.Zero)]
         points = itertools.chain(
             self._simple_points(40), origin, self._scattered(), self._near_kinks()
         )
-        return next((p for p in points if self.symbols and self.fails_at(p, (512,))), None)
+        bits = DEAR_SEARCH_BITS if self._dear else SEARCH_BITS
+        return next((p for p in points if self.symbols and self.fails_at(p, bits)), None)
 
     def _simple_values(self, symbol: sp.Symbol) -> list[sp.Expr]:
         values = dict.fromkeys([*SIMPLE, *(self.box.at(symbol, share) for share in SHARES)])
@@ -132,97 +166,15 @@ class Refuter:
                     far = self.box.at(
                         x, ENDS[i // 2 % len(ENDS)] if len(self.symbols) == 1 else rng.choice(ENDS)
                     )
-                    point[x] = far if not x.is_integer or abs(far) < 1000 else point[x]
+                    point[x] = far if not x.is_integer or abs(far) < MAX_INTEGER else point[x]
             yield point
 
-    def _kinks(self) -> list[sp.Expr]:
-        """The expressions at whose zeros a side may change its formula or stop being real."""
-        found = []
-        for node in self.nodes:
-            if (
-                isinstance(node, sp.Abs | sp.sign | sp.Heaviside)
-                or (node.is_Pow and not node.exp.is_positive)
-                or (node.is_Pow and not node.exp.is_Integer)
-            ):
-                found += sp.Mul.make_args(node.args[0])
-            elif type(node) in REAL_ON:
-                found += [node.args[0] - end for end in REAL_ON[type(node)] if abs(end) < math.inf]
-            elif isinstance(node, sp.Max | sp.Min):
-                found += [a - b for a, b in itertools.combinations(node.args, 2)]
-            elif isinstance(node, sp.core.relational.Relational):
-                found.append(node.lhs - node.rhs)
-        if self.relation != "==":
-            found.append(self.sides[0] - self.sides[1])
-        return [kink for kink in dict.fromkeys(found) if kink.free_symbols]
-
     def _near_kinks(self) -> Iterator[Point]:
+        """Yield points near the zeros at which a side may change its formula or stop being real."""
+        kinks = guards(sp.Tuple(*self.sides))
+        if self.relation is not Relation.EQUAL and not self._dear:
+            kinks.append(self.sides[0] - self.sides[1])
         bases = list(self.box.generic_points(self.symbols, 1 if len(self.symbols) == 1 else 3))
-        for kink, base in itertools.product(self._kinks(), bases):
-            for x in symbols_of(kink):
-                centres = self._zeros(kink, x, base) or self._dips(kink, x, base)
-                for centre in centres:
-                    nearest = [sp.Rational(centre).limit_denominator(10**n) for n in (1, 3, 7)]
-                    steps = (
-                        sign * (abs(centre) or 1) / sp.Integer(10) ** n
-                        for n in (1, 3, 5, 8, 12)
-                        for sign in (1, -1)
-                    )
-                    whole = [sp.floor(centre) + n for n in (-1, 0, 1, 2)]
-                    values = (
-                        whole
-                        if x.is_integer
-                        else [*nearest, centre, *(centre + step for step in steps)]
-                    )
-                    yield from (base | {x: value} for value in dict.fromkeys(values))
-                if centres and not x.is_integer:  # descend, to reach a dip that is narrow every way
-                    base = base | {x: centres[0]}
-
-    def _zeros(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
-        """The exact zero of a linear kink, which no scan finds if it is very near an end."""
-        slope = derivative(kink, x)
-        if not slope.is_Rational or slope == 0:
-            return []
-        zero = -substitute(kink, base | {x: sp.S.Zero}) / slope
-        return [zero] if zero.is_Rational and self.box.allows(x, zero) else []
-
-    def _dips(self, kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
-        """Return the local minima of |kink| along one symbol, deepest first."""
-        cost, (low, high) = len(nodes([kink])) // 4 + 1, self.box.range(x)
-        with working_precision(128):
-            fixed = {s: Enclosure()(value) for s, value in base.items()}
-            ends = Enclosure()(low), Enclosure()(high)
-
-            def place(u: arb) -> arb:
-                if low.is_finite and high.is_finite:
-                    return ends[0] + (ends[1] - ends[0]) / (1 + (-u).exp())
-                if low.is_finite:
-                    return ends[0] + u.exp()
-                return ends[1] - u.exp() if high.is_finite else u.sinh()
-
-            def height(u: arb) -> arb:
-                self.budget.spend(cost)
-                try:
-                    value = abs(Enclosure(fixed | {x: place(u).mid()})(kink))
-                except (NotReal, NoEnclosure):
-                    return arb.pos_inf()
-                return value.mid() if value.is_finite() else arb.pos_inf()
-
-            grid = [(arb(2 * i - SCAN) / SCAN * 4 + 0.01).sinh() for i in range(SCAN + 1)]
-            heights = list(map(height, grid))
-            minima = [
-                i
-                for i in range(1, SCAN)
-                if heights[i] < heights[i - 1] and heights[i] <= heights[i + 1]
-            ]
-            centres = []
-            for i in sorted(minima, key=lambda i: heights[i])[:6]:
-                a, b = grid[i - 1], grid[i + 1]
-                for _ in range(56):
-                    middle, nudge = ((a + b) / 2).mid(), ((b - a) / 64).mid()
-                    a, b = (
-                        (a, middle + nudge)
-                        if height(middle - nudge) < height(middle + nudge)
-                        else (middle - nudge, b)
-                    )
-                centres.append(sp.Rational(place(a).mid().str(18, radius=False)))
-        return centres
+        for kink, base in itertools.product(kinks, bases):
+            if not any(isinstance(n, sp.Sum | sp.Integral | Root) for n in nodes([kink])):
+                yield from near_zeros(kink, base, self.box, self.budget)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from gibbsym.algebra.field import Frac
+from gibbsym.algebra.field import Frac, Kind
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.exact.budget import GiveUp
 from gibbsym.operators.operator import Operator
@@ -88,7 +88,7 @@ def eigenvalues(bond: Bond) -> list[tuple[sp.Expr | None, int]]:
 
 def _eigenvalues(field: Tidier, bond: Bond) -> list[tuple[sp.Expr | None, int]]:
     matrix = [[field.exp(field.convert(-energy)) for energy in row] for row in bond]
-    x = field.generator("symbol", sp.Dummy("x"))
+    x = field.generator(Kind.SYMBOL, sp.Dummy("x"))
     polynomial = field.lift(0)
     for coefficient in _characteristic(matrix, field):
         polynomial = polynomial * field.lift(x) + coefficient

@@ -1,0 +1,367 @@
+"""Sums and integrals that have no closed form, as a parameter t tends to 0.
+
+Each rule returns some terms and a remainder, in an expression that `asymptotics` then expands.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import sympy as sp
+
+from gibbsym.calculus.attempts import first_that_applies
+from gibbsym.calculus.convergence import inside
+from gibbsym.calculus.limits import (
+    approach,
+    final_sign,
+    is_bounded,
+    leading_term,
+    one_sided,
+    terms_below,
+)
+from gibbsym.calculus.roots import approximate_root
+from gibbsym.calculus.series import Bounded
+from gibbsym.calculus.terms import NoRule, polynomial, shifted, terms_of
+from gibbsym.calculus.working import Working
+from gibbsym.exact.branches import BRANCHED, guards
+from gibbsym.exact.budget import GiveUp, suggestion
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.root import Root
+from gibbsym.exact.rootsum import RootSumExp
+from gibbsym.exact.trees import (
+    INFINITIES,
+    dependents,
+    holds,
+    nodes,
+    substitute,
+    unnested,
+    upward_halves,
+)
+
+#: These expansions are dear, so they go no further than this many terms.
+MAX_LENGTH = 16
+
+
+def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """Return about `length` terms of an operation or a root, and a remainder."""
+    if isinstance(node, RootSumExp):
+        return _sum_over_roots(node, t, length, work)
+    if length > MAX_LENGTH:
+        raise GiveUp("the expansion needs too many terms")
+    if isinstance(node, Root):
+        return approximate_root(node, t, length, work)
+    if not isinstance(node, sp.Sum | sp.Integral) or len(node.limits[-1]) != 3:
+        raise GiveUp(f"there is no series for this {type(node).__name__}")
+    if isinstance(node, sp.Sum):
+        return first_that_applies(
+            (_two_sided, _first_terms, _euler_maclaurin), work, node, t, length
+        )
+    rules = (_moving_limits, _under_the_sign, _perturbed, _rescaled, _laplace)
+    return first_that_applies(rules, work, node, t, length)
+
+
+def _sum_over_roots(node: RootSumExp, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """If the roots are O(t), take the residue at infinity. Otherwise use Taylor's formula."""
+    numerator, monic, power = node.args
+    degree = len(monic)
+    if not all(is_bounded(c / t ** (degree - k), t, work.aside()) for k, c in enumerate(monic)):
+        if not all(c.is_polynomial(t) for c in (*numerator, *monic)) or length > MAX_LENGTH // 4:
+            raise GiveUp("there is no series for this sum over roots")
+        slopes = (derivative(node, *[t] * n) / sp.factorial(n) for n in range(length))
+        known = (substitute(slope, {t: sp.S.Zero}) * t**n for n, slope in enumerate(slopes))
+        return sp.Add(*known) + Bounded() * t**length
+    # P(x)^−m = x^−dm Σ h_n x^−n with h_n = O(tⁿ), by the recurrence for the power of a series.
+    h = [sp.S.One]
+    for n in range(1, length):
+        lower = range(1, min(n, degree) + 1)
+        h.append(sp.expand(sum(((1 - power) * j - n) * monic[-j] * h[n - j] for j in lower) / n))
+    total = sp.S.Zero
+    for k, c in enumerate(numerator):
+        known = (h[n] / sp.factorial(degree * power + n - k - 1) for n in range(length))
+        total += c * (sp.Add(*known) + Bounded() * t**length)
+    return total
+
+
+def _powers(
+    expr: sp.Expr, s: sp.Symbol, order: int, work: Working
+) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Return the terms below s^order of a function that must have no logarithm in them."""
+    terms = terms_below(expr, s, sp.Integer(order), work)
+    if any(c.has(s) for _, c in terms):
+        raise NoRule
+    return terms
+
+
+def _moving_limits(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """The integral between the limits' limits, plus the body's series integrated at each end."""
+    body, (x, *ends) = unnested(node)
+    if body.has(t):
+        raise NoRule
+    total, places = sp.S.Zero, []
+    for end, side in zip(ends, (-1, 1), strict=True):
+        places.append(one_sided(end, t, sp.S.Zero, 1, work) if end.has(t) else end)
+        if end.has(t):
+            total += side * _beyond(body, x, places[-1], end, t, length, work)
+    work.rules.append("the series of the integrand, term by term")
+    return total + work.close(sp.Integral(body, (x, *places)))
+
+
+def _beyond(
+    body: sp.Expr,
+    x: sp.Symbol,
+    place: sp.Expr,
+    end: sp.Expr,
+    t: sp.Symbol,
+    length: int,
+    work: Working,
+) -> sp.Expr:
+    """Return the integral from a place to a moving end that tends to it."""
+    s, p = sp.Dummy("s", positive=True), sp.Dummy("p")
+    if place in INFINITIES:
+        side = sp.sign(place)
+        distance, near = side / end, -side * approach(body, x, place, 1, s) / s**2
+    else:
+        side = final_sign(end - place, t, work)
+        distance, near = side * (end - place), side * approach(body, x, place, side, s)
+    total = Bounded() * distance ** (length + 1)
+    for power, coefficient in terms_below(near, s, sp.Integer(length), work):
+        work.require_positive(power + 1)
+        logarithm = sp.Dummy()
+        in_log = polynomial(substitute(coefficient, {sp.log(s): logarithm}), logarithm, length)
+        if not in_log or sp.Tuple(*in_log).has(s):
+            raise NoRule
+        for n, weight in enumerate(in_log):  # each factor ln s is a derivative by the power
+            total += weight * substitute(derivative(distance**p / p, *[p] * n), {p: power + 1})
+    return total
+
+
+def _fixed_range(node: sp.Expr, t: sp.Symbol, work: Working) -> tuple[sp.Expr, sp.Symbol, Working]:
+    """Return what `inside` does, for limits that do not move and a body without kinks."""
+    if node.limits[-1].has(t):
+        raise NoRule
+    body, x, inner = inside(node, work)
+    body = inner.unbranched(body)
+    if holds(body, BRANCHED):
+        raise NoRule
+    return body, x, inner
+
+
+def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """A body that is analytic in t and in some continuous functions of x expands uniformly."""
+    body, x, inner = _fixed_range(node, t, work)
+    ends = node.limits[-1][1:]
+    if set(ends) & set(INFINITIES):
+        raise NoRule
+    factor, body = sp.factor_terms(body).as_independent(x, as_Add=False)
+    moving = dependents(body, [t])
+    if holds(body, (sp.Sum, sp.Integral)) or t not in body.free_symbols:
+        raise NoRule
+    pieces = [part for call in moving for part in call.args if part not in moving and part.has(x)]
+    conditions = [substitute(g, {t: sp.S.Zero}) for g in guards(body) if g.has(t)]
+    inner.require_continuous(*pieces, *conditions)
+    if not all(inner.proved_sign(condition).is_strict for condition in conditions):
+        raise NoRule
+    for end, side in zip(ends, (1, -1), strict=True):
+        values = [one_sided(part, x, end, side, work.aside()) for part in (*conditions, *pieces)]
+        is_regular = all(work.proved_sign(value).is_strict for value in values[: len(conditions)])
+        if not is_regular or set(values) & set(INFINITIES):
+            raise NoRule
+    inner.require_real(body)
+    slopes, total = body, Bounded() * t**length
+    for n in range(length):
+        coefficient = substitute(slopes, {t: sp.S.Zero}) / sp.factorial(n)
+        total += t**n * work.close(sp.Integral(coefficient, (x, *ends)))
+        slopes = derivative(slopes, t)
+    work.rules.append("Taylor's formula under the sign, for an analytic integrand")
+    return factor * total
+
+
+def _exponent_form(
+    body: sp.Expr, x: sp.Symbol, t: sp.Symbol
+) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]:
+    """Return c(t), g(x), A(t) and φ(x) such that the body is c g exp(−Aφ)."""
+    outside = weight = sp.S.One
+    by_scale: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for factor in sp.Mul.make_args(body):
+        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
+        if not factor.has(x):
+            outside *= factor
+        elif not factor.has(t):
+            weight *= factor
+        else:
+            for term in sp.Add.make_args(sp.expand_mul(exponent * sp.log(base))):
+                rest, scale = term.as_independent(t, as_Add=False)
+                by_scale[scale] -= rest
+    weight *= sp.exp(-by_scale.pop(sp.S.One, 0))
+    if len(by_scale) != 1 or next(iter(by_scale)).has(x):
+        raise NoRule
+    return outside, weight, *by_scale.popitem()
+
+
+def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """For u ≥ 0, the series of exp(−u) errs by less than its next term."""
+    body, x, inner = _fixed_range(node, t, work)
+    outside, weight, small, potential = _exponent_form(body, x, t)
+    if one_sided(small, t, sp.S.Zero, 1, work) != 0:
+        raise NoRule
+    inner.require_not_negative(small * potential)
+    moments = [
+        sp.Integral(weight * potential**n, (x, *node.limits[-1][1:])) for n in range(length + 1)
+    ]
+    work.require_convergent(moments[-1])
+    known = ((-small) ** n / sp.factorial(n) * work.close(moments[n]) for n in range(length))
+    work.rules.append("the series of a positive perturbation in the exponent")
+    return outside * (sp.Add(*known) + Bounded() * small**length)
+
+
+def _separated(body: sp.Expr, y: sp.Symbol, t: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Write the body as Σ c(t) g(y)."""
+    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in terms_of(body, y, waves=False):
+        varying = sp.Mul(y**term.power, term.rest, *(b ** (s * y) for b, s in term.exponentials))
+        if varying.has(t):
+            raise NoRule
+        rest, scale = sp.factor_terms(term.constant).as_independent(t, as_Add=False)
+        groups[scale] += rest * varying
+    yield from groups.items()
+
+
+def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """A change of scale may move t from the body into the limits, as for Debye's integral."""
+    body, (x, low, high) = unnested(node)
+    y = sp.Dummy("y", real=True, positive=low.is_nonnegative or None)
+    for unit in (t, 1 / t, sp.sqrt(t), 1 / sp.sqrt(t)):
+        try:
+            groups = list(_separated(shifted(body, x, unit * y), y, t))
+        except NoRule:
+            continue
+        work.rules.append("a change of scale")
+        return sp.Add(*(unit * c * sp.Integral(g, (y, low / unit, high / unit)) for c, g in groups))
+    raise NoRule
+
+
+def _laplace(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """Laplace's method, where the exponent is proved to rise on both sides of its least value."""
+    body, x, inner = _fixed_range(node, t, work)
+    outside, weight, large, action = _exponent_form(body, x, t)
+    if one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo:
+        raise NoRule
+    work.require_convergent(node)
+    inner.require_continuous(action)
+    slope, (low, high) = derivative(action, x), node.limits[-1][1:]
+    candidates = [end for end in (low, high) if end not in INFINITIES]
+    if not inner.proved_sign(slope).is_strict:
+        solved = suggestion(lambda: sp.solve(slope, x))
+        candidates = [
+            c for c in solved if all(work.proved_sign(gap).is_strict for gap in (c - low, high - c))
+        ]
+    for centre in candidates:
+        sides = [(side, end) for side, end in ((-1, low), (1, high)) if end != centre]
+        halves = (work.within(x, *(centre, end)[::side]) for side, end in sides)
+        signs = [
+            half.proved_sign(side * slope) for half, (side, _) in zip(halves, sides, strict=True)
+        ]
+        inward = all(work.proved_sign(side * (end - centre)).direction > 0 for side, end in sides)
+        if inward and all(sign.is_strict and sign.direction > 0 for sign in signs):
+            work.rules.append("Laplace's method, about the only minimum of the exponent")
+            peaks = (
+                _half_peak(weight, action, large, x, centre, s, length, work) for s, _ in sides
+            )
+            return outside * sp.Add(*peaks)
+    raise NoRule
+
+
+def _half_peak(
+    weight: sp.Expr,
+    action: sp.Expr,
+    large: sp.Expr,
+    x: sp.Symbol,
+    centre: sp.Expr,
+    side: int,
+    length: int,
+    work: Working,
+) -> sp.Expr:
+    """Put x = centre ± εy, where ε is the width of the peak, and expand in ε."""
+    s, y = sp.Dummy("s", positive=True), sp.Dummy("y", positive=True)
+    least = one_sided(action, x, centre, side, work)
+    rise = approach(action, x, centre, side, s) - least
+    lead = leading_term(rise, s, work)
+    base, p = lead.scale.as_base_exp()
+    if base != s or least in INFINITIES:
+        raise NoRule
+    peak = lead.coefficient * y**p
+    correction = sp.exp(peak - substitute(rise, {s: s * y}) / s**p)
+    local = approach(weight, x, centre, side, s * y) * correction
+    width, total = large ** (-1 / p), Bounded() * large ** (-length / p)
+    for power, c in _powers(local, s, length, work):
+        total += width**power * work.close(sp.Integral(c * sp.exp(-peak), (y, 0, sp.oo)))
+    return width * sp.exp(-large * least) * total
+
+
+def _two_sided(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    if node.limits[-1][1] is not -sp.oo:
+        raise NoRule
+    j = sp.Dummy("j", integer=True, nonnegative=True)
+    return sp.Add(*(sp.Sum(half, (j, 0, sp.oo)) for half in upward_halves(node, j)))
+
+
+def _first_terms(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """In Σ g(k) exp(−Aφ(k)) with A → ∞ and φ rising, the first term left out bounds the rest."""
+    body, k, _ = _fixed_range(node, t, work)
+    outside, weight, large, energy = _exponent_form(body, k, t)
+    low, high = node.limits[-1][1:]
+    if (
+        high is not sp.oo
+        or low in INFINITIES
+        or one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo
+    ):
+        raise NoRule
+    work.within(k, low + length - 1, sp.oo).require_not_negative(
+        substitute(energy, {k: k + 1}) - energy
+    )
+    work.require_convergent(node)
+    work.rules.append("the first terms of a sum whose energies rise")
+    known = (substitute(weight * sp.exp(-large * energy), {k: low + n}) for n in range(length))
+    rest = Bounded() * sp.exp(-large * substitute(energy, {k: low + length}))
+    return outside * (sp.Add(*known) + rest)
+
+
+def _euler_maclaurin(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """Σ g(h(k + a)) is ∫g/h + Σ g_p ζ(−p, a) hᵖ, if g is smooth and falls without oscillating."""
+    body, k, _ = _fixed_range(node, t, work)
+    low, high = node.limits[-1][1:]
+    if high is not sp.oo or low in INFINITIES or body.has(sp.sin, sp.cos, sp.tan, sp.besselj):
+        raise NoRule
+    y = sp.Dummy("y", positive=True)
+    arguments = (call.args[-1] for call in nodes([body]) if call.is_Function and call.has(k))
+    c, b, a = next(filter(None, (polynomial(u, k, 2) for u in arguments)), (0, 1, 0))
+    for shift in (sp.cancel(b / (2 * a) if a != 0 else c / sp.S(b)), sp.S.Zero):
+        for step in (t, sp.sqrt(t), sp.cbrt(t), t**2):
+            try:
+                groups = list(_separated(shifted(body, k, y / step - shift), y, t))
+            except NoRule:
+                continue
+            if not shift.has(t):
+                work.rules.append("the Euler-Maclaurin formula")
+                return sp.Add(
+                    *(c * _harmonic(g, y, step, low + shift, length, work) for c, g in groups)
+                )
+    raise NoRule
+
+
+def _harmonic(
+    g: sp.Expr, y: sp.Symbol, step: sp.Expr, start: sp.Expr, length: int, work: Working
+) -> sp.Expr:
+    integral = sp.Integral(g, (y, 0, sp.oo))
+    work.require_convergent(integral)
+    if any(not work.proved_sign(guard).is_strict for guard in guards(g) if guard.has(y)):
+        raise NoRule
+    total = work.close(integral) / step + Bounded() * step**length
+    terms = _powers(g, y, length + 1, work)
+    is_smooth = all(power.is_Integer for power, _ in terms)
+    (work.require_not_negative if is_smooth else work.require_positive)(start)
+    for power, c in terms:
+        value = (
+            -sp.bernoulli(power + 1, start) / (power + 1) if is_smooth else sp.zeta(-power, start)
+        )
+        total += c * value * step**power
+    return total

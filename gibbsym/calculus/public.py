@@ -1,0 +1,255 @@
+"""What users call: `simplify`, `series` and `root`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import overload
+
+import sympy as sp
+
+from gibbsym.algebra.tidy import tidy
+from gibbsym.aliases import ExprLike, Intervals
+from gibbsym.calculus.cases import special_values
+from gibbsym.calculus.operations import Calculation, close
+from gibbsym.calculus.opinion import Disagreement
+from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.exact.arithmetic import NotReal
+from gibbsym.exact.balls import Enclosure, constant_sign
+from gibbsym.exact.budget import GiveUp, library_errors_as
+from gibbsym.exact.domain import Domain, below
+from gibbsym.exact.functions import JUMPS
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.root import Root
+from gibbsym.exact.trees import (
+    INFINITIES,
+    holds,
+    is_undefined,
+    substitute,
+    symbol_list,
+    symbols_of,
+)
+from gibbsym.exact.zeros import SeveralZeros
+
+Bracket = Sequence[ExprLike | None]
+
+#: The order of a series, at most.
+MAX_ORDER = 40
+#: A bracket with several zeros is halved this often, to pick one.
+BISECTIONS = 60
+
+
+@contextmanager
+def failures_as_errors(what: str) -> Iterator[None]:
+    """Tell the user why there is no result."""
+    try:
+        with library_errors_as(GiveUp):
+            yield
+    except (GiveUp, Disagreement) as reason:
+        raise NoClosedFormError(
+            f"{what}: {reason}; give the parameters values, or narrow their ranges"
+        ) from None
+
+
+def simplify(expr: ExprLike | sp.MatrixBase, domain: Intervals | None = None) -> sp.Expr:
+    """Carry out what can be carried out, and return a compact form.
+
+    Parameters
+    ----------
+    expr : expression or matrix
+        It may hold derivatives, sums, products, integrals and limits. One that has no closed form
+        is left as it is.
+    domain : dict, optional
+        An open interval for each of some symbols. The result need hold only there.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> n, x = sp.Symbol("n", integer=True), sp.Symbol("x", positive=True)
+    >>> gs.simplify(sp.Sum(sp.exp(-x * (n + sp.S.Half)), (n, 0, sp.oo)))
+    1/(2*sinh(x/2))
+    """
+    given, ranges = exact(expr), Domain(domain)
+    if isinstance(given, sp.MatrixBase):
+        return given.applyfunc(lambda entry: simplify(entry, domain))
+    symbols_of(given, *ranges.intervals)
+    with failures_as_errors("the expression could not be simplified"):
+        return compact(close(given, ranges), ranges)
+
+
+def compact(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Tidy an expression, which may have cases or be infinite."""
+    if isinstance(expr, sp.Piecewise):
+        cases = ((compact(value, domain), condition) for value, condition in expr.args)
+        return sp.Piecewise(*cases, evaluate=False)
+    return expr if expr in INFINITIES else tidy(expr, domain)
+
+
+def require_small(x: sp.Symbol, domain: Domain) -> None:
+    """Refuse a domain that does not let x tend to 0 from above, with the other symbols fixed."""
+    low, high = domain.range(x)
+    stated_low = domain.intervals.get(x, (low, high))[0]
+    reaches_zero = stated_low.is_number and not below(sp.S.Zero, low) and below(sp.S.Zero, high)
+    if x.is_integer or not reaches_zero:
+        raise GibbsymError(f"an order is for {x} → 0 from above, which its domain does not allow")
+    if tied := [y for y, ends in domain.intervals.items() if sp.Tuple(*ends).has(x)]:
+        raise GibbsymError(f"the range of {tied[0]} shrinks with {x}; write it as t·{x} instead")
+
+
+def as_power(order: ExprLike) -> sp.Rational:
+    """Return the order of a series, which is a whole number or a fraction."""
+    power = exact(order)
+    if not power.is_Rational or abs(power) > MAX_ORDER:
+        raise GibbsymError(
+            f"an order is a whole number or a fraction up to {MAX_ORDER}, got {order!r}"
+        )
+    return power
+
+
+def series(
+    expr: ExprLike | sp.MatrixBase, x: sp.Symbol, order: ExprLike, domain: Intervals | None = None
+) -> sp.Expr:
+    """Return the expansion as x → 0 from above, with an error of O(x^order).
+
+    Powers may be fractional or negative, and may come with logarithms. What is smaller than every
+    power is left out. If some values of the parameters need another form, the result is a
+    `Piecewise`.
+
+    Parameters
+    ----------
+    expr : expression or matrix
+        It may hold special functions, sums, integrals and roots.
+    x : Symbol
+        The small variable. For a large one, substitute 1/x first.
+    order : int or fraction
+    domain : dict, optional
+        An open interval for each of some other symbols.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> j, x = sp.Symbol("j", integer=True), sp.Symbol("x", positive=True)
+    >>> gs.series(sp.Sum((2 * j + 1) * sp.exp(-x * j * (j + 1)), (j, 0, sp.oo)), x, 2)
+    x/15 + 1/3 + 1/x
+    """
+    given, ranges, (x,) = exact(expr), Domain(domain), symbol_list(x, "the variable")
+    if isinstance(given, sp.MatrixBase):
+        return given.applyfunc(lambda entry: series(entry, x, order, domain))
+    symbols_of(given, x, *ranges.intervals)
+    require_small(x, ranges)
+    with failures_as_errors("there is no series"):
+        return expanded(partial(up_to_order, x=x, order=as_power(order)), given, x, ranges)
+
+
+def up_to_order(work: Calculation, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> sp.Expr:
+    """Return the terms that are not O(x^order), each with a compact coefficient."""
+    domain = work.domain.narrowed(x, sp.S.Zero, sp.S.One)
+    return sp.Add(*(tidy(c, domain) * x**power for power, c in work.expansion(expr, x, order)))
+
+
+def first_terms(work: Calculation, expr: sp.Expr, x: sp.Symbol, count: int) -> sp.Expr:
+    """Return the first terms that do not vanish, be they powers of x or exponentially small."""
+    return sp.Add(
+        *(tidy(c, work.domain) * scale for scale, c in work.leading_terms(expr, x, count))
+    )
+
+
+def expanded(
+    expand: Callable[[Calculation, sp.Expr], sp.Expr], expr: sp.Expr, x: sp.Symbol, domain: Domain
+) -> sp.Expr:
+    """Expand in x, and again at each special value of a parameter, which may need its own case."""
+    work, cases = Calculation(domain), []
+    usual = expand(work, expr)
+    for y, value in special_values(work, []):
+        if not is_undefined(there := substitute(expr, {y: value})):
+            pinned = domain.pinned(y, value)
+            own = expanded(expand, there, x, pinned)
+            if not Calculation(pinned.narrowed(x, sp.S.Zero, sp.S.One)).agrees(
+                usual, y, value, own
+            ):
+                cases.append((own, sp.Eq(y, value, evaluate=False)))
+    return sp.Piecewise(*cases, (usual, True), evaluate=False) if cases else usual
+
+
+@overload
+def root(
+    equation: Sequence[sp.Expr], unknown: Sequence[sp.Symbol], bracket: Sequence[Bracket],
+    domain: Intervals | None = None,
+) -> list[sp.Expr]: ...  # fmt: skip
+@overload
+def root(
+    equation: sp.Expr, unknown: sp.Symbol, bracket: Bracket, domain: Intervals | None = None
+) -> sp.Expr: ...
+def root(
+    equation: sp.Expr | Sequence[sp.Expr],
+    unknown: sp.Symbol | Sequence[sp.Symbol],
+    bracket: Bracket | Sequence[Bracket],
+    domain: Intervals | None = None,
+) -> sp.Expr | list[sp.Expr]:
+    """Return the zero of an equation, or the solution of a system, as an exact expression.
+
+    The result can be differentiated, expanded, verified, and evaluated to any number of digits.
+    For values of the parameters at which the bracket holds no zero, it evaluates to NaN.
+
+    Parameters
+    ----------
+    equation : expression or Eq, or a list of them
+        It must be continuous, and change sign at the zero. Its other symbols are parameters.
+    unknown : Symbol, or a list of them
+    bracket : (low, high), or one such pair for each unknown
+        An open interval that holds just one zero. An end may be infinite, or hold parameters.
+    domain : dict, optional
+        Open intervals for the parameters, on which sums and integrals in the equation are closed.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> m, T = sp.symbols("m T", positive=True)
+    >>> magnetisation = gs.root(m - sp.tanh(m / T), m, (0, 1))
+    >>> gs.lambdify(T, magnetisation)([0.5, 0.9, 1.1])
+    array([0.95750402, 0.52542951,        nan])
+    """
+    is_system = isinstance(equation, list | tuple | sp.MatrixBase)
+    unknowns = symbol_list(unknown, "the unknowns")
+    listed = (list(equation), bracket) if is_system else ([equation], [bracket])
+    if not isinstance(bracket, Sequence) or not len(listed[0]) == len(listed[1]) == len(unknowns):
+        raise GibbsymError("a root needs one equation and one bracket (low, high) for each unknown")
+    brackets = dict(zip(unknowns, listed[1], strict=True))
+    inside = Domain({**(domain or {}), **brackets})
+    ends = sp.Tuple(*(sp.Tuple(*Domain({x: brackets[x]}).intervals[x]) for x in unknowns))
+    with failures_as_errors("the equation could not be read"):
+        sides = (e.lhs - e.rhs if isinstance(e, sp.Eq) else e for e in listed[0])
+        equations = close(sp.Tuple(*map(exact, sides)), inside)
+    if unused := set(unknowns) - set(symbols_of(equations, *unknowns)).intersection(
+        equations.free_symbols
+    ):
+        raise GibbsymError(f"the equation does not depend on {', '.join(map(str, unused))}")
+    if holds(equations, (*JUMPS, sp.Limit)) or ends.has(*unknowns):
+        raise GibbsymError("a root needs continuous equations, and brackets without the unknowns")
+    solution = Root(equations, sp.Tuple(*unknowns), ends, 0)
+    if not solution.free_symbols:
+        solution = _located(solution)
+    return list(solution.components.values()) if is_system else solution
+
+
+def _located(solution: Root) -> Root:
+    """Check that it exists. Of several zeros between opposite signs, bisection picks one."""
+    try:
+        with working_precision(64):
+            Enclosure()(solution)
+    except NotReal:
+        raise GibbsymError(
+            "no zero was found in the bracket; a single equation must have opposite signs in it"
+        ) from None
+    except SeveralZeros:
+        (equation, *others), unknowns, brackets, _ = solution.args
+        x, (low, high) = unknowns[0], brackets[0]
+        sign = None if others or brackets.has(*INFINITIES) else constant_sign(equation, {x: low})
+        if not sign or constant_sign(equation, {x: high}) != -sign:
+            raise
+        for _ in range(BISECTIONS):
+            middle = low + (high - low) * sp.Rational(499, 1000)  # seldom a zero itself
+            is_before = constant_sign(equation, {x: middle}) == sign
+            low, high = (middle, high) if is_before else (low, middle)
+        return Root(solution.args[0], unknowns, sp.Tuple(sp.Tuple(low, high)), 0)
+    return solution

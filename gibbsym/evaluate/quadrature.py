@@ -1,0 +1,193 @@
+"""Integrals in floats, by one double-exponential rule for all points at once.
+
+The rule crowds its nodes at the ends of a range, so the range is cut wherever the integrand may
+have a kink, an edge or a peak. Each point halves the step until its own error test passes.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+import sympy as sp
+
+from gibbsym.aliases import Array
+from gibbsym.exact.branches import guards
+from gibbsym.exact.integrand import polynomial_zeros
+from gibbsym.exact.trees import BINDERS, nodes, substitute, unnested
+
+#: The first step and the reach in the rule's variable u. At the reach, an end is 1e-61 away.
+FIRST_STEP, REACH = 0.5, 4.5
+#: How often the step may be halved.
+MAX_HALVINGS = 9
+#: Values of the integrand that are held at once, so that they stay in the processor's cache.
+BLOCK = 2**14
+#: The relative error at which a point is done, for doubles and for long doubles.
+GOALS = {np.float64: 2e-11, np.longdouble: 1e-16}
+#: A term below this share of the largest cannot matter.
+NEGLIGIBLE = 1e-18
+#: An oscillating integrand with a singular part is cut at up to this many multiples of π.
+MAX_TURNS = 8
+
+
+class Code(Protocol):
+    """What an operation needs of `floats.FloatCode`."""
+
+    def function(
+        self, kind: type
+    ) -> Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]: ...
+
+    def plain(self, *columns: Array) -> list[Array]: ...
+
+
+Compiler = Callable[[Sequence[sp.Symbol], Sequence[sp.Expr]], Code]
+
+
+def rows_of(code: Code, columns: Sequence[Array]) -> Array:
+    """Return the values of some code, with one row for each expression."""
+    return np.array(np.broadcast_arrays(*code.plain(*columns), columns[0])[:-1], columns[0].dtype)
+
+
+def with_bound(code: Code, *columns: Array) -> tuple[Array, Array]:
+    """Return the value of one expression, and an absolute bound on its error."""
+    kind = columns[0].dtype.type
+    (value,), (error,), _ = code.function(kind)(*columns)
+    value, error, *_ = np.broadcast_arrays(value, error * np.finfo(kind).eps, *columns)
+    return value, error
+
+
+def features(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """Return the places where a linear or quadratic argument vanishes, or is at its extreme."""
+    calls = (node for node in nodes([body], BINDERS) if node.is_Function or node.is_Pow)
+    arguments = [call.exp if call.is_Pow else call.args[-1] for call in calls]
+    places = []
+    for argument in (*arguments, *guards(body)):
+        if isinstance(argument, sp.Expr) and argument.has(x):
+            factors = (f.base if f.is_Pow else f for f in sp.Mul.make_args(argument))
+            for factor in (f for f in factors if f.has(x) and f.is_polynomial(x)):
+                zeros = polynomial_zeros(factor, x)
+                places += [*zeros, sp.expand(sp.Add(*zeros) / len(zeros))] if zeros else []
+    return [place for place in dict.fromkeys(places) if not place.has(sp.I)]
+
+
+class FloatIntegral:
+    """Takes the values of the free symbols, and returns the integrals and their errors."""
+
+    def __init__(self, integral: sp.Integral, inputs: list[sp.Symbol], compiler: Compiler) -> None:
+        body, (variable, low, high) = unnested(integral)
+        x = sp.Dummy("x", real=True)
+        body = substitute(body, {variable: x})
+        cuts = features(body, x)
+        if low.is_infinite and high.is_infinite:
+            cuts.append(sp.S.Zero)
+        elif any(guard.has(sp.sin, sp.cos) for guard in guards(body)):
+            turns = (n * sp.pi for n in range(-MAX_TURNS, MAX_TURNS + 1))
+            cuts += [cut for cut in turns if (cut - low).is_positive and (high - cut).is_positive]
+        self._body = compiler([x, *inputs], [body])
+        self._ends = compiler(inputs, [low, high, *(cut for cut in cuts if cut not in (low, high))])
+
+    def __call__(self, columns: list[Array]) -> tuple[Array, Array]:
+        low, high, *cuts = rows_of(self._ends, columns)
+        first, last = np.minimum(low, high), np.maximum(low, high)
+        inside = [np.where(np.isnan(cut), first, np.clip(cut, first, last)) for cut in cuts]
+        ends = np.sort([first, *inside, last], axis=0)
+        total, error = np.zeros((2, len(low)), low.dtype)
+        for a, b in pairwise(ends):
+            shapes = (np.isfinite(a) & np.isfinite(b), b == np.inf, a == -np.inf)
+            for chosen in (np.flatnonzero(shape & (a < b)) for shape in shapes):
+                for start in range(0, len(chosen), BLOCK // 8):
+                    points = chosen[start : start + BLOCK // 8]
+                    piece = _Piece(self._body, a[points], b[points], [c[points] for c in columns])
+                    value, bound = piece.integrate()
+                    total[points] += value
+                    error[points] += bound
+        # Nothing but zeros may mean that the nodes have missed all that there is.
+        error[((total == 0) & (low != high)) | np.isnan(low + 0 * np.sign(high))] = np.inf
+        return np.where(high < low, -total, total), error
+
+
+class _Piece:
+    """A range without cuts, of one shape for all its points. The points are on the last axis."""
+
+    def __init__(self, body: Code, a: Array, b: Array, columns: list[Array]) -> None:
+        self.body, self.columns, self.kind = body, columns, a.dtype.type
+        self.is_finite = bool(np.isfinite(a[0] + b[0]))
+        self.start, self.stop = (b, a) if a[0] == -np.inf else (a, b)
+        self.scale = b - a if self.is_finite else np.sign(self.stop)
+        # With common limits, whatever depends on x alone is worked out once for all points.
+        self.is_common = bool((a == a[0]).all() and (b == b[0]).all())
+
+    def _nodes(self, u: Array, points: Array) -> tuple[Array, Array]:
+        """Return x and dx/du, over the length of the range."""
+        own = slice(1) if self.is_common else points
+        growth = np.pi * np.sinh(u)[:, None]
+        slope = np.pi * np.cosh(u)[:, None]
+        if not self.is_finite:
+            distance = np.exp(growth / 2)
+            return self.start[own] + self.scale[own] * distance, distance * slope / 2
+        share = 1 / (1 + np.exp(abs(growth)))  # measured from the nearer end
+        near_start = self.start[own] + self.scale[own] * share
+        near_stop = self.stop[own] - self.scale[own] * share
+        return np.where(growth < 0, near_start, near_stop), slope * share * (1 - share)
+
+    def _terms(self, u: Array, points: Array) -> Array:
+        x, weights = self._nodes(u, points)
+        (values,) = self.body.plain(x, *(column[points] for column in self.columns))
+        return np.broadcast_to(values * weights, (len(u), len(points)))
+
+    def _sums(self, u: Array, points: Array) -> Array:
+        """Return the sum of the terms, that of their sizes, and what a gap in them may hide."""
+        sums = np.zeros((3, len(points)), self.kind)
+        width = max(BLOCK // len(u), 1)
+        for start in range(0, len(points), width):
+            block = slice(start, start + width)
+            terms = self._terms(u, points[block])
+            sums[0, block] = terms.sum(0)
+            if not np.isfinite(sums[0, block]).all():
+                # Far out, 0·∞ stands for a term that is nothing. Its neighbours must show that.
+                gaps = ~np.isfinite(terms)
+                terms = np.where(gaps, 0, terms)
+                beside = abs(terms[1:]) * gaps[:-1] + abs(terms[:-1]) * gaps[1:]
+                sums[0, block], sums[2, block] = (
+                    terms.sum(0),
+                    beside.sum(0) + np.where(gaps.all(0), np.inf, 0),
+                )
+            sums[1, block] = abs(terms).sum(0)
+        return sums
+
+    def integrate(self) -> tuple[Array, Array]:
+        points, step = np.arange(len(self.scale)), FIRST_STEP
+        u = np.arange(-REACH, REACH + step / 2, step, dtype=self.kind)
+        sizes = np.nan_to_num(abs(self._terms(u, points)), posinf=0)
+        cut_off = sizes[0] + sizes[-1]
+        matters = np.flatnonzero((sizes > NEGLIGIBLE * sizes.max(0)).any(1))
+        if len(matters):
+            u = u[max(matters[0] - 1, 0) : matters[-1] + 2]
+        total, size, rounding = self._first_sums(u, points)
+        error, change = np.full((2, len(points)), np.inf, self.kind)
+        for halving in range(MAX_HALVINGS):
+            between = np.arange(u[0] + step / 2, u[-1], step, dtype=self.kind)
+            step /= 2
+            added, added_size, hidden = step * self._sums(between, points)
+            new_change = abs(added - total[points] / 2)
+            total[points] = total[points] / 2 + added
+            size[points] = size[points] / 2 + added_size
+            # The error falls at least as quickly as it just has, and as a rule far more quickly.
+            fall = np.fmin(10 * new_change / change[points], 1) if halving else 1
+            error[points], change[points] = new_change * fall + 8 * hidden, new_change
+            goal = GOALS[self.kind] * np.maximum(abs(total[points]), 1e-4 * size[points])
+            points = points[(error[points] > goal) | (halving == 0)]
+            if not len(points):
+                break
+        length = abs(self.scale)
+        return length * total, length * (error + rounding * size + cut_off)
+
+    def _first_sums(self, u: Array, points: Array) -> tuple[Array, Array, Array]:
+        """Return the coarsest sums, and their rounding error as a share of the sizes."""
+        x, weights = self._nodes(u, points)
+        values, errors = with_bound(self.body, x, *self.columns)
+        terms = np.nan_to_num(values * weights, posinf=0, neginf=0)
+        errors = np.where(np.isfinite(errors), errors * weights, abs(terms))
+        size = abs(terms).sum(0)
+        rounding = np.where(size > 0, errors.sum(0) / size, 0) + 8 * np.finfo(self.kind).eps
+        return FIRST_STEP * terms.sum(0), FIRST_STEP * size, rounding
