@@ -29,6 +29,7 @@ from gibbsym.inference.sample import Sample as Sample
 from gibbsym.inference.search import Search as Search
 from gibbsym.inference.search import search as search
 from gibbsym.inference.summary import Estimate as Estimate
+from gibbsym.manifold import information as information
 from gibbsym.manifold.correlation import canonical_correlation as canonical_correlation
 from gibbsym.manifold.entropy import relative_entropy as relative_entropy
 from gibbsym.manifold.geometry import Chart as Chart

@@ -9,6 +9,7 @@ import sympy as sp
 from gibbsym.algebra.tidy import tidy
 from gibbsym.aliases import Array
 from gibbsym.exact.domain import Domain
+from gibbsym.manifold.density.floats import Eigenstates
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.reference import Reference
 from gibbsym.operators.operator import Operator
@@ -18,6 +19,7 @@ from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.family import Family
 from gibbsym.solve.model import Model
 from gibbsym.spectrum.closed import ClosedForm
+from gibbsym.spectrum.factors import Factor
 from gibbsym.spectrum.response import expectation
 
 
@@ -85,6 +87,14 @@ class Backend(DropsCaches, ABC):
     @abstractmethod
     def inverse(self, means: list[sp.Expr] | None, domain: Domain) -> sp.ImmutableMatrix:
         """Return λ(g) in closed form, by default in the symbols g_<name>."""
+
+    @cached_property
+    def _eigenstates(self) -> dict[Factor, Eigenstates]:
+        return {}
+
+    def eigenstates(self, factor: Factor) -> Eigenstates:
+        """Return what diagonalises a factor of the model. All states share it."""
+        return self._eigenstates.setdefault(factor, Eigenstates(factor))
 
     def require_allowed(self, points: Array) -> None:
         """Refuse now, and not on first use, λ or a system for which there can be no numbers."""

@@ -15,11 +15,19 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.precision import to_mpf
 from gibbsym.exact.trees import shortest
+from gibbsym.manifold.density.floats import NEGATIVE_TOLERANCE
 from gibbsym.manifold.eigenspaces import exact_logarithm, populations
 from gibbsym.manifold.locate import exact_state, state_at
 from gibbsym.manifold.points import BallPoint
 from gibbsym.manifold.reference import EIGENVALUE_NOISE
-from gibbsym.manifold.state import DigitState, ExactState, FloatState, GibbsState, LimitState
+from gibbsym.manifold.state import (
+    DigitState,
+    ExactState,
+    FloatState,
+    GibbsState,
+    LimitState,
+    common_shape,
+)
 from gibbsym.operators import abstract
 from gibbsym.operators.convert import observable
 from gibbsym.operators.foreign import is_qutip
@@ -30,7 +38,6 @@ from gibbsym.solve.thermal import QuantumThermal
 
 WHOLE_STATE = 1024  # larger states of one manifold are compared through their expectation values
 TRACE_TOLERANCE = 1e-6  # lets through probabilities that were printed to six digits
-NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
 LEAK_TOLERANCE = 1e-14  # weight that rounding in the eigenvectors can put outside a support
 SERIES_RADIUS = 1e-3  # within it, four terms of eˣ − 1 − x are more accurate than the difference
 
@@ -140,12 +147,7 @@ def _float_side(value: object) -> FloatState | Operator:
 def _in_floats(a: FloatState | Operator, b: FloatState | Operator) -> Array:
     size = _space(a).join(_space(b)).dimension
     if isinstance(a, FloatState) and isinstance(b, FloatState):
-        try:
-            batch = np.broadcast_shapes(a.shape, b.shape)
-        except ValueError:
-            raise GibbsymError(
-                f"batches of the shapes {a.shape} and {b.shape} do not broadcast"
-            ) from None
+        batch = common_shape(a.shape, b.shape)
         if size > WHOLE_STATE and a.manifold is b.manifold:  # C8
             linear = ((b.lagrange - a.lagrange) * a.expectations).sum(-1)
             return np.maximum(linear + b.log_partition - a.log_partition, 0)

@@ -15,6 +15,7 @@ from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.trees import is_undefined, shortest
 from gibbsym.manifold.backend import Manifold
+from gibbsym.manifold.density.kernels import KUBO_MORI, require_kind
 from gibbsym.manifold.locate import exact_state
 from gibbsym.manifold.state import ExactState
 from gibbsym.solve.caches import DropsCaches
@@ -143,6 +144,8 @@ class Chart(DropsCaches):
         The exact state as a function of them.
     domain : dict
         The open interval of each symbol that has one.
+    kind : str
+        Which monotone metric it has, as for `GibbsState.fisher`.
 
     Examples
     --------
@@ -153,7 +156,11 @@ class Chart(DropsCaches):
     Matrix([[1/(1 - m**2)]])
     """
 
-    def __init__(self, coordinates: tuple[sp.Symbol, ...], state: ExactState) -> None:
+    def __init__(
+        self, coordinates: tuple[sp.Symbol, ...], state: ExactState, kind: str = KUBO_MORI
+    ) -> None:
+        require_kind(kind)
+        self.kind = kind
         self.coordinates, self.state, self.domain = coordinates, state, state.domain.intervals
         if len(coordinates) > state.manifold.dimension:
             raise GibbsymError(
@@ -193,13 +200,16 @@ class Chart(DropsCaches):
 
     @cached_property
     def metric(self) -> sp.ImmutableMatrix:
-        """C pulled back to the coordinates, which by C4 is −∂λ/∂xⁱ · ∂g/∂xʲ."""
+        """The metric in λ, pulled back to the coordinates. For C that is −∂λ/∂xⁱ · ∂g/∂xʲ (C4)."""
         size = len(self.coordinates)
         if not size:
             return sp.ImmutableMatrix(0, 0, [])
         lagrange_slopes = self._derive.jacobian(list(self.lagrange), self.coordinates)
-        mean_slopes = self._derive.jacobian(list(self.expectations), self.coordinates)
-        raw = -lagrange_slopes.T * mean_slopes
+        if self.kind == KUBO_MORI:
+            mean_slopes = self._derive.jacobian(list(self.expectations), self.coordinates)
+            raw = -lagrange_slopes.T * mean_slopes
+        else:
+            raw = lagrange_slopes.T * self.state.fisher(self.kind) * lagrange_slopes
         return sp.ImmutableMatrix(size, size, lambda i, j: self._tidy(raw[min(i, j), max(i, j)]))
 
     def _volume(self, axes: Sequence[int]) -> sp.Expr:
@@ -248,6 +258,8 @@ class Chart(DropsCaches):
         """
         if not isinstance(base, Manifold):
             raise GibbsymError(f"the base must be a GibbsManifold, got {base!r}")
+        if self.kind != KUBO_MORI:
+            raise GibbsymError(f'a fibration needs a chart of the kind "{KUBO_MORI}"')
         count, backend = base.dimension, self.state.manifold._backend
         means = [self.state.expect(op) for op in base.model.observables]
         if count < len(means) or any(g.has(*self.coordinates[count:]) for g in means):

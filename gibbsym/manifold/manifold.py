@@ -15,6 +15,7 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import symbol_list
 from gibbsym.manifold.backend import Backend, Manifold
+from gibbsym.manifold.density.kernels import KUBO_MORI
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.from_log_partition import LogPartitionBackend
 from gibbsym.manifold.from_operators import OperatorBackend
@@ -240,6 +241,7 @@ class GibbsManifold(Manifold):
         lagrange: "Values | None" = None,
         expectations: "Values | None" = None,
         domain: Intervals | None = None,
+        kind: str = KUBO_MORI,
     ) -> Chart:
         """Return a chart of the manifold, or of a part of it.
 
@@ -251,9 +253,12 @@ class GibbsManifold(Manifold):
             λ(x), or else g(x). With neither, the coordinates are some of the symbols λ.
         domain : dict, optional
             An open interval for each coordinate.
+        kind : str, optional
+            The metric, with its volume element and curvature: "kubo-mori", "sld" or
+            "wigner-yanase", as for `GibbsState.fisher`.
         """
         state = self.state(lagrange, expectations, domain)
-        return Chart(_symbols(coordinates, "coordinates"), state)
+        return Chart(_symbols(coordinates, "coordinates"), state, kind)
 
     def at(self, values: Values, digits: int | None = None) -> GibbsState:
         """Return the state with these λ, in floats unless they hold symbols.

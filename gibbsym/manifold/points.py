@@ -4,6 +4,7 @@ A quantity is a function of a `Point`, and so is written once for floats, balls 
 Every answer is a scalar or a NumPy array; in floats, the axes of a batch come first.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -11,33 +12,37 @@ from functools import cached_property
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import acb, arb
 
-from gibbsym.algebra.tidy import Tidier
 from gibbsym.aliases import Array
-from gibbsym.calculus.removable import value_at
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.balls import Enclosure
-from gibbsym.exact.domain import Domain
 from gibbsym.manifold.backend import Backend
-from gibbsym.manifold.powers import require_writable
+from gibbsym.manifold.density import balls
+from gibbsym.manifold.density.base import Density
+from gibbsym.manifold.density.floats import LOG_ZERO, Eigenstates, FloatDensity
+from gibbsym.manifold.density.kernels import KUBO_MORI, Kernel, imaginary_time, monotone
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX, Space
-from gibbsym.operators.words import from_entries
+from gibbsym.operators.subsystems import Sites, entry_probe, subspace
 from gibbsym.solve.certified import Certified
-from gibbsym.solve.model import Model
+from gibbsym.solve.model import Model, is_listable
 from gibbsym.solve.thermal import pack, unpack
+from gibbsym.spectrum.factors import Factor
+from gibbsym.spectrum.lehmann import coupled_part
 
 SMALL_SYSTEM = 256  # up to here, any expectation value comes from the whole density matrix
-MAX_EXACT_MATRIX = 64  # rows of an exact density matrix
+MAX_BY_MEANS = 16  # rows of a reduced state whose entries are found one by one
 CHUNK_ENTRIES = 2**20  # of the states of a batch that are held at once
 DEGENERATE = 1e-13  # eigenvalues this close, relative to the largest, differ by rounding alone
 
 
 class Point(ABC):
     """A state in one arithmetic."""
+
+    _backend: Backend
 
     @abstractmethod
     def lagrange(self) -> Array:
@@ -62,6 +67,55 @@ class Point(ABC):
     @abstractmethod
     def exp(self, value: Array) -> Array:
         """Return the exponential of a scalar."""
+
+    @abstractmethod
+    def reduced(self, keep: Sites) -> Density:
+        """Return the state of some sites, in their order."""
+
+    @abstractmethod
+    def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
+        """Return Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ in one factor's state, for each pair of its operators."""
+
+    @abstractmethod
+    def correlator(self, a: Operator, b: Operator, tau: Array) -> Array:
+        """Return tr(ρ^(1−τ) A ρ^τ B)."""
+
+    def fisher(self, kind: str) -> Array:
+        """Return a monotone metric in λ. Those of independent factors add."""
+        kernel = monotone(kind)
+        if kind == KUBO_MORI or self._is_classical():
+            return self.moment(2)
+        model = self._backend.model
+        factors = [factor for factor in model.split[0] if factor.columns]
+        zeros = 0 * self.lagrange() + 0
+        total = zeros[..., None] + zeros[..., None, :]
+        for factor in factors:
+            place = np.ix_(factor.columns, factor.columns)
+            total[..., *place] += self.metric(factor, kernel, factor.operators)
+        return total
+
+    def _is_classical(self) -> bool:
+        """Is it evident that all metrics agree?"""
+        return all(factor.is_diagonal for factor in self._backend.model.split[0])
+
+    def _reduced_by_means(self, keep: Sites, unit: object) -> Array:
+        """A reduced state from expectation values, for a system too large to write out.
+
+        `unit` is i in this arithmetic.
+        """
+        space = self._backend.model.space
+        own = subspace(space, keep)
+        own.require(MAX_BY_MEANS, "a reduced state of a system this large")
+        entries = {}
+        for i, j in itertools.combinations_with_replacement(range(own.dimension), 2):
+            probe = entry_probe(space, keep, i, j)
+            real = self.expect((probe + probe.dag) / 2)
+            is_real = i == j or not self._backend.model.is_quantum
+            imaginary = 0 if is_real else unit * self.expect((probe - probe.dag) / (2 * sp.I))
+            entries[i, j], entries[j, i] = real + imaginary, real - imaginary
+        states = range(own.dimension)
+        matrix = np.array([[entries[i, j] for j in states] for i in states])
+        return np.moveaxis(matrix, (0, 1), (-2, -1))
 
     def entropy(self) -> Array:
         """Return ln Z + λ·g."""
@@ -149,6 +203,27 @@ class FloatPoint(Point):
         with np.errstate(over="ignore"):
             return np.exp(value)
 
+    def _eigenstates(self, factor: Factor) -> FloatDensity:
+        return self._backend.eigenstates(factor).at(self._lagrange)
+
+    def reduced(self, keep: Sites) -> Density:
+        model = self._backend.model
+        if is_listable(model.whole):
+            return self._eigenstates(model.whole).reduced(keep)
+        matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
+        return FloatDensity.from_matrices(subspace(model.space, keep), matrices)
+
+    def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
+        step = max(CHUNK_ENTRIES // (len(operators) * factor.space.dimension**2), 1)
+        pieces = np.split(self._rows, range(step, len(self._rows), step))
+        states = map(self._backend.eigenstates(factor).at, pieces)
+        found = np.concatenate([state.metric(kernel, operators) for state in states])
+        return found.reshape(self._shape + found.shape[1:])
+
+    def correlator(self, a: Operator, b: Operator, tau: Array) -> Array:
+        states = self._eigenstates(self._backend.model.whole)
+        return states.correlator(imaginary_time(tau[..., None]), a, b)[()]
+
 
 class LimitPoint(FloatPoint):
     """One λ is infinite, which leaves a Gibbs state within that observable's ground space."""
@@ -163,6 +238,7 @@ class LimitPoint(FloatPoint):
         energies, vectors = np.linalg.eigh(matrix)
         noise = DEGENERATE * abs(energies).max()
         self._basis = vectors[:, energies <= energies[0] + noise]
+        self._excited = vectors[:, self._basis.shape[1] :]
         self._ground_energy = 0.0 if abs(energies[0]) <= noise else energies[0]
         self._inner = Model(
             Space.plain(self._basis.shape[1]),
@@ -196,6 +272,16 @@ class LimitPoint(FloatPoint):
     def expect(self, probe: Operator) -> Array:
         return pack(self.density_matrix()) @ pack(probe.numpy())
 
+    def _eigenstates(self, factor: Factor) -> FloatDensity:
+        inside = Eigenstates(self._inner.whole).at(self._finite[:, 0])
+        logs = np.r_[inside.log_p, np.full(self._excited.shape[1], LOG_ZERO)]
+        return FloatDensity(factor.space, logs, np.c_[self._basis @ inside.vectors, self._excited])
+
+    def fisher(self, kind: str) -> Array:
+        """Transitions out of the ground space weigh nothing in the limit."""
+        inside = Eigenstates(self._inner.whole).at(self._finite[:, 0])
+        return inside.metric(monotone(kind), self._inner.observables)
+
 
 class BallModels:
     """The exact tables that the points of a state share, at every precision."""
@@ -222,7 +308,7 @@ class BallPoint(Point):
     """One state as balls. It lives within one working precision."""
 
     def __init__(self, models: BallModels, lagrange: Sequence[sp.Expr]) -> None:
-        self._models, self._lagrange = models, lagrange
+        self._backend, self._models, self._lagrange = models.backend, models, lagrange
         self._moments: list[Array] = []
 
     def lagrange(self) -> Array:
@@ -258,67 +344,21 @@ class BallPoint(Point):
     def exp(self, value: arb) -> arb:
         return value.exp()
 
-
-class ExactPoint(Point):
-    """The closed forms at λ that are exact or symbolic. `means` are g, if they were given."""
-
-    def __init__(
-        self,
-        backend: Backend,
-        lagrange: Sequence[sp.Expr],
-        domain: Domain,
-        means: Sequence[sp.Expr] | None = None,
-    ) -> None:
-        self._backend, self._lagrange, self._means = backend, lagrange, means
-        self._values = {s: x for s, x in zip(backend.lagrange, lagrange, strict=True) if s != x}
-        self._tidy = Tidier(domain, self._values)
-
-    def express(self, expr: sp.Basic) -> sp.Basic:
-        """Return an expression or matrix in λ at this point, tidied."""
-        if self._values:
-            require_writable(expr, self._values)
-        value = value_at(expr, self._values, self._tidy)
-        return expr if value == expr else value  # the original may carry its source
-
-    def lagrange(self) -> Array:
-        return np.array(self._lagrange, object)
-
-    def moment(self, order: int) -> Array:
-        if order == 1 and self._means is not None:
-            return np.array(self._means, object)
-        value = self.express(self._backend.closed_moment(order))
-        if order == 0:
-            return value
-        return np.array(value.flat(), object).reshape((len(self._lagrange),) * order)
-
-    def entropy(self) -> sp.Expr:
-        """The back end has a tidier form than the sum."""
-        return self.express(self._backend.entropy)
-
-    def partition_function(self) -> sp.Expr:
-        """The back end has a tidier form than exp ln Z."""
-        return self.express(self._backend.closed.partition_function)
-
-    def _entry(self, row: int, column: int) -> sp.Expr:
-        """⟨row|ρ|column⟩ is the expectation value of |column⟩⟨row|."""
+    def reduced(self, keep: Sites) -> Density:
         space = self._backend.model.space
-        return self.expect(Operator(space, from_entries({(column, row): sp.S.One}, space)))
+        if space.dimension <= SMALL_SYSTEM:
+            return balls.BallDensity(space, self.density_matrix()).reduced(keep)
+        return balls.BallDensity(subspace(space, keep), self._reduced_by_means(keep, acb(0, 1)))
 
-    def density_matrix(self) -> Array:
-        model = self._backend.model
-        model.space.require(MAX_EXACT_MATRIX, "an exact density matrix")
-        if not model.is_quantum:
-            return np.diag(self.probabilities())
-        states = range(model.space.dimension)
-        return np.array([[self._entry(i, j) for j in states] for i in states], object)
+    def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
+        exponent = Operator(factor.space, factor.exponent(self._lagrange))
+        sums = balls.spectral_sums(exponent, kernel, operators, operators, centred=True)
+        return np.frompyfunc(lambda value: value.real, 1, 1)(sums)
 
-    def probabilities(self) -> Array:
-        space = self._backend.model.space
-        space.require(SMALL_SYSTEM, "a list of exact probabilities")
-        return np.array([self._entry(i, i) for i in range(space.dimension)], object)
-
-    def expect(self, probe: Operator) -> sp.Expr:
-        return self.express(self._backend.closed_expectation(probe))
-
-    def exp(self, value: sp.Expr) -> sp.Expr:
-        return sp.exp(value)
+    def correlator(self, a: Operator, b: Operator, tau: sp.Expr) -> acb | arb:
+        exponent = Operator(a.space, self._backend.model.whole.exponent(self._lagrange))
+        _, (exponent, a, b) = coupled_part(exponent, 0, [a, b])
+        kernel = imaginary_time(Enclosure()(tau))
+        return balls.real_if_possible(
+            balls.spectral_sums(exponent, kernel, [a], [b], centred=False)
+        )[0, 0]

@@ -12,17 +12,22 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 import sympy as sp
 
-from gibbsym.aliases import Array
+from gibbsym.algebra.decide import sign_on
+from gibbsym.aliases import Array, ArrayLike
 from gibbsym.errors import GibbsymError
+from gibbsym.evaluate.arrays import float_array
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.precision import digit_bits, to_mpf
 from gibbsym.exact.trees import substitute
 from gibbsym.manifold.backend import Manifold
-from gibbsym.manifold.points import BallModels, BallPoint, ExactPoint, FloatPoint, LimitPoint, Point
+from gibbsym.manifold.density.kernels import require_kind
+from gibbsym.manifold.exact_point import ExactPoint
+from gibbsym.manifold.points import BallModels, BallPoint, FloatPoint, LimitPoint, Point
 from gibbsym.manifold.reference import Exponential
-from gibbsym.operators.convert import observable
+from gibbsym.operators.coefficients import as_scalar
+from gibbsym.operators.convert import observable, operator
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import combination
 from gibbsym.solve.caches import DropsCaches
@@ -30,6 +35,7 @@ from gibbsym.solve.certified import certify
 
 Quantity: TypeAlias = Callable[[Point], Array]
 Value = TypeVar("Value")
+TIME_RANGE = "τ is a share of β, from 0 to 1; got {}"
 
 
 class GibbsState(DropsCaches, Exponential, Generic[Value]):
@@ -121,6 +127,60 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
         probe = self._on_system(observable(value))
         return self._evaluate(lambda point: point.expect(probe))
 
+    def fisher(self, kind: str = "sld") -> Value:
+        """Return a quantum Fisher information matrix in λ, which is Σ ∂ρᵢⱼ ∂ρⱼᵢ / m(pᵢ, pⱼ).
+
+        Parameters
+        ----------
+        kind : str
+            The mean m of two eigenvalues. All agree if the observables commute.
+
+            - "sld": (p + q)/2. It sets the quantum Cramér-Rao bound, and is four times the
+              Bures metric.
+            - "wigner-yanase": (√p + √q)²/4.
+            - "kubo-mori": (p − q)/(ln p − ln q), which gives `correlation`.
+
+        Examples
+        --------
+        >>> import gibbsym as gs
+        >>> gs.GibbsManifold(["X", "Z"]).state([0, 1]).fisher("sld")
+        Matrix([
+        [tanh(1)**2,             0],
+        [         0, cosh(1)**(-2)]])
+        """
+        require_kind(kind)
+        return self._evaluate(lambda point: point.fisher(kind))
+
+    def correlator(self, a: object, b: object, tau: ArrayLike) -> Value:
+        """Return tr(ρ^(1−τ) A ρ^τ B), which is ⟨A(t) B⟩ at the imaginary time t = βτ.
+
+        Parameters
+        ----------
+        a, b : operator
+            Any operators of the system, Hermitian or not.
+        tau : number, array or sympy.Expr
+            τ, from 0 to 1. In floats, an array broadcasts against the batch.
+
+        Examples
+        --------
+        >>> import gibbsym as gs
+        >>> gs.GibbsManifold(["Z"]).state([1]).correlator("X", "X", "1/2")
+        1/cosh(1)
+        """
+        left, right = (self._on_system(operator(value)) for value in (a, b))
+        time = self._time(tau)
+        return self._evaluate(lambda point: point.correlator(left, right, time))
+
+    def _time(self, tau: ArrayLike) -> Array:
+        """τ in this state's own kind of number."""
+        time = as_scalar(tau)
+        if time.free_symbols and not self._is_exact:
+            raise GibbsymError("a symbolic τ needs an exact state; use m.state(...)")
+        is_real = time.is_real or time.free_symbols
+        if not is_real or -1 in (sign_on(time, self.domain), sign_on(1 - time, self.domain)):
+            raise GibbsymError(TIME_RANGE.format(tau))
+        return time
+
     def express(self, expr: sp.Basic) -> Value:
         """Return a closed form at this state.
 
@@ -148,6 +208,23 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
         return f"GibbsState(lagrange={self.lagrange})"
 
 
+def common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the shape to which batches broadcast."""
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = " and ".join(map(str, shapes))
+        raise GibbsymError(f"batches of the shapes {listed} do not broadcast") from None
+
+
+def as_sympy(value: Array | sp.Expr) -> sp.Basic:
+    """Return an exact array as a matrix, in which a vector is a column."""
+    if not isinstance(value, np.ndarray):
+        return value
+    rows, columns = value.shape if value.ndim == 2 else (len(value), 1)
+    return sp.ImmutableMatrix(rows, columns, list(value.flat))
+
+
 def _formula(expr: object) -> sp.Basic:
     """An expression or a matrix, without floats."""
     value = exact(expr)
@@ -165,6 +242,13 @@ class FloatState(GibbsState[Array]):
 
     def _evaluate(self, quantity: Quantity) -> Array:
         return quantity(self._point)
+
+    def _time(self, tau: ArrayLike) -> Array:
+        time = float_array(super()._time(tau) if isinstance(tau, sp.Expr | str) else tau)
+        if not ((time >= 0) & (time <= 1)).all():
+            raise GibbsymError(TIME_RANGE.format(tau))
+        common_shape(self.shape, time.shape)
+        return time
 
 
 class LimitState(FloatState):
@@ -246,11 +330,7 @@ class ExactState(GibbsState[sp.Basic]):
         return ExactPoint(self.manifold._backend, list(self.points), self.domain, self._means)
 
     def _evaluate(self, quantity: Quantity) -> sp.Basic:
-        value = quantity(self._point)
-        if not isinstance(value, np.ndarray):
-            return value
-        rows, columns = value.shape if value.ndim == 2 else (len(value), 1)
-        return sp.ImmutableMatrix(rows, columns, list(value.flat))
+        return as_sympy(quantity(self._point))
 
     def express(self, expr: sp.Basic) -> sp.Basic:
         """Return a closed form at this state, tidied.

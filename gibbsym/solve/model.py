@@ -56,6 +56,11 @@ class Model(DropsCaches):
         return split(self.space, self.observables, self.base)
 
     @cached_property
+    def whole(self) -> Factor:
+        """The system as one factor, on its own sites."""
+        return Factor(self.space, list(range(self.size)), self.observables, self.base)
+
+    @cached_property
     def reference(self) -> "Model":
         """The model whose one observable is X, so that λ = −1 is the reference state."""
         return Model(self.space, self.parts[self.size :], None)

@@ -84,7 +84,8 @@ class Quantum(Family):
         flat = self.columns @ lam
         return flat.T if self.base is None else flat.T - self.base
 
-    def _states(self, lam: Array) -> QuantumThermal:
+    def diagonalised(self, lam: Array) -> QuantumThermal:
+        """Return the states with their eigenvectors."""
         return diagonalise(self.exponents(lam), self.real, self._blocks)
 
     def _log_partition(self, states: QuantumThermal, lam: Array) -> Array:
@@ -104,7 +105,7 @@ class Quantum(Family):
                 f"a correlation matrix is limited to observables × states² ≤ {MAX_NUMBERS}, "
                 f"and this has {self.size} observables on {self.states} states"
             )
-        states = self._states(lam)
+        states = self.diagonalised(lam)
         results = [self._log_partition(states, lam)]
         if order >= 1:
             results.append(self.rows @ states.flat.T + self.offset[:, None])
@@ -118,7 +119,7 @@ class Quantum(Family):
         return results
 
     def entropy(self, lam: Array) -> Array:
-        states = self._states(lam)
+        states = self.diagonalised(lam)
         von_neumann = -(states.p * states.log_p).sum(1)
         return von_neumann if self.base is None else von_neumann + states.flat @ self.base
 

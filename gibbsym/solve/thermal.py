@@ -87,6 +87,7 @@ class QuantumThermal(Thermal):
 
     def __init__(self, energies: Array, vectors: Array) -> None:
         super().__init__(energies)
+        self.energies = energies
         self.vectors, self.real = vectors, not np.iscomplexobj(vectors)
 
     @cached_property

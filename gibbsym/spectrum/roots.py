@@ -34,20 +34,20 @@ def in_radicals(cluster: Cluster) -> list[sp.Expr] | None:
         return [sp.S.Zero]
     if len(cluster.forms) == 1:  # by homogeneity, the roots are constants times the form
         unit = Cluster(cluster.centre, cluster.polynomial, [sp.S.One], 1)
-        constants = _by_formula(coefficients(unit), denested_root)
+        constants = by_formula(coefficients(unit), denested_root)
         return constants and [multiply(x, cluster.forms[0]) for x in constants]
     if 2 < cluster.degree <= MAX_SPLIT_DEGREE and (found := _sums_of_radicals(cluster)):
         return found
-    return _by_formula(coefficients(cluster), quadratic_root)
+    return by_formula(coefficients(cluster), quadratic_root)
 
 
-def _by_formula(monic: list[sp.Expr], sqrt: Callable[[sp.Expr], sp.Expr]) -> list[sp.Expr] | None:
+def by_formula(monic: list[sp.Expr], sqrt: Callable[[sp.Expr], sp.Expr]) -> list[sp.Expr] | None:
     """Degree 2, degree 3 in Viète's form, and polynomials in x² of those. All roots are real."""
     degree = len(monic)
     if degree == 1:
         return [-monic[0]]
     if degree % 2 == 0 and not any(monic[1::2]):
-        squares = _by_formula(monic[::2], sqrt)
+        squares = by_formula(monic[::2], sqrt)
         return squares and [multiply(sp.Integer(s), sqrt(y)) for y in squares for s in (1, -1)]
     if degree > 3:
         return None

@@ -1,0 +1,1 @@
+"""Density matrices and sums over their eigenstates, in floats, in balls and exactly."""

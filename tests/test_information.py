@@ -1,0 +1,411 @@
+"""Quantum information of every kind of state, against QuTiP, brute force and published formulas."""
+
+import itertools
+import pickle
+
+import mpmath
+import numpy as np
+import oracles
+import pytest
+import qutip
+import sympy as sp
+from scipy.linalg import expm, fractional_matrix_power, solve_sylvester, sqrtm
+
+import gibbsym as gs
+from gibbsym.operators.subsystems import entry_probe, partial_trace
+
+info = gs.information
+J, T, beta = sp.symbols("J T beta", positive=True)
+B, a, c, tau = sp.symbols("B a c tau", real=True)
+KINDS = ("sld", "wigner-yanase", "kubo-mori")
+
+
+def numbers(form):
+    real, imaginary = (form.subs(sp.I, 0), form.subs(sp.I, 1) - form.subs(sp.I, 0))
+    return gs.lambdify([], real)() + 1j * gs.lambdify([], imaginary)()
+
+
+def close(actual, expected, tolerance=1e-9):
+    actual = np.array(numbers(actual) if isinstance(actual, sp.Basic) else actual, complex)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+
+
+def thermal(hamiltonian):
+    return gs.GibbsManifold([hamiltonian]).state([1 / T])
+
+
+def ring(n):
+    q = gs.qubits(n)
+    return sum(q[i].dot(q[(i + 1) % n]) for i in range(n)), sum(s.z for s in q)
+
+
+def measures(state, other, count, **options):
+    last = count - 1
+    return {
+        "reduced": info.reduced(state, [last], **options),
+        "pair": info.reduced(state, [0, last], **options),
+        "entropy": info.entropy(state, **options),
+        "part": info.entropy(state, [last], **options),
+        "renyi": info.entropy(state, [0], "1/2", **options),
+        "third": info.entropy(state, None, 3, **options),
+        "least": info.entropy(state, [0], sp.oo, **options),
+        "purity": info.purity(state, [0, last], **options),
+        "mutual": info.mutual_information(state, [0], [last], **options),
+        "concurrence": info.concurrence(state, **options),
+        "negativity": info.negativity(state, [last], **options),
+        "fidelity": info.fidelity(state, other),
+        "distance": info.trace_distance(state, other),
+    }
+
+
+def by_qutip(matrix, other, dims):
+    rho, sigma = (qutip.Qobj(m, dims=[list(dims)] * 2) for m in (matrix, other))
+    last = len(dims) - 1
+    pair, first = rho.ptrace([0, last]), rho.ptrace(0).eigenenergies()
+    transposed = qutip.partial_transpose(rho, [0] * last + [1]).eigenenergies()
+    return {
+        "reduced": rho.ptrace(last).full(),
+        "pair": pair.full(),
+        "entropy": qutip.entropy_vn(rho),
+        "part": qutip.entropy_vn(rho.ptrace(last)),
+        "renyi": 2 * np.log(np.sqrt(first).sum()),
+        "third": -np.log((rho**3).tr().real) / 2,
+        "least": -np.log(first.max()),
+        "purity": pair.purity(),
+        "mutual": qutip.entropy_mutual(pair, 0, 1),
+        "concurrence": qutip.concurrence(rho.ptrace([0, 1])),
+        "negativity": -transposed[transposed < 0].sum(),
+        "fidelity": qutip.fidelity(rho, sigma) ** 2,
+        "distance": qutip.tracedist(rho, sigma),
+    }
+
+
+def agree(found, expected, pick=lambda value: value, tolerance=1e-7):
+    for name, value in expected.items():
+        try:
+            close(pick(found[name]), value, tolerance)
+        except AssertionError as error:
+            raise AssertionError(name) from error
+
+
+def random_model(seed, system):
+    """Two dense observables that entangle the first two sites, and a reference for odd seeds."""
+    rng, size = np.random.default_rng(seed), system.space.dimension
+    bond = system[0].dot(system[1])
+    bond = bond / abs(np.linalg.eigvalsh(bond.numpy())).max() * 3
+    noises = [np.round(oracles.random_hermitian(rng, size), 1) for _ in range(2)]
+    observables = [bond + gs.operator(noises[0]) / 8, gs.operator(noises[1]) / 4]
+    weights = rng.integers(2, 5, size) if seed % 2 else np.ones(size, int)
+    manifold = gs.GibbsManifold(observables, reference=weights.tolist())
+    matrices = [op.numpy() for op in manifold.observables.values()]
+    return manifold, lambda point: oracles.gibbs(matrices, point, np.diag(np.log(weights)))
+
+
+SYSTEMS = [gs.qubits(2), gs.qubits(2), gs.qubits(3), gs.spins("1/2", "1/2", 1)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_numerical_states_and_matrices_agree_with_qutip(seed):
+    dims = SYSTEMS[seed].space.dims
+    m, gibbs = random_model(seed, SYSTEMS[seed])
+    points, there, count = np.array([[1, 0.5], [0.25, -1], [1.5, 0.25]]), [0.5, 1], len(dims)
+    expected = [by_qutip(gibbs(point), gibbs(there), dims) for point in points]
+    assert expected[0]["concurrence"] > 0.1
+    stack = np.array([gibbs(point) for point in points])
+    batches = [
+        measures(m.at(points), m.at(there), count),
+        measures(stack, gibbs(there), count, dims=dims),
+    ]
+    for (i, values), batch in itertools.product(enumerate(expected), batches):
+        agree(batch, values, lambda value: value[i])  # noqa: B023
+    agree(measures(m.at(points[0]), gibbs(there), count), expected[0])
+    agree(measures(qutip.Qobj(stack[0], dims=[list(dims)] * 2), m.at(there), count), expected[0])
+    if count == 2 or seed == 2:
+        precise, other = m.at(points[0], digits=25), m.at(there, digits=25)
+        agree(measures(precise, other, count), expected[0])
+        agree(measures(precise.density_matrix, other, count), expected[0])
+
+
+def structured_models():
+    p, q = gs.qubits(2)
+    s = gs.spins("1/2", "1/2", 1)
+    return {
+        "XYZ": [p.x * q.x + p.y * q.y / 2 + p.z * q.z / 3, p.z + q.z / 2],
+        "twisted": [p.dot(q) + p.cross(q).z, p.z + q.z],
+        "transverse": [2 * p.z * q.z, 3 * (p.x + q.x)],
+        "ring": list(ring(3)),
+        "mixed": [4 * s[0].dot(s[1]), s[0].z + s[1].z + s[2].z],
+    }
+
+
+@pytest.mark.parametrize("name", structured_models())
+def test_closed_forms_agree_with_qutip_and_with_many_digits(name):
+    m = gs.GibbsManifold(structured_models()[name])
+    dims, matrices = m.model.space.dims, [op.numpy() for op in m.observables.values()]
+    point, there = [sp.Rational(3, 4), sp.Rational(-1, 3)], [sp.S.Half, 0]
+    rho, sigma = (oracles.gibbs(matrices, np.array(x, float)) for x in (point, there))
+    expected = by_qutip(rho, sigma, dims)
+    forms = measures(m.state([J, B]), m.state(there), len(dims))
+    agree(forms, expected, lambda form: gs.lambdify([J, B], form)(*map(float, point)))
+    precise = measures(m.at(point, digits=40), m.at(there, digits=40), len(dims))
+    for key, form in forms.items():
+        assert oracles.error(precise[key], gs.lambdify([J, B], form, digits=45)(*point)) < 1e-38
+
+
+def test_exact_states_and_exact_matrices():
+    m = gs.GibbsManifold(structured_models()["twisted"])
+    state, other = m.state([1, "1/2"]), m.state([0, 0])
+    expected = by_qutip(m.at([1, 0.5]).density_matrix, np.eye(4) / 4, (2, 2))
+    agree(measures(state, other, 2), expected)
+    agree(measures(state.density_matrix, sp.eye(4) / 4, 2), expected)
+    z = sp.Symbol("z")
+    singlet = sp.Matrix([0, 1, -1, 0]) * sp.Matrix([[0, 1, -1, 0]]) / 2
+    werner = z * singlet + (1 - z) * sp.eye(4) / 4
+    assert info.concurrence(werner, domain={z: (0, 1)}) == sp.Max(0, (3 * z - 1) / 2)
+    assert info.concurrence(werner, domain={z: (0, "1/3")}) == 0
+
+
+def published():
+    p, q = gs.qubits(2)
+    s = gs.spins("1/2", "1/2")
+    heisenberg = thermal(2 * J * p.dot(q) + B * (p.z + q.z))
+    xx = thermal(J / 2 * (p.x * q.x + p.y * q.y) + B / 2 * (p.z + q.z))
+    werner, z = thermal(J * s[0].dot(s[1])), (sp.exp(J / T) - 1) / (sp.exp(J / T) + 3)
+    e, r = sp.exp(8 * J / T), sp.sqrt(a**2 + c**2)
+    dimer = gs.GibbsManifold([s[0].dot(s[1])]).state([beta])
+    return {
+        "Heisenberg": (
+            lambda: info.concurrence(heisenberg),
+            sp.Max(0, (e - 3) / (1 + 2 * sp.cosh(2 * B / T) + e)),
+        ),
+        "XX": (
+            lambda: info.concurrence(xx),
+            sp.Max(0, (sp.sinh(J / T) - 1) / (sp.cosh(J / T) + sp.cosh(B / T))),
+        ),
+        "mutual information": (
+            lambda: info.mutual_information(werner, [0], [1]),
+            3 * (1 - z) / 4 * sp.log(1 - z) + (1 + 3 * z) / 4 * sp.log(1 + 3 * z),
+        ),
+        "negativity": (lambda: info.negativity(werner, [0]), sp.Max(0, (3 * z - 1) / 4)),
+        "Fisher": (
+            lambda: gs.GibbsManifold(["X", "Z"]).state([a, c]).fisher("sld")[0, 0],
+            a**2 / (r * sp.cosh(r)) ** 2 + c**2 * sp.tanh(r) ** 2 / r**4,
+        ),
+        "correlator": (
+            lambda: dimer.correlator(s[0].z, s[0].z, tau / beta),
+            (2 + sp.exp(tau) + sp.exp(beta - tau)) / (4 * (3 + sp.exp(beta))),
+        ),
+        "its mean": (
+            lambda: sp.Integral(dimer.correlator(s[0].z, s[0].z, tau), (tau, 0, 1)),
+            (1 + (sp.exp(beta) - 1) / beta) / (2 * (3 + sp.exp(beta))),
+        ),
+    }
+
+
+@pytest.mark.parametrize("name", published())
+def test_published_formulas_are_derived_compactly(name):
+    derive, printed = published()[name]
+    derived = derive()
+    assert gs.verify(derived, printed)
+    assert sp.count_ops(derived) <= 1.5 * sp.count_ops(printed)
+
+
+def fisher_by_differences(gibbs, point, kind):
+    rho, steps = gibbs(point), 1e-5 * np.eye(len(point))
+
+    def slopes(function):
+        return [(function(gibbs(point + h)) - function(gibbs(point - h))) / 2e-5 for h in steps]
+
+    if kind == "wigner-yanase":
+        left = right = [2 * slope for slope in slopes(sqrtm)]
+    elif kind == "sld":
+        left = slopes(np.array)
+        right = [solve_sylvester(rho, rho, 2 * slope) for slope in left]
+    else:
+        left, right = slopes(np.array), slopes(lambda m: qutip.Qobj(m).logm().full())
+    return np.array([[np.trace(x @ y).real for y in right] for x in left])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(3))
+def test_fisher_information_is_that_of_its_definition(kind, seed):
+    m, gibbs = random_model(seed, SYSTEMS[seed])
+    point = np.array([0.5, -0.75])
+    expected = fisher_by_differences(gibbs, point, kind)
+    close(m.at(point).fisher(kind), expected, 1e-7)
+    close(m.at([[point, 2 * point]]).fisher(kind)[0, 0], expected, 1e-7)
+    close(m.at(point, digits=20).fisher(kind), expected, 1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+@pytest.mark.parametrize("name", ["XYZ", "twisted", "transverse"])
+def test_fisher_information_in_closed_form(kind, name):
+    m = gs.GibbsManifold([*structured_models()[name], "ZI" if name == "twisted" else "YY"])
+    matrices, point = [op.numpy() for op in m.observables.values()], np.array([0.5, -0.75, 0.25])
+    expected = fisher_by_differences(lambda x: oracles.gibbs(matrices, x), point, kind)
+    form = m.state().fisher(kind)
+    close(gs.lambdify(m.lagrange, form)(*point), expected, 1e-7)
+    precise = gs.lambdify(m.lagrange, form, digits=35)(*point)
+    assert oracles.error(m.at(point, digits=30).fisher(kind), precise) < 1e-29
+    close(m.state([0, 0, 0]).fisher(kind), m.at([0, 0, 0]).correlation)
+
+
+def test_the_metrics_of_independent_spins_add_and_classical_ones_agree():
+    q = gs.qubits(40)
+    many = gs.GibbsManifold([sum(s.x for s in q), sum(s.z for s in q)])
+    one = gs.GibbsManifold(["X", "Z"]).at([0.3, 0.4])
+    close(many.at([0.3, 0.4]).fisher("sld"), 40 * one.fisher("sld"))
+    close(info.reduced(many.at([0.3, 0.4]), [7]), one.density_matrix)
+    close(info.reduced(many.at([0.3, 0.4], digits=20), [7]), one.density_matrix)
+    close(info.reduced(many.state([0.3, 0.4]), [7]), one.density_matrix)
+    close(info.entropy(many.at([0.3, 0.4])), 40 * one.entropy)
+    classical = gs.GibbsManifold(["ZZ", "ZI"]).state()
+    assert all(classical.fisher(kind) == classical.correlation for kind in KINDS)
+
+
+@pytest.mark.parametrize(("kind", "curvature"), [("sld", 6), ("wigner-yanase", sp.Rational(3, 2))])
+def test_the_bloch_ball_is_part_of_a_sphere(kind, curvature):
+    r, theta, phi = coordinates = sp.symbols("r theta phi", positive=True)
+    means = [r * sp.sin(theta) * sp.cos(phi), r * sp.sin(theta) * sp.sin(phi), r * sp.cos(theta)]
+    domain = {r: (0, 1), theta: (0, sp.pi)}
+    chart = gs.GibbsManifold(list("XYZ")).chart(coordinates, None, means, domain, kind=kind)
+    assert chart.scalar_curvature == curvature
+    across = r**2 if kind == "sld" else 2 - 2 * sp.sqrt(1 - r**2)
+    assert gs.verify(chart.volume_element, across * sp.sin(theta) / sp.sqrt(1 - r**2), domain)
+
+
+def test_correlators_of_any_operators():
+    q = gs.qubits(2)
+    m = gs.GibbsManifold(structured_models()["twisted"])
+    rho, point = m.at([0.5, 0.25]).density_matrix, [0.5, 0.25]
+    for left, right in [(q[0].x, q[1].y), (q[0].plus, q[1].minus + q[0].z), (q[0].z, q[0].z)]:
+        expected = [
+            np.trace(
+                fractional_matrix_power(rho, 1 - t)
+                @ left.numpy()
+                @ fractional_matrix_power(rho, t)
+                @ right.numpy()
+            )
+            for t in (0, 0.25, 1)
+        ]
+        close(m.at(point).correlator(left, right, [0, 0.25, 1]), expected)
+        close(m.at([point, point]).correlator(left, right, 0.25), [expected[1]] * 2)
+        close(m.at(point, digits=20).correlator(left, right, 0.25), expected[1])
+        close(m.state(point).correlator(left, right, tau).subs(tau, 0.25), expected[1])
+
+
+@pytest.mark.parametrize("cold", [5, 15, 60])
+def test_cold_states_keep_their_relative_accuracy(cold):
+    m = gs.GibbsManifold(list(ring(2)))
+    for point in ([cold / 8, cold / 16], [cold / 8, cold]):  # a singlet, and a product state
+        rough, precise = m.at(point), m.at(point, digits=20)
+        for measure in (info.entropy, info.concurrence, lambda s: info.entropy(s, [0], 0.25)):
+            assert oracles.error(measure(rough), measure(precise)) < 1e-9
+        np.testing.assert_allclose(rough.fisher("sld"), precise.correlation.astype(float), 1e-9)
+
+
+@pytest.mark.parametrize("cold", [1e3, 1e18, np.inf])
+def test_a_degenerate_ground_level_stays_evenly_filled(cold):
+    state = gs.GibbsManifold([ring(3)[0]]).at([cold])
+    close(info.entropy(state), np.log(4))
+    close(info.mutual_information(state, [0], [1]), np.log(2) - np.log(3) / 2)
+    close([info.concurrence(state), state.fisher("sld")[0, 0]], 0)
+    z = gs.qubits(3)[0].z
+    close(state.correlator(z, z, [0, 0.5]), [1, 5 / 9])
+
+
+def test_pure_states_lose_no_digits():
+    rng = np.random.default_rng(0)
+    kets = rng.normal(size=(20, 4)) + 1j * rng.normal(size=(20, 4))
+    kets /= np.linalg.norm(kets, axis=1, keepdims=True)
+    states = kets[:, :, None] * kets[:, None].conj()
+    expected = 2 * abs(np.linalg.det(kets.reshape(-1, 2, 2)))
+    close(info.concurrence(states), expected, 1e-13)
+    close(info.negativity(states, [0]), expected / 2, 1e-13)
+    close(info.fidelity(states, states[0]), abs(kets @ kets[0].conj()) ** 2, 1e-13)
+
+
+def test_fermions_keep_their_signs_in_a_reduced_state():
+    f, pair = gs.fermions(3), gs.fermions(2)
+    hop = f[0].dag * f[1] + f[1].dag * f[2]
+    m = gs.GibbsManifold([hop + hop.dag])
+    one_body = np.linalg.inv(np.eye(3) + expm(np.eye(3, k=1) + np.eye(3, k=-1)))
+    n = np.linalg.eigvalsh(one_body[::2, ::2])
+    for state in (m.at([1]), m.state([1]), m.at([1], digits=20)):
+        close(info.entropy(state, [0, 2]), -(n * np.log(n) + (1 - n) * np.log(1 - n)).sum())
+        rho = np.array(info.reduced(state, [2, 0]), complex)
+        close(np.trace(rho @ (pair[0].dag * pair[1]).numpy()), one_body[2, 0])
+
+
+def test_entries_found_one_by_one_have_the_same_signs():
+    space = gs.tensor(gs.fermions(2), gs.spins(1), gs.fermions(2)).space
+    rho = oracles.random_state(np.random.default_rng(0), space.dimension)
+    for keep in [(0, 3), (4, 1), (3, 2)]:
+        expected = partial_trace(rho, space, keep)
+        for i, j in np.ndindex(expected.shape):
+            close(np.trace(rho @ entry_probe(space, keep, i, j).numpy()), expected[i, j])
+
+
+def test_a_spectrum_without_radicals_still_gives_reduced_states():
+    p, q = gs.qubits(2)
+    m = gs.GibbsManifold([p.z * q.z + p.x + 2 * q.x + p.z + 3 * q.z])
+    close(gs.lambdify(J, info.reduced(m.state([J]), [1]))(1), info.reduced(m.at([1]), [1]))
+    with pytest.raises(gs.NoClosedFormError, match="numbers"):
+        m.state([1]).correlator(p.x, p.x, tau)
+
+
+def test_classical_variables_and_bare_matrices():
+    v = gs.variables(x=[0, 1, 2], y=[0, 1])
+    m = gs.GibbsManifold([v.x * v.y])
+    joint = m.at([1]).probabilities.reshape(3, 2)
+    expected = (joint * np.log(joint / np.outer(joint.sum(1), joint.sum(0)))).sum()
+    for state in (m.at([1]), m.state([1]), m.at([1], digits=20)):
+        close(info.mutual_information(state, "x", "y"), expected)
+    bare = gs.GibbsManifold([ring(2)[0].numpy()])
+    for state in (bare.at([1]), bare.state([1]), bare.at([1], digits=20)):
+        close(info.concurrence(state), (np.exp(8) - 3) / (np.exp(8) + 3))
+        close(info.entropy(state, [0]), np.log(2))
+        assert pickle.loads(pickle.dumps(state)).shape == ()
+
+
+def test_exact_zeros_are_certified():
+    state = gs.GibbsManifold(["XI", "IZ"]).at([1, 2], digits=20)
+    zeros = [info.concurrence(state), info.mutual_information(state, 0, 1)]
+    assert [*zeros, info.trace_distance(state, state)] == [mpmath.mpf(0)] * 3
+
+
+MIXED = gs.GibbsManifold([gs.spins(1, "1/2")[0].z]).at([1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: info.concurrence(MIXED), "two qubits"),
+        (lambda: info.concurrence(np.eye(8) / 8, [0, 1, 2]), "two qubits"),
+        (lambda: info.concurrence(np.eye(4) / 4, [0, 0]), "distinct"),
+        (lambda: info.reduced(MIXED, [2]), "out of range"),
+        (lambda: info.reduced(MIXED, [-1]), "out of range"),
+        (lambda: info.reduced(MIXED, [0.5]), "whole number"),
+        (lambda: info.mutual_information(MIXED, [0], [0, 1]), "overlap"),
+        (lambda: info.negativity(MIXED, [0, 1]), "whole system"),
+        (lambda: info.entropy(MIXED, order=-1), "positive"),
+        (lambda: info.entropy(np.eye(2)), "trace 1"),
+        (lambda: info.entropy(sp.diag(a, a)), "trace 1"),
+        (lambda: info.entropy(np.diag([1.5, -0.5])), "negative"),
+        (lambda: info.entropy(sp.Matrix([[1, 2], [2, 1]]) / 2), "negative"),
+        (lambda: info.entropy(sp.Matrix([[1, 2 + J], [2 + J, 1]]) / 2), "negative"),
+        (lambda: info.entropy(np.array([[0.5, 1], [0, 0.5]])), "Hermitian"),
+        (lambda: info.entropy(np.ones((2, 3))), "square"),
+        (lambda: info.entropy(np.full((2, 2), np.nan)), "finite"),
+        (lambda: info.entropy(np.eye(6) / 6, [0]), "dims="),
+        (lambda: info.entropy(np.eye(6) / 6, [0], dims=[2, 2]), "product is 6"),
+        (lambda: info.fidelity(np.eye(2) / 2, MIXED), "one size"),
+        (lambda: info.fidelity(np.eye(2) / 2, thermal("Z")), "symbols"),
+        (lambda: MIXED.fisher("bures"), "sld"),
+        (lambda: MIXED.correlator(np.eye(6), np.eye(6), 2), "from 0 to 1"),
+        (lambda: MIXED.correlator(np.eye(6), np.eye(6), tau), "exact state"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(gs.GibbsymError, match=message):
+        call()
