@@ -45,6 +45,8 @@ from gibbsym.operators import abstract as abstract
 from gibbsym.operators.convert import operator as operator
 from gibbsym.operators.operator import Operator as Operator
 from gibbsym.operators.operator import Vector as Vector
+from gibbsym.operators.symbolic import commutator as commutator
+from gibbsym.operators.symbolic import trace as trace
 from gibbsym.operators.systems import Mode as Mode
 from gibbsym.operators.systems import System as System
 from gibbsym.operators.systems import Variable as Variable

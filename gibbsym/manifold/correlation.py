@@ -14,6 +14,7 @@ from gibbsym.manifold.eigenspaces import projectors, trace
 from gibbsym.manifold.reference import Reference, as_reference
 from gibbsym.operators.convert import aligned, observable
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.symbolic import uniform_mean
 from gibbsym.solve.model import Model
 
 
@@ -58,13 +59,7 @@ class ExactCorrelation:
 
 
 def _uniform_mean(op: Operator) -> sp.Expr:
-    """tr A / d. Of the words, only products of diagonal matrix units have a trace."""
-    shares = (
-        coefficient / sp.prod(op.space.dims[site] for site in word.sites)
-        for word, coefficient in op.terms.items()
-        if word.is_diagonal and not word.z
-    )
-    return real_and_imaginary(sp.Add(*shares))[0]
+    return real_and_imaginary(uniform_mean(op))[0]
 
 
 def float_moments(operators: Sequence[Operator], reference: Reference) -> tuple[Array, Array]:

@@ -55,7 +55,7 @@ def is_trace(expr: sp.Basic) -> bool:
 
 
 def observables(names: str) -> tuple[sp.Symbol, ...]:
-    """Return abstract observables, which are non-commuting symbols.
+    """Return abstract observables, which are Hermitian non-commuting symbols.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ def observables(names: str) -> tuple[sp.Symbol, ...]:
     """
     words = [names] if isinstance(names, str) else as_list(names, 'expected names such as "F G"')
     try:
-        return sp.symbols(" ".join(words), commutative=False, seq=True)
+        return sp.symbols(" ".join(words), commutative=False, hermitian=True, seq=True)
     except (TypeError, ValueError):
         raise GibbsymError(f'expected names such as "F G", got {names!r}') from None
 

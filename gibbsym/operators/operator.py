@@ -15,7 +15,7 @@ from gibbsym.exact.trees import symbols_of
 from gibbsym.operators import words
 from gibbsym.operators.coefficients import as_coefficient, conjugate, machine_number
 from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
-from gibbsym.operators.words import IDENTITY, PHASES, Indices, Terms, multiply, summed
+from gibbsym.operators.words import IDENTITY, Indices, Terms, multiply, summed
 
 MAX_PRODUCTS = 2_000_000  # pairs of terms
 MAX_POWER = 1000
@@ -109,10 +109,10 @@ class Operator:
                 f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms"
             )
         terms = summed(
-            (word, multiply(PHASES[turns], multiply(c, d)))
+            (word, multiply(weight, multiply(c, d)))
             for u, c in a.terms.items()
             for v, d in b.terms.items()
-            for turns, word in words.product(u, v, a.space)
+            for weight, word in words.product(u, v, a.space)
         )
         return Operator(a.space, terms, a.rounded or b.rounded)
 
@@ -250,7 +250,9 @@ class Operator:
         return result
 
     def __repr__(self) -> str:
-        parts = [f"({c})*{word.spelt()}" for word, c in list(self.terms.items())[:_SHOWN_TERMS]]
+        parts = [
+            f"({c})*{word.spelt(self.space)}" for word, c in list(self.terms.items())[:_SHOWN_TERMS]
+        ]
         if len(self.terms) > _SHOWN_TERMS:
             parts.append("…")
         return f"Operator({' + '.join(parts) or 0})"

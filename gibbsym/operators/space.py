@@ -11,6 +11,7 @@ from gibbsym.errors import GibbsymError, TooLargeError
 
 MAX_STATES = 2**22  # listed one by one, as for a classical distribution
 MAX_MATRIX = 2**12  # rows of a dense matrix
+UNBOUNDED = 0  # the `dimension` of a boson without a cutoff
 
 
 class SiteKind(StrEnum):
@@ -43,7 +44,7 @@ class Site:
     def __str__(self) -> str:
         if self.kind == SiteKind.SPIN:
             return f"spin {Fraction(self.dimension - 1, 2)}"
-        return f"{self.name or self.kind}({self.dimension})"
+        return f"{self.name or self.kind}({self.dimension or '∞'})"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,17 @@ class Space:
     @cached_property
     def dimension(self) -> int:
         """The number of states of the whole."""
+        if self.is_unbounded:
+            raise GibbsymError(
+                "a boson without a cutoff has no matrix, trace or Gibbs state, and combines only "
+                "with operators of its own system; give one, as in gs.bosons(1, cutoff=8)"
+            )
         return math.prod(self.dims)
+
+    @cached_property
+    def is_unbounded(self) -> bool:
+        """Is any site a boson without a cutoff?"""
+        return UNBOUNDED in self.dims
 
     @cached_property
     def strides(self) -> tuple[int, ...]:

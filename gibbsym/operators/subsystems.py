@@ -9,7 +9,8 @@ import sympy as sp
 from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.space import MAX_STATES, SiteKind, Space
+from gibbsym.operators.space import MAX_STATES, UNBOUNDED, SiteKind, Space
+from gibbsym.operators.systems import on_one_site
 from gibbsym.operators.words import Indices, Word, from_entries
 
 Sites = tuple[int, ...]
@@ -93,3 +94,25 @@ def entry_probe(space: Space, keep: Sites, row: int, column: int) -> Operator:
         elif left[a] != right[a]:
             probe *= Operator(space, {Word(z=1 << b): sp.S.One})
     return probe
+
+
+def local_matrix(op: Operator, sites: Sites, quanta: int) -> sp.ImmutableMatrix:
+    """Return the matrix of the terms that act within some sites.
+
+    A boson without a cutoff is shown up to so many quanta. Its entries are exact even so, since
+    in normal order no factor passes through a higher state.
+    """
+    whole, places = op.space, {site: i for i, site in enumerate(sites)}
+    space = Space.plain(*(whole.dims[site] or quanta + 1 for site in sites))
+    total = Operator(space, {})
+    for word, coefficient in op.terms.items():
+        if not set(word.sites) <= set(sites):
+            continue
+        units = tuple(unit for unit in word.units if whole.dims[unit[0]] != UNBOUNDED)
+        term = Operator(space, {Word(word.x, word.z, units).moved(places): coefficient})
+        for site, created, annihilated in set(word.units) - set(units):
+            entries = {(n - 1, n): sp.sqrt(n) for n in range(1, quanta + 1)}
+            lower = on_one_site(space, places[site], entries)
+            term *= lower.dag**created * lower**annihilated
+        total += term
+    return total.matrix()

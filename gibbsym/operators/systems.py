@@ -14,7 +14,7 @@ from gibbsym.exact.numbers import exact
 from gibbsym.operators import words
 from gibbsym.operators.coefficients import as_coefficient
 from gibbsym.operators.operator import Operator, Vector
-from gibbsym.operators.space import Site, SiteKind, Space
+from gibbsym.operators.space import UNBOUNDED, Site, SiteKind, Space
 from gibbsym.operators.words import Terms, Word
 
 MAX_SITES = 1000
@@ -25,8 +25,8 @@ _QUBIT_SCALE = 2  # a qubit is a spin ½ whose operators are doubled
 Member = TypeVar("Member")  # what a system gives for one site
 
 
-def _local(space: Space, site: int, entries: dict[tuple[int, int], sp.Expr]) -> Operator:
-    """The operator with this matrix on one site, and the identity on the others."""
+def on_one_site(space: Space, site: int, entries: dict[tuple[int, int], sp.Expr]) -> Operator:
+    """Return the operator with this matrix on one site, and the identity on the others."""
     terms = words.from_entries(entries, Space((space.sites[site],)))
     return Operator(space, {word.moved({0: site}): c for word, c in terms.items()})
 
@@ -99,7 +99,7 @@ class Variable(Operator):
         else:
             raise GibbsymError(f"map takes a function or a dict of the labels, got {values!r}")
         entries, rounded = zip(*map(as_coefficient, given), strict=True)
-        local = _local(self.space, self._index, {(i, i): x for i, x in enumerate(entries)})
+        local = on_one_site(self.space, self._index, {(i, i): x for i, x in enumerate(entries)})
         return Operator(self.space, local.terms, any(rounded))
 
     def equals(self, *others: "Hashable | Variable") -> Operator:
@@ -206,7 +206,9 @@ class System(Generic[Member]):
 
     def _mode(self, i: int) -> Mode:
         sites = self.space.sites
-        lower = _local(
+        if sites[i].dimension == UNBOUNDED:
+            return Mode(self.space, {Word(units=((i, 0, 1),)): sp.S.One})
+        lower = on_one_site(
             self.space, i, {(n - 1, n): sp.sqrt(n) for n in range(1, sites[i].dimension)}
         )
         if sites[i].kind == SiteKind.FERMION:
@@ -224,8 +226,8 @@ class System(Generic[Member]):
     def _spin(self, i: int) -> Vector:
         """State n has m = j − n, so that j(j + 1) − m(m + 1) is n(d − n)."""
         d = self.space.dims[i]
-        plus = _local(self.space, i, {(n - 1, n): sp.sqrt(n * (d - n)) for n in range(1, d)})
-        z = _local(self.space, i, {(n, n): sp.Rational(d - 1, 2) - n for n in range(d)})
+        plus = on_one_site(self.space, i, {(n - 1, n): sp.sqrt(n * (d - n)) for n in range(1, d)})
+        z = on_one_site(self.space, i, {(n, n): sp.Rational(d - 1, 2) - n for n in range(d)})
         return Vector((plus + plus.dag) / 2, (plus - plus.dag) / (2 * sp.I), z)
 
 
@@ -302,15 +304,16 @@ def fermions(n: int) -> System[Mode]:
     return _system([Site(SiteKind.FERMION, 2)] * _count(n, "the number of modes"))
 
 
-def bosons(n: int, cutoff: int) -> System[Mode]:
+def bosons(n: int, cutoff: int | None = None) -> System[Mode]:
     """Return a system of bosonic modes, with a|k⟩ = √k |k − 1⟩.
 
     Parameters
     ----------
     n : int
         How many modes.
-    cutoff : int
-        The most quanta that each can hold. [a, a†] = 1 fails on that last state.
+    cutoff : int, optional
+        The most quanta that each can hold. [a, a†] = 1 fails on that last state. Without a cutoff
+        the rule is exact, and the operators serve for algebra and `verify`, but have no matrices.
 
     Examples
     --------
@@ -318,8 +321,11 @@ def bosons(n: int, cutoff: int) -> System[Mode]:
     >>> (a,) = gs.bosons(1, cutoff=3)
     >>> a.n.diagonal()
     array([0., 1., 2., 3.])
+    >>> (a,) = gs.bosons(1)
+    >>> a * a.dag
+    Operator((1)*a0† a0 + (1)*1)
     """
-    site = Site(SiteKind.BOSON, _count(cutoff, "the cutoff") + 1)
+    site = Site(SiteKind.BOSON, UNBOUNDED if cutoff is None else _count(cutoff, "the cutoff") + 1)
     return _system([site] * _count(n, "the number of modes"))
 
 

@@ -2,8 +2,10 @@
 
 A site with two states carries a Pauli matrix. Any other carries a matrix unit |i⟩⟨j|, with
 |0⟩⟨0| written as 1 minus the other diagonal units, so that each operator has one expansion.
+On a boson without a cutoff, the same pair (i, j) stands for the normal-ordered (a†)ⁱ aʲ.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
@@ -12,7 +14,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from gibbsym.operators.space import Space
+from gibbsym.operators.space import UNBOUNDED, Space
 
 PHASES = (sp.S.One, sp.I, sp.S.NegativeOne, -sp.I)  # the powers of i
 Indices = NDArray[np.int64]
@@ -51,12 +53,19 @@ class Word(NamedTuple):
         """Return the product with a word that lies wholly on later sites."""
         return Word(self.x | other.x, self.z | other.z, self.units + other.units)
 
-    def spelt(self) -> str:
+    def spelt(self, space: Space) -> str:
         """Return text such as "X0 Z1 |0><2|3", in which each factor ends with its site."""
         letters = {(1, 0): "X", (1, 1): "Y", (0, 1): "Z"}
         paulis = [f"{letters[self.x >> s & 1, self.z >> s & 1]}{s}" for s in bits(self.x | self.z)]
-        units = [f"|{i}><{j}|{site}" for site, i, j in self.units]
+        units = [_spelt_unit(*unit, space) for unit in self.units]
         return " ".join(paulis + units) or "1"
+
+
+def _spelt_unit(site: int, i: int, j: int, space: Space) -> str:
+    if space.dims[site] != UNBOUNDED:
+        return f"|{i}><{j}|{site}"
+    powers = ((f"a{site}†", i), (f"a{site}", j))
+    return " ".join(name if n == 1 else f"{name}^{n}" for name, n in powers if n)
 
 
 IDENTITY = Word()
@@ -87,25 +96,40 @@ def pauli_product(a: Word, b: Word) -> tuple[int, Word]:
     return (ys_lost + 2 * swaps) % 4, Word(x, z)
 
 
-def product(a: Word, b: Word, space: Space) -> list[tuple[int, Word]]:
-    """Return the words of a·b, each with its power of i."""
-    units = {site: (i, j) for site, i, j in a.units}
-    for site, k, m in b.units:
-        i, j = units.get(site, (k, k))
-        if j != k:  # |i⟩⟨j|k⟩⟨m| vanishes
-            return []
-        units[site] = (i, m)
-    words = [pauli_product(a, b)]
-    for site, (i, j) in sorted(units.items()):
-        local: list[tuple[int, Units]] = [(0, ((site, i, j),))]
-        if i == j == 0:  # |0⟩⟨0| = 1 + i² Σ |k⟩⟨k|
-            local = [(0, ()), *((2, ((site, k, k),)) for k in range(1, space.dims[site]))]
+def product(a: Word, b: Word, space: Space) -> list[tuple[sp.Expr, Word]]:
+    """Return the words of a·b, each with its coefficient."""
+    turns, paulis = pauli_product(a, b)
+    words = [(PHASES[turns], paulis)]
+    if not (a.units or b.units):
+        return words
+    left, right = ({site: (i, j) for site, i, j in word.units} for word in (a, b))
+    for site in sorted(left | right):
+        if site in left and site in right:
+            local = _unit_product(site, space.dims[site], *left[site], *right[site])
+        else:
+            local = [(1, ((site, *(left.get(site) or right[site])),))]
         words = [
-            ((turns + more_turns) % 4, Word(word.x, word.z, word.units + unit))
-            for turns, word in words
-            for more_turns, unit in local
+            (c if n == 1 else c * n, Word(word.x, word.z, word.units + unit))
+            for c, word in words
+            for n, unit in local
         ]
     return words
+
+
+def _unit_product(
+    site: int, dimension: int, i: int, j: int, k: int, m: int
+) -> list[tuple[int, Units]]:
+    """The product of the units (i, j) and (k, m) on one site."""
+    if dimension == UNBOUNDED:  # Wick's theorem: n of the j annihilators meet n of the k creators
+        terms = (
+            (math.comb(j, n) * math.perm(k, n), i + k - n, j + m - n) for n in range(min(j, k) + 1)
+        )
+        return [(count, ((site, p, q),) if p or q else ()) for count, p, q in terms]
+    if j != k:  # |i⟩⟨j|k⟩⟨m| vanishes
+        return []
+    if i == m == 0:  # |0⟩⟨0| = 1 − Σ |n⟩⟨n|
+        return [(1, ()), *((-1, ((site, n, n),)) for n in range(1, dimension))]
+    return [(1, ((site, i, m),))]
 
 
 def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:

@@ -19,6 +19,7 @@ from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import is_complex
 from gibbsym.exact.trees import INFINITIES, is_undefined, nodes, substitute, symbols_of
+from gibbsym.proof.operator_identities import judge_operators, operator_pairs
 from gibbsym.proof.refute import Relation
 from gibbsym.proof.scalar import Statement, against_infinity, judge
 from gibbsym.proof.sides import Order, as_order, as_side, entry_pairs, shape_of
@@ -46,7 +47,8 @@ def verify(
     ----------
     lhs, rhs : expression, matrix, list, operator or level
         The sides. They may hold derivatives, sums, products, integrals, limits and roots. An
-        inequality may be passed whole, as `lhs` alone.
+        inequality may be passed whole, as `lhs` alone. Operators go by their commutation rules,
+        and SymPy's non-commuting symbols stand for matrices of every size.
     domain : dict, optional
         An open interval for each of some symbols, on top of their own assumptions.
     relation : {"==", ">=", ">", "<=", "<"}
@@ -82,29 +84,50 @@ def verify(
         raise GibbsymError(f"steps must be a positive number, got {steps!r}")
     if relation in ("<=", "<"):
         lhs, rhs, relation = rhs, lhs, relation.replace("<", ">")
-    ranges, sides, small = Domain(domain), (as_side(lhs), as_side(rhs)), as_order(order)
-    pairs = entry_pairs(*sides)
-    symbols_of(*sides, *ranges.intervals, *(small or ())[:1])
+    ranges, small = Domain(domain), as_order(order)
     if small and relation != "==":
         raise GibbsymError("an order applies to equations only")
     if small:
         require_small(small[0], ranges)
+
+    def judge_scalars(a: sp.Expr, b: sp.Expr, order: Order | None) -> Verdict:
+        return _entry(Statement(a, b, Relation(relation), ranges, steps, sp.Tuple(a, b)), order)
+
+    if (operators := operator_pairs(lhs, rhs)) is None:
+        pairs = _scalar_pairs(lhs, rhs, relation, [*ranges.intervals, *(small or ())[:1]])
+        return _all_of((judge_scalars(*pair, small) for pair in pairs), len(pairs))
+    if relation != "==":
+        raise GibbsymError(
+            "only equations of operators are decided; for an inequality, pass a list of "
+            "their eigenvalues or of their entries"
+        )
+    verdicts = (judge_operators(*pair, ranges, small, steps, judge_scalars) for pair in operators)
+    return _all_of(verdicts, len(operators))
+
+
+def _scalar_pairs(
+    lhs: Foreign, rhs: Foreign, relation: str, named: list[sp.Symbol]
+) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Pair the entries of the sides. `named` are the symbols of the domain and the order."""
+    sides = as_side(lhs), as_side(rhs)
+    pairs = entry_pairs(*sides)
+    symbols_of(*sides, *named)
     if relation != "==" and any(len(shape_of(side)) > 1 for side in sides):
         raise GibbsymError(
             "an inequality of matrices may mean their entries or their eigenvalues; "
             "pass a list of the one or the other"
         )
-    verdicts = []
-    for i, pair in enumerate(pairs):
-        verdict = _entry(
-            Statement(*pair, Relation(relation), ranges, steps, sp.Tuple(*pair)), small
-        )
-        verdicts.append(
-            located(verdict, f"in entry {i + 1} of {len(pairs)}") if pairs[1:] else verdict
-        )
+    return pairs
+
+
+def _all_of(verdicts: Iterator[Verdict], count: int) -> Verdict:
+    """The verdict on all entries, which stops at the first that is refuted."""
+    found = []
+    for i, verdict in enumerate(verdicts):
+        found.append(located(verdict, f"in entry {i + 1} of {count}") if count > 1 else verdict)
         if verdict.status is Status.REFUTED:
             break
-    return worst(verdicts)
+    return worst(found)
 
 
 def _entry(statement: Statement, order: Order | None) -> Verdict:
