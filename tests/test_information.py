@@ -10,8 +10,13 @@ import pytest
 import qutip
 import sympy as sp
 from scipy.linalg import expm, fractional_matrix_power, solve_sylvester, sqrtm
+from typer.testing import CliRunner
 
 import gibbsym as gs
+from gibbsym.cli.derive import work_out
+from gibbsym.cli.main import app
+from gibbsym.files.model import ModelFile
+from gibbsym.files.quantities import Selection, quantities
 from gibbsym.operators.subsystems import entry_probe, partial_trace
 
 info = gs.information
@@ -409,3 +414,116 @@ MIXED = gs.GibbsManifold([gs.spins(1, "1/2")[0].z]).at([1])
 def test_bad_input_is_refused(call, message):
     with pytest.raises(gs.GibbsymError, match=message):
         call()
+
+
+def test_the_threshold_temperature_to_fifty_digits():
+    p, q = gs.qubits(2)
+    t = gs.thermodynamics((p.x * q.x + p.y * q.y) / 2 + (p.z + q.z), 1 / T)
+    _, excess = info.concurrence(t.state).args
+    threshold = gs.lambdify([], gs.root(excess, T, (1, 2)), digits=50)()
+    assert oracles.error(threshold, sp.N(1 / sp.asinh(1), 60)) < 1e-50
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_fisher_information_of_temperature_and_couplings(kind):
+    p, q = gs.qubits(2)
+    hamiltonian, charge = J**2 * p.x * q.x + B * (p.z + q.z), p.z * q.z
+    t = gs.thermodynamics(hamiltonian, 1 / T, conserved={a: charge})
+    point = np.array([1.5, 0.75, 0.5, 0.25])
+
+    def gibbs(x):
+        total = x[1] ** 2 * (p.x * q.x).numpy() + x[2] * (p.z + q.z).numpy() - x[3] * charge.numpy()
+        return oracles.gibbs([total], [1 / x[0]])
+
+    expected, symbols = fisher_by_differences(gibbs, point, kind), [T, J, B, a]
+    close(gs.lambdify(symbols, t.fisher(symbols, kind))(*point), expected, 1e-7)
+    singles = [t.fisher(x, kind) for x in symbols]
+    close(gs.lambdify(symbols, singles)(*point), expected.diagonal(), 1e-7)
+    assert pickle.loads(pickle.dumps(t)).state.density_matrix == t.state.density_matrix
+
+
+def test_a_given_partition_function_has_a_fisher_information_but_no_state():
+    t = gs.Thermodynamics(J * sp.log(T), 1 / T)
+    assert t.fisher(T) == J / T**2
+    for needs_operators in (lambda: t.state, lambda: t.fisher(J)):
+        with pytest.raises(gs.GibbsymError, match="Hamiltonian"):
+            needs_operators()
+
+
+MEASURES = """
+[information]
+C = "concurrence(0, 2)"
+N = "2 * negativity([0], [1]) + entropy([0], 2) + purity([1]) + mutual_information(0, [1, 2])"
+far = "fidelity({B: B/2}) + trace_distance({B: 0}) + fidelity(projector([0, 1, 0, 0, 0, 0, 0, 0]))"
+F = "fisher(B, 'wigner-yanase')"
+G = "correlator(X[0], X[0], s)"
+rho = "reduced([0])"
+"""
+SOURCES = [
+    '[thermodynamics]\nhamiltonian = "J * q[0].dot(q[2]) + B * Z[0]"\nbeta = "1/T"\n',
+    'lagrange = ["J", "B"]\n[observables]\nbond = "q[0].dot(q[2]) / T"\nfield = "Z[0] / T"\n',
+]
+
+
+def derive(tmp_path, text, *options):
+    head = 'system.qubits = 3\nsymbols = {J = "real", B = "real", T = "positive", s = [0, 1]}\n'
+    (tmp_path / "m.toml").write_text(head + text)
+    return CliRunner().invoke(
+        app, ["derive", str(tmp_path / "m.toml"), *options], catch_exceptions=False
+    )
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_model_files_give_the_same_in_closed_form_and_directly(source, tmp_path):
+    q, values = gs.qubits(3), {"J": 1, "B": sp.S.Half, "T": 2, "s": sp.Rational(1, 4)}
+    m = gs.GibbsManifold([q[0].dot(q[2]) / 2, q[0].z / 2])
+    state = m.at([1, 0.5])
+    expected = {
+        "C": info.concurrence(state, [0, 2]),
+        "N": 2 * info.negativity(info.reduced(state, [0, 1]), 0)
+        + info.entropy(state, 0, 2)
+        + info.purity(state, 1)
+        + info.mutual_information(state, 0, [1, 2]),
+        "far": info.fidelity(state, m.at([1, 0.25]))
+        + info.trace_distance(state, m.at([1, 0]))
+        + state.probabilities[1],
+        "F": state.fisher("wigner-yanase")[1, 1],
+        "G": state.correlator(q[0].x, q[0].x, 0.25),
+        "rho": info.reduced(state, 0),
+        "purity": info.purity(state),
+        "fisher_J": state.fisher()[0, 0],
+    }
+    keys, report = ",".join(expected), str(tmp_path / "out.tex")
+    assert (
+        derive(
+            tmp_path, source + MEASURES, "--show", "C,G,rho,purity", "--report", report
+        ).exit_code
+        == 0
+    )
+    assert r"\max" in (tmp_path / "out.tex").read_text("utf-8")
+    selection, model = (
+        Selection(None, keys.split(","), None, None, 1),
+        ModelFile(tmp_path / "m.toml"),
+    )
+    direct = work_out(model, selection, {k: sp.S(v) for k, v in values.items()}, [], 15).results
+    for result, quantity in zip(direct, quantities(model, selection, {}), strict=True):
+        close(np.array(result.value, float), expected[result.key])
+        symbols = sorted((form := quantity.derive()).free_symbols, key=str)
+        close(gs.lambdify(symbols, form)(*(values[x.name] for x in symbols)), expected[result.key])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SOURCES[0] + '[information]\nx = "concurrence(0, 3)"', "out of range"),
+        (SOURCES[0] + '[information]\nenergy = "purity()"', "taken"),
+        (SOURCES[0] + '[information]\nx = "fisher(s)"', "expected one of"),
+        (SOURCES[0] + "[information]\nx = \"entropy(0, 'exit()')\"", "expected a number"),
+        (SOURCES[0] + '[information]\nx = "fidelity({s: 0})"', "depends on"),
+        (SOURCES[1] + '[chart]\ncoordinates = ["J"]\nkind = "bures"', "kind of metric"),
+        ('[thermodynamics]\nlog_partition = "J"\n[information]\nx = "purity()"', "needs"),
+    ],
+)
+def test_bad_model_files_are_refused(text, message, tmp_path):
+    result = derive(tmp_path, text)
+    assert result.exit_code == 2 and message in " ".join(result.output.split())

@@ -24,7 +24,7 @@ from gibbsym.manifold.state import GibbsState
 Decimals: TypeAlias = "str | list[Decimals]"
 
 _GUARD_DIGITS = 5  # so that rounding the certified digits again changes none that is shown
-_GUARD_DIGITS_OF_A_FIT = 15  # its λ goes into other formulas, which may lose some
+_WIDE_GUARD_DIGITS = 15  # a fit's λ, or a measure, goes into other formulas, which lose some
 _OF_A_STATE = ("log_partition", "expectations", "correlation", "entropy")
 
 
@@ -67,7 +67,7 @@ def work_out(
         known.update(parameters)
         values = _by_parameter(model, manifold, values)
         if means:
-            state = manifold.fit(means, digits + _GUARD_DIGITS_OF_A_FIT)
+            state = manifold.fit(means, digits + _WIDE_GUARD_DIGITS)
             values.update(zip(parameters, map(exact, state.lagrange), strict=True))
             results.append(Result("lagrange", r"\lambda", _decimals(state.lagrange, digits)))
         else:
@@ -77,7 +77,8 @@ def work_out(
         if state and quantity.key in _OF_A_STATE:
             value = _decimals(getattr(state, quantity.key), digits)
         else:
-            form = quantity.derive()
+            direct = quantity.directly and quantity.directly(values, digits + _WIDE_GUARD_DIGITS)
+            form = quantity.derive() if direct is None else direct
             known.update(x.name for x in symbols_of(form))
             value = _evaluated(model, quantity, form, values, digits)
         results.append(Result(quantity.key, quantity.symbol, value))

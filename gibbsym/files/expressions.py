@@ -4,6 +4,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from types import MethodType
 from typing import TypeAlias
 
@@ -15,6 +16,7 @@ from gibbsym.exact.trees import is_undefined
 from gibbsym.files.common import unknown
 from gibbsym.operators.convert import operator as as_operator
 from gibbsym.operators.operator import Operator, Vector
+from gibbsym.operators.symbolic import commutator, trace
 from gibbsym.operators.systems import Mode, Variable
 
 #: What a formula, or a part of one, can stand for.
@@ -39,6 +41,16 @@ _ATTRIBUTES: dict[type, tuple[str, ...]] = {
     Operator: ("dag",),
 }
 _LAMBDA = "lambda_ǃ"  # stands in for Python's keyword; nobody types that letter
+
+
+@dataclass(frozen=True)
+class TakesText:
+    """A function that never hands its arguments to SymPy's parser, and so may be given text."""
+
+    function: Callable[..., Value]
+
+    def __call__(self, *arguments: Value) -> Value:
+        return self.function(*arguments)
 
 
 def _range(*ends: Value) -> list[sp.Integer]:
@@ -90,6 +102,8 @@ _BUILT_IN: _Names = {name: getattr(sp, name) for name in _FROM_SYMPY} | {
     "range": _range,
     "pauli": as_operator,
     "projector": _projector,
+    "commutator": commutator,
+    "trace": trace,
 }
 _BINARY: dict[type, Callable[..., Value]] = {
     ast.Add: operator.add,
@@ -248,7 +262,7 @@ def _call(function: Value, arguments: list[Value]) -> Value:
     method = function.__func__ if isinstance(function, MethodType) else None
     # SymPy would run a string as code, so text reaches only the functions that take labels.
     takes_labels = function is as_operator or method in (Variable.equals, Variable.map)
-    if not takes_labels and _may_hold_text(arguments):
+    if not (takes_labels or isinstance(function, TakesText)) and _may_hold_text(arguments):
         raise ParseError("this function takes no text")
     if method is Variable.map and not (arguments and isinstance(arguments[0], dict)):
         raise ParseError("map takes a table, as in {'yes': 1, 'no': 0}")

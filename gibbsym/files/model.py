@@ -12,10 +12,12 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.files import schema
 from gibbsym.files.common import located, unknown
+from gibbsym.files.information import Information
 from gibbsym.files.samples import read_sample
 from gibbsym.files.schema import TomlTable, as_list, as_table
 from gibbsym.files.vocabulary import Vocabulary
 from gibbsym.inference.sample import Sample
+from gibbsym.manifold.density.kernels import KUBO_MORI
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.reference import Reference, as_reference
@@ -157,7 +159,23 @@ class ModelFile:
                 lagrange=formulas("lagrange"),
                 expectations=formulas("expectations"),
                 domain=self._read.domain,
+                kind=str(table.get("kind", KUBO_MORI)),
             )
+
+    def information(self, manifold: GibbsManifold | None) -> Information | None:
+        """Return the measures of the Hamiltonian's state, or else of the manifold's, if either."""
+        if "hamiltonian" in self._tables["thermodynamics"] and self.thermodynamics:
+            return Information(self.thermodynamics, self.names, Domain(self._read.domain))
+        if manifold and manifold.observables:
+            return Information(manifold, self.names, Domain(self._read.domain))
+        if self.measures:
+            raise ParseError(f"{self.path}: [information] needs [observables] or a hamiltonian")
+        return None
+
+    @property
+    def measures(self) -> TomlTable:
+        """The formula for each name in [information]."""
+        return self._tables["information"]
 
     @cached_property
     def thermodynamics(self) -> Thermodynamics | None:

@@ -1,7 +1,9 @@
 """The closed forms that `gibbsym derive` can show for a model file."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -9,9 +11,10 @@ from functools import partial
 import sympy as sp
 
 from gibbsym.calculus.removable import value_at
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
+from gibbsym.files.information import Information
 from gibbsym.files.model import ModelFile
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.thermodynamics import Thermodynamics
@@ -27,6 +30,14 @@ _POTENTIALS = {
     "F": "free_energy",
     "A": "grand_potential",
     "C": "heat_capacity",
+}
+# The symbol and the formula of each common measure of a state.
+_MEASURES = {
+    "concurrence": (r"\mathcal{C}", "concurrence(0, 1)"),
+    "negativity": (r"\mathcal{N}", "negativity(0, 1)"),
+    "mutual_information": ("I", "mutual_information(0, 1)"),
+    "purity": (r"\operatorname{tr} \rho^{2}", "purity()"),
+    "fisher": (r"\mathcal{F}", "fisher()"),
 }
 
 
@@ -56,6 +67,8 @@ class Quantity:
     symbol: str  # LaTeX
     derive: Callable[[], sp.Expr | sp.MatrixBase]
     is_usual: bool = True  # shown unless others are asked for
+    #: Gives the value to some digits with no closed form, or None if a symbol lacks its value.
+    directly: "Callable[[Mapping[str, sp.Expr], int], sp.Expr | sp.MatrixBase | None] | None" = None
 
 
 def quantities(
@@ -70,6 +83,8 @@ def quantities(
         offered += _of_manifold(model, manifold)
     if thermal:
         offered += _of_thermodynamics(model, thermal, "thermal_" if manifold else "")
+    if (information := model.information(manifold)) and (thermal or not selection.limit):
+        offered += _of_information(model, information, {quantity.key for quantity in offered})
     by_key = {quantity.key: quantity for quantity in offered}
     for key in selection.keys:
         if key not in by_key:
@@ -119,6 +134,43 @@ def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iter
         yield Quantity(f"susceptibility_{x}", r"\chi" + index, partial(t.susceptibility, x))
     for formulas in model.derivatives:
         yield _derivative(model, t, formulas)
+
+
+def _of_information(
+    model: ModelFile, information: Information, taken: set[str]
+) -> Iterator[Quantity]:
+    """The file's own formulas, and on request the common ones, of the first two sites."""
+    if clashes := sorted(taken & model.measures.keys()):
+        raise ParseError(f"{model.path}: [information] {clashes[0]}: that key is taken; rename it")
+
+    def quantity(key: str, symbol: str, formula: object, is_usual: bool) -> Quantity:
+        def work_out(source: Information) -> sp.Expr | sp.MatrixBase:
+            with located(f"{model.path}: [information] {key}"):
+                return source.work_out(formula)
+
+        def directly(values: Mapping[str, sp.Expr], digits: int) -> sp.Expr | sp.MatrixBase | None:
+            words = set(re.findall(r"\w+", str(formula)))
+            mentioned = [
+                x for name, x in model.names.items() if name in words and isinstance(x, sp.Symbol)
+            ]
+            symbols = [*information.symbols, *mentioned]
+            if not all(x.name in values and values[x.name].is_finite for x in symbols):
+                return None
+            model.require_allowed(point := {x: values[x.name] for x in symbols})
+            with suppress(TooLargeError):  # the closed form may still be within reach
+                return work_out(information.at(point, digits))
+            return None
+
+        return Quantity(key, symbol, partial(work_out, information), is_usual, directly)
+
+    for name, formula in model.measures.items():
+        yield quantity(name, _MEASURES.get(name, [names.symbol(name)])[0], formula, True)
+    common = dict(_MEASURES)
+    for x in information.parameters:
+        common[f"fisher_{x}"] = rf"\mathcal{{F}}_{{{names.symbol(x.name)}}}", f"fisher({x})"
+    for key, (symbol, formula) in common.items():
+        if key not in model.measures:
+            yield quantity(key, symbol, formula, False)
 
 
 def _derivative(model: ModelFile, t: Thermodynamics, formulas: list[str]) -> Quantity:
@@ -171,4 +223,6 @@ def _limits(
             return t.zero_temperature(form)
         return t.high_temperature(form, order=selection.order)
 
-    return [replace(quantity, derive=partial(limit, quantity)) for quantity in chosen]
+    return [
+        replace(quantity, derive=partial(limit, quantity), directly=None) for quantity in chosen
+    ]

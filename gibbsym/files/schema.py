@@ -23,7 +23,8 @@ _TABLES: dict[str, Collection[str] | None] = {
     "prior": None,
     "reference": ("weights", "matrix", "exponent"),
     "chain": ("length",),
-    "chart": ("coordinates", "lagrange", "expectations"),
+    "chart": ("coordinates", "lagrange", "expectations", "kind"),
+    "information": None,
     "thermodynamics": (
         "hamiltonian",
         "log_partition",

@@ -211,16 +211,23 @@ def concurrence(
 
 
 def negativity(
-    state: object, sites: SiteList, *, dims: Dims = None, domain: Intervals | None = None
+    state: object,
+    sites: SiteList,
+    *,
+    keep: SiteList | None = None,
+    dims: Dims = None,
+    domain: Intervals | None = None,
 ) -> Result:
     """Return the sum of the moduli of the negative eigenvalues of the partial transpose.
 
     Parameters
     ----------
     state : state
-        A Gibbs state or a density matrix. For a part of a system, pass its `reduced` state.
+        A Gibbs state or a density matrix.
     sites : int or list of int
         One side of the cut. The other side is all the rest.
+    keep : list of int, optional
+        Both sides of the cut, if other sites are to be traced out first.
 
     Examples
     --------
@@ -230,12 +237,14 @@ def negativity(
     12/25
     """
     given = read_state(state, dims)
-    side, whole = site_list(sites, given.space), _chosen(None, given)
-    if len(side) == len(whole):
+    side, whole = site_list(sites, given.space), _chosen(keep, given)
+    if not set(side) < set(whole):
         raise GibbsymError(
-            f"the sites {list(side)} are the whole system; give those on one side of the cut"
+            f"a cut needs some of the sites {list(whole)}, and not the whole system; "
+            f"got {list(side)}"
         )
-    return measure(lambda source: source.reduced(whole).negativity(side), [given], domain)
+    places = tuple(map(whole.index, side))
+    return measure(lambda source: source.reduced(whole).negativity(places), [given], domain)
 
 
 def _pair(a: object, b: object, dims: Dims) -> tuple[list[Given], list[Sites]]:

@@ -26,8 +26,12 @@ from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import is_undefined, substitute, symbol_list, symbols_of
+from gibbsym.manifold.density.kernels import require_kind
 from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.state import GibbsState
+from gibbsym.manifold.thermal_state import Thermal
 from gibbsym.operators.convert import observable
+from gibbsym.operators.operator import Operator
 
 #: In β = 1/(k_B T), this is how the constant is told from the temperature.
 _BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
@@ -81,6 +85,7 @@ class Thermodynamics:
         #: Boltzmann's constant.
         self._unit = unit if self.is_canonical and not unit.has(self.variable) else sp.S.One
         self._derive = Differentiator()
+        self._hamiltonian: Operator | None = None  # H − w·G, if ln Z came from it
 
     def _tidy(self, expr: sp.Expr) -> sp.Expr:
         return self._tidier(expr)
@@ -221,6 +226,43 @@ class Thermodynamics:
             variance = self._by_beta(self._by_beta(self.log_partition))
             return self._tidy(self._unit * self.beta**2 * variance)
         return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
+
+    @property
+    def _operators(self) -> Thermal:
+        if self._hamiltonian is None:
+            raise GibbsymError("this is known only by its ln Z; for a state, give a Hamiltonian")
+        return Thermal(self._hamiltonian, self.beta, self.domain)
+
+    @cached_property
+    def state(self) -> GibbsState:
+        """The exact state exp(−β(H − w·G))/Z, whose one λ is β. It needs a Hamiltonian."""
+        return self._operators.state()
+
+    def _estimated(self, parameters: sp.Symbol | Sequence[sp.Symbol]) -> tuple[sp.Symbol, ...]:
+        chosen = symbol_list(parameters, "the parameters")
+        for x in chosen or [None]:
+            self._require(x, (self.variable, *self.controls, *self.conserved))
+        return chosen
+
+    def fisher(self, parameter: sp.Symbol | Sequence[sp.Symbol], kind: str = "sld") -> sp.Basic:
+        """Return the quantum Fisher information F. From n copies, the variance is at least 1/nF.
+
+        Parameters
+        ----------
+        parameter : Symbol or list of them
+            The thermal variable, a coupling or a conserved variable. A list gives the matrix.
+        kind : str
+            As for `GibbsState.fisher`. For the temperature all kinds agree.
+        """
+        require_kind(kind)
+        chosen = self._estimated(parameter)
+        if self.is_canonical and chosen == (self.variable,):  # the energy's variance
+            variance = self._by_beta(self._by_beta(self.log_partition))
+            value = self._tidy(self._derive(self.beta, self.variable) ** 2 * variance)
+            matrix = sp.ImmutableMatrix([value])
+        else:
+            matrix = self._operators.fisher(chosen, kind)
+        return matrix[0, 0] if isinstance(parameter, sp.Symbol) else matrix
 
     def derivative(
         self, x: ExprLike, y: ExprLike, fixed: ExprLike | Sequence[ExprLike] = ()
@@ -384,6 +426,8 @@ def thermodynamics(
         raise GibbsymError(f"the Hamiltonian must not depend on {_thermal_variable(exact(beta))}")
     stand_in = sp.Dummy("beta", positive=True)
     log_z = GibbsManifold([total], lagrange=[stand_in]).log_partition
-    return Thermodynamics(
+    result = Thermodynamics(
         substitute(log_z, {stand_in: exact(beta)}), beta, None, list(conserved or ()), domain
     )
+    result._hamiltonian = total
+    return result

@@ -5,7 +5,16 @@ import os
 import sys
 from pathlib import Path
 
-PARTS = ["derivation", "evaluation", "fitting", "checking", "inferring", "commands", "calibration"]
+PARTS = [
+    "derivation",
+    "evaluation",
+    "fitting",
+    "information",
+    "checking",
+    "inferring",
+    "commands",
+    "calibration",
+]
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent.parent))

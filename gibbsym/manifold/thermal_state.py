@@ -1,0 +1,55 @@
+"""The state exp(−βH)/Z of a Hamiltonian, and what it can tell of the parameters in it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from gibbsym.algebra.tidy import Tidier
+from gibbsym.aliases import Array
+from gibbsym.exact.derivative import derivative
+from gibbsym.exact.domain import Domain, Point
+from gibbsym.exact.numbers import exact
+from gibbsym.exact.trees import substitute
+from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.state import GibbsState
+from gibbsym.operators.operator import Operator
+from gibbsym.operators.words import summed
+
+
+class Thermal(NamedTuple):
+    """H, less any Σ wG, and β. With a `point` and `digits`, every symbol has a value."""
+
+    hamiltonian: Operator
+    beta: sp.Expr
+    domain: Domain
+    point: Point | None = None
+    digits: int | None = None
+
+    def state(self, probes: Sequence[Operator] = ()) -> GibbsState:
+        """Return the state, on the manifold of H and of any probes, whose λ are 0."""
+        point, zeros = self.point or {}, [0] * len(probes)
+        observables = [op.subs(point) if point else op for op in (self.hamiltonian, *probes)]
+        lagrange = [sp.Dummy("beta", real=True), *(sp.Dummy(real=True) for _ in probes)]
+        manifold = GibbsManifold(observables, lagrange=lagrange)
+        if self.digits is None:
+            return manifold.state([self.beta, *zeros], domain=self.domain.intervals)
+        return manifold.at([substitute(self.beta, point), *zeros], self.digits)
+
+    def _slope(self, x: sp.Symbol) -> Operator:
+        terms = ((word, derivative(c, x)) for word, c in self.hamiltonian.terms.items())
+        return Operator(self.hamiltonian.space, summed(terms))
+
+    def fisher(self, parameters: Sequence[sp.Symbol], kind: str) -> sp.ImmutableMatrix:
+        """Return the metric in some parameters x. A step in x moves βH by (∂β H + β ∂H) dx."""
+        couplings = [x for x in parameters if x in self.hamiltonian.free_symbols]
+        metric: Array = self.state(list(map(self._slope, couplings))).fisher(kind)
+        metric = np.frompyfunc(exact, 1, 1)(np.array(metric.tolist(), object))
+        rows = [
+            [derivative(self.beta, x), *(self.beta if x == y else sp.S.Zero for y in couplings)]
+            for x in parameters
+        ]
+        slopes = np.array([[substitute(x, self.point or {}) for x in row] for row in rows], object)
+        pulled_back = sp.ImmutableMatrix(slopes @ metric @ slopes.T)
+        return pulled_back if self.digits else pulled_back.applyfunc(Tidier(self.domain))
