@@ -260,7 +260,7 @@ def test_the_metrics_of_independent_spins_add_and_classical_ones_agree():
     many = gs.GibbsManifold([sum(s.x for s in q), sum(s.z for s in q)])
     one = gs.GibbsManifold(["X", "Z"]).at([0.3, 0.4])
     close(many.at([0.3, 0.4]).fisher("sld"), 40 * one.fisher("sld"))
-    close(info.reduced(many.at([0.3, 0.4]), [7]), one.density_matrix)
+    close(info.reduced(many.at([[0.3, 0.4]] * 3), [7]), [one.density_matrix] * 3)
     close(info.reduced(many.at([0.3, 0.4], digits=20), [7]), one.density_matrix)
     close(info.reduced(many.state([0.3, 0.4]), [7]), one.density_matrix)
     close(info.entropy(many.at([0.3, 0.4])), 40 * one.entropy)
@@ -294,7 +294,7 @@ def test_correlators_of_any_operators():
             for t in (0, 0.25, 1)
         ]
         close(m.at(point).correlator(left, right, [0, 0.25, 1]), expected)
-        close(m.at([point, point]).correlator(left, right, 0.25), [expected[1]] * 2)
+        close(m.at([[point]] * 2).correlator(left, right, [0, 0.25, 1]), [expected] * 2)
         close(m.at(point, digits=20).correlator(left, right, 0.25), expected[1])
         close(m.state(point).correlator(left, right, tau).subs(tau, 0.25), expected[1])
 
@@ -317,6 +317,16 @@ def test_a_degenerate_ground_level_stays_evenly_filled(cold):
     close([info.concurrence(state), state.fisher("sld")[0, 0]], 0)
     z = gs.qubits(3)[0].z
     close(state.correlator(z, z, [0, 0.5]), [1, 5 / 9])
+
+
+@pytest.mark.parametrize("step", [1e-12, -1e-12, 0.05, -0.05])
+def test_renyi_entropies_near_order_one(step):
+    order = 1 + sp.Rational(step)
+    expected = sp.N(
+        sp.log((sp.S(3) / 4) ** order.evalf(50) + (sp.S(1) / 4) ** order.evalf(50)) / (1 - order),
+        30,
+    )
+    close(info.entropy(np.diag([0.75, 0.25, 0]), order=order), float(expected), 1e-14)
 
 
 def test_pure_states_lose_no_digits():
@@ -406,6 +416,7 @@ MIXED = gs.GibbsManifold([gs.spins(1, "1/2")[0].z]).at([1])
         (lambda: info.entropy(np.eye(6) / 6, [0], dims=[2, 2]), "product is 6"),
         (lambda: info.fidelity(np.eye(2) / 2, MIXED), "one size"),
         (lambda: info.fidelity(np.eye(2) / 2, thermal("Z")), "symbols"),
+        (lambda: info.entropy(MIXED.manifold), "expected a state"),
         (lambda: MIXED.fisher("bures"), "sld"),
         (lambda: MIXED.correlator(np.eye(6), np.eye(6), 2), "from 0 to 1"),
         (lambda: MIXED.correlator(np.eye(6), np.eye(6), tau), "exact state"),
@@ -527,3 +538,30 @@ def test_model_files_give_the_same_in_closed_form_and_directly(source, tmp_path)
 def test_bad_model_files_are_refused(text, message, tmp_path):
     result = derive(tmp_path, text)
     assert result.exit_code == 2 and message in " ".join(result.output.split())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_closed_forms_hold_for_couplings_of_either_sign(seed):
+    """A wrong sign under a root, or a candidate dropped from a maximum, would show here."""
+    rng = np.random.default_rng(seed)
+    labels = np.array(["XX", "YY", "ZZ", "XY", "YX", "ZI", "IZ"])
+    axes = str.maketrans("XYZ", ["XYZ", "YZX", "ZXY"][seed % 3])
+    m = gs.GibbsManifold(
+        [
+            sum(int(rng.choice([-2, -1, 1, 2])) * gs.operator(x.translate(axes)) for x in chosen)
+            for chosen in (rng.choice(labels, 2, replace=False) for _ in range(2))
+        ]
+    )
+    points = rng.normal(size=(12, 2))
+
+    def some(state, other):
+        return [
+            info.concurrence(state),
+            info.negativity(state, 0),
+            info.entropy(state, 1),
+            info.trace_distance(state, other),
+            info.fidelity(state, other),
+        ]
+
+    forms = some(m.state([a, c]), m.state([0, 0]))
+    close(gs.lambdify([a, c], forms)(*points.T), some(m.at(points), m.at([0, 0])))

@@ -10,9 +10,11 @@ import sympy as sp
 from scipy.linalg import expm
 from sympy import I, adjoint, exp, log
 from sympy.physics import quantum
+from typer.testing import CliRunner
 
 import gibbsym as gs
 from gibbsym import commutator, trace
+from gibbsym.cli.main import app
 
 A, B, C = sp.symbols("A B C", commutative=False)
 H, K = sp.symbols("H K", commutative=False, hermitian=True)
@@ -216,3 +218,27 @@ def test_traces_and_commutators_of_operators():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(gs.GibbsymError, match=message):
         call()
+
+
+DERIVATION = """
+import sympy as sp
+import gibbsym as gs
+
+A, B = sp.symbols("A B", commutative=False)
+(a,), (spin,), x = gs.bosons(1), gs.spins(1), sp.Symbol("x")
+gs.claim("boson", gs.commutator(x * a, a.dag), x)
+gs.claim("spin", spin.cross(spin), sp.I * spin)
+gs.claim("order", a * a.dag, a.n, expect="refuted")
+gs.claim("cyclic", gs.trace(sp.adjoint(A * B)), gs.trace(sp.adjoint(A) * sp.adjoint(B)))
+gs.claim("square", (A + B) ** 2, A**2 + 2 * A * B + B**2, expect="refuted")
+"""
+
+
+def test_claims_and_their_reports(tmp_path):
+    (script := tmp_path / "algebra.py").write_text(DERIVATION)
+    report = tmp_path / "out.tex"
+    for options in (["--json"], ["--report", str(report)]):
+        result = CliRunner().invoke(app, ["check", str(script), *options], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    assert "3 proved, 2 refuted" in result.output
+    assert r"\operatorname{tr}" in report.read_text("utf-8")

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.aliases import ArrayLike, ExprLike, Intervals
+from gibbsym.aliases import ArrayLike, ExprLike, Foreign, Intervals
 from gibbsym.check.entries import (
     ChainClaim,
     Claim,
@@ -28,7 +28,9 @@ from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import entries_of, symbols_of
 from gibbsym.manifold.level import Level
 from gibbsym.operators.abstract import is_trace
-from gibbsym.operators.operator import Operator
+from gibbsym.operators.operator import Operator, Vector
+from gibbsym.operators.symbolic import holds_operators
+from gibbsym.proof.operator_identities import operator_pairs
 from gibbsym.proof.sides import as_order, as_side
 from gibbsym.tex import names
 from gibbsym.tex.read.manuscript import Equation, read_sides
@@ -66,6 +68,13 @@ def _expected(expect: str, possible: Sequence[str]) -> ClaimStatus:
     if expect not in possible:
         raise GibbsymError(f"this claim expects one of {', '.join(possible)}; got {expect!r}")
     return ClaimStatus(expect)
+
+
+def _coefficients(side: Foreign) -> sp.MatrixBase:
+    """The scalars in an operator, or in a vector or a list of them."""
+    parts = side if isinstance(side, Vector | list | tuple) else [side]
+    terms = (x.terms.values() if isinstance(x, Operator) else [as_side(x)] for x in parts)
+    return sp.ImmutableMatrix(list(itertools.chain(*terms)))
 
 
 def _ranges_in_words(sides: sp.Tuple, intervals: Intervals | None) -> str:
@@ -158,22 +167,26 @@ class _Claims:
             raise GibbsymError("`sharp` needs an order")
 
         def step(left: "Side | None", right: Side, relation: str, source: str) -> FormulaClaim:
-            derived, printed = as_side(left), as_side(right)
+            # A system's operators are judged as they are, since their matrices may be out of reach.
+            pairs = operator_pairs(left, right) or []
+            has_system = any(isinstance(side, Operator) for pair in pairs for side in pair)
+            derived, printed = map(_coefficients if has_system else as_side, (left, right))
             sides = sp.Tuple(*entries_of(derived), *entries_of(printed))
             is_abstract = any(map(is_trace, sides.atoms(AppliedUndef)))
+            is_general = is_abstract or any(map(holds_operators, sides))
             return FormulaClaim(
                 label=label,
                 expect=expected,
                 note=note,
-                scope=scope
-                or (EVERY_DIMENSION if is_abstract else _ranges_in_words(sides, domain)),
+                scope=scope or (EVERY_DIMENSION if is_general else _ranges_in_words(sides, domain)),
                 derived=derived,
                 printed=printed,
                 domain=domain,
                 relation=relation,
                 order=order,
                 source=source,
-                is_legible=not (is_abstract or isinstance(right, Level)),
+                is_legible=not (is_abstract or has_system or isinstance(right, Level)),
+                operators=(left, right) if has_system else None,
             )
 
         if isinstance(printed, Equation):

@@ -133,13 +133,14 @@ class FormulaClaim(Claim):
     source: str = ""  # the file and line of a formula that was read from a manuscript
     is_legible: bool = True  # the bases of levels, and abstract traces, mean nothing to a reader
     is_next_order: bool = False  # it shows that the order before it is sharp, and is no erratum
+    #: The sides, if they are operators of a system. The formulas above are then their coefficients.
+    operators: tuple[object, object] | None = None
 
     @cached_property
     def verdict(self) -> Verdict:
         """What `verify` concludes."""
-        return verify(
-            self.derived, self.printed, self.domain, relation=self.relation, order=self.order
-        )
+        lhs, rhs = self.operators or (self.derived, self.printed)
+        return verify(lhs, rhs, self.domain, relation=self.relation, order=self.order)
 
     @property
     def status(self) -> ClaimStatus:

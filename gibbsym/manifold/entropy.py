@@ -59,7 +59,10 @@ def density(value: Foreign) -> Operator:
     with np.errstate(over="ignore"):
         trace = state.diagonal().sum()
     if abs(trace - 1) > TRACE_TOLERANCE:
-        raise GibbsymError(f"a state must have trace 1, and this has {trace:.6g}; normalise it")
+        raise GibbsymError(
+            f"a state must have trace 1, and this has {trace:.6g}; normalise it, "
+            "or for a state vector pass its projector"
+        )
     return state
 
 

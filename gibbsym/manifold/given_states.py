@@ -18,13 +18,14 @@ from gibbsym.exact.balls import constant_sign
 from gibbsym.exact.domain import Domain, Interval
 from gibbsym.exact.precision import to_mpf, working_precision
 from gibbsym.exact.trees import substitute, symbols_of
+from gibbsym.manifold.backend import Manifold
 from gibbsym.manifold.density import balls, exact
 from gibbsym.manifold.density.base import Density
 from gibbsym.manifold.density.floats import FloatDensity
 from gibbsym.manifold.entropy import TRACE_TOLERANCE, density, eigensystem
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.locate import state_at
-from gibbsym.manifold.points import CHUNK_ENTRIES, BallModels, BallPoint, FloatPoint, Point
+from gibbsym.manifold.points import MAX_BY_MEANS, BallModels, BallPoint, FloatPoint, Point, chunks
 from gibbsym.manifold.state import (
     DigitState,
     ExactState,
@@ -33,10 +34,12 @@ from gibbsym.manifold.state import (
     as_sympy,
     common_shape,
 )
+from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.space import Space
+from gibbsym.operators.space import MAX_MATRIX, Space
 from gibbsym.solve.certified import certify
+from gibbsym.solve.model import is_listable
 
 HERMITIAN_TOLERANCE = 1e-9  # what arithmetic in floats may leave of ρ − ρ†
 FLOAT_BITS = 53
@@ -77,6 +80,10 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
     if isinstance(value, GibbsState):
         own = value.manifold.model.space
         return Given(value, _sites(own, dims, False))
+    if isinstance(value, Manifold | Thermodynamics):
+        raise GibbsymError(
+            "expected a state: use m.at(...) or m.state(...), or the .state of thermodynamics"
+        )
     if isinstance(value, mpmath.matrix):
         value = np.array(value.tolist(), object)
     if isinstance(value, list | tuple) and value and all(np.ndim(x) == 2 for x in value):
@@ -287,11 +294,18 @@ def _float_source(state: Given, shape: tuple[int, ...], rows: slice) -> Source:
     return FloatDensity.from_matrices(state.space, array)
 
 
+def _entries_held(state: Given) -> int:
+    """How many numbers one state of a batch may take. A very large one is never written out."""
+    size = state.space.dimension
+    if size <= MAX_MATRIX or not isinstance(state.value, GibbsState):
+        return size**2
+    return size if is_listable(state.value.manifold.model.whole) else MAX_BY_MEANS**2
+
+
 def _in_floats(
     formula: Callable[..., Array], states: Sequence[Given], shape: tuple[int, ...]
 ) -> Array:
-    step = max(CHUNK_ENTRIES // states[0].space.dimension ** 2, 1)
-    pieces = (slice(start, start + step) for start in range(0, max(math.prod(shape), 1), step))
+    pieces = chunks(math.prod(shape), max(map(_entries_held, states)))
     found = [formula(*(_float_source(state, shape, rows) for state in states)) for rows in pieces]
     if not shape:
         return np.asarray(found[0])[()]

@@ -28,9 +28,8 @@ from gibbsym.aliases import Array, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.given_states import Given, Result, Source, measure, read_state
-from gibbsym.manifold.points import Point
+from gibbsym.manifold.points import SMALL_SYSTEM, Point
 from gibbsym.operators.coefficients import as_scalar
-from gibbsym.operators.space import MAX_MATRIX
 from gibbsym.operators.subsystems import Sites, site_list, subspace
 
 __all__ = [
@@ -82,8 +81,9 @@ def _entropy(source: Source, sites: Sites, order: sp.Expr) -> Array:
     if isinstance(source, Point) and order == 1:
         model = source._backend.model
         is_whole = len(sites) == len(model.space.sites) and model.base is None
-        if is_whole and (isinstance(source, ExactPoint) or model.space.dimension > MAX_MATRIX):
-            return source.entropy()  # ln Z + λ·g needs no eigenvalues
+        is_large = model.space.dimension > SMALL_SYSTEM
+        if is_whole and (is_large or isinstance(source, ExactPoint)):
+            return source.entropy()  # ln Z + λ·g needs no matrix of the whole system
     return source.reduced(tuple(sorted(sites))).entropy(order)
 
 
@@ -110,7 +110,7 @@ def entropy(
     --------
     >>> import gibbsym as gs
     >>> gs.information.entropy(sp.diag(3, 1) / 4, order=2)
-    log(8/5)
+    -log(5/8)
     """
     given, alpha = read_state(state, dims, sites is not None), as_scalar(order)
     if alpha.free_symbols and not given.is_exact:

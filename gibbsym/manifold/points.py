@@ -127,6 +127,12 @@ class Point(ABC):
         return self.exp(self.moment(0))
 
 
+def chunks(count: int, entries: int) -> list[slice]:
+    """Cut a batch of states with so many entries each into pieces. An empty one has one too."""
+    step = max(CHUNK_ENTRIES // entries, 1)
+    return [slice(start, start + step) for start in range(0, max(count, 1), step)]
+
+
 def _with_probe(model: Model, probe: Operator) -> list[Model]:
     """Models whose last observable is a part of the probe, small enough to keep factors apart.
 
@@ -156,9 +162,8 @@ class FloatPoint(Point):
         """Apply a function to the flat states, a bounded number at a time."""
         model = self._backend.model
         entries = model.space.dimension ** (2 if model.is_quantum else 1)
-        step = max(CHUNK_ENTRIES // entries, 1)
-        starts = range(0, max(len(self._rows), 1), step)
-        found = np.concatenate([read(model.states(self._rows[i : i + step]).flat) for i in starts])
+        pieces = chunks(len(self._rows), entries)
+        found = np.concatenate([read(model.states(self._rows[piece]).flat) for piece in pieces])
         return found.reshape(self._shape + found.shape[1:])[()]
 
     def lagrange(self) -> Array:
@@ -208,21 +213,33 @@ class FloatPoint(Point):
 
     def reduced(self, keep: Sites) -> Density:
         model = self._backend.model
-        if is_listable(model.whole):
+        largest = max(factor.space.dimension for factor in model.split[0])
+        falls_apart = model.is_quantum and largest * SMALL_SYSTEM <= model.space.dimension
+        is_small = subspace(model.space, keep).dimension <= MAX_BY_MEANS
+        if is_listable(model.whole) and not (falls_apart and is_small):
             return self._eigenstates(model.whole).reduced(keep)
         matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
         return FloatDensity.from_matrices(subspace(model.space, keep), matrices)
 
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
-        step = max(CHUNK_ENTRIES // (len(operators) * factor.space.dimension**2), 1)
-        pieces = np.split(self._rows, range(step, len(self._rows), step))
-        states = map(self._backend.eigenstates(factor).at, pieces)
+        pieces = chunks(len(self._rows), len(operators) * factor.space.dimension**2)
+        states = (self._backend.eigenstates(factor).at(self._rows[piece]) for piece in pieces)
         found = np.concatenate([state.metric(kernel, operators) for state in states])
         return found.reshape(self._shape + found.shape[1:])
 
     def correlator(self, a: Operator, b: Operator, tau: Array) -> Array:
-        states = self._eigenstates(self._backend.model.whole)
-        return states.correlator(imaginary_time(tau[..., None]), a, b)[()]
+        whole = self._backend.model.whole
+        shape = np.broadcast_shapes(self._shape, tau.shape)
+        times = np.broadcast_to(tau, shape).reshape(-1, 1)
+        rows = np.broadcast_to(self._lagrange, shape + self._rows.shape[1:]).reshape(
+            len(times), self._rows.shape[1]
+        )
+        single = None if self._shape else self._eigenstates(whole)
+        found = []
+        for piece in chunks(len(times), whole.space.dimension**2):
+            states = single or self._backend.eigenstates(whole).at(rows[piece])
+            found.append(states.correlator(imaginary_time(times[piece]), a, b))
+        return np.concatenate(found).reshape(shape)[()]
 
 
 class LimitPoint(FloatPoint):

@@ -11,7 +11,8 @@ from gibbsym.aliases import Array
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.numbers import exact
-from gibbsym.exact.trees import substitute
+from gibbsym.exact.trees import shortest, substitute
+from gibbsym.manifold.density.exact import as_printed
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import GibbsState
 from gibbsym.operators.operator import Operator
@@ -51,5 +52,17 @@ class Thermal(NamedTuple):
             for x in parameters
         ]
         slopes = np.array([[substitute(x, self.point or {}) for x in row] for row in rows], object)
-        pulled_back = sp.ImmutableMatrix(slopes @ metric @ slopes.T)
-        return pulled_back if self.digits else pulled_back.applyfunc(Tidier(self.domain))
+        tidy = Tidier(self.domain)
+
+        def entry(i: int, j: int) -> sp.Expr:
+            """The classical part and the transitions stay apart, if that is shorter."""
+            scales = np.outer(slopes[i], slopes[j])
+            pairs = zip(scales.flat, metric.flat, strict=True)
+            terms = [scale * term for scale, value in pairs for term in sp.Add.make_args(value)]
+            return (
+                sp.Add(*terms)
+                if self.digits
+                else shortest(sp.Add(*terms), as_printed(sp.Add(*terms), tidy))
+            )
+
+        return sp.ImmutableMatrix(len(rows), len(rows), entry)

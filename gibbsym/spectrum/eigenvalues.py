@@ -5,11 +5,14 @@ from functools import reduce
 import numpy as np
 import sympy as sp
 
+from gibbsym.algebra.decide import is_zero
 from gibbsym.algebra.field import Frac
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.aliases import Array
 from gibbsym.errors import NoClosedFormError
 from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.parts import is_complex, real_and_imaginary
+from gibbsym.exact.trees import nodes, shortest
 from gibbsym.operators.coefficients import conjugate
 from gibbsym.spectrum.factors import blocks
 from gibbsym.spectrum.roots import by_formula
@@ -34,20 +37,33 @@ def common_blocks(matrices: list[Array], tidy: Tidier) -> list[list[Array]]:
     def largest(some: list[Array]) -> int:
         return max(map(len, _groups(some)))
 
-    if size <= MAX_ROTATED and size.bit_count() == 1:
-        for axis in _AXES:
-            if largest(best) > 2:
-                basis = reduce(np.kron, [axis] * (size.bit_length() - 1)) * sp.S.One
-                back = np.frompyfunc(conjugate, 1, 1)(basis).T / size
-                rotated = [np.frompyfunc(tidy, 1, 1)(back @ m @ basis) for m in matrices]
-                best = min(best, rotated, key=largest)
+    def unless_zero(entry: sp.Expr) -> sp.Expr:
+        vanishes = all(is_zero(part, tidy.domain) for part in real_and_imaginary(entry))
+        return sp.S.Zero if vanishes else entry
+
+    for axis in _AXES if size <= MAX_ROTATED and size.bit_count() == 1 else ():
+        if largest(best) > 2:
+            basis = reduce(np.kron, [axis] * (size.bit_length() - 1)) * sp.S.One
+            back = np.frompyfunc(conjugate, 1, 1)(basis).T / size
+            rotated = [np.frompyfunc(unless_zero, 1, 1)(back @ m @ basis) for m in matrices]
+            if largest(rotated) < largest(best):
+                best = list(map(np.frompyfunc(tidy, 1, 1), rotated))
     return [[matrix[np.ix_(group, group)] for matrix in best] for group in _groups(best)]
 
 
 def square_root(value: sp.Expr, tidy: Tidier) -> sp.Expr:
-    """Return the root that is not negative, with squares taken out."""
+    """Return the root that is not negative, with squares taken out; or as it is, if none are."""
+    content, rest = value.as_content_primitive(radical=False)
+    plain = sp.sqrt(content) * sp.sqrt(rest) if rest.is_Mul else sp.sqrt(value)
     found = tidy.rewrite(sp.Pow(value, sp.S.Half, evaluate=False))
-    return sp.sqrt(value) if found is None else found
+    if found is None or is_complex(value):
+        return plain if found is None else found
+    return found if _roots_in(found) <= _roots_in(value) else shortest(found, plain)
+
+
+def _roots_in(expr: sp.Expr) -> set[sp.Expr]:
+    powers = (node for node in nodes([expr]) if node.is_Pow and not node.exp.is_Integer)
+    return {power.base for power in powers if not power.base.is_Rational}
 
 
 def either_root(value: sp.Expr, tidy: Tidier) -> sp.Expr:
@@ -64,8 +80,9 @@ def block_eigenvalues(block: Array, tidy: Tidier) -> list[sp.Expr]:
         return [block[0, 0]]
     if len(block) == 2:
         (a, b), (c, d) = block
-        spread = either_root((a - d) ** 2 + 4 * b * c, tidy)
-        return [(a + d + spread) / 2, (a + d - spread) / 2]
+        coupling = tidy(b * c) if is_complex(b * c) else b * c
+        mean, spread = tidy((a + d) / 2), either_root(tidy((a - d) / 2) ** 2 + coupling, tidy)
+        return [mean + spread, mean - spread]
     if len(block) > MAX_BLOCK:
         raise NoClosedFormError(_NO_FORM)
     field = Tidier(tidy.domain, steps=STEPS)

@@ -26,7 +26,7 @@ from gibbsym.spectrum.eigenvalues import block_eigenvalues, common_blocks, eithe
 from gibbsym.spectrum.lehmann import Lehmann
 
 STEPS = 150_000  # the tidier's budget for one entry or result
-MAX_GAPS = 6  # a metric with up to so many transitions is also tried as a sum over them
+MAX_PARTS = 6  # a sum of up to so many parts is tried both as one fraction and part by part
 
 Express = Callable[[sp.Expr], sp.Expr]
 
@@ -66,18 +66,27 @@ class ExactDensity(Density):
         weights = SPIN_FLIP @ np.frompyfunc(conjugate, 1, 1)(self._weights) @ SPIN_FLIP
         return ExactDensity(self.space, lambda: weights, self._total, self._tidy)
 
-    def _eigenvalues(self, matrix: Array) -> list[list[sp.Expr]]:
-        """The eigenvalues of each block."""
-        found = common_blocks([matrix], self._tidy)
-        return [list(map(self._tidy, block_eigenvalues(block, self._tidy))) for (block,) in found]
+    @cached_property
+    def _spectrum(self) -> list[sp.Expr]:
+        """The eigenvalues of the weights that are not 0."""
+        found = common_blocks([self._weights], self._tidy)
+        values = (x for (block,) in found for x in block_eigenvalues(block, self._tidy))
+        return [w for w in map(self._tidy, values) if w != 0]
 
     def _populations(self) -> tuple[Array, Array]:
         if self._logs is not None:
             logs = np.array(self._logs, object)
             return np.frompyfunc(sp.exp, 1, 1)(logs) / self._total, logs - sp.log(self._total)
-        weights = [w for block in self._eigenvalues(self._weights) for w in block if w != 0]
-        p = np.array([self.tidied(w / self._total) for w in weights], object)
+        p = np.array([self.tidied(w / self._total) for w in self._spectrum], object)
         return p, np.frompyfunc(sp.log, 1, 1)(p)
+
+    def entropy(self, order: sp.Expr) -> sp.Expr:
+        """In the weights w, von Neumann's is ln Z − Σ w ln w / Z, which is often shorter."""
+        direct: sp.Expr = super().entropy(order)
+        if order != 1 or self._logs is not None or self._total == 1 or direct.is_number:
+            return direct
+        terms = (w * sp.log(w) for w in self._spectrum)
+        return shortest(direct, sp.log(self._total) - _quotient(sp.Add(*terms), self._total))
 
     def purity(self) -> sp.Expr:
         """The sum of |ρᵢⱼ|² is the same, and needs no eigenvalues."""
@@ -124,7 +133,7 @@ class ExactDensity(Density):
     def _contenders(self, values: Iterable[sp.Expr]) -> list[sp.Expr]:
         """Those values that may be the largest. Two such as ±sinh x − 1 merge into a modulus."""
         kept: list[sp.Expr] = []
-        for value in dict.fromkeys(map(self._tidy, values)):
+        for value in dict.fromkeys(_term_by_term(value, self._tidy) for value in values):
             signs = {rival: self._sign(value - rival) for rival in kept}
             if not {0, -1} & set(signs.values()):
                 kept = [rival for rival in kept if signs[rival] != 1] + [value]
@@ -137,7 +146,7 @@ class ExactDensity(Density):
 
     def _largest(self, values: Array) -> sp.Expr:
         """The values are compared without their common divisor Z."""
-        tops = self._contenders(values * self._total)
+        tops = self._contenders(_times(value, self._total) for value in values)
         inside = [
             shortest(_quotient(top, self._total), self.tidied(top / self._total)) for top in tops
         ]
@@ -157,7 +166,11 @@ class ExactDensity(Density):
             for rivals in [values] if is_single else [[value] for value in values]:
                 parts[self._largest(np.array([sp.S.Zero, *rivals], object))] += 1
         total = sp.Add(*(count * part for part, count in parts.items()))
-        return total if total.has(sp.Max) else self.tidied(total)
+        for a, b in itertools.combinations([x for x in parts if isinstance(x, sp.Max)], 2):
+            x, y = a.args[-1], b.args[-1]  # max(0, x) + max(0, −x) is |x|
+            if a.args == (0, x) and b.args == (0, y) and is_zero(x + y, self._tidy.domain):
+                total += min(parts[a], parts[b]) * (sp.Abs(x) - a - b)
+        return total if total.has(sp.Max, sp.Abs) else self.tidied(total)
 
 
 def _maximum(values: list[sp.Expr]) -> sp.Expr:
@@ -165,15 +178,35 @@ def _maximum(values: list[sp.Expr]) -> sp.Expr:
     return values[0] if len(values) == 1 else sp.Max(*values, evaluate=False)
 
 
+def _times(value: sp.Expr, factor: sp.Expr) -> sp.Expr:
+    return sp.Add(*(term * factor for term in sp.Add.make_args(value)))
+
+
+def _term_by_term(value: sp.Expr, tidy: Tidier) -> sp.Expr:
+    """The tidier multiplies out what stands under a root, which is often best left as it is."""
+    terms = sp.Add.make_args(value)
+    return (
+        shortest(tidy(value), sp.Add(*map(tidy, terms))) if len(terms) <= MAX_PARTS else tidy(value)
+    )
+
+
+def _without_common_numbers(value: sp.Expr) -> sp.Expr:
+    """Turn (4x + 4)/(2y + 2)² into (x + 1)/(y + 1)²."""
+    factors = []
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(value)):
+        parts = base.primitive() if base.is_Add and power.is_Integer else (base,)
+        factors += [part**power for part in parts]
+    return shortest(value, sp.Mul(*factors))
+
+
 def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     """top/bottom, with the numbers that their terms share taken out."""
-    (m, top), (n, bottom) = (x.primitive() for x in (top, bottom))
-    return sp.Mul(m / n, top, *(factor**-1 for factor in sp.Mul.make_args(bottom)))
+    return _without_common_numbers(top / bottom)
 
 
 def as_printed(value: sp.Expr, tidy: Tidier, *divisors: sp.Expr) -> sp.Expr:
     """Return the tidied value; or, where that is shorter, a sum of weights over a divisor."""
-    tidied = tidy(value)
+    tidied = _without_common_numbers(tidy(value))
     if tidied.is_Atom:
         return tidied
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(tidied))
@@ -241,6 +274,10 @@ def metric(
         classical = by_gap.pop(frozenset([sp.S.Zero]), 0) / total - means[i] * means[j]
         parts = [express(classical), *(express(part / total) for part in by_gap.values())]
         whole = classical + sp.Add(*by_gap.values()) / total
-        forms = [sp.Add(*parts), express(whole)] if 1 < len(parts) <= MAX_GAPS else [sp.Add(*parts)]
-        found[i, j] = found[j, i] = shortest(*forms)
+        forms = (
+            [sp.Add(*parts), express(whole)] if 1 < len(parts) <= MAX_PARTS else [sp.Add(*parts)]
+        )
+        found[i, j] = found[j, i] = shortest(
+            *(sp.Add(*map(_without_common_numbers, sp.Add.make_args(x))) for x in forms)
+        )
     return found

@@ -25,6 +25,7 @@ from gibbsym.spectrum.factors import Factor, blocks
 LOG_ZERO = -1e200  # stands in for ln 0, so that 0 ln 0 and 0⁰ need no special case
 ROUNDING = 1e-15  # LAPACK's error, relative to the largest value and to the root of the size
 NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
+NEAR_ONE = 0.1  # closer to 1 than this, a Rényi entropy would lose a digit or more to cancellation
 
 
 def _exprel(x: Array) -> Array:
@@ -148,7 +149,12 @@ class FloatDensity(Density):
         return values.max(-1)
 
     def _log_of_powers(self, order: sp.Expr) -> Array:
-        return _log_sum(self._number(order) * self.log_p)
+        alpha, step = float(order), float(order - 1)
+        if abs(step) > NEAR_ONE:
+            return _log_sum(alpha * self.log_p)
+        # Σ p^α = 1 + Σ (p^α − p), in which the larger of the two powers is taken out.
+        changes = np.exp(min(alpha, 1) * self.log_p) * np.expm1(abs(step) * self.log_p)
+        return np.log1p(np.sign(step) * changes.sum(-1))
 
     def _number(self, value: sp.Expr) -> Array:
         return np.array(float(value))
