@@ -369,6 +369,24 @@ def test_a_spectrum_without_radicals_still_gives_reduced_states():
         m.state([1]).correlator(p.x, p.x, tau)
 
 
+def test_sites_that_are_independent_drop_out():
+    q = gs.qubits(5)
+    observables = [q[1].dot(q[4]) + q[0].x + 1, q[2].z * q[3].x]
+    reference = gs.GibbsManifold([q[4].z + q[2].y]).state([1])
+    m = gs.GibbsManifold(observables, reference)
+    for state in (m.at([1, 0.5]), m.at([1, 0.5], digits=20), m.state([1, 0.5])):
+        for keep in ([4, 1], [0, 4]):
+            close(info.reduced(state, keep), info.reduced(m.at([1, 0.5]).density_matrix, keep))
+
+
+def test_a_ring_too_large_to_write_out():
+    z = [s.z for s in gs.qubits(30)]
+    m = gs.GibbsManifold([sum(z[i - 1] * z[i] for i in range(30))])
+    t = np.tanh(-0.5)
+    bond = (t + t**29) / (1 + t**30)
+    close(info.reduced(m.at([[0.5]]), [0, 1])[0], np.diag(1 + bond * np.array([1, -1, -1, 1])) / 4)
+
+
 def test_classical_variables_and_bare_matrices():
     v = gs.variables(x=[0, 1, 2], y=[0, 1])
     m = gs.GibbsManifold([v.x * v.y])

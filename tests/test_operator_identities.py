@@ -9,7 +9,7 @@ import pytest
 import sympy as sp
 from scipy.linalg import expm
 from sympy import I, adjoint, exp, log
-from sympy.physics import quantum
+from sympy.physics import paulialgebra, quantum
 from typer.testing import CliRunner
 
 import gibbsym as gs
@@ -19,7 +19,7 @@ from gibbsym.cli.main import app
 A, B, C = sp.symbols("A B C", commutative=False)
 H, K = sp.symbols("H K", commutative=False, hermitian=True)
 x, t = sp.symbols("x t")
-eps = sp.Symbol("epsilon", positive=True)
+eps, n = sp.Symbol("epsilon", positive=True), sp.Symbol("n", positive=True, integer=True)
 P, Q = quantum.Operator("P"), quantum.HermitianOperator("Q")
 
 
@@ -97,6 +97,7 @@ def test_a_refutation_shows_matrices_that_refute(lhs, rhs):
 def test_scalars_keep_their_domain_and_their_branches():
     assert gs.verify(abs(x) * A, x * A).counterexample[x] < 0
     assert gs.verify(abs(x) * A, x * A, {x: (0, 1)})
+    assert gs.verify(sp.Max(0, x - 1000) * A, 0, {x: (eps, None)}).status == "refuted"
     assert not gs.verify(adjoint(sp.sqrt(x) * H), sp.sqrt(x) * H)
     assert gs.verify(abs(trace(A)) ** 2, trace(A) ** 2).status == "refuted"
     assert gs.verify(sp.sqrt(trace(A) ** 2), trace(A)).status == "refuted"
@@ -107,6 +108,7 @@ def test_what_the_rules_miss_is_never_proved():
     assert gs.verify(log(A * B), log(A) + log(B)).status == "undecided"
     assert gs.verify(sp.Derivative(exp(A + t * B), t), B * exp(A + t * B)).status == "undecided"
     assert gs.verify(exp(A + eps * B), exp(A), order=(eps, 2)).status == "undecided"
+    assert gs.verify(sp.Function("f")(x) * BRACKET, 0).status == "undecided"
     assert not gs.verify((A + B + C) ** 40, (A + B + C) ** 39 * A, steps=10_000)
 
 
@@ -130,6 +132,7 @@ THIRD = (commutator(A, BRACKET) - commutator(B, BRACKET)) / 12
         ((A + eps * B) ** -1, A**-1 - eps * A**-1 * B * A**-1, 2),
         (log(trace(exp(-eps * H))), log(trace(1)) - eps * trace(H) / trace(1), 2),
         (trace(exp(eps * A) * exp(eps * B)), trace(exp(eps * (A + B))), 4),
+        ((exp(eps * A / n) * exp(eps * B / n)) ** n, exp(eps * (A + B)), 2),
         (sp.sqrt(1 + eps * A), 1 + eps * A / 2, 2),
     ],
 )
@@ -210,6 +213,7 @@ def test_traces_and_commutators_of_operators():
     [
         (lambda: gs.verify(A * A, A, relation=">="), "only equations"),
         (lambda: gs.verify(quantum.UnitaryOperator("U") * A, A), "not known"),
+        (lambda: gs.verify(exp(paulialgebra.Pauli(1)), A), "not known"),
         (lambda: gs.verify(gs.qubits(1)[0].x, A), "does not commute"),
         (lambda: gs.verify(gs.qubits(1)[0], [1, 2]), "components"),
         (lambda: gs.verify(sp.Symbol("z", complex=True) * A, A), "not real"),

@@ -25,12 +25,15 @@ from gibbsym.manifold.density.floats import FloatDensity
 from gibbsym.manifold.entropy import TRACE_TOLERANCE, density, eigensystem
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.locate import state_at
+from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.points import MAX_BY_MEANS, BallModels, BallPoint, FloatPoint, Point, chunks
+from gibbsym.manifold.reference import Reference
 from gibbsym.manifold.state import (
     DigitState,
     ExactState,
     FloatState,
     GibbsState,
+    LimitState,
     as_sympy,
     common_shape,
 )
@@ -38,8 +41,10 @@ from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX, Space
+from gibbsym.operators.subsystems import Sites, subspace
 from gibbsym.solve.certified import certify
 from gibbsym.solve.model import is_listable
+from gibbsym.spectrum.factors import coupled_sites, renumbering, restricted
 
 HERMITIAN_TOLERANCE = 1e-9  # what arithmetic in floats may leave of ρ − ρ†
 FLOAT_BITS = 53
@@ -92,7 +97,8 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
         _require_states(value)
         own = Space.plain(value.shape[-1])
         return Given(
-            value if value.dtype == object else value + 0.0, _sites(own, dims, are_sites_named)
+            value if value.dtype == object else value.astype(np.result_type(value, float)),
+            _sites(own, dims, are_sites_named),
         )
     is_matrix = isinstance(value, sp.MatrixBase)
     op = density(list(value) if is_matrix and value.cols == 1 else value)
@@ -101,6 +107,25 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
         eigensystem(op)  # refuses a matrix that is not positive
     is_exact = op.free_symbols or ((is_matrix or op is value) and not op.rounded)
     return Given(op if is_exact else op.numpy(), space)
+
+
+def narrowed(state: Given, *wanted: Sites) -> tuple[Given, list[Sites]]:
+    """Drop the sites of a numerical state that are independent of the wanted ones, and renumber."""
+    value = state.value
+    if not isinstance(value, FloatState | DigitState) or isinstance(value, LimitState):
+        return state, list(wanted)
+    model = value.manifold.model
+    if not model.whole.has_words or model.space.dims != state.space.dims:
+        return state, list(wanted)
+    group = coupled_sites(model.parts, sum(1 << site for site in set().union(*wanted)))
+    if group.bit_count() == len(model.space.sites):
+        return state, list(wanted)
+    places = renumbering(group)
+    space = subspace(state.space, tuple(places))
+    reference = Reference(space, None if model.base is None else restricted(model.base, group))
+    manifold = GibbsManifold([restricted(op, group) for op in model.observables], reference)
+    smaller = Given(manifold.at(value.points, value.digits), space)
+    return smaller, [tuple(places[site] for site in sites) for sites in wanted]
 
 
 def _holds_numbers(array: Array) -> bool:

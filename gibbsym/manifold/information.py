@@ -27,7 +27,7 @@ import sympy as sp
 from gibbsym.aliases import Array, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.manifold.exact_point import ExactPoint
-from gibbsym.manifold.given_states import Given, Result, Source, measure, read_state
+from gibbsym.manifold.given_states import Given, Result, Source, measure, narrowed, read_state
 from gibbsym.manifold.points import SMALL_SYSTEM, Point
 from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.subsystems import Sites, site_list, subspace
@@ -73,7 +73,7 @@ def reduced(
            [0.  , 0.25]])
     """
     given = read_state(state, dims)
-    sites = site_list(keep, given.space)
+    given, (sites,) = narrowed(given, site_list(keep, given.space))
     return measure(lambda source: source.reduced(sites).matrix(), [given], domain)
 
 
@@ -117,7 +117,7 @@ def entropy(
         raise GibbsymError("a symbolic order needs an exact state; use m.state(...)")
     if alpha is sp.nan or alpha.is_extended_positive is False:
         raise GibbsymError(f"the order of an entropy must be positive, got {order}")
-    chosen = _chosen(sites, given)
+    given, (chosen,) = narrowed(given, _chosen(sites, given))
     return measure(lambda source: _entropy(source, chosen, alpha), [given], domain)
 
 
@@ -144,7 +144,7 @@ def purity(
     1/2
     """
     given = read_state(state, dims, sites is not None)
-    chosen = _chosen(sites, given)
+    given, (chosen,) = narrowed(given, _chosen(sites, given))
     return measure(lambda source: source.reduced(chosen).purity(), [given], domain)
 
 
@@ -170,6 +170,7 @@ def mutual_information(
     left, right = site_list(a, given.space), site_list(b, given.space)
     if shared := sorted(set(left) & set(right)):
         raise GibbsymError(f"the two subsystems must not overlap, and both have the sites {shared}")
+    given, (left, right) = narrowed(given, left, right)
 
     def formula(source: Source) -> Array:
         first, second, both = (_entropy(source, x, sp.S.One) for x in (left, right, left + right))
@@ -207,6 +208,7 @@ def concurrence(
             f"the concurrence is for two qubits, and the sites {list(pair)} have {list(sizes)} "
             "states; `negativity` takes any sites"
         )
+    given, (pair,) = narrowed(given, pair)
     return measure(lambda source: source.reduced(pair).concurrence(), [given], domain)
 
 
@@ -244,6 +246,7 @@ def negativity(
             f"got {list(side)}"
         )
     places = tuple(map(whole.index, side))
+    given, (whole,) = narrowed(given, whole)
     return measure(lambda source: source.reduced(whole).negativity(places), [given], domain)
 
 

@@ -109,9 +109,12 @@ class Point(ABC):
         entries = {}
         for i, j in itertools.combinations_with_replacement(range(own.dimension), 2):
             probe = entry_probe(space, keep, i, j)
+            if i != j and not self._backend.model.is_quantum:
+                probe *= 0
             real = self.expect((probe + probe.dag) / 2)
-            is_real = i == j or not self._backend.model.is_quantum
-            imaginary = 0 if is_real else unit * self.expect((probe - probe.dag) / (2 * sp.I))
+            imaginary = (
+                0 if probe.is_diagonal else unit * self.expect((probe - probe.dag) / (2 * sp.I))
+            )
             entries[i, j], entries[j, i] = real + imaginary, real - imaginary
         states = range(own.dimension)
         matrix = np.array([[entries[i, j] for j in states] for i in states])
@@ -213,10 +216,7 @@ class FloatPoint(Point):
 
     def reduced(self, keep: Sites) -> Density:
         model = self._backend.model
-        largest = max(factor.space.dimension for factor in model.split[0])
-        falls_apart = model.is_quantum and largest * SMALL_SYSTEM <= model.space.dimension
-        is_small = subspace(model.space, keep).dimension <= MAX_BY_MEANS
-        if is_listable(model.whole) and not (falls_apart and is_small):
+        if is_listable(model.whole):
             return self._eigenstates(model.whole).reduced(keep)
         matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
         return FloatDensity.from_matrices(subspace(model.space, keep), matrices)

@@ -91,14 +91,15 @@ def _rank(word: Word) -> tuple[int, list[tuple[int, int, str]]]:
 
 
 def quantum_class(expr: sp.Basic) -> str | None:
-    """Return the name of an object's class, if that is one of sympy.physics.quantum."""
+    """Return the name of an object's class, if that is one of sympy.physics."""
     kind = type(expr)
-    return kind.__name__ if str(kind.__module__).startswith("sympy.physics.quantum") else None
+    return kind.__name__ if str(kind.__module__).startswith("sympy.physics.") else None
 
 
 def is_atom(expr: sp.Basic) -> bool:
     """Is this a non-commuting symbol?"""
-    return (expr.is_Symbol and not expr.is_commutative) or quantum_class(expr) in _FREE_CLASSES
+    is_plain = type(expr) in (sp.Symbol, sp.Dummy)  # a subclass may have rules, as `Pauli` does
+    return (is_plain and not expr.is_commutative) or quantum_class(expr) in _FREE_CLASSES
 
 
 def is_hermitian(atom: sp.Expr) -> bool:
@@ -109,7 +110,7 @@ def is_hermitian(atom: sp.Expr) -> bool:
 def spelt_out(expr: sp.Expr) -> sp.Expr:
     """Write out the commutators and traces of sympy.physics.quantum, and refuse the rest of it."""
     kind = quantum_class(expr)
-    if is_atom(expr) or not expr.args or (kind is None and not holds_operators(expr)):
+    if is_atom(expr) or (kind is None and not (expr.args and holds_operators(expr))):
         return expr
     if kind in ("Commutator", "AntiCommutator"):
         a, b = map(spelt_out, expr.args)
@@ -292,7 +293,7 @@ class FreeAlgebra:
 
     def _analytic(self, expr: sp.Expr, dagger: bool) -> Element:
         """A logarithm, a root or the like, about a real point off its branch cuts."""
-        is_root = expr.is_Pow and expr.exp.is_Rational
+        is_root = expr.is_Pow and not (holds_operators(expr.exp) or expr.exp.has(self._small, sp.I))
         if not (is_root or isinstance(expr, ANALYTIC)):
             raise GiveUp(f"{expr} has no known series in {self._small}")
         argument, x = self.convert(expr.args[0], dagger), sp.Dummy()

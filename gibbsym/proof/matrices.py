@@ -8,7 +8,7 @@ from functools import reduce
 import sympy as sp
 from flint import acb, acb_mat
 
-from gibbsym.exact.balls import Enclosure, NotReal
+from gibbsym.exact.balls import Enclosure, NoEnclosure, NotReal
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Point
 from gibbsym.exact.parts import real_and_imaginary
@@ -56,6 +56,8 @@ class MatrixEnclosure:
                 self._known[expr] = self._evaluate(expr)
             except (NotReal, ZeroDivisionError):
                 self._known[expr] = self._one * acb(math.nan)
+            except NoEnclosure as reason:
+                raise GiveUp(str(reason)) from None
         return self._known[expr]
 
     def _evaluate(self, expr: sp.Expr) -> acb_mat:

@@ -221,8 +221,8 @@ def _by_samples(
         zip(cases, box.generic_points(straight, len(cases)), strict=True)
     ):
         point = {x: substitute(moved.get(x, x), place) for x in scalars}
-        if i % 2 == 0 and hint and not moved:
-            point = {x: hint.get(x, value) for x, value in point.items()}
+        if i % 2 == 0 and (not moved or hint.keys() >= set(scalars)):
+            point |= {x: value for x, value in hint.items() if x in point or not x.is_Dummy}
         with working_precision(SAMPLE_BITS):
             left, right = map(MatrixEnclosure(size, matrices, point), sides)
             gaps = (left - right).entries()

@@ -116,6 +116,19 @@ def renumbering(sites: int) -> dict[int, int]:
     return dict(zip(bits(sites), itertools.count()))
 
 
+def coupled_sites(operators: Sequence[Operator], sites: int) -> int:
+    """Return some sites, and all that the terms of the operators join to them, as bits."""
+    supports = {support(word) for op in operators for word in op.terms}
+    return next(group for group in pauli.connected({sites, *supports} - {0}) if group & sites)
+
+
+def restricted(op: Operator, sites: int) -> Operator:
+    """Return the terms that act within some sites, given as bits, on a system of those alone."""
+    places = renumbering(sites)
+    terms = {w.moved(places): c for w, c in op.terms.items() if support(w) | sites == sites}
+    return Operator(Space(tuple(op.space.sites[site] for site in places)), terms, op.rounded)
+
+
 def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[Word, pauli.Image]]]:
     """Yield the independent subsystems, each with what its words become on it."""
     supports = list(map(support, words))

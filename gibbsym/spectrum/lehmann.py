@@ -16,10 +16,10 @@ from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import NoClosedFormError
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.space import Space
-from gibbsym.spectrum import pauli, pencil
+from gibbsym.operators.words import IDENTITY
+from gibbsym.spectrum import pencil
 from gibbsym.spectrum.energies import Spectrum
-from gibbsym.spectrum.factors import renumbering, support
+from gibbsym.spectrum.factors import coupled_sites, renumbering, restricted, support
 
 MAX_STATES = 256
 STEPS = 6_000_000  # of field arithmetic, for one sum
@@ -45,13 +45,9 @@ def coupled_part(
     for op in others:
         for word in op.terms:
             sites |= support(word)
-    groups = pauli.connected({sites or 1, *map(support, exponent.terms)} - {0})
-    (group,) = (group for group in groups if group & (sites or 1))
-    places = renumbering(group)
-    space = Space(tuple(exponent.space.sites[site] for site in places))
-    own = Operator(exponent.space, {w: c for w, c in exponent.terms.items() if support(w) & group})
-    moved = ({w.moved(places): c for w, c in op.terms.items()} for op in (own, *others))
-    return places, [Operator(space, terms) for terms in moved]
+    group = coupled_sites([exponent], sites or 1)
+    varying = exponent - exponent.terms.get(IDENTITY, 0)  # a constant cancels against Z
+    return renumbering(group), [restricted(op, group) for op in (varying, *others)]
 
 
 class Lehmann:
