@@ -139,14 +139,18 @@ class OperatorBackend(Backend):
 
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]:
+        """The λ, in the order that `floats` and `balls` take them."""
         return self.lagrange
 
     @cached_property
     def floats(self) -> Compiled:
+        """ln Z, g and C in floats, from the exact energies where there is a table of them."""
         families = [by_energies(s) or numerical(s.factor) for s in self.closed.factors]
         return Compiled(self.model.product(families))
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[arb]:
+        """Return the certified entries of ln Z, g or C at one point."""
+
         def exactly() -> list[sp.Expr]:
             values = dict(zip(self.lagrange, point, strict=True))
             return entries_of(value_at(self.closed.quantity(order), values, Tidier(None, values)))

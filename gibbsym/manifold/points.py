@@ -318,6 +318,7 @@ class BallModels:
 
     @cached_property
     def whole(self) -> Certified:
+        """The model itself, with no probe."""
         return Certified(self.backend.model)
 
 

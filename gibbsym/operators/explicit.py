@@ -44,10 +44,12 @@ class Explicit(Operator):
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]
+        """The expansion in words, which is costly for a large array."""
         return words.from_entries(self.entries(), self.space)
 
     @cached_property
     def rounded(self) -> bool:  # type: ignore[override]
+        """Whether an entry seems to have been computed in floats, and not typed."""
         if not self._holds_floats:
             return False
         return any(exact_entry(value)[1] for value in np.unique(self.values).tolist())

@@ -39,10 +39,12 @@ def is_qiskit(value: object, *classes: str) -> bool:
 
 
 def is_qutip(value: object) -> bool:
+    """Is this an object of QuTiP?"""
     return is_instance(value, "qutip", "Qobj")
 
 
 def is_sparse(value: object) -> bool:
+    """Is this a sparse matrix of SciPy?"""
     return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
 
 

@@ -86,14 +86,17 @@ class Space:
 
     @cached_property
     def is_binary(self) -> bool:
+        """Has every site two states?"""
         return set(self.dims) == {2}
 
     @property
     def is_plain(self) -> bool:
+        """Is it known only from bare matrices, labels or values?"""
         return all(site.kind in (SiteKind.MATRIX, SiteKind.VALUES) for site in self.sites)
 
     @property
     def is_classical(self) -> bool:
+        """Is every site a classical variable?"""
         return all(site.kind in (SiteKind.VARIABLE, SiteKind.VALUES) for site in self.sites)
 
     def __mul__(self, other: "Space") -> "Space":

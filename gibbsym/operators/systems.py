@@ -75,6 +75,7 @@ class Variable(Operator):
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]
+        """The variable's value in words, which needs labels that are numbers."""
         try:
             return self.map(lambda label: label).terms
         except GibbsymError:

@@ -36,6 +36,7 @@ class Word(NamedTuple):
 
     @property
     def is_diagonal(self) -> bool:
+        """Does it leave every state of the basis in place?"""
         return not self.x and all(row == column for _, row, column in self.units)
 
     def adjoint(self) -> "Word":

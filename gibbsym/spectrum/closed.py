@@ -83,11 +83,13 @@ class ClosedForm:
 
     @cached_property
     def expectations(self) -> sp.ImmutableMatrix:
+        """The column g = −∂ ln Z/∂λ."""
         count = len(self.lagrange)
         return sp.ImmutableMatrix(count, 1, [self.cumulant([i]) for i in range(count)])
 
     @cached_property
     def correlation(self) -> sp.ImmutableMatrix:
+        """The matrix C = ∂² ln Z/∂λ∂λ."""
         count = len(self.lagrange)
         entries = [self.cumulant([i, j]) for i in range(count) for j in range(count)]
         return sp.ImmutableMatrix(count, count, entries)
@@ -105,6 +107,7 @@ class GivenForm(ClosedForm):
 
     @cached_property
     def partition_function(self) -> sp.Expr:
+        """exp ln Z, left unevaluated if it would hold a huge power."""
         numbers = self.log_partition.atoms(sp.Rational)
         modest = all(abs(n) <= _MAX_MULTIPLIED_POWER for n in numbers)
         return sp.exp(self.log_partition, evaluate=modest)
@@ -126,6 +129,7 @@ class TracedForm(ClosedForm):
 
     @cached_property
     def potentials(self) -> list[Potential]:  # type: ignore[override]
+        """The logarithm of each factor's trace."""
         return [
             Potential(logarithm(f.trace), f.symbols, f.tidy if f.is_small else None)
             for f in self.factors
@@ -133,6 +137,7 @@ class TracedForm(ClosedForm):
 
     @cached_property
     def log_partition(self) -> sp.Expr:
+        """ln Z, as one logarithm for each factor."""
         if len(self.factors) == 1:
             return logarithm(self._degeneracy * self.factors[0].trace) - self._mean
         constant = sp.expand_log(sp.log(self._degeneracy), factor=True)
@@ -140,4 +145,5 @@ class TracedForm(ClosedForm):
 
     @cached_property
     def partition_function(self) -> sp.Expr:
+        """Z, as the product of the factors' traces."""
         return sp.Mul(self._degeneracy, sp.exp(-self._mean), *(f.trace for f in self.factors))

@@ -37,6 +37,7 @@ class Factor:
 
     @cached_property
     def is_diagonal(self) -> bool:
+        """Is the factor classical?"""
         return all(op.is_diagonal for op in self.parts)
 
     @property

@@ -39,6 +39,7 @@ class Cluster:
 
     @property
     def degree(self) -> int:
+        """The number of distinct eigenvalues."""
         return int(self.polynomial.degrees()[0])
 
 
