@@ -1,4 +1,22 @@
 import os
 
+import pytest
+
 # The tests run in two processes, whose small matrices gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def the_second_opinion_never_fires(request, monkeypatch):
+    """It is a net under the rules, so a test in which it fires has found a wrong rule."""
+    from gibbsym.calculus.opinion import Disagreement
+
+    fired, original = [], Disagreement.__init__
+
+    def record(self, *arguments):
+        original(self, *arguments)
+        fired.append(str(self))
+
+    monkeypatch.setattr(Disagreement, "__init__", record)
+    yield
+    assert bool(fired) == bool(request.node.get_closest_marker("second_opinion")), fired

@@ -60,7 +60,7 @@ def test_a_spin_one_where_its_levels_cross():
     chi = gs.thermodynamics(d * s.z**2 - bx * s.x - bz * s.z, beta).susceptibility(bz)
     value = gs.lambdify([d, bx, bz, beta], chi)(1, 0, 0, 1)
     assert value == pytest.approx(float(2 / (2 + sp.E)), rel=1e-11)
-    along = gs.lambdify([d, bz, beta], chi.subs(bx, 0), 12)(1, 0, 1)
+    along = gs.lambdify(bz, chi.subs({d: 1, bx: 0, beta: 1}), 12)(0)
     assert float(along) == pytest.approx(value, rel=1e-11)
 
 

@@ -89,6 +89,13 @@ class Elementary(Field, ABC):
     def symbol(self, expr: sp.Expr) -> Frac:
         return self.lift(self.generator(Kind.SYMBOL, expr))
 
+    def algebraic(self, root: sp.CRootOf) -> Frac:
+        """Return a root of a polynomial, which it satisfies."""
+        generator = self.generator(Kind.OPAQUE, root)
+        terms = (to_fmpq(c) * generator.poly**n for (n,), c in root.poly.terms())
+        self.relate(generator, sum(terms))
+        return self.lift(generator)
+
     def lone_generator(self, value: Frac) -> Generator | None:
         return self.as_generator(value.num) if value.den.is_one() else None
 

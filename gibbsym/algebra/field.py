@@ -56,6 +56,7 @@ class Generator:
     argument: Argument = None  # what the function is applied to; for a root, its radicand
     order: int = 0  # for a root: poly**order == argument
     scale: Poly | None = None  # for a root that is displayed as itself over this
+    is_related: bool = False  # whether the field reduces by a relation for it
     is_positive: bool = False  # for an opaque function: it is positive wherever it is defined
 
 
@@ -159,10 +160,15 @@ class Field:
             new = Generator(kind, expr, index, self.ring.gen(index), argument, order)
             self.generators[kind, expr] = self.by_index[index] = new
             if order:
-                relation = new.poly**order - argument
-                leading = next((i, n) for i, n in enumerate(relation.monomial(0)) if n)
-                self._relations.insert(0, (*leading, relation))
+                self.relate(new, new.poly**order - argument)
         return self.generators[kind, expr]
+
+    def relate(self, generator: Generator, relation: Poly) -> None:
+        """Record a polynomial that vanishes, once. From now on its leading power is reduced."""
+        if not generator.is_related:
+            generator.is_related = True
+            leading = next((i, n) for i, n in enumerate(relation.monomial(0)) if n)
+            self._relations.insert(0, (*leading, relation))
 
     def unit(self, key: Hashable, multiple: fmpq) -> fmpq:
         """Return the step of which every multiple seen under this key is a whole number."""

@@ -51,7 +51,9 @@ class NormalForm(SpecialField):
         if isinstance(expr, RootSumExp):
             top, bottom = ([self.canonical(c) for c in part] for part in expr.args[:2])
             return self.opaque(RootSumExp(top, bottom, expr.args[2]))
-        if expr in CONSTANTS or (isinstance(expr, Enclosed | sp.CRootOf) and _is_constant(expr)):
+        if isinstance(expr, sp.CRootOf) and expr.is_real:
+            return self.algebraic(expr)
+        if expr in CONSTANTS or (isinstance(expr, Enclosed) and _is_constant(expr)):
             return self.opaque(expr)
         if is_abstract(expr):
             return self._abstract(expr)

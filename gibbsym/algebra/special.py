@@ -91,9 +91,16 @@ class SpecialField(AngleField):
         return x - shift, shift
 
     def _gamma(self, x: Frac) -> Frac:
-        """Γ(x + 1) = x Γ(x)."""
+        """Γ(x + 1) = x Γ(x), and Γ(x) Γ(1 − x) = π/sin πx."""
         base, shift = self._shifted_base(x)
-        result = self._standard(sp.gamma(self.plain(base), evaluate=False), base, is_positive=True)
+        number = base.rational()
+        is_upper = base.num.leading_coefficient() < 0 if number is None else 1 < 2 * number < 2
+        if is_upper and self.sign_of(1 - base) is Sign.POSITIVE:
+            pi = self.convert(sp.pi)
+            result = pi / (self.rotation(pi * base)[1] * self._gamma(1 - base))
+        else:
+            call = sp.gamma(self.plain(base), evaluate=False)
+            result = self._standard(call, base, is_positive=True)
         factors = (base + k for k in range(min(shift, 0), max(shift, 0)))
         return result * math.prod(factors, start=self.lift(1)) ** (1 if shift > 0 else -1)
 

@@ -174,6 +174,8 @@ class Tidier(Expressive):
         return self.lift(self.generator(Kind.ROOT, shown, self.reduced(factor**2), 2)) ** power
 
     def function(self, expr: sp.Expr) -> Frac:
+        if isinstance(expr, sp.CRootOf):
+            return self.algebraic(expr)
         if expr is sp.I:
             return self.lift(self.generator(Kind.ROOT, expr, -self.one, 2))
         if not expr.is_Function or len(expr.args) != 1 or not isinstance(expr.args[0], sp.Expr):

@@ -13,11 +13,11 @@ from gibbsym.calculus.convergence import inside
 from gibbsym.calculus.limits import (
     approach,
     final_sign,
-    is_bounded,
     leading_term,
     one_sided,
     terms_below,
 )
+from gibbsym.calculus.root_sums import sum_over_roots
 from gibbsym.calculus.roots import approximate_root
 from gibbsym.calculus.series import Bounded
 from gibbsym.calculus.terms import NoRule, polynomial, shifted, terms_of
@@ -44,7 +44,7 @@ MAX_LENGTH = 16
 def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
     """Return about `length` terms of an operation or a root, and a remainder."""
     if isinstance(node, RootSumExp):
-        return _sum_over_roots(node, t, length, work)
+        return sum_over_roots(node, t, length, work)
     if length > MAX_LENGTH:
         raise GiveUp("the expansion needs too many terms")
     if isinstance(node, Root):
@@ -57,28 +57,6 @@ def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.E
         )
     rules = (_moving_limits, _under_the_sign, _perturbed, _rescaled, _laplace)
     return first_that_applies(rules, work, node, t, length)
-
-
-def _sum_over_roots(node: RootSumExp, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
-    """If the roots are O(t), take the residue at infinity. Otherwise use Taylor's formula."""
-    numerator, monic, power = node.args
-    degree = len(monic)
-    if not all(is_bounded(c / t ** (degree - k), t, work.aside()) for k, c in enumerate(monic)):
-        if not all(c.is_polynomial(t) for c in (*numerator, *monic)) or length > MAX_LENGTH // 4:
-            raise GiveUp("there is no series for this sum over roots")
-        slopes = (derivative(node, *[t] * n) / sp.factorial(n) for n in range(length))
-        known = (substitute(slope, {t: sp.S.Zero}) * t**n for n, slope in enumerate(slopes))
-        return sp.Add(*known) + Bounded() * t**length
-    # P(x)^−m = x^−dm Σ h_n x^−n with h_n = O(tⁿ), by the recurrence for the power of a series.
-    h = [sp.S.One]
-    for n in range(1, length):
-        lower = range(1, min(n, degree) + 1)
-        h.append(sp.expand(sum(((1 - power) * j - n) * monic[-j] * h[n - j] for j in lower) / n))
-    total = sp.S.Zero
-    for k, c in enumerate(numerator):
-        known = (h[n] / sp.factorial(degree * power + n - k - 1) for n in range(length))
-        total += c * (sp.Add(*known) + Bounded() * t**length)
-    return total
 
 
 def _powers(

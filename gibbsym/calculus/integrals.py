@@ -12,10 +12,11 @@ from gibbsym.calculus.angular import over_angle
 from gibbsym.calculus.attempts import first_that_applies
 from gibbsym.calculus.limits import one_sided
 from gibbsym.calculus.mellin import over_finite_range, over_half_line, over_whole_line
+from gibbsym.calculus.occupations import in_one_exponential
 from gibbsym.calculus.terms import NoRule
 from gibbsym.calculus.working import Working
 from gibbsym.exact.branches import BRANCHED, guards
-from gibbsym.exact.budget import SUGGESTION_CALLS, GiveUp, suggestion
+from gibbsym.exact.budget import GiveUp, suggestion
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import below
 from gibbsym.exact.integrand import polynomial_zeros
@@ -157,12 +158,13 @@ def _antiderivatives(body: sp.Expr, x: sp.Symbol, work: Working) -> Iterator[sp.
         is_rational = expr.is_rational_function(y)
         return is_rational and sp.degree(sp.denom(sp.cancel(expr)), y) <= MAX_DEGREE
 
-    def in_exponentials() -> sp.Expr:
-        plain = body.rewrite([sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech], sp.exp)
-        in_u = plain.subs(x, sp.log(u)) / u
-        if body.is_rational_function(x) or not is_simple_fraction(in_u, u):
+    def by_fractions() -> sp.Expr:
+        if is_simple_fraction(body, x):
+            return ratint(body, x, real=True)
+        rate, in_u = in_one_exponential(body, x, u, work.aside())
+        if not is_simple_fraction(in_u / u, u):
             raise NoRule
-        return ratint(sp.cancel(in_u), u).subs(u, sp.exp(x))
+        return ratint(sp.cancel(in_u / u), u, real=True).subs(u, sp.exp(-rate * x)) / -rate
 
     def by_hand() -> sp.Expr:
         return manualintegrate(sp.apart(body, x) if is_simple_fraction(body, x) else body, x)
@@ -172,10 +174,10 @@ def _antiderivatives(body: sp.Expr, x: sp.Symbol, work: Working) -> Iterator[sp.
             raise NoRule
         return sp.integrate(body, x, meijerg=False, manual=False, conds="none")
 
-    for search in (in_exponentials, by_hand, by_algorithm):
+    for search in (by_fractions, by_hand, by_algorithm):
         try:
             found = sp.piecewise_fold(
-                suggestion(search, min(work.budget.left // 3, SUGGESTION_CALLS))
+                suggestion(search, min(work.budget.left // 6, work.guess_calls))
             )
         except GiveUp:
             continue

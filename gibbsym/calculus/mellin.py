@@ -3,7 +3,6 @@
 Each rule takes a real body, the variable, the limits in rising order, and the work.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 import sympy as sp
@@ -162,13 +161,7 @@ def _algebraic(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
     s = (term.power + 1) / p
     work.require_positive(a, c, p, s, -q - s)
     work.rules.append("Euler's beta integral")
-    gammas = sp.gamma(s) * sp.gamma(-q - s)
-    if q.is_Integer and not (2 * s).is_integer:  # Γ(s) Γ(1 − s) = π/sin πs
-        work.nonzero += [s - n for n in range(1, -q)]
-        gammas = sp.pi / sp.sin(sp.pi * s) * math.prod(n - s for n in range(1, -q))
-        if s.is_integer is None and any(x.is_integer for x in s.free_symbols) and q != -1:
-            raise NoRule
-    return a**q * (a / c) ** s * gammas / (p * sp.gamma(-q))
+    return a**q * (a / c) ** s * sp.gamma(s) * sp.gamma(-q - s) / (p * sp.gamma(-q))
 
 
 def over_whole_line(

@@ -28,9 +28,7 @@ def by_occupation(body: sp.Expr, x: sp.Symbol, work: Working) -> sp.Expr:
     by_power: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for term in terms_of(body, x, waves=False):
         by_power[term.power] += term.constant * sp.exp(term.rate(work) * x) * term.rest
-    total = sp.Add(
-        *(_moment(power, _in_exponentials(f, x), x, work) for power, f in by_power.items())
-    )
+    total = sp.Add(*(_moment(power, f, x, work) for power, f in by_power.items()))
     work.rules.append("the Mellin transform of Bose and Fermi functions, which converges")
     return total
 
@@ -45,7 +43,7 @@ def _in_exponentials(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 def _moment(power: sp.Expr, f: sp.Expr, x: sp.Symbol, work: Working) -> sp.Expr:
     y = sp.Dummy("y", positive=True)
-    rate, in_y = _in_one_exponential(f, x, y, work)
+    rate, in_y = in_one_exponential(f, x, y, work)
     s, total, rebuilt = power + 1, sp.S.Zero, sp.S.Zero
     work.require_positive(s)
     for weight, order, z, multiple in _polylogarithms(in_y, y, work):
@@ -66,10 +64,11 @@ def _moment(power: sp.Expr, f: sp.Expr, x: sp.Symbol, work: Working) -> sp.Expr:
     return sp.gamma(s) * total / rate**s
 
 
-def _in_one_exponential(
+def in_one_exponential(
     f: sp.Expr, x: sp.Symbol, y: sp.Symbol, work: Working
 ) -> tuple[sp.Expr, sp.Expr]:
     """Return b > 0, and f as a function of y = exp(−bx), with b as large as it can be."""
+    f = _in_exponentials(f, x)
     calls = [node for node in nodes([f]) if isinstance(node, sp.exp) and node.has(x)]
     lines = [polynomial(call.args[0], x, 1) for call in calls]
     if not calls or not lines[0]:

@@ -67,6 +67,7 @@ class Calculation(Working):
 
     def approximate(self, node: sp.Expr, t: sp.Symbol, length: int) -> sp.Expr:
         inner = self._nested()
+        inner.guess_calls //= 8  # an expansion asks for many integrals, and can do without them
         result = approximate(node, t, length, inner)
         self.adopt(inner)
         return result

@@ -8,6 +8,7 @@ from typing import overload
 import sympy as sp
 
 from gibbsym.algebra.tidy import tidy
+from gibbsym.algebra.trisection import tidy_over_roots
 from gibbsym.aliases import ExprLike, Intervals
 from gibbsym.calculus.cases import special_values
 from gibbsym.calculus.operations import Calculation, close
@@ -144,7 +145,9 @@ def series(
 def up_to_order(work: Calculation, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> sp.Expr:
     """Return the terms that are not O(x^order), each with a compact coefficient."""
     domain = work.domain.narrowed(x, sp.S.Zero, sp.S.One)
-    return sp.Add(*(tidy(c, domain) * x**power for power, c in work.expansion(expr, x, order)))
+    return sp.Add(
+        *(tidy_over_roots(c, domain) * x**power for power, c in work.expansion(expr, x, order))
+    )
 
 
 def first_terms(work: Calculation, expr: sp.Expr, x: sp.Symbol, count: int) -> sp.Expr:

@@ -1,6 +1,7 @@
 """Sums of rational functions, by partial fractions. This closes Matsubara sums."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
@@ -102,6 +103,8 @@ def _alternating(
         start, low = low, sp.S.Zero
     even, odd = (without_signs(substitute(body, {k: start + 2 * j + n}), j) for n in (0, 1))
     _partial_fractions(even, j, work)  # which refuses terms that do not tend to 0
+    with suppress(NoRule):  # if the sum converges absolutely, the halves may go apart
+        return rational_sum(even, j, low, high, work) + rational_sum(odd, j, low, high, work)
     return rational_sum(even + odd, j, low, high, work)
 
 

@@ -11,7 +11,7 @@ from gibbsym.algebra.decide import is_zero, prove_continuous, proved_sign
 from gibbsym.algebra.sign import Sign
 from gibbsym.exact.balls import Enclosed
 from gibbsym.exact.branches import BRANCHED, branch
-from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.exact.budget import SUGGESTION_CALLS, Budget, GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.functions import JUMPS, lookup
 from gibbsym.exact.parts import PROJECTIONS, real_and_imaginary, real_pieces
@@ -19,6 +19,8 @@ from gibbsym.exact.trees import (
     BINDERS,
     INFINITIES,
     OPERATIONS,
+    bit_size,
+    holds,
     is_abstract,
     nodes,
     size,
@@ -44,9 +46,11 @@ class DependsOnSign(GiveUp):
 
 def quoted(expr: sp.Basic) -> str:
     """Return a formula for a message, without the marks that SymPy puts on bound symbols."""
-    if size(expr) > MAX_QUOTED:
+    if size(expr) > MAX_QUOTED or bit_size(expr) > 4 * MAX_QUOTED:
         return "a long formula"
-    return str(expr.xreplace({x: sp.Symbol(x.name) for x in expr.atoms(sp.Dummy)}))
+    named = {x: sp.Symbol(x.name) for x in expr.atoms(sp.Dummy)}
+    # To order the terms of a sum, SymPy would evaluate any integral among them.
+    return sp.sstr(expr.xreplace(named), order="none" if holds(expr, OPERATIONS) else None)
 
 
 class Working(ABC):
@@ -58,6 +62,8 @@ class Working(ABC):
         self.nonzero: list[sp.Expr] = []
         #: The rules that were used, as phrases.
         self.rules: list[str] = []
+        #: The function calls that SymPy may spend on guessing one antiderivative.
+        self.guess_calls = SUGGESTION_CALLS
         self._signs: dict[sp.Expr, Sign] = {}
         self._real: set[sp.Basic] = set()
 

@@ -7,6 +7,7 @@ import sympy as sp
 from flint import arb
 from sympy.core.assumptions import check_assumptions
 
+from gibbsym.algebra.tidy import tidy
 from gibbsym.aliases import Array, ExprLike
 from gibbsym.calculus.operations import Calculation
 from gibbsym.calculus.opinion import Disagreement
@@ -55,7 +56,7 @@ class Quantity:
         else:
             self.shape, value = (), exact(value)
         self.symbols, self.entries, self.is_complex = symbols, entries_of(value), False
-        #: What the user wrote, if a sum, an integral or a limit in it has been carried out.
+        #: What the user wrote, if it holds a sum, an integral or a limit.
         self.original: sp.Tuple | None = None
         self.known = recall(value)
         if self.known and set(self.known.source.symbols) <= set(symbols):
@@ -67,7 +68,7 @@ class Quantity:
             raise GibbsymError(f"the expression also depends on {missing}; add them to the symbols")
         closed = _closed(whole)
         _require_known_functions(closed)
-        if holds(whole, OPERATIONS[1:]) and (closed != whole or holds(closed, sp.Limit)):
+        if holds(whole, OPERATIONS[1:]):
             self.original = whole
         self.is_complex = is_complex(whole)
         self.entries = self._real_entries(closed)
@@ -111,7 +112,8 @@ class Quantity:
         whole = sp.Tuple(*self.entries)
         applies = all(check_assumptions(point[x], against=x) for x in self.original.free_symbols)
         applies = applies and not holds(whole, (sp.Limit, sp.Subs, sp.Derivative))
-        if applies and not singular_guards(whole, point):
+        is_plain = all(value.is_Rational for value in point.values())
+        if applies and is_plain and not singular_guards(whole, point):
             return self.entries
         there = _closed(substitute(self.original, point))
         if applies and (is_undefined(there) or holds(there, (sp.Limit, sp.Subs))):
@@ -123,6 +125,11 @@ def _closed(whole: sp.Tuple) -> sp.Tuple:
     """Carry out what can be. A derivative that is left goes under the sign as it is."""
     if not holds(whole, OPERATIONS):
         return whole
+    # Quadrature needs to see that sinh ln(1 + √2) is exactly 1, where that makes a kink.
+    constants = (
+        n for n in nodes([whole]) if n.is_Function and n.is_number and n.args[0].has(sp.log)
+    )
+    whole = whole.xreplace({constant: tidy(constant) for constant in constants})
     with suppress(Disagreement):
         whole = Calculation(None, STEPS).close(whole)
     for node in nodes([whole], (sp.Subs,)):
@@ -136,9 +143,7 @@ def _closed(whole: sp.Tuple) -> sp.Tuple:
 def _require_known_functions(whole: sp.Tuple) -> None:
     """An unknown function is refused now, and not at some point later."""
     for node in nodes([whole], (sp.Limit, sp.Subs, sp.CRootOf)):
-        is_call = (node.is_Function and isinstance(node, sp.Expr)) or isinstance(
-            node, sp.Derivative
-        )
+        is_call = isinstance(node, sp.Function | sp.Derivative | sp.Max | sp.Min)
         if is_call and not (lookup(node) or isinstance(node, (sp.Piecewise, *PROJECTIONS))):
             raise NoEnclosure(
                 f"cannot evaluate {node}; write it in functions that the manual lists"

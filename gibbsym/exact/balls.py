@@ -15,6 +15,7 @@ from gibbsym.errors import PrecisionError
 from gibbsym.exact import quadrature
 from gibbsym.exact.arithmetic import Divergent, NoEnclosure, NotReal, atom, holomorphic_step, step
 from gibbsym.exact.branches import guards
+from gibbsym.exact.budget import NumberTooLarge
 from gibbsym.exact.functions import JUMPS, Ball, lookup
 from gibbsym.exact.integrand import Integrand, piecewise_value
 from gibbsym.exact.precision import precisions, settled, to_mpf, working_precision
@@ -36,6 +37,8 @@ MAX_TERMS = 1_200_000
 FULL_EFFORT, LOW_EFFORT = 1500, 60
 #: Beyond this precision, an integral or an infinite sum is not tried.
 MAX_QUADRATURE_BITS = 15_000
+#: The factors of an infinite product that are taken as they are.
+FIRST_FACTORS = 32
 #: Longer fractions are not put into a formula exactly, since SymPy would try to factor them.
 MAX_EXACT_BITS = 200
 
@@ -130,8 +133,10 @@ class Enclosure:
             return rough
         if not any(self._may_vanish(guard) for guard in guards(expr)):
             return rough
-        there = substitute(expr, self.point)
-        return rough if there.has(*INFINITIES) else Enclosure().value(there)
+        with suppress(NumberTooLarge):
+            there = substitute(expr, self.point)
+            return rough if there.has(*INFINITIES) else Enclosure().value(there)
+        return rough
 
     def _may_vanish(self, guard: sp.Expr) -> bool:
         with suppress(NotReal):
@@ -190,7 +195,7 @@ class Enclosure:
         if kind is sp.Sum:
             return sum(quadrature.infinite_sum(Integrand(term, j, self, False)) for term in terms)
         # The first factors may be negative or 0. The rest go by their logarithms.
-        head = 2**quadrature.FIRST_DEPTH
+        head = FIRST_FACTORS
         total = math.prod(self._finite(kind, term, j, sp.S.Zero, head - sp.S.One) for term in terms)
         logs = (sp.log(substitute(term, {j: j + head})) for term in terms)
         try:

@@ -12,7 +12,7 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.core.function import PoleError
 from sympy.polys.polyerrors import BasePolynomialError
 
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, TooLargeError
 
 T = TypeVar("T")
 
@@ -40,6 +40,10 @@ class GiveUp(Exception):
 
 class OverBudget(GiveUp):
     """The budget is used up."""
+
+
+class NumberTooLarge(GiveUp, TooLargeError):
+    """An exact number would have too many digits to write out."""
 
 
 class Budget:

@@ -95,6 +95,8 @@ class Germs:
 
     def __init__(self, t: sp.Symbol, width: arb, constant: Callable[[sp.Expr], arb]) -> None:
         self.t, self.width, self.constant = t, width, constant
+        #: Whether some constant ball stands for a function of t.
+        self.is_blurred = False
         self._t = Jet(arb_series([0, 1]), arb_series([width.union(arb(0)), 1]))
         self._known: dict[sp.Expr, Germ] = {t: Germ({(Fraction(1), Fraction(0)): _flat(arb(1))})}
 
@@ -118,9 +120,14 @@ class Germs:
                 raise Unresolved("the argument of a function diverges")
             whole = int(gap) if extra == 0 else max(math.ceil(gap) - 1, 0)
             if (gap, extra) != (whole, 0):
-                jet *= _flat(self._supremum(gap - whole, extra).union(arb(0)))
+                jet *= self._blur(self._supremum(gap - whole, extra).union(arb(0)))
             total += jet * self._t.map(lambda t, n=whole: t**n) if whole else jet  # type: ignore[misc]
         return total
+
+    def _blur(self, values: arb) -> Jet:
+        """Return a constant ball that stands for a function with these values."""
+        self.is_blurred = True
+        return _flat(values)
 
     def _supremum(self, power: Fraction, logs: Fraction) -> arb:
         """Bound tᵖ Λ^q, which tends to 0. It rises with t until Λ has fallen to q/p."""
@@ -151,7 +158,7 @@ class Germs:
         if expr not in moving:
             return _germ({UNIT_SCALE: _flat(self.constant(expr))})
         if expr.func == SHARE:
-            return Germ({UNIT_SCALE: _flat(arb(0.5, 0.5))})
+            return Germ({UNIT_SCALE: self._blur(arb(0.5, 0.5))})
         if expr.is_Add:
             total = reduce(self._add, (self._of(term, moving) for term in expr.args))
             return self._without_dust(total, expr)
@@ -228,7 +235,10 @@ class Germs:
         try:
             jet = self._relative(self._settled(germ), UNIT_SCALE)
         except Unresolved:
-            return Germ({UNIT_SCALE: _flat(arb(1))}, exponent)
+            # Multiplied out, the exponents of two factors can cancel exactly.
+            return Germ(
+                {UNIT_SCALE: _flat(arb(1))}, sp.expand_mul(sp.expand_log(exponent, factor=True))
+            )
         return Germ({UNIT_SCALE: jet.map(arb_series.exp)})
 
     def _settled(self, germ: Germ) -> Germ:
@@ -242,7 +252,10 @@ class Germs:
             scale, jet = self.leading(exponent)
             inverse = sp.exp(-exponent.growth) / self.t * _scale(self.t, scale, -1)
             size = self.leading(self._rewritten(1 + inverse))
-            (power, logs), jet = (Fraction(-1), Fraction(0)), _flat(jet.range / self._bound(*size))
+            (power, logs), jet = (
+                (Fraction(-1), Fraction(0)),
+                self._blur(jet.range / self._bound(*size)),
+            )
         rate = -jet.range
         if power > 0 or (power == 0 and logs <= 0):
             factor = {UNIT_SCALE: self._relative(Germ({(power, logs): jet}), UNIT_SCALE)}
@@ -263,7 +276,7 @@ class Germs:
     def _below_power(self, rate: arb) -> dict[Scale, Jet]:
         power = Fraction(int((rate * 64 - 0.5).floor().mid().unique_fmpz()), 64)
         top = self.width ** (rate - ball_of(power))
-        return {(power, Fraction(0)): _flat(top.union(arb(0)))}
+        return {(power, Fraction(0)): self._blur(top.union(arb(0)))}
 
     def _decay(self, rate: arb, power: Fraction, logs: Fraction) -> dict[Scale, Jet]:
         """Bound exp(−rate · tᵖΛ^q) by a multiple of a high power of t."""
@@ -274,7 +287,7 @@ class Germs:
         if not (slope > DECAY_POWER and (logs == 0 or logs >= 1)):
             raise Unresolved("the decay has not yet set in")
         top = (DECAY_POWER * depth - exponent).exp()
-        return {(Fraction(DECAY_POWER), Fraction(0)): _flat(top.union(arb(0)))}
+        return {(Fraction(DECAY_POWER), Fraction(0)): self._blur(top.union(arb(0)))}
 
     def _log(self, germ: Germ) -> Germ:
         (power, logs), jet = self.leading(germ)
@@ -301,12 +314,12 @@ class Germs:
         if kind in _SERIES:
             return _germ({UNIT_SCALE: jet.map(getattr(arb_series, _SERIES[kind]))})
         balls = [jet.range if part == x else self.constant(part) for part in expr.args]
-        return Germ({UNIT_SCALE: _flat(step(expr)(*balls))})
+        return Germ({UNIT_SCALE: self._blur(step(expr)(*balls))})
 
     def _of_large(self, expr: sp.Expr, x: sp.Expr) -> Germ:
         sign = self._sign(x)  # which also shows that x is real
         if isinstance(expr, sp.sin | sp.cos):
-            return Germ({UNIT_SCALE: _flat(arb(0, 1))})
+            return Germ({UNIT_SCALE: self._blur(arb(0, 1))})
         is_large = sign > 0 and self._bound(*self.leading(self(1 / x))) <= 1
         if type(expr) not in _FOR_LARGE or not is_large:
             raise Unresolved(f"there is no bound for {type(expr).__name__}")

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from gibbsym.exact.arithmetic import NotReal, Step, holomorphic_step, step
 from gibbsym.exact.branches import branch, guards
@@ -15,6 +15,8 @@ from gibbsym.exact.functions import JUMPS, Ball, lookup
 from gibbsym.exact.parts import is_complex
 from gibbsym.exact.trees import BINDERS, dependents, holds, nodes, substitute
 
+#: Bits of the working precision that are left for rounding errors.
+SPARE_BITS = 48
 #: Zeros of an oscillating factor are looked for at this many multiples of π/2, at most.
 MAX_QUARTER_TURNS = 64
 
@@ -75,6 +77,13 @@ class Integrand:
                 return arb.nan()
             values.append(value)
         return values[self._slots[self.body]]
+
+    @cached_property
+    def goal(self) -> int:
+        """The bits to aim for, which cannot be more than the parameters have."""
+        balls = [value for value in self.outer.point.values() if not isinstance(value, sp.Basic)]
+        known = min((b.rel_accuracy_bits() for b in balls if not b.is_zero()), default=ctx.prec)
+        return max(min(max(ctx.prec - SPARE_BITS, ctx.prec // 2), known), 4)
 
     @cached_property
     def exact(self) -> sp.Expr:

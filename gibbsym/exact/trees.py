@@ -7,13 +7,12 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.budget import NumberTooLarge
 from gibbsym.exact.functions import TABLE
 from gibbsym.exact.special import polylog
 
 #: SymPy works out powers and factorials of fractions at once. Beyond this size that takes too long.
 MAX_BITS = 200_000
-#: It also factors a fraction under a root.
-MAX_RADICAND_BITS = 400
 
 
 class Binder(sp.Expr):
@@ -197,7 +196,7 @@ def rebuilt(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
     if kind is sp.polylog:
         return polylog(*arguments)
     if _is_huge(kind, arguments):
-        return node.func(*arguments, evaluate=False)
+        raise NumberTooLarge("a number is too long to write out; use `lambdify` to evaluate it")
     if kind is sp.Piecewise:
         pairs = [pair for pair in arguments if pair.cond is not sp.false]
         if not pairs or pairs[0].cond is sp.true:
@@ -220,9 +219,11 @@ def bit_size(number: sp.Basic) -> int:
 def _is_huge(kind: type, arguments: list[sp.Basic]) -> bool:
     """Would SymPy take minutes to write this number out?"""
     first, last = arguments[0], arguments[-1]
-    if kind is sp.Pow and last.is_Rational and first not in (0, 1, -1):
-        bits = bit_size(first.as_coeff_Mul()[0]) - 1 or int(first.is_number)
-        return bool(bits * abs(last) > MAX_BITS or (last.q > 1 and bits > MAX_RADICAND_BITS))
+    if kind is sp.Pow and last.is_Rational:
+        bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(first))
+        return bool(
+            sum(bit_size(base) - 1 for base in bases if base.is_Rational) * abs(last) > MAX_BITS
+        )
     if kind in _FACTORIALS:
         return any(
             n.is_Rational and abs(n) * bit_size(n) > MAX_BITS // _FACTORIALS[kind]

@@ -101,8 +101,11 @@ class Statement:
 
     def has_value(self, point: Point) -> bool:
         """Carrying out an operation, or splitting off a real part, may have cancelled a pole."""
-        is_unchanged = self.written == sp.Tuple(self.lhs, self.rhs)
-        return is_unchanged or not is_undefined(substitute(self.written, self.completed(point)))
+        if self.written == sp.Tuple(self.lhs, self.rhs):
+            return True
+        # Each operation is tried alone, since SymPy may multiply what is undefined by 0.
+        parts = [self.written, *(n for n in nodes([self.written]) if isinstance(n, OPERATIONS))]
+        return not is_undefined(substitute(sp.Tuple(*parts), self.completed(point)))
 
 
 def holds_abstract(expr: sp.Expr) -> bool:
