@@ -20,6 +20,7 @@ _MAX_DENSE = 4096  # entries; a small array is quicker than a sparse one
 
 
 def flat_identity(states: int, quantum: bool) -> Array:
+    """Return the identity operator as a row."""
     return np.eye(states).ravel() if quantum else np.ones(states)
 
 

@@ -43,6 +43,7 @@ class Likelihood:
         self.freedom = sum(term.freedom for term in terms)
 
     def without_data(self) -> "Likelihood":
+        """Return the constant likelihood on the same system."""
         return Likelihood([], 0, self.identity, self.quantum)
 
     def value(self, states: Thermal) -> Array:

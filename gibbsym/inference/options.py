@@ -59,6 +59,7 @@ def as_float(value: Foreign) -> float:
 
 
 def checked_alpha(alpha: float | None) -> float | None:
+    """Return a positive α, or None if it is to be inferred."""
     if alpha is None:
         return None
     if not 0 < as_float(alpha) < math.inf:
@@ -67,12 +68,14 @@ def checked_alpha(alpha: float | None) -> float | None:
 
 
 def checked_credibility(credibility: float) -> float:
+    """Return the probability that an interval is to hold."""
     if not 0 < as_float(credibility) < 1:
         raise GibbsymError(f"the level of an interval lies between 0 and 1, got {credibility!r}")
     return float(credibility)
 
 
 def generator(rng: Seed) -> np.random.Generator:
+    """Return the random generator of a seed."""
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):

@@ -82,6 +82,7 @@ class Climber:
         self._is_rugged = False  # has one start ever been too few?
 
     def at(self, z: Array) -> Point:
+        """Return the point with these coordinates."""
         state = self.problem.states(z)
         log_likelihood = float(self._likelihood.value(state)[0])
         return Point(z, state, log_likelihood, float(self.problem.entropy(state)[0]))

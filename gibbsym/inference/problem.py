@@ -20,6 +20,7 @@ _BATCH_ENTRIES = 2**17  # so that the arrays of one batch stay in the processor'
 
 
 def require_manifold(manifold: object) -> None:
+    """Refuse anything but a Gibbs manifold."""
     if not isinstance(manifold, GibbsManifold):
         raise GibbsymError(
             f"expected a manifold, got {type(manifold).__name__}; "
@@ -36,6 +37,7 @@ class Experiment:
 
     @classmethod
     def of(cls, manifolds: Sequence[GibbsManifold], sample: Sample) -> "Experiment":
+        """Align a sample with some levels, which must share their system and reference."""
         if not isinstance(sample, Sample):
             raise GibbsymError(
                 "expected a sample; make one with gs.Sample.from_… or gs.read_sample"

@@ -26,7 +26,8 @@ Cell = tuple[Hashable, ...]  # a label for each column of the data
 class Keyed(Protocol):
     """A dict, or a series or data frame of pandas, which is no `Mapping`."""
 
-    def items(self) -> Iterable[tuple[Hashable, Foreign]]: ...
+    def items(self) -> Iterable[tuple[Hashable, Foreign]]:
+        """Return each key with its value."""
 
 
 def checked_counts(values: Foreign) -> Array:

@@ -20,4 +20,5 @@ def compiled(formula: Formula) -> Callable[..., Array]:
 
 
 def formula_value(formula: Formula, *values: float) -> float:
+    """Return a formula's value at some numbers."""
     return float(compiled(formula)(*values))
