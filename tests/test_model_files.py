@@ -97,3 +97,16 @@ def test_a_model_file_runs_no_code(model, tmp_path, formula):
     with pytest.raises(gs.GibbsymError):
         model(f"system.variables.v = [1, 2]\nobservables.a = '''{text} '''")
     assert not trace.exists()
+
+
+def test_roots_series_and_constants_in_a_model(tmp_path):
+    (path := tmp_path / "model.toml").write_text(
+        'symbols = { T = [0, 1], s = "real" }\n[formulas]\nm = "root(s - tanh(s / T), s, (0, 1))"\n'
+        'gas = "constants.R * polylog(2, 1) / zeta(2)"\n'
+    )
+    formulas = ModelFile(path).formulas
+    assert gs.lambdify(formulas["m"].free_symbols, formulas["m"])(0.5) == pytest.approx(0.957504024)
+    assert formulas["gas"] == gs.constants.R
+    path.write_text('[formulas]\nm = "constants.__dict__"')
+    with pytest.raises(gs.ParseError, match="constant"):
+        ModelFile(path)

@@ -16,7 +16,7 @@ from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import from_fmpq
-from gibbsym.exact.trees import rebuilt, shortest, substitute
+from gibbsym.exact.trees import rebuilt, shortest, substitute, unnested
 
 #: The budgets for one expression, and for the sign of one factor under a root.
 STEPS, SIGN_STEPS = 40_000, 3000
@@ -180,6 +180,8 @@ class Tidier(Expressive):
             return self.lift(self.generator(Kind.ROOT, expr, -self.one, 2))
         if not expr.is_Function or len(expr.args) != 1 or not isinstance(expr.args[0], sp.Expr):
             whole = substitute(expr, self.values) if self._outside else expr
+            if isinstance(whole, sp.Sum | sp.Integral) and len(whole.limits[-1]) == 3:
+                return self._operation(whole)
             return self.lift(self.generator(Kind.OPAQUE, whole)) if whole != 0 else self.lift(0)
         kind = type(expr)
         x = self.convert(expr.args[0])
@@ -195,6 +197,16 @@ class Tidier(Expressive):
         if type(shown) is not kind:
             return self._convert_inside(shown)
         return self.lift(self.generator(_KINDS.get(kind, Kind.OPAQUE), shown, x))
+
+    def _operation(self, operation: sp.Expr) -> Frac:
+        """Tidy the body of a sum or an integral, and take its constant factor out."""
+        body, limits = unnested(operation)
+        inside = self.domain.narrowed(limits[0], -sp.oo, sp.oo)
+        if any(sp.Tuple(*ends).has(limits[0]) for ends in inside.intervals.values()):
+            inside = Domain()  # the bound symbol has the name of another symbol's bound
+        factor, rest = tidy(body, inside).as_independent(limits[0], as_Add=False)
+        unknown = self.generator(Kind.OPAQUE, operation.func(rest, limits))
+        return self._convert_inside(factor) * unknown
 
     def _convert_inside(self, expr: sp.Expr) -> Frac:
         outside, self._outside = self._outside, False

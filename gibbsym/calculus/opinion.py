@@ -16,7 +16,7 @@ from gibbsym.exact.arithmetic import Divergent
 from gibbsym.exact.balls import LOW_EFFORT, NO_VALUE, Enclosure
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.precision import working_precision
-from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, substitute, symbols_of
+from gibbsym.exact.trees import INFINITIES, OPERATIONS, bit_size, holds, substitute, symbols_of
 
 #: The points of one comparison: a generic one, and then some with special values.
 MAX_POINTS = 5
@@ -24,6 +24,8 @@ MAX_POINTS = 5
 BITS = 64
 #: A limit or a series is looked at from the distances 2^−n.
 NEAR, NEARER = 30, 60
+#: Large or small constants bring those distances closer, by up to this many bits.
+MAX_SHIFT = 400
 #: By this factor, a gap must exceed the change between those distances to be a clear one.
 CLEAR = 10_000
 #: A smaller gap may be a term that has not died out at those distances.
@@ -77,8 +79,10 @@ def check_operation(original: sp.Expr, closed: sp.Expr, domain: Domain) -> None:
 def _approached(expr: sp.Expr, t: sp.Symbol, point: Point, order: int = 1) -> tuple[acb, acb]:
     """Return the values at the two distances, with bits to spare for this much cancellation."""
     spare = 2 if holds(expr, OPERATIONS) else 8
-    with working_precision(NEARER * (abs(order) + spare)):
-        far, near = (_value(expr, point | {t: sp.S.Half**n}) for n in (NEAR, NEARER))
+    # A constant such as 10⁻²³ moves the range in which the limit sets in.
+    shift = min(2 * bit_size(expr), MAX_SHIFT)
+    with working_precision((NEARER + shift) * (abs(order) + spare)):
+        far, near = (_value(expr, point | {t: sp.S.Half ** (n + shift)}) for n in (NEAR, NEARER))
     return far, near
 
 

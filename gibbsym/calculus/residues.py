@@ -10,8 +10,8 @@ from gibbsym.calculus.terms import MAX_SIZE, NoRule, polynomial, real_part
 from gibbsym.calculus.working import Working
 from gibbsym.exact.budget import suggestion
 from gibbsym.exact.derivative import derivative
-from gibbsym.exact.quadrature import without_signs
 from gibbsym.exact.trees import nodes, size, substitute
+from gibbsym.exact.waves import without_signs
 
 #: The degree of a denominator that is split into partial fractions, at most.
 MAX_DEGREE = 8

@@ -1,7 +1,9 @@
 """What can be proved of a root: that it exists, and its series in a parameter."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import sympy as sp
 
@@ -10,11 +12,14 @@ from gibbsym.calculus.attempts import first_that_applies
 from gibbsym.calculus.limits import approach, final_sign, leading_term
 from gibbsym.calculus.series import Bounded
 from gibbsym.calculus.working import Working
-from gibbsym.exact.budget import GiveUp, suggestion
+from gibbsym.exact.budget import SUGGESTION_CALLS, GiveUp, suggestion
 from gibbsym.exact.derivative import derivative
+from gibbsym.exact.functions import Interval
 from gibbsym.exact.root import Root
-from gibbsym.exact.trees import INFINITIES, substitute
+from gibbsym.exact.trees import INFINITIES, size, substitute
 
+#: SymPy is asked to solve an equation of up to this size.
+MAX_SOLVED = 40
 #: The powers of t that are tried for the first term, where Newton's method has no slope to use.
 BALANCES = [sp.Rational(p) for p in ("1/2", "1/3", "1/4", "1", "2/3", "3/2", "2", "-1", "-1/2")]
 
@@ -53,37 +58,49 @@ def approximate_root(root: Root, t: sp.Symbol, length: int, work: Working) -> sp
     raise GiveUp("no branch of the root was found")
 
 
-def _solutions(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    with suppress(GiveUp):
-        found = suggestion(lambda: sp.solve(expr, x, check=False, simplify=False))
-        return [value for value in found if not value.has(sp.I)]
-    return []
+def _solutions(expr: sp.Expr, x: sp.Symbol, work: Working) -> list[sp.Expr]:
+    """Suggest the zeros of a short equation, and of each factor of a longer one."""
+    factors = sp.Mul.make_args(sp.factor_terms(tidy(expr, work.domain)))
+    found = []
+    for factor in (f for f in factors if f.has(x) and size(f) <= MAX_SOLVED):
+        with suppress(GiveUp):
+            search = partial(sp.solve, factor, x, check=False, simplify=False)
+            found += suggestion(search, SUGGESTION_CALLS // 3)
+    return [tidy(value, work.domain) for value in found if not value.has(sp.I)]
 
 
 def _starts(
     equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, t: sp.Symbol, work: Working
 ) -> Iterator[sp.Expr]:
-    """Suggest how the root begins: at a zero of the limiting equation, or off an end."""
-    centres = [end for end in (low, high) if end not in INFINITIES]
-    pieces = [(low, high)] if low.is_nonnegative else [(sp.S.Zero, high), (low, sp.S.Zero)]
-    for ends in pieces:
+    """Suggest how the root begins: at a zero of the limiting equation, or just off one."""
+    centres, unsolved = [], []
+    for ends in [(low, high)] if low.is_nonnegative else [(sp.S.Zero, high), (low, sp.S.Zero)]:
         with suppress(GiveUp):
-            limiting = leading_term(equation, t, work.within(x, *ends)).coefficient
-            found = _solutions(limiting, x)
-            centres = [tidy(value, work.domain) for value in found] + centres
-            if limiting.has(x) and not found:
-                centres.append(Root(sp.Tuple(limiting), sp.Tuple(x), sp.Tuple((low, high)), 0))
-    centres = list(dict.fromkeys(centres))
+            inner = work.within(x, *ends)
+            limiting = leading_term(equation, t, inner).coefficient
+            centres += (found := _solutions(limiting, x, inner))
+            unsolved += [limiting] if limiting.has(x) and not found else []
+    centres = list(dict.fromkeys([*centres, *(e for e in (low, high) if e not in INFINITIES)]))
     yield from centres
-    c = sp.Dummy("c", positive=True)
     for centre in centres:
-        for power, side in ((power, side) for power in BALANCES for side in (1, -1)):
-            with suppress(GiveUp):
-                trial = centre + side * c * t**power
-                balance = leading_term(substitute(equation, {x: trial}), t, work).coefficient
-                sizes = (tidy(value, work.domain) for value in _solutions(balance, c))
-                positive = (size for size in sizes if work.proved_sign(size).direction > 0)
-                yield from (substitute(trial, {c: size}) for size in positive)
+        yield from _balances(equation, x, centre, (low, high), t, work)
+    for limiting in unsolved:
+        yield Root(sp.Tuple(limiting), sp.Tuple(x), sp.Tuple((low, high)), 0)
+
+
+def _balances(
+    equation: sp.Expr, x: sp.Symbol, centre: sp.Expr, bracket: Interval, t: sp.Symbol, work: Working
+) -> Iterator[sp.Expr]:
+    """Yield the centre ± c tᵖ at which the leading terms of the equation cancel."""
+    c = sp.Dummy("c", positive=True)
+    sides = [side for side, end in zip((-1, 1), bracket, strict=True) if end != centre]
+    for power, side in itertools.product(BALANCES, sides):
+        with suppress(GiveUp):
+            trial = centre + side * c * t**power
+            balance = leading_term(substitute(equation, {x: trial}), t, work).coefficient
+            for value in _solutions(balance, c, work):
+                if work.proved_sign(value).direction > 0:
+                    yield substitute(trial, {c: value})
 
 
 def _branch(
@@ -97,7 +114,7 @@ def _branch(
 ) -> sp.Expr:
     """Each of Newton's steps, cut to its leading term, gives one more term of a simple root."""
     slope, step, scale = derivative(equation, x), sp.S.Zero, None
-    for _ in range(length):
+    for _ in range(length // 2 + 1):  # the terms of a root are dear, and seldom of every power
         guess += step
         top, bottom = (
             leading_term(substitute(f, {x: guess}), t, work.aside()) for f in (equation, slope)

@@ -118,9 +118,14 @@ def derive(
     ] = None,
     level: Level = None,
     cumulant: Annotated[int | None, Option(min=1, help="The cumulants of this order.")] = None,
-    limit: Annotated[str | None, Option(help="zero_temperature or high_temperature.")] = None,
+    limit: Annotated[
+        str | None, Option(help="zero_temperature, low_temperature or high_temperature.")
+    ] = None,
     order: Annotated[
-        int, Option(min=1, max=20, help="At high temperature, stop at O(β^order).")
+        int,
+        Option(
+            min=1, max=20, help="Stop at O(β^order) when hot, or after so many terms when cold."
+        ),
     ] = 1,
     at: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Values for symbols, as in J=1,h=0.5.")

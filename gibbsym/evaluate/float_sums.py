@@ -17,8 +17,8 @@ from gibbsym.evaluate.quadrature import (
 )
 from gibbsym.exact.arithmetic import NoEnclosure
 from gibbsym.exact.derivative import derivative
-from gibbsym.exact.quadrature import without_signs
 from gibbsym.exact.trees import nodes, substitute, upward_halves
+from gibbsym.exact.waves import without_signs
 
 #: An infinite sum adds this many terms at first, and then doubles them up to the second number.
 FIRST_TERMS, MAX_INFINITE_TERMS = 16, 2**14

@@ -26,6 +26,12 @@ BLOCK = 2**14
 GOALS = {np.float64: 2e-11, np.longdouble: 1e-16}
 #: A term below this share of the largest cannot matter.
 NEGLIGIBLE = 1e-18
+#: The rounding error is sampled at the first nodes that carry more than this share of the sum.
+WEIGHTY = 1e-4
+#: An integral that cancels to less than this share of its size cannot reach the goal.
+CANCELLATION = 1e-4
+#: Estimates of an error are multiplied by this.
+CAUTION = 10
 #: An oscillating integrand with a singular part is cut at up to this many multiples of π.
 MAX_TURNS = 8
 
@@ -117,54 +123,62 @@ class _Piece:
         # With common limits, whatever depends on x alone is worked out once for all points.
         self.is_common = bool((a == a[0]).all() and (b == b[0]).all())
 
-    def _nodes(self, u: Array, points: Array) -> tuple[Array, Array]:
-        """Return x and dx/du, over the length of the range."""
+    def _nodes(self, u: Array, points: Array | slice) -> Array:
+        """Return x, with a row for each u."""
         own = slice(1) if self.is_common else points
         growth = np.pi * np.sinh(u)[:, None]
-        slope = np.pi * np.cosh(u)[:, None]
         if not self.is_finite:
-            distance = np.exp(growth / 2)
-            return self.start[own] + self.scale[own] * distance, distance * slope / 2
+            return self.start[own] + self.scale[own] * np.exp(growth / 2)
         share = 1 / (1 + np.exp(abs(growth)))  # measured from the nearer end
-        near_start = self.start[own] + self.scale[own] * share
-        near_stop = self.stop[own] - self.scale[own] * share
-        return np.where(growth < 0, near_start, near_stop), slope * share * (1 - share)
+        left = int(np.searchsorted(u, 0))
+        near_start = self.start[own] + self.scale[own] * share[:left]
+        return np.concatenate([near_start, self.stop[own] - self.scale[own] * share[left:]])
 
-    def _terms(self, u: Array, points: Array) -> Array:
-        x, weights = self._nodes(u, points)
-        (values,) = self.body.plain(x, *(column[points] for column in self.columns))
-        return np.broadcast_to(values * weights, (len(u), len(points)))
+    def _weights(self, u: Array) -> Array:
+        """Return dx/du, over the length of the range."""
+        growth, slope = np.pi * np.sinh(u), np.pi * np.cosh(u)
+        return (
+            slope / (4 * np.cosh(growth / 2) ** 2)
+            if self.is_finite
+            else slope * np.exp(growth / 2) / 2
+        )
+
+    def _values(self, u: Array, points: Array) -> Array:
+        (values,) = self.body.plain(self._nodes(u, points), *(c[points] for c in self.columns))
+        return np.broadcast_to(values, (len(u), len(points)))
 
     def _sums(self, u: Array, points: Array) -> Array:
         """Return the sum of the terms, that of their sizes, and what a gap in them may hide."""
-        sums = np.zeros((3, len(points)), self.kind)
+        sums, weights = np.zeros((3, len(points)), self.kind), self._weights(u)
         width = max(BLOCK // len(u), 1)
         for start in range(0, len(points), width):
             block = slice(start, start + width)
-            terms = self._terms(u, points[block])
-            sums[0, block] = terms.sum(0)
+            values = self._values(u, points[block])
+            sums[0, block] = weights @ values
             if not np.isfinite(sums[0, block]).all():
                 # Far out, 0·∞ stands for a term that is nothing. Its neighbours must show that.
-                gaps = ~np.isfinite(terms)
-                terms = np.where(gaps, 0, terms)
-                beside = abs(terms[1:]) * gaps[:-1] + abs(terms[:-1]) * gaps[1:]
-                sums[0, block], sums[2, block] = (
-                    terms.sum(0),
-                    beside.sum(0) + np.where(gaps.all(0), np.inf, 0),
-                )
-            sums[1, block] = abs(terms).sum(0)
+                gaps = ~np.isfinite(values)
+                values = np.where(gaps, 0, values)
+                hidden = weights[1:] @ (abs(values[1:]) * gaps[:-1])
+                hidden += weights[:-1] @ (abs(values[:-1]) * gaps[1:])
+                sums[0, block] = weights @ values
+                sums[2, block] = np.where(gaps.all(0), np.inf, hidden)
+            sums[1, block] = weights @ abs(values)
         return sums
 
     def integrate(self) -> tuple[Array, Array]:
+        """Return the integrals and their errors."""
         points, step = np.arange(len(self.scale)), FIRST_STEP
         u = np.arange(-REACH, REACH + step / 2, step, dtype=self.kind)
-        sizes = np.nan_to_num(abs(self._terms(u, points)), posinf=0)
-        cut_off = sizes[0] + sizes[-1]
-        matters = np.flatnonzero((sizes > NEGLIGIBLE * sizes.max(0)).any(1))
-        if len(matters):
-            u = u[max(matters[0] - 1, 0) : matters[-1] + 2]
-        total, size, rounding = self._first_sums(u, points)
-        error, change = np.full((2, len(points)), np.inf, self.kind)
+        terms = self._weights(u)[:, None] * self._values(u, points)
+        terms[~np.isfinite(terms)] = 0
+        sizes = abs(terms)
+        total, size = step * terms.sum(0), step * sizes.sum(0)
+        rounding, cut_off = self._rounding(u, sizes), sizes[0] + sizes[-1]
+        matters = np.flatnonzero((sizes > NEGLIGIBLE * size).any(1))
+        first, last = (max(matters[0] - 1, 0), matters[-1] + 1) if len(matters) else (0, len(u))
+        u = u[first : last + 1]
+        error, change = np.zeros((2, len(points)), self.kind)
         for halving in range(MAX_HALVINGS):
             between = np.arange(u[0] + step / 2, u[-1], step, dtype=self.kind)
             step /= 2
@@ -173,21 +187,23 @@ class _Piece:
             total[points] = total[points] / 2 + added
             size[points] = size[points] / 2 + added_size
             # The error falls at least as quickly as it just has, and as a rule far more quickly.
-            fall = np.fmin(10 * new_change / change[points], 1) if halving else 1
-            error[points], change[points] = new_change * fall + 8 * hidden, new_change
-            goal = GOALS[self.kind] * np.maximum(abs(total[points]), 1e-4 * size[points])
+            fall = np.fmin(CAUTION * new_change / change[points], 1)
+            error[points], change[points] = new_change * fall + CAUTION * hidden, new_change
+            goal = GOALS[self.kind] * np.maximum(abs(total[points]), CANCELLATION * size[points])
             points = points[(error[points] > goal) | (halving == 0)]
             if not len(points):
                 break
         length = abs(self.scale)
         return length * total, length * (error + rounding * size + cut_off)
 
-    def _first_sums(self, u: Array, points: Array) -> tuple[Array, Array, Array]:
-        """Return the coarsest sums, and their rounding error as a share of the sizes."""
-        x, weights = self._nodes(u, points)
-        values, errors = with_bound(self.body, x, *self.columns)
-        terms = np.nan_to_num(values * weights, posinf=0, neginf=0)
-        errors = np.where(np.isfinite(errors), errors * weights, abs(terms))
-        size = abs(terms).sum(0)
-        rounding = np.where(size > 0, errors.sum(0) / size, 0) + 8 * np.finfo(self.kind).eps
-        return FIRST_STEP * terms.sum(0), FIRST_STEP * size, rounding
+    def _rounding(self, u: Array, sizes: Array) -> Array:
+        """Return the rounding error as a share of the sizes, from the nodes that weigh most."""
+        shares = (sizes / (sizes.sum(0) + 1e-300)).max(1)
+        chosen = np.flatnonzero(shares > WEIGHTY) if shares.max() > WEIGHTY else np.arange(len(u))
+        chosen = np.union1d(chosen, [len(u) // 2 - 1, len(u) // 2 + 1])  # where a 0 may be false
+        values, errors = with_bound(self.body, self._nodes(u[chosen], slice(None)), *self.columns)
+        errors = np.where(
+            np.isfinite(errors), errors, np.where(np.isfinite(values), abs(values), 0)
+        )
+        share = self._weights(u[chosen]) @ errors / (sizes[chosen].sum(0) + 1e-300)
+        return share + CAUTION * np.finfo(self.kind).eps

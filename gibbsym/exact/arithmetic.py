@@ -61,8 +61,11 @@ def step(node: sp.Expr) -> Step:
     if node.is_Add or node.is_Mul:
         combine = operator.add if node.is_Add else operator.mul
         return combine if len(node.args) == 2 else lambda *balls: reduce(combine, balls)
+    if node.is_Pow and node.exp.is_Integer:
+        whole = node.exp.p
+        return lambda base, _: _whole_power(base, whole)
     if node.is_Pow:
-        return partial(_power, node)
+        return partial(_power, node, node.exp.p if node.exp.is_Rational and node.exp.q == 2 else 0)
     if type(node) in _PROJECTIONS:
         return _PROJECTIONS[type(node)]
     entry = _entry(node)
@@ -77,19 +80,40 @@ def holomorphic_step(node: sp.Expr) -> Step:
 
     Quadrature bounds its error by these values, so it must be told of every cut and kink.
     """
+    if node.is_Pow and node.exp.is_Rational and node.exp.q == 2:
+        halves = node.exp.p
+        return lambda base, _: _whole_power(acb(base).sqrt(analytic=True), halves)
     if node.is_Pow and not node.exp.is_Integer:
         return lambda base, exponent: acb(base).pow(exponent, analytic=True)
     if node.is_Add or node.is_Mul or node.is_Pow:
         return step(node)
     if type(node) in _PROJECTIONS or (_entry(node).breaks and is_complex(node)):
         return lambda *_: arb.nan()
-    kinks: dict[type, Step] = {
-        sp.Abs: lambda z: z.real_abs(analytic=True),
-        sp.floor: lambda z: z.real_floor(analytic=True),
-        sp.ceiling: lambda z: z.real_ceil(analytic=True),
+    careful: dict[type, Step] = {
+        sp.log: lambda z: acb(z).log(analytic=True),
+        sp.Abs: lambda z: acb(z).real_abs(analytic=True),
+        sp.sign: lambda z: acb(z).real_sgn(analytic=True),
+        sp.Heaviside: lambda z, _: acb(z).real_heaviside(analytic=True),
+        sp.Max: lambda *zs: reduce(partial(acb.real_max, analytic=True), map(acb, zs)),
+        sp.Min: lambda *zs: reduce(partial(acb.real_min, analytic=True), map(acb, zs)),
+        sp.acot: lambda z: acb(z).real_sgn(analytic=True) * arb.pi() / 2 - _arctangent(z),
+        sp.atan2: lambda y, x: _angle(acb(y), acb(x)),
+        sp.floor: lambda z: acb(z).real_floor(analytic=True),
+        sp.ceiling: lambda z: acb(z).real_ceil(analytic=True),
         sp.Ei: lambda z: z.ei() if z.real > 0 else -(-z).expint(1) if z.real < 0 else arb.nan(),
     }
-    return kinks.get(type(node)) or step(node)
+    return careful.get(type(node)) or step(node)
+
+
+def _arctangent(z: Ball) -> Ball:
+    return arb.nan() if z.real.contains(0) and not abs(z.imag) < 1 else z.atan()
+
+
+def _angle(y: acb, x: acb) -> Ball:
+    """Continue atan2, from a part of the real plane that its jump does not cross."""
+    if x.real > 0:
+        return _arctangent(y / x)
+    return y.real_sgn(analytic=True) * arb.pi() / 2 - _arctangent(x / y)
 
 
 def _entry(node: sp.Expr) -> Function:
@@ -113,6 +137,8 @@ def _guarded(node: sp.Expr, entry: Function, function: Step, ends: list[arb], *b
     """Apply a function only where the table says that Arb's value is the principal one."""
     low, high = ends
     x = balls[entry.position]
+    if len(balls) == 1 and isinstance(x, arb) and low < x < high:
+        return function(x)
     if len(balls) > 1 and any(abs(ball) > 2**MAX_SPECIAL_BITS for ball in balls):
         return arb.nan()
     if not any(isinstance(ball, acb) for ball in balls):
@@ -123,7 +149,7 @@ def _guarded(node: sp.Expr, entry: Function, function: Step, ends: list[arb], *b
     if isinstance(node, sp.Abs):
         return abs(x)
     x = acb(x)
-    if isinstance(node, sp.log) and x.imag == 0 and is_complex(node):
+    if isinstance(node, sp.log) and x.imag == 0 and x.real < 0 and is_complex(node):
         return x.log()  # exactly on the cut, Arb takes the upper side, as SymPy does
     on_real_cut = x.imag.contains(0) and not low < x.real < high
     on_imaginary_cut = entry.imaginary_cuts and x.real.contains(0) and not abs(x.imag) < 1
@@ -135,10 +161,10 @@ def _guarded(node: sp.Expr, entry: Function, function: Step, ends: list[arb], *b
     return function(*balls)
 
 
-def _power(node: sp.Pow, base: Ball, exponent: Ball) -> Ball:
-    power = node.exp
-    if power.is_Integer:
-        return _whole_power(base, power.p)
+def _power(node: sp.Pow, halves: int, base: Ball, exponent: Ball) -> Ball:
+    """`halves` is twice the exponent, if that is an odd number."""
+    if halves and isinstance(base, arb) and base >= 0:
+        return _whole_power(base.sqrt(), halves)
     if isinstance(exponent, arb) and exponent.is_exact() and exponent.is_integer():
         whole = exponent.unique_fmpz() if abs(exponent) < 2**64 else None
         return base**exponent if whole is None else _whole_power(base, int(whole))
@@ -146,14 +172,12 @@ def _power(node: sp.Pow, base: Ball, exponent: Ball) -> Ball:
         return acb(base) ** exponent
     if base < 0 and not exponent.contains_integer():
         raise NotReal(node)
-    if power.is_Rational and power.q == 2:
-        return _whole_power(base.sqrt(), power.p)
     return base**exponent
 
 
 def _whole_power(base: Ball, exponent: int) -> Ball:
-    if exponent == -1:
-        return 1 / base
+    if abs(exponent) == 1:
+        return base if exponent > 0 else 1 / base
     if exponent > 0 and base.contains(0):  # Arb's own power is NaN on a ball around zero
         top = base.abs_upper() ** exponent
         if isinstance(base, acb):

@@ -7,6 +7,7 @@ that is not finite means "unresolved".
 import math
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 import sympy as sp
 from flint import acb, arb, ctx, fmpz_poly
@@ -190,8 +191,7 @@ class Enclosure:
         return {x: value for x, value in self.point.items() if isinstance(value, sp.Basic)}
 
     def _infinite(self, expr: sp.Expr) -> Ball:
-        kind, j = expr.func, sp.Dummy("j", integer=True, nonnegative=True)
-        terms = upward_halves(expr, j)
+        kind, (j, terms) = expr.func, _halves(expr)
         if kind is sp.Sum:
             return sum(quadrature.infinite_sum(Integrand(term, j, self, False)) for term in terms)
         # The first factors may be negative or 0. The rest go by their logarithms.
@@ -203,6 +203,12 @@ class Enclosure:
         except (NotReal, Divergent):
             raise NoEnclosure("the product may diverge, or change its sign, or be 0") from None
         return total * sum(tails, arb(0)).exp()
+
+
+@lru_cache(maxsize=256)
+def _halves(operation: sp.Expr) -> tuple[sp.Symbol, list[sp.Expr]]:
+    j = sp.Dummy("j", integer=True, nonnegative=True)
+    return j, upward_halves(operation, j)
 
 
 def _real_root(expr: sp.CRootOf) -> arb:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 
 import sympy as sp
 from flint import arb, arb_series, fmpq
@@ -102,7 +102,7 @@ class Germs:
 
     def __call__(self, expr: sp.Expr) -> Germ:
         """Return the germ, with its exponential factor multiplied out."""
-        return self._settled(self._of(expr, dependents(expr, [self.t])))
+        return self._settled(self._of(expr, _moving(expr, self.t)))
 
     def leading(self, germ: Germ) -> tuple[Scale, Jet]:
         """Write the terms as the largest scale times one jet."""
@@ -137,7 +137,7 @@ class Germs:
         return (-ball_of(power) * depth).exp() * depth ** ball_of(logs)
 
     def _sign(self, expr: sp.Expr) -> int:
-        germ = self._of(expr, dependents(expr, [self.t]))
+        germ = self._of(expr, _moving(expr, self.t))
         value = self.leading(germ)[1].range
         if germ.terms and not (value > 0 or value < 0):
             raise Unresolved("a sign is not settled")
@@ -152,7 +152,7 @@ class Germs:
         return self._known[expr]
 
     def _rewritten(self, expr: sp.Expr) -> Germ:
-        return self._of(expr, dependents(expr, [self.t]))
+        return self._of(expr, _moving(expr, self.t))
 
     def _rule(self, expr: sp.Expr, moving: set[sp.Basic]) -> Germ:
         if expr not in moving:
@@ -181,7 +181,7 @@ class Germs:
         jet = total.terms.get(UNIT_SCALE)
         if not jet or len(total.terms) > 1 or total.growth != 0 or not jet.at_zero[0].contains(0):
             return total
-        if substitute(expr, {self.t: sp.S.Zero}) != 0 or not _is_plain(expr, self.t):
+        if not _is_plain(expr, self.t) or substitute(expr, {self.t: sp.S.Zero}) != 0:
             return total
         exact = arb_series([0, *jet.at_zero.coeffs()[1:]], prec=jet.length)
         return _germ({UNIT_SCALE: Jet(exact, jet.anywhere)})
@@ -236,9 +236,7 @@ class Germs:
             jet = self._relative(self._settled(germ), UNIT_SCALE)
         except Unresolved:
             # Multiplied out, the exponents of two factors can cancel exactly.
-            return Germ(
-                {UNIT_SCALE: _flat(arb(1))}, sp.expand_mul(sp.expand_log(exponent, factor=True))
-            )
+            return Germ({UNIT_SCALE: _flat(arb(1))}, _expanded(exponent))
         return Germ({UNIT_SCALE: jet.map(arb_series.exp)})
 
     def _settled(self, germ: Germ) -> Germ:
@@ -324,6 +322,16 @@ class Germs:
         if type(expr) not in _FOR_LARGE or not is_large:
             raise Unresolved(f"there is no bound for {type(expr).__name__}")
         return self._rewritten(_FOR_LARGE[type(expr)](*expr.args))
+
+
+@lru_cache(maxsize=1024)
+def _moving(expr: sp.Expr, t: sp.Symbol) -> set[sp.Basic]:
+    return dependents(expr, [t])
+
+
+@lru_cache(maxsize=1024)
+def _expanded(exponent: sp.Expr) -> sp.Expr:
+    return sp.expand_mul(sp.expand_log(exponent, factor=True))
 
 
 def _flat(value: arb) -> Jet:

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Protocol
 
 import sympy as sp
 from flint import acb, arb, ctx
 
-from gibbsym.exact.arithmetic import NotReal, Step, holomorphic_step, step
+from gibbsym.exact.arithmetic import NotReal
 from gibbsym.exact.branches import branch, guards
 from gibbsym.exact.budget import GiveUp
-from gibbsym.exact.functions import JUMPS, Ball, lookup
+from gibbsym.exact.functions import JUMPS, Ball
 from gibbsym.exact.parts import is_complex
-from gibbsym.exact.trees import BINDERS, dependents, holds, nodes, substitute
+from gibbsym.exact.program import program_for
+from gibbsym.exact.trees import BINDERS, holds, nodes, substitute
 
 #: Bits of the working precision that are left for rounding errors.
 SPARE_BITS = 48
@@ -33,15 +34,6 @@ class Evaluator(Protocol):
     def moved(self, values: Mapping[sp.Basic, sp.Expr | Ball], analytic: bool) -> "Evaluator": ...
 
 
-@lru_cache(maxsize=256)
-def _plan(body: sp.Expr, x: sp.Symbol) -> tuple[list[sp.Basic], list[sp.Basic]]:
-    """Return the constants of the body, and the parts that vary in the order of evaluation."""
-    moving = dependents(body, [x])
-    varying = [node for node in nodes([body], BINDERS) if node in moving and node != x]
-    inputs = (part for node in varying for part in node.args)
-    return [part for part in dict.fromkeys([*inputs, body]) if part not in moving], varying
-
-
 class Integrand:
     """A function of x at fixed values of its other symbols."""
 
@@ -49,34 +41,18 @@ class Integrand:
         """`analytic` says that the other symbols are off the real axis."""
         self.body, self.x, self.outer, self.always_analytic = body, x, outer, analytic
         self.is_complex, self.jumps = is_complex(body), holds(body, JUMPS)
-        constants, self._varying = _plan(body, x)
-        # Nested operations and Piecewise need the general evaluator, which is slower.
-        self._is_straight = all(map(_is_straight, self._varying))
-        if self._is_straight:
-            self._slots = {node: i for i, node in enumerate([x, *constants, *self._varying])}
-            self._constants = [outer.value(node) for node in constants]
-            self._programs = {
-                False: self._program(_pointwise),
-                True: self._program(holomorphic_step),
-            }
-
-    def _program(self, rule: Callable[[sp.Expr], Step]) -> list[tuple[Step, list[int]]]:
-        return [(rule(node), [self._slots[part] for part in node.args]) for node in self._varying]
+        self._program = program_for(body, x)
+        self._constants = list(map(outer.value, self._program.constants if self._program else ()))
 
     def __call__(self, x: Ball, analytic: bool = False) -> Ball:
         """With `analytic`, the value is NaN unless the function is analytic on the whole ball."""
         analytic = analytic or self.always_analytic
         if not analytic and isinstance(x, acb) and x.imag.is_zero():
             x = x.real
-        if not self._is_straight:
+        if self._program is None:
             return self.outer.moved({self.x: x}, analytic).value(self.body)
-        values = [x, *self._constants]
-        for function, inputs in self._programs[analytic]:
-            value = function(*[values[i] for i in inputs])
-            if not value.is_finite():
-                return arb.nan()
-            values.append(value)
-        return values[self._slots[self.body]]
+        code = self._program.analytic if analytic else self._program.pointwise
+        return code(x, *self._constants)
 
     @cached_property
     def goal(self) -> int:
@@ -91,15 +67,17 @@ class Integrand:
         return self.pinned(self.body, self.x)
 
     def pinned(self, expr: sp.Expr, bound: sp.Symbol | None = None) -> sp.Expr:
+        """Put in the exact values of the other symbols."""
         point = self.outer.point.items()
         return substitute(expr, {s: v for s, v in point if isinstance(v, sp.Basic) and s != bound})
 
     def breaks(self, low: arb, high: arb) -> list[sp.Expr]:
         """Guess where it is not analytic between the limits. A wrong guess is harmless."""
-        if not any(guard.has(self.x) for guard in guards(self.body)):
-            return []
         found: dict[sp.Expr, arb] = {}
-        for guard in (guard for guard in guards(self.exact) if guard.has(self.x)):
+        suspects = [
+            g for g in _guards(self.body) if g.has(self.x) and self._may_vanish(g, low, high)
+        ]
+        for guard in map(partial(self.pinned, bound=self.x), suspects):
             for place in _candidates(guard, self.x, low, high):
                 with suppress(NotReal):
                     ball = self.outer.value(place)
@@ -109,25 +87,16 @@ class Integrand:
                         found |= {place: ball} if height.contains(0) else {}
         return sorted(found, key=lambda place: found[place].mid())
 
+    def _may_vanish(self, guard: sp.Expr, low: arb, high: arb) -> bool:
+        if guard == self.x and not low < 0 < high:
+            return False
+        with suppress(NotReal):
+            value = self.outer.moved({self.x: low.union(high)}, False).value(guard)
+            return value.contains(0) or not value.is_finite()
+        return True
 
-def _is_straight(node: sp.Basic) -> bool:
-    entry = lookup(node)
-    return node.is_Add or node.is_Mul or node.is_Pow or bool(entry and not entry.is_alias)
 
-
-def _pointwise(node: sp.Expr) -> Step:
-    """A root is bounded even on a ball that reaches just below zero, if it may be complex there."""
-    usual = step(node)
-    if not (node.is_Pow and node.exp.is_Rational and node.exp.q > 1 and node.exp > 0):
-        return usual
-
-    def root(base: Ball, exponent: arb) -> Ball:
-        if not base.contains(0):
-            return usual(base, exponent)
-        top = base.abs_upper() ** exponent
-        return acb(arb(0, top), arb(0, top))
-
-    return root
+_guards = lru_cache(maxsize=256)(guards)
 
 
 def _candidates(guard: sp.Expr, x: sp.Symbol, low: arb, high: arb) -> list[sp.Expr]:

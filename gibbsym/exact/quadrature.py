@@ -10,16 +10,18 @@ from collections.abc import Iterator
 import sympy as sp
 from flint import acb, arb, ctx
 
-from gibbsym.exact.arithmetic import Divergent, NoEnclosure
-from gibbsym.exact.ends import SPARE_TERMS, T, integral_moment, near_end, sum_moment
+from gibbsym.exact.arithmetic import NoEnclosure
+from gibbsym.exact.ends import T, integral_moment, near_end, sum_moment
 from gibbsym.exact.functions import Ball
-from gibbsym.exact.germs import Germs, Unbounded, Unresolved
+from gibbsym.exact.germs import Unresolved
 from gibbsym.exact.integrand import SPARE_BITS, Integrand
-from gibbsym.exact.precision import series_length, working_precision
-from gibbsym.exact.trees import INFINITIES, nodes, substitute
+from gibbsym.exact.precision import working_precision
+from gibbsym.exact.trees import BINDERS, INFINITIES, nodes, substitute
 
 #: At most 2 to this power of the terms of an infinite sum are added one by one.
 MAX_SUM_DEPTH = 17
+#: The values of an integrand are charged to the budget in batches of this many.
+CALLS_COUNTED = 64
 
 
 def integral(f: Integrand, low: sp.Expr, high: sp.Expr, effort: int) -> Ball:
@@ -31,6 +33,8 @@ def integral(f: Integrand, low: sp.Expr, high: sp.Expr, effort: int) -> Ball:
         return _by_arb(f, start, stop, arb(2) ** -f.goal, effort)
     if start.is_nan() or stop.is_nan():
         return arb.nan()
+    if not (start.is_finite() and stop.is_finite()):
+        low, high = f.pinned(low), f.pinned(high)  # a symbol may stand for infinity
     if start > stop:
         return -integral(f, high, low, effort)
     if low == high or start == stop:
@@ -39,7 +43,7 @@ def integral(f: Integrand, low: sp.Expr, high: sp.Expr, effort: int) -> Ball:
         total = _by_arb(f, start, stop, arb(2) ** -f.goal, effort)
     else:
         middle = f.breaks(start, stop) or [sp.S.Zero] * ((low, high) == (-sp.oo, sp.oo))
-        pieces = list(itertools.pairwise([f.pinned(low), *middle, f.pinned(high)]))
+        pieces = list(itertools.pairwise([low, *middle, high]))
         size = max(_rough_size(f, *map(f.outer.value, piece)) for piece in pieces)
         total = sum(_piece(f, *piece, size * arb(2) ** -f.goal, effort) for piece in pieces)
     return total if f.is_complex or f.always_analytic else total.real
@@ -94,12 +98,13 @@ def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: i
     if not (a.is_finite() and b.is_finite()):
         raise NoEnclosure("an inner integral needs a closed form or finite limits")
     failures: list[BaseException] = []
-    goal = goal or f.goal
+    goal, calls = goal or f.goal, itertools.count()
 
     def callback(x: acb, analytic: bool) -> acb:
         # An exception cannot pass through Arb. Zeros let it finish at once.
         try:
-            f.outer.spend(0 if failures else 1)
+            if not next(calls) % CALLS_COUNTED and not failures:
+                f.outer.spend(CALLS_COUNTED)
             return acb(0 if failures else f(x, analytic))
         except BaseException as failure:
             failures.append(failure)
@@ -119,47 +124,18 @@ def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: i
 
 def infinite_sum(f: Integrand) -> Ball:
     """Return the sum over x = 0, 1, 2, …"""
-    if any(_alternates(node, f.x) for node in nodes([f.exact])):
-        return _in_pairs(f)
     size = _largest(abs(f(arb(k))) for k in range(3))
+    # Where n is whole, (−b)ⁿ is the wave bⁿ cos πn.
+    powers = (n for n in nodes([f.body], BINDERS) if n.is_Pow and n.exp.has(f.x))
+    negative = [n for n in powers if not n.base.has(f.x, sp.I) and f.outer.value(n.base) < 0]
+    k = sp.Dummy("k", positive=True)  # or else SymPy would undo that
+    exponents = {power: substitute(power.exp, {f.x: k}) for power in negative}
+    waves = {power: (-power.base) ** n * sp.cos(sp.pi * n) for power, n in exponents.items()}
+    smooth = Integrand(substitute(f.body, waves | {f.x: k}), k, f.outer, False) if waves else f
     try:
         tolerance = size * arb(2) ** -f.goal
-        tail, depth = near_end(f, 1 / T, 1 / T**2, sum_moment, tolerance, MAX_SUM_DEPTH)
+        tail, depth = near_end(smooth, 1 / T, 1 / T**2, sum_moment, tolerance, MAX_SUM_DEPTH)
     except Unresolved as reason:
         raise NoEnclosure(f"the tail of the sum could not be bounded: {reason}") from None
     f.outer.spend(2**depth)
-    return sum((f(arb(k)) for k in range(2**depth)), tail)
-
-
-def _alternates(node: sp.Basic, k: sp.Symbol) -> bool:
-    return bool(node.is_Pow and node.base.is_negative and node.exp.has(k))
-
-
-def _in_pairs(f: Integrand) -> Ball:
-    """Add even and odd terms, which is valid if the terms tend to 0."""
-    j = sp.Dummy("j", integer=True, nonnegative=True)
-    even, odd = (without_signs(substitute(f.exact, {f.x: 2 * j + n}), j) for n in (0, 1))
-    with series_length(SPARE_TERMS):
-        germs = Germs(T, arb(2) ** -(2 * SPARE_BITS), f.outer.value)
-        try:
-            (power, logs), lead = germs.leading(germ := germs(substitute(even, {j: 1 / T})))
-        except Unbounded:
-            raise Divergent("a sum diverges") from None
-        except Unresolved as reason:
-            raise NoEnclosure(f"the terms of the sum could not be bounded: {reason}") from None
-    if germ.terms and (power < 0 or (power == 0 and logs >= 0)):
-        if lead.range.contains(0):
-            raise NoEnclosure("the terms of the sum may not tend to 0")
-        raise Divergent("a sum diverges: its terms do not tend to 0")
-    return infinite_sum(Integrand(even + odd, j, f.outer, False))
-
-
-def without_signs(expr: sp.Expr, j: sp.Symbol) -> sp.Expr:
-    """Write (−b)^(2j + n) as ±b^(2j + n), for a whole number j."""
-    plain = {}
-    for node in (node for node in nodes([expr]) if _alternates(node, j)):
-        exponent = sp.expand(node.exp)
-        if exponent.is_even is None:
-            raise NoEnclosure(f"the sign of {node} follows no simple pattern")
-        plain[node] = (-node.base) ** exponent * (1 if exponent.is_even else -1)
-    return substitute(expr, plain)
+    return sum(map(f, map(arb, range(2**depth))), tail)

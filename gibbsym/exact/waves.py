@@ -4,7 +4,8 @@ from collections import defaultdict
 
 import sympy as sp
 
-from gibbsym.exact.trees import dependents
+from gibbsym.exact.arithmetic import NoEnclosure
+from gibbsym.exact.trees import dependents, nodes, substitute
 
 #: Powers of a sine are multiplied out up to this one.
 MAX_POWER = 12
@@ -55,3 +56,14 @@ def _product(a: Waves, b: Waves) -> Waves:
         for second, right in b.items():
             total[first + second] += left * right
     return total
+
+
+def without_signs(expr: sp.Expr, j: sp.Symbol) -> sp.Expr:
+    """Write (−b)^(2j + n) as ±b^(2j + n), for a whole number j."""
+    plain = {}
+    for node in (n for n in nodes([expr]) if n.is_Pow and n.base.is_negative and n.exp.has(j)):
+        exponent = sp.expand(node.exp)
+        if exponent.is_even is None:
+            raise NoEnclosure(f"the sign of {node} follows no simple pattern")
+        plain[node] = (-node.base) ** exponent * (1 if exponent.is_even else -1)
+    return substitute(expr, plain)

@@ -10,8 +10,10 @@ from typing import TypeAlias
 
 import sympy as sp
 
+from gibbsym.calculus.public import root, series
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.exact.numbers import exact
+from gibbsym.exact.special import polylog
 from gibbsym.exact.trees import is_undefined
 from gibbsym.files.common import unknown
 from gibbsym.operators.convert import operator as as_operator
@@ -22,7 +24,7 @@ from gibbsym.operators.systems import Mode, Variable
 #: What a formula, or a part of one, can stand for.
 Value: TypeAlias = (
     "sp.Expr | Operator | Vector | str | list[Value] | tuple[Value, ...] | dict[Value, Value]"
-    " | Callable[..., Value]"
+    " | Callable[..., Value] | _Constants"
 )
 _Names: TypeAlias = dict[str, Value]
 
@@ -51,6 +53,17 @@ class TakesText:
 
     def __call__(self, *arguments: Value) -> Value:
         return self.function(*arguments)
+
+
+class _Constants:
+    """Stands for `gibbsym.constants`, whose import is slow."""
+
+    def value(self, name: str) -> sp.Expr:
+        from gibbsym.models import constants
+
+        if name not in constants.__all__:
+            raise unknown("constant", name, constants.__all__)
+        return getattr(constants, name)
 
 
 def _range(*ends: Value) -> list[sp.Integer]:
@@ -88,15 +101,23 @@ def _power(base: sp.Expr | Operator, exponent: sp.Expr) -> sp.Expr | Operator:
 
 _FROM_SYMPY = (
     "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "asin", "acos",
-    "atan", "asinh", "acosh", "atanh", "Sum", "Integral", "pi", "I", "oo",
+    "atan", "asinh", "acosh", "atanh", "Sum", "Product", "Integral", "Limit", "Derivative",
+    "pi", "I", "oo", "EulerGamma", "Catalan",
+)  # fmt: skip
+_SPECIAL = (
+    "factorial", "binomial", "gamma", "loggamma", "polygamma", "uppergamma", "lowergamma", "zeta",
+    "erf", "erfc", "erfi", "Ei", "Si", "besseli", "besselj", "besselk", "bessely", "elliptic_k",
+    "elliptic_e", "LambertW",
 )  # fmt: skip
 _BUILT_IN: _Names = {name: getattr(sp, name) for name in _FROM_SYMPY} | {
     "ln": sp.log,
     "artanh": sp.atanh,
     "abs": sp.Abs,
-    "factorial": _bounded(sp.factorial),
-    "binomial": _bounded(sp.binomial),
-    "gamma": _bounded(sp.gamma),
+    **{name: _bounded(getattr(sp, name)) for name in _SPECIAL},
+    "polylog": polylog,
+    "root": root,
+    "series": series,
+    "constants": _Constants(),
     "sum": lambda terms: sum(terms, sp.S.Zero),
     "prod": sp.prod,
     "range": _range,
@@ -250,6 +271,8 @@ def _item(items: Value, index: Value) -> Value:
 
 
 def _attribute(owner: Value, name: str) -> Value:
+    if isinstance(owner, _Constants):
+        return owner.value(name)
     allowed = next((names for kind, names in _ATTRIBUTES.items() if isinstance(owner, kind)), ())
     if name not in allowed:
         raise unknown("attribute", name, allowed)

@@ -7,6 +7,7 @@ from pathlib import Path
 import sympy as sp
 
 from gibbsym.aliases import Foreign
+from gibbsym.calculus.public import simplify
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
@@ -37,10 +38,26 @@ class ModelFile:
             self._read = Vocabulary(self._tables["system"], self._tables["symbols"])
             self.names = self._read.names
             self._entries: dict[str, dict[str, Operator]] = {}  # one entry may give several
+            self.formulas = self._formulas()
             self.observables = self._operators("observables")
             self.probes = self._operators("probes")
             with located("[reference]"):
                 self._reference = self._read_reference(self._tables["reference"])
+
+    def _formulas(self) -> dict[str, sp.Expr]:
+        """Read [formulas]. Each may be used by its name in whatever is read after it."""
+        found = {}
+        for name, given in self._tables["formulas"].items():
+            with located(f"[formulas] {name}"):
+                if name in self.names:
+                    raise ParseError("a symbol or a site has this name; rename one")
+                found[name] = self.names[name] = self._read.scalar(given)
+        return found
+
+    def simplified(self, name: str) -> sp.Expr:
+        """Return one of the formulas, carried out on the ranges of [symbols]."""
+        with located(f"{self.path}: [formulas] {name}"):
+            return simplify(self.formulas[name], self._read.domain)
 
     def _operators(self, table: str) -> dict[str, Operator]:
         found: dict[str, Operator] = {}

@@ -45,6 +45,7 @@ class Limit(StrEnum):
     """The values of `--limit`."""
 
     ZERO_TEMPERATURE = "zero_temperature"
+    LOW_TEMPERATURE = "low_temperature"
     HIGH_TEMPERATURE = "high_temperature"
 
 
@@ -56,7 +57,7 @@ class Selection:
     keys: Sequence[str]
     cumulant: int | None
     limit: str | None
-    order: int  # of the series at high temperature
+    order: int  # the power of β at high temperature, or the number of terms at low temperature
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def quantities(
 ) -> list[Quantity]:
     """Return the selected quantities. A limit needs the `values` of the couplings."""
     thermal = model.thermodynamics
-    needs_manifold = selection.level or model.manifold or not thermal
+    needs_manifold = selection.level or model.manifold or not (thermal or model.formulas)
     manifold = model.level(selection.level) if needs_manifold else None
     offered: list[Quantity] = []
     if manifold and not selection.limit:
@@ -85,6 +86,10 @@ def quantities(
         offered += _of_thermodynamics(model, thermal, "thermal_" if manifold else "")
     if (information := model.information(manifold)) and (thermal or not selection.limit):
         offered += _of_information(model, information, {quantity.key for quantity in offered})
+    for name in model.formulas:
+        if any(quantity.key == name for quantity in offered):
+            raise ParseError(f"{model.path}: [formulas] {name}: that key is taken; rename it")
+        offered.append(Quantity(name, names.symbol(name), partial(model.simplified, name)))
     by_key = {quantity.key: quantity for quantity in offered}
     for key in selection.keys:
         if key not in by_key:
@@ -221,6 +226,8 @@ def _limits(
         form = value_at(quantity.derive(), couplings)
         if selection.limit == Limit.ZERO_TEMPERATURE:
             return t.zero_temperature(form)
+        if selection.limit == Limit.LOW_TEMPERATURE:
+            return t.low_temperature(form, order=selection.order)
         return t.high_temperature(form, order=selection.order)
 
     return [

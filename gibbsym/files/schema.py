@@ -25,6 +25,7 @@ _TABLES: dict[str, Collection[str] | None] = {
     "chain": ("length",),
     "chart": ("coordinates", "lagrange", "expectations", "kind"),
     "information": None,
+    "formulas": None,
     "thermodynamics": (
         "hamiltonian",
         "log_partition",

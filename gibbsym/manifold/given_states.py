@@ -15,7 +15,8 @@ from gibbsym.algebra.tidy import Tidier
 from gibbsym.aliases import Array, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.balls import constant_sign
-from gibbsym.exact.domain import Domain, Interval
+from gibbsym.exact.domain import Domain
+from gibbsym.exact.functions import Interval
 from gibbsym.exact.precision import to_mpf, working_precision
 from gibbsym.exact.trees import substitute, symbols_of
 from gibbsym.manifold.backend import Manifold

@@ -8,7 +8,8 @@ from functools import reduce
 import sympy as sp
 from flint import acb, acb_mat
 
-from gibbsym.exact.balls import Enclosure, NoEnclosure, NotReal
+from gibbsym.exact.arithmetic import NoEnclosure, NotReal
+from gibbsym.exact.balls import Enclosure
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Point
 from gibbsym.exact.parts import real_and_imaginary

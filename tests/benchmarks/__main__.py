@@ -11,6 +11,8 @@ PARTS = [
     "fitting",
     "information",
     "checking",
+    "integrating",
+    "soundness",
     "inferring",
     "commands",
     "calibration",
@@ -23,6 +25,6 @@ for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"the parts are {', '.join(PARTS)}")
     print(f"\n## {part.capitalize()}\n")
-    if part != "calibration":
+    if part not in ("calibration", "soundness"):
         print("| Work | gibbsym | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     importlib.import_module(part).run()
