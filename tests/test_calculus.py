@@ -254,7 +254,7 @@ def test_each_function_in_floats_in_balls_and_differentiated(kind):
             lambda t: [0, 3, 4, mpmath.inf],
         ),
         (Integral(log(x) * exp(-T * x**3) / (1 + x), (x, 0, oo)), lambda t: [0, 1, mpmath.inf]),
-        (Integral(exp(cos(x) / T) / sqrt(sp.Abs(x - T)), (x, 0, 4)), lambda t: [0, t, 4]),
+        (Integral(exp(cos(x) / T) * sp.Abs(x - T) ** (HALF / 2), (x, 0, 4)), lambda t: [0, t, 4]),
         (
             Integral(exp(-((x - 500) ** 2) / T) / (1 + x**2), (x, -oo, oo)),
             lambda t: [480, 497, 500, 503, 520],

@@ -87,6 +87,7 @@ class Elementary(Field, ABC):
         return self.function(expr)
 
     def symbol(self, expr: sp.Expr) -> Frac:
+        """Return the element for a symbol, or for π."""
         return self.lift(self.generator(Kind.SYMBOL, expr))
 
     def algebraic(self, root: sp.CRootOf) -> Frac:
@@ -97,9 +98,11 @@ class Elementary(Field, ABC):
         return self.lift(generator)
 
     def lone_generator(self, value: Frac) -> Generator | None:
+        """Return the generator that the value is, if it is one."""
         return self.as_generator(value.num) if value.den.is_one() else None
 
     def exp(self, value: Frac) -> Frac:
+        """Return the exponential, as a product of powers of generators."""
         result = self.lift(1)
         for multiple, term in self.summands(value):  # exp(Σ cᵢtᵢ) = Π exp(unit · tᵢ)^(cᵢ/unit)
             inverse = self.lone_generator(term)

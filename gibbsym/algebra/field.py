@@ -179,6 +179,7 @@ class Field:
         return step
 
     def lift(self, value: Operand) -> Frac:
+        """Return a number, a polynomial or a generator as an element."""
         if isinstance(value, Frac):
             return value
         if isinstance(value, Generator):
@@ -186,6 +187,7 @@ class Field:
         return Frac(self, self.one * value, self.one)
 
     def times(self, a: Poly, b: Poly) -> Poly:
+        """Multiply two polynomials, and charge the budget for it."""
         self.budget.spend(1 + len(a) * len(b) // 16)
         return a * b
 
@@ -212,6 +214,7 @@ class Field:
         return Frac(self, num / lead, den / lead)
 
     def inverse(self, value: Frac) -> Frac:
+        """Return 1/value, if `check_divisor` allows it."""
         self.check_divisor(value.num)
         return self.frac(value.den, value.num)
 

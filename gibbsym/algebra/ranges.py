@@ -44,6 +44,7 @@ class Ranged(Elementary):
         """Return what can be proved of the sign."""
 
     def range(self, generator: Generator) -> Range:
+        """Return the interval in which a generator lies."""
         if generator not in self._ranges:
             found = self._find_range(generator)
             for factor, direction in self.assumed.items():

@@ -99,6 +99,7 @@ class RealField(Signed):
         return balanced and not any(sp.Poly(p).count_roots() for p in parts if p.free_symbols)
 
     def inverse(self, value: Frac) -> Frac:
+        """Return 1/value, and note that the form may have a pole where it vanishes."""
         self.divisors.append(value)
         return super().inverse(value)
 

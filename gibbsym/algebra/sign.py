@@ -30,22 +30,27 @@ class Sign(Enum):
 
     @property
     def is_known(self) -> bool:
+        """Whether anything was proved."""
         return self is not Sign.UNKNOWN
 
     @property
     def is_strict(self) -> bool:
+        """Whether the value is defined and not 0 throughout."""
         return self in (Sign.POSITIVE, Sign.NEGATIVE)
 
     @property
     def is_not_negative(self) -> bool:
+        """Whether the value is proved to be ≥ 0."""
         return self is Sign.ZERO or self.direction > 0
 
     @property
     def weak(self) -> "Sign":
+        """The same direction, but allowing zeros."""
         return Sign.of(self.direction, strict=False) if self.direction else self
 
     @property
     def squared(self) -> "Sign":
+        """The sign of the square of the value."""
         return self * self if self.is_known else Sign.NONNEGATIVE
 
     def __mul__(self, other: "Sign") -> "Sign":
@@ -74,6 +79,7 @@ def sign_of_sum(signs: Iterable[Sign]) -> Sign:
 
 
 def sign_of_product(signs: Iterable[Sign]) -> Sign:
+    """Multiply signs."""
     total = Sign.POSITIVE
     for sign in signs:
         total *= sign

@@ -72,6 +72,7 @@ class Tidier(Expressive):
         return super()._convert(expr)
 
     def symbol(self, expr: sp.Expr) -> Frac:
+        """Return a symbol, or the value that is substituted for it."""
         if expr in self.values and self._outside:
             return self._convert_inside(self.values[expr])
         return super().symbol(expr)

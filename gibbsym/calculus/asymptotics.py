@@ -6,25 +6,20 @@ scale ω, which is t or an exponential. The coefficients vary more slowly, and a
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TypeVar
 
 import sympy as sp
 
-from gibbsym.calculus.expansions import expansion, landmarks
+from gibbsym.calculus.calls import Lead, abstract_call, replacement
 from gibbsym.calculus.series import Bounded, Series, SeriesRing, TooShort, monomial
-from gibbsym.calculus.working import DependsOnSign, Working
-from gibbsym.exact.balls import Enclosed
-from gibbsym.exact.branches import BRANCHED, branch
+from gibbsym.calculus.working import Working
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.derivative import Differentiator
-from gibbsym.exact.functions import Function, lookup
+from gibbsym.exact.functions import lookup
 from gibbsym.exact.trees import (
-    OPERATIONS,
     dependents,
     holds,
-    is_abstract,
     is_undefined,
     nodes,
     substitute,
@@ -38,19 +33,6 @@ MAX_LENGTH, MAX_SCALES = 48, 12
 SMALL = sp.Rational(1, 1000)
 #: A whole power up to this is multiplied out, which needs no leading term.
 MAX_PLAIN_POWER = 8
-
-_ENTIRE = (sp.sin, sp.cos, sp.sinh, sp.cosh)
-#: Poles, and removable points, of these are plain to see in their definitions.
-_QUOTIENTS = (sp.tan, sp.cot, sp.sec, sp.csc, sp.coth, sp.csch, sp.sinc, sp.binomial)
-
-
-@dataclass(frozen=True)
-class Lead:
-    """A leading term: a constant times a positive scale, which grows (1), stays (0) or falls."""
-
-    coefficient: sp.Expr
-    scale: sp.Expr = sp.S.One
-    trend: int = 0
 
 
 class _Faster(Exception):
@@ -129,6 +111,7 @@ class Asymptotics:
         return known
 
     def limit(self, expr: sp.Expr) -> sp.Expr:
+        """Return the limit, which may be ±∞."""
         value = self.finite_limit(expr)
         if value is not None:
             return value
@@ -213,7 +196,7 @@ class _Scale:
         if isinstance(expr, sp.log):
             return self._log(self._expand(expr.args[0], moving))
         if expr not in self.owner.replaced:
-            self.owner.replaced[expr] = self._replacement(expr, moving)
+            self.owner.replaced[expr] = replacement(self.owner, expr, moving)
         simpler = self.owner.replaced[expr]
         return self._taylor(expr, moving) if simpler == expr else self(simpler)
 
@@ -307,84 +290,13 @@ class _Scale:
         series = self.ring.taylor(lambda n: 1 / sp.factorial(n), small)
         return series.scaled(sp.expand_mul(-multiple), sp.exp(slow))
 
-    def _replacement(self, expr: sp.Expr, moving: set[sp.Basic]) -> sp.Expr:
-        """Return a call in simpler functions, or unchanged if it has a Taylor series there."""
-        if isinstance(expr, BRANCHED):
-            return self._branch(expr)
-        if is_abstract(expr):
-            if len(_abstract_call(expr).args) != 1 or isinstance(expr, sp.Subs):
-                raise GiveUp("there is no series for a function of several variables")
-            if self.owner.finite_limit(_abstract_call(expr).args[0]) is None:
-                raise GiveUp("nothing is known of an arbitrary function at infinity")
-            return expr
-        if isinstance(expr, (*OPERATIONS, Enclosed)):
-            return self.work.approximate(expr, self.owner.t, self.owner.length)
-        entry = lookup(expr)
-        if entry is None:
-            raise GiveUp(f"there is no series for {type(expr).__name__}")
-        if entry.definition and (entry.is_alias or isinstance(expr, _QUOTIENTS)):
-            return entry.definition(*expr.args)
-        if not moving.isdisjoint(entry.parameters(expr)):
-            raise GiveUp(f"there is no series in a parameter of {type(expr).__name__}")
-        self.work.require_real(sp.Tuple(*entry.parameters(expr)))
-        if isinstance(expr, sp.floor | sp.ceiling):
-            return self._whole_part(expr)
-        x = entry.argument(expr)
-        place = self.owner.finite_limit(x, or_bounded=isinstance(expr, _ENTIRE))
-        if place is None:
-            return self._at_infinity(expr, entry, x)
-        return self._at_finite(expr, entry, place)
-
-    def _branch(self, expr: sp.Expr) -> sp.Expr:
-        try:
-            return branch(expr, self.owner.sign)
-        except DependsOnSign:
-            if not isinstance(expr, sp.Abs):
-                raise
-        constant = self.owner.lead(expr.args[0]).coefficient
-        return expr.args[0] * constant / sp.Abs(constant)
-
-    def _whole_part(self, expr: sp.Expr) -> sp.Expr:
-        x, place = expr.args[0], self.owner.finite_limit(expr.args[0])
-        if place is None:
-            return x + Bounded()
-        if not place.is_Rational:
-            raise GiveUp("a floor may jump there")
-        outward = -1 if isinstance(expr, sp.floor) else 1
-        crosses = place.is_Integer and self.owner.sign(x - place) == outward
-        return expr.func(place) + outward * int(crosses)
-
-    def _at_infinity(self, expr: sp.Expr, entry: Function, x: sp.Expr) -> sp.Expr:
-        if isinstance(expr, sp.sin | sp.cos):
-            return Bounded()
-        if isinstance(expr, sp.cosh | sp.sinh | sp.tanh | sp.sech) and entry.definition:
-            return entry.definition(x)
-        place = self.owner.limit(x)
-        if place.is_finite or place not in entry.interval(expr):
-            raise GiveUp(f"{type(expr).__name__} is not real near the point")
-        return expansion(expr, place, self.owner.length)
-
-    def _at_finite(self, expr: sp.Expr, entry: Function, place: sp.Expr) -> sp.Expr:
-        low, high = entry.interval(expr)
-        for landmark in landmarks(expr, place, self.work):
-            if self.work.is_zero(place - landmark):
-                inward = {low: 1, high: -1}.get(landmark, 0)
-                if inward and self.owner.sign(entry.argument(expr) - landmark) == -inward:
-                    raise GiveUp(f"{type(expr).__name__} is not real near the point")
-                return expansion(expr, landmark, self.owner.length)
-            self.work.nonzero.append(place - landmark)
-        self.work.require_positive(
-            *(gap for gap in (place - low, high - place) if gap is not sp.oo)
-        )
-        return expr
-
     def _taylor(self, expr: sp.Expr, moving: set[sp.Basic]) -> Series:
         """Expand a function about a point at which it is smooth."""
         x, entry = sp.Dummy(real=True), lookup(expr)
         if entry:
             argument, function = entry.argument(expr), expr.func(*entry.at(expr, x))
         else:
-            call = _abstract_call(expr)
+            call = abstract_call(expr)
             argument = call.args[0]
             function = call.func(x).diff(x, getattr(expr, "derivative_count", 0))
         split = self.centre(self._expand(argument, moving))
@@ -402,7 +314,3 @@ class _Scale:
             return value / sp.factorial(n)
 
         return self.ring.taylor(coefficient, split[1])
-
-
-def _abstract_call(expr: sp.Expr) -> sp.Expr:
-    return _abstract_call(expr.expr) if isinstance(expr, sp.Derivative | sp.Subs) else expr

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from gibbsym.calculus.asymptotics import Asymptotics, Lead, with_enough_terms
+from gibbsym.calculus.asymptotics import Asymptotics, with_enough_terms
+from gibbsym.calculus.calls import Lead
 from gibbsym.calculus.series import Bounded, TooShort
 from gibbsym.calculus.working import Working
 from gibbsym.exact.budget import GiveUp

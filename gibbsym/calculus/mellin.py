@@ -44,6 +44,7 @@ def _with_powers(generating: sp.Expr, y: sp.Symbol, term: Term, rate: sp.Expr) -
 def over_finite_range(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Working
 ) -> sp.Expr:
+    """Integrate a polynomial times exponentials, or a beta function's integrand."""
     if low in INFINITIES or high in INFINITIES:
         raise NoRule
     return first_that_applies((_exponential_polynomial, _beta), work, body, x, low, high)
@@ -101,6 +102,7 @@ def _beta_term(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
 def over_half_line(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Working
 ) -> sp.Expr:
+    """Move the finite end to 0, and take the Mellin transform."""
     if (low in INFINITIES) == (high in INFINITIES):
         raise NoRule
     u = sp.Dummy("u", positive=True)
@@ -167,6 +169,7 @@ def _algebraic(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
 def over_whole_line(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Working
 ) -> sp.Expr:
+    """Integrate a Gaussian, or else each half of the line by itself."""
     if (low, high) != (-sp.oo, sp.oo):
         raise NoRule
     return first_that_applies((_by_gauss, _by_halves), work, body, x)

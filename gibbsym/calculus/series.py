@@ -57,6 +57,7 @@ class Series:
 
     @property
     def rest(self) -> "Series":
+        """The series without its first term."""
         return replace(self, terms=self.terms[1:])
 
     def scaled(self, exponent: sp.Expr, factor: sp.Expr) -> "Series":
@@ -70,6 +71,7 @@ class Series:
 
 
 def monomial(coefficient: sp.Expr, exponent: sp.Expr = sp.S.Zero) -> Series:
+    """Return the exact series coefficient · ω^exponent."""
     return Series(((exponent, coefficient),) if coefficient != 0 else ())
 
 
@@ -85,6 +87,7 @@ class SeriesRing:
         self.work, self.length = work, length
 
     def add(self, *parts: Series) -> Series:
+        """Return the sum."""
         pending: _Pending = defaultdict(list)
         for part in parts:
             for exponent, coefficient in part.terms:
@@ -92,6 +95,7 @@ class SeriesRing:
         return self._collect(pending, [end for part in parts for end in part.ends], parts)
 
     def multiply(self, a: Series, b: Series) -> Series:
+        """Return the product. Each remainder is scaled by the other factor's largest term."""
         pending: _Pending = defaultdict(list)
         for e, c in a.terms:
             for f, d in b.terms:

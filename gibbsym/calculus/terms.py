@@ -43,6 +43,7 @@ class Term:
 
     @property
     def whole_power(self) -> int:
+        """The power of x, for a rule that makes it by derivatives."""
         if not (self.power.is_Integer and 0 <= self.power <= MAX_DERIVATIVES):
             raise NoRule
         return int(self.power)

@@ -86,6 +86,7 @@ class Working(ABC):
         return other
 
     def within(self, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Self:
+        """Return the same calculation with a range for a bound symbol."""
         return self.on(self.domain.narrowed(x, low, high))
 
     def aside(self) -> Self:
@@ -95,15 +96,18 @@ class Working(ABC):
         return other
 
     def adopt(self, attempt: "Working") -> None:
+        """Take over the conditions and the rules of an attempt that has succeeded."""
         self.nonzero += attempt.nonzero
         self.rules += attempt.rules
 
     def is_zero(self, expr: sp.Expr) -> bool:
+        """Return True only if the expression is proved to vanish on the domain."""
         if not expr.is_Number:
             self.budget.spend(QUESTION_STEPS)
         return is_zero(expr, self.domain)
 
     def proved_sign(self, expr: sp.Expr) -> Sign:
+        """Return what can be proved of the sign. This records no condition."""
         if expr.is_Rational or expr in INFINITIES:
             return Sign.of(int(sp.sign(expr)))
         if expr not in self._signs:
@@ -121,11 +125,13 @@ class Working(ABC):
         return sign.direction
 
     def require_positive(self, *exprs: sp.Expr) -> None:
+        """Raise GiveUp unless each is positive, apart from zeros that become conditions."""
         for expr in exprs:
             if self.sign(expr) <= 0:
                 raise GiveUp(f"the rule needs {quoted(expr)} > 0")
 
     def require_not_negative(self, expr: sp.Expr) -> None:
+        """Raise GiveUp unless the expression is proved to be ≥ 0."""
         if not self.proved_sign(expr).is_not_negative:
             raise GiveUp(f"{quoted(expr)} may be negative")
 
@@ -180,6 +186,7 @@ class Working(ABC):
         return parts
 
     def require_continuous(self, *exprs: sp.Expr) -> None:
+        """Raise GiveUp unless each is real and continuous on the open domain, with no kink."""
         box, moved = self.domain.straighten()
         self.budget.spend(QUESTION_STEPS)
         if not prove_continuous(substitute(sp.Tuple(*exprs), moved), box, Budget(CONTINUITY_STEPS)):

@@ -41,9 +41,11 @@ class Code(Protocol):
 
     def function(
         self, kind: type
-    ) -> Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]: ...
+    ) -> Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]:
+        """Return the code that gives values with their bounds."""
 
-    def plain(self, *columns: Array) -> list[Array]: ...
+    def plain(self, *columns: Array) -> list[Array]:
+        """Return the values alone."""
 
 
 Compiler = Callable[[Sequence[sp.Symbol], Sequence[sp.Expr]], Code]

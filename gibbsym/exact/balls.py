@@ -48,6 +48,7 @@ class Enclosed(sp.Expr):
     """An expression of our own that can enclose itself."""
 
     def enclosure(self, value: "Enclosure") -> Ball:
+        """Return its ball, at the point and the precision of an evaluation."""
         raise NotImplementedError
 
     def _eval_evalf(self, prec: int) -> sp.Float | None:

@@ -53,6 +53,7 @@ class Budget:
         self.left = steps
 
     def spend(self, steps: int) -> None:
+        """Use up some steps, and raise OverBudget if too few were left."""
         self.left -= steps
         if self.left < 0:
             raise OverBudget("the budget of steps is used up")

@@ -58,9 +58,11 @@ class Function:
     position: int = -1
 
     def argument(self, node: sp.Expr) -> sp.Expr:
+        """Return the x of a call."""
         return node.args[self.position]
 
     def parameters(self, node: sp.Expr) -> list[sp.Expr]:
+        """Return the other arguments of a call."""
         others = list(node.args)
         del others[self.position]
         return others

@@ -52,6 +52,7 @@ class Unbounded(Unresolved):
 
 
 def ball_of(number: Fraction) -> arb:
+    """Return a fraction as a ball."""
     return arb(fmpq(number.numerator, number.denominator))
 
 
@@ -69,14 +70,17 @@ class Jet:
         return Jet(self.at_zero * other.at_zero, self.anywhere * other.anywhere)
 
     def map(self, function: Callable[[arb_series], arb_series]) -> "Jet":
+        """Return the jet of a function of this one."""
         return Jet(function(self.at_zero), function(self.anywhere))
 
     @property
     def length(self) -> int:
+        """How many coefficients are known."""
         return min(self.at_zero.prec, self.anywhere.prec)
 
     @property
     def range(self) -> arb:
+        """A ball around all the values of the function."""
         return self.anywhere[0]
 
     def over_t(self) -> "Jet":
@@ -86,6 +90,8 @@ class Jet:
 
 @dataclass(frozen=True)
 class Germ:
+    """exp(growth) times the sum of the terms, each a jet times the scale tᵖΛ^q."""
+
     terms: dict[Scale, Jet]
     growth: sp.Expr = sp.S.Zero
 

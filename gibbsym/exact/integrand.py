@@ -27,11 +27,14 @@ class Evaluator(Protocol):
 
     point: dict[sp.Basic, sp.Expr | Ball]
 
-    def value(self, expr: sp.Basic) -> Ball: ...
+    def value(self, expr: sp.Basic) -> Ball:
+        """Return the ball of an expression."""
 
-    def spend(self, evaluations: int) -> None: ...
+    def spend(self, evaluations: int) -> None:
+        """Charge some evaluations to the budget."""
 
-    def moved(self, values: Mapping[sp.Basic, sp.Expr | Ball], analytic: bool) -> "Evaluator": ...
+    def moved(self, values: Mapping[sp.Basic, sp.Expr | Ball], analytic: bool) -> "Evaluator":
+        """Return the evaluator for further values."""
 
 
 class Integrand:

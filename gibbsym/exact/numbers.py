@@ -78,8 +78,10 @@ def _recognise(value: float) -> tuple[sp.Expr, bool]:
 
 
 def to_fmpq(number: sp.Rational) -> fmpq:
+    """Return a fraction of SymPy as one of FLINT."""
     return fmpq(int(number.p), int(number.q))
 
 
 def from_fmpq(number: fmpq) -> sp.Rational:
+    """Return a fraction of FLINT as one of SymPy."""
     return sp.Rational(int(number.p), int(number.q))

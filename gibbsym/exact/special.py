@@ -69,6 +69,7 @@ def through_complex(function: Callable[..., acb]) -> Callable[..., arb | acb]:
 
 
 def polylog_ball(s: arb, z: arb | acb) -> arb | acb:
+    """Return Li_s(z), or NaN on a real ball that reaches the cut z > 1."""
     if z == 1:
         return s.zeta() if s > 1 else arb.nan()
     if isinstance(z, arb) and not z < 1:
@@ -77,16 +78,19 @@ def polylog_ball(s: arb, z: arb | acb) -> arb | acb:
 
 
 def polygamma(order: arb, x: arb | acb) -> arb | acb:
+    """Return ψ⁽ⁿ⁾(x) for a whole n ≥ 0, for which it is real on the real axis."""
     return through_complex(acb.polygamma)(x, order)
 
 
 def lambert(x: arb | acb, branch: arb | int = 0) -> arb | acb:
+    """Return Lambert's W on the branch 0 or −1."""
     if isinstance(x, acb) and branch != 0:
         return acb("nan")  # the real branch −1 lies along a cut of the complex one
     return x.lambertw(int(float(branch)))
 
 
 def zeta_derivative(s: arb | acb, shift: arb, order: arb) -> arb:
+    """Return ∂ⁿζ(s, a)/∂sⁿ for real s, from Arb's Taylor series."""
     if isinstance(s, acb):
         return arb.nan()
     n = int(order.unique_fmpz())
@@ -95,6 +99,7 @@ def zeta_derivative(s: arb | acb, shift: arb, order: arb) -> arb:
 
 
 def binomial(n: arb | acb, k: arb | acb) -> arb | acb:
+    """For a whole k this is a polynomial in n, which has no pole where n is negative."""
     whole = k.unique_fmpz() if k.is_exact() else None
     if whole is not None and whole <= MAX_FACTORS:
         return (n - k + 1).rising(k) * (k + 1).rgamma() if whole >= 0 else arb(0)
@@ -102,6 +107,7 @@ def binomial(n: arb | acb, k: arb | acb) -> arb | acb:
 
 
 def step(x: arb, middle: arb) -> arb:
+    """Return Heaviside's step, which has the value `middle` at 0."""
     if x == 0:
         return middle
     value = (1 + x.sgn()) / 2
@@ -109,6 +115,7 @@ def step(x: arb, middle: arb) -> arb:
 
 
 def arccot(x: arb) -> arb:
+    """Return arctan(1/x), which SymPy takes to be π/2 at its jump."""
     if x == 0:
         return arb.pi() / 2
     return arb(0, 2) if x.contains(0) else (1 / x).atan()

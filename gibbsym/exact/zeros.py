@@ -27,6 +27,8 @@ SPARE_BITS = 40
 
 
 class SeveralZeros(GibbsymError):
+    """A bracket does not single out one zero."""
+
     def __init__(self, values: Sequence[object]) -> None:
         super().__init__(
             f"the bracket holds several zeros, near {', '.join(map(str, values))}; narrow it to one"

@@ -34,6 +34,8 @@ DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (300,), (128,), 20_000
 
 
 class Relation(Enum):
+    """What a statement says of lhs − rhs, once ≤ and < have been turned round."""
+
     EQUAL = "=="
     AT_LEAST = ">="
     GREATER = ">"

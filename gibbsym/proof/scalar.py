@@ -76,6 +76,7 @@ class Statement:
 
     @property
     def is_series(self) -> bool:
+        """Whether the sides are coefficients of a series, which lack its variable."""
         return bool(self.nonzero or self.case)
 
     def _counts(self) -> list[sp.Expr]:
@@ -86,6 +87,7 @@ class Statement:
         return [n for n in counts if n.free_symbols <= free and not n.has(*INFINITIES)]
 
     def completed(self, point: Point) -> Point:
+        """Add the values that define the special case to a point."""
         for x, value in self.case:
             point = point | {x: substitute(value, point)}
         return point
@@ -109,6 +111,7 @@ class Statement:
 
 
 def holds_abstract(expr: sp.Expr) -> bool:
+    """Does it hold an arbitrary function, which has no value at a point?"""
     return any(map(is_abstract, nodes([expr])))
 
 

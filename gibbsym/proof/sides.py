@@ -23,9 +23,11 @@ class Span(Protocol):
     """A level of description, whose matrix is the same for all its bases."""
 
     @property
-    def observables(self) -> Mapping[str, Operator]: ...
+    def observables(self) -> Mapping[str, Operator]:
+        """Its basis, by name."""
 
-    def matrix(self) -> sp.MatrixBase: ...
+    def matrix(self) -> sp.MatrixBase:
+        """Return its canonical matrix."""
 
 
 def as_order(order: tuple[sp.Symbol, ExprLike] | sp.Order | None) -> Order | None:

@@ -12,7 +12,7 @@ COUNT = 10_000
 
 def run():
     tally = Counter()
-    silent = {name: mock.DEFAULT for name in ("check_operation", "check_limit", "check_series")}
+    silent = dict.fromkeys(("check_operation", "check_limit", "check_series"), mock.DEFAULT)
     with mock.patch.multiple(opinion, new_callable=lambda: lambda *_: None, **silent):
         for statement in generated(COUNT, seed=1):
             verdict = statement.verdict()
