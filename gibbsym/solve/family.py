@@ -44,6 +44,10 @@ class Family(ABC):
         """Return C at λ = 0, for a family whose reference is uniform."""
         return self.moments(np.zeros((self.size, 1)), 2)[2][..., 0]
 
+    def for_sweep(self, count: int) -> "Family":
+        """Return the same family, in the form that is quickest for so many points."""
+        return self
+
     def chunks(self, count: int) -> Iterator[slice]:
         """Cut a batch into pieces whose intermediate arrays fit the cache."""
         step = min(max(CHUNK // self.width, 1), MAX_CHUNK_POINTS)
@@ -60,6 +64,9 @@ class Product(Family):
         if len(parts) == 1 and parts[0][1] == list(range(size)):
             self.whole = parts[0][0]
 
+    def _swept(self, count: int) -> list[tuple[Family, list[int]]]:
+        return [(family.for_sweep(count), columns) for family, columns in self.parts]
+
     def moments(self, lam: Rows, order: int) -> list[Array]:
         count = len(lam[0]) if self.size else np.shape(lam)[1]
         if self.whole and 0 < count <= SMALL_BATCH and count * self.whole.width <= CHUNK:
@@ -68,7 +75,7 @@ class Product(Family):
         results = [np.zeros((self.size,) * rank + (count,)) for rank in range(order + 1)]
         results[0] += self.constant
         filled: set[int] = set()
-        for family, columns in self.parts:
+        for family, columns in self._swept(count):
             is_first = filled.isdisjoint(columns)  # then nothing is there yet to be added to
             filled.update(columns)
             for chunk in family.chunks(count):
@@ -84,7 +91,7 @@ class Product(Family):
 
     def entropy(self, lam: Array) -> Array:
         total = np.full(lam.shape[1], self.constant)
-        for family, columns in self.parts:
+        for family, columns in self._swept(len(total)):
             for chunk in family.chunks(len(total)):
                 total[chunk] += family.entropy(lam[columns, chunk])
         return total

@@ -19,13 +19,22 @@ from gibbsym.operators.words import index_mask
 from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.classical import Energies, Parities
 from gibbsym.solve.family import Family, Formula, Product
+from gibbsym.solve.mixture import WithReference
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
+from gibbsym.solve.runner import Runner
+from gibbsym.solve.symmetric import MAX_BLOCK, Symmetric, can_search
 from gibbsym.solve.thermal import Thermal, thermal
 from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor, split
+from gibbsym.spectrum.symmetry import all_commute
 
+# The search for symmetry takes a few milliseconds, as one diagonalisation of this size does.
+MIN_SEARCHED_STATES = 256
+MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # or as so many points of a smaller one do
+MAX_SEARCHED_OBSERVABLES = 12  # more of them seldom share a symmetry, and fit quickest whole
+MIN_MEAN_SECTOR = 3  # states. Sectors that are smaller still are quickest in stacks.
 MAX_CACHED = 2**22  # numbers in the rows that a model keeps
 MAX_TABLE = 2**27  # observables × states, for values that are listed state by state
 # Transforms beat a table of values from these sizes on, unless the pairs of parities are too many.
@@ -34,6 +43,8 @@ MIN_WALSH_STATES, MIN_WALSH_OBSERVABLES, MAX_PARITIES = 65, 9, 4096
 
 class Model(DropsCaches):
     """The states exp(X − λ·G)/Z. The exponent X of the reference is `base`, or None if uniform."""
+
+    runner = Runner()  # who diagonalises the blocks
 
     def __init__(
         self, space: Space, observables: Sequence[Operator], base: Operator | None
@@ -85,7 +96,7 @@ class Model(DropsCaches):
     def family(self) -> Product:
         """The evaluation in floats."""
         self.require_numbers()
-        return self.product([numerical(factor) for factor in self.split[0]])
+        return self.product([numerical(factor, self.runner) for factor in self.split[0]])
 
     def product(self, families: list[Family]) -> Product:
         """Return the whole family, given one for each factor."""
@@ -147,13 +158,52 @@ def is_listable(factor: Factor) -> bool:
     return factor.space.dimension <= _state_limit(factor)
 
 
-def numerical(factor: Factor) -> Family:
+def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
+    """Return a quantum factor's family in blocks, if it has them and they are worth having."""
+    states, must = factor.space.dimension, not is_listable(factor)
+    if not can_search(factor.parts) or (len(factor.parts) > MAX_SEARCHED_OBSERVABLES and not must):
+        return None
+    found = Symmetric(factor.parts, runner)
+    if must:
+        pays = found.largest_block <= MAX_BLOCK
+    else:
+        few_sectors = found.sector_count <= states // MIN_MEAN_SECTOR
+        pays = few_sectors and (found.commute or found.largest_block <= states // 2)
+    if not pays:
+        return None
+    return found.family() if factor.base is None else WithReference(found.family())
+
+
+class _Small(Quantum):
+    """A factor for which the search for symmetry pays only in a sweep."""
+
+    @cached_property
+    def _diagonalised_once(self) -> Family | None:
+        factor = self.factor
+        if self.states < MIN_SWEPT_STATES or not can_search(factor.parts):
+            return None
+        is_few = len(factor.parts) <= MAX_SEARCHED_OBSERVABLES
+        return _by_symmetry(factor, Runner()) if is_few and all_commute(factor.parts) else None
+
+    def for_sweep(self, count: int) -> Family:
+        return (count >= MIN_SWEEP and self._diagonalised_once) or self
+
+
+def _quantum(factor: Factor, runner: Runner) -> Family:
+    if factor.space.dimension < MIN_SEARCHED_STATES:
+        return _Small(factor)
+    if (family := _by_symmetry(factor, runner)) is not None:
+        return family
+    return Quantum(factor) if is_listable(factor) else closed_alone(factor)
+
+
+def numerical(factor: Factor, runner: Runner = Model.runner) -> Family:
     """Choose how to evaluate one factor."""
     states, count = factor.space.dimension, len(factor.operators)
+    if not factor.is_diagonal:
+        return _quantum(factor, runner)
     if not is_listable(factor):
         return closed_alone(factor)
-    if not factor.is_diagonal:
-        return Quantum(factor)
     log_weights = None if factor.base is None else factor.base.diagonal()
     has_words = not any(isinstance(op, Explicit) for op in factor.operators)
     if states >= MIN_WALSH_STATES and factor.space.is_binary and has_words:
@@ -189,9 +239,10 @@ def closed_alone(factor: Factor) -> Formula:
         _ = form.log_partition
     except NoClosedFormError:
         raise TooLargeError(
-            f"2^{math.log2(factor.space.dimension):.4g} states are "
-            "coupled and have no closed form; "
-            f"the limit is {_state_limit(factor)} coupled states"
+            f"2^{math.log2(factor.space.dimension):.4g} states are coupled and have no closed "
+            f"form; the limit is {_state_limit(factor)} coupled states, or without `digits` "
+            f"{MAX_STATES} that symmetry cuts into blocks of {MAX_BLOCK}. Take fewer sites, or "
+            "the series in β that gs.thermodynamics gives with `order`"
         ) from None
     return Formula(form)
 

@@ -19,6 +19,7 @@ from gibbsym.operators.words import IDENTITY, Indices, Terms, Word, bits
 from gibbsym.spectrum import pauli
 
 _MAX_CODE = 2**62  # fits in an int64
+_MIN_KEPT_QUBITS = 6  # from here, the symmetries that sites show are worth more than one qubit less
 
 
 @dataclass(eq=False)
@@ -136,13 +137,26 @@ def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[W
     for group in pauli.connected(set(supports)):
         members = [word for word, mask in zip(words, supports, strict=True) if mask & group]
         if any(word.units for word in members):
-            places = renumbering(group)
-            own = Space.plain(*(space.dims[site] for site in places))
-            yield own, {word: pauli.Image(1, word.moved(places)) for word in members}
+            yield _on_own_sites(members, group, space)
             continue
-        for strings in pauli.independent_sets(members, len(space.dims)):
+        sets = pauli.independent_sets(members, len(space.dims))
+        for strings in sets:
             qubits, images = pauli.compress(strings, len(space.dims))
-            yield Space.plain(*[2] * qubits), dict(zip(strings, images, strict=True))
+            is_large = qubits >= _MIN_KEPT_QUBITS and any(image.word.x for image in images)
+            if len(sets) == 1 and is_large and qubits >= group.bit_count() - 1:
+                yield _on_own_sites(members, group, space)
+            else:
+                yield Space.plain(*[2] * qubits), dict(zip(strings, images, strict=True))
+
+
+def _on_own_sites(
+    words: list[Word], sites: int, space: Space
+) -> tuple[Space, dict[Word, pauli.Image]]:
+    places = renumbering(sites)
+    own = Space(tuple(space.sites[site] for site in places))
+    if len(places) == len(space.sites):
+        return own, {word: pauli.Image(1, word) for word in words}
+    return own, {word: pauli.Image(1, word.moved(places)) for word in words}
 
 
 def blocks(size: int, rows: Indices, columns: Indices) -> list[Indices]:

@@ -1,0 +1,90 @@
+"""Families whose states fall into sectors, in each of which some observables are constant."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbsym.aliases import Array
+from gibbsym.solve.classical import log_softmax
+from gibbsym.solve.family import Family, Product
+
+
+class Share(NamedTuple):
+    """A family of the varying observables, which occurs for each row of the charges' values."""
+
+    family: Family
+    charges: Array
+    copies: int = 1
+
+
+class Mixture(Family):
+    """Z = Σ exp(−λ·q) Z_share. A share is summed once for points that differ in charges alone."""
+
+    width = 16  # a large chunk lets more points share their sums
+
+    def __init__(self, varying: list[int], charges: list[int], shares: Sequence[Share]) -> None:
+        self.size, self._varying, self._charges = len(varying) + len(charges), varying, charges
+        own = list(range(len(varying)))
+        self._families = [Product(len(own), [(share.family, own)], 0.0) for share in shares]
+        self._owners = np.repeat(np.arange(len(shares)), [len(share.charges) for share in shares])
+        self._values = np.concatenate([share.charges for share in shares])
+        self._log_copies = np.log([share.copies for share in shares])[self._owners, None]
+
+    def _distinct(self, lam: Array) -> tuple[Array, Array]:
+        distinct, places = np.unique(lam[self._varying], axis=1, return_inverse=True)
+        return distinct, places.ravel()
+
+    def _sectors(self, lam: Array, order: int) -> tuple[Array, Array, list[Array]]:
+        """Return ln p of each sector, ln Z, and the moments within each share."""
+        distinct, places = self._distinct(lam)
+        by_share = (family.moments(distinct, order) for family in self._families)
+        log_z, *moments = (np.array(x)[..., places] for x in zip(*by_share, strict=True))
+        exponents = log_z[self._owners] + self._log_copies - self._values @ lam[self._charges]
+        log_p, total = log_softmax(exponents.T)
+        return log_p.T, total, moments
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        log_p, log_z, within = self._sectors(lam, order)
+        if order == 0:
+            return [log_z]
+        p = np.exp(log_p)
+        means = np.empty((self.size, *p.shape))
+        means[self._varying] = within[0].swapaxes(0, 1)[:, self._owners]
+        means[self._charges] = self._values.T[:, :, None]
+        # Measured from the likeliest sector, the spread between sectors does not cancel.
+        anchor = means[:, p.argmax(0), np.arange(p.shape[1])]
+        means -= anchor[:, None]
+        shift = np.einsum("asn,sn->an", means, p)
+        if order == 1:
+            return [log_z, anchor + shift]
+        covariance = np.einsum("asn,bsn->abn", means * p, means) - shift[:, None] * shift
+        by_share = np.add.reduceat(p, np.flatnonzero(np.diff(self._owners, prepend=-1)))
+        inside = np.einsum("sabn,sn->abn", within[1], by_share)
+        covariance[np.ix_(self._varying, self._varying)] += inside
+        return [log_z, anchor + shift, covariance]
+
+    def entropy(self, lam: Array) -> Array:
+        log_p, _, _ = self._sectors(lam, 0)
+        distinct, places = self._distinct(lam)
+        within = np.array([family.entropy(distinct) for family in self._families])[:, places]
+        return (np.exp(log_p) * (within[self._owners] + self._log_copies - log_p)).sum(0)
+
+
+class WithReference(Family):
+    """A family whose last observable is the exponent X of the reference, with its λ held at −1."""
+
+    def __init__(self, family: Family) -> None:
+        self._family, self.size, self.width = family, family.size - 1, family.width
+
+    @staticmethod
+    def _extended(lam: Array) -> Array:
+        return np.vstack([lam, -np.ones(lam.shape[1])])
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        found = self._family.moments(self._extended(lam), order)
+        return [moment[(slice(-1),) * rank] for rank, moment in enumerate(found)]
+
+    def entropy(self, lam: Array) -> Array:
+        point = self._extended(lam)
+        return self._family.entropy(point) + self._family.moments(point, 1)[1][-1]

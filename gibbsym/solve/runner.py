@@ -1,0 +1,48 @@
+"""Independent pieces of long work, done here or by an executor, with a progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TypeVar
+
+PATIENCE = 2.0  # seconds of work, after which a terminal gets a bar unasked
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where the work is done, and whether to show a bar. None leaves that to the work's length."""
+
+    executor: Executor | None = None
+    progress: bool | None = None
+
+    def __reduce__(self) -> tuple[type["Runner"], tuple[None, bool | None]]:
+        return Runner, (None, self.progress)  # an executor belongs to its process
+
+    def map(
+        self, work: Callable[[Task], Result], tasks: Iterable[Task], count: int, what: str
+    ) -> list[Result]:
+        """Return the results of so many tasks, in their order."""
+        results = self.executor.map(work, tasks) if self.executor else map(work, tasks)
+        shown = sys.stderr.isatty() if self.progress is None else self.progress
+        if not shown:
+            return list(results)
+        from rich.console import Console
+        from rich.progress import Progress
+
+        found: list[Result] = []
+        due = time.monotonic() + (0 if self.progress else PATIENCE)
+        bar = Progress(console=Console(stderr=True), transient=not self.progress)
+        line = bar.add_task(what, total=count)
+        with ExitStack() as stack:
+            for result in results:
+                found.append(result)
+                bar.advance(line)
+                if not bar.live.is_started and time.monotonic() >= due:
+                    stack.enter_context(bar)
+        return found

@@ -1,0 +1,266 @@
+"""Large quantum factors, cut into blocks by the symmetries that their operators share.
+
+Charges cut the states into sectors. Of sectors that a permutation or the spin flip takes to each
+other, one serves for all, and the elements that keep it cut it further. With SU(2), the sector of
+lowest |Sz| holds one state of every multiplet, and no other is needed.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbsym.aliases import Array
+from gibbsym.operators.explicit import Explicit
+from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import MAX_STATES, Space
+from gibbsym.solve.classical import Energies
+from gibbsym.solve.family import Family
+from gibbsym.solve.irreps import Group, Irrep
+from gibbsym.solve.mixture import Mixture, Share
+from gibbsym.solve.moves import MAX_FLIPS, Moves, digits_of, sectors
+from gibbsym.solve.orbits import Orbits
+from gibbsym.solve.quantum import Quantum
+from gibbsym.solve.runner import Runner
+from gibbsym.spectrum import symmetry
+from gibbsym.spectrum.factors import Factor
+from gibbsym.spectrum.majorana import fermionic_sites
+
+MAX_BLOCK = 5000  # rows, after all symmetries are used
+MAX_SECTORS = 20_000
+SMALL_SECTOR = 80  # states. Up to here, cutting a sector costs more than it saves.
+ROUNDING = 2e-15  # of an eigenvalue, relative to the largest of its matrix
+UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are right to its square
+
+
+class _Sector(NamedTuple):
+    """A sector by its first state, the group that cuts it, and the sectors that it stands for."""
+
+    first: int
+    group: Group
+    copies: Array
+
+
+class Piece(NamedTuple):
+    """States of one block: a matrix for each varying observable, or a row of joint eigenvalues."""
+
+    values: Array
+    twice_spin: int | None
+    rounding: Array | float = 0.0  # of each row of eigenvalues
+
+
+class Multiplets(NamedTuple):
+    """Pieces that occur alike, once for each row of the charges' values, with their counts."""
+
+    pieces: list[tuple[Piece, int]]
+    charges: Array
+    twice_spin: int | None
+
+    def merged(self) -> tuple[Array, Array]:
+        """Return the distinct joint eigenvalues, as columns, and how often each occurs."""
+        values = np.concatenate([piece.values for piece, _ in self.pieces], axis=1)
+        counts = np.concatenate([np.full(piece.values.shape[1], n) for piece, n in self.pieces])
+        noises = np.max([piece.rounding for piece, _ in self.pieces], axis=0).reshape(-1)
+        values = np.array([_snapped(*pair) for pair in zip(values, noises, strict=True)])
+        order = np.lexsort(values[::-1])
+        starts = np.flatnonzero(np.r_[True, np.diff(values[:, order]).any(0)])
+        return values[:, order[starts]], np.add.reduceat(counts[order], starts)
+
+
+def _snapped(values: Array, noise: float) -> Array:
+    """Make values equal that differ by rounding alone, so that a cold state weighs them alike."""
+    order = np.argsort(values)
+    runs = np.cumsum(np.diff(values[order], prepend=-np.inf) > noise) - 1
+    means = np.bincount(runs, values[order]) / np.bincount(runs)
+    found = np.empty_like(values)
+    found[order] = np.where(abs(means) > noise, means, 0)[runs]
+    return found
+
+
+def can_search(operators: Sequence[Operator]) -> bool:
+    """Are the operators words, on few enough states to label each?"""
+    if any(isinstance(op, Explicit) for op in operators):
+        return False
+    flips = (word.x.bit_count() for op in operators for word in op.terms)
+    return operators[0].space.dimension <= MAX_STATES and max(flips, default=0) <= MAX_FLIPS
+
+
+class Symmetric:
+    """The symmetries of some operators. The search is quick, and diagonalises nothing."""
+
+    def __init__(self, operators: Sequence[Operator], runner: Runner) -> None:
+        self.space, self._runner = operators[0].space, runner
+        columns = range(len(operators))
+        self.charges = [i for i in columns if symmetry.is_charge(operators[i], operators)]
+        if len(self.charges) == len(operators):
+            self.charges.pop(0)  # something must be left to make a block of
+        self.varying = [i for i in columns if i not in self.charges]
+        self._operators = [operators[i] for i in self.varying]
+        self._charge_moves = [Moves.of(operators[i]) for i in self.charges]
+        self._moves = [Moves.of(op) for op in self._operators]
+        self._labels = sectors(self.space, self._moves)
+        self._firsts = np.flatnonzero(self._labels == np.arange(len(self._labels)))
+        self._is_real = all(moves.is_real for moves in self._moves)
+        self.sector_count = len(self._firsts)
+
+    @cached_property
+    def commute(self) -> bool:
+        """Can all be diagonalised at once?"""
+        return symmetry.all_commute(self._operators)
+
+    @cached_property
+    def _downs(self) -> Array | None:
+        """With SU(2), how many steps each sector's Sz lies below the highest; else None."""
+        steps = sum(self.space.dims) - len(self.space.dims)
+        if self.sector_count != steps + 1 or fermionic_sites(self.space):
+            return None
+        if not symmetry.is_isotropic(self._operators):
+            return None
+        return digits_of(self._firsts, self.space).sum(1)
+
+    @cached_property
+    def _sectors(self) -> list[_Sector]:
+        places = np.array(symmetry.permutations(self._operators))
+        flips = [False, True] if symmetry.has_flip(self._operators) else [False]
+        group = Group(self.space, np.tile(places, (len(flips), 1)), np.repeat(flips, len(places)))
+        firsts = self._firsts
+        if self._downs is not None:
+            firsts = firsts[self._downs == self._downs.max() // 2]
+        images = self._labels[group.images(digits_of(firsts, self.space))]
+        found = []
+        for first, reached in zip(firsts.tolist(), images, strict=True):
+            if first == reached.min() or self._downs is not None:
+                is_large = self._sizes[first] > SMALL_SECTOR
+                members = reached == first if is_large else np.arange(group.order) == 0
+                found.append(_Sector(first, group.subgroup(members), np.unique(reached)))
+        return found
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self._labels)
+
+    @cached_property
+    def largest_block(self) -> int:
+        """About how many rows the largest block has."""
+        if self.sector_count > MAX_SECTORS:
+            return self.space.dimension
+        return max(
+            int(self._sizes[sector.first]) * len(irrep.matrices[0]) // sector.group.order
+            for sector in self._sectors
+            for irrep in sector.group.irreps(self._is_real)
+        )
+
+    def _tasks(self) -> Iterator[tuple[Orbits, Irrep]]:
+        moves = self._moves
+        if self._downs is not None:
+            moves = [*moves, Moves.lowering_after_raising(self.space)]
+        for first, group, _ in self._sectors:
+            orbits = Orbits(group, np.flatnonzero(self._labels == first), moves)
+            yield from ((orbits, irrep) for irrep in group.irreps(self._is_real))
+
+    @cached_property
+    def multiplets(self) -> list[Multiplets]:
+        """All states. This is the work."""
+        blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
+        twice_sz = None if self._downs is None else int(self._downs.max()) % 2
+        work = partial(_solved, twice_sz=twice_sz, commute=self.commute)
+        solved = self._runner.map(work, self._tasks(), len(blocks), "Diagonalising")
+        values = np.array([moves.diagonal(self._firsts) for moves in self._charge_moves])
+        values = values.reshape(len(self.charges), self.sector_count).T
+        alike, charges = defaultdict(list), {}
+        for (sector, irrep), pieces in zip(blocks, solved, strict=True):
+            for piece in pieces:
+                if self._downs is None or piece.twice_spin is None:
+                    own = values[np.searchsorted(self._firsts, sector.copies)]
+                else:
+                    own = values[abs(self._downs.max() - 2 * self._downs) <= piece.twice_spin]
+                key = (piece.twice_spin, len(own), own.tobytes())
+                alike[key].append((piece, irrep.multiplicity))
+                charges[key] = own
+        return [Multiplets(pieces, charges[key], key[0]) for key, pieces in alike.items()]
+
+    def family(self) -> Family:
+        """Return the evaluation in floats. Observables that commute are diagonalised here, once."""
+        shares = []
+        for alike in self.multiplets:
+            if self.commute:
+                values, counts = alike.merged()
+                shares.append(Share(Energies(values, np.log(counts)), alike.charges))
+            else:
+                shares += [Share(_of_matrices(p.values), alike.charges, n) for p, n in alike.pieces]
+        return Mixture(self.varying, self.charges, shares)
+
+
+def _of_matrices(matrices: Array) -> Quantum:
+    size = matrices.shape[1]
+    space, (rows, columns) = Space.plain(size), np.indices((size, size)).reshape(2, -1)
+    operators: list[Operator] = [Explicit(space, rows, columns, m.ravel()) for m in matrices]
+    return Quantum(Factor(space, list(range(len(operators))), operators, None))
+
+
+def _solved(task: tuple[Orbits, Irrep], twice_sz: int | None, commute: bool) -> list[Piece]:
+    """Return the pieces of one block. With SU(2), its last matrix is S⁻S⁺."""
+    orbits, irrep = task
+    matrices = orbits.blocks(irrep)
+    if not len(matrices[0]):
+        return []
+    if twice_sz is None:
+        return [_piece(matrices, None, commute)]
+    *matrices, ladder = matrices
+    if len(matrices) == 1:
+        return _by_bands(matrices[0], ladder, twice_sz)
+    values, vectors = np.linalg.eigh(ladder)
+    spins = _twice_spins(values, twice_sz)
+    bases = {spin: vectors[:, spins == spin] for spin in np.unique(spins).tolist()}
+    return [_piece([v.conj().T @ m @ v for m in matrices], s, commute) for s, v in bases.items()]
+
+
+def _twice_spins(values: Array, twice_sz: int) -> Array:
+    """Return 2S for the nearest of the values S(S + 1) − Sz(Sz + 1) that S⁻S⁺ can have."""
+    allowed = np.arange(twice_sz, 2 * math.sqrt(abs(values).max() + 1) + 3, 2).astype(int)
+    return allowed[abs(values[:, None] - _ladder_value(allowed, twice_sz)).argmin(1)]
+
+
+def _ladder_value(twice_spin: Array, twice_sz: int) -> Array:
+    return (twice_spin * (twice_spin + 2) - twice_sz * (twice_sz + 2)) / 4
+
+
+def _by_bands(matrix: Array, ladder: Array, twice_sz: int) -> list[Piece]:
+    """Diagonalise H + c S⁻S⁺. As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ keeps the spins apart."""
+    diagonal = matrix.diagonal().real
+    centre = (diagonal.max() + diagonal.min()) / 2
+    bound = (abs(matrix).sum(1) - abs(diagonal) + abs(diagonal - centre)).max()
+    scale = 1.01 * bound or abs(centre) or 1.0
+    ladder = ladder * scale + matrix
+    ladder[np.diag_indices(len(matrix))] -= centre
+    banded = np.linalg.eigvalsh(ladder)
+    spins = _twice_spins(banded / scale, twice_sz)
+    energies = banded - scale * _ladder_value(spins, twice_sz) + centre
+    rounding = ROUNDING * (abs(banded).max() + abs(centre))
+    return [Piece(energies[None, spins == s], s, rounding) for s in np.unique(spins).tolist()]
+
+
+def _piece(matrices: list[Array], twice_spin: int | None, commute: bool) -> Piece:
+    if not commute:
+        return Piece(np.array([(m + m.conj().T) / 2 for m in matrices]), twice_spin)
+    values = joint_eigenvalues(matrices)
+    return Piece(values, twice_spin, ROUNDING * abs(values).max(1))
+
+
+def joint_eigenvalues(matrices: list[Array]) -> Array:
+    """Return a row for each of some commuting matrices, by the eigenvectors of a random sum."""
+    if len(matrices) == 1:
+        return np.linalg.eigvalsh(matrices[0])[None]
+    sizes = np.array([abs(m).sum(1).max() or 1.0 for m in matrices])
+    rng, tolerance = np.random.default_rng(0), UNMIXED
+    while True:
+        weights = rng.uniform(1, 2, len(matrices)) / sizes
+        _, vectors = np.linalg.eigh(np.tensordot(weights, matrices, 1))
+        images = np.array(matrices) @ vectors
+        values = (vectors.conj() * images).sum(1).real
+        if (abs(images - vectors * values[:, None]).max((1, 2)) <= tolerance * sizes).all():
+            return values
+        tolerance *= 10  # a block in which a matrix is all rounding never passes otherwise

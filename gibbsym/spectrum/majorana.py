@@ -1,0 +1,44 @@
+"""Pauli strings as products of Majorana operators, by Jordan and Wigner's map.
+
+Mode j has γ₂ⱼ = Z…Z Xⱼ and γ₂ⱼ₊₁ = Z…Z Yⱼ, with a Z on each earlier mode. Throughout, `modes` has
+a bit for each site that is a fermion.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from gibbsym.operators.space import SiteKind, Space
+from gibbsym.operators.words import Word, bits, pauli_product
+
+
+def fermionic_sites(space: Space) -> int:
+    """Return the sites that are fermions, as bits."""
+    return sum(1 << i for i, site in enumerate(space.sites) if site.kind == SiteKind.FERMION)
+
+
+def stripped(word: Word, modes: int) -> Word:
+    """Return the word without its strings. On a mode, X and Y then stand for its two γ."""
+    z = word.z
+    for site in bits(word.x & modes):
+        z ^= modes & ((1 << site) - 1)
+    return Word(word.x, z, word.units)
+
+
+def _dressed(bare: Word, order: Iterable[int], modes: int) -> tuple[int, Word]:
+    """Return n and w such that iⁿ w is a stripped word, with its lone γ in this order of sites."""
+    lone = bare.x & modes
+    turns, word = 0, Word(bare.x ^ lone, bare.z & ~lone)
+    for site in order:
+        bit = 1 << site
+        more, word = pauli_product(word, Word(bit, modes & (bit - 1) | bare.z & bit))
+        turns += more
+    return turns, Word(word.x, word.z, bare.units)
+
+
+def permuted(word: Word, places: Mapping[int, int], modes: int) -> tuple[int, Word]:
+    """Return the sign and the word that a permutation of the sites makes of a word."""
+    if not word.x & modes:
+        return 1, word.moved(places)
+    bare, lone = stripped(word, modes), list(bits(word.x & modes))
+    before, _ = _dressed(bare, lone, modes)
+    after, image = _dressed(bare.moved(places), [places[site] for site in lone], modes)
+    return (-1 if (after - before) % 4 else 1), image

@@ -1,0 +1,191 @@
+"""The symmetries that some operators share. Every test is exact, so a broken one is never used."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import sympy as sp
+
+from gibbsym.operators import words
+from gibbsym.operators.operator import Operator, Vector
+from gibbsym.operators.space import Site, SiteKind, Space
+from gibbsym.operators.systems import System
+from gibbsym.operators.words import Units, Word, anticommute, multiply, summed
+from gibbsym.spectrum.factors import support
+from gibbsym.spectrum.majorana import fermionic_sites, permuted, stripped
+
+MAX_ORDER = 400  # of the group of permutations. Of a larger one, a subgroup serves.
+MAX_GUESSES = 20_000  # in the search for them, which then keeps what it has found
+
+Permutation = tuple[int, ...]  # where each site goes
+
+
+def commute(a: Operator, b: Operator) -> bool:
+    """Is [A, B] = 0, word by word?"""
+    if a.is_diagonal and b.is_diagonal:
+        return True
+    by_site, terms = defaultdict(list), []
+    for v in b.terms:
+        for site in v.sites:
+            by_site[site].append(v)
+    for u, c in a.terms.items():
+        for v in {v for site in u.sites for v in by_site[site]}:
+            if anticommute(u, v) or (u.units and v.units and not (u.is_diagonal and v.is_diagonal)):
+                for sign, pair in ((1, (u, v)), (-1, (v, u))):
+                    products = words.product(*pair, a.space)
+                    terms += [(w, (n, c, b.terms[v], sign)) for n, w in products]
+    # Few products are distinct.
+    values = {key: key[3] * multiply(key[0], multiply(*key[1:3])) for key in {k for _, k in terms}}
+    return not summed((word, values[key]) for word, key in terms)
+
+
+def all_commute(operators: Sequence[Operator]) -> bool:
+    """Does each commute with each?"""
+    return all(commute(a, b) for i, a in enumerate(operators) for b in operators[:i])
+
+
+def is_charge(op: Operator, others: Sequence[Operator]) -> bool:
+    """Is it a sum of diagonal terms on single sites, and conserved by the others?"""
+    is_local = op.is_diagonal and all(support(word).bit_count() <= 1 for word in op.terms)
+    return is_local and all(other is op or commute(op, other) for other in others)
+
+
+def as_spins(dims: Sequence[int]) -> System[Vector]:
+    """Return the spins that have so many states each."""
+    return System(Space(tuple(Site(SiteKind.SPIN, d) for d in dims)), (1,) * len(dims))
+
+
+def is_isotropic(operators: Sequence[Operator]) -> bool:
+    """Do Hermitian operators commute with the total spin, if each site is taken as a spin?
+
+    One that commutes with S⁺ does so with its adjoint S⁻, and with their commutator.
+    """
+    space, raising = operators[0].space, {}
+    for site, d in enumerate(space.dims):
+        if d == 2:
+            raising |= {Word(1 << site): sp.S.Half, Word(1 << site, 1 << site): sp.I / 2}
+        else:
+            raising |= {Word(units=((site, n - 1, n),)): sp.sqrt(n * (d - n)) for n in range(1, d)}
+    return all(commute(op, Operator(space, raising)) for op in operators)
+
+
+def has_flip(operators: Sequence[Operator]) -> bool:
+    """Do they stay as they are if the states of every site are taken in reverse?"""
+    if fermionic_sites(operators[0].space):
+        return False
+    return all(op.terms == summed(_flipped_terms(op)) for op in operators)
+
+
+def _flipped_terms(op: Operator) -> Iterator[tuple[Word, sp.Expr]]:
+    def flipped(site: int, i: int, j: int) -> list[tuple[int, Units]]:
+        last = op.space.dims[site] - 1
+        if i == j == last:  # |0⟩⟨0| = 1 − Σ |n⟩⟨n|
+            return [(1, ()), *((-1, ((site, n, n),)) for n in range(1, last + 1))]
+        return [(1, ((site, last - i, last - j),))]
+
+    for word, c in op.terms.items():
+        for choice in product(*(flipped(*unit) for unit in word.units)):
+            negations = word.z.bit_count() + sum(sign < 0 for sign, _ in choice)
+            units = tuple(unit for _, part in choice for unit in part)
+            yield Word(word.x, word.z, units), -c if negations % 2 else c
+
+
+def permutations(operators: Sequence[Operator]) -> list[Permutation]:
+    """Return a group of permutations of the sites that leave each operator as it is.
+
+    For each site in turn, with the earlier ones held in place, one permutation is sought for each
+    place to which the group so far cannot take it.
+    """
+    search = _Search(operators)
+    generators: list[Permutation] = []
+    group = [tuple(range(len(search.order)))]
+    for depth, site in enumerate(search.order):
+        held = search.order[:depth]
+        for target in search.order[depth + 1 :]:
+            if any(p[site] == target and all(p[s] == s for s in held) for p in group):
+                continue
+            found = search.extended({s: s for s in held}, [target])
+            if found and (larger := _generated([*generators, found])):
+                generators.append(found)
+                group = larger
+    return sorted(group)
+
+
+def _generated(generators: list[Permutation]) -> list[Permutation] | None:
+    """Return all products of the generators, or None if they are too many."""
+    group = [tuple(range(len(generators[0])))]
+    seen = set(group)
+    for element in group:
+        for generator in generators:
+            if (new := tuple(generator[site] for site in element)) not in seen:
+                seen.add(new)
+                group.append(new)
+        if len(group) > MAX_ORDER:
+            return None
+    return group
+
+
+class _Search:
+    """Backtracking, in which each pair of sites must go to a pair that the same terms join."""
+
+    def __init__(self, operators: Sequence[Operator]) -> None:
+        space = operators[0].space
+        self._modes, self._guesses = fermionic_sites(space), 0
+        # Each value gets a number, and its negative the negative of that.
+        numbers: dict[sp.Expr, int] = {}
+        for c in dict.fromkeys(c for op in operators for c in op.terms.values()):
+            if c not in numbers:
+                numbers[c] = len(numbers) + 1
+                numbers[-c] = -numbers[c]
+        self._terms = [{word: numbers[c] for word, c in op.terms.items()} for op in operators]
+        self._links = self._described_pairs(space)
+        self.order = [0]  # each site comes as early as it is joined to an earlier one
+        for site in self.order:
+            rest = [other for other in range(len(space.dims)) if other not in self.order]
+            joined = [other for other in rest if self._links[site][other]]
+            self.order += joined or (rest[:1] if site == self.order[-1] else [])
+
+    def _described_pairs(self, space: Space) -> list[list[int]]:
+        """Number the pairs of sites by the terms that act on both. 0 means that none does."""
+        found = defaultdict(list)
+        for site, d in enumerate(space.dims):
+            found[site, site].append((-1, d, self._modes >> site & 1))
+        for index, terms in enumerate(self._terms):
+            for word, number in terms.items():
+                bare = stripped(word, self._modes)
+                letters = {s: (bare.x >> s & 1, bare.z >> s & 1) for s in bare.sites}
+                letters |= {s: (i, j) for s, i, j in bare.units}
+                value = abs(number) if word.x & self._modes else number
+                for a, b in product(letters, repeat=2):
+                    found[a, b].append((index, value, len(letters), *letters[a], *letters[b]))
+        kinds: dict[tuple[tuple[int, ...], ...], int] = {(): 0}
+        sites = range(len(space.dims))
+        return [
+            [kinds.setdefault(tuple(sorted(found[a, b])), len(kinds)) for b in sites] for a in sites
+        ]
+
+    def extended(self, places: dict[int, int], targets: Sequence[int]) -> Permutation | None:
+        """Return a symmetry that agrees with `places`, and takes the next site to a target."""
+        if len(places) == len(self.order):
+            is_symmetry = all(self._keeps(terms, places) for terms in self._terms)
+            return tuple(places[site] for site in sorted(places)) if is_symmetry else None
+        site = self.order[len(places)]
+        own = self._links[site]
+        for target in targets:
+            theirs = self._links[target]
+            if own[site] != theirs[target] or any(own[a] != theirs[b] for a, b in places.items()):
+                continue
+            self._guesses += 1
+            if self._guesses > MAX_GUESSES:
+                return None
+            longer = places | {site: target}
+            if found := self.extended(longer, sorted(set(self.order) - set(longer.values()))):
+                return found
+        return None
+
+    def _keeps(self, terms: dict[Word, int], places: dict[int, int]) -> bool:
+        for word, number in terms.items():
+            sign, image = permuted(word, places, self._modes)
+            if terms.get(image) != sign * number:
+                return False
+        return True

@@ -1,0 +1,39 @@
+"""Models with symmetry, for the tests and the benchmarks. Each gives H and the total Sz."""
+
+from itertools import combinations
+
+import numpy as np
+
+import gibbsym as gs
+
+
+def exchange(sizes, bonds, delta=1):
+    S = gs.spins(*sizes)
+    terms = (J * (S[i].dot(S[j]) + (delta - 1) * S[i].z * S[j].z) for J, i, j in bonds)
+    return sum(terms), sum(s.z for s in S)
+
+
+def ring(n, spin="1/2", delta=1):
+    return exchange([spin] * n, [(1, i, (i + 1) % n) for i in range(n)], delta)
+
+
+def open_chain(n, j2=0.5):
+    bonds = [(J, i, i + d) for J, d in ((1, 1), (j2, 2)) for i in range(n - d)]
+    return exchange(["1/2"] * n, bonds)
+
+
+def icosahedron():
+    phi = (1 + 5**0.5) / 2
+    corners = [np.roll([0, a, b * phi], r) for r in range(3) for a in (1, -1) for b in (1, -1)]
+    pairs = combinations(range(12), 2)
+    edges = [(1, i, j) for i, j in pairs if np.linalg.norm(corners[i] - corners[j]) < 2.1]
+    return exchange(["1/2"] * 12, edges)
+
+
+def hubbard(n, u=4, phase=1):
+    """A ring at the chemical potential u/2."""
+    c = gs.fermions(2 * n)
+    up, down = c[:n], c[n:]
+    hops = sum(phase * a[i].dag * a[(i + 1) % n] for a in (up, down) for i in range(n))
+    repulsion = sum(u * a.n * b.n - u * (a.n + b.n) / 2 for a, b in zip(up, down, strict=True))
+    return repulsion - hops - hops.dag, sum(a.n - b.n for a, b in zip(up, down, strict=True)) / 2
