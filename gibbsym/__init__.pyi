@@ -37,10 +37,11 @@ from gibbsym.manifold.level import Level as Level
 from gibbsym.manifold.level import tensor as tensor
 from gibbsym.manifold.manifold import GibbsManifold as GibbsManifold
 from gibbsym.manifold.state import GibbsState as GibbsState
+from gibbsym.manifold.thermal_values import ThermalValues as ThermalValues
 from gibbsym.manifold.thermodynamics import Thermodynamics as Thermodynamics
-from gibbsym.manifold.thermodynamics import thermodynamics as thermodynamics
 from gibbsym.models import constants as constants
 from gibbsym.models.chain import chain as chain
+from gibbsym.models.thermal import thermodynamics as thermodynamics
 from gibbsym.operators import abstract as abstract
 from gibbsym.operators.convert import operator as operator
 from gibbsym.operators.operator import Operator as Operator

@@ -1,10 +1,26 @@
 """Models with symmetry, for the tests and the benchmarks. Each gives H and the total Sz."""
 
+import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
+import sympy as sp
 
 import gibbsym as gs
+
+J, T = sp.symbols("J T", positive=True)
+B = sp.Symbol("B")
+
+
+def published(key, **names):
+    """The formula of a published case. `names` gives its symbols, or values for them."""
+    cases = json.loads((Path(__file__).parent / "cases" / "published.json").read_text("utf-8"))
+    (text,) = (case["formula"] for case in cases["cases"] if case["id"] == key)
+    found = sp.sympify(text, {"J": J, "T": T} | {name: sp.S(x) for name, x in names.items()})
+    if isinstance(found, list):
+        return [float(x) if x.is_Float else x for x in found]
+    return float(found) if found.is_Float else found
 
 
 def exchange(sizes, bonds, delta=1):

@@ -9,7 +9,7 @@ import pytest
 import sympy as sp
 
 import gibbsym as gs
-from gibbsym.solve.mixture import Mixture, WithReference
+from gibbsym.solve.mixture import Held, Mixture
 from gibbsym.solve.runner import Runner
 from gibbsym.solve.symmetric import Symmetric
 from gibbsym.spectrum import symmetry
@@ -132,7 +132,7 @@ def test_a_reference_state_takes_part():
     anisotropy = magnets.ring(8, delta=2)[0]
     reference = gs.GibbsManifold([anisotropy]).state([sp.Rational(1, 2)])
     manifold = gs.GibbsManifold([exchange, sz], reference)
-    assert isinstance(manifold.model.family.whole, WithReference)
+    assert isinstance(manifold.model.family.whole, Held)
     lam, state = np.array([0.7, -0.4]), manifold.at([0.7, -0.4])
     base = -anisotropy.numpy() / 2
     log_z, means, correlation, _ = brute_force([exchange, sz], lam, base)

@@ -22,8 +22,9 @@ from gibbsym.manifold.density.kernels import KUBO_MORI
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.reference import Reference, as_reference
-from gibbsym.manifold.thermodynamics import Thermodynamics, thermodynamics
+from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.models.chain import chain
+from gibbsym.models.thermal import thermodynamics
 from gibbsym.operators.operator import Operator
 
 

@@ -19,6 +19,11 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.words import summed
 
 
+def slope(op: Operator, x: sp.Symbol) -> Operator:
+    """Return the derivative of an operator by a symbol in its coefficients."""
+    return Operator(op.space, summed((word, derivative(c, x)) for word, c in op.terms.items()))
+
+
 class Thermal(NamedTuple):
     """H, less any Σ wG, and β. With a `point` and `digits`, every symbol has a value."""
 
@@ -38,14 +43,10 @@ class Thermal(NamedTuple):
             return manifold.state([self.beta, *zeros], domain=self.domain.intervals)
         return manifold.at([substitute(self.beta, point), *zeros], self.digits)
 
-    def _slope(self, x: sp.Symbol) -> Operator:
-        terms = ((word, derivative(c, x)) for word, c in self.hamiltonian.terms.items())
-        return Operator(self.hamiltonian.space, summed(terms))
-
     def fisher(self, parameters: Sequence[sp.Symbol], kind: str) -> sp.ImmutableMatrix:
         """Return the metric in some parameters x. A step in x moves βH by (∂β H + β ∂H) dx."""
         couplings = [x for x in parameters if x in self.hamiltonian.free_symbols]
-        metric: Array = self.state(list(map(self._slope, couplings))).fisher(kind)
+        metric: Array = self.state([slope(self.hamiltonian, x) for x in couplings]).fisher(kind)
         metric = np.frompyfunc(exact, 1, 1)(np.array(metric.tolist(), object))
         rows = [
             [derivative(self.beta, x), *(self.beta if x == y else sp.S.Zero for y in couplings)]

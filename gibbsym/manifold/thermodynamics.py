@@ -27,14 +27,14 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import is_undefined, substitute, symbol_list, symbols_of
 from gibbsym.manifold.density.kernels import require_kind
-from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.energy_levels import Levels
 from gibbsym.manifold.state import GibbsState
 from gibbsym.manifold.thermal_state import Thermal
-from gibbsym.operators.convert import observable
-from gibbsym.operators.operator import Operator
+from gibbsym.manifold.thermal_values import ThermalValues, require_one_of
 
 #: In β = 1/(k_B T), this is how the constant is told from the temperature.
 _BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
+_FINITE = "on finitely many states, with no `order`"
 
 
 class Thermodynamics:
@@ -73,19 +73,30 @@ class Thermodynamics:
     ) -> None:
         if (beta is None) == (energy is None) or (energy is not None and conserved):
             raise GibbsymError("give `beta`, perhaps with `conserved`, or else a sharp `energy`")
-        self._given, self._thermal = exact(log_partition), exact(beta if energy is None else energy)
+        self._given = exact(log_partition)
+        self._declare(self._given, beta, energy, conserved, domain)
+
+    def _declare(
+        self,
+        source: sp.Basic,
+        beta: ExprLike | None,
+        energy: sp.Symbol | None,
+        conserved: Sequence[sp.Symbol],
+        domain: Intervals | None,
+    ) -> None:
+        """Give each symbol its role. `source` holds the controls."""
+        self._thermal = exact(beta if energy is None else energy)
         self.is_canonical = energy is None
-        self.variable = _thermal_variable(self._thermal)
+        self.variable = thermal_variable(self._thermal)
         self.conserved = symbol_list(conserved, "the conserved variables")
         positive = dict.fromkeys(symbols_of(self._thermal) if self.is_canonical else (), (0, sp.oo))
         self.domain = Domain(positive | Domain(domain).intervals)
         fixed = (*symbols_of(self._thermal), *self.conserved)
-        self.controls = tuple(x for x in symbols_of(self._given, *fixed) if x not in fixed)
+        self.controls = tuple(x for x in symbols_of(source, *fixed) if x not in fixed)
         unit = 1 / (self._thermal * self.variable)
         #: Boltzmann's constant.
         self._unit = unit if self.is_canonical and not unit.has(self.variable) else sp.S.One
         self._derive = Differentiator()
-        self._hamiltonian: Operator | None = None  # H − w·G, if ln Z came from it
 
     def _tidy(self, expr: sp.Expr) -> sp.Expr:
         return self._tidier(expr)
@@ -95,7 +106,8 @@ class Thermodynamics:
         return Tidier(self.domain)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_tidier"}
+        caches = ("_tidier", "_families")
+        return {name: value for name, value in vars(self).items() if name not in caches}
 
     @cached_property
     def log_partition(self) -> sp.Expr:
@@ -135,7 +147,7 @@ class Thermodynamics:
         w : Symbol
             One of the conserved variables.
         """
-        self._require(w, self.conserved)
+        require_one_of(w, self.conserved)
         return self._tidy(self._conjugate(w))
 
     def force(self, control: sp.Symbol) -> sp.Expr:
@@ -146,7 +158,7 @@ class Thermodynamics:
         control : Symbol
             The ξ in X = ∂F/∂ξ.
         """
-        self._require(control, self.controls)
+        require_one_of(control, self.controls)
         return self._tidy(-self._conjugate(control))
 
     def susceptibility(
@@ -159,20 +171,24 @@ class Thermodynamics:
         parameter : Symbol
             A control or a conserved variable.
         at : dict, optional
-            Values to put in afterwards, as `at` does.
+            Values to put in. If they hold the parameter, the levels at that point alone are
+            needed, and the result has Van Vleck's form.
         """
-        self._require(parameter, self.controls + self.conserved)
-        return self.at(self._partial(self._conjugate(parameter), parameter, [self.beta]), at)
+        require_one_of(parameter, self.controls + self.conserved)
+        return self._put(self._partial(self._conjugate(parameter), parameter, [self.beta]), at)
 
-    def at(self, expr: sp.Expr, values: Mapping[sp.Symbol, ExprLike] | None) -> sp.Expr:
-        """Substitute values one by one, as a limit where the expression is singular.
+    def at(self, values: Mapping[sp.Symbol, Foreign]) -> ThermalValues:
+        """Return these quantities as numbers. From a Hamiltonian, they need no closed form.
 
         Parameters
         ----------
-        expr : expression
         values : dict
-            A value for each of some symbols.
+            A number or an array for each symbol. Arrays broadcast together.
         """
+        return ThermalValues(self, values)
+
+    def _put(self, expr: sp.Expr, values: Mapping[sp.Symbol, ExprLike] | None) -> sp.Expr:
+        """Substitute values one by one, as a limit where the expression is singular."""
         for symbol, value in (values or {}).items():
             there = substitute(expr, {symbol: exact(value)})
             expr = (
@@ -181,11 +197,6 @@ class Thermodynamics:
                 else there
             )
         return self._tidy(expr)
-
-    @staticmethod
-    def _require(symbol: sp.Symbol, allowed: tuple[sp.Symbol, ...]) -> None:
-        if symbol not in allowed:
-            raise GibbsymError(f"expected one of {allowed}, got {symbol}")
 
     @cached_property
     def _heat(self) -> sp.Expr:
@@ -229,9 +240,21 @@ class Thermodynamics:
 
     @property
     def _operators(self) -> Thermal:
-        if self._hamiltonian is None:
-            raise GibbsymError("this is known only by its ln Z; for a state, give a Hamiltonian")
-        return Thermal(self._hamiltonian, self.beta, self.domain)
+        raise GibbsymError(f"for a state, give a Hamiltonian {_FINITE} or `sector`")
+
+    @cached_property
+    def levels(self) -> Levels:
+        """Each `energy` of H − w·G, with its `degeneracy` and `spin`. They print as a table."""
+        raise GibbsymError(f"for levels, give a Hamiltonian {_FINITE}")
+
+    def expect(self, value: Foreign) -> sp.Expr:
+        """Return the expectation value of an observable. It needs a Hamiltonian.
+
+        Parameters
+        ----------
+        value : operator, or anything that `operator` takes
+        """
+        return self.state.expect(value)
 
     @cached_property
     def state(self) -> GibbsState:
@@ -241,7 +264,7 @@ class Thermodynamics:
     def _estimated(self, parameters: sp.Symbol | Sequence[sp.Symbol]) -> tuple[sp.Symbol, ...]:
         chosen = symbol_list(parameters, "the parameters")
         for x in chosen or [None]:
-            self._require(x, (self.variable, *self.controls, *self.conserved))
+            require_one_of(x, (self.variable, *self.controls, *self.conserved))
         return chosen
 
     def fisher(self, parameter: sp.Symbol | Sequence[sp.Symbol], kind: str = "sld") -> sp.Basic:
@@ -381,7 +404,8 @@ class Thermodynamics:
             return expanded(expand, expr, small, domain)
 
 
-def _thermal_variable(beta: sp.Expr) -> sp.Symbol:
+def thermal_variable(beta: sp.Expr) -> sp.Symbol:
+    """Return the symbol in β that is not Boltzmann's constant."""
     symbols = symbols_of(beta)
     others = [x for x in symbols if not _BOLTZMANN.fullmatch(x.name)]
     if len(symbols) == 1:
@@ -392,42 +416,3 @@ def _thermal_variable(beta: sp.Expr) -> sp.Symbol:
             f"with the constant called k_B, k or R; got {beta}"
         )
     return others[0]
-
-
-def thermodynamics(
-    hamiltonian: Foreign,
-    beta: ExprLike,
-    conserved: Mapping[sp.Symbol, Foreign] | None = None,
-    domain: Intervals | None = None,
-) -> Thermodynamics:
-    """Return the thermodynamics of exp(−β(H − Σ wᵃ Gₐ)), from the operators.
-
-    Parameters
-    ----------
-    hamiltonian : operator, or anything that `operator` takes
-    beta : Symbol or expression
-        A symbol, 1/T or 1/(k_B*T), as for `Thermodynamics`.
-    conserved : dict, optional
-        Each w with its observable G, such as {mu: N}.
-    domain : dict, optional
-        An open interval for each of some symbols.
-
-    Examples
-    --------
-    >>> import gibbsym as gs, sympy as sp
-    >>> B, beta = sp.symbols("B beta")
-    >>> gs.thermodynamics(sp.diag(-B, B), beta).energy
-    -B*tanh(B*beta)
-    """
-    total = observable(hamiltonian, "the Hamiltonian")
-    for w, charge in (conserved or {}).items():
-        total = total - w * observable(charge, f"the observable of {w}")
-    if _thermal_variable(exact(beta)) in total.free_symbols:
-        raise GibbsymError(f"the Hamiltonian must not depend on {_thermal_variable(exact(beta))}")
-    stand_in = sp.Dummy("beta", positive=True)
-    log_z = GibbsManifold([total], lagrange=[stand_in]).log_partition
-    result = Thermodynamics(
-        substitute(log_z, {stand_in: exact(beta)}), beta, None, list(conserved or ()), domain
-    )
-    result._hamiltonian = total
-    return result

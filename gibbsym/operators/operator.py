@@ -162,6 +162,13 @@ class Operator:
             return False
         return all(is_zero(x) for c in difference.terms.values() for x in real_and_imaginary(c))
 
+    def __hash__(self) -> int:
+        """Equal operators may be written in other words or spaces, so all hash alike.
+
+        That serves for a few keys of a dict, as in `sector={N: 3}`.
+        """
+        return 0
+
     @property
     def dag(self) -> "Operator":
         """The adjoint A†."""

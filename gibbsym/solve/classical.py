@@ -19,6 +19,8 @@ STATES_AT_ONCE = 4096
 class Energies(Family):
     """Z = Σ exp(log_weights − λ·values), with one column of `values` for each energy."""
 
+    free_order = 2
+
     def __init__(self, values: Array, log_weights: Array) -> None:
         self.size, count = values.shape
         self.width = max(count, self.size**2)

@@ -30,6 +30,7 @@ class Family(ABC):
 
     size: int  # k
     width: int = 1  # intermediate numbers for each point
+    free_order: int = 0  # moments up to this order cost little more than ln Z alone
 
     @abstractmethod
     def moments(self, lam: Array, order: int) -> list[Array]:
@@ -63,6 +64,7 @@ class Product(Family):
         self.whole: Family | None = None
         if len(parts) == 1 and parts[0][1] == list(range(size)):
             self.whole = parts[0][0]
+        self.free_order = min((family.free_order for family, _ in parts), default=0)
 
     def _swept(self, count: int) -> list[tuple[Family, list[int]]]:
         return [(family.for_sweep(count), columns) for family, columns in self.parts]

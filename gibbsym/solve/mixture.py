@@ -27,6 +27,7 @@ class Mixture(Family):
         self.size, self._varying, self._charges = len(varying) + len(charges), varying, charges
         own = list(range(len(varying)))
         self._families = [Product(len(own), [(share.family, own)], 0.0) for share in shares]
+        self.free_order = min(family.free_order for family in self._families)
         self._owners = np.repeat(np.arange(len(shares)), [len(share.charges) for share in shares])
         self._values = np.concatenate([share.charges for share in shares])
         self._log_copies = np.log([share.copies for share in shares])[self._owners, None]
@@ -71,20 +72,22 @@ class Mixture(Family):
         return (np.exp(log_p) * (within[self._owners] + self._log_copies - log_p)).sum(0)
 
 
-class WithReference(Family):
-    """A family whose last observable is the exponent X of the reference, with its λ held at −1."""
+class Held(Family):
+    """A family with its last few λ held at given values."""
 
-    def __init__(self, family: Family) -> None:
-        self._family, self.size, self.width = family, family.size - 1, family.width
+    def __init__(self, family: Family, held: Sequence[float]) -> None:
+        self._family, self._held = family, np.array(held, float)
+        self.size, self.width = family.size - len(held), family.width
+        self.free_order = family.free_order
 
-    @staticmethod
-    def _extended(lam: Array) -> Array:
-        return np.vstack([lam, -np.ones(lam.shape[1])])
+    def _extended(self, lam: Array) -> Array:
+        return np.vstack([lam, np.outer(self._held, np.ones(lam.shape[1]))])
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         found = self._family.moments(self._extended(lam), order)
-        return [moment[(slice(-1),) * rank] for rank, moment in enumerate(found)]
+        return [moment[(slice(self.size),) * rank] for rank, moment in enumerate(found)]
 
     def entropy(self, lam: Array) -> Array:
         point = self._extended(lam)
-        return self._family.entropy(point) + self._family.moments(point, 1)[1][-1]
+        held_means = self._family.moments(point, 1)[1][self.size :]
+        return self._family.entropy(point) - self._held @ held_means

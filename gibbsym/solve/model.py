@@ -19,7 +19,7 @@ from gibbsym.operators.words import index_mask
 from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.classical import Energies, Parities
 from gibbsym.solve.family import Family, Formula, Product
-from gibbsym.solve.mixture import WithReference
+from gibbsym.solve.mixture import Held
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.runner import Runner
@@ -171,7 +171,7 @@ def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
         pays = few_sectors and (found.commute or found.largest_block <= states // 2)
     if not pays:
         return None
-    return found.family() if factor.base is None else WithReference(found.family())
+    return found.family() if factor.base is None else Held(found.family(), [-1])  # K = λ·G − X
 
 
 class _Small(Quantum):

@@ -33,6 +33,7 @@ MAX_BLOCK = 5000  # rows, after all symmetries are used
 MAX_SECTORS = 20_000
 SMALL_SECTOR = 80  # states. Up to here, cutting a sector costs more than it saves.
 ROUNDING = 2e-15  # of an eigenvalue, relative to the largest of its matrix
+SAME_VALUE = 1e-11  # far above the rounding, and far below the steps of a conserved observable
 UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are right to its square
 
 
@@ -63,14 +64,14 @@ class Multiplets(NamedTuple):
         """Return the distinct joint eigenvalues, as columns, and how often each occurs."""
         values = np.concatenate([piece.values for piece, _ in self.pieces], axis=1)
         counts = np.concatenate([np.full(piece.values.shape[1], n) for piece, n in self.pieces])
-        noises = np.max([piece.rounding for piece, _ in self.pieces], axis=0).reshape(-1)
-        values = np.array([_snapped(*pair) for pair in zip(values, noises, strict=True)])
+        noises = np.array([piece.rounding for piece, _ in self.pieces]).max(0).reshape(-1)
+        values = np.array([snapped(*pair) for pair in zip(values, noises, strict=True)])
         order = np.lexsort(values[::-1])
         starts = np.flatnonzero(np.r_[True, np.diff(values[:, order]).any(0)])
         return values[:, order[starts]], np.add.reduceat(counts[order], starts)
 
 
-def _snapped(values: Array, noise: float) -> Array:
+def snapped(values: Array, noise: float) -> Array:
     """Make values equal that differ by rounding alone, so that a cold state weighs them alike."""
     order = np.argsort(values)
     runs = np.cumsum(np.diff(values[order], prepend=-np.inf) > noise) - 1
@@ -78,6 +79,11 @@ def _snapped(values: Array, noise: float) -> Array:
     found = np.empty_like(values)
     found[order] = np.where(abs(means) > noise, means, 0)[runs]
     return found
+
+
+def has_value(values: Array, wanted: float) -> Array:
+    """Which eigenvalues of a conserved observable are the one that is wanted?"""
+    return abs(values - wanted) <= SAME_VALUE * abs(values).max(initial=1)
 
 
 def can_search(operators: Sequence[Operator]) -> bool:
@@ -89,10 +95,15 @@ def can_search(operators: Sequence[Operator]) -> bool:
 
 
 class Symmetric:
-    """The symmetries of some operators. The search is quick, and diagonalises nothing."""
+    """The symmetries of some operators. The search is quick, and diagonalises nothing.
 
-    def __init__(self, operators: Sequence[Operator], runner: Runner) -> None:
-        self.space, self._runner = operators[0].space, runner
+    `fixed` gives values to some that commute with all, by position. Other states are left out.
+    """
+
+    def __init__(
+        self, operators: Sequence[Operator], runner: Runner, fixed: dict[int, float] | None = None
+    ) -> None:
+        self.space, self._runner, self._fixed = operators[0].space, runner, fixed or {}
         columns = range(len(operators))
         self.charges = [i for i in columns if symmetry.is_charge(operators[i], operators)]
         if len(self.charges) == len(operators):
@@ -122,6 +133,21 @@ class Symmetric:
         return digits_of(self._firsts, self.space).sum(1)
 
     @cached_property
+    def _charge_values(self) -> Array:
+        """A row for each sector."""
+        values = np.array([moves.diagonal(self._firsts) for moves in self._charge_moves])
+        return values.reshape(len(self.charges), self.sector_count).T
+
+    @cached_property
+    def _is_wanted(self) -> Array:
+        """Which sectors have the charges that are fixed?"""
+        wanted = np.ones(self.sector_count, bool)
+        for column, values in zip(self.charges, self._charge_values.T, strict=True):
+            if column in self._fixed:
+                wanted &= has_value(values, self._fixed[column])
+        return wanted
+
+    @cached_property
     def _sectors(self) -> list[_Sector]:
         places = np.array(symmetry.permutations(self._operators))
         flips = [False, True] if symmetry.has_flip(self._operators) else [False]
@@ -132,10 +158,13 @@ class Symmetric:
         images = self._labels[group.images(digits_of(firsts, self.space))]
         found = []
         for first, reached in zip(firsts.tolist(), images, strict=True):
-            if first == reached.min() or self._downs is not None:
+            copies = np.searchsorted(self._firsts, np.unique(reached))
+            if self._downs is not None or (
+                first == reached.min() and self._is_wanted[copies].any()
+            ):
                 is_large = self._sizes[first] > SMALL_SECTOR
                 members = reached == first if is_large else np.arange(group.order) == 0
-                found.append(_Sector(first, group.subgroup(members), np.unique(reached)))
+                found.append(_Sector(first, group.subgroup(members), copies))
         return found
 
     @cached_property
@@ -147,11 +176,12 @@ class Symmetric:
         """About how many rows the largest block has."""
         if self.sector_count > MAX_SECTORS:
             return self.space.dimension
-        return max(
+        sizes = (
             int(self._sizes[sector.first]) * len(irrep.matrices[0]) // sector.group.order
             for sector in self._sectors
             for irrep in sector.group.irreps(self._is_real)
         )
+        return max(sizes, default=0)
 
     def _tasks(self) -> Iterator[tuple[Orbits, Irrep]]:
         moves = self._moves
@@ -166,17 +196,19 @@ class Symmetric:
         """All states. This is the work."""
         blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
         twice_sz = None if self._downs is None else int(self._downs.max()) % 2
-        work = partial(_solved, twice_sz=twice_sz, commute=self.commute)
+        fixed = {self.varying.index(i): x for i, x in self._fixed.items() if i in self.varying}
+        work = partial(_solved, twice_sz=twice_sz, commute=self.commute, fixed=fixed)
         solved = self._runner.map(work, self._tasks(), len(blocks), "Diagonalising")
-        values = np.array([moves.diagonal(self._firsts) for moves in self._charge_moves])
-        values = values.reshape(len(self.charges), self.sector_count).T
         alike, charges = defaultdict(list), {}
         for (sector, irrep), pieces in zip(blocks, solved, strict=True):
             for piece in pieces:
-                if self._downs is None or piece.twice_spin is None:
-                    own = values[np.searchsorted(self._firsts, sector.copies)]
-                else:
-                    own = values[abs(self._downs.max() - 2 * self._downs) <= piece.twice_spin]
+                copies = sector.copies
+                if self._downs is not None:  # a multiplet has one state for each Sz
+                    (copies,) = np.nonzero(
+                        abs(self._downs.max() - 2 * self._downs) <= piece.twice_spin
+                    )
+                if not len(own := self._charge_values[copies[self._is_wanted[copies]]]):
+                    continue
                 key = (piece.twice_spin, len(own), own.tobytes())
                 alike[key].append((piece, irrep.multiplicity))
                 charges[key] = own
@@ -201,10 +233,16 @@ def _of_matrices(matrices: Array) -> Quantum:
     return Quantum(Factor(space, list(range(len(operators))), operators, None))
 
 
-def _solved(task: tuple[Orbits, Irrep], twice_sz: int | None, commute: bool) -> list[Piece]:
+def _solved(
+    task: tuple[Orbits, Irrep], twice_sz: int | None, commute: bool, fixed: dict[int, float]
+) -> list[Piece]:
     """Return the pieces of one block. With SU(2), its last matrix is S⁻S⁺."""
     orbits, irrep = task
     matrices = orbits.blocks(irrep)
+    for position, value in fixed.items():
+        values, vectors = np.linalg.eigh(matrices[position])
+        basis = vectors[:, has_value(values, value)]
+        matrices = [basis.conj().T @ matrix @ basis for matrix in matrices]
     if not len(matrices[0]):
         return []
     if twice_sz is None:

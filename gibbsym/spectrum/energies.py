@@ -13,10 +13,11 @@ from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import NoClosedFormError
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.rootsum import RootSumExp
-from gibbsym.exact.trees import nodes, shortest, size
+from gibbsym.exact.trees import nodes, shortest, size, substitute
+from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_STATES
 from gibbsym.operators.words import IDENTITY, Terms, anticommute, multiply
-from gibbsym.spectrum import pauli, pencil, radicals, roots, transfer
+from gibbsym.spectrum import kambe, pauli, pencil, radicals, roots, transfer
 from gibbsym.spectrum.charpoly import too_large
 from gibbsym.spectrum.factors import Factor, joint_values
 
@@ -26,6 +27,8 @@ MAX_PARAMETERS = 200  # of a classical factor
 MAX_RELATIONS = 8  # among commuting strings; their trace has 2⁸ terms
 
 _FEW_STATES = 1024  # up to here, the list of all energies may give the shortest formula
+_MIN_COLLECTIVE_STATES = 65  # fewer are as quick in blocks
+_MAX_COLLECTIVE_SITES = 200  # more have too many distinct energies
 _SMALL_TRACE = 70  # nodes
 # The tidier's budgets. The trace is tidied once, and a derivative for each entry of g and C.
 _TRACE_STEPS = 2_000_000
@@ -71,6 +74,38 @@ def _weight(energy: sp.Expr) -> sp.Expr:
     return sp.exp(-energy, evaluate=bool(energy.is_number or energy.has(sp.log)))
 
 
+def rough_value(energy: sp.Expr) -> float:
+    """Return the value if every symbol is 1, by which to put energies in order."""
+    value = substitute(energy, dict.fromkeys(energy.free_symbols, sp.S.One)).evalf()
+    return float(value) if value.is_real else 0.0
+
+
+def _by_blocks(weights: Sequence[sp.Expr], operators: Sequence[Operator]) -> Spectrum:
+    """The eigenvalues of Σ weight × operator."""
+    if (states := operators[0].space.dimension) > MAX_QUANTUM_STATES:
+        raise too_large(f"{states} coupled states, past the limit of {MAX_QUANTUM_STATES}")
+    blocks, spectrum = (
+        pencil.block_matrices(pencil.assemble(weights, operators), states),
+        Spectrum(),
+    )
+    # The largest goes first, so that one past the limits is refused at once.
+    for own, block in sorted(blocks, key=lambda pair: -len(pair[0])):
+        spectrum.add(pencil.clusters(block, len(own)))
+    return spectrum
+
+
+def _of_cores(cores: list[kambe.Core]) -> Spectrum:
+    spectrum = Spectrum()
+    for core in cores:
+        own = _by_blocks([sp.S.One], [core.energy])
+        for shift, copies in core.shifts.items():
+            for energy, count in own.energies.items():
+                spectrum.energies[energy + shift] += count * copies
+            for (centre, monic), count in own.unsolved.items():
+                spectrum.unsolved[Unsolved(centre + shift, monic)] += count * copies
+    return spectrum
+
+
 class SolvedFactor:
     """One factor with symbols for its Lagrange parameters. Everything is derived on first use."""
 
@@ -93,10 +128,24 @@ class SolvedFactor:
             return Spectrum(Counter({sp.S.Zero: states}))
         if (spectrum := self._anticommuting_spectrum()) is not None:
             return spectrum
-        limit = MAX_STATES if factor.is_diagonal else MAX_QUANTUM_STATES
-        if states > limit:
-            raise too_large(f"{states} coupled states, past the limit of {limit}")
-        return self._diagonal_spectrum() if factor.is_diagonal else self._block_spectrum()
+        if self.cores:
+            return _of_cores(self.cores)
+        if not factor.is_diagonal:
+            return _by_blocks(factor.weights(self.lagrange), factor.parts)
+        if states > MAX_STATES:
+            raise too_large(f"{states} coupled states, past the limit of {MAX_STATES}")
+        return self._diagonal_spectrum()
+
+    @cached_property
+    def cores(self) -> list[kambe.Core] | None:
+        """The smaller models to which Kambe's method reduces this one, if it does."""
+        space = self.factor.space
+        is_tried = (
+            space.dimension >= _MIN_COLLECTIVE_STATES and len(space.dims) <= _MAX_COLLECTIVE_SITES
+        )
+        if self.factor.is_diagonal or not (is_tried and self._words):
+            return None
+        return kambe.cores(self._words, space)
 
     def _anticommuting_spectrum(self) -> Spectrum | None:
         """If the strings P anticommute, (Σ cP)² = Σ c². Having no trace, it has ± alike."""
@@ -120,14 +169,6 @@ class SolvedFactor:
         by_operator, counts = found
         for *values, count in zip(*by_operator, counts.tolist(), strict=True):
             spectrum.energies[sp.Add(*map(multiply, weights, values))] += count
-        return spectrum
-
-    def _block_spectrum(self) -> Spectrum:
-        matrix = pencil.assemble(self.factor.weights(self.lagrange), self.factor.parts)
-        blocks, spectrum = pencil.block_matrices(matrix, self.factor.space.dimension), Spectrum()
-        # The largest goes first, so that one past the limits is refused at once.
-        for states, block in sorted(blocks, key=lambda pair: -len(pair[0])):
-            spectrum.add(pencil.clusters(block, len(states)))
         return spectrum
 
     @cached_property

@@ -60,7 +60,8 @@ def is_isotropic(operators: Sequence[Operator]) -> bool:
 
     One that commutes with S⁺ does so with its adjoint S⁻, and with their commutator.
     """
-    space, raising = operators[0].space, {}
+    space = operators[0].space
+    raising: words.Terms = {}
     for site, d in enumerate(space.dims):
         if d == 2:
             raising |= {Word(1 << site): sp.S.Half, Word(1 << site, 1 << site): sp.I / 2}
@@ -147,7 +148,7 @@ class _Search:
 
     def _described_pairs(self, space: Space) -> list[list[int]]:
         """Number the pairs of sites by the terms that act on both. 0 means that none does."""
-        found = defaultdict(list)
+        found: dict[tuple[int, int], list[tuple[int, ...]]] = defaultdict(list)
         for site, d in enumerate(space.dims):
             found[site, site].append((-1, d, self._modes >> site & 1))
         for index, terms in enumerate(self._terms):
