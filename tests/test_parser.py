@@ -7,6 +7,7 @@ import sympy as sp
 import zoo
 
 import gibbsym as gs
+from gibbsym.exact.functions import TABLE
 
 CASES = json.loads((zoo.CASES / "latex_inputs.json").read_text())
 NAMES = "r x y z h J T N g d s a b c n alpha beta theta phi lambda lambda_1 lambda_2 g_1 g_2 g_k"
@@ -280,3 +281,27 @@ def test_sums_integrals_and_limits_are_read_back(write):
         sp.log(2) * sp.cosh(a),
     ):
         assert gs.parse_latex(write(expr), [a, b, j, k]) == expr
+
+
+def _calls():
+    counts = {sp.elliptic_e: [1], sp.stieltjes: [1], sp.Heaviside: [1], sp.LambertW: [1]}
+    counts |= {sp.Max: [2], sp.Min: [2], sp.KroneckerDelta: [2], sp.beta: [2]}
+    calls = [f(*(x, y, j)[:count]) for f in TABLE for count in counts.get(f) or f.nargs]
+    return [*calls, sp.LambertW(x, -1), sp.Heaviside(x, 1)]
+
+
+@pytest.mark.parametrize("call", _calls(), ids=str)
+def test_every_function_of_the_table_is_read_back(call):
+    for expr in (call, y * call**2 + 1):
+        expected = expr.replace(sp.loggamma, lambda z: sp.log(sp.gamma(z)))
+        assert gs.parse_latex(gs.latex(expr), [x, y, j]) == expected
+
+
+def test_a_declared_symbol_wins_over_a_function_of_its_letter():
+    K = sp.Symbol("K")
+    assert gs.parse_latex("K(1 - x)", [x]) == sp.elliptic_k(1 - x)
+    assert gs.parse_latex("K(1 - x)", [x, K]) == K * (1 - x)
+    assert gs.parse_latex(gs.latex(K * sp.elliptic_k(K)), [K]) == K * sp.elliptic_k(K)
+    for text in ("H_1", "I(x)", r"\psi_1(x)"):
+        with pytest.raises(gs.ParseError, match="not among the declared"):
+            gs.parse_latex(text, [x])

@@ -1,37 +1,30 @@
-"""The names of functions in LaTeX, for the printer and the parser alike."""
+"""How the functions of `exact/functions.py` are written, for the printer and the reader alike."""
+
+import re
+from enum import Enum, auto
 
 import sympy as sp
 
-#: The first name is written. All are read, and so is SymPy's own name for the class.
-NAMES: dict[sp.FunctionClass, tuple[str, ...]] = {
-    sp.log: ("ln",),
-    sp.sin: ("sin",),
-    sp.cos: ("cos",),
-    sp.tan: ("tan",),
-    sp.cot: ("cot",),
-    sp.sec: ("sec",),
-    sp.csc: ("csc",),
-    sp.asin: ("arcsin",),
-    sp.acos: ("arccos",),
-    sp.atan: ("arctan",),
-    sp.acot: ("arccot",),
-    sp.asec: ("arcsec",),
-    sp.acsc: ("arccsc",),
-    sp.sinh: ("sinh",),
-    sp.cosh: ("cosh",),
-    sp.tanh: ("tanh",),
-    sp.coth: ("coth",),
-    sp.sech: ("sech",),
-    sp.csch: ("csch", "cosech"),
-    sp.asinh: ("arsinh", "arcsinh"),
-    sp.acosh: ("arcosh", "arccosh"),
-    sp.atanh: ("artanh", "arctanh"),
-    sp.acoth: ("arcoth", "arccoth"),
-    sp.asech: ("arsech", "arcsech"),
-    sp.acsch: ("arcsch", "arccsch"),
-    sp.erf: ("erf",),
-    sp.erfc: ("erfc",),
-    sp.sign: ("sgn",),
+from gibbsym.exact.functions import TABLE
+from gibbsym.exact.special import ZetaDerivative
+from gibbsym.tex.names import GREEK
+
+
+class Form(Enum):
+    """Where the arguments of a function stand."""
+
+    LISTED = auto()  # Γ(s, x)
+    FIRST_BELOW = auto()  # Li_s(x)
+    SECOND_BELOW = auto()  # W_k(x), or W(x)
+    ALL_BELOW = auto()  # δ_{i,j}
+    ORDER_ABOVE = auto()  # ψ^{(n)}(x)
+
+
+_FORMS = {
+    Form.FIRST_BELOW: (sp.polylog, sp.besseli, sp.besselj, sp.besselk, sp.bessely, sp.expint),
+    Form.SECOND_BELOW: (sp.LambertW,),
+    Form.ALL_BELOW: (sp.KroneckerDelta, sp.harmonic, sp.stieltjes),
+    Form.ORDER_ABOVE: (sp.polygamma, ZetaDerivative),
 }
 
 #: What the power −1 means, as in tanh⁻¹.
@@ -52,13 +45,47 @@ PREDEFINED = (
     "sinh", "cosh", "tanh", "coth", "ln", "exp", "lim", "max", "min",
 )  # fmt: skip
 
-#: The command that is written for each function of one argument.
-WRITTEN = {
-    function: "\\" + name if name in PREDEFINED else rf"\operatorname{{{name}}}"
-    for function, (name, *_) in NAMES.items()
+#: The functions that are written with brackets of their own.
+BRACKETS = {sp.floor: (r"\lfloor", r"\rfloor"), sp.ceiling: (r"\lceil", r"\rceil")}
+
+
+def form_of(function: type) -> Form:
+    """Return where a function's arguments stand."""
+    return next((form for form, kinds in _FORMS.items() if function in kinds), Form.LISTED)
+
+
+def _is_letter(tex: str) -> bool:
+    return len(tex) == 1 or tex[1:] in GREEK
+
+
+def command(word: str) -> str:
+    """Return LaTeX for a function's name."""
+    return "\\" + word if word in PREDEFINED else rf"\operatorname{{{word}}}"
+
+
+# \binom is no name, and ln Γ is two.
+_WORDS = {
+    function: entry.tex[1:]
+    for function, entry in TABLE.items()
+    if entry.tex[1:].isalnum() and not _is_letter(entry.tex) and function is not sp.binomial
 }
 
-#: The function that each name is read as. The last four are written in a way of their own.
+#: The functions whose brackets are never left out, each with its letter or word.
+SPECIAL = {function: entry.tex for function, entry in TABLE.items() if _is_letter(entry.tex)} | {
+    function: word for function, word in _WORDS.items() if function in (sp.polylog, sp.atan2)
+}
+
+#: The command that is written for each other function of one argument.
+WRITTEN = {
+    function: command(word)
+    for function, word in _WORDS.items()
+    if function not in (*SPECIAL, sp.exp, sp.Max, sp.Min)
+}
+
+#: The function that each word is read as. Its name in SymPy counts, and arcsinh beside arsinh.
 READ = {
-    name: function for function, names in NAMES.items() for name in (*names, function.__name__)
-} | {"exp": sp.exp, "max": sp.Max, "min": sp.Min, "diag": sp.diag}
+    spelling: function
+    for function, word in _WORDS.items()
+    if function not in SPECIAL
+    for spelling in (word, function.__name__, re.sub("^a(?=.{3}h$)", "arc", function.__name__))
+} | {"cosech": sp.csch, "diag": sp.diag}

@@ -9,9 +9,12 @@ GREEK = (
     "alpha", "beta", "gamma", "delta", "epsilon", "varepsilon", "zeta", "eta", "theta", "vartheta",
     "iota", "kappa", "lambda", "mu", "nu", "xi", "pi", "rho", "varrho", "sigma", "tau", "upsilon",
     "phi", "varphi", "chi", "psi", "omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi",
-    "Sigma", "Upsilon", "Phi", "Psi", "Omega", "hbar", "ell",
+    "Sigma", "Upsilon", "Phi", "Psi", "Omega", "hbar", "ell", "varpi", "varsigma",
 )  # fmt: skip
-ACCENTS = ("hat", "tilde", "bar", "vec", "dot", "mathcal", "mathbf", "boldsymbol")
+ACCENTS = (
+    "hat", "tilde", "bar", "vec", "dot", "ddot", "check", "breve", "mathcal", "mathbf",
+    "boldsymbol", "mathbb", "mathfrak",
+)  # fmt: skip
 _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -34,10 +37,15 @@ _MATH = {
     "°": r"{}^\circ", "⊃": r"\supset", "∈": r"\in", "∇": r"\nabla", "₃": r"{}_3",
 }  # fmt: skip
 # A name that is itself LaTeX passes through only if it is made of these.
-_COMMANDS = "|".join(
-    [*GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow"]
+NAME_COMMANDS = (
+    *GREEK, *ACCENTS, "mathrm", "prime", "ast", "star", "perp", "parallel", "uparrow", "downarrow",
+    "dagger", "langle", "rangle", "cdot", "infty", "pm", "ne", "le", "ge", "in", "to", "dots",
+    "times", "otimes", "bullet", "det", "nabla", "top", "circ",
+)  # fmt: skip
+_COMMANDS = "|".join(NAME_COMMANDS)
+_HARMLESS = re.compile(
+    rf"(\\({_COMMANDS})(?![A-Za-z])|[A-Za-z0-9_^{{}}(),'+\-*|=<>/\[\] ]|\\[{{}}])+"
 )
-_HARMLESS = re.compile(rf"(\\({_COMMANDS})(?![A-Za-z])|[A-Za-z0-9_^{{}}(),'+\-* ])+")
 # A script with nothing in it, or two scripts of one kind on one symbol, stops TeX.
 _BAD_SCRIPT = re.compile(r"[_^]\s*([_^}]|$)|([_^])(\{[^{}]*\}|\w)\2")
 _TRAILING_PRIME = re.compile(r"(_?prime|')(?=(_?prime|')*$)")
@@ -88,11 +96,12 @@ def _character(c: str) -> str:
     return f"{{[}}U+{ord(c):04X}{{]}}"
 
 
-def _is_latex(name: str) -> bool:
+def is_latex(name: str) -> bool:
     """Is the name itself math, and safe to pass to TeX?"""
     if "\\" not in name and "{" not in name:
         return False
-    depths = list(itertools.accumulate((c == "{") - (c == "}") for c in name))
+    grouping = re.sub(r"\\[{}]", "x", name)
+    depths = list(itertools.accumulate((c == "{") - (c == "}") for c in grouping))
     is_balanced = min(depths) >= 0 and depths[-1] == 0
     return is_balanced and not _BAD_SCRIPT.search(name) and bool(_HARMLESS.fullmatch(name))
 
@@ -126,7 +135,7 @@ def _head_and_indices(name: str) -> tuple[str, list[str]]:
 @lru_cache(maxsize=4096)
 def symbol(name: str) -> str:
     """Return math for a symbol's name: hx is h_x, lambda_1 is λ₁, r_prime is r′, J__a is J^a."""
-    if _is_latex(name):
+    if is_latex(name):
         return name
     primes = 0
     if len(name) > 1:

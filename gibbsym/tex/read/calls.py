@@ -31,8 +31,6 @@ def call(p: Reader, function: sp.FunctionClass, end: int) -> Formula:
             p.fail("the power −1 of this function may be its inverse or its reciprocal", start)
         function, power = INVERSES[function], sp.S.One
     arguments = _arguments(p, function)
-    if function is sp.gamma:
-        arguments = [p.factorial_argument(x) for x in arguments]
     if function not in _OF_SEVERAL:
         arguments = [p.single(arguments)]
     value = function(*map(p.scalar, arguments))
@@ -44,12 +42,10 @@ def call(p: Reader, function: sp.FunctionClass, end: int) -> Formula:
 def _arguments(p: Reader, function: sp.FunctionClass) -> list[Formula]:
     if p.peek() in OPENING:
         arguments = p.bracketed()
-        # Nobody takes Γ(x)² for Γ(x²), and a list cannot be squared.
-        if p.peek() in ("^", "!") and function is not sp.gamma and len(arguments) == 1:
+        # A list cannot be squared.
+        if p.peek() in ("^", "!") and len(arguments) == 1:
             p.fail(_UNCLEAR_POWER)
         return arguments
-    if function is sp.gamma:
-        p.fail(r"\Gamma is not among the declared symbols, and the function needs brackets")
     if p.peek() == "{" and not p.at_braced_symbol():
         return [_braced_argument(p, function)]
     return [_bare_argument(p, function)]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from gibbsym.calculus.operations import close
+from gibbsym.tex.functions import BRACKETS
 from gibbsym.tex.read.reader import OPENING, Formula, Reader
 from gibbsym.tex.read.symbols import Name, read_name, spelling, starts_name
 from gibbsym.tex.read.tokens import NEW_ROW, TIMES, Gap, group_end
@@ -235,6 +236,13 @@ def _matrix(p: Reader) -> sp.MatrixBase:
     return p.with_matrices(lambda: sp.ImmutableMatrix(rows))
 
 
+def _rounded(p: Reader) -> sp.Expr:
+    function, closing = next((f, pair[1]) for f, pair in BRACKETS.items() if pair[0] == p.peek(-1))
+    value = p.scalar(p.sum())
+    p.expect(closing)
+    return function(value)
+
+
 COMMANDS: dict[str, Callable[[Reader], Formula]] = {
     r"\frac": _fraction,
     r"\partial": _partial_derivative,
@@ -244,6 +252,7 @@ COMMANDS: dict[str, Callable[[Reader], Formula]] = {
     r"\prod": _sum_or_product,
     r"\lim": _limit,
     r"\int": _integral,
+    **{opening: _rounded for opening, _ in BRACKETS.values()},
     r"\infty": lambda _: sp.oo,
     r"\begin{matrix}": _matrix,
     r"\begin{pmatrix}": _matrix,

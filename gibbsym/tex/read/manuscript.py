@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,9 +12,11 @@ from typing import NamedTuple
 import sympy as sp
 
 from gibbsym.errors import GibbsymError, ParseError
-from gibbsym.tex.read.macros import Macros
 from gibbsym.tex.read.parser import read
+from gibbsym.tex.read.project import ENDLESS, INLINE, Project
 from gibbsym.tex.read.reader import Formula
+from gibbsym.tex.read.rows import EXACT, LOOSE, OPERATORS, labelled, relations
+from gibbsym.tex.read.sources import Sources
 from gibbsym.tex.read.symbols import (
     Declarations,
     Name,
@@ -24,18 +25,7 @@ from gibbsym.tex.read.symbols import (
     read_name,
     starts_name,
 )
-from gibbsym.tex.read.tokens import NEW_ROW, Gap, Misread, Token, cleaned, outermost, raw_tokens
-
-_ENVIRONMENT = re.compile(
-    r"\\begin\{(?P<name>(?P<kind>equation|align|multline|gather|eqnarray|flalign)\*?)\}"
-    r"(?P<body>.*?)\\end\{(?P=name)\}",
-    re.DOTALL,
-)
-_LABEL = re.compile(r"\\label\s*\{([^}]*)\}")
-_EXACT = {"=": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
-_TO_AN_ORDER = (r"\approx", r"\simeq")
-_LOOSE = (*_TO_AN_ORDER, r"\sim", r"\propto")
-_OPERATORS = ("+", "-", r"\times", r"\cdot")
+from gibbsym.tex.read.tokens import Gap, Misread, Token, cleaned
 
 
 class Side(NamedTuple):
@@ -48,13 +38,11 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class _Source:
-    path: Path
-    text: str
+    files: Sources
     meanings: dict[Name, sp.Expr]
 
     def place(self, offset: int) -> str:
-        line = self.text.count("\n", 0, offset) + 1
-        return f"{self.path}:{line}"
+        return str(self.files.place(offset))
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -62,10 +50,6 @@ class _Source:
             yield
         except Misread as error:
             raise ParseError(f"{self.place(error.offset)}: {error}") from None
-
-
-def _relations(tokens: list[Token]) -> list[int]:
-    return [i for i in outermost(tokens) if tokens[i].text in _EXACT or tokens[i].text in _LOOSE]
 
 
 class Equation:
@@ -89,7 +73,7 @@ class Equation:
         self._source = source
         self._tokens = tokens
         self._offset = offset  # where an error points if a side is empty
-        cuts = [-1, *_relations(tokens), len(tokens)]
+        cuts = [-1, *relations(tokens), len(tokens)]
         self._spans = [slice(before + 1, after) for before, after in itertools.pairwise(cuts)]
 
     def side(self, index: int) -> "Equation":
@@ -106,7 +90,7 @@ class Equation:
             raise GibbsymError(f"{place}: there is no side {index!r}, but 0 to {count - 1}")
         span = self._spans[index]
         self._require_one_formula([span])
-        return Equation(self._source, self._side_tokens(span), self._offset)
+        return Equation(self._source, self._tokens[span], self._offset)
 
     @property
     def rest(self) -> "Equation":
@@ -114,36 +98,31 @@ class Equation:
         self._require_one_formula(self._spans)
         return Equation(self._source, self._tokens[self._spans[0].stop + 1 :], self._offset)
 
-    def _side_tokens(self, span: slice) -> list[Token]:
-        tokens = self._tokens[span]
-        is_defined = tokens and tokens[-1].text == ":" and span.stop < len(self._tokens)  # by :=
-        return tokens[:-1] if is_defined else tokens
-
     def _require_one_formula(self, spans: list[slice]) -> None:
         for span in spans:
             if start := _second_equation(self._tokens, span):
                 with self._source.locating_errors():
                     raise Misread(
                         "another equation may start here; give each a row and a label of its own",
-                        self._source.text,
+                        self._source.files.text,
                         start.start,
                     )
 
     def _read(self, span: slice, to_order: bool) -> Side:
-        tokens = self._side_tokens(span)
+        tokens = self._tokens[span]
         place = self._source.place(tokens[0].start if tokens else self._offset)
         relation = self._tokens[span.start - 1].text if span.start else ""
-        if to_order and relation in _TO_AN_ORDER:
+        if to_order and relation == r"\approx":
             relation = "="
-        if relation in _LOOSE:
+        if relation in LOOSE:
             raise ParseError(
                 f"{place}: {relation} is no exact relation; give an `order`, or take one .side(i)"
             )
         if not tokens:
             raise ParseError(f"{place}: a side of this equation is empty")
         with self._source.locating_errors():
-            value = read(tokens, self._source.text, self._source.meanings)
-        return Side(value, _EXACT.get(relation), place)
+            value = read(tokens, self._source.files.text, self._source.meanings)
+        return Side(value, EXACT.get(relation), place)
 
 
 def read_sides(equation: Equation, skip_name: bool, to_order: bool) -> list[Side]:
@@ -155,7 +134,7 @@ def read_sides(equation: Equation, skip_name: bool, to_order: bool) -> list[Side
     first, *others = equation._spans
     sides = []
     may_be_name = skip_name and bool(others)
-    if not (may_be_name and _is_name(equation._side_tokens(first), equation._source.meanings)):
+    if not (may_be_name and _is_name(equation._tokens[first], equation._source.meanings)):
         try:
             sides.append(equation._read(first, to_order))
         except ParseError as error:
@@ -176,7 +155,7 @@ def _second_equation(tokens: list[Token], span: slice) -> Token | None:
     if not parted or relation.gap is Gap.BREAK:
         return None
     start, before = tokens[parted[-1]], tokens[parted[-1] - 1]
-    if before.text in _OPERATORS:
+    if before.text in OPERATORS:
         return None
     if start.gap is Gap.WIDE:  # as in a = b \qquad -1 < x < 1
         return start if start.text == "-" else None
@@ -211,8 +190,8 @@ def _is_name(tokens: list[Token], meanings: dict[Name, sp.Expr]) -> bool:
 class Manuscript:
     r"""The equations of a .tex file. Index it by `\label`, which gives an `Equation`.
 
-    Equations are found in equation, align, multline, gather, flalign and eqnarray. The commands
-    that the file defines are expanded, and `\input` is not followed.
+    Equations are found in every display, in this file and in those that it reads. The commands
+    that they define are expanded.
 
     Parameters
     ----------
@@ -234,59 +213,26 @@ class Manuscript:
     def __init__(self, path: str | PathLike[str], symbols: Declarations) -> None:
         if not isinstance(path, str | PathLike):
             raise GibbsymError(f"expected the path of a .tex file, got {type(path).__name__}")
-        try:
-            # Only the math is read, so prose in an older encoding does no harm.
-            text = Path(path).read_text("utf-8-sig", "replace")
-        except OSError as error:
-            raise GibbsymError(f"{path}: the file cannot be read ({error.strerror})") from None
-        self._source = _Source(Path(path), text, declare(symbols))
-        self._macros = Macros(text)
+        project = Project(Path(path))
+        self._source = _Source(project.sources, declare(symbols))
         self._labelled: dict[str, list[list[Token]]] = {}
-        for statement in _statements(text):
-            for token in statement:
-                if token.text == r"\label" and (label := _LABEL.match(text, token.start)):
-                    self._labelled.setdefault(label[1], []).append(statement)
+        for math in project.maths:
+            if math.environment != INLINE:
+                for label, chain in labelled(math):
+                    self._labelled.setdefault(label, []).append(chain)
 
     def __getitem__(self, label: str) -> Equation:
         source = self._source
-        if label not in self._labelled:
+        key = "".join(str(label).split())
+        if key not in self._labelled:
             close = difflib.get_close_matches(str(label), self._labelled, 1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
-            raise ParseError(f"{source.path} has no equation labelled {label!r}{hint}")
-        tokens, *others = self._labelled[label]
+            raise ParseError(f"{source.files.root} has no equation labelled {label!r}{hint}")
+        tokens, *others = self._labelled[key]
         if others:
             place = source.place(others[0][0].start)
             raise ParseError(f"{place}: the label {label!r} is used twice")
-        with source.locating_errors():
-            return Equation(source, cleaned(self._macros.expanded(tokens)), tokens[0].start)
-
-
-def _statements(text: str) -> Iterator[list[Token]]:
-    """Yield the raw tokens of each displayed equation or chain."""
-    # Comments become spaces, so that offsets hold. An escaped \% starts none.
-    uncommented = re.sub(r"(\\.)|%.*", lambda match: match[1] or " " * len(match[0]), text)
-    for environment in _ENVIRONMENT.finditer(uncommented):
-        tokens = raw_tokens(text, *environment.span("body"))
-        if environment["kind"] in ("equation", "multline"):
-            yield tokens
-            continue
-        ends = [i for i in outermost(tokens) if tokens[i].text == NEW_ROW]
-        # Each row keeps the \\ before it, since a skip such as [2pt] belongs to that.
-        statement, *rows = (tokens[a:b] for a, b in itertools.pairwise([0, *ends, len(tokens)]))
-        for row in rows:
-            if _starts_statement(cleaned(row), statement):
-                yield statement
-                statement = []
-            statement += row
-        yield statement
-
-
-def _starts_statement(row: list[Token], before: list[Token]) -> bool:
-    """A row continues the statement before it, unless it has a left-hand side."""
-    relations = _relations(row)
-    if not relations or relations[0] == 0:
-        return False
-    if row[0].is_aligned and row[0].text in _OPERATORS:
-        return False
-    is_dangling = any(last.text in ("=", *_OPERATORS) for last in cleaned(before)[-1:])
-    return not is_dangling
+        if any(token.text == ENDLESS for token in tokens):
+            place = source.place(tokens[0].start)
+            raise ParseError(f"{place}: the commands of this equation expand without end")
+        return Equation(source, cleaned(tokens), tokens[0].start)

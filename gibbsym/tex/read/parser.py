@@ -7,9 +7,10 @@ import sympy as sp
 
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.exact.numbers import exact
-from gibbsym.tex.read import meaning
+from gibbsym.tex.read import meaning, special
 from gibbsym.tex.read.calls import call
 from gibbsym.tex.read.commands import COMMANDS
+from gibbsym.tex.read.packages import in_plain_latex
 from gibbsym.tex.read.reader import OPENING, Formula, Reader, Scope
 from gibbsym.tex.read.symbols import Declarations, Name, declare, read_name, spelling, starts_name
 from gibbsym.tex.read.tokens import (
@@ -32,7 +33,7 @@ _MATH_MODES = (("$", "$"), ("$", "$"), (r"\[", r"\]"), (r"\(", r"\)"))  # twice 
 # After these, or at the start, a sum reads the same with and without brackets.
 _BEFORE_A_SUM = ("", "+", ",", "&", "\\\\", "|", r"\lvert", r"\over", *OPENING)
 # What SymPy raises for an expression that makes no sense, such as max(i, 1).
-_SYMPY_ERRORS = (TypeError, ValueError, ArithmeticError, NotImplementedError)
+SYMPY_ERRORS = (TypeError, ValueError, ArithmeticError, NotImplementedError)
 
 
 class Parser(Reader):
@@ -104,6 +105,9 @@ class Parser(Reader):
                     self.fail("a double superscript; use braces")
             return value
 
+    def at_function(self) -> bool:
+        return super().at_function() or bool(special.name_ahead(self))
+
     def _check_base(self, start: int) -> None:
         """Refuse a power or a factorial of the primary at `start`, if its reach is unclear."""
         first = self.tokens[start].text
@@ -117,8 +121,10 @@ class Parser(Reader):
         text = self.peek()
         if found := self.function_ahead():
             return call(self, *found)
+        if letter := special.name_ahead(self):
+            return special.call(self, *letter)
         if text.isdigit() or text == ".":
-            return self._numeral()
+            return self.numeral()
         if text in _BRACKETS:
             return self.single(self.bracketed())
         if starts_name(text) or self.at_braced_symbol():
@@ -157,10 +163,11 @@ class Parser(Reader):
         self.factor()
         return not self.peek()
 
-    def _numeral(self) -> sp.Expr:
+    def numeral(self) -> sp.Expr:
+        """Read a whole or a decimal number."""
         start = self.i
         self.i += 1
-        while (self.peek().isdigit() or self.peek() == ".") and self.touches(0):
+        while self.peek(self.peek() == ".").isdigit() and self.touches(0):
             self.i += 1
         digits = joined(self.tokens[start : self.i])
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", digits[:MAX_DIGITS]):
@@ -223,7 +230,7 @@ def read(tokens: list[Token], source: str, meanings: Mapping[Name, sp.Expr]) -> 
         return parser.whole()
     except GibbsymError:
         raise
-    except _SYMPY_ERRORS as error:
+    except SYMPY_ERRORS as error:
         parser.fail(f"this has no value ({' '.join(str(error).split())})", parser.i - 1)
 
 
@@ -260,7 +267,7 @@ def parse_latex(text: str, symbols: Declarations) -> Formula:
         raise GibbsymError(f"expected LaTeX in a string, got {type(text).__name__}")
     if len(text) > MAX_LENGTH:
         raise ParseError(f"a formula is limited to {MAX_LENGTH} characters")
-    tokens = cleaned(raw_tokens(text))
+    tokens = cleaned(in_plain_latex(raw_tokens(text), has_physics=True))
     for delimiters in _MATH_MODES:
         if len(tokens) > 1 and (tokens[0].text, tokens[-1].text) == delimiters:
             tokens = tokens[1:-1]

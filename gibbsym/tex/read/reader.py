@@ -23,7 +23,7 @@ MAX_POWER_BITS = 100_000
 MAX_FACTORIAL = 10_000
 _BITS_OF_A_CONSTANT, _BITS_OF_A_MATRIX = 8, 64
 
-_ENDS_A_FACTOR = (r"\}", r"\rvert", r"\over", NEW_ROW, *TIMES)
+_ENDS_A_FACTOR = (r"\}", r"\rvert", r"\rfloor", r"\rceil", r"\over", NEW_ROW, *TIMES)
 _ACTS_ON_WHAT_FOLLOWS = (r"\sum", r"\prod", r"\int", r"\lim", r"\partial")
 
 
@@ -112,9 +112,8 @@ class Reader(ABC):
     def function_ahead(self) -> tuple[sp.FunctionClass, int] | None:
         """Return the function whose name is next, and the index past that name."""
         text, end = self.peek(), self.i + 1
-        if text == r"\Gamma":
-            is_call = self.peek(1) in ("(", "^") and Name(text) not in self.scope.meanings
-            return (sp.gamma, end) if is_call else None
+        if text == r"\frac":  # the function of this name needs \operatorname
+            return None
         if text in (r"\operatorname", r"\mathrm", r"\mathop"):
             start = end + (self.peek(1) == "*")
             end = group_end(self.tokens, start)

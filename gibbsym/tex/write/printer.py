@@ -11,7 +11,7 @@ from sympy.printing.str import StrPrinter
 
 from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.tex import names
-from gibbsym.tex.functions import WRITTEN
+from gibbsym.tex.functions import SPECIAL, WRITTEN, Form, command, form_of
 from gibbsym.tex.write.order import (
     Rank,
     is_negated,
@@ -80,6 +80,7 @@ class Printer(LatexPrinter):
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
         self.renamed = {x: _as_one_factor(math) for x, math in (renamed or {}).items()}
         self._is_inline = False
+        self._whole: sp.Expr | None = None  # the outermost expression that is being written
         self._printed: dict[tuple[sp.Basic, bool], str] = {}  # closed forms repeat their parts
 
     def term(self, expr: sp.Expr) -> str:
@@ -93,9 +94,34 @@ class Printer(LatexPrinter):
             return _CONSTANTS[expr]
         key = (expr, self._is_inline)
         if key not in self._printed:
-            is_named = type(expr) in WRITTEN
-            self._printed[key] = self._function(expr) if is_named else super()._print(expr)
+            outermost, self._whole = self._whole, expr if self._whole is None else self._whole
+            if type(expr) in SPECIAL:
+                self._printed[key] = self._special(expr)
+            else:
+                is_named = type(expr) in WRITTEN
+                self._printed[key] = self._function(expr) if is_named else super()._print(expr)
+            self._whole = outermost
         return self._printed[key]
+
+    def _special(self, call: sp.Expr) -> str:
+        """Write Γ(x), I₀(x) and the like. The letter is set apart if a symbol has it too."""
+        name, form, inside = SPECIAL[type(call)], form_of(type(call)), list(call.args)
+        letters = {re.split("[_^']", self._print(x))[0] for x in (self._whole or call).free_symbols}
+        is_word = len(name) > 1 and not name.startswith("\\")
+        if is_word or name in letters or (form is Form.ALL_BELOW and len(inside) == 1):
+            name = command(name)
+        if isinstance(call, sp.Heaviside):
+            inside = list(call.pargs)
+        if form is Form.ORDER_ABOVE:
+            order = inside.pop(0 if isinstance(call, sp.polygamma) else -1)
+            inside = inside[:1] if inside[1:] == [1] else inside
+            name += f"^{{({self._print(order)})}}" if order != 0 else ""
+        elif form is not Form.LISTED:
+            first = int(form is Form.SECOND_BELOW)
+            below = inside if form is Form.ALL_BELOW else inside[first : first + 1]
+            inside = [] if form is Form.ALL_BELOW else [inside[1 - first]]
+            name += f"_{{{','.join(map(self._inline, below))}}}" if below else ""
+        return name + (_round(", ".join(map(self._inline, inside))) if inside else "")
 
     def _inline(self, expr: sp.Expr) -> str:
         """In an exponent or an argument, a simple fraction is written with a slash."""
@@ -206,6 +232,8 @@ class Printer(LatexPrinter):
             return rf"\sqrt{{{self._print(base)}}}"
         if _is_function(expr):
             return self._function(base, power)
+        if type(base) in SPECIAL and form_of(type(base)) is Form.ALL_BELOW:
+            return f"{self._print(base)}^{{{self._inline(power)}}}"
         return f"{self._base(base)}^{{{self._inline(power)}}}"
 
     def _base(self, base: sp.Expr) -> str:
@@ -219,6 +247,9 @@ class Printer(LatexPrinter):
 
     def _print_Integral(self, expr: sp.Integral) -> str:
         return super()._print_Integral(expr).replace(r"\int\limits", r"\int")
+
+    def _print_loggamma(self, expr: sp.Expr) -> str:
+        return r"\ln" + _enclosed(self._special(sp.gamma(*expr.args, evaluate=False)))
 
     def _print_Abs(self, expr: sp.Expr, exp: str | None = None) -> str:
         return rf"\left|{self._print(expr.args[0])}\right|"
