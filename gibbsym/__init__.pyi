@@ -6,6 +6,8 @@ from gibbsym.calculus.public import simplify as simplify
 from gibbsym.check.claims import claim as claim
 from gibbsym.check.entries import Claim as Claim
 from gibbsym.check.entries import ClaimStatus as ClaimStatus
+from gibbsym.check.paper.findings import Finding as Finding
+from gibbsym.check.paper.findings import ManuscriptCheck as ManuscriptCheck
 from gibbsym.errors import BoundaryError as BoundaryError
 from gibbsym.errors import ConvergenceError as ConvergenceError
 from gibbsym.errors import FitError as FitError
@@ -16,6 +18,7 @@ from gibbsym.errors import ParseError as ParseError
 from gibbsym.errors import PrecisionError as PrecisionError
 from gibbsym.errors import TooLargeError as TooLargeError
 from gibbsym.evaluate.lambdify import lambdify as lambdify
+from gibbsym.files.manuscript import check_manuscript as check_manuscript
 from gibbsym.files.samples import read_sample as read_sample
 from gibbsym.inference import formulas as formulas
 from gibbsym.inference.compare import Comparison as Comparison

@@ -14,6 +14,7 @@ from gibbsym import __version__
 from gibbsym.errors import GibbsymError
 
 _SURPRISE, _BAD_INPUT = 1, 2  # exit statuses
+_MANUSCRIPTS = (".tex", ".ltx", ".latex")
 
 app = typer.Typer(
     help="Derive, prove, typeset and infer Gibbs states.",
@@ -94,18 +95,45 @@ def paper(
 @app.command()
 def check(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Python scripts that state claims.")
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="A manuscript's root .tex file, or Python scripts that state claims.",
+        ),
     ],
+    model: Annotated[
+        Path | None,
+        Option(metavar="MODEL.toml", help="A model that the manuscript must agree with."),
+    ] = None,
+    every: Annotated[
+        bool, Option("--all", help="List every statement of the manuscript, not only the suspects.")
+    ] = False,
     label: Label = None,
     digits: Digits = 12,
     report: Report = None,
     as_json: Json = False,
 ) -> None:
-    """Run your own derivations. Exits 1 if a claim ends otherwise than it expects."""
-    from gibbsym.cli.claims import run
+    """Check a LaTeX manuscript, or run your own derivations.
 
+    Exits 1 if an equation is suspect, or a claim ends otherwise than it expects.
+    """
     with _command():
-        passed = run(files, label, digits, report, "Checked claims", as_json)
+        if any(path.suffix.lower() in _MANUSCRIPTS for path in files):
+            from gibbsym.cli import manuscript
+
+            if len(files) > 1 or label:
+                raise GibbsymError(
+                    "a manuscript is checked whole; give its root file, and no --label"
+                )
+            passed = manuscript.run(files[0], model, report, as_json, every)
+        else:
+            from gibbsym.cli.claims import run
+
+            if model or every:
+                raise GibbsymError(
+                    "--model and --all are for a manuscript, whose name ends in .tex"
+                )
+            passed = run(files, label, digits, report, "Checked claims", as_json)
     raise typer.Exit(0 if passed else _SURPRISE)
 
 

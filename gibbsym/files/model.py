@@ -84,6 +84,17 @@ class ModelFile:
         first = next(iter(self.observables.values()), None)
         return as_reference(None if first is None else Reference(first.space))
 
+    @property
+    def manuscript(self) -> TomlTable:
+        """What [manuscript] holds."""
+        return self._tables["manuscript"]
+
+    @property
+    def ranges(self) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
+        """The interval of each symbol in [symbols]."""
+        domain = Domain(self._read.domain)
+        return {self.names[x]: domain.range(self.names[x]) for x in self._tables["symbols"]}
+
     def require_allowed(self, values: Mapping[sp.Symbol, sp.Expr]) -> None:
         """Refuse values outside the declared ranges. The ends of a range count, as limits."""
         for x, value in values.items():

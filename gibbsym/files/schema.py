@@ -34,6 +34,7 @@ _TABLES: dict[str, Collection[str] | None] = {
         "conserved",
         "derivatives",
     ),
+    "manuscript": ("section", "names", "conventions"),
     "data": OPTIONS,
 }
 

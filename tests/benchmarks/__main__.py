@@ -13,6 +13,7 @@ PARTS = [
     "checking",
     "integrating",
     "soundness",
+    "manuscripts",
     "inferring",
     "commands",
     "calibration",

@@ -1,0 +1,227 @@
+"""The walk through a manuscript's statements. Each is judged, and then becomes a premise."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import sympy as sp
+
+from gibbsym.check.paper.chains import ChainJudge, Judgement
+from gibbsym.check.paper.comparison import BITS
+from gibbsym.check.paper.facts import Facts
+from gibbsym.check.paper.findings import Finding, FindingStatus, ManuscriptCheck
+from gibbsym.check.paper.ladders import stated_rule
+from gibbsym.check.paper.limits import Limit, limit_in
+from gibbsym.check.paper.model import Model
+from gibbsym.check.paper.premises import Premises, is_special
+from gibbsym.check.paper.quantities import (
+    BETA,
+    TEMPERATURE,
+    Definition,
+    Key,
+    key_of,
+    keys_in,
+    names_among,
+    subject,
+)
+from gibbsym.check.paper.rearranging import definitions_of
+from gibbsym.check.paper.standard import standard_relations
+from gibbsym.check.paper.values import NO_VALUE
+from gibbsym.errors import GibbsymError
+from gibbsym.exact.budget import OverBudget
+from gibbsym.exact.precision import working_precision
+from gibbsym.tex.read.informal.document import Chain, Formula, formulas
+from gibbsym.tex.read.project import Project
+from gibbsym.tex.write.reading import reading
+
+#: Is told how many statements are done, of how many.
+Progress = Callable[[int, int], None]
+
+_LOOK_AHEAD = 7  # formulas in which a "where" clause is looked for
+_LIMIT_LASTS = 10  # displays
+_WORST_FIRST = [
+    FindingStatus.SUSPECT, FindingStatus.PARTLY, FindingStatus.OPEN, FindingStatus.GIVEN,
+    FindingStatus.SUPPORTED, FindingStatus.PROVED,
+]  # fmt: skip
+
+
+class Checker:
+    """What is in force at one place in a manuscript."""
+
+    def __init__(self, root: Path) -> None:
+        self.project = Project(root)
+        self.formulas = list(formulas(self.project))
+        self.premises, self.facts = Premises(), Facts()
+        self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
+        self._explaining: set[int] = set()  # the "where" clauses that a proof has used
+        self._display_start = -1
+        self._section: tuple[str, ...] = ()
+        sides = (s.value for f in self.formulas for chain in f.chains for s in chain.sides)
+        self._used = {key for side in sides for key in keys_in(side)}
+        for definition in standard_relations(self._used):
+            self.premises.standard[definition.key].append(definition)
+        self._model = Model()
+        self._ranges = self._model.named_ranges()
+        self._model_premises: dict[Key, Definition] = {}
+
+    def use(self, model: Model) -> None:
+        """Hold the manuscript, or the model's section of it, against a model."""
+        if model.section and not any(model.covers(f.math.headings) for f in self.formulas):
+            raise GibbsymError(
+                f"no section with equations has a title that starts {model.section!r}"
+            )
+        self._model = model
+        self._model_premises = {d.key: d for d in model.definitions(self._used)}
+        self._ranges = model.named_ranges()
+
+    def run(self, progress: Progress | None = None) -> ManuscriptCheck:
+        """Judge every displayed statement."""
+        findings = []
+        for index, formula in enumerate(self.formulas):
+            self._arrive_at(formula)
+            if formula.is_displayed:
+                with working_precision(BITS):
+                    findings.append(self._finding(index, formula))
+            else:
+                for chain in formula.chains:
+                    self._learn(formula, chain)
+            if progress:
+                progress(index + 1, len(self.formulas))
+        return ManuscriptCheck(findings, self.project.notes)
+
+    def _arrive_at(self, formula: Formula) -> None:
+        math = formula.math
+        if math.passage != self.premises.passage:
+            self._limits, self.facts.ingredients = {}, {}
+        if math.headings[:2] != self._section:
+            self.facts = Facts()
+        is_covered = self._model.covers(math.headings)
+        self.premises.model = self._model_premises if is_covered else {}
+        self.facts.ranges = self._ranges if is_covered else {}
+        self.premises.passage, self._section = math.passage, math.headings[:2]
+        if formula.is_displayed and math.start != self._display_start:
+            self._display_start = math.start
+            self.premises.order += 1
+        if formula.temperature is not None:
+            self._limits.pop(BETA, None)
+            self._limits[TEMPERATURE] = formula.temperature, self.premises.order
+        for chain in formula.chains:
+            for side in chain.sides:
+                self.facts.learn(side.value)
+
+    def _file(self, formula: Formula) -> str:
+        folder = self.project.sources.root.parent
+        return Path(os.path.relpath(formula.place.path, folder)).as_posix()
+
+    def _template(self, formula: Formula) -> Definition:
+        source = f"{self._file(formula)}:{formula.place.line}"
+        return Definition("", (), sp.S.Zero, source, self.premises.order, self.premises.passage)
+
+    def _learn(self, formula: Formula, chain: Chain, judgement: Judgement | None = None) -> None:
+        """Put a statement in force, in the reading that held."""
+        for stated in [chain, *([] if formula.is_displayed else formula.conditions)]:
+            for name, target in limit_in(stated).items() if len(stated.sides) == 2 else ():
+                self._limits.pop(name, None)
+                self._limits[name] = target, self.premises.order
+                self.premises.drop_special_values(name)
+        template = self._template(formula)
+        if rule := stated_rule(chain):
+            self.facts.modes[rule[0]] = rule[1], template
+        subjects = {other.sides[0].value for other in formula.chains}
+        if formula.has_cases or len(subjects) < len(formula.chains):
+            return  # x = ±1 and a list of cases give no one value
+        if judgement:
+            pairs = zip(chain.sides, judgement.sides, strict=True)
+            chain = chain._replace(sides=[side._replace(value=value) for side, value in pairs])
+            template = _with_origin(template, judgement)
+        definitions = definitions_of(chain, template)
+        self.premises.add(definitions)
+        for d in definitions:
+            if d.is_explicit and isinstance(d.key, str) and not is_special(d):
+                self.facts.ingredients[d.key] = names_among(keys_in(d.body))
+
+    def _explanations(self, index: int) -> dict[Definition, int]:
+        """Return the definitions in a "where" clause just after a statement, with their indices."""
+        formula = self.formulas[index]
+        found: dict[Definition, int] = {}
+        shown = {key for c in formula.chains for side in c.sides for key in keys_in(side.value)}
+        subjects = (subject(chain.sides[0].value) for chain in formula.chains)
+        wanted = shown - {key_of(x) for x in subjects if x is not None}
+        is_in_clause = False
+        for later, other in enumerate(self.formulas[index + 1 : index + _LOOK_AHEAD], index + 1):
+            is_in_clause = other.explains or (is_in_clause and not other.is_displayed)
+            if is_in_clause and len(other.chains) == 1:
+                definitions = definitions_of(other.chains[0], self._template(other))
+                found |= {d: later for d in definitions if d.is_explicit and d.key in wanted}
+            if other.is_displayed and other.math is not formula.math:
+                break
+        return found
+
+    def _finding(self, index: int, formula: Formula) -> Finding:
+        place = self._file(formula), formula.place.line, formula.end
+        if not formula.chains:
+            return Finding(*place, FindingStatus.UNREAD, reason=formula.problem)
+        explanations, template = self._explanations(index), self._template(formula)
+        conditions = [d for chain in formula.conditions for d in definitions_of(chain, template)]
+        self.premises.local = [*(d for d in conditions if d.is_explicit), *explanations]
+        judgements = [self._judge(index, formula, chain) for chain in formula.chains]
+        readings = []
+        for chain, judgement in zip(formula.chains, judgements, strict=True):
+            self._learn(formula, chain, judgement)
+            readings.append(_reading(judgement.sides, chain.relations))
+        worst = min(judgements, key=lambda judgement: _WORST_FIRST.index(judgement.status))
+        shown = [worst] if worst.status is FindingStatus.SUSPECT else judgements
+        outcomes = [outcome for judgement in shown for outcome in judgement.outcomes]
+        uses = [definition for outcome in outcomes for definition in outcome.uses]
+        self._explaining |= {explanations[d] for d in uses if d in explanations}
+        remarks = [r for o in outcomes for r in o.remarks] + [r for j in shown for r in j.remarks]
+        return Finding(
+            *place,
+            worst.status,
+            r",\quad ".join(readings),
+            _sources(uses),
+            "; ".join(dict.fromkeys(remarks)),
+            next((o.repair for o in outcomes if o.repair), ""),
+            next((o.counterexample for o in outcomes if o.counterexample), {}),
+        )
+
+    def _judge(self, index: int, formula: Formula, chain: Chain) -> Judgement:
+        sides = [side.value for side in chain.sides]
+        if index in self._explaining and len(sides) == 2:  # or each would prove the other
+            return Judgement(FindingStatus.GIVEN, sides=sides)
+        own: Limit = {}
+        for condition in formula.conditions:
+            own |= limit_in(condition)
+        order = self.premises.order
+        nearby = {x: to for x, (to, named) in self._limits.items() if order - named <= _LIMIT_LASTS}
+        judge = ChainJudge(chain, self.premises, self.facts, own, nearby)
+        try:
+            return judge.judge(may_accuse=not formula.has_cases)
+        except (OverBudget, *NO_VALUE):  # one hard statement costs only itself
+            return Judgement(FindingStatus.OPEN, [], ["it is too hard to work out"], sides)
+
+
+def _with_origin(template: Definition, judgement: Judgement) -> Definition:
+    """Note on a statement's definitions what it was worked out from."""
+    uses = [definition for outcome in judgement.outcomes for definition in outcome.uses]
+    shown = [key for side in judgement.sides[1:-1] for key in keys_in(side)]
+    about = subject(judgement.sides[0])
+    return replace(
+        template,
+        rests_on=frozenset([*shown, *(key for d in uses for key in (d.key, *d.rests_on))]),
+        is_derived=about is not None and any(d.key == key_of(about) for d in uses),
+        is_suspect=judgement.status is FindingStatus.SUSPECT or any(d.is_suspect for d in uses),
+    )
+
+
+def _reading(sides: Sequence[sp.Expr], relations: Sequence[str]) -> str:
+    parts = [
+        f" {relation} {reading(side)}" for relation, side in zip(relations, sides[1:], strict=True)
+    ]
+    return reading(sides[0]) + "".join(parts)
+
+
+def _sources(uses: list[Definition]) -> list[str]:
+    ordered = sorted(uses, key=lambda definition: (definition.is_standard, definition.order))
+    return [source for source in dict.fromkeys(d.source for d in ordered) if source]

@@ -1,0 +1,110 @@
+"""What the check of a manuscript gives."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class FindingStatus(StrEnum):
+    """What was found of a statement. Each equals its name as a string."""
+
+    #: Every step that is not a definition holds, by itself or from the equations in `uses`.
+    PROVED = "proved"
+    #: The same, but numerically.
+    SUPPORTED = "supported"
+    #: Some steps hold; or it holds only to leading order.
+    PARTLY = "partly"
+    #: There is evidence of an error.
+    SUSPECT = "suspect"
+    #: A definition, an assumption or a condition.
+    GIVEN = "given"
+    #: Read, with no conclusion.
+    OPEN = "open"
+    UNREAD = "unread"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Finding:
+    r"""One displayed statement.
+
+    Attributes
+    ----------
+    file : str
+        Relative to the folder of the root file.
+    line, end : int
+        The statement's first and last lines.
+    status : FindingStatus
+    reading : str
+        LaTeX for how it was read.
+    uses : list of str
+        The file and line of each premise. A standard relation is written out.
+    reason, repair : str
+        Text, with formulas between dollar signs.
+    counterexample : dict
+        For a suspect, the value of each symbol at a point where it fails.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.tex").write_text(r"\[ f = (1 + x)^2 = 1 + x + x^2 \]")
+    >>> (finding,) = gs.check_manuscript("a.tex")
+    >>> finding.status, finding.repair
+    ('suspect', 'a factor: $2 x$ for $x$')
+    """
+
+    file: str
+    line: int
+    end: int
+    status: FindingStatus
+    reading: str = ""
+    uses: list[str] = field(default_factory=list)
+    reason: str = ""
+    repair: str = ""
+    counterexample: dict[str, float] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"{self.file}:{self.line}: {self.status}"
+
+
+@dataclass(frozen=True)
+class ManuscriptCheck:
+    r"""The result of `check_manuscript`. It is true if nothing is suspect.
+
+    Attributes
+    ----------
+    equations : list of Finding
+        One for each displayed statement, in the order of the page.
+    notes : list of str
+        On files that were left out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.tex").write_text(r"\[ x = \tanh y \] \[ 1 - x^2 = 1/\cosh^2 y \]")
+    >>> gs.check_manuscript("a.tex")
+    2 statements: 1 proved, 1 given
+    """
+
+    equations: list[Finding]
+    notes: list[str]
+
+    @property
+    def suspects(self) -> list[Finding]:
+        """The statements against which there is evidence."""
+        return [x for x in self.equations if x.status is FindingStatus.SUSPECT]
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.equations)
+
+    def __bool__(self) -> bool:
+        return not self.suspects
+
+    def __repr__(self) -> str:
+        counts = Counter(finding.status for finding in self.equations)
+        parts = [f"{counts[status]} {status}" for status in FindingStatus if counts[status]]
+        total = f"{len(self.equations)} statement" + "s" * (len(self.equations) != 1)
+        return f"{total}: {', '.join(parts)}" if parts else total

@@ -1,0 +1,35 @@
+"""The relations that authors use without stating them. They are a last resort, and are named."""
+
+import sympy as sp
+
+from gibbsym.check.paper.quantities import Definition, Key
+from gibbsym.check.paper.rearranging import definitions_of
+from gibbsym.tex.read.informal.document import chain_of
+from gibbsym.tex.read.tokens import raw_tokens
+
+_RELATIONS = (
+    r"\beta = 1/(k_B T)",
+    r"T = 1/(k_B \beta)",
+    "k = k_B",
+    "k_b = k_B",
+    r"\hbar = h/(2\pi)",
+    r"F = -k_B T \ln Z",
+    r"U = -\partial_\beta \ln Z",
+    r"\langle E \rangle = -\partial_\beta \ln Z",
+    r"\rho = N/V",
+    "n = N/V",
+)
+
+
+def stated(latex: str, source: str) -> list[Definition]:
+    """Return what an equation outside the manuscript defines."""
+    template = Definition("", (), sp.S.Zero, source, is_standard=True)
+    return [
+        d for d in definitions_of(chain_of(raw_tokens(latex), latex), template) if d.is_explicit
+    ]
+
+
+def standard_relations(used: set[Key]) -> list[Definition]:
+    """Return the relations. For a manuscript that never writes k_B, it may be 1."""
+    relations = [*_RELATIONS, *([] if used & {"k_{B}", "k_{b}"} else ["k_B = 1"])]
+    return [d for latex in relations for d in stated(latex, f"${latex}$")]

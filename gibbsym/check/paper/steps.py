@@ -1,0 +1,282 @@
+"""The judgement on one step of a chain: it holds, it is wrong, or nothing can be said."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import sympy as sp
+from flint import acb
+
+from gibbsym.check.paper import limits
+from gibbsym.check.paper.arithmetic import distance
+from gibbsym.check.paper.comparison import ZERO, Comparison
+from gibbsym.check.paper.facts import Facts
+from gibbsym.check.paper.ladders import by_rules
+from gibbsym.check.paper.limits import Approach, Fit, Limit
+from gibbsym.check.paper.premises import Premises, is_special
+from gibbsym.check.paper.proofs import prove
+from gibbsym.check.paper.quantities import Definition, key_of, keys_in, names_among, undefined_in
+from gibbsym.check.paper.rearranging import EQUAL
+from gibbsym.check.paper.search import premise_sets
+from gibbsym.check.paper.values import NO_VALUE
+from gibbsym.exact.budget import Budget, OverBudget
+from gibbsym.proof.verdict import Status
+from gibbsym.tex.notation import Partial, Remainder
+from gibbsym.tex.read.informal.document import Side
+from gibbsym.tex.write.reading import name_math, reading
+
+#: Evaluations of a part of a formula that one search may use, about a quarter of a second.
+SEARCH_BUDGET = 30_000
+_LEAST_SHARE = 400  # of each set of premises, when earlier ones have used the budget up
+_MAX_LIMIT_TRIALS = 24
+_UNUSUAL_SETS = 12  # of premises, for each of the less usual readings
+
+
+class Result(Enum):
+    """What was found of a step."""
+
+    PROVED = auto()
+    SUPPORTED = auto()
+    LEADING_ORDER = auto()
+    INHERITED = auto()  # it follows, but from something suspect
+    WRONG = auto()
+    CONFLICT = auto()  # the sides differ, which may be a new definition
+    UNKNOWN = auto()
+
+
+@dataclass
+class Outcome:
+    """The result of a step, with what it rests on."""
+
+    result: Result = Result.UNKNOWN
+    uses: list[Definition] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    repair: str = ""
+    counterexample: dict[str, float] = field(default_factory=dict)
+    sides: tuple[sp.Expr, sp.Expr] | None = None  # in the reading that holds
+
+    @property
+    def holds(self) -> bool:
+        """Is it proved or supported?"""
+        return self.result in (Result.PROVED, Result.SUPPORTED)
+
+
+@dataclass
+class Step:
+    """Two sides and their relation, with all that is in force where they stand."""
+
+    left: Side
+    right: Side
+    relation: str
+    premises: Premises
+    facts: Facts
+    own_limit: Limit  # named in the statement
+    nearby_limit: Limit  # named in the text before it
+    #: The comparisons that were made in the usual reading, for whoever looks for an error.
+    tried: list[Comparison] = field(default_factory=list)
+
+    @property
+    def is_approximate(self) -> bool:
+        """Does it claim less than equality?"""
+        has_remainder = self.left.value.has(Remainder) or self.right.value.has(Remainder)
+        return self.relation not in EQUAL or has_remainder
+
+    def stated_limits(self, comparison: Comparison) -> list[Limit]:
+        """Return the limits that bear on these sides."""
+        own = limits.limit_of_remainder(comparison.right) | self.own_limit
+        return limits.stated_limits(comparison, own, self.nearby_limit)
+
+    def limits(self, comparison: Comparison) -> list[Limit]:
+        """Return the stated limits, and for an approximation that names none the evident ones."""
+        if comparison.is_rearranged:
+            return []
+        stated = self.stated_limits(comparison)
+        is_free = self.is_approximate and self.relation != r"\to" and not self.own_limit
+        evident = limits.evident_limits(comparison) if is_free else []
+        return stated + [limit for limit in evident if limit not in stated]
+
+
+def confirm(step: Step) -> Outcome:
+    """Look for premises and a reading under which the step holds."""
+    best = Outcome()
+    for left, right, remark in _readings(step):
+        outcome = _confirm_reading(step, left, right, is_usual=not remark)
+        outcome.sides = left, right
+        outcome.remarks += [remark] if remark else []
+        if outcome.holds:
+            return outcome
+        if best.result is Result.UNKNOWN and outcome.result is not Result.UNKNOWN:
+            best = outcome
+    return best
+
+
+def _readings(step: Step) -> Iterator[tuple[sp.Expr, sp.Expr, str]]:
+    left, right = step.left, step.right
+    yield left.value, right.value, ""
+    for doubt in {**left.others, **right.others}:
+        lefts, rights = (
+            dict.fromkeys([s.others.get(doubt, s.value), s.value]) for s in (left, right)
+        )
+        pairs = [(a, b) for a in lefts for b in rights][:-1]
+        yield from ((a, b, f"read with {doubt}") for a, b in pairs)
+
+
+def _confirm_reading(step: Step, left: sp.Expr, right: sp.Expr, is_usual: bool) -> Outcome:
+    left_over, best = SEARCH_BUDGET, Outcome()
+    tried: list[Comparison] = []
+    for definitions in premise_sets(left, right, step.premises):
+        # No one set may use up the budget, and the later ones get less.
+        share = max(_LEAST_SHARE, left_over * 2 // 3 if len(tried) < 3 else left_over // 8)
+        comparison = Comparison(left, right, definitions, step.facts, Budget(share))
+        tried.append(comparison)
+        if is_usual:
+            step.tried.append(comparison)
+        elif len(tried) > _UNUSUAL_SETS:
+            break
+        try:
+            outcome = (
+                _exactly(comparison) or _as_figure(step, comparison) or _in_modes(step, comparison)
+            )
+        except OverBudget:
+            outcome = None
+        left_over -= share - comparison.budget.left
+        if outcome and outcome.holds:
+            return outcome
+        best = best if best.result is not Result.UNKNOWN or not outcome else outcome
+    if best.result is Result.UNKNOWN and step.is_approximate:
+        return in_a_limit(step, tried)
+    return best
+
+
+def _outcome(result: Result, comparison: Comparison, *remarks: str) -> Outcome:
+    uses = list(comparison.definitions.values())
+    if any(definition.is_suspect for definition in uses):
+        result = Result.INHERITED
+    return Outcome(result, uses, [remark for remark in remarks if remark])
+
+
+def fewest_premises(comparison: Comparison) -> Comparison:
+    """Drop each premise without which the sides still agree."""
+    for key in reversed(list(comparison.definitions)):
+        rest = {other: d for other, d in comparison.definitions.items() if other != key}
+        if (shorter := replace(comparison, definitions=rest)).agrees():
+            comparison = shorter
+    return comparison
+
+
+def _exactly(comparison: Comparison) -> Outcome | None:
+    # What stands on one side only may cancel, but hardly on both sides at once.
+    is_hopeless = all(comparison.lone) and not all(x.has(Partial) for x in comparison.sides)
+    if is_hopeless or not comparison.agrees_at(comparison.point(0)):
+        return None
+    comparison = replace(comparison, budget=Budget(10 * SEARCH_BUDGET))
+    if not comparison.agrees() or _is_degenerate(comparison):
+        return None
+    comparison = fewest_premises(comparison)
+    status, assumption = prove(comparison)
+    if status is Status.REFUTED:  # somewhere other than at our points
+        return None
+    result = Result.PROVED if status is Status.PROVED else Result.SUPPORTED
+    return _outcome(result, comparison, assumption)
+
+
+def _in_modes(step: Step, comparison: Comparison) -> Outcome | None:
+    """Judge by the commutation rules that the manuscript has stated."""
+    if all(comparison.lone) or step.is_approximate or not (found := by_rules(comparison)):
+        return None
+    verdict, rules = found
+    if not verdict:
+        return None
+    outcome = _outcome(Result.PROVED, comparison, "by the commutation rules")
+    outcome.uses += rules
+    return outcome
+
+
+def _is_degenerate(comparison: Comparison) -> bool:
+    """Do the premises wipe out a quantity that the right side shows? Any slip in it would hide."""
+    point = comparison.point(0)
+    for node in sp.preorder_traversal(comparison.right):
+        definition = comparison.definitions.get(key_of(node))
+        if definition and not is_special(definition) and node != comparison.right:
+            with suppress(*NO_VALUE):
+                if distance(point(node), acb(0))[2] < ZERO:
+                    return True
+    return False
+
+
+def recomputed(step: Step, comparison: Comparison) -> tuple[float, float] | None:
+    """Return the value that a printed figure should have, and the error of what it rests on."""
+    if not step.right.last_place or names_among(
+        undefined_in(comparison.left, comparison.definitions)
+    ):
+        return None
+    try:
+        point = comparison.point(0)
+        value = point.number(comparison.left)
+        error = 0.0
+        for key, definition in comparison.definitions.items():
+            if definition.rounding:
+                moved = point.number(definition.body) * (1 + definition.rounding)
+                error += float(
+                    abs(comparison.point(0, {key: moved}).number(comparison.left) - value)
+                )
+    except NO_VALUE:
+        return None
+    return (float(value.real), error) if value.is_finite() and value.imag.contains(0) else None
+
+
+def _as_figure(step: Step, comparison: Comparison) -> Outcome | None:
+    if (found := recomputed(step, comparison)) is None:
+        return None
+    value, error = found
+    miss, unit = abs(value - float(comparison.right)), step.right.last_place
+    remark = f"recomputed as {value:.6g}"
+    if miss <= unit / 2 * (1 + 1e-9):
+        return _outcome(Result.SUPPORTED, comparison, remark)
+    if miss <= unit + error:
+        why = (
+            "within the rounding of its inputs"
+            if miss <= unit / 2 + error
+            else "cut off, not rounded"
+        )
+        return _outcome(Result.LEADING_ORDER, comparison, f"{remark}: the figure is {why}")
+    return None
+
+
+def is_resolved(comparison: Comparison, limit: Limit) -> bool:
+    """Does the right side show nothing that the left has not?"""
+    left, right = (
+        undefined_in(side, comparison.definitions) for side in (comparison.left, comparison.right)
+    )
+    targets = [key for target in limit.values() for key in keys_in(target)]
+    return all(name in left or name in targets for name in names_among(right))
+
+
+def in_a_limit(step: Step, tried: list[Comparison]) -> Outcome:
+    """Look for a limit in which the right side approximates the left."""
+    best, trials = Outcome(), 0
+    for comparison in tried:
+        for limit in step.limits(comparison):
+            comparison = replace(comparison, budget=Budget(SEARCH_BUDGET // 15))
+            if not is_resolved(comparison, limit):
+                continue
+            if (trials := trials + 1) > _MAX_LIMIT_TRIALS:
+                return best
+            try:
+                fit = Approach(comparison, limit).fit()
+                fit = fit and min(fit, Approach(comparison, limit, seed=1).fit())
+            except OverBudget:
+                trials += _MAX_LIMIT_TRIALS // 4
+                continue
+            if fit is Fit.ALL_TERMS:
+                return _outcome(Result.SUPPORTED, comparison, described(limit))
+            if fit and best.result is Result.UNKNOWN:
+                remark = f"to leading order only, {described(limit)}"
+                best = _outcome(Result.LEADING_ORDER, comparison, remark)
+    return best
+
+
+def described(limit: Limit) -> str:
+    """Return "as x → 0"."""
+    return "as " + ", ".join(rf"${name_math(x)} \to {reading(to)}$" for x, to in limit.items())

@@ -1,0 +1,65 @@
+"""The report on a manuscript. None of its source is passed to TeX, only our own readings."""
+
+import itertools
+import re
+
+from gibbsym.check.paper.findings import Finding, ManuscriptCheck
+from gibbsym.report.document import Document
+from gibbsym.tex.names import text
+from gibbsym.tex.write.reading import is_typesettable
+
+_LONGEST_READING = 3_000  # characters
+# A reading may be of any width, and TeX breaks no line within a bracket. So it is scaled to fit.
+_FITTED = r"""\newsavebox{\readingbox}
+\newcommand{\reading}[1]{\sbox{\readingbox}{$\displaystyle #1$}\par\nopagebreak\hspace*{1em}%
+  \ifdim\wd\readingbox>0.95\linewidth\resizebox{0.95\linewidth}{!}{\usebox{\readingbox}}%
+  \else\usebox{\readingbox}\fi\par}
+\providecommand{\mathbb}{\mathbf}\providecommand{\mathfrak}{\mathbf}"""
+_NEXT_SIDE = re.compile(r" (?=(?:=|\\equiv|\\approx|\\sim) )")
+
+
+def _mixed(words: str) -> str:
+    """Return LaTeX for text with formulas between dollar signs."""
+    parts = words.split("$")
+    return "".join(
+        f"${part}$" if i % 2 and is_typesettable(part) else text(part)
+        for i, part in enumerate(parts)
+    )
+
+
+def _lines(reading: str) -> list[str]:
+    """Return a short reading whole, and a long one side by side."""
+    sides = _NEXT_SIDE.split(reading)
+    return sides if len(reading) > 250 and all(map(is_typesettable, sides)) else [reading]
+
+
+def _entry(finding: Finding) -> str:
+    head = rf"\textbf{{{text(finding.file)}:{finding.line}}}\quad \emph{{{finding.status}}}"
+    if finding.uses:
+        sources = (_mixed(use) if use.startswith("$") else text(use) for use in finding.uses)
+        head += ", using " + ", ".join(sources)
+    if finding.reason:  # that of an unread statement may quote the source
+        head += ": " + (_mixed if finding.reading else text)(finding.reason)
+    lines = [head + "."]
+    for math in _lines(finding.reading) if finding.reading else []:
+        is_fit = len(math) <= _LONGEST_READING and is_typesettable(math)
+        lines.append(rf"\reading{{{math}}}" if is_fit else r"\par (This part is in the JSON only.)")
+    if finding.repair:
+        lines.append(f"Repair: {_mixed(finding.repair)}.")
+    return "\n".join(lines)
+
+
+def fill(document: Document, found: ManuscriptCheck) -> None:
+    """Add the tally, the suspects, and then every statement of each file."""
+    document.add(_FITTED)
+    document.add(text(f"{found}."))
+    for note in found.notes:
+        document.add(text(note))
+    if found.suspects:
+        document.section("Suspects")
+        for finding in found.suspects:
+            document.add(_entry(finding))
+    for file, findings in itertools.groupby(found, lambda finding: finding.file):
+        document.section(file)
+        for finding in findings:
+            document.add(_entry(finding))
