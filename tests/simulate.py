@@ -1,7 +1,7 @@
 """Simulated experiments."""
 
 import itertools
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
@@ -23,14 +23,52 @@ def local_strings(n):
     return [("I" * i + w).ljust(n, "I") for w in words for i in range(n - len(w) + 1)]
 
 
+@cache
+def pauli_kets(n):
+    """The kets of the outcomes of each Pauli setting."""
+    settings = map("".join, itertools.product("XYZ", repeat=n))
+    return {setting: reduce(np.kron, map(EIGENVECTORS.get, setting)) for setting in settings}
+
+
+def pauli_counts(rho, shots, rng, confusion=None):
+    """Counts for every Pauli setting. `shots` is one number, or one for each setting."""
+    counts, settings = {}, pauli_kets(int(np.log2(len(rho))))
+    for (setting, kets), size in zip(
+        settings.items(), np.broadcast_to(shots, len(settings)), strict=True
+    ):
+        p = ((kets.conj() @ rho) * kets).sum(1).real.clip(0)
+        if confusion is not None:
+            p = p @ reduce(np.kron, confusion)
+        counts[setting] = rng.multinomial(size, p / p.sum())
+    return counts
+
+
 def tomography(rho, shots, rng):
-    """Counts for every Pauli setting, with `shots` in each."""
-    counts = {}
-    for setting in itertools.product("XYZ", repeat=int(np.log2(len(rho)))):
-        kets = reduce(np.kron, map(EIGENVECTORS.get, setting))
-        p = np.einsum("oi,ij,oj->o", kets.conj(), rho, kets).real.clip(0)
-        counts["".join(setting)] = rng.multinomial(shots, p / p.sum())
-    return gs.Sample.from_settings(counts)
+    return gs.Sample.from_settings(pauli_counts(rho, shots, rng))
+
+
+def target(name, n, rng):
+    """The ket called GHZ (which for two qubits is Bell's), W or random."""
+    ket = np.zeros(2**n, complex)
+    if name == "random":
+        ket += rng.normal(size=2**n) + 1j * rng.normal(size=2**n)
+    else:
+        ket[[0, -1] if name == "GHZ" else 2 ** np.arange(n)] = 1
+    return ket / np.linalg.norm(ket)
+
+
+def noisy(ket, kind, strength):
+    """The state after white noise, or after damping or a rotation of each qubit."""
+    rho, n = np.outer(ket, ket.conj()), int(np.log2(len(ket)))
+    if kind == "white":
+        return (1 - strength) * rho + strength * np.eye(2**n) / 2**n
+    stay, move = (1 - strength) ** 0.5, strength**0.5
+    kraus = {
+        "damping": [np.diag([1, stay]), np.array([[0, move], [0, 0]])],
+        "coherent": [np.array([[stay, -1j * move], [-1j * move, stay]])],
+    }[kind]
+    products = (reduce(np.kron, factors) for factors in itertools.product(kraus, repeat=n))
+    return sum(k @ rho @ k.conj().T for k in products)
 
 
 def qubit(bloch, size, rng):

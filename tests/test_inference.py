@@ -110,6 +110,8 @@ def test_a_perfectly_fair_die():
 
 def test_means_outside_the_bloch_ball():
     post = gs.estimate(BLOCH, Sample.from_means(list("XYZ"), [0.9, 0.5, 0.3], 100, "separately"))
+    assert_allclose(post.expectations, [0.9, 0.5, 0.3], atol=0.01)
+    post = post.posterior
     assert 0.9 < np.linalg.norm(post.expectations) < 1 and post.errors.min() > 0.02
 
 
@@ -235,11 +237,11 @@ def test_a_peak_at_huge_couplings():
     """Small fields X under a huge ZZ mimic XX, which these data want and the level lacks."""
     sample = Sample.from_settings({"XX": [247, 3, 3, 247], "ZZ": [247, 3, 3, 247]})
     level = gs.GibbsManifold(["XI", "IX", "ZZ"])
-    post = gs.estimate(level, sample)
+    post = gs.estimate(level, sample).posterior
     assert post.goodness.is_bound and "no peak" in repr(post) and "χ² ≤" in repr(post)
     assert not post.is_approximate and post.expect("XX").mean == pytest.approx(0.98, abs=0.03)
     assert post.rivals and abs(post.expectations[0]) < post.errors[0]  # X → −X is a symmetry
-    assert np.isnan(gs.estimate(level, sample, method="laplace").errors).all()
+    assert np.isnan(gs.estimate(level, sample, method="laplace").posterior.errors).all()
 
 
 def test_executors_change_nothing():

@@ -39,7 +39,7 @@ class Inference:
         self._as_json = as_json
 
     def estimate(self, level: str | None, alpha: float | None, method: str, seed: int) -> None:
-        """Show the posterior on one level, and the estimates of the probes."""
+        """Show the estimates on one level, and those of the probes."""
         post = estimate(self._model.level(level), self._sample, alpha, method, seed)
         probes = self._model.probes
         self._show(post, lambda post: _posterior_record(post, probes), plot.posterior)
@@ -78,6 +78,8 @@ class Inference:
 
 def _in_words(found: Estimate) -> str:
     words = with_error(found.mean, found.error)
+    if found.rests_on_prior:
+        return f"{words} (not measured, so it rests on the prior)"
     if found.linear is None:
         return words
     return f"{words} (linear estimate {with_error(found.linear, found.linear_error or 0)})"
@@ -126,7 +128,13 @@ def _lagrange_record(post: Posterior, absolute: bool) -> Record:
     peaks = post.state.lagrange + (post.reference_lagrange if absolute else 0)
     estimates = post.lagrange(absolute=absolute).values()
     return {
-        name: {"peak": peak, "mean": found.mean, "error": found.error, "interval": found.interval}
+        name: {
+            "peak": peak,
+            "mean": found.mean,
+            "error": found.error,
+            "interval": found.interval,
+            "rests_on_prior": found.rests_on_prior,
+        }
         for name, peak, found in zip(post.estimates, peaks.tolist(), estimates, strict=True)
     }
 

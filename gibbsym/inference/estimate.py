@@ -1,4 +1,4 @@
-"""The posterior on one Gibbs manifold (Section III)."""
+"""The state on one Gibbs manifold, as the data and the posterior give it (Section III)."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,9 +7,10 @@ import numpy as np
 
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
-from gibbsym.inference.flat import TINY
+from gibbsym.inference.answers import Answers
+from gibbsym.inference.bayes import Bayes
+from gibbsym.inference.convex import Concurrence, Convex, Negativity, Part, Purity
 from gibbsym.inference.goodness import Goodness, goodness
-from gibbsym.inference.integrate import integrate
 from gibbsym.inference.laplace import is_near_boundary
 from gibbsym.inference.options import (
     Method,
@@ -20,44 +21,30 @@ from gibbsym.inference.options import (
     generator,
 )
 from gibbsym.inference.paper import PaperMethod
-from gibbsym.inference.peak import Climber, Point
+from gibbsym.inference.peak import Climber
+from gibbsym.inference.probes import Probes
 from gibbsym.inference.problem import Experiment, Problem
 from gibbsym.inference.sample import Sample
-from gibbsym.inference.sampling import Draws
-from gibbsym.inference.summary import (
-    ONE_SIGMA,
-    Estimate,
-    from_draws,
-    from_gaussians,
-    rounded,
-    with_error,
-)
+from gibbsym.inference.summary import ONE_SIGMA, Estimate, rounded, with_error
+from gibbsym.manifold.information import SiteList
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import GibbsState
-from gibbsym.operators.convert import observable
 from gibbsym.operators.operator import Operator
-from gibbsym.solve.thermal import Thermal, thermal
 from gibbsym.tex.write.display import Tabular
 
-_BATCH_ENTRIES = 2**20  # of the states that are held at once
-_COLLAPSED = 0.1  # an error bar below this share of one count has collapsed on the boundary
-_HEDGE = 2  # counts
 _ON_LEVEL = 1e-9  # the relative rounding of ln σ, which came from a diagonalisation
+_FROM_PRIOR = " *"
 
 
 class Posterior(Tabular):
-    """The result of `gs.estimate`: the density L(ρ) exp(−αS(ρ‖σ)), in the volume C10.
+    """The result of `gs.estimate`. It prints as a table.
 
-    All but the peak is computed on first use. It prints as a table.
+    If α was inferred, what the data measure is reported without the prior's bias, and the rest
+    comes from the posterior L(ρ) exp(−αS(ρ‖σ)), in the volume C10. If α was given, everything
+    does. The posterior is sampled only when it is needed.
 
     Attributes
     ----------
-    state : GibbsState
-        The peak.
-    rivals : list of GibbsState
-        Any other peaks that have weight.
-    alpha : float
-        The prior's weight, as given or inferred.
     manifold : GibbsManifold
         The manifold on which it lies.
 
@@ -66,46 +53,57 @@ class Posterior(Tabular):
     >>> import gibbsym as gs
     >>> coin = gs.GibbsManifold({"heads": [1, 0]})
     >>> post = gs.estimate(coin, gs.Sample.from_counts([700, 300]))
-    >>> post.expectations.round(2), post.method
-    (array([0.7]), 'importance sampling')
+    >>> post.expectations.round(2), post.errors.round(3)
+    (array([0.7]), array([0.014]))
     """
 
-    def __init__(
-        self,
-        manifold: GibbsManifold,
-        climber: Climber,
-        peaks: list[Point],
-        alpha: float,
-        method: Method,
-        rng: Seed,
-    ) -> None:
-        self._climber = climber
-        self._problem = climber.problem
-        self._peaks = peaks
-        self._peak = peaks[0]
-        self._asked = method
-        self._seed = rng
-        states = [manifold.at(self._problem.to_lagrange @ peak.z) for peak in peaks]
+    def __init__(self, manifold: GibbsManifold, answers: Answers, probes: Probes) -> None:
+        self._answers = answers
+        self._problem = answers.bayes.climber.problem
+        self._probes = probes
         self.manifold = manifold
-        self.alpha = alpha
-        self.state: GibbsState = states[0]
-        self.rivals = states[1:]
+
+    @property
+    def alpha(self) -> float:
+        """The prior's weight, as given or inferred."""
+        return self._answers.bayes.alpha
+
+    @cached_property
+    def state(self) -> GibbsState:
+        """The posterior's peak."""
+        return self._at(self._answers.bayes.peaks[0].z)
+
+    @cached_property
+    def rivals(self) -> list[GibbsState]:
+        """Any other peaks that have weight."""
+        return [self._at(peak.z) for peak in self._answers.bayes.peaks[1:]]
+
+    @cached_property
+    def posterior(self) -> "Posterior":
+        """The same result with the posterior's answer to everything, as if α had been given."""
+        answers = Answers(self._answers.bayes, is_bayesian=True)
+        return Posterior(self.manifold, answers, self._probes)
+
+    def draws(self) -> tuple[GibbsState, Array]:
+        """Return a batch of states from the posterior, and their weights, which add up to 1."""
+        points, weights = self._answers.bayes.weighted_points
+        return self._at(points), weights
 
     # Observables
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """The posterior of each of the manifold's observables, by name."""
-        return self._by_name(self._estimates_of(self._problem.rows, ONE_SIGMA))
+        """The estimate of each of the manifold's observables, by name."""
+        return self._by_name(self._answers.of_operators(self._problem.rows, ONE_SIGMA))
 
     @property
     def expectations(self) -> Array:
-        """The posterior means of the manifold's observables."""
+        """The estimated means of the manifold's observables."""
         return np.array([found.mean for found in self.estimates.values()])
 
     @property
     def errors(self) -> Array:
-        """Their posterior standard deviations."""
+        """Their standard errors."""
         return np.array([found.error for found in self.estimates.values()])
 
     @cached_property
@@ -118,17 +116,22 @@ class Posterior(Tabular):
         return dict(zip(self.manifold.observables, zip(means, widths, strict=True), strict=True))
 
     def expect(self, value: Foreign, level: float = ONE_SIGMA) -> Estimate:
-        """Return the posterior of ⟨A⟩ = tr(ρA), with the linear estimate if A was measured.
+        """Return the estimate of ⟨A⟩ = tr(ρA), with the linear one if A was measured.
 
         Parameters
         ----------
         value : str or operator
             A: the name of one of the manifold's observables, or anything that `gs.operator` reads.
+            A flat array that may be a ket is refused.
         level : float
-            The probability in the central interval, by default that of one standard deviation.
+            The probability of the interval, by default that of one standard deviation.
         """
-        (found,) = self._estimates_of(self._row(self._probe(value)), checked_credibility(level))
-        linear, error = self.linear(value) or (None, None)
+        probe = self._probes.observable(value)
+        row = self._row(probe)
+        (found,) = self._answers.of_operators(row, checked_credibility(level))
+        if not self._is_representable(probe):  # its coherences are 0 only because the level's are
+            return replace(found, rests_on_prior=True)
+        linear, error = self._answers.linear(row[0]) or (None, None)
         return replace(found, linear=linear, linear_error=error)
 
     def linear(self, value: Foreign) -> tuple[float, float] | None:
@@ -141,21 +144,38 @@ class Posterior(Tabular):
         value : str or operator
             As for `expect`.
         """
-        probe = self._probe(value)
-        if not (self._problem.quantum or probe.is_diagonal):
-            return None
-        found = self._problem.likelihood.linear_estimate(self._row(probe)[0], self._hedged)
-        return None if found is None else (found.value, found.error)
+        probe = self._probes.observable(value)
+        return self._answers.linear(self._row(probe)[0]) if self._is_representable(probe) else None
+
+    # Quantum information. Each `level` is as for `expect`.
+
+    def fidelity(self, target: Foreign, level: float = ONE_SIGMA) -> Estimate:
+        """Return the estimate of ⟨ψ|ρ|ψ⟩, for a ket of any norm or a pure density matrix."""
+        return self.expect(self._probes.target(target), level)
+
+    def purity(self, sites: SiteList | None = None, level: float = ONE_SIGMA) -> Estimate:
+        """Return the estimate of tr ρ², of some sites or by default of the whole."""
+        return self._convex(Purity(self._part(sites)), level)
+
+    def concurrence(self, sites: SiteList = (0, 1), level: float = ONE_SIGMA) -> Estimate:
+        """Return the estimate of Wootters' concurrence of two qubits."""
+        return self._convex(Concurrence(self._part(sites)), level)
+
+    def negativity(self, sites: SiteList, level: float = ONE_SIGMA) -> Estimate:
+        """Return the estimate of the negativity between some sites and all the rest."""
+        return self._convex(Negativity(self._part(None), self._probes.sites(sites)), level)
 
     # Lagrange parameters
 
     def lagrange(self, level: float = ONE_SIGMA, absolute: bool = False) -> dict[str, Estimate]:
-        """Return the posterior of each λ, by the name of its observable.
+        """Return the estimate of each λ, by the name of its observable.
+
+        Near the boundary the data allow an infinite λ, so there it rests on the prior.
 
         Parameters
         ----------
         level : float
-            The probability in the central interval, by default that of one standard deviation.
+            The probability of the interval, by default that of one standard deviation.
         absolute : bool
             If the reference is itself a Gibbs state of this level, add its own λ (Eqs. 13 and 14).
             For a thermal reference that gives β, and not the change in β.
@@ -164,12 +184,7 @@ class Posterior(Tabular):
         shift = self.reference_lagrange if absolute else 0
         if shift is None:
             raise GibbsymError("the reference state is not a Gibbs state of this level")
-        to_lagrange = self._problem.to_lagrange
-        if self._draws:
-            values = self._draws.points @ to_lagrange.T + shift
-            return self._by_name(from_draws(values, self._draws.weights, credibility))
-        errors = self._gaussian_errors(to_lagrange)
-        return self._by_name(from_gaussians(self.state.lagrange + shift, errors, credibility))
+        return self._by_name(self._answers.of_lagrange(shift, credibility))
 
     @cached_property
     def reference_lagrange(self) -> Array | None:
@@ -188,124 +203,108 @@ class Posterior(Tabular):
     @cached_property
     def goodness(self) -> Goodness:
         """How well the best state of the level fits the data."""
-        return goodness(self._climber)
+        return goodness(self._answers.bayes.climber)
 
     @property
     def method(self) -> Route:
-        """How the posterior was computed, as a string such as "importance sampling"."""
-        if self._draws:
-            return self._draws.method
-        return Route.PAPER_GAUSSIAN if self._asked is Method.PAPER else Route.LAPLACE
+        """How the posterior is computed, as a string such as "importance sampling"."""
+        return self._answers.bayes.route
 
     @property
     def is_approximate(self) -> bool:
         """Whether a Gaussian at the peak stands in for the posterior."""
-        return self._draws is None
+        return self._answers.bayes.sampled is None
 
     @property
     def numerical_error(self) -> float:
-        """The sampling error of a mean, as a share of its error bar. It is NaN if approximate."""
-        if self._draws is None:
-            return np.nan
-        return self._draws.effective_count(self._values(self._draws, self._problem.rows)) ** -0.5
+        """The sampling error of a posterior mean, in error bars. It is NaN if approximate."""
+        return self._answers.bayes.numerical_error
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader of the error bars should know."""
-        notes = []
-        if self._peak.recedes:
+        notes, peak = [], self._answers.bayes.peaks[0]
+        if peak.recedes:
             notes.append(
                 "The fit still improves at very large λ, so there may be no peak, "
                 "and the state is the best that was found. A larger level may suit the data better."
             )
-        if self.is_approximate and is_near_boundary(self._problem, self._peak, self.alpha):
+        is_gaussian = self._uses_posterior and self.is_approximate
+        if is_gaussian and is_near_boundary(self._problem, peak, self.alpha):
             notes.append(
                 "The state is near the boundary, where Gaussian error bars are unsound; "
                 "one that has collapsed is NaN."
             )
         if self.rivals:
             notes.append(
-                f"The posterior has {len(self._peaks)} separate peaks, "
+                f"The posterior has {len(self.rivals) + 1} separate peaks, "
                 "so a mean may lie between them."
             )
         return notes
 
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:
         """Return the header, a row for each observable, and the notes below, all as text."""
-        absolute = self.manifold.model.base is not None and self.reference_lagrange is not None
-        header = ["observable", "mean", "68% interval", "linear estimate"]
-        header.append("λ(σ) + λ" if absolute else "λ")
-        rows, lagrange = [], self.lagrange(absolute=absolute)
-        for label, (name, found) in zip(self.manifold.labels, self.estimates.items(), strict=True):
-            linear = self.linear(name)
+        heading, lagrange = self._lagrange_column()
+        rows = []
+        for label, name, own in zip(self.manifold.labels, self.estimates, lagrange, strict=True):
+            found, linear = self.estimates[name], self.linear(name)
             rows.append([
                 label,
-                with_error(found.mean, found.error),
+                with_error(found.mean, found.error) + _FROM_PRIOR * found.rests_on_prior,
                 " to ".join(rounded(end, found.error)[0] for end in found.interval),
                 with_error(*linear) if linear else "not measured",
-                with_error(lagrange[name].mean, lagrange[name].error),
+                own,
             ])  # fmt: skip
-        summary = f"α = {self.alpha:.6g}. Method: {self.method}"
-        if not self.is_approximate:
-            summary += f", good to {self.numerical_error:.0%} of an error bar"
-        return header, rows, [f"{summary}.", f"{self.goodness}.", *self.notes]
+        header = ["observable", "mean", "68% interval", "linear estimate", heading]
+        return header, rows, [*self._sources(), f"{self.goodness}.", *self.notes]
 
     # The work behind them
 
-    @cached_property
-    def _draws(self) -> Draws | None:
-        if self._asked in (Method.LAPLACE, Method.PAPER):
-            return None
-        rng, strict = generator(self._seed), self._asked is Method.EXACT
-        return integrate(self._problem, self._peaks, self.alpha, rng, for_draws=True, strict=strict)
+    def _lagrange_column(self) -> tuple[str, list[str]]:
+        """The posterior is not sampled for the sake of this column alone."""
+        shift = self.reference_lagrange if self.manifold.model.base is not None else None
+        heading = "λ" if shift is None else "λ(σ) + λ"
+        if self._uses_posterior or self._answers.data_fix_lagrange:
+            found = self.lagrange(absolute=shift is not None).values()
+            return heading, [with_error(own.mean, own.error) for own in found]
+        peak = self.state.lagrange + (0 if shift is None else shift)
+        return f"{heading} at the peak", [f"{value:.3g}" for value in peak]
+
+    def _sources(self) -> list[str]:
+        """Say where the table's numbers come from."""
+        lines = []
+        if not self._answers.is_bayesian:
+            lines.append("What the data measure is given without the prior's bias.")
+        if any(found.rests_on_prior for found in self.estimates.values()):
+            lines.append(f"A mean with{_FROM_PRIOR} was not measured, and rests on the prior.")
+        if self._uses_posterior:
+            error = f", good to {self.numerical_error:.0%} of an error bar"
+            lines.append(
+                f"α = {self.alpha:.6g}. Method: {self.method}{error * (not self.is_approximate)}."
+            )
+        return lines
+
+    @property
+    def _uses_posterior(self) -> bool:
+        return self._answers.is_bayesian or any(e.rests_on_prior for e in self.estimates.values())
+
+    def _at(self, z: Array) -> GibbsState:
+        return self.manifold.at(z @ self._problem.to_lagrange.T)
 
     def _by_name(self, estimates: list[Estimate]) -> dict[str, Estimate]:
         return dict(zip(self.manifold.observables, estimates, strict=True))
 
-    def _probe(self, value: Foreign) -> Operator:
-        is_name = isinstance(value, str) and value in self.manifold.observables
-        probe = self.manifold.observables[value] if is_name else observable(value)
-        self.manifold.model.space.join(probe.space)  # refuses an operator of another system
-        return probe
+    def _is_representable(self, probe: Operator) -> bool:
+        return self._problem.quantum or probe.is_diagonal
 
     def _row(self, probe: Operator) -> Array:
         return self.manifold.model.flat([probe], self._problem.quantum)
 
-    def _values(self, draws: Draws, rows: Array) -> Array:
-        """The expectation value of each flat operator at each draw."""
-        size = max(_BATCH_ENTRIES // rows.shape[1], 1)
-        batches = (draws.points[i : i + size] for i in range(0, len(draws.points), size))
-        return np.vstack([self._problem.states(batch).flat @ rows.T for batch in batches])
+    def _part(self, sites: SiteList | None) -> Part:
+        return Part(self._probes.divided, self._probes.sites(sites), self._problem.quantum)
 
-    def _estimates_of(self, rows: Array, credibility: float) -> list[Estimate]:
-        if self._draws:
-            return from_draws(self._values(self._draws, rows), self._draws.weights, credibility)
-        state, problem = self._peak.state, self._problem
-        errors = self._gaussian_errors(state.scaled(rows)[0] @ state.scaled(problem.basis)[0].T)
-        spread = np.linalg.norm(rows @ problem.basis.T, axis=1) / problem.state_count**0.5
-        one_count = spread / (problem.likelihood.size + self.alpha)
-        errors[errors < _COLLAPSED * one_count] = np.nan
-        return from_gaussians(rows @ state.flat[0], errors, credibility)
-
-    def _gaussian_errors(self, slopes: Array) -> Array:
-        """The standard deviations of quantities with these gradients in z."""
-        return np.sqrt(abs((slopes @ self._covariance * slopes).sum(1)))
-
-    @cached_property
-    def _covariance(self) -> Array:
-        _, curvature = self._problem.curvature(self._peak.state, self.alpha)
-        if self._peak.recedes:  # with no peak there is no Gaussian
-            return np.full_like(curvature, np.nan)
-        return np.linalg.inv(curvature)
-
-    @cached_property
-    def _hedged(self) -> Thermal:
-        """The peak with two more counts spread over the states, so that no variance is zero."""
-        problem, state = self._problem, self._peak.state
-        uniform = 1 / problem.state_count
-        spread = uniform if problem.quantum else np.exp(problem.experiment.log_reference)
-        log_p = np.log(state.p + _HEDGE * spread / problem.likelihood.size + TINY)
-        return thermal(state.assemble(-log_p), problem.quantum)
+    def _convex(self, convex: Convex, level: float) -> Estimate:
+        return self._answers.of_convex(convex, checked_credibility(level))
 
 
 def estimate(
@@ -315,7 +314,7 @@ def estimate(
     method: str = "auto",
     rng: Seed = 0,
 ) -> Posterior:
-    """Return the posterior L(ρ) exp(−αS(ρ‖σ)), from the real likelihood and an entropic prior (E1).
+    """Estimate the state, from the real likelihood L(ρ) and the entropic prior exp(−αS(ρ‖σ)) (E1).
 
     Parameters
     ----------
@@ -324,10 +323,12 @@ def estimate(
     sample : Sample
         The data.
     alpha : float, optional
-        The prior's weight, in counts. By default it is inferred by Eq. 16, and is at most N/3.
+        The prior's weight, in counts. With it, every answer is the posterior's. By default it is
+        inferred by Eq. 16, and decides only what the data do not measure.
     method : {"auto", "exact", "laplace", "paper"}
-        "exact" integrates numerically or raises `ConvergenceError`. "auto" falls back on "laplace",
-        a Gaussian at the peak, and says so. "paper" is Eqs. 10 to 16 as printed.
+        How the posterior is found. "exact" integrates numerically or raises `ConvergenceError`.
+        "auto" falls back on "laplace", a Gaussian at the peak, and says so. "paper" is Eqs. 10 to
+        16 as printed, and answers everything.
     rng : int or numpy.random.Generator
         The seed of the sampling.
 
@@ -343,13 +344,13 @@ def estimate(
     generator(rng)  # refuses a bad seed now, and not at the first draw
     experiment = Experiment.of([manifold], sample)
     rows = experiment.rows(manifold)
+    is_bayesian = alpha is not None or asked is Method.PAPER
     if asked is Method.PAPER:
         paper = PaperMethod(experiment)
         climber = Climber(Problem(paper.experiment, rows))
-        alpha = alpha or paper.alpha
-        peaks = [paper.peak(climber.problem, alpha)]
+        bayes = Bayes(climber, alpha or paper.alpha, asked, rng)
+        bayes.peaks = [paper.peak(climber.problem, bayes.alpha)]
     else:
-        climber = Climber(Problem(experiment, rows))
-        alpha = alpha or climber.default_alpha()
-        peaks = climber.peaks(alpha)
-    return Posterior(manifold, climber, peaks, alpha, asked, rng)
+        bayes = Bayes(Climber(Problem(experiment, rows)), alpha, asked, rng)
+    probes = Probes(manifold, experiment.likelihood.quantum)
+    return Posterior(manifold, Answers(bayes, is_bayesian), probes)

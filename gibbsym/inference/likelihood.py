@@ -110,6 +110,13 @@ class Likelihood:
         missed = np.linalg.norm(rows - rows @ measured.T @ measured, axis=-1)
         return bool((missed <= _COVER_TOLERANCE * np.linalg.norm(rows, axis=-1)).all())
 
+    def linear_state(self) -> Array | None:
+        """Return the flat ρ by linear inversion, or None if the data give it no positive trace."""
+        basis, inverse, means = self._inversion
+        state = inverse @ means @ basis
+        trace = state @ self.identity
+        return state / trace if trace > _COVER_TOLERANCE else None
+
     def linear_estimate(self, row: Array, state: Thermal) -> LinearEstimate | None:
         """Return the linear estimate and its error in a state, or None if it was not measured."""
         if self.is_complete_table:  # the outcomes are the states, in some order

@@ -244,7 +244,8 @@ class Climber:
         return is_misfit or not self._likelihood.covers(self.problem.basis)
 
     @cached_property
-    def _rough_fit(self) -> Point:
+    def rough_fit(self) -> Point:
+        """A state whose likelihood is within a small part of a nat of the best."""
         if not self._has_one_peak:
             self._path = [_Stage(self._weak_alpha, self.peaks(self._weak_alpha)[0])]
         return self._descend(0, _ROUGH_FIT)
@@ -252,7 +253,7 @@ class Climber:
     @cached_property
     def best_fit(self) -> Point:
         """The limit α → 0, which is the maximum of the likelihood even on the boundary."""
-        point = self._rough_fit
+        point = self.rough_fit
         alpha = self._path[-1].alpha
         for _ in range(_MAX_FIT_ROUNDS):
             alpha /= 8
@@ -267,7 +268,7 @@ class Climber:
         k, size = self.problem.dimension, self._effective_size
         if not k:
             return size / 3
-        fit = self.best_fit if self._likelihood.is_complete_table else self._rough_fit
+        fit = self.best_fit if self._likelihood.is_complete_table else self.rough_fit
         if size < _BLIND * self._likelihood.size:  # the data see this level only at second order
             size = max(self.problem.effective_size(fit.z), 1.0)
         chi2 = 2 * size * fit.entropy

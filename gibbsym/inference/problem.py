@@ -115,6 +115,22 @@ class Problem:
         """S(ρ‖σ)."""
         return (states.p * states.log_p).sum(1) - states.flat @ self.experiment.log_reference
 
+    def hedged(self, state: Thermal, counts: float, least_share: float = 0.0) -> Thermal:
+        """Return a state with some counts more, so that no probability is zero.
+
+        They are spread evenly over quantum states. Classical ones share them as in σ, but each has
+        at least `least_share` of an even share.
+        """
+        even = 1 / self.state_count
+        spread = even if self.quantum else np.exp(self.experiment.log_reference)
+        added = counts * np.maximum(spread, least_share * even) / self.likelihood.size
+        return thermal(state.assemble(-np.log(state.p + added + TINY)), self.quantum)
+
+    def tangents(self, state: Thermal) -> Array:
+        """Return changes of ρ that span the level at a state, and are orthonormal in C."""
+        units = np.linalg.qr(state.scaled(self.basis)[0].T)[0].T
+        return state.unscaled(units[None])[0]
+
     def geometry(self, state: Thermal) -> tuple[Array, Array]:
         """Return C and the Fisher information, in z."""
         scaled = state.scaled(self.basis)

@@ -1,4 +1,4 @@
-"""The posterior of one quantity as a mean, an error bar and an interval."""
+"""What is known of one quantity, as a mean, an error bar and an interval."""
 
 from dataclasses import dataclass
 
@@ -14,17 +14,19 @@ _DOUBLE_DIGITS = 15
 
 @dataclass(frozen=True)
 class Estimate:
-    """The posterior of one quantity.
+    """What is known of one quantity.
 
     Attributes
     ----------
     mean, error : float
-        Its mean and standard deviation.
+        Its estimate and standard error; of a posterior, the mean and standard deviation.
     interval : tuple of float
-        A central credible interval.
+        A confidence interval; of a posterior, the central credible one.
     linear, linear_error : float or None
         The unbiased estimate and its standard error. `Posterior.expect` gives them, if the
         quantity was measured.
+    rests_on_prior : bool
+        Whether the data leave it open, so that the answer depends on the prior.
 
     Examples
     --------
@@ -40,6 +42,12 @@ class Estimate:
     interval: tuple[float, float]
     linear: float | None = None
     linear_error: float | None = None
+    rests_on_prior: bool = False
+
+
+def sigmas_of(credibility: float) -> float:
+    """Return the half width of a Gaussian's central interval, in standard deviations."""
+    return float(ndtri((1 + credibility) / 2))
 
 
 def from_draws(values: Array, weights: Array, credibility: float) -> list[Estimate]:
@@ -54,7 +62,7 @@ def from_draws(values: Array, weights: Array, credibility: float) -> list[Estima
 
 def from_gaussians(means: Array, errors: Array, credibility: float) -> list[Estimate]:
     """Summarise Gaussians with these means and standard deviations."""
-    sigmas = float(ndtri((1 + credibility) / 2))
+    sigmas = sigmas_of(credibility)
     return [
         Estimate(mean, error, (mean - sigmas * error, mean + sigmas * error))
         for mean, error in zip(means.tolist(), errors.tolist(), strict=True)

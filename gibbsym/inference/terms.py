@@ -85,7 +85,7 @@ class Counts(Term):
         self._frequencies = (counts / self._shots).ravel()
         self._seen = np.flatnonzero(counts)
 
-    def _probabilities(self, states: Thermal) -> tuple[Array, Array | float]:
+    def probabilities(self, states: Thermal) -> tuple[Array, Array | float]:
         """Return the probabilities, and the total by which the rates were divided."""
         rates = np.maximum(self.predicted(states), TINY)
         if self.is_normalised:
@@ -94,16 +94,22 @@ class Counts(Term):
         return rates / total, total
 
     def evaluate(self, states: Thermal) -> tuple[Array, Array]:
-        p, total = self._probabilities(states)
+        p, total = self.probabilities(states)
         counts, seen = self.counts.ravel(), self._seen
         value = np.log(p[:, seen] / self._frequencies[seen]) @ counts[seen]
         slopes = counts / np.maximum(p, _SLOPE_FLOOR)
         return value, slopes if self.is_normalised else (slopes - self._shots[0]) / total
 
+    def slopes(self, state: Thermal, changes: Array) -> Array:
+        """Return the changes of the probabilities, for some changes of the rates."""
+        if self.is_normalised:
+            return changes
+        (p,), total = self.probabilities(state)
+        return (changes - changes.sum(1, keepdims=True) * p) / total
+
     def information(self, state: Thermal, changes: Array, observed: bool) -> Array:
-        (p,), total = self._probabilities(state)
-        if not self.is_normalised:
-            changes = (changes - changes.sum(1, keepdims=True) * p) / total
+        (p,), _ = self.probabilities(state)
+        changes = self.slopes(state, changes)
         if observed:
             return changes * (np.sqrt(self.counts.ravel()) / np.maximum(p, _CURVATURE_FLOOR))
         floor = _QUANTUM_FLOOR if isinstance(state, QuantumThermal) else TINY
@@ -115,36 +121,46 @@ class Counts(Term):
         return SampleMeans(self.rows, self._frequencies, shots)
 
     def variance(self, state: Thermal, weights: Array) -> float:
-        p = self._probabilities(state)[0].reshape(self.counts.shape)
+        p = self.probabilities(state)[0].reshape(self.counts.shape)
         values = weights.reshape(self.counts.shape)
         deviations = values - (p * values).sum(1, keepdims=True)
         return float((p * deviations**2 / self._shots).sum())
 
 
-class Gaussian(Term):
+class Averages(Term):
+    """Data that are sample means, without the counts behind them."""
+
+    _observed: Array  # expectation values of the rows that would reproduce the data
+
+    def residuals(self, states: Thermal) -> Array:
+        """Return the change in those values that would take each state to the data."""
+        return self._observed - self.predicted(states)
+
+
+class Gaussian(Averages):
     """Means with stated standard errors."""
 
     def __init__(self, rows: Array, means: Array, errors: Array) -> None:
         self.rows = rows
         self.freedom = len(means)
-        self._means = means
+        self._observed = means
         self._errors = errors
 
     def evaluate(self, states: Thermal) -> tuple[Array, Array]:
-        residuals = (self._means - self.predicted(states)) / self._errors
+        residuals = self.residuals(states) / self._errors
         return -0.5 * (residuals**2).sum(1), residuals / self._errors
 
     def information(self, state: Thermal, changes: Array, observed: bool) -> Array:
         return changes / self._errors
 
     def sample_means(self) -> SampleMeans:
-        return SampleMeans(self.rows, self._means, self._errors**-2.0)
+        return SampleMeans(self.rows, self._observed, self._errors**-2.0)
 
     def variance(self, state: Thermal, weights: Array) -> float:
         return float(((weights * self._errors) ** 2).sum())
 
 
-class JointMeans(Term):
+class JointMeans(Averages):
     """Means of commuting observables, without the counts behind them.
 
     By Cramér's theorem their law is exp(−N S(μ‖p)), with p the distribution of joint outcomes.
@@ -158,6 +174,7 @@ class JointMeans(Term):
         self._tilt = Tilt(values, means, np.ones(values.shape[1]), quantum=False)
         self.rows = rows
         self.freedom = len(self._tilt.basis)
+        self._observed = self._tilt.target @ self._tilt.basis
 
     def _exponents(self, states: Thermal) -> Array:
         """−ln p of the joint outcomes."""
@@ -182,7 +199,7 @@ class JointMeans(Term):
         return float(outcomes.correlation((weights @ self._values)[None]).item() / self._size)
 
 
-class Stein(Term):
+class Stein(Averages):
     """The paper's Eq. 9: ln L = −N S(μ‖ρ), for the μ nearest to ρ that has the sample means.
 
     For observables that do not commute, no real measurement has this law.
@@ -195,6 +212,7 @@ class Stein(Term):
         self._tilt = Tilt(rows, means, identity, quantum)
         self.rows = self._tilt.basis
         self.freedom = len(self.rows)
+        self._observed = self._tilt.target
 
     def _excess(self, states: Thermal) -> tuple[Array, Array]:
         """Return ln L, and its gradient in ln ρ, which is N(μ − ρ)."""

@@ -11,6 +11,7 @@ from gibbsym.aliases import Array, ArrayLike, Foreign
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.options import Choice
+from gibbsym.inference.probes import ket_projector
 from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
 from gibbsym.inference.terms import Counts, Term
 from gibbsym.operators.convert import observable
@@ -149,9 +150,7 @@ class Settings:
 def _projector(given: Foreign, name: str) -> Array:
     """Return a positive matrix, from one or from a ket of any norm."""
     if (ket := ket_amplitudes(given)) is not None:
-        if not 0 < (norm := np.vdot(ket, ket).real) < np.inf:
-            raise GibbsymError(f"{name} needs finite amplitudes that are not all zero")
-        given = np.outer(ket, ket.conj()) / norm
+        given = ket_projector(ket, name)
     matrix = observable(given, name).numpy()
     values = np.linalg.eigvalsh(matrix)
     if values[-1] <= 0 or values[0] < -_NEGATIVE_ROUNDING * values[-1]:

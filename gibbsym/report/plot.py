@@ -36,7 +36,12 @@ _POINTS = 401  # odd, so that the middle of the span is among them
 _WIDTH, _HEIGHT, _ROW_HEIGHT, _ROUND_THE_ROWS = 5.6, 3.2, 0.36, 1.3  # inches
 _LINE_STYLES = ("-", "--", ":", "-.")
 # For each series: its shift within a row, its marker and its colour.
-_SERIES = {"prior": (-0.25, "s", "0.6"), "data": (0, "^", "C1"), "posterior": (0.25, "o", "C0")}
+_SERIES = {
+    "prior": (-0.25, "s", "0.6"),
+    "data": (0, "^", "C1"),
+    "estimate": (0.25, "o", "C0"),
+    "rests on the prior": (0.25, "x", "C3"),
+}
 
 
 def _new_figure(height: float) -> tuple["Figure", "Axes"]:
@@ -123,7 +128,7 @@ def curves(
 
 
 def posterior(result: Posterior) -> "Figure":
-    """Return a figure of prior, data and posterior, for the 64 observables that moved most.
+    """Return a figure of prior, data and estimate, for the 64 observables that moved most.
 
     Parameters
     ----------
@@ -145,15 +150,24 @@ def posterior(result: Posterior) -> "Figure":
 
     moved_most = sorted(estimates, key=movement, reverse=True)[:_MAX_OBSERVABLES]
     shown = [name for name in estimates if name in moved_most]
+    absent = (np.nan, np.nan)
+
+    def estimated(rests_on_prior: bool) -> list[tuple[float, float]]:
+        found = (estimates[name] for name in shown)
+        return [(e.mean, e.error) if e.rests_on_prior == rests_on_prior else absent for e in found]
+
     series = {
         "prior": [prior[name] for name in shown],
-        "data": [result.linear(name) or (np.nan, np.nan) for name in shown],
-        "posterior": [(estimates[name].mean, estimates[name].error) for name in shown],
+        "data": [result.linear(name) or absent for name in shown],
+        "estimate": estimated(False),
+        "rests on the prior": estimated(True),
     }
     labels = dict(zip(estimates, result.manifold.labels, strict=True))
     figure, axes = _figure_of_rows([labels[name] for name in shown])
     for label, (shift, marker, colour) in _SERIES.items():
         values, errors = np.reshape(series[label], (-1, 2)).T
+        if shown and np.isnan(values).all():
+            continue
         heights = np.arange(len(shown)) + shift
         axes.errorbar(values, heights, xerr=errors, fmt=marker, ms=3.5, color=colour, label=label)
     axes.set_xlabel("expectation value")

@@ -17,7 +17,9 @@ PARTS = [
     "inferring",
     "commands",
     "calibration",
+    "error_bars",
 ]
+SIMULATIONS = ("calibration", "error_bars", "soundness")  # these print tables of their own
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent.parent))
@@ -26,6 +28,6 @@ for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"the parts are {', '.join(PARTS)}")
     print(f"\n## {part.capitalize()}\n")
-    if part not in ("calibration", "soundness"):
+    if part not in SIMULATIONS:
         print("| Work | gibbsym | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     importlib.import_module(part).run()

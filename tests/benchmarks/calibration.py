@@ -1,4 +1,4 @@
-"""How often the default 68% intervals hold the truth."""
+"""How often the 68% intervals of a qubit hold the truth, with α given and inferred."""
 
 import os
 
@@ -29,16 +29,6 @@ def line(title, results):
     )
 
 
-def fidelities(n, noise, shots, rng):
-    ket = rng.normal(size=2**n) + 1j * rng.normal(size=2**n)
-    target = np.outer(ket, ket.conj()) / np.vdot(ket, ket).real
-    rho, truth = (1 - noise) * target + noise * np.eye(2**n) / 2**n, 1 - noise + noise / 2**n
-    m = gs.GibbsManifold(simulate.pauli_strings(n))
-    found = gs.estimate(m, simulate.tomography(rho, shots, rng)).expect(target)
-    return [(found.mean - truth) / found.error, found.interval[0] <= truth <= found.interval[1],
-            abs(found.linear - truth) <= found.linear_error]  # fmt: skip
-
-
 def run():
     rng = np.random.default_rng(0)
     print(
@@ -64,20 +54,3 @@ def run():
                 f"From the prior, α = {alpha} {how}, N = 30",
                 [covered(b, s, given, i) for i, (b, s) in runs],
             )
-    print(
-        "\n| Qubits | White noise | Shots per setting | Bias in error "
-        "bars | Interval | Linear ± error |\n" + "|---" * 6 + "|"
-    )
-    for n, noise, runs in (
-        (1, 0.01, RUNS // 4),
-        (2, 0.1, RUNS // 10),
-        (2, 0.01, RUNS // 10),
-        (3, 0.01, RUNS // 40),
-    ):
-        bias, interval, linear = np.mean(
-            [fidelities(n, noise, 1000, rng) for _ in range(runs)], axis=0
-        )
-        print(
-            f"| {n} | {noise:.0%} | 1,000 | {bias:+.1f} | {interval:.0%} | {linear:.0%} |",
-            flush=True,
-        )

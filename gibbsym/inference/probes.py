@@ -1,0 +1,82 @@
+"""What a user asks a posterior about: observables, target states and sites."""
+
+import math
+
+import numpy as np
+
+from gibbsym.aliases import Array, Foreign
+from gibbsym.errors import GibbsymError
+from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.state import GibbsState
+from gibbsym.operators.convert import observable
+from gibbsym.operators.foreign import ket_amplitudes
+from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import Space
+from gibbsym.operators.subsystems import Sites, site_list
+
+_ROUNDED = 1e-3  # what typing a state to a few digits may cost its norm or its purity
+
+
+def ket_projector(ket: Array, name: str) -> Array:
+    """Return the projector on a ket of any norm."""
+    if not 0 < (norm := np.vdot(ket, ket).real) < np.inf:
+        raise GibbsymError(f"{name} needs finite amplitudes that are not all zero")
+    return np.outer(ket, ket.conj()) / norm
+
+
+class Probes:
+    """Reads questions about the states of one manifold, which are matrices if `quantum`."""
+
+    def __init__(self, manifold: GibbsManifold, quantum: bool) -> None:
+        self._named = manifold.observables
+        self._space = manifold.model.space
+        self._quantum = quantum
+
+    def observable(self, value: Foreign) -> Operator:
+        """Return one of the manifold's observables by name, or any other operator."""
+        if isinstance(value, str) and value in self._named:
+            return self._named[value]
+        if self._may_be_ket(value):
+            raise GibbsymError(
+                "this may be a ket: use fidelity(ket) for the fidelity with it, "
+                "or expect(np.diag(values)) for an observable with these values"
+            )
+        return self._checked(observable(value))
+
+    def _may_be_ket(self, value: Foreign) -> bool:
+        if (self._space.is_classical and not self._quantum) or (
+            ket := ket_amplitudes(value)
+        ) is None:
+            return False
+        if isinstance(value, list | tuple | np.ndarray) and np.count_nonzero(ket) == 1 == ket.sum():
+            return False  # a basis state's amplitudes are also its projector's diagonal
+        return self._quantum or abs(np.linalg.norm(ket) - 1) < _ROUNDED
+
+    def target(self, value: Foreign) -> Operator:
+        """Return the projector on a pure state, which is given as a ket or a density matrix."""
+        if (ket := ket_amplitudes(value)) is None:
+            matrix = value.density_matrix if isinstance(value, GibbsState) else value
+            weights, vectors = np.linalg.eigh(observable(matrix, "the target").numpy())
+            if not abs(weights[:-1]).sum() < _ROUNDED * weights[-1]:
+                raise GibbsymError(
+                    "the target must be a pure state; for a mixed one, "
+                    "take gs.information.fidelity of the states that draws() gives"
+                )
+            ket = vectors[:, -1]
+        return self._checked(observable(ket_projector(ket, "the target")))
+
+    def _checked(self, probe: Operator) -> Operator:
+        self._space.join(probe.space)  # refuses an operator of another system
+        return probe
+
+    @property
+    def divided(self) -> Space:
+        """The system with its sites. A bare matrix is one of qubits, if its size allows."""
+        space, qubits = self._space, math.log2(self._space.dimension)
+        is_bare = space.is_plain and len(space.sites) == 1 and not space.is_classical
+        return Space.plain(*[2] * int(qubits)) if is_bare and qubits.is_integer() else space
+
+    def sites(self, given: object) -> Sites:
+        """Return the positions of some sites, and by default of all."""
+        space = self.divided
+        return tuple(range(len(space.sites))) if given is None else site_list(given, space)
