@@ -304,6 +304,10 @@ def test_double_and_oscillating_integrals():
         Integral(cos(x**3) / (x - T) ** 2, (x, 0, 2)),
         Sum(1 / sqrt(k**2 + T), (k, 0, oo)),
         Sum((-1) ** k * k / sqrt(k**2 + T), (k, 0, oo)),
+        # These seem to converge at first.
+        Sum(k**2 * exp(50 * T / k**2), (k, 1, oo)),
+        Sum(sp.factorial(k) * (T / 1000) ** k, (k, 0, oo)),
+        Integral(exp(-(x**2) + T * x**4 / 1000), (x, 0, oo)),
     ],
 )
 @pytest.mark.parametrize("digits", [None, 15])

@@ -58,10 +58,44 @@ KINKED = Integral(exp(-a * x**2 - Abs(x - 1)), (x, -oo, oo))
         ("undecided", sp.LambertW(x, 1), 0, {}),
         ("undecided", Sum(exp(-a * k * m * n), (k, 1, 999), (m, 1, 999), (n, 1, 999)), 0, {}),
         ("refuted", Sum(k**k**k, (k, 1, 12)), 1, {}),
+        ("proved", Integral(1 / (x + y), (y, 0, 1), (x, 0, 1)), 2 * log(2), {}),
     ],
 )
 def test_verdicts_that_were_once_wrong(status, lhs, rhs, options):
     assert gs.verify(lhs, rhs, **options).status == status
+
+
+@pytest.mark.parametrize(
+    ("expr", "right", "wrong", "order"),
+    [
+        # The mass of the integrand runs into the end of the range.
+        (Integral(x ** (pi * t - 1) * sp.sin(t * cos(x)), (x, 0, 1)), 1 / pi, 0, 1),
+        (Integral(Abs(x) * exp(sp.sin(x / t)), (x, 0, -(t**2))), -(t**4) / 2, t**4 / 2, 5),
+    ],
+)
+def test_series_that_cannot_be_taken_under_the_sign(expr, right, wrong, order):
+    assert gs.verify(expr, right, order=(t, order)).status != "refuted"
+    assert gs.verify(expr, wrong, order=(t, order)).status != "proved"
+
+
+def test_euler_maclaurin_needs_derivatives_that_die_out():
+    integral = Integral(sp.sinc(x**2), (x, 0, oo))
+    verdict = gs.verify(Sum(sp.sinc(t**2 * k**2), (k, 0, oo)), integral / t + HALF, order=(t, 3))
+    assert verdict.status != "proved"
+
+
+@pytest.mark.parametrize(
+    ("expr", "point", "wanted"),
+    [
+        (Integral(exp(-a * (x**6 - 8 * x**4 + 16 * x**2)), (x, -oo, oo)), 100, 0.0886434878832087),
+        (Integral(exp(-x) + exp(-a * (log(x) - 3) ** 2), (x, 0, oo)), 1e4, 1.35601577295316),
+        (Integral(sp.Max(1, a * sp.sin(x)), (x, 0, 3)), 1.001, 3.00005960166494),
+        (Sum(exp(-a * k + k**2 / 100 - k**3 / 10**5), (k, 0, oo)), 2.5, 26.1757772631396),
+        (Sum(exp(-k * (log(k + 1) - a) ** 2), (k, 0, oo)), 6, 36.6506302529279),
+    ],
+)
+def test_floats_find_a_second_peak(expr, point, wanted):
+    assert gs.lambdify(a, expr)(point) == pytest.approx(wanted, rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +105,8 @@ def test_verdicts_that_were_once_wrong(status, lhs, rhs, options):
         (a, Integral(exp(-a * x**2 + 2 * pi * I * x), (x, -oo, oo)), [1], 9.167696056805e-5),
         (a, KINKED, [1], 0.741362454584358),
         (m, sp.sinc(pi * m), [0], 1),
+        (x, cos(sqrt(x)), [-1], np.cosh(1)),
+        (x, sp.LambertW(x, -1), [-0.36787944], -1.0000798057616),
         (c, Integral(c / cosh(c * x) ** 2, (x, 0, oo)), [0], 0),
         (a, Integral(Abs(a + exp(I * x)) ** 2, (x, 0, 2 * pi)), [2], 10 * np.pi),
         (x, 3 / x**3 * Integral(t**3 / (exp(t) - 1), (t, 0, x)), [2], 0.4411284737276),

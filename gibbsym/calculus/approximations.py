@@ -40,6 +40,12 @@ from gibbsym.exact.trees import (
 #: These expansions are dear, so they go no further than this many terms.
 MAX_LENGTH = 16
 
+#: What is made of these ends up monotonic, and so do all its derivatives.
+_STEADY = (
+    *(sp.Add, sp.Mul, sp.Pow, sp.exp, sp.log, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.besselk),
+    *(sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch, sp.polylog),
+)
+
 
 def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
     """Return about `length` terms of an operation or a root, and a remainder."""
@@ -133,8 +139,10 @@ def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: Working)
     moving = dependents(body, [t])
     if holds(body, (sp.Sum, sp.Integral)) or t not in body.free_symbols:
         raise NoRule
-    pieces = [part for call in moving for part in call.args if part not in moving and part.has(x)]
-    conditions = [substitute(g, {t: sp.S.Zero}) for g in guards(body) if g.has(t)]
+    pieces = {p: sp.Dummy() for n in moving for p in n.args if p not in moving and p.has(x)}
+    # Every function that t enters must keep off its singular points, whichever argument has them.
+    back = {unknown: piece for piece, unknown in pieces.items()} | {t: sp.S.Zero}
+    conditions = [substitute(guard, back) for guard in guards(body.xreplace(pieces))]
     inner.require_continuous(*pieces, *conditions)
     if not all(inner.proved_sign(condition).is_strict for condition in conditions):
         raise NoRule
@@ -206,7 +214,7 @@ def _separated(body: sp.Expr, y: sp.Symbol, t: sp.Symbol) -> Iterator[tuple[sp.E
 def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
     """A change of scale may move t from the body into the limits, as for Debye's integral."""
     body, (x, low, high) = unnested(node)
-    y = sp.Dummy("y", real=True, positive=low.is_nonnegative or None)
+    y = sp.Dummy("y", real=True, positive=(low.is_nonnegative and high.is_nonnegative) or None)
     for unit in (t, 1 / t, sp.sqrt(t), 1 / sp.sqrt(t)):
         try:
             groups = list(_separated(shifted(body, x, unit * y), y, t))
@@ -307,10 +315,11 @@ def _euler_maclaurin(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> 
     """Σ g(h(k + a)) is ∫g/h + Σ g_p ζ(−p, a) hᵖ, if g is smooth and falls without oscillating."""
     body, k, _ = _fixed_range(node, t, work)
     low, high = node.limits[-1][1:]
-    if high is not sp.oo or low in INFINITIES or body.has(sp.sin, sp.cos, sp.tan, sp.besselj):
+    calls = [node for node in nodes([body]) if not node.is_Atom and node.has(k)]
+    if high is not sp.oo or low in INFINITIES or not all(isinstance(f, _STEADY) for f in calls):
         raise NoRule
     y = sp.Dummy("y", positive=True)
-    arguments = (call.args[-1] for call in nodes([body]) if call.is_Function and call.has(k))
+    arguments = (call.args[-1] for call in calls if call.is_Function)
     c, b, a = next(filter(None, (polynomial(u, k, 2) for u in arguments)), (0, 1, 0))
     for shift in (sp.cancel(b / (2 * a) if a != 0 else c / sp.S(b)), sp.S.Zero):
         for step in (t, sp.sqrt(t), sp.cbrt(t), t**2):

@@ -6,6 +6,7 @@ fails are done again from the original, and become cases of a `Piecewise`.
 """
 
 from collections import defaultdict
+from contextlib import suppress
 
 import sympy as sp
 
@@ -63,7 +64,20 @@ class Calculation(Working):
                     done[node] = self.carry_out(node)
                 except GiveUp as reason:
                     self.obstacles.append(str(reason))
+                    if isinstance(node, sp.Integral) and len(node.limits) > 1:
+                        done[node] = self._with_inner_closed(node)
         return substitute(expr, {node: value for node, value in done.items() if value != node})
+
+    def _with_inner_closed(self, integral: sp.Integral) -> sp.Expr:
+        """A multiple integral that resists may still lose its inner ones."""
+        with suppress(GiveUp), library_errors_as(GiveUp):
+            body, x, inner = convergence.inside(integral, self._nested())
+            closed = inner.close(body)
+            if not holds(closed, (*OPERATIONS, sp.Piecewise)) and not closed.has(*INFINITIES):
+                simpler = sp.Integral(closed, (x, *integral.limits[-1][1:]))
+                opinion.check_operation(integral, simpler, self.domain)
+                return simpler
+        return integral
 
     def approximate(self, node: sp.Expr, t: sp.Symbol, length: int) -> sp.Expr:
         inner = self._nested()

@@ -92,7 +92,8 @@ def check_limit(
     """Raise Disagreement if, as x → 0⁺ or ∞, the body clearly settles elsewhere or runs away."""
     t, original = sp.Dummy("t", positive=True), sp.Limit(body, x, end)
     moved = substitute(body, {x: 1 / t if end is sp.oo else t})
-    for point in _regular(_points(original, domain), nonzero):
+    count = 1 if holds(body, OPERATIONS) else MAX_POINTS
+    for point in _regular(_points(original, domain, count), nonzero):
         with working_precision(8 * NEARER):
             far, near = _approached(moved, t, point)
             if value in INFINITIES:

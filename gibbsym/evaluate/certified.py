@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import sympy as sp
-from flint import arb
+from flint import acb, arb
 
 from gibbsym.algebra.decide import is_zero
 from gibbsym.calculus.removable import limit_at, singular_guards
 from gibbsym.errors import PrecisionError
 from gibbsym.evaluate.probing import UNDERFLOW, is_tame, nearby_value
 from gibbsym.exact.arithmetic import NotReal
-from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.balls import ComplexEnclosure, Enclosure
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Point
 from gibbsym.exact.precision import precisions, settled, working_precision
@@ -49,7 +49,8 @@ def enclose(
                         exprs[i] = _filled(expr, point, certain=not underflow)
                         balls[i] = value(exprs[i])
                 except NotReal:
-                    exprs[i] = sp.nan
+                    balls[i] = _real_by_detour(expr, point)
+                    exprs[i] = expr if balls[i].is_finite() else sp.nan
                 if exprs[i] in _NOT_FINITE:
                     final[i] = value(exprs.pop(i))
                     balls.pop(i, None)
@@ -63,6 +64,15 @@ def enclose(
         f"the value at {point} could not be certified with {precision} bits; "
         "it may be a zero, a jump or a singularity that has no exact proof"
     )
+
+
+def _real_by_detour(expr: sp.Expr, point: Point) -> arb:
+    """Return a value such as cos √−1, which is real though a part is not, or else NaN."""
+    with suppress(NotReal):
+        value = acb(ComplexEnclosure(point).value(expr))
+        if value.imag.contains(0):  # to the precision at which its real part settles
+            return value.real + arb(0, value.imag.abs_upper())
+    return arb.nan()
 
 
 def _filled(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:

@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
-from gibbsym.evaluate.quadrature import Compiler, rows_of, with_bound
+from gibbsym.evaluate.code import Compiler, rows_of, with_bound
 from gibbsym.exact.root import Root
 from gibbsym.exact.zeros import MAX_STEPS, SCAN, STARTS
 

@@ -1,20 +1,15 @@
 """Sums in floats, for all points at once and with an error test for each."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
-from gibbsym.evaluate.quadrature import (
-    BLOCK,
-    GOALS,
-    Compiler,
-    FloatIntegral,
-    features,
-    rows_of,
-    with_bound,
-)
+from gibbsym.evaluate.code import Compiler, rows_of, with_bound
+from gibbsym.evaluate.features import Features, dies_out
+from gibbsym.evaluate.quadrature import BLOCK, GOALS, FloatIntegral
 from gibbsym.exact.arithmetic import NoEnclosure
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.trees import nodes, substitute, upward_halves
@@ -22,6 +17,8 @@ from gibbsym.exact.waves import without_signs
 
 #: An infinite sum adds this many terms at first, and then doubles them up to the second number.
 FIRST_TERMS, MAX_INFINITE_TERMS = 16, 2**14
+#: The indices at which the terms are looked at, beyond those that were added.
+PROBES = np.round([*np.geomspace(FIRST_TERMS, 1e5, 20), 1e7, 1e12, 1e40])
 #: A longer finite sum is left to ball arithmetic, which refuses it.
 MAX_FINITE_TERMS = 10**7
 #: Gregory's formula: a tail is its integral plus these multiples of the forward differences.
@@ -86,13 +83,18 @@ class _Series:
         start = sp.Dummy("start", real=True)
         self._terms = compiler([j, *inputs], [body])
         self._tail = FloatIntegral(sp.Integral(body, (j, start, sp.oo)), [start, *inputs], compiler)
-        self._features = compiler(inputs, [sp.S.Zero, *features(body, j)])
+        self._features = Features(body, j, inputs, compiler)
+        self._dies_out = partial(dies_out, body, j, 1, inputs)
+        # Between the whole numbers, a wave says nothing of its values at them.
+        self._is_smooth = not any(wave.has(j) for wave in body.atoms(sp.sin, sp.cos, sp.floor))
 
     def __call__(self, columns: list[Array]) -> tuple[Array, Array]:
         kind, points = columns[0].dtype.type, np.arange(len(columns[0]))
         head, rounding = np.zeros((2, len(points)), kind)
         total, error = np.full((2, len(points)), np.nan, kind)
-        last_feature = np.fmax.reduce(rows_of(self._features, columns))
+        found, is_crowded = self._features(head, head + np.inf, columns)
+        last_feature = np.fmax.reduce([np.where(is_crowded, np.inf, head), *found])
+        probes = self._probes(columns)
         start, stop = 0, FIRST_TERMS
         while len(points) and stop <= MAX_INFINITE_TERMS:
             own = [column[points] for column in columns]
@@ -101,12 +103,16 @@ class _Series:
             rounding[points] += bound
             goal = GOALS[kind] * abs(head[points])
             # Terms that have died out need no tail, unless a peak is still to come.
-            value, gap = head[points], np.where(stop > last_feature[points], stop * late, np.inf)
+            late = np.maximum(stop * late, probes[stop <= PROBES][:, points].max(0))
+            value, gap = head[points], np.where(stop > last_feature[points], late, np.inf)
             is_open = ~(gap < goal / 100)
-            if stop > 2 * FIRST_TERMS and is_open.any():
+            if stop > 2 * FIRST_TERMS and self._is_smooth and is_open.any():
                 tail, bound = self._gregory(stop, [column[is_open] for column in own])
                 value[is_open] += tail
-                gap[is_open] = bound + abs(value - total[points])[is_open]
+                change = abs(value - total[points])[is_open]
+                gap[is_open] = np.where(
+                    stop > last_feature[points][is_open], bound + change, np.inf
+                )
             total[points], error[points] = value, gap + rounding[points]
             points = points[~(gap <= GOALS[kind] * abs(value)) & np.isfinite(head[points])]
             start, stop = stop, 2 * stop
@@ -117,6 +123,14 @@ class _Series:
             )
             error[abs(far) > abs(first) / 1000] = np.inf
         return total, np.where(total == 0, np.inf, error)
+
+    def _probes(self, columns: list[Array]) -> Array:
+        """Return the weight of the terms at some far indices, which shows if they rise again."""
+        far = PROBES[:, None].astype(columns[0].dtype)
+        weights = far * abs(rows_of(self._terms, [far, *columns])[0])
+        if not np.isfinite(weights).all() and self._dies_out(columns):
+            weights[np.isnan(weights)] = 0
+        return weights
 
     def _block(self, start: int, stop: int, columns: list[Array]) -> Array:
         """Return the sum of some terms, its rounding error, and the largest of the last four."""

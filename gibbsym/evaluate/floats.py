@@ -9,12 +9,13 @@ import sympy as sp
 
 from gibbsym.aliases import Array
 from gibbsym.errors import PrecisionError
+from gibbsym.evaluate.code import Run
 from gibbsym.evaluate.float_roots import FloatRoot
 from gibbsym.evaluate.float_sums import FloatSum, polylog_integral
 from gibbsym.evaluate.quadrature import FloatIntegral
 from gibbsym.evaluate.scopes import Scope, array_scope, parse_constant, scalar_scope
 from gibbsym.exact.balls import NO_VALUE, to_float
-from gibbsym.exact.functions import Function, lookup
+from gibbsym.exact.functions import SPECIAL, Function, lookup
 from gibbsym.exact.root import Root
 from gibbsym.exact.trees import BINDERS, INFINITIES, dependents, nodes
 
@@ -22,12 +23,10 @@ from gibbsym.exact.trees import BINDERS, INFINITIES, dependents, nodes
 TOLERANCE = 1e-10
 #: A constant is worked out to more bits than a long double has.
 CONSTANT_BITS = 72
+#: An imaginary part above this share of a value is no rounding error.
+CLEARLY_COMPLEX = 1e-6
 #: A whole power below this has a simple bound of its own.
 MAX_WHOLE_POWER = 1000
-
-#: Takes one number or array for each symbol. Returns the values, the bounds, and where each
-#: expression is certainly not real.
-Run = Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]
 
 
 class FloatCode:
@@ -47,6 +46,7 @@ class FloatCode:
         self._operations: dict[str, Callable[..., tuple[Array, Array]]] = {}
         self._outside: dict[int, str] = {}  # tests for arguments certainly outside a domain
         self._moving = set(symbols)
+        self._is_elementary = all(map(_takes_complex, nodes(exprs)))
         results = [self._emit(expr) for expr in exprs]
         outside = ", ".join(self._leaves_domain(expr) for expr in exprs)
         values, errors = (", ".join(f"{kind}{i}" for i in results) for kind in "ve")
@@ -234,7 +234,7 @@ class FloatCode:
         return self._restricted(i, a, 0, math.inf) if is_root else i
 
     def on_arrays(self, columns: Array) -> tuple[Array, Array]:
-        """Return values and absolute error bounds. What is not real is NaN, with bound 0."""
+        """Return values and absolute error bounds. What is surely not real is NaN, with bound 0."""
         kind, count = columns.dtype.type, columns.shape[1]
         with np.errstate(all="ignore"):
             rows = self.function(kind)(*columns)
@@ -243,8 +243,26 @@ class FloatCode:
                 values[i], errors[i] = value, error * np.finfo(kind).eps
                 errors[i, ~np.isfinite(values[i])] = np.inf
                 if outside is not False:
-                    values[i, outside], errors[i, outside] = np.nan, 0
+                    where = np.flatnonzero(np.broadcast_to(outside, count))
+                    values[i, where] = np.nan
+                    errors[i, where] = np.where(
+                        self._stays_complex(i, columns[:, where]), 0, np.inf
+                    )
         return values, errors
+
+    def _stays_complex(self, result: int, columns: Array) -> Array:
+        """The whole may be real though a part is not, as in cos √−1. Return where it is not."""
+        if not self._is_elementary or not columns.size:
+            return np.zeros(columns.shape[1], bool)
+        value = self.plain(*columns.astype(complex))[result]
+        return abs(np.imag(value)) > CLEARLY_COMPLEX * abs(value)
+
+
+def _takes_complex(node: sp.Basic) -> bool:
+    entry = lookup(node)
+    if entry:
+        return not (isinstance(node, SPECIAL) or entry.breaks)
+    return not isinstance(node, (*BINDERS, sp.Piecewise))
 
 
 def _call(

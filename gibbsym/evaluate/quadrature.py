@@ -4,20 +4,21 @@ The rule crowds its nodes at the ends of a range, so the range is cut wherever t
 have a kink, an edge or a peak. Each point halves the step until its own error test passes.
 """
 
-from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
+from gibbsym.evaluate.code import Code, Compiler, rows_of, with_bound
+from gibbsym.evaluate.features import Features, dies_out
 from gibbsym.exact.branches import guards
-from gibbsym.exact.integrand import polynomial_zeros
-from gibbsym.exact.trees import BINDERS, nodes, substitute, unnested
+from gibbsym.exact.trees import substitute, unnested
 
-#: The first step and the reach in the rule's variable u. At the reach, an end is 1e-61 away.
-FIRST_STEP, REACH = 0.5, 4.5
+#: The first step and the reach in the rule's variable u.
+#: At the reach, an end is 1e-275 away, or x is 1e137.
+FIRST_STEP, REACH = 0.5, 6
 #: How often the step may be halved.
 MAX_HALVINGS = 9
 #: Values of the integrand that are held at once, so that they stay in the processor's cache.
@@ -36,48 +37,6 @@ CAUTION = 10
 MAX_TURNS = 8
 
 
-class Code(Protocol):
-    """What an operation needs of `floats.FloatCode`."""
-
-    def function(
-        self, kind: type
-    ) -> Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]:
-        """Return the code that gives values with their bounds."""
-
-    def plain(self, *columns: Array) -> list[Array]:
-        """Return the values alone."""
-
-
-Compiler = Callable[[Sequence[sp.Symbol], Sequence[sp.Expr]], Code]
-
-
-def rows_of(code: Code, columns: Sequence[Array]) -> Array:
-    """Return the values of some code, with one row for each expression."""
-    return np.array(np.broadcast_arrays(*code.plain(*columns), columns[0])[:-1], columns[0].dtype)
-
-
-def with_bound(code: Code, *columns: Array) -> tuple[Array, Array]:
-    """Return the value of one expression, and an absolute bound on its error."""
-    kind = columns[0].dtype.type
-    (value,), (error,), _ = code.function(kind)(*columns)
-    value, error, *_ = np.broadcast_arrays(value, error * np.finfo(kind).eps, *columns)
-    return value, error
-
-
-def features(body: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Return the places where a linear or quadratic argument vanishes, or is at its extreme."""
-    calls = (node for node in nodes([body], BINDERS) if node.is_Function or node.is_Pow)
-    arguments = [call.exp if call.is_Pow else call.args[-1] for call in calls]
-    places = []
-    for argument in (*arguments, *guards(body)):
-        if isinstance(argument, sp.Expr) and argument.has(x):
-            factors = (f.base if f.is_Pow else f for f in sp.Mul.make_args(argument))
-            for factor in (f for f in factors if f.has(x) and f.is_polynomial(x)):
-                zeros = polynomial_zeros(factor, x)
-                places += [*zeros, sp.expand(sp.Add(*zeros) / len(zeros))] if zeros else []
-    return [place for place in dict.fromkeys(places) if not place.has(sp.I)]
-
-
 class FloatIntegral:
     """Takes the values of the free symbols, and returns the integrals and their errors."""
 
@@ -85,7 +44,8 @@ class FloatIntegral:
         body, (variable, low, high) = unnested(integral)
         x = sp.Dummy("x", real=True)
         body = substitute(body, {variable: x})
-        cuts = features(body, x)
+        cuts, self._features = [], Features(body, x, inputs, compiler)
+        self._dies_out = partial(dies_out, body, x, inputs=inputs)
         if low.is_infinite and high.is_infinite:
             cuts.append(sp.S.Zero)
         elif any(guard.has(sp.sin, sp.cos) for guard in guards(body)):
@@ -97,7 +57,8 @@ class FloatIntegral:
     def __call__(self, columns: list[Array]) -> tuple[Array, Array]:
         low, high, *cuts = rows_of(self._ends, columns)
         first, last = np.minimum(low, high), np.maximum(low, high)
-        inside = [np.where(np.isnan(cut), first, np.clip(cut, first, last)) for cut in cuts]
+        found, is_crowded = self._features(first, last, columns)
+        inside = [np.fmin(np.fmax(cut, first), last) for cut in (*cuts, *found)]
         ends = np.sort([first, *inside, last], axis=0)
         total, error = np.zeros((2, len(low)), low.dtype)
         for a, b in pairwise(ends):
@@ -107,10 +68,16 @@ class FloatIntegral:
                     points = chosen[start : start + BLOCK // 8]
                     piece = _Piece(self._body, a[points], b[points], [c[points] for c in columns])
                     value, bound = piece.integrate()
+                    if piece.overflows and not self._dies_out(
+                        int(piece.scale[0]), columns=piece.columns
+                    ):
+                        bound[:] = np.inf
                     total[points] += value
                     error[points] += bound
         # Nothing but zeros may mean that the nodes have missed all that there is.
-        error[((total == 0) & (low != high)) | np.isnan(low + 0 * np.sign(high))] = np.inf
+        error[((total == 0) & (low != high)) | is_crowded | np.isnan(low + 0 * np.sign(high))] = (
+            np.inf
+        )
         return np.where(high < low, -total, total), error
 
 
@@ -122,6 +89,8 @@ class _Piece:
         self.is_finite = bool(np.isfinite(a[0] + b[0]))
         self.start, self.stop = (b, a) if a[0] == -np.inf else (a, b)
         self.scale = b - a if self.is_finite else np.sign(self.stop)
+        #: Whether floats failed on the way to infinity.
+        self.overflows = False
         # With common limits, whatever depends on x alone is worked out once for all points.
         self.is_common = bool((a == a[0]).all() and (b == b[0]).all())
 
@@ -173,6 +142,7 @@ class _Piece:
         points, step = np.arange(len(self.scale)), FIRST_STEP
         u = np.arange(-REACH, REACH + step / 2, step, dtype=self.kind)
         terms = self._weights(u)[:, None] * self._values(u, points)
+        self.overflows = not self.is_finite and not np.isfinite(terms[u > 0]).all()
         terms[~np.isfinite(terms)] = 0
         sizes = abs(terms)
         total, size = step * terms.sum(0), step * sizes.sum(0)

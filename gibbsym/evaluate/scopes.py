@@ -18,6 +18,8 @@ Scope: TypeAlias = dict[str, Foreign]
 SPECIAL_ERROR = 512
 #: A bound on a slope holds if the argument's error is this many times smaller than its reach.
 REACH_MARGIN = 100
+#: Nearer than this to its branch point −1/e, SciPy's Lambert W loses digits.
+LAMBERT_EDGE = -0.3678
 #: An inner integral or sum is used without its error only if that is below this share of it.
 INNER_TOLERANCE = 1e-10
 
@@ -39,7 +41,7 @@ def _special(name: str, *arguments: Array) -> Array:
     doubles = [np.asarray(x, float) for x in arguments]
     if name == "lambertw":
         return np.where(
-            doubles[0] < -1 / math.e,
+            doubles[0] < LAMBERT_EDGE,
             np.nan,
             special.lambertw(doubles[0], *map(int, doubles[1:])).real,
         )

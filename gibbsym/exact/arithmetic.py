@@ -105,6 +105,16 @@ def holomorphic_step(node: sp.Expr) -> Step:
     return careful.get(type(node)) or step(node)
 
 
+def principal_value(node: sp.Expr, *balls: Ball) -> Ball:
+    """Return a power or a function of a real argument on its cut, where Arb and SymPy agree."""
+    if node.is_Pow:
+        return acb(balls[0]) ** balls[1]
+    entry = _entry(node)
+    arguments = list(balls)
+    arguments[entry.position] = acb(balls[entry.position])
+    return (entry.ball or operator.methodcaller(type(node).__name__))(*arguments)
+
+
 def _arctangent(z: Ball) -> Ball:
     return arb.nan() if z.real.contains(0) and not abs(z.imag) < 1 else z.atan()
 

@@ -14,7 +14,15 @@ from flint import acb, arb, ctx, fmpz_poly
 
 from gibbsym.errors import PrecisionError
 from gibbsym.exact import quadrature
-from gibbsym.exact.arithmetic import Divergent, NoEnclosure, NotReal, atom, holomorphic_step, step
+from gibbsym.exact.arithmetic import (
+    Divergent,
+    NoEnclosure,
+    NotReal,
+    atom,
+    holomorphic_step,
+    principal_value,
+    step,
+)
 from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import NumberTooLarge
 from gibbsym.exact.functions import JUMPS, Ball, lookup
@@ -204,6 +212,18 @@ class Enclosure:
         except (NotReal, Divergent):
             raise NoEnclosure("the product may diverge, or change its sign, or be 0") from None
         return total * sum(tails, arb(0)).exp()
+
+
+class ComplexEnclosure(Enclosure):
+    """Goes on in complex numbers where a part is not real."""
+
+    def _evaluate(self, expr: sp.Basic) -> Ball:
+        try:
+            return super()._evaluate(expr)
+        except NotReal:
+            if not (expr.is_Pow or lookup(expr)):
+                raise
+            return principal_value(expr, *map(self.value, expr.args))
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Protocol
 import sympy as sp
 from flint import acb, arb, ctx
 
-from gibbsym.exact.arithmetic import NotReal
+from gibbsym.exact.arithmetic import Divergent, NotReal
 from gibbsym.exact.branches import branch, guards
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.functions import JUMPS, Ball
@@ -56,6 +56,13 @@ class Integrand:
             return self.outer.moved({self.x: x}, analytic).value(self.body)
         code = self._program.analytic if analytic else self._program.pointwise
         return code(x, *self._constants)
+
+    def at_a_point(self, x: Ball, analytic: bool = False) -> Ball:
+        """The same for an integral, to which it is no matter if an inner one diverges just here."""
+        try:
+            return self(x, analytic)
+        except Divergent:
+            return arb.nan()
 
     @cached_property
     def goal(self) -> int:

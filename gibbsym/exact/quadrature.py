@@ -71,7 +71,7 @@ def _piece(f: Integrand, low: sp.Expr, high: sp.Expr, tolerance: arb, effort: in
     for end, side in ((low, 1), (high, -1)):
         if end in INFINITIES:
             place, slope = finite[0] - side / T, 1 / T**2
-        elif f(acb(f.outer.value(end) + arb(0, arb(2) ** -ctx.prec)), True).is_finite():
+        elif f.at_a_point(acb(f.outer.value(end) + arb(0, arb(2) ** -ctx.prec)), True).is_finite():
             cuts.append(end)
             continue
         else:
@@ -79,7 +79,7 @@ def _piece(f: Integrand, low: sp.Expr, high: sp.Expr, tolerance: arb, effort: in
         try:
             value, width = near_end(f, place, slope, integral_moment, tolerance)
         except Unresolved as reason:
-            if end in INFINITIES or not f(f.outer.value(end)).is_finite():
+            if end in INFINITIES or not f.at_a_point(f.outer.value(end)).is_finite():
                 raise NoEnclosure(f"the integral could not be bounded at {end}: {reason}") from None
             cuts.append(end)  # the integrand is bounded, so Arb's bisection can cope
             continue
@@ -105,7 +105,7 @@ def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: i
         try:
             if not next(calls) % CALLS_COUNTED and not failures:
                 f.outer.spend(CALLS_COUNTED)
-            return acb(0 if failures else f(x, analytic))
+            return acb(0 if failures else f.at_a_point(x, analytic))
         except BaseException as failure:
             failures.append(failure)
             return acb(0)

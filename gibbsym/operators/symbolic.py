@@ -27,6 +27,11 @@ class Trace(sp.Expr):
         return rf"\operatorname{{tr}}\left({printer._print(self.args[0])}\right)"
 
 
+def _does_not_commute(part: sp.Expr) -> bool:
+    """SymPy says of every `Limit` that it does not commute. The symbols in it tell the truth."""
+    return part.is_commutative is False and not part.has(sp.Limit)
+
+
 def holds_operators(value: object) -> bool:
     """Is this a SymPy expression with a non-commuting symbol or a trace in it?"""
     if not isinstance(value, sp.Expr) or value.is_Matrix:
@@ -34,7 +39,7 @@ def holds_operators(value: object) -> bool:
     parts = nodes([value], (sp.MatrixExpr,))
     return any(
         isinstance(part, Trace)
-        or (isinstance(part, sp.Expr) and not part.is_Matrix and part.is_commutative is False)
+        or (isinstance(part, sp.Expr) and not part.is_Matrix and _does_not_commute(part))
         for part in parts
     )
 

@@ -30,7 +30,7 @@ MAX_INTEGER = 1000
 #: The bits of a first look, of a close look at generic points, and of the search after it.
 QUICK_BITS, CLOSE_BITS, SEARCH_BITS = (192,), (256, 1024, 4096, 16384), (512,)
 #: The same where there is an integral, an infinite sum or a root, and the steps that each costs.
-DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (300,), (128,), 20_000
+DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (240,), (112,), 70_000
 
 
 class Relation(Enum):

@@ -47,6 +47,8 @@ class Statement:
     written: sp.Tuple
     #: The sides stand for what was written only where these do not vanish.
     nonzero: tuple[sp.Expr, ...] = ()
+    #: The variable, if the sides are coefficients of a series.
+    small: sp.Symbol | None = None
     #: Why an operation in the sides is left.
     obstacle: str = ""
     #: For a special case: the values that define it, and the domain of the whole statement.
@@ -70,20 +72,15 @@ class Statement:
         ]
         tied += [value for _, value in self.case]
         free = set(symbols_of(self.lhs, self.rhs, *self.nonzero, *self._counts(), *tied))
-        if holds(self.written, OPERATIONS) and not self.is_series:
+        if holds(self.written, OPERATIONS):
             free |= self.written.free_symbols
-        return sorted(free - {x for x, _ in self.case}, key=sp.default_sort_key)
-
-    @property
-    def is_series(self) -> bool:
-        """Whether the sides are coefficients of a series, which lack its variable."""
-        return bool(self.nonzero or self.case)
+        return sorted(free - {self.small, *(x for x, _ in self.case)}, key=sp.default_sort_key)
 
     def _counts(self) -> list[sp.Expr]:
         """Return the differences of the limits of sums, which must be whole numbers."""
         sums = (node for node in nodes([self.written]) if isinstance(node, sp.Sum | sp.Product))
         counts = (high - low for node in sums for _, low, high in node.limits)
-        free = self.written.free_symbols
+        free = self.written.free_symbols - {self.small}
         return [n for n in counts if n.free_symbols <= free and not n.has(*INFINITIES)]
 
     def completed(self, point: Point) -> Point:

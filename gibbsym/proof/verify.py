@@ -203,7 +203,7 @@ def _to_order(
             + f" ln({eps})^{logs}" * bool(logs)
         )
         comparison = replace(
-            statement, lhs=next(pair), rhs=next(pair), nonzero=tuple(attempt.nonzero)
+            statement, lhs=next(pair), rhs=next(pair), nonzero=tuple(attempt.nonzero), small=eps
         )
         yield from (
             located(verdict, f"at order {scale}") for verdict in _by_parts(comparison, work)
