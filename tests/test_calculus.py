@@ -274,7 +274,8 @@ def test_numbers_without_a_closed_form(expr, pieces):
     temperatures = ["0.05", "0.7", "3"]
     floats, digits = gs.lambdify(T, expr)(temperatures), gs.lambdify(T, expr, 25)(temperatures)
     index, low, high = expr.limits[0]
-    body = sp.lambdify([index, T], expr.function, "mpmath")
+    # The spare digits keep 1 − cos x from being 0 at the nodes next to an end.
+    body = mpmath.extradps(100)(sp.lambdify([index, T], expr.function, "mpmath"))
     with mpmath.workdps(45):
         for value, rough, fine in zip(map(mpmath.mpf, temperatures), floats, digits, strict=True):
             if pieces:
