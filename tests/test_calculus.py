@@ -64,6 +64,33 @@ def test_textbook_statements(case):
     assert verdict.status == ("supported" if "at Tc" in case["name"] else "proved")
 
 
+P, RATE, MASS = sp.symbols("p r M", positive=True)
+WAVE = sp.Symbol("q", real=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "high", "wanted"),
+    [
+        (exp(-P) * log(P) ** 2, oo, sp.EulerGamma**2 + pi**2 / 6),
+        (log(P) / (P**2 + MASS**2), oo, pi * log(MASS) / (2 * MASS)),
+        (log(P) / sqrt(1 - P**2), 1, -pi * log(2) / 2),
+        (
+            P**2 * exp(-RATE * sqrt(P**2 + MASS**2)),
+            oo,
+            MASS**2 * sp.besselk(2, RATE * MASS) / RATE,
+        ),
+        (exp(-RATE * sp.cosh(P)) * sp.cosh(WAVE * P), oo, sp.besselk(WAVE, RATE)),
+        (exp(-RATE * P**2 - 1 / P**2), oo, sqrt(pi / RATE) / 2 * exp(-2 * sqrt(RATE))),
+        (cos(WAVE * P) / (P**2 + MASS**2), oo, pi * exp(-MASS * abs(WAVE)) / (2 * MASS)),
+        (P * sp.sin(WAVE * P) / (P**2 + 1), oo, pi * exp(-abs(WAVE)) * sp.sign(WAVE) / 2),
+    ],
+)
+def test_integrals_from_tables(body, high, wanted):
+    integral = Integral(body, (P, 0, high))
+    assert gs.verify(integral, wanted).status == "proved"
+    assert gs.verify(integral, wanted * (1 + sp.Rational(1, 10**12))).status == "refuted"
+
+
 def test_mean_field_theory():
     m = gs.root(x - tanh(x / (1 - t)), x, (0, 1))
     assert gs.verify(gs.series(m**2, t, 4), published("M1"))

@@ -117,6 +117,9 @@ class SpecialField(AngleField):
 
     def _bessel(self, kind: type, order: Frac, x: Frac) -> Frac:
         """Recur from the two orders whose constant term is in [0, 2), or from ±1/2."""
+        varying = self.plain(order).as_coeff_Add()[1]
+        if kind is sp.besselk and varying.could_extract_minus_sign():
+            order = -order  # K is even in its order
         shift = self._whole_shift(order)
         base = order - shift
         if base.rational() == fmpq(1, 2):

@@ -14,6 +14,7 @@ from gibbsym.calculus.limits import one_sided
 from gibbsym.calculus.mellin import over_finite_range, over_half_line, over_whole_line
 from gibbsym.calculus.occupations import in_one_exponential
 from gibbsym.calculus.terms import NoRule
+from gibbsym.calculus.transforms import by_transform
 from gibbsym.calculus.working import Working
 from gibbsym.exact.branches import BRANCHED, guards
 from gibbsym.exact.budget import GiveUp, suggestion
@@ -58,7 +59,8 @@ def closed_integral(
         return _defined(sp.Add(*pieces))
     rules = [over_finite_range, _by_antiderivative]
     if orientation:
-        rules = [over_half_line, over_whole_line, over_finite_range, over_angle, _by_antiderivative]
+        rules = [over_half_line, over_whole_line, by_transform, over_finite_range, over_angle]
+        rules += [_by_antiderivative]
     total = sp.S.Zero
     for part, unit in zip(inner.parts(body), (1, sp.I), strict=True):
         if part != 0:

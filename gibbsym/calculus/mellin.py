@@ -4,12 +4,14 @@ Each rule takes a real body, the variable, the limits in rising order, and the w
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
 from gibbsym.calculus.attempts import first_that_applies
 from gibbsym.calculus.occupations import by_occupation
 from gibbsym.calculus.terms import (
+    MAX_DERIVATIVES,
     NoRule,
     Term,
     polynomial,
@@ -24,8 +26,11 @@ from gibbsym.exact.trees import INFINITIES, nodes, substitute
 
 TermRule = Callable[..., sp.Expr]
 
+#: The power of x is raised by up to this much, so that an integral can be differentiated by it.
+NUDGE = sp.Rational(1, 1000)
 
-def _termwise(
+
+def termwise(
     rules: Sequence[TermRule], body: sp.Expr, x: sp.Symbol, work: Working, *limits: sp.Expr
 ) -> sp.Expr:
     """Add the integrals of the terms, each of which must converge by itself."""
@@ -54,7 +59,7 @@ def _exponential_polynomial(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Working
 ) -> sp.Expr:
     work.rules.append("the integral of a polynomial times exponentials")
-    return _termwise([_finite_exponential], body, x, work, low, high)
+    return termwise([_finite_exponential], body, x, work, low, high)
 
 
 def _finite_exponential(
@@ -76,7 +81,8 @@ def _beta(body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Workin
     u = sp.Dummy("u", positive=True)
     moved = shifted(body, x, low + (high - low) * u)
     work.rules.append("Euler's beta integral")
-    return (high - low) * _termwise([_beta_term], moved, u, work.within(u, sp.S.Zero, sp.S.One))
+    inner = work.within(u, sp.S.Zero, sp.S.One)
+    return (high - low) * termwise((_beta_term, _logarithmic_beta), moved, u, inner)
 
 
 def _binomial_power(rest: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]:
@@ -114,7 +120,30 @@ def _from_zero(body: sp.Expr, u: sp.Symbol, work: Working) -> sp.Expr:
 
 
 def _by_gamma(body: sp.Expr, u: sp.Symbol, work: Working) -> sp.Expr:
-    return _termwise((_gamma, _stretched, _half_gaussian, _algebraic), body, u, work)
+    rules = (_gamma, _stretched, _half_gaussian, _algebraic, _two_sided, _logarithmic_gamma)
+    return termwise(rules, body, u, work)
+
+
+def _with_logarithms(rules: Sequence[TermRule], term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
+    """Each factor ln u is a derivative by the power of u."""
+    count = term.rest.as_powers_dict().get(sp.log(u), sp.S.Zero)
+    if not (sp.sympify(count).is_Integer and 0 < count <= MAX_DERIVATIVES):
+        raise NoRule
+    plain = replace(term, rest=term.rest / sp.log(u) ** count)
+    # The conditions of these rules are strict, so the integral is analytic around this power.
+    first_that_applies(rules, work, plain, u)
+    nudge = sp.Dummy("nudge", positive=True)
+    nudged = replace(plain, power=term.power + nudge)
+    total = first_that_applies(rules, work.within(nudge, sp.S.Zero, NUDGE), nudged, u)
+    return substitute(derivative(total, *[nudge] * count), {nudge: sp.S.Zero})
+
+
+def _logarithmic_gamma(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
+    return _with_logarithms((_gamma, _stretched, _algebraic), term, u, work)
+
+
+def _logarithmic_beta(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
+    return _with_logarithms([_beta_term], term, u, work)
 
 
 def _gamma(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
@@ -135,6 +164,22 @@ def _stretched(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
     work.require_positive(c, s)
     work.rules.append("Euler's gamma integral, after a change of variable")
     return sp.gamma(s) / (work.sign(p) * p * c**s)
+
+
+def _two_sided(term: Term, u: sp.Symbol, work: Working) -> sp.Expr:
+    """∫ uᵐ exp(−a uᵖ − b u⁻ᵖ) du."""
+    if not isinstance(term.rest, sp.exp):
+        raise NoRule
+    exponent = sp.expand_mul(term.rate(work) * u + term.rest.args[0])
+    pieces = [scaled_power(-piece, u) for piece in sp.Add.make_args(exponent)]
+    p = max((power for _, power in pieces if power.is_Rational), default=sp.S.Zero)
+    if {power for _, power in pieces} != {p, -p}:
+        raise NoRule
+    a, b = (sp.Add(*(c for c, power in pieces if power == wanted)) for wanted in (p, -p))
+    work.require_positive(a, b)
+    work.rules.append("the integral for Bessel's K, whose two rates are positive")
+    s = (term.power + 1) / p
+    return 2 / p * (b / a) ** (s / 2) * sp.besselk(s, 2 * sp.sqrt(a * b))
 
 
 def _width(term: Term, x: sp.Symbol, work: Working) -> sp.Expr:
@@ -176,7 +221,7 @@ def over_whole_line(
 
 
 def _by_gauss(body: sp.Expr, x: sp.Symbol, work: Working) -> sp.Expr:
-    return _termwise([_gaussian], body, x, work)
+    return termwise([_gaussian], body, x, work)
 
 
 def _gaussian(term: Term, x: sp.Symbol, work: Working) -> sp.Expr:

@@ -20,7 +20,7 @@ MAX_OFFSET = 20
 
 
 @dataclass(frozen=True)
-class _Fraction:
+class Fraction:
     """weight / (k − pole)^order."""
 
     weight: sp.Expr
@@ -34,7 +34,7 @@ def rational_sum(
     """Return the sum of a rational function of k, perhaps times (−1)ᵏ."""
     if any(node.is_Pow and node.base == -1 and node.exp.has(k) for node in nodes([body])):
         return _alternating(body, k, low, high, work)
-    fractions = _partial_fractions(body, k, work)
+    fractions = partial_fractions(body, k, work)
     # With residues that add up to 0, the terms fall as 1/k², and the sum converges absolutely.
     residues = work.parts(sp.Add(*(f.weight for f in fractions if f.order == 1)))
     if (low is -sp.oo or high is sp.oo) and not all(map(work.is_zero, residues)):
@@ -51,7 +51,7 @@ def rational_sum(
     return _from(low, fractions) - sp.Add(*(_from(end, fractions) for end in beyond))
 
 
-def _from(start: sp.Expr, fractions: list[_Fraction]) -> sp.Expr:
+def _from(start: sp.Expr, fractions: list[Fraction]) -> sp.Expr:
     """Σ 1/(k + a)ⁿ⁺¹ over k ≥ 0 is ±ψ⁽ⁿ⁾(a)/n!. For n = 0 the infinite constants cancel."""
     total = sp.S.Zero
     for f in fractions:
@@ -60,7 +60,7 @@ def _from(start: sp.Expr, fractions: list[_Fraction]) -> sp.Expr:
     return total
 
 
-def _whole_line(fractions: list[_Fraction], work: Working) -> sp.Expr:
+def _whole_line(fractions: list[Fraction], work: Working) -> sp.Expr:
     """Σ 1/(k − z) = −π cot πz, and its derivatives. At a whole z the sum has no value."""
     work.rules.append("the residues of π cot πz")
     z, total = sp.Dummy("z"), sp.S.Zero
@@ -77,7 +77,7 @@ def _by_symmetry(
     k: sp.Symbol,
     low: sp.Expr,
     high: sp.Expr,
-    fractions: list[_Fraction],
+    fractions: list[Fraction],
     work: Working,
 ) -> sp.Expr:
     """If f(c − k) = f(k), the terms from k = low on are those up to c − low again."""
@@ -102,13 +102,13 @@ def _alternating(
     if low.is_Integer:
         start, low = low, sp.S.Zero
     even, odd = (without_signs(substitute(body, {k: start + 2 * j + n}), j) for n in (0, 1))
-    _partial_fractions(even, j, work)  # which refuses terms that do not tend to 0
+    partial_fractions(even, j, work)  # which refuses terms that do not tend to 0
     with suppress(NoRule):  # if the sum converges absolutely, the halves may go apart
         return rational_sum(even, j, low, high, work) + rational_sum(odd, j, low, high, work)
     return rational_sum(even + odd, j, low, high, work)
 
 
-def _partial_fractions(body: sp.Expr, k: sp.Symbol, work: Working) -> list[_Fraction]:
+def partial_fractions(body: sp.Expr, k: sp.Symbol, work: Working) -> list[Fraction]:
     """Split a proper rational function whose poles are those of linear or quadratic factors."""
     if size(body) > MAX_SIZE or not body.is_rational_function(k):
         raise NoRule
@@ -128,7 +128,7 @@ def _partial_fractions(body: sp.Expr, k: sp.Symbol, work: Working) -> list[_Frac
         regular = top / (scale * math.prod((k - other) ** n for other, n in others))
         for n in range(order):
             weight = substitute(derivative(regular, *[k] * n), {k: pole}) / math.factorial(n)
-            fractions.append(_Fraction(weight, pole, order - n))
+            fractions.append(Fraction(weight, pole, order - n))
     work.nonzero.append(scale)
     rebuilt = sp.Add(*(f.weight / (k - f.pole) ** f.order for f in fractions))
     if not all(map(work.is_zero, work.parts(rebuilt - body))):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 import sympy as sp
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.functions import CONSTANTS, REAL_LINE, Ball, Function, lookup
@@ -20,6 +20,8 @@ Step = Callable[..., Ball]
 
 #: Beyond 2 to this power, an argument of a special function could keep Arb busy for minutes.
 MAX_SPECIAL_BITS = 4096
+#: So could K and Y, if the order times the number of bits is beyond this.
+MAX_BESSEL_WORK = 5 * 10**7
 
 _PROJECTIONS: dict[type, Step] = {
     sp.re: lambda z: z.real,
@@ -150,6 +152,8 @@ def _guarded(node: sp.Expr, entry: Function, function: Step, ends: list[arb], *b
     if len(balls) == 1 and isinstance(x, arb) and low < x < high:
         return function(x)
     if len(balls) > 1 and any(abs(ball) > 2**MAX_SPECIAL_BITS for ball in balls):
+        return arb.nan()
+    if isinstance(node, sp.besselk | sp.bessely) and abs(balls[0]) * ctx.prec > MAX_BESSEL_WORK:
         return arb.nan()
     if not any(isinstance(ball, acb) for ball in balls):
         if x < low or x > high:

@@ -4,6 +4,7 @@ import itertools
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 import sympy as sp
 from sympy.core.assumptions import check_assumptions
@@ -30,6 +31,8 @@ def below(a: sp.Expr, b: sp.Expr) -> bool:
     """Is the constant a, which may be infinite, certainly less than b?"""
     if a == b or a is sp.oo or b is -sp.oo:
         return False
+    if a.is_Rational and b.is_Rational:
+        return bool(a.p * b.q < b.p * a.q)
     return a is -sp.oo or b is sp.oo or constant_sign(b - a) == 1
 
 
@@ -42,6 +45,13 @@ def whole_part(value: sp.Expr) -> sp.Expr:
         if ball.rad() < 0.25 and abs(ball) < 2**WHOLE_PART_BITS:
             return sp.Integer(int(ball.lower().floor().unique_fmpz()))
     raise GiveUp(f"the whole part of {value} is not known")
+
+
+@lru_cache(maxsize=4096)
+def _meets_assumptions(value: sp.Expr, symbol: sp.Symbol) -> bool | None:
+    # What was declared implies the rest, and is a few facts in place of thirty.
+    answer: bool | None = check_assumptions(value, **symbol._assumptions_orig)
+    return answer
 
 
 def _bound(value: ExprLike | None, missing: sp.Expr) -> sp.Expr:
@@ -139,7 +149,7 @@ class Domain:
         """Is the value certainly within the symbol's constant bounds and its assumptions?"""
         low, high = self.constant_bounds(symbol)
         inside = below(low, value) and below(value, high)
-        return inside and bool(check_assumptions(value, against=symbol))
+        return inside and bool(_meets_assumptions(value, symbol))
 
     def excludes(self, symbol: sp.Symbol, value: sp.Expr) -> bool:
         """Is the value, which may hold other symbols, certainly not one that the symbol takes?"""
@@ -149,7 +159,7 @@ class Domain:
             return False
         low, high = self.constant_bounds(symbol)
         outside = below(value, low) or below(high, value)
-        return outside or check_assumptions(value, against=symbol) is False
+        return outside or _meets_assumptions(value, symbol) is False
 
     def contains(self, point: Point) -> bool:
         """Does the point certainly meet every bound and assumption?"""
