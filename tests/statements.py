@@ -198,6 +198,37 @@ def beta_integrals(dice):
 
 
 @family
+def logarithms(dice):
+    rate, s = dice.positive(), dice.fraction()
+    value = gamma(s) * (sp.digamma(s) - log(rate)) / rate**s
+    yield from dice.pair(Integral(x ** (s - 1) * exp(-rate * x) * log(x), (x, 0, oo)), value)
+    power = Integral(x ** (h - 1) * log(x) ** 2, (x, 0, 1))
+    yield true(power, 2 / h**3, {h: (0, s)})
+    yield false(power, 2 / h**3, {h: (-dice.share(), s)})
+
+
+@family
+def bessel_integrals(dice):
+    rate, s = dice.positive(), dice.fraction()
+    gas = Integral(x**2 * exp(-rate * sqrt(x**2 + s**2)), (x, 0, oo))
+    yield from dice.pair(gas, s**2 * besselk(2, rate * s) / rate)
+    yield false(Integral(exp(s * x - rate * cosh(x)), (x, 0, oo)), besselk(s, rate))
+    two_sided = Integral(exp(-s * x**2 - h / x**2), (x, 0, oo))
+    yield true(two_sided, sqrt(pi / s) / 2 * exp(-2 * sqrt(s * h)), {h: (0, oo)})
+    yield false(two_sided, sqrt(pi / s) / 2 * exp(-2 * sqrt(s * Abs(h))), {h: (-s, oo)})
+
+
+@family
+def fourier_integrals(dice):
+    w, s = dice.positive(), dice.fraction()
+    value = pi * exp(-w * Abs(h))
+    yield from dice.pair(Integral(cos(h * x) / (x**2 + w**2), (x, -oo, oo)), value / w)
+    yield false(Integral(x * sin(s * c * x) / (x**2 + w**2), (x, -oo, oo)), value.subs(h, s * c))
+    yield false(Integral(cos(x) / (x**2 - s**2), (x, -oo, oo)), -pi * sin(s) / s)
+    yield false(Integral(cos(x) / ((x - s) ** 2 + 1), (x, 0, oo)), pi * cos(s) / (2 * sp.E))
+
+
+@family
 def occupations(dice):
     s, rate, side = 1 + dice.fraction(), dice.positive(), dice.side()
     value = side * gamma(s) * polylog(s, side * y) / rate**s

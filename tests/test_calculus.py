@@ -364,6 +364,13 @@ def test_roots_in_a_sweep():
     assert float(gs.root(sin(x), x, (1, 10))) in [pytest.approx(n * np.pi) for n in (1, 2, 3)]
 
 
+def test_the_series_of_a_system_follows_its_solution():
+    u, v = sp.symbols("u v")
+    first, _ = gs.root([u**3 + v - 2 - T, u - exp(v - 1) + T], [u, v], [(0, 3), (0, 3)])
+    error = gs.lambdify(T, first - gs.series(first, T, 3), 20)
+    assert error("0.002") / error("0.001") == pytest.approx(2**3, rel=0.01)
+
+
 def test_a_special_value_gets_a_series_of_its_own():
     found = gs.series(t / (t + y), t, 2)
     assert found.subs(y, 0) == 1 and found.subs(y, 2) == t / 2

@@ -1,6 +1,7 @@
 """What can be proved of a root: that it exists, and its series in a parameter."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,11 +13,13 @@ from gibbsym.calculus.attempts import first_that_applies
 from gibbsym.calculus.limits import approach, final_sign, leading_term
 from gibbsym.calculus.series import Bounded
 from gibbsym.calculus.working import Working
+from gibbsym.exact.balls import constant_sign
+from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import SUGGESTION_CALLS, GiveUp, suggestion
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.functions import Interval
 from gibbsym.exact.root import Root
-from gibbsym.exact.trees import INFINITIES, size, substitute
+from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, size, substitute
 
 #: SymPy is asked to solve an equation of up to this size.
 MAX_SOLVED = 40
@@ -50,12 +53,33 @@ def require_existence(root: Root, work: Working) -> None:
 
 def approximate_root(root: Root, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
     """Guess a branch term by term, and prove a change of sign around it within the bracket."""
+    if len(root.components) > 1:
+        return _taylor_series(root, t, length, work)
     equation, x, low, high = _equation(root, work)
     for start in _starts(equation, x, low, high, t, work.aside()):
         with suppress(GiveUp):
             return first_that_applies([_branch], work, equation, x, (low, high), start, t, length)
         work.budget.spend(0)  # stops here if it was the budget that ran out
     raise GiveUp("no branch of the root was found")
+
+
+def _taylor_series(root: Root, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """By the implicit function theorem, a simple solution of analytic equations is analytic."""
+    equations, _, brackets, _ = root.args
+    if root.free_symbols != {t} or brackets.has(t) or holds(equations, OPERATIONS):
+        raise GiveUp("a system of equations has a series only in its one parameter")
+    at_zero = {t: sp.S.Zero}
+    solution = {x: substitute(value, at_zero) for x, value in root.components.items()}
+    for guard in (root.jacobian.det("laplace"), *guards(equations)):
+        if not constant_sign(substitute(guard, solution | at_zero)):
+            raise GiveUp("the solution of the system is not simple there")
+    work.rules.append("the implicit function theorem")
+    total, slope = Bounded() * t**length, root
+    for n in range(length):
+        slope = derivative(slope, t) if n else slope
+        work.budget.spend(size(slope))
+        total += substitute(slope, at_zero) * t**n / math.factorial(n)
+    return total
 
 
 def _solutions(expr: sp.Expr, x: sp.Symbol, work: Working) -> list[sp.Expr]:

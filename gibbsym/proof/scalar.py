@@ -178,7 +178,8 @@ def judge(statement: Statement) -> Verdict:
 
 
 def _refuted(refuter: Refuter, point: Point) -> Verdict:
-    left, right = (value.str(12, radius=False) for value in refuter.values)
+    # A ball around 0 would print as "0e-57".
+    left, right = ("0" if v.contains(0) else v.str(12, radius=False) for v in refuter.values)
     gap = (refuter.values[0] - refuter.values[1]).str(3, radius=False)
     reason = (
         f"the sides are {left} and {right}"
