@@ -47,6 +47,8 @@ from gibbsym.models.chain import chain as chain
 from gibbsym.models.thermal import thermodynamics as thermodynamics
 from gibbsym.operators import abstract as abstract
 from gibbsym.operators.convert import operator as operator
+from gibbsym.operators.lattice import Lattice as Lattice
+from gibbsym.operators.lattice import lattice as lattice
 from gibbsym.operators.operator import Operator as Operator
 from gibbsym.operators.operator import Vector as Vector
 from gibbsym.operators.symbolic import commutator as commutator

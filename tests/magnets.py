@@ -1,6 +1,8 @@
 """Models with symmetry, for the tests and the benchmarks. Each gives H and the total Sz."""
 
 import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
@@ -21,6 +23,17 @@ def published(key, **names):
     if isinstance(found, list):
         return [float(x) if x.is_Float else x for x in found]
     return float(found) if found.is_Float else found
+
+
+class Counting(ThreadPoolExecutor):
+    """Sends each task through a pickle, as another process would get it."""
+
+    count = 0
+
+    def submit(self, work, *arguments):
+        self.count += 1
+        work, arguments = pickle.loads(pickle.dumps((work, arguments)))
+        return super().submit(work, *arguments)
 
 
 def exchange(sizes, bonds, delta=1):

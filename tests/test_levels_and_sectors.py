@@ -2,13 +2,12 @@
 
 import pickle
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import magnets
 import numpy as np
 import pytest
 import sympy as sp
-from magnets import B, J, T, published
+from magnets import B, Counting, J, T, published
 
 import gibbsym as gs
 
@@ -168,17 +167,6 @@ def test_bad_sectors_are_refused():
     for ask in (lambda: empty.log_partition, lambda: empty.at({T: 1}), lambda: empty.levels):
         with pytest.raises(gs.GibbsymError, match="no state has"):
             ask()
-
-
-class Counting(ThreadPoolExecutor):
-    """Sends each task through a pickle, as another process would get it."""
-
-    count = 0
-
-    def submit(self, work, *arguments):
-        self.count += 1
-        work, arguments = pickle.loads(pickle.dumps((work, arguments)))
-        return super().submit(work, *arguments)
 
 
 def test_an_executor_takes_the_blocks(capsys):

@@ -51,22 +51,26 @@ class OfHamiltonian(Thermodynamics, ABC):
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
         """ln Z, with a plain positive symbol for β."""
 
-    @abstractmethod
-    def _family(self, operators: list[Operator]) -> Family:
-        """The manifold of some operators of this system, in floats."""
-
     @cached_property
     def _given(self) -> sp.Expr:
         stand_in = sp.Dummy("beta", positive=True)
         return substitute(self._closed_log_partition(stand_in), {stand_in: self.beta})
 
-    @cached_property
-    def _families(self) -> Families:
-        return Families(self._hamiltonian, self._family)
-
     def _probe(self, value: Foreign) -> Operator:
         probe = observable(value)
         return probe.on(self._hamiltonian.space.join(probe.space))
+
+
+class WithNumbers(OfHamiltonian):
+    """A model whose numbers come straight from its operators."""
+
+    @abstractmethod
+    def _family(self, operators: list[Operator]) -> Family:
+        """The manifold of some operators of this system, in floats."""
+
+    @cached_property
+    def _families(self) -> Families:
+        return Families(self._hamiltonian, self._family)
 
     def _mean_in_floats(self, value: Foreign, operators: list[Operator], lam: Array) -> Array:
         """With its λ at 0, one more observable leaves the state as it is."""
@@ -77,7 +81,7 @@ class OfHamiltonian(Thermodynamics, ABC):
         return FromOperators(self, values, self._families, self._mean_in_floats)
 
 
-class Finite(OfHamiltonian):
+class Finite(WithNumbers):
     """A system with a finite number of states."""
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
@@ -120,7 +124,7 @@ class Finite(OfHamiltonian):
         return super().susceptibility(parameter, at)
 
 
-class InSector(OfHamiltonian):
+class InSector(WithNumbers):
     """The states of a finite system in which some conserved observables have given values."""
 
     def __init__(self, ensemble: Ensemble, sector: Sector) -> None:

@@ -6,12 +6,14 @@ from concurrent.futures import Executor
 import sympy as sp
 
 from gibbsym.aliases import ExprLike, Foreign, Intervals
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.numbers import exact
 from gibbsym.manifold.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.manifold.thermodynamics import Thermodynamics, thermal_variable
+from gibbsym.models.high_temperature import HighTemperature
 from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.convert import observable
+from gibbsym.operators.lattice import Window
 from gibbsym.solve.runner import Runner
 
 
@@ -21,6 +23,7 @@ def thermodynamics(
     conserved: Mapping[sp.Symbol, Foreign] | None = None,
     domain: Intervals | None = None,
     *,
+    order: int | None = None,
     sector: Mapping[Foreign, ExprLike] | Sequence[tuple[Foreign, ExprLike]] | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -32,16 +35,19 @@ def thermodynamics(
     Parameters
     ----------
     hamiltonian : operator, or anything that `operator` takes
+        On a `lattice`, the terms of one cell. All translates are implied, and results are per cell.
     beta : Symbol or expression
         A symbol, 1/T or 1/(k_B*T), as for `Thermodynamics`.
     conserved : dict, optional
         Each w with its observable G, such as {mu: N}.
     domain : dict, optional
         An open interval for each of some symbols.
+    order : int, optional
+        With it, ln Z is its exact series in β, with an error of O(β^order).
     sector : dict, optional
         Conserved observables with their values, such as {N: 3}. Only those states count.
     executor : concurrent.futures.Executor, optional
-        It takes the blocks of a spectrum.
+        It takes the blocks of a spectrum, or the clusters of a series.
     progress : bool, optional
         Whether to show a progress bar. By default a terminal gets one for long work.
 
@@ -64,6 +70,15 @@ def thermodynamics(
     ensemble = Ensemble(
         total, exact(beta), list(conserved or ()), domain, Runner(executor, progress)
     )
+    is_infinite = isinstance(total.space, Window)
+    if fixed and (is_infinite or order is not None):
+        raise GibbsymError("a sector needs a finite system and no `order`; use `conserved` instead")
+    if order is not None:
+        return HighTemperature(ensemble, order)
+    if is_infinite:
+        raise NoClosedFormError(
+            "this lattice model has no closed form; ask for its series in β, as with order=6"
+        )
     if fixed:
         return InSector(ensemble, [(op.on(total.space), value) for op, value in fixed])
     return Finite(ensemble)

@@ -146,8 +146,10 @@ class System(Generic[Member]):
     array([ 1.,  0.,  0.,  0., -1.,  0.])
     """
 
+    _max_sites = MAX_SITES
+
     def __init__(self, space: Space, scales: tuple[int, ...]) -> None:
-        if len(space.sites) > MAX_SITES or max(space.dims) > MAX_SITE_STATES:
+        if len(space.sites) > self._max_sites or max(space.dims) > MAX_SITE_STATES:
             raise TooLargeError(_LIMITS)
         self.space = space
         self._scales = scales

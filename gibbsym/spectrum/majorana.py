@@ -34,11 +34,11 @@ def _dressed(bare: Word, order: Iterable[int], modes: int) -> tuple[int, Word]:
     return turns, Word(word.x, word.z, bare.units)
 
 
-def permuted(word: Word, places: Mapping[int, int], modes: int) -> tuple[int, Word]:
-    """Return the sign and the word that a permutation of the sites makes of a word."""
+def permuted(word: Word, places: Mapping[int, int], modes: int, new_modes: int) -> tuple[int, Word]:
+    """Return the sign and the word that a word becomes, when its sites go to other places."""
     if not word.x & modes:
         return 1, word.moved(places)
     bare, lone = stripped(word, modes), list(bits(word.x & modes))
     before, _ = _dressed(bare, lone, modes)
-    after, image = _dressed(bare.moved(places), [places[site] for site in lone], modes)
+    after, image = _dressed(bare.moved(places), [places[site] for site in lone], new_modes)
     return (-1 if (after - before) % 4 else 1), image

@@ -44,7 +44,7 @@ class Cluster:
 
 
 @lru_cache(maxsize=8192)
-def _decompose(value: sp.Expr) -> list[tuple[sp.Expr, int, fmpq]]:
+def decompose(value: sp.Expr) -> list[tuple[sp.Expr, int, fmpq]]:
     """Return θ, n and c for each term c θ √n of a coefficient."""
     terms = []
     for part, sign in zip(real_and_imaginary(value), (1, -1), strict=True):
@@ -66,7 +66,7 @@ def assemble(weights: Sequence[sp.Expr], operators: Sequence[Operator]) -> Spars
     for weight, op in zip(weights, operators, strict=True):
         for value, rows, columns, signs in op.pieces():
             places = list(zip(rows.tolist(), columns.tolist(), signs.tolist(), strict=True))
-            for theta, surd, c in _decompose(multiply(weight, value)):
+            for theta, surd, c in decompose(multiply(weight, value)):
                 for i, j, sign in places:
                     matrix[i, j][theta, surd] += sign * c
     entries = ((place, {k: c for k, c in entry.items() if c}) for place, entry in matrix.items())

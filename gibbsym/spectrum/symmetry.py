@@ -186,7 +186,7 @@ class _Search:
 
     def _keeps(self, terms: dict[Word, int], places: dict[int, int]) -> bool:
         for word, number in terms.items():
-            sign, image = permuted(word, places, self._modes)
+            sign, image = permuted(word, places, self._modes, self._modes)
             if terms.get(image) != sign * number:
                 return False
         return True

@@ -1,0 +1,1 @@
+"""Exact series in β, by linked clusters of sites."""
