@@ -7,8 +7,13 @@ A symbol is named by its LaTeX. One with running indices is a function of them, 
 from typing import Self
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.symbol import Str
 
+_MOST_VARIABLES = 6
+_RANGED = (sp.Sum, sp.Product, sp.Integral)
+#: These never vary, whatever is differentiated.
+UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
 INDEX = "#"
 #: Where an argument stands in the name of an unknown operation, such as the norm \|@\|.
 SLOT = "@"
@@ -100,6 +105,27 @@ def without_brackets(expr: sp.Expr) -> sp.Expr:
 def is_ket(name: str) -> bool:
     """Is this the name of a ket, such as |n⟩?"""
     return name.startswith("|")
+
+
+def total_differential(expr: sp.Expr) -> sp.Expr | None:
+    """Return d(xy) as x dy + y dx. That needs a small formula in plain symbols."""
+    expr = without_brackets(expr)
+    is_plain = expr.is_commutative and not expr.has(Notation, AppliedUndef, sp.Abs, *_RANGED)
+    variables = sorted(
+        (x for x in expr.free_symbols if x.name not in UNIVERSAL | {"k", "R"}), key=str
+    )
+    if (
+        not is_plain
+        or not 0 < len(variables) <= _MOST_VARIABLES
+        or any(is_differential(x.name) for x in variables)
+    ):
+        return None
+    return sp.Add(*(expr.diff(x) * differential_of(x.name) for x in variables))
+
+
+def differential_of(name: str) -> sp.Symbol:
+    """Return the symbol dx."""
+    return sp.Symbol(rf"\mathrm{{d}}{{{name}}}")
 
 
 def is_differential(name: str) -> bool:

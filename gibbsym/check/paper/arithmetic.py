@@ -57,6 +57,8 @@ def applied(node: sp.Basic, arguments: list[Value]) -> Value:
         return acb(0, 1)
     if isinstance(node, sp.exp):
         return arguments[0].exp()
+    if isinstance(node, sp.Abs) and isinstance(arguments[0], acb_mat):
+        return arguments[0].det()
     numbers, entry = [scalar(x) for x in arguments], lookup(node)
     if entry is None:
         raise ValueError(f"{type(node).__name__} has no value")

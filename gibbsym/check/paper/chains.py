@@ -1,6 +1,6 @@
 """The judgement on a whole chain a = b = c, from those on its steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -13,13 +13,15 @@ from gibbsym.check.paper.model import against_model
 from gibbsym.check.paper.premises import Premises
 from gibbsym.check.paper.quantities import Definition, is_name, key_of, keys_in, subject
 from gibbsym.check.paper.rearranging import ABOUT, EQUAL, definitions_of
+from gibbsym.check.paper.repairs import Slip
+from gibbsym.check.paper.solving import with_same_side
 from gibbsym.check.paper.steps import Outcome, Result, Step, confirm, in_a_limit
 from gibbsym.check.paper.strays import stray_variable
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.proof.verify import verify
 from gibbsym.tex.notation import Notation, without_brackets
-from gibbsym.tex.read.informal.document import Chain
+from gibbsym.tex.read.informal.document import Chain, Side
 from gibbsym.tex.read.rows import EXACT
 
 _CHECKED = (*EQUAL, *ABOUT, r"\to")
@@ -55,6 +57,8 @@ class ChainJudge:
             return Judgement(FindingStatus.SUSPECT, [stray], [], self.sides)
         for i in range(1, len(self.sides)):
             self._confirm(i)
+        if len(self.sides) == 2 and self.outcomes[1].result is Result.UNKNOWN:
+            self._compare_with_recent(may_accuse)
         if may_accuse and self.premises.model:
             self._compare_with_model()
         for i, step in self.steps.items():
@@ -64,6 +68,35 @@ class ChainJudge:
             ) and not self._agree(i - 1, i):
                 self._examine(i, step, may_accuse)
         return self._judgement()
+
+    def _compare_with_recent(self, may_accuse: bool) -> None:
+        """After a = b, the statement a = c says that b = c. After a = 0, so may 2a = 0."""
+        if self.chain.relations[0] not in EQUAL:
+            return
+        for earlier, ours, origin in with_same_side(
+            self.sides[0], self.sides[1], self.premises.recent
+        ):
+            step = replace(
+                self.steps[1], left=Side(earlier, {}), right=self.chain.sides[ours], tried=[]
+            )
+            outcome = confirm(step)
+            if outcome.result is Result.UNKNOWN and may_accuse and not origin.is_suspect:
+                outcome = look_for_error(step, Standing(False, True, False))
+                is_scaled = outcome.edit is not None and outcome.edit.old == step.right.value
+                if (
+                    not outcome.edit
+                    or outcome.edit.slip is Slip.SYMBOL
+                    or (is_scaled and self.sides[1] == 0)
+                ):
+                    continue
+            if outcome.holds or outcome.result is Result.WRONG:
+                outcome.uses.append(origin)
+                outcome.sides = None
+                outcome.result = Result.INHERITED if origin.is_suspect else outcome.result
+                self.outcomes[1] = outcome
+                if outcome.holds:
+                    self._join(0, 1)
+                return
 
     def _compare_with_model(self) -> None:
         """The last side must agree with the model, even if it follows from earlier equations."""
@@ -133,7 +166,7 @@ class ChainJudge:
 
     def _examine(self, i: int, step: Step, may_accuse: bool) -> None:
         is_defined = self.chain.relations[i - 1] == r"\equiv" and self._is_definition(i)
-        is_rounded = step.right.last_place and self.outcomes[i].result is Result.LEADING_ORDER
+        is_rounded = step.right.figure and self.outcomes[i].result is Result.LEADING_ORDER
         if may_accuse and not is_defined and not is_rounded:
             is_left_sound = self.group.count(self.group[i - 1]) > 1
             standing = Standing(

@@ -25,7 +25,8 @@ from gibbsym.check.paper.quantities import (
     names_among,
     subject,
 )
-from gibbsym.check.paper.rearranging import definitions_of
+from gibbsym.check.paper.rearranging import EQUAL, definitions_of, differentials_of
+from gibbsym.check.paper.solving import Equation, roots
 from gibbsym.check.paper.standard import standard_relations
 from gibbsym.check.paper.values import NO_VALUE
 from gibbsym.errors import GibbsymError
@@ -39,6 +40,7 @@ from gibbsym.tex.write.reading import reading
 Progress = Callable[[int, int], None]
 
 _LOOK_AHEAD = 7  # formulas in which a "where" clause is looked for
+_RECENT_EQUATIONS = 3
 _LIMIT_LASTS = 10  # displays
 _WORST_FIRST = [
     FindingStatus.SUSPECT, FindingStatus.PARTLY, FindingStatus.OPEN, FindingStatus.GIVEN,
@@ -93,7 +95,7 @@ class Checker:
     def _arrive_at(self, formula: Formula) -> None:
         math = formula.math
         if math.passage != self.premises.passage:
-            self._limits, self.facts.ingredients = {}, {}
+            self._limits, self.facts.ingredients, self.premises.recent = {}, {}, []
         if math.headings[:2] != self._section:
             self.facts = Facts()
         is_covered = self._model.covers(math.headings)
@@ -136,7 +138,11 @@ class Checker:
             chain = chain._replace(sides=[side._replace(value=value) for side, value in pairs])
             template = _with_origin(template, judgement)
         definitions = definitions_of(chain, template)
-        self.premises.add(definitions)
+        self.premises.add(definitions + differentials_of(definitions, self._used))
+        if chain.relations and all(relation in EQUAL for relation in chain.relations):
+            ends = chain.sides[-2 if chain.sides[-1].value == 0 else 0], chain.sides[-1]
+            latest = Equation(ends[0].value, ends[1].value, template)
+            self.premises.recent = [*self.premises.recent[1 - _RECENT_EQUATIONS :], latest]
         for d in definitions:
             if d.is_explicit and isinstance(d.key, str) and not is_special(d):
                 self.facts.ingredients[d.key] = names_among(keys_in(d.body))
@@ -165,6 +171,8 @@ class Checker:
         explanations, template = self._explanations(index), self._template(formula)
         conditions = [d for chain in formula.conditions for d in definitions_of(chain, template)]
         self.premises.local = [*(d for d in conditions if d.is_explicit), *explanations]
+        for first in dict.fromkeys(chain.sides[0].value for chain in formula.chains):
+            self.premises.local += roots(first, self.premises.recent, len(formula.chains) == 2)
         judgements = [self._judge(index, formula, chain) for chain in formula.chains]
         readings = []
         for chain, judgement in zip(formula.chains, judgements, strict=True):

@@ -6,12 +6,13 @@ from functools import lru_cache
 
 import sympy as sp
 from flint import acb
+from sympy.core.function import AppliedUndef
 
 from gibbsym.calculus.operations import Calculation
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain
-from gibbsym.tex.notation import Bracket
+from gibbsym.tex.notation import Bracket, Notation
 
 CLOSING_STEPS = 20_000
 #: The largest relative error of a sum or an integral that is still of use.
@@ -23,6 +24,10 @@ _STEP, _REACH = 1 / 12, 44  # of the double-exponential rule, and its nodes on e
 @lru_cache(maxsize=2_000)
 def closed(operation: sp.Expr) -> sp.Expr | None:
     """Return the closed form of a sum or an integral, for positive symbols."""
+    if operation.has(AppliedUndef) or any(
+        not isinstance(x, Bracket) for x in operation.atoms(Notation)
+    ):
+        return None
     try:
         with library_errors_as(GiveUp):
             expr = typed(operation)

@@ -8,8 +8,8 @@ from flint import acb
 
 from gibbsym.check.paper.arithmetic import Value, distance
 from gibbsym.check.paper.facts import Facts
+from gibbsym.check.paper.generic import pauli
 from gibbsym.check.paper.quantities import (
-    THERMAL,
     Definitions,
     counting_symbols,
     names_among,
@@ -50,7 +50,7 @@ class Comparison:
     @property
     def is_rearranged(self) -> bool:
         """Was a premise solved for a quantity other than its own? T = 1/β does not count."""
-        return any(not d.is_explicit and d.key not in THERMAL for d in self.definitions.values())
+        return any(not (d.is_explicit or d.is_thermal) for d in self.definitions.values())
 
     @property
     def has_unknown_slopes(self) -> bool:
@@ -84,7 +84,8 @@ class Comparison:
     def lone(self) -> tuple[set[str], set[str]]:
         """The names that are left undefined on the left only, and on the right only."""
         left, right = (set(names_among(undefined_in(x, self.definitions))) for x in self.sides)
-        return left - right, right - left
+        fixed = {name for name in left ^ right if pauli(name) is not None}
+        return left - right - fixed, right - left - fixed
 
     def has(self, *kinds: type) -> bool:
         """Do the sides or the definitions hold such a function?"""

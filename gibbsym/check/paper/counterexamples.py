@@ -30,7 +30,9 @@ def accusation(comparison: Comparison, edit: Edit | None, point: Point | None = 
     repair = ""
     if edit:
         repair = f"{edit.slip}: ${reading(collected(edit.new))}$ for ${reading(edit.old)}$"
-    return Outcome(Result.WRONG, list(comparison.definitions.values()), [remark], repair, place)
+    return Outcome(
+        Result.WRONG, list(comparison.definitions.values()), [remark], repair, edit, place
+    )
 
 
 def _decimal(value: acb) -> str:

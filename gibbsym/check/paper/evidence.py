@@ -32,6 +32,7 @@ from gibbsym.check.paper.steps import (
 from gibbsym.check.paper.values import NO_VALUE
 from gibbsym.exact.budget import Budget, OverBudget
 from gibbsym.tex.notation import OMITTED
+from gibbsym.tex.read.informal.document import Figure
 
 _MAX_EXAMINED = 12  # sets of premises
 _MAX_CANDIDATES = 4  # of those, under which edits are tried
@@ -45,8 +46,8 @@ def look_for_error(step: Step, standing: Standing) -> Outcome:
     budget = Budget(SEARCH_BUDGET)
     tried = [replace(c, budget=budget) for c in step.tried if grounds.may_accuse(step, c)]
     try:
-        if step.right.last_place:
-            return _wrong_figure(step, tried)
+        if step.right.figure:
+            return _wrong_figure(step, step.right.figure, tried)
         if step.is_approximate:
             return _wrong_approximation(step, tried, standing)
         return _wrong_equation(step, tried, standing)
@@ -187,17 +188,17 @@ def _approximate_edits(
 # Printed figures
 
 
-def _wrong_figure(step: Step, tried: list[Comparison]) -> Outcome:
+def _wrong_figure(step: Step, figure: Figure, tried: list[Comparison]) -> Outcome:
     for comparison in tried:
         found = recomputed(step, comparison)
         is_copied = is_name(comparison.left) and len(comparison.definitions) < 2
         if found is None or is_copied:  # a symbol may well be given another value
             continue
-        value, printed = found[0], float(comparison.right)
-        has_units = step.right.has_unit or bool(comparison.definitions)
+        value, printed = found[0], figure.value
+        has_units = figure.has_unit or bool(comparison.definitions)
         if has_units and abs(value - printed) > _NEAR_FIGURE * abs(value):
             break
-        rounded = round(value / step.right.last_place) * step.right.last_place
+        rounded = round(value / figure.last_place) * figure.last_place
         remark, repair = (
             f"recomputed as {value:.6g}",
             f"the figure: {rounded:.12g} for {printed:.12g}",

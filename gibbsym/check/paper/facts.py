@@ -9,7 +9,6 @@ from sympy.core.function import AppliedUndef
 from gibbsym.check.paper.quantities import (
     PARAMETERS,
     THERMAL,
-    UNIVERSAL,
     Definition,
     Definitions,
     Key,
@@ -18,7 +17,7 @@ from gibbsym.check.paper.quantities import (
     names_among,
     undefined_in,
 )
-from gibbsym.tex.notation import INDEX, Mean, Partial
+from gibbsym.tex.notation import INDEX, UNIVERSAL, Mean, Partial
 
 # With one of these held fixed, the others follow an equation of state.
 _STATE = {*THERMAL, "V", "p", "P", "S"}
@@ -61,6 +60,12 @@ class Facts:
         )
         if are_plain and all(call.name not in map(key_of, xs) for xs in self.arguments.values()):
             self.arguments[call.name] = call.args
+
+    def is_derivative(self, name: str, definitions: Definitions) -> bool:
+        """Is f′ the derivative of f? It is, if f is a function and f′ has no equation in force."""
+        plain = name.rstrip("'")
+        is_function = plain in definitions or plain in self.arguments
+        return plain != name and is_function and name not in definitions
 
     def fluctuates(self, name: str) -> bool:
         """May it differ between the states of an average or a sum?"""

@@ -1,5 +1,6 @@
 """Values for what a manuscript leaves free: arbitrary, but the same for the same name and seed."""
 
+import re
 import zlib
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from flint import acb, acb_mat, arb
 #: Below 1, so that √(1 − m²) and Σxⁿ have values, and well away from 0.
 LOWEST, HIGHEST = sp.Rational(1, 5), sp.Rational(9, 10)
 DIMENSION = 3  # of the matrices that stand for operators
+_PAULI = {"x": [[0, 1], [1, 0]], "y": [[0, -1j], [1j, 0]], "z": [[1, 0], [0, -1]]}
 _CHOICES = 997
 
 
@@ -45,6 +47,12 @@ def _shape(count: int, labels: tuple[object, ...]) -> tuple[float, list[list[flo
         for wave in range(2)
     ]
     return 0.2 + 0.4 * fraction(*labels), waves
+
+
+def pauli(name: str) -> acb_mat | None:
+    """Return the matrix for σ_x, σ^y and the like, which are not free."""
+    match = re.fullmatch(r"(\\hat\{)?\\sigma\}?[_^]\{([xyz])\}", name)
+    return acb_mat(_PAULI[match[2]]) if match else None
 
 
 def matrix(columns: int, arguments: list[acb], *labels: object) -> acb_mat:

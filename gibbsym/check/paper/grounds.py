@@ -48,7 +48,7 @@ def _is_reliable(step: Step, comparison: Comparison, definition: Definition) -> 
         return True
     if definition.is_standard:
         return {definition.key, *keys_in(definition.body)} <= THERMAL | UNITS
-    if not definition.is_explicit and definition.key not in THERMAL:
+    if not definition.is_explicit and not definition.is_thermal:
         return is_current(step, definition)
     # In a new passage, Z = … may be of another system. A rule such as C = ∂U/∂T stays.
     about = subject(comparison.left)
@@ -69,8 +69,9 @@ def is_convincing(step: Step, edit: Edit, repaired: Comparison, standing: Standi
     definitions = list(repaired.definitions.values())
     if not definitions:
         return _convinces_alone(step, edit, repaired, standing)
-    sources = {d.source for d in definitions if d.key not in THERMAL}
-    if len(sources) > 1 and any(map(is_differential, names_among(keys_in(edit.side)))):
+    sources = {d.source for d in definitions if not d.is_thermal}
+    stated = {d.source for d in definitions if d.stated_for is not None and not d.is_thermal}
+    if len(stated) > 1 and any(map(is_differential, names_among(keys_in(edit.side)))):
         return False  # the differentials may be of different processes
     if repaired.is_rearranged and (standing.is_within_chain or len(sources) > 1):
         return False

@@ -11,7 +11,6 @@ from gibbsym.check.paper.comparison import Comparison
 from gibbsym.check.paper.quantities import (
     BETA,
     TEMPERATURE,
-    UNIVERSAL,
     key_of,
     keys_in,
     names_among,
@@ -20,7 +19,7 @@ from gibbsym.check.paper.quantities import (
 from gibbsym.check.paper.repairs import with_each_term_doubled
 from gibbsym.check.paper.values import NO_VALUE, Point
 from gibbsym.exact.precision import working_precision
-from gibbsym.tex.notation import Remainder, without_brackets
+from gibbsym.tex.notation import UNIVERSAL, Remainder, without_brackets
 from gibbsym.tex.read.informal.document import Chain
 
 #: The target of each variable that tends somewhere.

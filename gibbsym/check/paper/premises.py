@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from gibbsym.check.paper.quantities import THERMAL, UNITS, UNIVERSAL, Definition, Key, keys_in
+from gibbsym.check.paper.quantities import THERMAL, Definition, Key, keys_in
+from gibbsym.check.paper.solving import Equation
+from gibbsym.tex.notation import UNIVERSAL
 
 _IN_PASSAGE, _BEFORE_PASSAGE = 4, 2  # how many equations for one quantity are kept in view
 _RECENT = 14  # displays for which a rearranged equation or a special value is kept in view
@@ -24,6 +26,8 @@ class Premises:
         self.model: dict[Key, Definition] = {}
         #: From a "where" just after the statement at hand, or from its own conditions.
         self.local: list[Definition] = []
+        #: The last few equations of the passage, whole.
+        self.recent: list[Equation] = []
         #: The number of the display at hand, and of its passage.
         self.order = self.passage = 0
 
@@ -68,8 +72,8 @@ class Premises:
         return found + [(d, _STANDARD) for d in self.standard.get(key, ())]
 
     def _is_in_force(self, definition: Definition) -> bool:
-        if {definition.key, *keys_in(definition.body)} - UNITS == THERMAL:
-            return True  # β = 1/T holds, however long ago it was written
+        if definition.is_thermal:
+            return True
         is_near = self.order - definition.order <= _RECENT
         if definition.passage == self.passage:
             is_passing = is_special(definition) and not definition.rounding

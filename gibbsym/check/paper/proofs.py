@@ -5,7 +5,7 @@ from sympy.core.function import AppliedUndef
 
 from gibbsym.check.paper.closing import typed
 from gibbsym.check.paper.comparison import Comparison
-from gibbsym.check.paper.quantities import RANGED, definition_of
+from gibbsym.check.paper.quantities import RANGED, definition_of, is_other
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.operators.symbolic import trace
@@ -54,7 +54,7 @@ class WrittenOut:
             return node
         if definition := definition_of(node, self.definitions):
             pairs = list(zip(definition.parameters, node.args, strict=False))
-            pairs = [(x, given) for x, given in pairs if x != given]
+            pairs = [(x, given) for x, given in pairs if is_other(x, given)]
             body = self(definition.body, bound | {x for x, _ in pairs})
             return (
                 body.subs({x: self(given, bound) for x, given in pairs}, simultaneous=True)
@@ -91,7 +91,7 @@ class WrittenOut:
         return node.func(*(self(part, bound) for part in node.args)) if node.args else node
 
     def _free(self, node: sp.Expr, bound: frozenset[sp.Expr]) -> sp.Expr:
-        if node.name.endswith("'") and node.name.rstrip("'") in self.definitions:
+        if self.facts.is_derivative(node.name, self.definitions):
             raise GiveUp("this is left to the numbers")
         arguments = [self(x, bound) for x in node.args or self.facts.arguments.get(node.name, ())]
         arguments += map(sp.Symbol, sorted(self.variables.get(node.name, ())))
@@ -139,8 +139,12 @@ def _verified(left: sp.Expr, right: sp.Expr, comparison: Comparison) -> tuple[Ve
     needs_signs = both.has(sp.log, sp.Abs, *RANGED) or any(
         not p.exp.is_Integer for p in both.atoms(sp.Pow)
     )
+    needs_signs &= bool(both.free_symbols - {x for x in both.free_symbols if x.name in ranges})
     verdict = verify(*sides, declared, steps=PROOF_STEPS)
     if verdict or verdict.status is Status.SUPPORTED:
         return verdict, "for positive symbols" if needs_signs else ""
     small = {x: _UNIT for x in sp.Tuple(*sides).free_symbols if x.is_positive and not x.is_integer}
-    return verify(*sides, small | declared, steps=PROOF_STEPS), "for symbols between 0 and 1"
+    verdict = verify(*sides, small | declared, steps=PROOF_STEPS)
+    if verdict:
+        return verdict, "for symbols between 0 and 1"
+    return verdict, "for positive symbols" if needs_signs else ""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.tex.notation import INDEX, Mean, Partial, Tends, Total, TotalProduct, Trace
+from gibbsym.tex.notation import INDEX, UNIVERSAL, Mean, Partial, Tends, Total, TotalProduct, Trace
 
 #: The name of a symbol or a function, so that Z and Z(β) are one. An average, a derivative or
 #: the like is its own key.
@@ -16,8 +16,6 @@ Key: TypeAlias = str | sp.Expr
 
 BETA, TEMPERATURE, BOLTZMANN = r"\beta", "T", "k_{B}"
 THERMAL = frozenset({BETA, TEMPERATURE})
-#: These never vary, whatever is differentiated.
-UNIVERSAL = frozenset({BOLTZMANN, "k_{b}", r"\hbar"})
 #: Authors set these to 1 without a word.
 UNITS = UNIVERSAL | {"k", "c"}
 #: These are taken not to fluctuate, unless the manuscript averages one of them alone.
@@ -48,6 +46,11 @@ class Definition:
     is_approximate: bool = False
     rounding: float = 0  # the relative error of a rounded figure
 
+    @property
+    def is_thermal(self) -> bool:
+        """Is it β = 1/kT, in either direction? That holds throughout, and is hardly a premise."""
+        return {self.key, *keys_in(self.body)} - UNITS == THERMAL
+
 
 Definitions: TypeAlias = Mapping[Key, Definition]
 
@@ -66,6 +69,11 @@ def definition_of(node: sp.Basic, definitions: Definitions) -> Definition | None
     """Return the definition of a quantity, or of the function of which it is a value."""
     found = definitions.get(key_of(node))
     return definitions.get(node.name) if not found and isinstance(node, AppliedUndef) else found
+
+
+def is_other(parameter: sp.Expr, argument: sp.Expr) -> bool:
+    """Is a function called with something new? Z(T) after Z(β) is the same quantity."""
+    return parameter != argument and {key_of(parameter), key_of(argument)} != THERMAL
 
 
 def bound_by(node: sp.Basic) -> tuple[sp.Expr, ...]:
@@ -98,7 +106,9 @@ def undefined_in(expr: sp.Basic, definitions: Definitions) -> dict[Key, None]:
     if definition := definition_of(expr, definitions):
         if not (definition.parameters and expr.args):
             return undefined_in(definition.body, definitions)
-        left = _undefined_within(definition.body, definition.parameters, definitions)
+        pairs = zip(definition.parameters, expr.args, strict=False)
+        replaced = tuple(x for x, argument in pairs if is_other(x, argument))
+        left = _undefined_within(definition.body, replaced, definitions)
     elif own is not None:
         left[own] = None
         if isinstance(expr, AppliedUndef):

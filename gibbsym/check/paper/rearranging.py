@@ -5,8 +5,16 @@ from dataclasses import replace
 
 import sympy as sp
 
-from gibbsym.check.paper.quantities import UNIVERSAL, Definition, key_of, keys_in, subject
-from gibbsym.tex.notation import Bracket, Partial, Remainder, is_differential
+from gibbsym.check.paper.quantities import Definition, Key, key_of, keys_in, subject
+from gibbsym.tex.notation import (
+    UNIVERSAL,
+    Bracket,
+    Partial,
+    Remainder,
+    differential_of,
+    is_differential,
+    total_differential,
+)
 from gibbsym.tex.read.informal.document import Chain
 
 EQUAL = ("=", r"\equiv")
@@ -31,11 +39,21 @@ def definitions_of(chain: Chain, template: Definition) -> list[Definition]:
             continue
         is_approximate = any(r in ABOUT for r in relations) or sides[j].has(Remainder)
         marked = replace(template, stated_for=sides[i], is_approximate=is_approximate)
-        if chain.sides[j].last_place and sides[j] != 0:
-            marked = replace(marked, rounding=chain.sides[j].last_place / 2 / abs(float(sides[j])))
+        if figure := chain.sides[j].figure:
+            marked = replace(marked, rounding=figure.last_place / 2 / abs(figure.value))
         is_main = (i, j) in ((0, 1), (0, last), (last - 1, last))
         solutions = _solutions(sides[i], sides[j], marked)
         found += [d for d in solutions if d.is_explicit or (is_main and not is_approximate)]
+    return found
+
+
+def differentials_of(definitions: list[Definition], wanted: set[Key]) -> list[Definition]:
+    """F = U − TS gives dF = dU − T dS − S dT, if the manuscript writes dF anywhere."""
+    found = []
+    for d in definitions:
+        name = differential_of(d.key).name if isinstance(d.key, str) else ""
+        if d.is_explicit and name in wanted and (body := total_differential(d.body)) is not None:
+            found.append(replace(d, key=name, parameters=(), body=body, stated_for=None))
     return found
 
 

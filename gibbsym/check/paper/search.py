@@ -12,7 +12,6 @@ import sympy as sp
 
 from gibbsym.check.paper.premises import Premises, is_special
 from gibbsym.check.paper.quantities import (
-    UNIVERSAL,
     Definition,
     Definitions,
     Key,
@@ -20,7 +19,7 @@ from gibbsym.check.paper.quantities import (
     reaches,
     undefined_in,
 )
-from gibbsym.tex.notation import Partial
+from gibbsym.tex.notation import UNIVERSAL, Partial
 
 MAX_SETS = 60
 MAX_PREMISES = 7

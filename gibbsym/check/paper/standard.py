@@ -18,6 +18,7 @@ _RELATIONS = (
     r"\langle E \rangle = -\partial_\beta \ln Z",
     r"\rho = N/V",
     "n = N/V",
+    r"\mathrm{d}N = 0",
 )
 
 

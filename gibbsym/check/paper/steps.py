@@ -18,8 +18,9 @@ from gibbsym.check.paper.premises import Premises, is_special
 from gibbsym.check.paper.proofs import prove
 from gibbsym.check.paper.quantities import Definition, key_of, keys_in, names_among, undefined_in
 from gibbsym.check.paper.rearranging import EQUAL
+from gibbsym.check.paper.repairs import Edit
 from gibbsym.check.paper.search import premise_sets
-from gibbsym.check.paper.values import NO_VALUE
+from gibbsym.check.paper.values import NO_VALUE, Bindings
 from gibbsym.exact.budget import Budget, OverBudget
 from gibbsym.proof.verdict import Status
 from gibbsym.tex.notation import Partial, Remainder
@@ -29,6 +30,7 @@ from gibbsym.tex.write.reading import name_math, reading
 #: Evaluations of a part of a formula that one search may use, about a quarter of a second.
 SEARCH_BUDGET = 30_000
 _LEAST_SHARE = 400  # of each set of premises, when earlier ones have used the budget up
+_ROUND_OFF = 1e-9
 _MAX_LIMIT_TRIALS = 24
 _UNUSUAL_SETS = 12  # of premises, for each of the less usual readings
 
@@ -53,6 +55,7 @@ class Outcome:
     uses: list[Definition] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     repair: str = ""
+    edit: Edit | None = None
     counterexample: dict[str, float] = field(default_factory=dict)
     sides: tuple[sp.Expr, sp.Expr] | None = None  # in the reading that holds
 
@@ -207,40 +210,39 @@ def _is_degenerate(comparison: Comparison) -> bool:
 
 def recomputed(step: Step, comparison: Comparison) -> tuple[float, float] | None:
     """Return the value that a printed figure should have, and the error of what it rests on."""
-    if not step.right.last_place or names_among(
-        undefined_in(comparison.left, comparison.definitions)
-    ):
+    figure = step.right.figure
+    if not figure or any(comparison.lone):
         return None
+
+    def value_at(seed: int, bound: Bindings | None = None) -> acb:
+        point = comparison.point(seed, bound)
+        return point.number(comparison.left) / point.number(comparison.right) * figure.value
+
     try:
-        point = comparison.point(0)
-        value = point.number(comparison.left)
-        error = 0.0
+        value, error = value_at(0), 0.0
+        if not (value.imag.contains(0) and abs(value_at(1) - value) <= abs(value) * _ROUND_OFF):
+            return None
         for key, definition in comparison.definitions.items():
             if definition.rounding:
-                moved = point.number(definition.body) * (1 + definition.rounding)
-                error += float(
-                    abs(comparison.point(0, {key: moved}).number(comparison.left) - value)
-                )
+                moved = comparison.point(0).number(definition.body) * (1 + definition.rounding)
+                error += float(abs(value_at(0, {key: moved}) - value))
     except NO_VALUE:
         return None
-    return (float(value.real), error) if value.is_finite() and value.imag.contains(0) else None
+    return float(value.real), error
 
 
 def _as_figure(step: Step, comparison: Comparison) -> Outcome | None:
-    if (found := recomputed(step, comparison)) is None:
+    figure, found = step.right.figure, recomputed(step, comparison)
+    if not figure or not found:
         return None
     value, error = found
-    miss, unit = abs(value - float(comparison.right)), step.right.last_place
+    miss, half = abs(value - figure.value), figure.last_place / 2 * (1 + _ROUND_OFF)
     remark = f"recomputed as {value:.6g}"
-    if miss <= unit / 2 * (1 + 1e-9):
+    if miss <= half:
         return _outcome(Result.SUPPORTED, comparison, remark)
-    if miss <= unit + error:
-        why = (
-            "within the rounding of its inputs"
-            if miss <= unit / 2 + error
-            else "cut off, not rounded"
-        )
-        return _outcome(Result.LEADING_ORDER, comparison, f"{remark}: the figure is {why}")
+    if miss <= 2 * half + error:
+        why = "is within the rounding of its inputs" if miss <= half + error else "is badly rounded"
+        return _outcome(Result.LEADING_ORDER, comparison, f"{remark}: the figure {why}")
     return None
 
 

@@ -20,6 +20,7 @@ from gibbsym.check.paper.quantities import (
     COMPOUND,
     Definitions,
     Key,
+    is_other,
     key_of,
     keys_in,
     names_among,
@@ -33,6 +34,7 @@ from gibbsym.tex.notation import INDEX, is_ket
 #: What is raised for a formula that has no value here.
 NO_VALUE = (ArithmeticError, ValueError, TypeError, RecursionError)
 _WEIGHTS = (0.25, 0.3125, 0.4375)  # of the three states
+_DETERMINANTS = (r"\det", r"\mathrm{det}")
 _MAX_TERMS = 200
 _FAR = (2**50, 2**60)  # a limit is taken at these distances, and must be the same at both
 
@@ -127,17 +129,19 @@ class Point:
             return self(self.definitions[node].body)
         name, arguments = node.name, [self(x) for x in node.args]
         is_primed = name.endswith("'") and len(arguments) == 1
-        if is_primed and name not in self.definitions and name.rstrip("'") in self.definitions:
+        if is_primed and self.facts.is_derivative(name, self.definitions):
             x, inner = sp.Symbol("x of f′"), sp.Function(name[:-1])
             return self._slope(inner(x), x.name, scalar(arguments[0]))
         if definition := self.definitions.get(name):
             if len(definition.parameters) == len(arguments):
                 pairs = zip(definition.parameters, node.args, arguments, strict=True)
-                bound = {x.name: scalar(value) for x, given, value in pairs if x != given}
+                bound = {x.name: scalar(value) for x, given, value in pairs if is_other(x, given)}
                 return (self._with(bound) if bound else self)(definition.body)
             if not definition.parameters and all(x.is_Symbol for x in node.args):
                 return self(definition.body)
             raise ValueError("the function is defined with other arguments")
+        if name in _DETERMINANTS and isinstance(arguments[0], acb_mat):
+            return arguments[0].det()
         if name in self.bound and node.args == self.facts.arguments.get(name):
             return self.bound[name]
         return self._free(node, [_as_argument(x) for x in arguments])
@@ -147,6 +151,8 @@ class Point:
         states = self._states if self.facts.fluctuates(name) else ()
         labels = (name, self.seed, states)
         if not node.is_commutative:
+            if not arguments and (pauli := generic.pauli(name)) is not None:
+                return pauli
             self.record.is_formal = True
             columns = 1 if is_ket(name) else generic.DIMENSION
             self.budget.spend(columns * 20)
@@ -305,9 +311,11 @@ class Point:
     def _is_unknown_in(self, body: sp.Expr, x: sp.Symbol) -> bool:
         """Does the body hold an unknown function of x?"""
         left = names_among(undefined_in(body, self.definitions))
-        if any(INDEX in name or x in self.facts.arguments.get(name, ()) for name in left):
+        calls = body.atoms(AppliedUndef)
+        hidden = set(left) - {call.name for call in calls}  # in a definition, or with no arguments
+        if any(INDEX in name or x in self.facts.arguments.get(name, ()) for name in hidden):
             return True
-        return any(call.name in left and call.has(x) for call in body.atoms(AppliedUndef))
+        return any(call.name in left and call.has(x) for call in calls)
 
     def _written_out(self, node: sp.Expr, x: sp.Symbol) -> sp.Expr:
         """Put in the definitions that depend on the variable of a sum or an integral."""

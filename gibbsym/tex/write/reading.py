@@ -19,6 +19,7 @@ _COMMANDS = {
     "textasciicircum", "textbar", "textless", "textgreater", "ensuremath", "ldots", "mathit",
     "overline",
 }  # fmt: skip
+_DECIMAL_FROM, _POWER_OF_TEN = 20, 10**100  # for a denominator
 _DOUBLE_SCRIPT = re.compile(r"\^.(_.)?['^]|_.(\^.|'*)_|[_^][_^;']|'_.[\^']")
 
 
@@ -36,6 +37,13 @@ class ReadingPrinter(Printer):
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return name_math(symbol.name)
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        """What was a decimal stays one."""
+        if number.q < _DECIMAL_FROM or _POWER_OF_TEN % number.q or number.q.bit_count() == 1:
+            return super()._print_Rational(number)
+        mantissa, _, exponent = f"{float(number):.15g}".partition("e")
+        return mantissa + (rf" \cdot 10^{{{int(exponent)}}}" if exponent else "")
 
     def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
         if not isinstance(expr, AppliedUndef):
@@ -124,6 +132,9 @@ class ReadingPrinter(Printer):
         return rf"\left(\begin{{array}}{{{columns}}} {rows} \end{{array}}\right)"
 
     def _print_Mul(self, expr: sp.Expr) -> str:
+        scale, rest = expr.as_coeff_Mul()
+        if "." in (decimal := self._print(scale)):
+            return rf"{decimal} \cdot {self.term(rest)}"
         if expr.is_commutative:
             return super()._print_Mul(expr)
         numbers, operators = expr.args_cnc()

@@ -30,6 +30,7 @@ class Habits:
     functions: set[str] = field(default_factory=set)  # written f(x) somewhere
     own_functions: set[str] = field(default_factory=set)  # and defined, so not Euler's Γ
     indices: set[str] = field(default_factory=lambda: {"i", "j"})  # summed over somewhere
+    integrated: set[str] = field(default_factory=set)  # written after a d in an integral
     operators: set[str] = field(default_factory=set)  # defined as a matrix, or with a dagger
 
 

@@ -1,9 +1,11 @@
 """Differentials and derivatives, with what is held fixed."""
 
+import re
+
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.tex.notation import At, Partial
+from gibbsym.tex.notation import At, Partial, Tends, total_differential
 from gibbsym.tex.read.commands import MAX_ORDER
 from gibbsym.tex.read.informal.context import Doubt, InformalReader
 from gibbsym.tex.read.informal.names import (
@@ -63,6 +65,8 @@ def differential(p: InformalReader) -> sp.Expr:
             power = read_tokens(p, name.upper)
     else:
         variable = p.primary()
+        if not p.scope.integrals and (expanded := total_differential(variable)) is not None:
+            return expanded
     if p.scope.integrals and power != 1:  # ∫ dx³ is ∫ d³x
         dimension, power = power, sp.S.One
     sign = r"\mathrm{d}" + ("" if dimension == 1 else f"^{{{dimension}}}")
@@ -72,6 +76,15 @@ def differential(p: InformalReader) -> sp.Expr:
         value = atom(sign, [variable])
     p.scope.attempt.differentials.append((value, variable, dimension))
     return value**power
+
+
+def is_operator(tokens: list[Token]) -> bool:
+    """Are these tokens d/dx or the like, with nothing to act on?"""
+    if not tokens or tokens[0].text != r"\frac":
+        return False
+    middle = script_end(tokens, 1)
+    is_bare = re.fullmatch(r"(d|\\partial)(\^.)?", math_of(tokens[1:middle]))
+    return bool(is_bare) and script_end(tokens, middle) == len(tokens)
 
 
 def fraction(p: InformalReader) -> sp.Expr:
@@ -168,7 +181,7 @@ def with_subscript(p: InformalReader, value: sp.Expr, is_bar: bool) -> sp.Expr:
     items = [split_at(item, "=") for item in split_at(lower, ",", ";")]
     if is_bar and p.peek() == "^":  # the ends of an antiderivative
         p.i += 1
-        return atom("[@]_{@}^{@}", [value, read_tokens(p, items[0][-1]), p.argument()])
+        return _between(p, value, items[0], p.argument())
     is_derivative = value.has(Partial)
     if not all(len(item) == 2 or (len(item) == 1 and is_derivative) for item in items):
         label, indices = indexed(p, lower)
@@ -182,6 +195,23 @@ def with_subscript(p: InformalReader, value: sp.Expr, is_bar: bool) -> sp.Expr:
         if len(item) == 2:
             value = At(value, read_tokens(p, item[0]), read_tokens(p, item[1]))
     return value
+
+
+def _between(p: InformalReader, value: sp.Expr, below: list[list[Token]], high: sp.Expr) -> sp.Expr:
+    """The variable is named below the bar, or is the only one, or is one of integration."""
+    low = read_tokens(p, below[-1])
+    variables = (
+        {read_tokens(p, below[0])} if below[1:] else value.free_symbols - (low + high).free_symbols
+    )
+    if len(variables) > 1:
+        variables = {x for x in variables if x.name in p.scope.attempt.habits.integrated}
+    if len(variables) != 1:
+        return atom("[@]_{@}^{@}", [value, low, high])
+    (x,) = variables
+    upper, lower = (
+        Tends(value, x, end) if end.is_infinite else At(value, x, end) for end in (high, low)
+    )
+    return upper - lower
 
 
 def _held(p: InformalReader, tokens: list[Token]) -> list[sp.Expr]:

@@ -24,9 +24,24 @@ MAX_SIDES = 60
 _LEAD_IN = 40  # characters of prose in which a "where" is looked for
 _SIGNS = {r"\pm": "+-", r"\mp": "-+"}
 _INDEX_LETTERS = {*"ijklmn", r"\alpha", r"\mu", r"\nu"}
-_FIGURE = re.compile(r"-?(\d*\.(\d+)|\d+)(?:(?:\\times|\\cdot)10\^\{?([-+]?\d{1,3})\}?)?")
+_FIGURE = re.compile(r"(-?(?:\d*\.(\d+)|\d+))(?:(?:\\times|\\cdot)10\^\{?([-+]?\d{1,2})\}?)?")
 _REGIME = re.compile(r"\b(high|low)[ -]\$?(?:temperature|T\b)", re.IGNORECASE)
+_CAPITAL, _BOLD = r"(\\tilde|\{)*[A-Z]\}*", r"\{?\\(mathbf|boldsymbol)\{?[A-Z]\}*"
+_OPERATOR_MARKS = re.compile(
+    r"\{[Tt]r\}|\\dagger|(\||vert)[^|]{1,60}\\rangle"
+    rf"|{_CAPITAL}\\cdot{_CAPITAL}\\cdot{_CAPITAL}|{_BOLD}{_BOLD}"
+)
+_LONGEST_FIGURE = 30  # characters
+_SMALL_WHOLE_NUMBER = 10  # up to this, x ≈ 1 states a limit and no rounding
 _UNITS = (UNIT, r"\mathrm", r"\%")
+
+
+class Figure(NamedTuple):
+    """A rounded number that is a whole side, or the factor in 2.27 J/k."""
+
+    value: float
+    last_place: float  # 0.01 for 3.14
+    has_unit: bool
 
 
 class Side(NamedTuple):
@@ -34,8 +49,7 @@ class Side(NamedTuple):
 
     value: sp.Expr  # in the usual reading
     others: dict[Doubt, sp.Expr]
-    last_place: float = 0  # of a rounded figure: 0.01 for 3.14
-    has_unit: bool = False
+    figure: Figure | None = None
 
 
 class Chain(NamedTuple):
@@ -94,11 +108,15 @@ def _habits(listed: list[Statement]) -> Habits:
     habits = Habits()
     for statement in listed:
         tokens = statement.tokens[:MAX_TOKENS]
+        has_integral = any(token.text == r"\int" for token in tokens)
         for i, token in enumerate(tokens):
             if token.text in (r"\sum", r"\prod") and joined(tokens[i + 1 : i + 2]) == "_":
                 script = tokens[i + 2 : names.script_end(tokens, i + 2)]
                 before_sign = itertools.takewhile(lambda t: t.text != "=", script)
                 habits.indices |= _INDEX_LETTERS & {t.text for t in before_sign}
+            if has_integral and token.text == "d":
+                variable = names.written(tokens, i + 1 + (joined(tokens[i + 1 : i + 2]) == "}"))
+                habits.integrated |= {names.head_of(variable)} if variable else set()
             is_script = i and tokens[i - 1].text in ("_", "^")
             name = None if is_script or token.text == "{" else names.written(tokens, i)
             bracket = name and names.bracket_after(tokens, name.end)
@@ -138,8 +156,16 @@ def _formula(
         ]
     except GibbsymError as error:
         formula.problem = error.problem if isinstance(error, Misread) else str(error)
+    if statement.is_remarked:  # the words after a figure may be its unit
+        formula.chains = [_with_unit(chain) for chain in formula.chains]
     formula.conditions = _readable(statement.conditions, sources.text, habits)
     return formula
+
+
+def _with_unit(chain: Chain) -> Chain:
+    *others, last = chain.sides
+    figure = last.figure and last.figure._replace(has_unit=True)
+    return chain._replace(sides=[*others, last._replace(figure=figure)])
 
 
 def _variants(tokens: list[Token]) -> list[list[Token]]:
@@ -190,8 +216,8 @@ def _chain(tokens: list[Token], source: str, habits: Habits, before: Side | None
     for i in range(len(read_sides), len(sides)):
         if not sides[i]:
             raise GibbsymError("a side is empty, or is in words")
-        is_target = i > 0 and signs[i - 1].text == r"\to"
-        read_sides.append(_side(sides[i], source, attempt, is_target))
+        relation = signs[i - 1].text if i else ""
+        read_sides.append(_side(sides[i], source, attempt, relation))
     notes = [_readable(_note_parts(sign, source), source, habits) for sign in signs]
     return Chain(read_sides, [sign.text for sign in signs], notes)
 
@@ -201,16 +227,37 @@ def _note_parts(sign: Token, source: str) -> list[list[Token]]:
     return [prepared(part, source) for part in names.split_at(note, ",", NEW_ROW) if part]
 
 
-def _side(tokens: list[Token], source: str, attempt: Attempt, is_target: bool) -> Side:
+def _figure(tokens: list[Token], relation: str) -> tuple[Figure | None, list[Token]]:
+    """Return the rounded number with which a side starts, and the side without its unit."""
     digits = list(itertools.takewhile(lambda token: token.text not in _UNITS, tokens))
-    figure = _FIGURE.fullmatch(joined(digits))
-    has_unit = bool(figure) and len(digits) < len(tokens)
-    if figure and (figure[2] or figure[3] or has_unit):
-        last_place = 10.0 ** (min(int(figure[3] or 0), 300) - len(figure[2] or ""))
-        value = read(digits, source, attempt)
-        if has_unit and tokens[len(digits)].text == r"\%":
-            return Side(value / 100, {}, last_place / 100)
-        return Side(value, {}, last_place, has_unit)
+    match = _FIGURE.match(joined(digits))
+    if not match or len(match[0]) > _LONGEST_FIGURE:
+        return None, tokens
+    number, decimals, exponent = float(match[1]), len(match[2] or ""), int(match[3] or 0)
+    is_whole_side, has_unit = match.end() == len(joined(digits)), len(digits) < len(tokens)
+    if is_whole_side:
+        is_about = relation == r"\approx" and abs(number) > _SMALL_WHOLE_NUMBER
+        is_figure = bool(decimals or match[3] or has_unit or is_about)
+    else:  # 0.5 x is exact, and 2.27 + x is no figure
+        rest = joined(digits)[match.end() :]
+        is_figure = decimals > 1 and not re.search(r"^[\^!]|[-+\d]", rest)
+    if not is_figure or not number:
+        return None, digits if is_whole_side else tokens
+    zeros = 0 if decimals else len(match[1]) - len(match[1].rstrip("0"))
+    figure = Figure(
+        number * 10.0**exponent,
+        10.0 ** (exponent - decimals + zeros),
+        has_unit or not is_whole_side,
+    )
+    return figure, digits if is_whole_side else tokens
+
+
+def _side(tokens: list[Token], source: str, attempt: Attempt, relation: str) -> Side:
+    is_percentage, is_target = tokens[-1].text == r"\%", relation == r"\to"
+    figure, tokens = _figure(tokens, relation)
+    if figure and is_percentage:
+        share = Figure(figure.value / 100, figure.last_place / 100, False)
+        return Side(read(tokens, source, attempt) / 100, {}, share)
     usual = replace(attempt, met=set(), differentials=[])
     value, others = read(tokens, source, usual, is_target), {}
     for doubt in sorted(usual.met):
@@ -221,14 +268,13 @@ def _side(tokens: list[Token], source: str, attempt: Attempt, is_target: bool) -
             continue
         if other != value:
             others[doubt] = other
-    return Side(value, others)
+    return Side(value, others, figure)
 
 
 def _has_operators(tokens: list[Token]) -> bool:
-    """Is there a trace, a dagger, a ket or a commutator?"""
+    """Is there a trace, a dagger, a ket, a commutator, or what looks like a product of matrices?"""
     text = joined(tokens)
-    marks = r"\{[Tt]r\}|\\dagger|(\||vert)[^|]{1,60}\\rangle"
-    return bool(re.search(marks, text)) or any(
+    return bool(_OPERATOR_MARKS.search(text)) or any(
         map(_is_commutator, itertools.repeat(tokens), range(len(tokens)))
     )
 

@@ -24,7 +24,7 @@ _LABELS = re.compile(
 _OPERATOR_NAME = re.compile(r"\\hat|\\mathbb|\\sigma.*[_^]\{[xyz+-]\}")
 # Beside a bra, a trace or a commutator, these are taken for operators.
 _MAY_BE_OPERATOR = re.compile(
-    r"(\\mathcal\{|\\tilde\{|\\mathbf\{)?([A-DF-HK-MO-SU-Y]|\\rho|\\sigma)"
+    r"(\\mathcal\{|\\tilde\{|\\mathbf\{|\\boldsymbol\{)?([A-DF-HK-MO-SU-Y]|\\rho|\\sigma)"
 )
 
 

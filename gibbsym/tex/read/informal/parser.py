@@ -192,6 +192,9 @@ class InformalParser(InformalReader, Parser):
         if text == "{":
             start, self.i = self.i, group_end(self.tokens, self.i - 1)
             inside = self.tokens[start : self.i - 1]
+            if derivatives.is_operator(inside):  # {d \over dx} acts on what follows its braces
+                self.tokens, self.i = [*self.tokens[: self.i - 1], *self.tokens[self.i :]], start
+                return self.primary()
             return names.read_tokens(self, inside) if inside else sp.S.One
         if text in _COMMANDS:
             return _COMMANDS[text](self)

@@ -1,5 +1,6 @@
 """The words in a display, and the braces and arrays that only lay it out."""
 
+import itertools
 import re
 
 from gibbsym.tex.read.tokens import Token, cleaned, group_end, joined, raw_tokens
@@ -49,7 +50,7 @@ def words_of(token: Token) -> list[str]:
 
 def prepared(raw: list[Token], source: str) -> list[Token]:
     """Return cleaned tokens, in which each run of words is one, and layout is left out."""
-    tokens = _with_prose(_without_layout(raw), source)
+    tokens = _with_prose(_with_fractions(_with_evaluations(_without_layout(raw))), source)
     tokens = cleaned([token for token in tokens if token.text != "$"])
     return _with_dots(_with_angles(_with_cases(tokens)))
 
@@ -96,6 +97,42 @@ def _without_layout(raw: list[Token]) -> list[Token]:
             depth += (token.text == "{") - (token.text == "}")
             kept.append(token)
     return _with_rows(kept)
+
+
+def _with_evaluations(tokens: list[Token]) -> list[Token]:
+    r"""Put braces round all that \left. … \right| evaluates."""
+    kept: list[Token] = []
+    opened: list[int | None] = []
+    for token, after in itertools.zip_longest(tokens, tokens[1:], fillvalue=Token("", 0)):
+        if token.text == r"\left":
+            opened.append(len(kept) if after.text == "." else None)
+        start = opened.pop() if token.text == r"\right" and opened else None
+        if start is not None and after.text in ("|", r"\vert", r"\rvert"):
+            kept[start : start + 2] = [kept[start]._replace(text="{")]
+            kept.append(token._replace(text="}"))
+        kept.append(token)
+    return kept
+
+
+def _with_fractions(tokens: list[Token]) -> list[Token]:
+    r"""Write {a \over b} as {\frac{a}{b}}, since it may be a derivative."""
+    if all(token.text != r"\over" for token in tokens):
+        return tokens
+    kept: list[Token] = []
+    opened: list[int] = []  # where each open group starts; -1 once it has had its \over
+    for token in tokens:
+        left, right = token._replace(text="{"), token._replace(text="}")
+        if token.text == r"\over" and opened and opened[-1] >= 0:
+            kept[opened[-1] : opened[-1]] = [token._replace(text=r"\frac"), left]
+            kept += [right, left]
+            opened[-1] = -1
+            continue
+        if token.text == "}" and opened and opened.pop() < 0:
+            kept.append(right)
+        kept.append(token)
+        if token.text == "{":
+            opened.append(len(kept))
+    return kept
 
 
 def _brace_pairs(tokens: list[Token]) -> dict[int, int]:

@@ -78,6 +78,10 @@ def sum_or_product(p: InformalReader) -> sp.Expr:
     """Read Σ or Π."""
     is_sum = p.peek(-1) == r"\sum"
     lower, upper = scripts(p)
+    if p.peek() == r"\dots" and p.peek(1) in (r"\sum", r"\prod"):  # Σ ⋯ Σ
+        p.i += 2
+        label = math_of(lower) + r",\dots," + math_of(scripts(p)[0])
+        return (Total if is_sum else TotalProduct)(_body(p, []), label, sp.Tuple())
     signs = [token.text for token in lower if token.text in RELATIONS]
     left, *right = split_at(lower, *RELATIONS)
     letters = _letters(left)

@@ -32,6 +32,7 @@ class Statement:
     tokens: list[Token]
     conditions: list[list[Token]] = field(default_factory=list)
     words: list[str] = field(default_factory=list)  # of the prose just before it
+    is_remarked: bool = False  # words follow it
 
     def chain(self) -> tuple[list[list[Token]], list[Token]]:
         """Return the sides, and the relations between them."""
@@ -83,6 +84,7 @@ def statements(raw: list[Token], source: str) -> list[Statement]:
         last = found[-1] if found else None
         if last:
             last.conditions += [math for token in piece.before for math in _math_in(token)]
+            last.is_remarked |= is_open and any(token.text == PROSE for token in piece.before[:1])
         if not piece.tokens:
             continue
         if last and _continues(last, piece, following, is_open):
