@@ -137,6 +137,8 @@ def _symbol_edits(comparison: Comparison, own: set[str], other: set[str]) -> Ite
 def _wrong_approximation(step: Step, tried: list[Comparison], standing: Standing) -> Outcome:
     for comparison, limit, is_stated in itertools.islice(_limits(step, tried), _MAX_CANDIDATES):
         approach, second = Approach(comparison, limit), Approach(comparison, limit, seed=1)
+        if not approach.is_real():
+            continue
         is_leading_order_right = bool(approach.fit())
         if is_leading_order_right and step.relation == r"\sim":  # which claims no more
             break

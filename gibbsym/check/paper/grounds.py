@@ -78,6 +78,8 @@ def is_convincing(step: Step, edit: Edit, repaired: Comparison, standing: Standi
     if any(map(is_special, definitions)) and not keys_in(step.right.value):
         return False  # among numbers, some edit always fits
     is_named = is_name(step.left.value)
+    if is_named and _swaps_statistics(edit) and _is_restatement(repaired):
+        return False
     if edit.slip is Slip.SYMBOL and is_named and replace(repaired, right=step.right.value).lone[1]:
         return False  # a new symbol on the right makes a more general formula
     if (
@@ -86,8 +88,7 @@ def is_convincing(step: Step, edit: Edit, repaired: Comparison, standing: Standi
         and (is_named or not standing.is_within_chain)
     ):
         is_same_display = any(d.order == step.premises.order for d in definitions)
-        is_variant = edit.slip is Slip.SYMBOL or _swaps_statistics(edit)
-        return not (standing.is_right_sound or is_same_display or is_variant)
+        return not (standing.is_right_sound or is_same_display or edit.slip is Slip.SYMBOL)
     return True
 
 

@@ -179,6 +179,14 @@ class Approach:
                 return bool(near.upper() < _FALL * far.upper() + 1)
         return True
 
+    def is_real(self) -> bool:
+        """Has the right side a real value near the limit? (T_c − T)^β has none as T_c → 0."""
+        right = self.comparison.right
+        try:
+            return right in (sp.oo, -sp.oo) or self.close_point().number(right).imag.contains(0)
+        except NO_VALUE:
+            return False
+
     def has_same_order(self) -> bool:
         """Does the ratio of the sides tend to a constant?"""
         if self.fit():
