@@ -17,7 +17,7 @@ from gibbsym.inference.onestep import HEDGE, OneStep
 from gibbsym.inference.options import generator
 from gibbsym.inference.positive import denoised
 from gibbsym.inference.summary import Estimate, from_gaussians
-from gibbsym.solve.thermal import Thermal, unpack
+from gibbsym.solve.thermal import QuantumThermal, Thermal, unpack
 
 _VAGUE = 0.25  # of an observable's range; an indirect estimate with a larger error says nothing
 _WHOLE = 1e-12  # an eigenvalue this near a whole number is that number, but for rounding
@@ -44,7 +44,8 @@ class Answers:
         if problem.quantum and problem.is_complete:
             inverted = problem.likelihood.linear_state()
             if inverted is not None:
-                return denoised(inverted)
+                p, vectors = denoised(inverted[None])
+                return QuantumThermal(-np.log(p), vectors)
         return self.bayes.climber.rough_fit.state
 
     @cached_property

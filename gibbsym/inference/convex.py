@@ -13,7 +13,7 @@ from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError
 from gibbsym.inference.intervals import Bounds
 from gibbsym.inference.onestep import OneStep
-from gibbsym.inference.positive import assembled, likeliest_states, nearest_states, noise_floor
+from gibbsym.inference.positive import assembled, denoised, likeliest_states, noise_floor
 from gibbsym.inference.summary import Estimate
 from gibbsym.manifold import information
 from gibbsym.manifold.density.base import SPIN_FLIP
@@ -165,9 +165,10 @@ class Negativity(Entanglement):
         return np.asarray(information.negativity(unpack(states), self._side, dims=dims))
 
     def tangents(self, states: Array, noise: Array) -> Array:
-        nearest = assembled(*nearest_states(states, noise_floor(noise)))
-        values, vectors = np.linalg.eigh(self._transposed(nearest))
-        is_negative = values < 0
+        values, vectors = np.linalg.eigh(self._transposed(assembled(*denoised(states))))
+        # Noise alone makes some eigenvalues negative. They count only if one stands clear of it.
+        has_several = values[0, 1] < -noise_floor(noise) * self.part.space.dimension**0.5
+        is_negative = (values < 0) & has_several
         is_negative[:, 0] = True  # even a state that seems separable needs an error bar
         return pack(self._transposed(assembled(-1.0 * is_negative, vectors)))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gibbsym.aliases import Array
-from gibbsym.solve.thermal import QuantumThermal, pack, unpack
+from gibbsym.solve.thermal import pack, unpack
 
 _LEAST_EIGENVALUE = 1e-7  # its square still outlasts rounding
 _BARRIER = 0.5  # an eigenvalue that is measured as 0 ± s becomes s times the root of this
@@ -17,20 +17,19 @@ def assembled(values: Array, vectors: Array) -> Array:
     return (vectors * values[:, None]) @ vectors.conj().mT
 
 
-def denoised(estimate: Array) -> QuantumThermal:
-    """Return a state in which the eigenvalues that are only noise are replaced by their mean.
+def denoised(estimates: Array) -> tuple[Array, Array]:
+    """Return eigenvalues and vectors, where those that are only noise are replaced by their mean.
 
     Weights that followed that noise would be correlated with the data, and bias the result.
     """
-    values, vectors = np.linalg.eigh(unpack(estimate))
-    is_noise = values < -2 * values[0]  # noise reaches about as far above zero as below
-    is_noise[-1] = False
-    if is_noise.any():
-        values[is_noise] = values[is_noise].mean()
-    return QuantumThermal(-np.log(np.maximum(values, _LEAST_EIGENVALUE))[None], vectors[None])
+    values, vectors = np.linalg.eigh(unpack(estimates))
+    is_noise = values < -2 * values[:, :1]  # noise reaches about as far above zero as below
+    is_noise[:, -1] = False
+    means = (values * is_noise).sum(1) / np.maximum(is_noise.sum(1), 1)
+    return np.maximum(np.where(is_noise, means[:, None], values), _LEAST_EIGENVALUE), vectors
 
 
-def nearest_states(estimates: Array, floor: float) -> tuple[Array, Array]:
+def _nearest_states(estimates: Array, floor: float) -> tuple[Array, Array]:
     """Project on the states, and return the eigenvalues, raised to a floor, and the vectors."""
     values, vectors = np.linalg.eigh(unpack(estimates))
     # The projection lowers all eigenvalues alike, until the positive ones add up to 1.
@@ -55,7 +54,7 @@ def likeliest_states(estimates: Array, noise: Array) -> tuple[Array, Array]:
     one_count = max(noise_floor(noise) ** 2 * size**0.5, _LEAST_EIGENVALUE)  # no error is less
     precision = np.linalg.inv(noise.T @ noise / len(noise) + one_count**2 * np.eye(size))
     units = unpack(np.eye(size))
-    states = pack(assembled(*nearest_states(estimates, noise_floor(noise))))
+    states = pack(assembled(*_nearest_states(estimates, noise_floor(noise))))
     for _ in range(_MAX_STEPS):
         inverse_root = np.linalg.inv(np.linalg.cholesky(unpack(states)))
         inverse = inverse_root.conj().mT @ inverse_root

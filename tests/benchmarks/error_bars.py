@@ -46,7 +46,7 @@ def tomography(name, n, kind, strength, shots, rng):
     rho = simulate.noisy(ket, kind, strength)
     sizes = rng.integers(30, 301, 3**n) if shots == UNEQUAL else shots
     fidelity = np.vdot(ket, rho @ ket).real
-    measures = {"purity": [], "negativity": [[0]], "concurrence": []}
+    measures = {"purity": [], "negativity": [list(range(n // 2))], "concurrence": []}
     wanted = dict(list(measures.items())[: {1: 1, 2: 3}.get(n, 2)])
     truths = {key: getattr(gs.information, key)(rho, *sites) for key, sites in wanted.items()}
 
