@@ -93,3 +93,21 @@ def planted_chain(seed):
     planted = [labels[i] for i in rng.choice(len(labels), 5, replace=False)]
     state = gs.GibbsManifold(planted).at(rng.uniform(0.2, 0.6, 5) * rng.choice([-1, 1], 5))
     return planted, tomography(state.density_matrix, 10**5 // 81, rng)
+
+
+def independent(*sizes):
+    """The level on which variables with so many outcomes are independent."""
+    system = gs.variables(**{f"v{i}": range(size) for i, size in enumerate(sizes)})
+    return gs.GibbsManifold([term for variable in system for term in variable.indicators])
+
+
+def table(marginals, size, rng):
+    """Counts of independent variables with these distributions."""
+    return gs.Sample.from_counts(rng.multinomial(size, reduce(np.kron, marginals)))
+
+
+def correlated_pair(rng):
+    """A hundred rows of 12 fair bits, of which two have the correlation 0.9."""
+    bits = rng.integers(2, size=(100, 12))
+    bits[:, 7] = bits[:, 2] ^ (rng.random(100) < 0.05)
+    return gs.Sample.from_observations(bits)

@@ -22,7 +22,7 @@ from gibbsym.inference.options import (
 )
 from gibbsym.inference.paper import PaperMethod
 from gibbsym.inference.peak import Climber
-from gibbsym.inference.probes import Probes
+from gibbsym.inference.probes import Probes, divided
 from gibbsym.inference.problem import Experiment, Problem
 from gibbsym.inference.sample import Sample
 from gibbsym.inference.summary import ONE_SIGMA, Estimate, rounded, with_error
@@ -301,7 +301,9 @@ class Posterior(Tabular):
         return self.manifold.model.flat([probe], self._problem.quantum)
 
     def _part(self, sites: SiteList | None) -> Part:
-        return Part(self._probes.divided, self._probes.sites(sites), self._problem.quantum)
+        return Part(
+            divided(self.manifold.model.space), self._probes.sites(sites), self._problem.quantum
+        )
 
     def _convex(self, convex: Convex, level: float) -> Estimate:
         return self._answers.of_convex(convex, checked_credibility(level))

@@ -7,11 +7,12 @@ import numpy as np
 from gibbsym.inference import formulas
 from gibbsym.inference.peak import Climber, Point
 from gibbsym.inference.problem import Problem
+from gibbsym.inference.sparse import EMPTY_STATE, CountFit
+from gibbsym.inference.terms import Counts
 from gibbsym.inference.values import formula_value
 
 MISFIT = 1e-3  # a p below which chance is no fair explanation
 _UNSEEN = 1e-10  # an information this far below that of an average state is rounding
-_EMPTY = 1e-3  # the expected counts of an eigenvector that is taken to be outside the support
 _PERFECT = 1e-6  # the χ² that the climb towards α = 0 may leave of an exact fit
 
 
@@ -26,9 +27,11 @@ class Goodness:
     dof : int
         Its degrees of freedom.
     p : float
-        The probability of a larger χ² if the level is right (Eq. 3).
+        The probability of a worse fit if the level is right. On ample counts that is Eq. 3.
     is_bound : bool
         Whether the fit was still improving at very large λ, so that χ² is only an upper bound.
+    is_sparse : bool
+        Whether the counts are too few for Eq. 3, so that p comes from a test for sparse ones.
 
     Examples
     --------
@@ -42,6 +45,7 @@ class Goodness:
     dof: int
     p: float
     is_bound: bool = False
+    is_sparse: bool = False
 
     @property
     def is_misfit(self) -> bool:
@@ -51,10 +55,11 @@ class Goodness:
     def __str__(self) -> str:
         at_most, at_least = ("≤", "≥") if self.is_bound else ("=", "=")
         degrees = "degree" if self.dof == 1 else "degrees"
+        test = " for sparse counts" if self.is_sparse else ""
         warning = "; a misfit, so counting noise is not the only error" if self.is_misfit else ""
         return (
             f"χ² {at_most} {self.chi2:.6g} on {self.dof} {degrees} of freedom, "
-            f"p {at_least} {self.p:.2g}{warning}"
+            f"p {at_least} {self.p:.2g}{test}{warning}"
         )
 
 
@@ -68,7 +73,13 @@ def goodness(climber: Climber) -> Goodness:
     """Return the goodness of the best fit on a climber's level."""
     problem, fit = climber.problem, climber.best_fit
     chi2 = max(0.0, -2 * fit.log_likelihood)
-    dof = problem.likelihood.freedom - _fitted_parameters(problem, fit)
+    if all(isinstance(term, Counts) for term in problem.likelihood.terms):
+        counted = CountFit(problem, fit.state)
+        dof = counted.freedom
+        if dof > 0 and counted.is_sparse:
+            return Goodness(chi2, dof, counted.p_value(chi2), fit.recedes, is_sparse=True)
+    else:
+        dof = problem.likelihood.freedom - _fitted_parameters(problem, fit)
     if dof <= 0:
         if chi2 <= _PERFECT:
             return Goodness(0.0, 0, 1.0, fit.recedes)
@@ -85,6 +96,6 @@ def _fitted_parameters(problem: Problem, fit: Point) -> int:
         _, fisher = problem.geometry(generic)
         count = int((np.linalg.eigvalsh(fisher) > _UNSEEN * size / d).sum())
     if problem.is_complete and problem.quantum:
-        rank = int((fit.state.p[0] > _EMPTY / size).sum())
+        rank = int((fit.state.p[0] > EMPTY_STATE / size).sum())
         count = min(count, 2 * d * rank - rank**2 - 1)  # the dimension of the states of that rank
     return count

@@ -1,5 +1,6 @@
 """The likelihood of all the data, the level that they measure, and linear inversion."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbsym.aliases import Array
+from gibbsym.inference.flat import flat_identity
 from gibbsym.inference.terms import Counts, Term
 from gibbsym.solve.thermal import Thermal
 
@@ -32,19 +34,23 @@ class _Inversion(NamedTuple):
 class Likelihood:
     """All the data. With no terms it is the constant 1, which leaves the prior.
 
-    `size` is the number of copies measured, and `identity` the flat identity operator.
+    `size` is the number of copies measured, `dims` the sizes of the sites, and `identity` the
+    flat identity operator.
     """
 
-    def __init__(self, terms: list[Term], size: float, identity: Array, quantum: bool) -> None:
+    def __init__(
+        self, terms: list[Term], size: float, dims: tuple[int, ...], quantum: bool
+    ) -> None:
         self.terms = terms
         self.size = size
-        self.identity = identity
+        self.dims = dims
+        self.identity = flat_identity(math.prod(dims), quantum)
         self.quantum = quantum
         self.freedom = sum(term.freedom for term in terms)
 
     def without_data(self) -> "Likelihood":
         """Return the constant likelihood on the same system."""
-        return Likelihood([], 0, self.identity, self.quantum)
+        return Likelihood([], 0, self.dims, self.quantum)
 
     def value(self, states: Thermal) -> Array:
         """Return ln L of each state."""

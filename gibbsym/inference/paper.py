@@ -42,7 +42,7 @@ class PaperMethod:
         remedy = "the paper's method needs one, but the default does not"
         require_feasible(self._operators(given.directions), means, remedy)
         term = Stein(given.directions, means, given.size, given.identity, given.quantum)
-        return Likelihood([term], given.size, given.identity, given.quantum)
+        return Likelihood([term], given.size, given.dims, given.quantum)
 
     def _operators(self, rows: Array) -> list[Array]:
         return list(unpack(rows) if self._given.quantum else rows)

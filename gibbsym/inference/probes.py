@@ -24,6 +24,15 @@ def ket_projector(ket: Array, name: str) -> Array:
     return np.outer(ket, ket.conj()) / norm
 
 
+def divided(space: Space) -> Space:
+    """Return a system with its sites. A bare array is one of qubits, if its size allows."""
+    qubits = math.log2(space.dimension)
+    is_bare = space.is_plain and len(space.sites) == 1
+    return (
+        Space.plain(*[2] * int(qubits)) if is_bare and qubits > 1 and qubits.is_integer() else space
+    )
+
+
 class Probes:
     """Reads questions about the states of one manifold, which are matrices if `quantum`."""
 
@@ -69,14 +78,7 @@ class Probes:
         self._space.join(probe.space)  # refuses an operator of another system
         return probe
 
-    @property
-    def divided(self) -> Space:
-        """The system with its sites. A bare matrix is one of qubits, if its size allows."""
-        space, qubits = self._space, math.log2(self._space.dimension)
-        is_bare = space.is_plain and len(space.sites) == 1 and not space.is_classical
-        return Space.plain(*[2] * int(qubits)) if is_bare and qubits.is_integer() else space
-
     def sites(self, given: object) -> Sites:
         """Return the positions of some sites, and by default of all."""
-        space = self.divided
+        space = divided(self._space)
         return tuple(range(len(space.sites))) if given is None else site_list(given, space)

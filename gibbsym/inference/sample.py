@@ -7,9 +7,9 @@ import numpy as np
 
 from gibbsym.aliases import ArrayLike, Foreign
 from gibbsym.errors import GibbsymError
-from gibbsym.inference.flat import flat_identity
 from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.means import Means
+from gibbsym.inference.probes import divided
 from gibbsym.inference.tally import Keyed, Tally, variable_names
 from gibbsym.inference.tomography import MAX_QUANTUM_STATES, Projectors, Settings
 from gibbsym.operators.space import Space
@@ -153,8 +153,7 @@ def likelihood_of(sample: Sample, space: Space, quantum: bool) -> Likelihood:
     """Align a sample with a system. States are matrices if either model or data are `quantum`."""
     quantum |= sample._data.is_quantum
     space.require(MAX_QUANTUM_STATES if quantum else MAX_CLASSICAL_STATES, "inference")
-    identity = flat_identity(space.dimension, quantum)
-    return Likelihood(sample._data.terms(space, quantum), sample.size, identity, quantum)
+    return Likelihood(sample._data.terms(space, quantum), sample.size, divided(space).dims, quantum)
 
 
 def _rows(columns: Mapping[Foreign, Foreign], names: list[str]) -> list[tuple[object, ...]]:

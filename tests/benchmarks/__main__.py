@@ -18,8 +18,10 @@ PARTS = [
     "commands",
     "calibration",
     "error_bars",
+    "misfits",
 ]
-SIMULATIONS = ("calibration", "error_bars", "soundness")  # these print tables of their own
+# These print tables of their own.
+SIMULATIONS = ("calibration", "error_bars", "misfits", "soundness")
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent.parent))
