@@ -7,36 +7,13 @@ import magnets
 import numpy as np
 import pytest
 import sympy as sp
+from magnets import assert_as_brute_force, brute_force
 
 import gibbsym as gs
 from gibbsym.solve.mixture import Held, Mixture
 from gibbsym.solve.runner import Runner
 from gibbsym.solve.symmetric import Symmetric
 from gibbsym.spectrum import symmetry
-
-
-def brute_force(observables, lam, base=0):
-    """ln Z, g, C and S from the eigenvectors of the whole matrix."""
-    matrices = np.array([op.numpy() for op in observables])
-    energies, vectors = np.linalg.eigh(np.tensordot(lam, matrices, 1) - base)
-    log_z = np.logaddexp.reduce(-energies)
-    p, rotated = np.exp(-energies - log_z), vectors.conj().T @ matrices @ vectors
-    means = np.einsum("aii,i->a", rotated, p).real
-    gaps = np.maximum(abs(energies[:, None] - energies), 1e-300)
-    weights = np.maximum(p[:, None], p) * -np.expm1(-gaps) / gaps
-    centred = (rotated - means[:, None, None] * np.eye(len(p))) * np.sqrt(weights)
-    flat = centred.reshape(len(means), -1)
-    return log_z, means, (flat @ flat.conj().T).real, log_z + lam @ means
-
-
-def assert_as_brute_force(observables, seed=0, scales=(0.4, 6)):
-    points = np.random.default_rng(seed).normal(size=(len(scales), len(observables)))
-    points *= np.array(scales)[:, None]
-    state = gs.GibbsManifold(observables).at(points)
-    found = state.log_partition, state.expectations, state.correlation, state.entropy
-    for i, lam in enumerate(points):
-        for own, expected in zip(found, brute_force(observables, lam), strict=True):
-            assert np.allclose(own[i], expected, rtol=0, atol=1e-9 * np.max(abs(expected)) + 1e-12)
 
 
 def around(sites, term):

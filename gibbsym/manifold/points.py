@@ -200,6 +200,8 @@ class FloatPoint(Point):
         if model.space.dimension <= SMALL_SYSTEM:
             (row,) = model.flat([probe], model.is_quantum)
             return self._read_states(lambda flat: flat @ row)
+        if (means := model.by_wick(probe, self._rows.T)) is not None:
+            return self._batch_first(means)
         total = np.zeros(len(self._rows))
         columns = np.vstack([self._rows.T, total])
         for extended in _with_probe(model, probe):

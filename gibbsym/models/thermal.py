@@ -10,11 +10,14 @@ from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.numbers import exact
 from gibbsym.manifold.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.manifold.thermodynamics import Thermodynamics, thermal_variable
+from gibbsym.models.free import Free
 from gibbsym.models.high_temperature import HighTemperature
 from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.convert import observable
 from gibbsym.operators.lattice import Window
+from gibbsym.operators.space import Space
 from gibbsym.solve.runner import Runner
+from gibbsym.spectrum.quadratic import as_quadratic
 
 
 def thermodynamics(
@@ -70,15 +73,31 @@ def thermodynamics(
     ensemble = Ensemble(
         total, exact(beta), list(conserved or ()), domain, Runner(executor, progress)
     )
-    is_infinite = isinstance(total.space, Window)
-    if fixed and (is_infinite or order is not None):
-        raise GibbsymError("a sector needs a finite system and no `order`; use `conserved` instead")
+    if not fixed:
+        return _by_route(ensemble, order)
+    if order is not None or _is_infinite(total.space):
+        raise GibbsymError("a sector needs finitely many states and no `order`; use `conserved`")
+    return InSector(ensemble, [(op.on(total.space), value) for op, value in fixed])
+
+
+def _is_infinite(space: Space) -> bool:
+    return isinstance(space, Window) or space.is_unbounded
+
+
+def _by_route(ensemble: Ensemble, order: int | None) -> Thermodynamics:
+    space = ensemble.hamiltonian.space
     if order is not None:
         return HighTemperature(ensemble, order)
-    if is_infinite:
+    if not _is_infinite(space):
+        return Finite(ensemble)
+    if quadratic := as_quadratic([ensemble.hamiltonian]):
+        return Free(ensemble, quadratic)
+    if space.is_unbounded:
         raise NoClosedFormError(
-            "this lattice model has no closed form; ask for its series in β, as with order=6"
+            "bosons without a cutoff must be quadratic, and on their own; give them a cutoff"
+            + (", and ask for a series with order=6" if isinstance(space, Window) else "")
         )
-    if fixed:
-        return InSector(ensemble, [(op.on(total.space), value) for op, value in fixed])
-    return Finite(ensemble)
+    raise NoClosedFormError(
+        "this lattice model is neither quadratic nor a classical chain; "
+        "ask for its series in β, as with order=6"
+    )

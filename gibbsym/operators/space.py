@@ -69,8 +69,9 @@ class Space:
         """The number of states of the whole."""
         if self.is_unbounded:
             raise GibbsymError(
-                "a boson without a cutoff has no matrix, trace or Gibbs state, and combines only "
-                "with operators of its own system; give one, as in gs.bosons(1, cutoff=8)"
+                "a boson without a cutoff has no matrix, trace or manifold, and combines only with "
+                "operators of its own system; give one, as in gs.bosons(1, cutoff=8), or pass a "
+                "quadratic Hamiltonian to gs.thermodynamics with no `order`"
             )
         return math.prod(self.dims)
 

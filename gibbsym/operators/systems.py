@@ -316,7 +316,8 @@ def bosons(n: int, cutoff: int | None = None) -> System[Mode]:
         How many modes.
     cutoff : int, optional
         The most quanta that each can hold. [a, a†] = 1 fails on that last state. Without a cutoff
-        the rule is exact, and the operators serve for algebra and `verify`, but have no matrices.
+        the rule is exact, and the operators have no matrices. They serve for `verify`, and for the
+        `thermodynamics` of quadratic Hamiltonians.
 
     Examples
     --------

@@ -66,6 +66,11 @@ class Product(Family):
             self.whole = parts[0][0]
         self.free_order = min((family.free_order for family, _ in parts), default=0)
 
+    @classmethod
+    def of(cls, family: Family) -> "Product":
+        """Return one family alone, which then takes batches of any size."""
+        return cls(family.size, [(family, list(range(family.size)))], 0.0)
+
     def _swept(self, count: int) -> list[tuple[Family, list[int]]]:
         return [(family.for_sweep(count), columns) for family, columns in self.parts]
 

@@ -25,8 +25,7 @@ class Mixture(Family):
 
     def __init__(self, varying: list[int], charges: list[int], shares: Sequence[Share]) -> None:
         self.size, self._varying, self._charges = len(varying) + len(charges), varying, charges
-        own = list(range(len(varying)))
-        self._families = [Product(len(own), [(share.family, own)], 0.0) for share in shares]
+        self._families = [Product.of(share.family) for share in shares]
         self.free_order = min(family.free_order for family in self._families)
         self._owners = np.repeat(np.arange(len(shares)), [len(share.charges) for share in shares])
         self._values = np.concatenate([share.charges for share in shares])

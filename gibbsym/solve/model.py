@@ -19,6 +19,7 @@ from gibbsym.operators.words import index_mask
 from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.classical import Energies, Parities
 from gibbsym.solve.family import Family, Formula, Product
+from gibbsym.solve.free import free_family, free_mean
 from gibbsym.solve.mixture import Held
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
@@ -28,10 +29,12 @@ from gibbsym.solve.thermal import Thermal, thermal
 from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor, split
+from gibbsym.spectrum.quadratic import Quadratic, as_quadratic
 from gibbsym.spectrum.symmetry import all_commute
 
 # The search for symmetry takes a few milliseconds, as one diagonalisation of this size does.
 MIN_SEARCHED_STATES = 256
+MIN_FREE_STATES = 512  # from here, normal modes are quicker than blocks
 MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # or as so many points of a smaller one do
 MAX_SEARCHED_OBSERVABLES = 12  # more of them seldom share a symmetry, and fit quickest whole
 MIN_MEAN_SECTOR = 3  # states. Sectors that are smaller still are quickest in stacks.
@@ -109,6 +112,19 @@ class Model(DropsCaches):
         """Does any operator have entries off the diagonal?"""
         return not all(op.is_diagonal for op in self.parts)
 
+    @cached_property
+    def _quadratic(self) -> Quadratic | None:
+        return as_quadratic(self.parts) if self.is_quantum else None
+
+    def by_wick(self, probe: Operator, lam: Array) -> Array | None:
+        """Return ⟨probe⟩ for λ of shape (k, n), if the model is large and quadratic."""
+        is_large = self.space.dimension >= MIN_FREE_STATES
+        if not (is_large and self._quadratic) or isinstance(probe, Explicit):
+            return None
+        self.require_numbers()
+        weights = lam if self.base is None else np.vstack([lam, -np.ones(lam.shape[1])])
+        return free_mean(probe, self.parts, self._quadratic, weights)
+
     def _row_length(self, quantum: bool) -> int:
         return self.space.dimension ** (2 if quantum else 1)
 
@@ -158,6 +174,10 @@ def is_listable(factor: Factor) -> bool:
     return factor.space.dimension <= _state_limit(factor)
 
 
+def _with_reference(of_parts: Family, factor: Factor) -> Family:
+    return of_parts if factor.base is None else Held(of_parts, [-1])  # K = λ·G − X
+
+
 def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
     """Return a quantum factor's family in blocks, if it has them and they are worth having."""
     states, must = factor.space.dimension, not is_listable(factor)
@@ -169,9 +189,7 @@ def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
     else:
         few_sectors = found.sector_count <= states // MIN_MEAN_SECTOR
         pays = few_sectors and (found.commute or found.largest_block <= states // 2)
-    if not pays:
-        return None
-    return found.family() if factor.base is None else Held(found.family(), [-1])  # K = λ·G − X
+    return _with_reference(found.family(), factor) if pays else None
 
 
 class _Small(Quantum):
@@ -192,6 +210,8 @@ class _Small(Quantum):
 def _quantum(factor: Factor, runner: Runner) -> Family:
     if factor.space.dimension < MIN_SEARCHED_STATES:
         return _Small(factor)
+    if factor.space.dimension >= MIN_FREE_STATES and (quadratic := as_quadratic(factor.parts)):
+        return _with_reference(free_family(factor.parts, quadratic), factor)
     if (family := _by_symmetry(factor, runner)) is not None:
         return family
     return Quantum(factor) if is_listable(factor) else closed_alone(factor)

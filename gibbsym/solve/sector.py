@@ -48,4 +48,4 @@ def family_within(operators: Sequence[Operator], sector: Sector, runner: Runner)
         family = Energies.merged(values, np.zeros(values.shape[1]))
     else:
         family = Held(blocks_within(operators, sector, runner).family(), [0.0] * len(sector))
-    return Product(family.size, [(family, list(range(family.size)))], 0.0)
+    return Product.of(family)

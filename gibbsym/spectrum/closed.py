@@ -131,14 +131,18 @@ class TracedForm(ClosedForm):
     def potentials(self) -> list[Potential]:  # type: ignore[override]
         """The logarithm of each factor's trace."""
         return [
-            Potential(logarithm(f.trace), f.symbols, f.tidy if f.is_small else None)
+            Potential(
+                f.by_modes.log if f.by_modes else logarithm(f.trace),
+                f.symbols,
+                f.tidy if f.is_small else None,
+            )
             for f in self.factors
         ]
 
     @cached_property
     def log_partition(self) -> sp.Expr:
         """ln Z, as one logarithm for each factor."""
-        if len(self.factors) == 1:
+        if len(self.factors) == 1 and not self.factors[0].by_modes:
             return logarithm(self._degeneracy * self.factors[0].trace) - self._mean
         constant = sp.expand_log(sp.log(self._degeneracy), factor=True)
         return sp.Add(constant, -self._mean, *(term.value for term in self.potentials))

@@ -17,9 +17,10 @@ from gibbsym.exact.trees import nodes, shortest, size, substitute
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_STATES
 from gibbsym.operators.words import IDENTITY, Terms, anticommute, multiply
-from gibbsym.spectrum import kambe, pauli, pencil, radicals, roots, transfer
+from gibbsym.spectrum import free, kambe, pauli, pencil, radicals, roots, transfer
 from gibbsym.spectrum.charpoly import too_large
 from gibbsym.spectrum.factors import Factor, joint_values
+from gibbsym.spectrum.quadratic import as_quadratic
 
 MAX_QUANTUM_STATES = 4096
 MAX_ENERGIES = 3000  # distinct ones, of a classical factor
@@ -27,6 +28,7 @@ MAX_PARAMETERS = 200  # of a classical factor
 MAX_RELATIONS = 8  # among commuting strings; their trace has 2⁸ terms
 
 _FEW_STATES = 1024  # up to here, the list of all energies may give the shortest formula
+_MIN_FREE_STATES = 64  # with fewer, the list of all energies is as short as the product
 _MIN_COLLECTIVE_STATES = 65  # fewer are as quick in blocks
 _MAX_COLLECTIVE_SITES = 200  # more have too many distinct energies
 _SMALL_TRACE = 70  # nodes
@@ -183,8 +185,25 @@ class SolvedFactor:
         return [form for form in forms if form is not None]
 
     @cached_property
+    def by_modes(self) -> free.Trace | None:
+        """The trace as a product over normal modes, for a large K that is quadratic."""
+        if self.factor.is_diagonal or self.factor.space.dimension < _MIN_FREE_STATES:
+            return None
+        exponent = Operator(self.factor.space, self._words)
+        if not self._words or (quadratic := as_quadratic([exponent])) is None:
+            return None
+        try:
+            return free.exponent_trace(exponent, quadratic)
+        except NoClosedFormError:
+            if self.factor.space.dimension > MAX_QUANTUM_STATES:
+                raise
+            return None  # a sum over the roots of the whole may still do
+
+    @cached_property
     def trace(self) -> sp.Expr:
         """tr exp(−K), in the shortest form found."""
+        if self.by_modes:
+            return self.by_modes.value
         if self._compact_traces and self.factor.space.dimension > _FEW_STATES:
             return shortest(*self._compact_traces)
         self.tidy.steps = _TRACE_STEPS
@@ -203,6 +222,8 @@ class SolvedFactor:
     def table(self) -> "EnergyTable | None":
         """The energies as a table, if they are all of its form."""
         try:
+            if self.by_modes:
+                return None
             spectrum = self.spectrum
         except NoClosedFormError:
             return None

@@ -15,10 +15,13 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.span import combination
 from gibbsym.operators.walsh import as_parities
-from gibbsym.operators.words import IDENTITY, Indices, Terms, Word, bits
+from gibbsym.operators.words import IDENTITY, Indices, Terms, Word, anticommute, bits
 from gibbsym.spectrum import pauli
+from gibbsym.spectrum.quadratic import as_quadratic
 
 _MAX_CODE = 2**62  # fits in an int64
+_MIN_FREE_SITES = 9
+_PROBED_WORDS = 8  # if these commute with all, the relations are likely to solve the model
 _MIN_KEPT_QUBITS = 6  # from here, the symmetries that sites show are worth more than one qubit less
 
 
@@ -136,7 +139,7 @@ def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[W
     supports = list(map(support, words))
     for group in pauli.connected(set(supports)):
         members = [word for word, mask in zip(words, supports, strict=True) if mask & group]
-        if any(word.units for word in members):
+        if any(word.units for word in members) or _is_large_and_free(members, group, space):
             yield _on_own_sites(members, group, space)
             continue
         sets = pauli.independent_sets(members, len(space.dims))
@@ -147,6 +150,16 @@ def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[W
                 yield _on_own_sites(members, group, space)
             else:
                 yield Space.plain(*[2] * qubits), dict(zip(strings, images, strict=True))
+
+
+def _is_large_and_free(words: list[Word], sites: int, space: Space) -> bool:
+    """Are these quadratic, on too many sites for the search for relations to be worth its time?"""
+    if sites.bit_count() < _MIN_FREE_SITES or not any(word.x for word in words):
+        return False
+    own, images = _on_own_sites(words, sites, space)
+    return bool(as_quadratic([Operator(own, {x.word: sp.S.One for x in images.values()})])) and any(
+        anticommute(word, other) for word in words[:_PROBED_WORDS] for other in words
+    )
 
 
 def _on_own_sites(

@@ -42,3 +42,23 @@ def permuted(word: Word, places: Mapping[int, int], modes: int, new_modes: int) 
     before, _ = _dressed(bare, lone, modes)
     after, image = _dressed(bare.moved(places), [places[site] for site in lone], new_modes)
     return (-1 if (after - before) % 4 else 1), image
+
+
+def degree(word: Word, modes: int) -> int:
+    """Return the number of γ in a string on modes alone."""
+    bare = stripped(word, modes)
+    return bare.x.bit_count() + 2 * (bare.z & ~bare.x).bit_count()
+
+
+def factorised(word: Word, modes: int) -> tuple[int, list[int]]:
+    """Return n and the numbers of some γ, in order, whose product times iⁿ is the string."""
+    bare, numbers = stripped(word, modes), []
+    for site in bare.sites:
+        has_x, has_z = bare.x >> site & 1, bare.z >> site & 1
+        numbers += [2 * site + has_z] if has_x else [2 * site, 2 * site + 1]
+    turns, product = 0, Word()
+    for number in numbers:
+        bit = 1 << number // 2
+        more, product = pauli_product(product, Word(bit, modes & (bit - 1) | bit * (number % 2)))
+        turns -= more
+    return turns % 4, numbers

@@ -1,0 +1,272 @@
+"""Quadratic observables in floats, by their normal modes. No many-body state is ever listed."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, exprel
+
+from gibbsym.aliases import Array
+from gibbsym.errors import ConvergenceError, GibbsymError, TooLargeError
+from gibbsym.operators.coefficients import machine_number
+from gibbsym.operators.operator import Operator
+from gibbsym.solve.family import Family, Product
+from gibbsym.solve.symmetric import joint_eigenvalues
+from gibbsym.spectrum.free import UNSTABLE
+from gibbsym.spectrum.quadratic import Field, Fields, Form
+from gibbsym.spectrum.wick import by_pairings, pfaffian_factors
+
+MAX_ENTRIES = 2**26  # of all the observables' matrices, at all momenta
+MAX_MOMENTA = 2**21
+FIRST_GRID = 8  # momenta along each axis, times the longest hop
+SETTLED = 1e-10  # two grids that agree so far leave the finer with the square of that error
+FLOOR = 1e-14  # of the size of the terms, for a result that vanishes by symmetry
+
+
+def require_room(forms: Sequence[Form], momenta: int = 1) -> None:
+    """Refuse forms whose matrices would not fit."""
+    if len(forms) * momenta * forms[0].size ** 2 > MAX_ENTRIES:
+        raise TooLargeError(
+            f"{len(forms)} observables on {forms[0].size // 2} modes are too many; add some up"
+        )
+
+
+class _Solved(NamedTuple):
+    """By point and momentum: the energies, each as a column of `vectors`, and the sign of each."""
+
+    energies: Array
+    vectors: Array
+    signs: Array
+
+
+class Modes(Family):
+    """The mean over some momenta. With pairing, each mode comes as ε and as −ε, at half weight."""
+
+    def __init__(
+        self, forms: Sequence[Form], momenta: Array, commute: bool = False, doubled: bool = False
+    ) -> None:
+        require_room(forms, len(momenta))
+        self.size, self._is_bosonic, self.momenta = len(forms), forms[0].is_bosonic, momenta
+        self._is_doubled = doubled or not all(form.conserves_number for form in forms)
+        forms = forms if self._is_doubled else [form.halved() for form in forms]
+        self._weight = (0.5 if self._is_doubled else 1) / len(momenta)
+        self._matrices = np.array([form.floats(momenta) for form in forms])
+        self._constants = np.array([machine_number(form.constant).real for form in forms])
+        rows = range(forms[0].size)
+        self._linear = self._at_rest = None
+        if any(form.linear for form in forms):
+            self._linear = np.array(
+                [[complex(form.linear.get(i, 0)) for i in rows] for form in forms]
+            )
+            self._at_rest = np.array([x.floats(np.zeros((1, x.axes)))[0] for x in forms])
+        # A multiple of the identity, as for the particle number, commutes with everything.
+        self._varying = sum((m != m[0, 0, 0] * np.eye(len(rows))).any() for m in self._matrices)
+        is_plain = not (self._is_bosonic and self._is_doubled)
+        self._commute = is_plain and (commute or self._varying <= 1 or len(rows) == 1)
+        self.free_order = 2 if self._commute else 0
+        self.width = len(momenta) * len(rows) * self.size * (1 if self._commute else len(rows))
+
+    @cached_property
+    def _joint(self) -> Array:
+        """For observables that commute, each one's value in every mode."""
+        if self._varying > 1 and self._matrices.shape[-1] > 1:
+            return joint_eigenvalues(list(self._matrices[:, 0]))
+        return np.linalg.eigvalsh(self._matrices).reshape(self.size, -1)
+
+    def _occupation(self, energies: Array) -> Array:
+        if not self._is_bosonic:
+            return expit(-energies)
+        with np.errstate(over="ignore"):
+            return 1 / np.expm1(energies)
+
+    def _vacancy(self, energies: Array) -> Array:
+        """1 − n for fermions, and 1 + n for bosons."""
+        return self._occupation(-energies) * (-1 if self._is_bosonic else 1)
+
+    def _log_traces(self, energies: Array) -> Array:
+        """ln Z of each mode, less that of its ground state."""
+        tail = self._occupation(abs(energies)) if self._is_bosonic else np.exp(-abs(energies))
+        return np.log1p(tail)
+
+    def _solved(self, lam: Array) -> _Solved:
+        matrices = np.tensordot(lam.T, self._matrices, 1)
+        if not (self._is_bosonic and self._is_doubled):
+            energies, vectors = np.linalg.eigh(matrices)
+            return _Solved(self._allowed(energies), vectors, np.ones_like(energies))
+        try:  # Colpa's method: with M = LL†, the energies are the eigenvalues of L†σL
+            lower = np.linalg.cholesky(matrices)
+        except np.linalg.LinAlgError:
+            raise GibbsymError(UNSTABLE) from None
+        upper, sigma = lower.conj().mT, 1 - 2 * (np.arange(matrices.shape[-1]) % 2)
+        energies, vectors = np.linalg.eigh(upper * sigma @ lower)
+        vectors = np.linalg.solve(upper, vectors) * np.sqrt(abs(energies))[..., None, :]
+        return _Solved(energies, vectors, np.sign(energies))
+
+    def _allowed(self, energies: Array) -> Array:
+        if self._is_bosonic and (energies <= 0).any():
+            raise GibbsymError(UNSTABLE)
+        return energies
+
+    def _energies(self, lam: Array) -> Array:
+        if self._commute:
+            return self._allowed(lam.T @ self._joint)
+        return self._solved(lam).energies.reshape(lam.shape[1], -1)
+
+    def _log_partition(self, energies: Array, lam: Array) -> Array:
+        terms = self._log_traces(energies) + np.minimum(energies, 0) * (
+            1 if self._is_bosonic else -1
+        )
+        return self._weight * terms.reshape(lam.shape[1], -1).sum(1) - self._constants @ lam
+
+    def displacement(self, lam: Array) -> tuple[Array, list[Array]]:
+        """Return ⟨Ψ⟩ = −M⁻¹v at each point, and what it adds to ln Z, g and C."""
+        if self._linear is None or self._at_rest is None:
+            return np.zeros((lam.shape[1], self._matrices.shape[-1])), [np.zeros(())] * 3
+        matrices, linear = np.tensordot(lam.T, self._at_rest, 1), lam.T @ self._linear
+        if (np.linalg.eigvalsh(matrices) <= 0).any():
+            raise GibbsymError(UNSTABLE)
+        shift = -np.linalg.solve(matrices, linear[..., None])[..., 0]
+        forces = self._linear.T + np.einsum("aij,nj->nia", self._at_rest, shift)
+        means = np.einsum("ni,nia->an", shift.conj(), self._linear.T + forces).real / 2
+        response = (forces.conj().mT @ np.linalg.solve(matrices, forces)).real
+        return shift, [
+            -(linear.conj() * shift).sum(1).real / 2,
+            means,
+            np.moveaxis(response, 0, -1),
+        ]
+
+    def _commuting_moments(self, lam: Array) -> list[Array]:
+        energies = self._energies(lam)
+        occupations = self._weight * self._occupation(energies)
+        spread = occupations * self._vacancy(energies)
+        return [
+            self._log_partition(energies, lam),
+            self._joint @ occupations.T + self._constants[:, None],
+            np.moveaxis((self._joint * spread[:, None]) @ self._joint.T, 0, -1),
+        ]
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        if self._commute:
+            return self._commuting_moments(lam)[: order + 1]
+        energies, vectors, signs = self._solved(lam)
+        found = [self._log_partition(energies, lam)]
+        if order >= 1:
+            images = self._matrices[:, None] @ vectors
+            diagonals = (vectors.conj() * images).sum(-2).real
+            means = (diagonals * signs * self._occupation(energies)).sum((2, 3))
+            found.append(self._weight * means + self._constants[:, None])
+        if order == 2:  # each transition has the weight (n − n′)/(ε′ − ε)
+            rows, columns = energies[..., :, None], energies[..., None, :]
+            low, high = np.minimum(rows, columns), np.maximum(rows, columns)
+            weights = abs(self._occupation(low) * self._vacancy(high)) * exprel(low - high)
+            scaled = (vectors.conj().mT @ images) * np.sqrt(self._weight * weights)
+            flat = scaled.reshape(self.size, lam.shape[1], -1).swapaxes(0, 1)
+            found.append(np.moveaxis((flat @ flat.conj().mT).real, 0, -1))
+        return [x + extra for x, extra in zip(found, self.displacement(lam)[1], strict=False)]
+
+    def entropy(self, lam: Array) -> Array:
+        energies = abs(self._energies(lam))
+        terms = self._log_traces(energies) + energies * self._occupation(energies)
+        return self._weight * terms.sum(1)
+
+    def expect(self, probe: Operator, fields: Fields, lam: Array) -> Array:
+        """Return the mean of any operator by Wick's theorem. The family must be `doubled`."""
+        found = []
+        for point in lam.T[:, :, None]:
+            energies, vectors, signs = (x[0] for x in self._solved(point))
+            weighted = vectors * (signs * self._vacancy(energies))[:, None]
+            pairs, shift = weighted @ vectors.conj().mT, self.displacement(point)[0][0]
+            found.append(_State(fields, self.momenta, pairs, shift).expect(probe))
+        return np.array(found)
+
+
+class _State(NamedTuple):
+    """One Gaussian state, with ⟨ΨΨ†⟩ at each momentum."""
+
+    fields: Fields
+    momenta: Array
+    pairs: Array
+    shift: Array
+
+    def mean(self, field: Field) -> Array:
+        return np.sum(
+            [machine_number(c) * self.shift[self.fields.hop(n, n)[1]] for n, c in field.items()]
+        )
+
+    def pair(self, first: Field, second: Field) -> Array:
+        terms = []
+        for a, u in first.items():
+            for b, v in second.items():
+                offset, i, j = self.fields.hop(a, b ^ 1)
+                value = np.exp(-1j * self.momenta @ np.array(offset)) @ self.pairs[:, i, j]
+                terms.append(machine_number(u) * machine_number(v) * value)
+        return np.sum(terms) / len(self.momenta)
+
+    def expect(self, probe: Operator) -> float:
+        total = 0j
+        for word, c in probe.terms.items():
+            if self.fields.is_bosonic:
+                total += machine_number(c) * by_pairings(self, self.fields.factors(word)[1], True)
+            elif self.fields.degree(word) % 2 == 0:
+                phase, factors = self.fields.factors(word)
+                upper = np.zeros((len(factors),) * 2, complex)
+                for i, j in zip(*np.triu_indices(len(factors), 1), strict=True):
+                    upper[i, j] = self.pair(factors[i], factors[j])
+                total += machine_number(c * phase) * pfaffian_factors(upper - upper.T).prod()
+        return total.real
+
+
+class OverZone(Family):
+    """A lattice. For a smooth periodic function, the error of an even grid falls exponentially."""
+
+    width = 1
+
+    def __init__(self, forms: Sequence[Form], doubled: bool = False, reach: int = 1) -> None:
+        self.size, self._forms, self._doubled = len(forms), forms, doubled
+        hops = (abs(n) for form in forms for offset, _, _ in form.matrix for n in offset)
+        self._first = FIRST_GRID * max(reach, *hops, 1)
+        self._scale = 1 + max(
+            abs(machine_number(c)) for x in forms for c in [*x.matrix.values(), x.constant]
+        )
+        self._grids: dict[int, Modes] = {}
+
+    def _on_grid(self, length: int) -> Modes:
+        axes = self._forms[0].axes
+        if length not in self._grids:
+            entries = self.size * length**axes * self._forms[0].size ** 2
+            if length**axes > MAX_MOMENTA or entries > MAX_ENTRIES:
+                raise ConvergenceError(
+                    "the sum over the Brillouin zone does not settle: the temperature is too low, "
+                    "or a boson is gapless; pass the closed form to gs.lambdify instead"
+                )
+            steps = np.indices((length,) * axes).reshape(axes, -1).T
+            self._grids[length] = Modes(
+                self._forms, (2 * steps + 1) * np.pi / length, doubled=self._doubled
+            )
+        return self._grids[length]
+
+    def _settled(self, read: Callable[[Modes, Array], list[Array]], lam: Array) -> list[Array]:
+        """Refine the grid for those points at which the last two differ."""
+        length, waiting = self._first, np.arange(lam.shape[1])
+        found = read(self._on_grid(length), lam)
+        while len(waiting):
+            # A factor near 3/2 does not repeat the last grid's error, as a multiple of it could.
+            length, is_settled = length * 3 // 2 + 1, np.ones(len(waiting), bool)
+            for rank, finer in enumerate(read(self._on_grid(length), lam[:, waiting])):
+                axes = tuple(range(rank))
+                change = abs(finer - found[rank][..., waiting]).max(axes)
+                is_settled &= change <= SETTLED * abs(finer).max(axes) + FLOOR * self._scale**rank
+                found[rank][..., waiting] = finer
+            waiting = waiting[~is_settled]
+        return found
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        return self._settled(lambda modes, own: Product.of(modes).moments(own, order), lam)
+
+    def entropy(self, lam: Array) -> Array:
+        return self._settled(lambda modes, own: [Product.of(modes).entropy(own)], lam)[0]
+
+    def expect(self, probe: Operator, fields: Fields, lam: Array) -> Array:
+        """Return the mean of any operator by Wick's theorem. The family must be `doubled`."""
+        return self._settled(lambda modes, own: [modes.expect(probe, fields, own)], lam)[0]
