@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+import gibbsym as gs
+
 # The tests run in two processes, whose small matrices gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -20,3 +22,14 @@ def the_second_opinion_never_fires(request, monkeypatch):
     monkeypatch.setattr(Disagreement, "__init__", record)
     yield
     assert bool(fired) == bool(request.node.get_closest_marker("second_opinion")), fired
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read a sample from the text of a file."""
+
+    def read(text, name="data.csv", **options):
+        (path := tmp_path / name).write_bytes(text.encode())
+        return gs.read_sample(path, **options)
+
+    return read

@@ -13,15 +13,6 @@ CELLS = [
 Q0, Q1 = gs.qubits(2)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="data.csv", **options):
-        (path := tmp_path / name).write_bytes(text.encode())
-        return gs.read_sample(path, **options)
-
-    return read
-
-
 def sample_means(sample, observables):
     post = gs.estimate(gs.GibbsManifold(observables), sample, 1, "laplace")
     return [post.linear(op)[0] for op in observables]
@@ -68,7 +59,7 @@ def test_a_bad_table_names_line_and_cause(read, text, message):
         ("a.json", '{"XZ": {"01": 7, "00": 3}}', {}),
         ("a.json", '{"zx": {"1 0": 7, "0 0": 3}}', {"order": "qiskit"}),
         ("a.json", '{"ZX": {"0x2": 7, "0x0": 3}}', {"order": "qiskit"}),
-        ("a.json", '{"XZ": {"01 1": 7, "00 0": 3}}', {"register": 0}),
+        ("a.json", '{"XZ": {"01 1": 7, "00 0": 3}}', {"register": 0, "order": "left"}),
         (
             "a.json",
             '[{"setting": "XZ", "bits": "01", "n": 7}, {"setting": "XZ", "bits": "00", "n": 3}]',

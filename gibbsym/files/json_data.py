@@ -1,29 +1,40 @@
 """Data in JSON: a list of records, which is a table, or nested counts."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from gibbsym.aliases import ArrayLike, Foreign
 from gibbsym.errors import ParseError
 from gibbsym.files.table import Row, Table, read_count
-from gibbsym.inference.sample import Sample
+from gibbsym.inference.columns import cell_text
+from gibbsym.inference.sample import Sample, sample_of_bits
 
 Counts: TypeAlias = "dict[str, float | Counts] | list[float | Counts]"
 
 
-def read_json(text: str) -> "Table | Counts":
-    """Read a table, or counts as {setting: {bits: count}}, {outcome: count} or [count, …]."""
+def read_json(text: str) -> Foreign:
+    """Return the object or the list that a file holds."""
     try:
-        # Whole numbers stay text, since Python refuses to convert very long ones.
-        content = json.loads(text, object_pairs_hook=_without_repeats, parse_int=str)
-        if isinstance(content, list) and content and all(isinstance(r, dict) for r in content):
-            return _table(content)
-        if not isinstance(content, dict | list):
-            raise ParseError("expected an object or a list of counts")
-        return _counts(content, "the count at")
+        # As floats, very long whole numbers are no error of Python's.
+        content = json.loads(text, object_pairs_hook=_without_repeats, parse_int=float)
     except json.JSONDecodeError as error:
         raise ParseError(f"line {error.lineno}: this is not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise ParseError("the JSON is nested too deeply") from None
+    if not isinstance(content, dict | list):
+        raise ParseError("expected an object or a list of counts")
+    return content
+
+
+def table_or_counts(content: Foreign) -> "Table | Counts":
+    """Read records, or counts as {setting: {bits: count}}, {outcome: count} or [count, …]."""
+    if isinstance(content, list) and content and all(isinstance(r, dict) for r in content):
+        return _table(content)
+    try:
+        return _counts(content, "the count at")
     except RecursionError:
         raise ParseError("the JSON is nested too deeply") from None
 
@@ -38,7 +49,7 @@ def _table(records: list[dict[str, object]]) -> Table:
     columns = list(dict.fromkeys(key for record in records for key in record))
     rows = []
     for number, record in enumerate(records, 1):
-        cells = {key: str(value).strip() for key, value in record.items() if value is not None}
+        cells = {key: cell_text(value) for key, value in record.items()}
         rows.append(Row(f"record {number}", dict.fromkeys(columns, "") | cells))
     return Table(columns, rows)
 
@@ -47,35 +58,36 @@ def _counts(nest: dict[str, object] | list[object], place: str) -> Counts:
     def entry(value: object, place: str) -> "float | Counts":
         if isinstance(value, dict | list):
             return _counts(value, place)
-        return read_count(str(value), None if isinstance(value, str) else ".", place)
+        return read_count(cell_text(value), None if isinstance(value, str) else ".", place)
 
     if isinstance(nest, dict):
         return {key: entry(value, f"{place} {key!r}") for key, value in nest.items()}
+    if _are_shots(nest):
+        return dict(Counter(map(str, nest)))
     return [entry(value, place) for value in nest]
 
 
+def _are_shots(items: list[object]) -> bool:
+    """Are these single outcomes in quotes: bits of one length, hex, or words?"""
+    texts = [item for item in items if isinstance(item, str)]
+    if not texts or len(texts) < len(items):
+        return False
+    is_bits = len(set(map(len, texts))) == 1 and not "".join(texts).strip("01 ")
+    return is_bits or all(re.match(r"0x|[^\W\d]", text) for text in texts)
+
+
 def nested_sample(
-    counts: Counts, variables: Sequence[str] | None, order: str, register: int | None
+    counts: Counts,
+    variables: Sequence[str] | None,
+    order: str | None,
+    register: int | None,
+    readout: "ArrayLike | None",
 ) -> Sample:
-    """Return the sample of some nested counts. Qiskit's bare counts are measurements of Z."""
+    """Return the sample of some nested counts. Bare bits are measurements of Z."""
     if isinstance(counts, dict) and any(isinstance(v, dict | list) for v in counts.values()):
-        return Sample.from_settings(counts, order, register)
-    if order != "qiskit" or not counts:
-        return Sample.from_counts(counts, variables)
+        return Sample.from_settings(counts, order, register, readout)
+    if register is None and readout is None:
+        return Sample.from_counts(counts, variables, order)
     if isinstance(counts, list):
-        return Sample.from_settings({"Z" * (len(counts).bit_length() - 1): counts}, order)
-    qubits = max(_bit_count(key, register) for key in counts)
-    return Sample.from_settings({"Z" * qubits: counts}, order, register)
-
-
-def _bit_count(key: str, register: int | None) -> int:
-    if key.lower().startswith("0x"):
-        raise ParseError(
-            'hex outcomes do not show how many qubits there are; nest them, as in {"ZZ": {...}}'
-        )
-    groups = key.split()
-    if register is None:
-        return sum(map(len, groups))
-    if not -len(groups) <= register < len(groups):
-        raise ParseError(f"the outcome {key!r} has no register {register}; they count from 0")
-    return len(groups[register])
+        counts = {f"{i:0{len(counts).bit_length() - 1}b}": n for i, n in enumerate(counts)}
+    return sample_of_bits(counts, order, register, readout)

@@ -1,26 +1,35 @@
-"""The four layouts of a table of data. A column's role goes by an option, or by a usual name."""
+"""The layouts of a table of quantum data. A column's role goes by an option, or by a usual name."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
+from gibbsym.aliases import ArrayLike
 from gibbsym.errors import ParseError
 from gibbsym.files.common import located
-from gibbsym.files.table import Row, Table, fold
+from gibbsym.files.lines import NUMBER
+from gibbsym.files.table import Row, Table
+from gibbsym.inference.columns import COUNT_NAMES, fold
+from gibbsym.inference.means import Means
 from gibbsym.inference.sample import Sample
-from gibbsym.inference.tally import Tally
 
 MAX_PHOTONS = 8
 _SMALLEST_ERROR = 1e-150  # its inverse square is still a float
-_COUNT = ("count", "counts", "n", "freq", "frequency", "coincidences")
-_OUTCOME = ("outcome", "bits", "bitstring")
+OUTCOME = ("outcome", "bits", "bitstring")
 _SHOTS = ("shots", "size")
 _PLUS = ("n_plus", "plus")
 _ERROR = ("error", "std_err", "stderr", "standard_error")
+_TOTAL = ("total", "totals", "grand_total", "sum")
+_TIME = re.compile(
+    r"((integration|acquisition|counting|exposure)_?)?(time|duration|exposure|seconds|secs?)"
+    r"(_?[(\[]?(in_)?(s|ms|sec|seconds|min)[)\]]?)?"
+)
+_LIKE_TIME = re.compile(r".*(time|dur|sec|expos).*|d?t(_.*)?|.*[_(\[]m?s[)\]]?")
 _COUNT_OF_BITS = re.compile(r"(?:n|counts?)?_?(?P<bits>[01]+)")  # a column such as n01
 _LINEAR_KETS: dict[str, list[complex]] = {"H": [1, 0], "V": [0, 1], "D": [1, 1], "A": [1, -1]}
 _V_IN_R = {"R=H-iV": -1j, "R=H+iV": 1j}
@@ -32,13 +41,15 @@ class Layouts:
 
     table: Table
     count: str | bool | None
-    order: str
+    order: str | None
+    register: int | None
+    readout: "ArrayLike | None"
     pool: bool
     decimal: str | None
 
     def _left_first(self, sites: str) -> str:
         """Return bits or letters with site 0 on the left."""
-        return sites if self.order == "left" else sites[::-1]
+        return sites[::-1] if self.order == "qiskit" else sites
 
     def _required(self, given: str | None, usual: tuple[str, ...], option: str) -> str:
         if (column := self.table.column(given, usual)) is None:
@@ -48,19 +59,20 @@ class Layouts:
             )
         return column
 
-    def _count_column(self, is_required: bool) -> str | None:
+    def count_column(self, is_required: bool) -> str | None:
+        """Return the column of counts, or None if each row is one observation."""
         if self.count is False:
             return None
         given = None if self.count is True else self.count
         if is_required:
-            return self._required(given, _COUNT, "count")
-        return self.table.column(given, _COUNT)
+            return self._required(given, COUNT_NAMES, "count")
+        return self.table.column(given, COUNT_NAMES)
 
-    def _weight(self, row: Row, count_column: str | None) -> float:
+    def weight(self, row: Row, count_column: str | None) -> float:
         """Without a column of counts, each row is one observation."""
         return row.count(count_column, self.decimal) if count_column else 1
 
-    def _refuse_repeats(self, *columns: str) -> None:
+    def refuse_repeats(self, *columns: str, remedy: str = "") -> None:
         """A measurement that is listed twice may belong to two different states."""
         if self.pool:
             return
@@ -72,75 +84,57 @@ class Layouts:
                 hint = f'where={{"{differing[0]}": ...}}' if differing else "where"
                 raise ParseError(
                     f"{row.place} repeats the measurement of {first.place}; "
-                    f"select the rows of one state with {hint}, or add them up with pool=True"
+                    f"{remedy}{', ' * bool(remedy)}select the rows of one state with {hint}, "
+                    "or add them up with pool=True"
                 )
 
-    def classical(self, variables: Sequence[str], path: str) -> Sample:
-        """Read a column for each variable, and perhaps one of counts."""
-        count_column = self._count_column(is_required=False)
-        named = [self.table.named(name) for name in variables]
-        if self.count is None and count_column is None:
-            self._refuse_hidden_counts(named)
-        columns = named or [c for c in self.table.columns if c != count_column]
-        if not columns:
-            raise ParseError(
-                f"the only column is {count_column}; add one with the outcomes, or set count=False"
-            )
-        is_outcome = len(columns) == 1 and fold(columns[0]) in _OUTCOME
-        # One column may hold the bits of all sites.
-        is_bits = is_outcome and re.fullmatch("[01]{2,}", self.table.rows[0].cells[columns[0]])
-        counts: dict[tuple[str, ...], float] = defaultdict(float)
-        places: dict[tuple[str, ...], str] = {}
-        for row in self.table.rows:
-            labels = tuple(row.cells[column] for column in columns)
-            if is_bits:
-                labels = (self._left_first(*labels),)
-            counts[labels] += self._weight(row, count_column)
-            places.setdefault(labels, f"{path}: {row.place}: ")
-        return Sample(Tally(counts, None if is_bits else columns, places))
+    def refuse_readout(self) -> None:
+        """Refuse errors of readout that a layout could not use."""
+        if self.readout is not None:
+            raise ParseError("`readout` needs counts of bit strings, in a column `outcome`")
 
-    def _refuse_hidden_counts(self, variables: list[str]) -> None:
-        """Counts under an unusual name must not pass for a list of single observations."""
-        rows, columns = self.table.rows, self.table.columns
-        if len(columns) == 1:
-            return
-        for column in reversed(columns):
-            values = {row.cells[column] for row in rows}
-            is_numeric = all(re.fullmatch(r"[\d.,' ]*", value) for value in values)
-            if column in variables or not is_numeric or values <= {"0", "1"}:
-                continue
-            outcomes = {tuple(row.cells[c] for c in columns if c != column) for row in rows}
-            if len(outcomes) == len(rows):  # observations would repeat
-                raise ParseError(
-                    f'no column is called "count", but {column} may hold counts; '
-                    f'set count="{column}", or count=False if each row is one observation'
-                )
+    def without_totals(self, labels: Sequence[str], counts: Sequence[str]) -> Table:
+        """Leave out each row of totals, once it is seen to be the sum of the rows that it spans."""
+        is_total = [any(fold(row.cells[c]) in _TOTAL for c in labels) for row in self.table.rows]
+        plain = [row for row, found in zip(self.table.rows, is_total, strict=True) if not found]
+        for total in itertools.compress(self.table.rows, is_total):
+            fixed = [c for c in labels if fold(total.cells[c]) not in ("", *_TOTAL)]
+            spanned = [row for row in plain if all(row.cells[c] == total.cells[c] for c in fixed)]
+            for column in counts:
+                added = sum(row.count(column, self.decimal) for row in spanned if row.cells[column])
+                if total.cells[column] and total.count(column, self.decimal) != added:
+                    raise ParseError(
+                        f"{total.place}: the total is {total.cells[column]}, but its rows give "
+                        f"{added:g}; correct or delete it, or rename it if it is an outcome"
+                    )
+        return replace(self.table, rows=plain)
 
-    def settings(self, setting: str, outcome: str | None, register: int | None) -> Sample:
+    def settings(self, setting: str, outcome: str | None) -> Sample:
         """Read Pauli settings, with a row or a column for each outcome."""
-        rows = self.table.rows
         matches = {column: _COUNT_OF_BITS.fullmatch(fold(column)) for column in self.table.columns}
         bit_columns = {match["bits"]: column for column, match in matches.items() if match}
         if bit_columns and not outcome:
             measurement = [setting]
+            rows = self.without_totals(measurement, list(bit_columns.values())).rows
             counted = [self._counts_by_column(row, bit_columns) for row in rows]
         else:
-            outcome = self._required(outcome, _OUTCOME, "outcome")
-            count_column = self._count_column(is_required=True)
+            outcome = self._required(outcome, OUTCOME, "outcome")
+            count_column = self.count_column(is_required=True)
             measurement = [setting, outcome] if count_column else []  # single shots do repeat
-            counted = [{row.cells[outcome]: self._weight(row, count_column)} for row in rows]
+            rows = self.without_totals(measurement, [count_column] if count_column else []).rows
+            counted = [{row.cells[outcome]: self.weight(row, count_column)} for row in rows]
         counts: dict[str, dict[str, float]] = defaultdict(dict)
         for row, own in zip(rows, counted, strict=True):
             letters = row.cells[setting].upper()
             total = counts[letters]
             if not own.keys() <= total.keys():
                 with located(row.place):  # try new outcomes alone, so that an error has its line
-                    Sample.from_settings({letters: dict.fromkeys(own, 1)}, self.order, register)
+                    Sample.from_settings({letters: dict.fromkeys(own, 1)}, register=self.register)
             for bits, count in own.items():
                 total[bits] = total.get(bits, 0) + count
         if measurement:
-            self._refuse_repeats(*measurement)
-        return Sample.from_settings(counts, self.order, register)
+            self.refuse_repeats(*measurement)
+        return Sample.from_settings(counts, self.order, self.register, self.readout)
 
     def _counts_by_column(self, row: Row, columns: dict[str, str]) -> dict[str, float]:
         return {
@@ -174,8 +168,11 @@ class Layouts:
                     f"{row.place}: {size:g} shots cannot give the mean {means[-1]:.6g}; "
                     "if it was corrected, name its `error` column"
                 )
-        self._refuse_repeats(pauli)
-        return Sample.from_means(labels, means, sizes, "separately", errors)
+        self.refuse_repeats(pauli)
+        self.refuse_readout()
+        data = Means(labels, means, sizes, "separately", errors)
+        data.is_order_open = self.order is None
+        return Sample(data)
 
     def _pauli_labels(self, column: str) -> list[str]:
         labels = ["".join(row.cells[column].upper().split()) for row in self.table.rows]
@@ -187,15 +184,25 @@ class Layouts:
         return [self._left_first(label) for label in labels]
 
     def photons(
-        self, photons: Sequence[str], polarisation: str | None, selectors: Sequence[str]
+        self,
+        photons: Sequence[str],
+        polarisation: str | None,
+        time: str | bool | None,
+        selectors: Sequence[str],
     ) -> Sample:
         """Read a polarisation for each photon, and a count. `selectors` are no photons."""
         table = self.table
-        if (count_column := self._count_column(is_required=True)) is None:
+        if (count_column := self.count_column(is_required=True)) is None:
             raise ParseError("photon coincidences need a column of counts; leave out count=False")
-        others = [c for c in table.columns if c != count_column and c not in selectors]
-        columns = [table.named(name) for name in photons] or others
-        self._refuse_repeats(*columns)
+        self.refuse_readout()
+        named = [table.named(name) for name in photons]
+        others = [c for c in table.columns if c not in (count_column, *selectors, *named)]
+        time_column = self._time_column(time, others)
+        columns = named or [
+            c for c in others if c != time_column and not _is_numeric(table.cells(c))
+        ]
+        table = self.without_totals(columns, [count_column])
+        self.refuse_repeats(*columns)
         kets = _kets(polarisation)
         words = ["".join(r.cells[c] for c in columns).upper().replace(" ", "") for r in table.rows]
         projectors = []
@@ -213,7 +220,36 @@ class Layouts:
             factors = [np.array(kets[letter]) for letter in self._left_first(letters)]
             projectors.append(reduce(np.kron, factors))
         counts = [row.count(count_column, self.decimal) for row in table.rows]
-        return Sample.from_projectors(projectors, counts)
+        times = [_positive(row, time_column) for row in table.rows] if time_column else None
+        return Sample.from_projectors(projectors, counts, times)
+
+    def _time_column(self, given: str | bool | None, others: list[str]) -> str | None:
+        """The column of integration times. One that only may hold them is never passed over."""
+        if given is not None and given is not True:
+            return self.table.named(given) if given else None
+        varying = {c: self.table.cells(c) for c in others if len(set(self.table.cells(c))) > 1}
+        found = [c for c in varying if _TIME.fullmatch(fold(c))]
+        if len(found) == 1 and not _is_clock(varying[found[0]]):
+            return found[0]
+        for column, cells in varying.items():
+            has_few_values = 2 * len(set(cells)) <= len(cells) and "0" not in cells
+            if _is_numeric(cells) and (_LIKE_TIME.fullmatch(fold(column)) or has_few_values):
+                raise ParseError(
+                    f"{column} may hold integration times, or may not; "
+                    f'set time="{column}", or time=False if all counts took equally long'
+                )
+        return None
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return all(NUMBER.fullmatch(cell.replace(",", ".")) for cell in cells)
+
+
+def _is_clock(cells: list[str]) -> bool:
+    """Do these say when each row was taken, and not for how long?"""
+    if not _is_numeric(cells):
+        return all(":" in cell for cell in cells)
+    return bool((np.diff([float(cell.replace(",", ".")) for cell in cells]) > 0).all())
 
 
 def _positive(row: Row, column: str) -> float:

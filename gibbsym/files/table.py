@@ -1,31 +1,26 @@
-"""CSV and TSV as spreadsheets and people save them."""
+"""Tables as spreadsheets, programs and people save them."""
 
-import csv
-import io
 import itertools
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from gibbsym.errors import ParseError
 from gibbsym.files.common import unknown
+from gibbsym.files.lines import NUMBER, Line, commonest
+from gibbsym.inference.columns import fold
+
+INDEX = ""  # the name of a first column that has none
 
 _TOO_SHORT = "expected a header and at least one row of data"
-_DELIMITERS = "\t;,|"
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_DITTO = ('"', "〃")
+_DATUM = re.compile(rf"{NUMBER.pattern}|0x[0-9a-f]+|[01]+( [01]+)+")
 _UNSIGNED = re.compile(r"\+?\d+\.?\d*([eE][+-]?\d+)?")
 _IN_THOUSANDS = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<mark>[ '’\u00a0\u202f.,])\d{3}(?:(?P=mark)\d{3})*)"
     r"(?P<fraction>(?!(?P=mark))[.,]\d*)?"
 )
-_COMMENT = re.compile(r"#(\s|$)|sep=")  # Excel may name its delimiter in a first line
-
-
-def fold(name: str) -> str:
-    """Return a name without what may differ in its spelling: case, spaces and hyphens."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def read_count(given: str, decimal: str | None, what: str) -> float:
@@ -59,7 +54,7 @@ class Row:
         """Read a mean or an error, with a decimal point or comma."""
         given = self.cells[column]
         text = given.replace("−", "-").replace(",", ".")
-        if not _NUMBER.fullmatch(text) or math.isinf(float(text)):
+        if not NUMBER.fullmatch(text) or math.isinf(float(text)):
             raise ParseError(f"{self.place}: {column} is {given!r}, which is not a number")
         return float(text)
 
@@ -70,10 +65,21 @@ class Row:
 
 @dataclass
 class Table:
-    """Rows of text under named columns."""
+    """Rows of text under named columns. The rows may also have a cell in the column `INDEX`."""
 
     columns: list[str]
     rows: list[Row]
+    has_header: bool = True  # if not, the columns are called 0, 1, …
+    across: str | None = None  # the variable whose outcomes are the columns, if that is known
+
+    @property
+    def has_index(self) -> bool:
+        """Whether the rows have names or numbers, in a first column without a name."""
+        return any(row.cells.get(INDEX) for row in self.rows[:1])
+
+    def cells(self, column: str) -> list[str]:
+        """Return the cells of one column."""
+        return [row.cells[column] for row in self.rows]
 
     def named(self, name: str) -> str:
         """Return the column of this name, as the header spells it."""
@@ -91,69 +97,82 @@ class Table:
         return found[0] if found else None
 
 
-class _Line(NamedTuple):
-    number: int
-    cells: list[str]
-    width: int  # without the empty cells at its end
-
-
-def _lines(text: str, delimiter: str) -> list[_Line]:
-    """Split the text, and drop empty lines and comments."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    lines = []
-    try:
-        for raw in reader:
-            cells = [cell.strip() for cell in raw]
-            if any(cells) and not _COMMENT.match(cells[0]):
-                width = max(i for i, cell in enumerate(cells, 1) if cell)
-                lines.append(_Line(reader.line_num, cells, width))
-    except csv.Error as error:
-        raise ParseError(f"line {reader.line_num}: {error}") from None
-    return lines
-
-
-def _split(text: str) -> tuple[str, list[_Line]]:
-    """Find the delimiter that parts most lines, or else the one that trails them."""
-    for may_trail, delimiter in itertools.product((False, True), _DELIMITERS):
-        lines = _lines(text, delimiter)
-        parted = sum((len(line.cells) if may_trail else line.width) > 1 for line in lines)
-        if parted > len(lines) / 2:
-            break
-    return delimiter, lines
-
-
-def _header_index(lines: list[_Line]) -> int:
-    """The header is the first line that is as wide as the data. What stands above is a title."""
-    ((width, _),) = Counter(line.width for line in reversed(lines)).most_common(1)
-    for i, line in enumerate(lines):
-        if len(line.cells) >= width and all(line.cells[1:width]):  # an index column has no name
-            return i
-    return 0
-
-
-def read_table(text: str) -> Table:
-    """Read a table with a header."""
-    delimiter, lines = _split(text)
-    if len(lines) < 2:
+def table_of(lines: list[Line]) -> Table:
+    """Find the header, and read the rows below it. What stands above is a title."""
+    data = [line for line in lines if not line.is_comment]
+    if not data:
         raise ParseError(_TOO_SHORT)
-    top, *body = lines[_header_index(lines) :]
-    header = top.cells[: top.width]
-    if all(re.fullmatch(r"[-+\d.,]*", name) for name in header):
-        raise ParseError(
-            f"line {top.number}: expected the names of the columns, got numbers; add a header"
-        )
+    width = commonest([line.width for line in data])
+    full = (i for i, x in enumerate(data) if len(x.cells) >= width and all(x.cells[1:width]))
+    start = next(full, 0)
+    top, body = data[start], data[start + 1 :]
+    # Under a line that is one name short, a mix of words and numbers is a row.
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in top.cells[1:width])
+    is_row = start and data[start - 1].width == width - 1 > 1 and 0 < numbers < width - 1
+    if not is_row and _is_header(top, body):
+        return _table(top.number, top.cells[: top.width], body)
+    # The first full line is data, so any names stand above it.
+    body = data[start:]
+    if start:
+        return _under_short_header(data[:start], body)
+    above = [line for line in lines if line.number < top.number]
+    if above and above[-1].width == width and not NUMBER.fullmatch(above[-1].cells[0]):
+        # NumPy writes its header as a comment.
+        names = [cell.lstrip("# ") for cell in above[-1].cells[:width]]
+        if width > 1:
+            return _table(above[-1].number, names, body)
+    table = _table(top.number, [str(i) for i in range(top.width)], body, may_repeat=False)
+    table.has_header = False
+    return table
+
+
+def _is_header(line: Line, body: list[Line]) -> bool:
+    """Does some cell stand out from its column? A number never does, nor a label that recurs."""
+    cells = line.cells[: line.width]
+    if cells == [str(i) for i in range(len(cells))] and len(cells) > 2:  # as pandas numbers them
+        return not any("2" in other.cells for other in body)
+    # Files that were joined repeat their header, but so does a lone column its first label.
+    others = [other for other in body if other.cells != line.cells or len(cells) == 1]
+    return any(
+        not _DATUM.fullmatch(cell.replace("−", "-"))
+        and not any(other.cells[i : i + 1] == [cell] for other in others)
+        for i, cell in enumerate(cells)
+    )
+
+
+def _under_short_header(above: list[Line], body: list[Line]) -> Table:
+    """R leaves the name of the index out. Otherwise a cell of the header or of a row is missing."""
+    top = next((line for line in above if line.width >= body[0].width - 1), above[-1])
+    rows = [line for line in above if line.number > top.number] + body
+    names = top.cells[: top.width]
+    has_index = len({line.cells[0] for line in rows}) == len(rows)
+    if has_index and all(line.width == len(names) + 1 for line in rows):
+        names = [INDEX, *names]
+    if not _is_header(top, rows):
+        raise ParseError(f"line {top.number}: expected the names of the columns; add a header")
+    return _table(top.number, names, rows)
+
+
+def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = True) -> Table:
     if repeated := [name for name, n in Counter(map(fold, header)).items() if n > 1]:
-        raise ParseError(f"line {top.number}: two columns are called {repeated[0]!r}")
-    rows = []
+        raise ParseError(f"line {number}: two columns are called {repeated[0]!r}")
+    if INDEX in header[1:]:
+        raise ParseError(
+            f"line {number}: column {header.index(INDEX) + 1} has no name; give it one"
+        )
+    rows: list[Row] = []
     for line in body:
         if line.width > len(header):
             raise ParseError(
                 f"line {line.number} has {line.width} values for {len(header)} columns; "
-                f"quote any that hold {delimiter!r}"
+                "name every column, and quote any value that holds the delimiter"
             )
-        if line.cells[: len(header)] != header:  # files that were joined repeat it
-            pairs = itertools.zip_longest(header, line.cells, fillvalue="")
-            rows.append(Row(f"line {line.number}", {name: cell for name, cell in pairs if name}))
+        if may_repeat and line.cells[: len(header)] == header:  # as in files that were joined
+            continue
+        cells = dict(itertools.zip_longest(header, line.cells[: len(header)], fillvalue=""))
+        if rows:
+            cells |= {name: rows[-1].cells[name] for name in header if cells[name] in _DITTO}
+        rows.append(Row(f"line {line.number}", cells))
     if not rows:
         raise ParseError(_TOO_SHORT)
     return Table([name for name in header if name], rows)

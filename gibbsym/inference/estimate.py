@@ -354,5 +354,5 @@ def estimate(
         bayes.peaks = [paper.peak(climber.problem, bayes.alpha)]
     else:
         bayes = Bayes(Climber(Problem(experiment, rows)), alpha, asked, rng)
-    probes = Probes(manifold, experiment.likelihood.quantum)
+    probes = Probes(manifold, experiment.likelihood.quantum, sample._data.is_order_open)
     return Posterior(manifold, Answers(bayes, is_bayesian), probes)

@@ -76,13 +76,15 @@ class Likelihood:
         roots = (term.information(state, own, observed) for term, own in pairs)
         return sum(root @ root.T for root in roots)
 
-    @property
+    @cached_property
     def is_complete_table(self) -> bool:
         """Was every state of a classical system counted? Then the likelihood has one peak."""
         if self.quantum or len(self.terms) != 1:
             return False
         (term,) = self.terms
-        return isinstance(term, Counts) and term.counts.shape == (1, len(self.identity))
+        states = len(self.identity)
+        is_table = isinstance(term, Counts) and term.counts.shape == (1, states)
+        return is_table and bool((term.rows != 0).sum() == states)  # with no errors of readout
 
     @cached_property
     def _inversion(self) -> _Inversion:

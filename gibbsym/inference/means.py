@@ -47,6 +47,8 @@ def require_feasible(observables: Sequence[Operator | Array], means: Array, reme
 class Means:
     """The sample means of some observables, with the arguments of `Sample.from_means`."""
 
+    is_order_open = False  # unless they were read from a file
+
     def __init__(
         self,
         observables: Foreign,

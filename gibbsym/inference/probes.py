@@ -9,12 +9,13 @@ from gibbsym.errors import GibbsymError
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import GibbsState
 from gibbsym.operators.convert import observable
-from gibbsym.operators.foreign import ket_amplitudes
+from gibbsym.operators.foreign import is_qiskit, ket_amplitudes
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.subsystems import Sites, site_list
 
 _ROUNDED = 1e-3  # what typing a state to a few digits may cost its norm or its purity
+_SYMMETRIC = 1e-9  # the relative rounding of an operator's entries
 
 
 def ket_projector(ket: Array, name: str) -> Array:
@@ -34,9 +35,13 @@ def divided(space: Space) -> Space:
 
 
 class Probes:
-    """Reads questions about the states of one manifold, which are matrices if `quantum`."""
+    """Reads questions about the states of one manifold, which are matrices if `quantum`.
 
-    def __init__(self, manifold: GibbsManifold, quantum: bool) -> None:
+    `is_order_open` says that nobody has stated on which side of the data qubit 0 stands.
+    """
+
+    def __init__(self, manifold: GibbsManifold, quantum: bool, is_order_open: bool) -> None:
+        self._is_order_open = is_order_open
         self._named = manifold.observables
         self._space = manifold.model.space
         self._quantum = quantum
@@ -50,7 +55,7 @@ class Probes:
                 "this may be a ket: use fidelity(ket) for the fidelity with it, "
                 "or expect(np.diag(values)) for an observable with these values"
             )
-        return self._checked(observable(value))
+        return self._checked(observable(value), value)
 
     def _may_be_ket(self, value: Foreign) -> bool:
         if (self._space.is_classical and not self._quantum) or (
@@ -72,11 +77,24 @@ class Probes:
                     "take gs.information.fidelity of the states that draws() gives"
                 )
             ket = vectors[:, -1]
-        return self._checked(observable(ket_projector(ket, "the target")))
+        return self._checked(observable(ket_projector(ket, "the target")), value)
 
-    def _checked(self, probe: Operator) -> Operator:
+    def _checked(self, probe: Operator, given: Foreign) -> Operator:
         self._space.join(probe.space)  # refuses an operator of another system
+        if self._is_order_open and is_qiskit(given) and not self._is_symmetric(probe):
+            raise GibbsymError(
+                "the answer for this Qiskit object depends on the order of the qubits in the data; "
+                'make the sample with order="qiskit" if qubit 0 is on the right, or else "left"'
+            )
         return probe
+
+    def _is_symmetric(self, probe: Operator) -> bool:
+        """Does it stay the same when the sites are reversed?"""
+        dims = divided(self._space).dims
+        mirror = np.arange(self._space.dimension).reshape(dims).T.ravel()
+        entries = probe.numpy() if self._quantum else probe.diagonal()
+        change = entries[np.ix_(*[mirror] * entries.ndim)] - entries
+        return bool(abs(change).max() <= _SYMMETRIC * abs(entries).max())
 
     def sites(self, given: object) -> Sites:
         """Return the positions of some sites, and by default of all."""

@@ -10,14 +10,18 @@ import numpy as np
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import float_array
+from gibbsym.inference.columns import site_numbers
 from gibbsym.inference.flat import selection
+from gibbsym.inference.probes import divided
+from gibbsym.inference.qiskit_data import HEX_KEY, QubitOrder
 from gibbsym.inference.terms import Counts, Term
-from gibbsym.operators.foreign import as_list
-from gibbsym.operators.space import Space
+from gibbsym.operators.foreign import as_list, is_instance
+from gibbsym.operators.space import SiteKind, Space
 
 _MAX_COUNT = 1e300  # their sum stays finite
 _ROUNDED_ONE = 1.001  # what frequencies that were rounded to a few digits may add up to
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d{1,2})$")  # "1,000" could be a thousand
+_LISTED = 8  # labels in a message
 
 Cell = tuple[Hashable, ...]  # a label for each column of the data
 
@@ -52,7 +56,7 @@ def listed_counts(counts: Mapping[Foreign, Foreign]) -> Array:
     return values
 
 
-def variable_names(variables: Iterable[str] | None) -> list[str]:
+def variable_names(variables: Iterable[str | None] | None) -> list[str]:
     """Return the names of the data's columns, or an empty list if they have none."""
     if variables is None:
         return []
@@ -85,7 +89,13 @@ def _position(wanted: object, known: Sequence[object]) -> int | None:
 class Tally:
     """An array of counts, or a dict of them by outcome.
 
-    `places` says where in a file each outcome stood, as the start of an error message.
+    A variable of None is the one that has these outcomes. `places` says where in a file each
+    outcome stood, as the start of an error message, and `counted_by` is the column of the counts.
+
+    Attributes
+    ----------
+    is_order_open
+        Whether the sites go by position, with no word on which side site 0 stands.
     """
 
     is_quantum = False
@@ -93,21 +103,38 @@ class Tally:
     def __init__(
         self,
         counts: Foreign,
-        variables: Iterable[str] | None,
+        variables: Iterable[str | None] | None,
+        order: QubitOrder | None = None,
         places: Mapping[Foreign, str] | None = None,
+        counted_by: str | None = None,
     ) -> None:
         self._variables = variable_names(variables)
+        self._is_reversed = order is QubitOrder.QISKIT
         self._places = places or {}
+        self._counted_by = counted_by
         self._cells: list[Cell] | None = None
+        if is_instance(counts, "pandas", "DataFrame"):  # a contingency table
+            counts = counts.stack(list(range(counts.columns.nlevels))).dropna()
+        if is_instance(counts, "pandas", "Series"):
+            counts = counts.groupby(level=list(range(counts.index.nlevels)), dropna=False).sum(
+                skipna=False
+            )
+            if counts.index.nlevels > 1 and all(counts.index.names):
+                self._variables = self._variables or list(counts.index.names)
         if isinstance(counts, Keyed):
             by_outcome = dict(counts.items())
             self._cells = [key if isinstance(key, tuple) else (key,) for key in by_outcome]
             counts = listed_counts(by_outcome)
         self._counts = checked_counts(counts)
         self.size = float(self._counts.sum())
+        self.is_order_open = order is None and not self._variables
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
         """Return the law of these counts on a system. Sites without a column were not measured."""
+        if self._is_reversed or (
+            self._cells and all(_is_several_sites(c, space) for c in self._cells)
+        ):
+            space = divided(space)
         sites = self._sites(space)
         used = [site for site in sites if site is not None]
         shape = tuple(space.dims[site] for site in used)
@@ -123,9 +150,20 @@ class Tally:
     def _sites(self, space: Space) -> list[int | None]:
         """For each column of the data, its site, or None if the system has no such variable."""
         columns, names = self._variables, [site.name for site in space.sites]
+        if self._counted_by and _position(self._counted_by, names) is not None:
+            raise GibbsymError(
+                f"{self._counted_by} was read as counts, but is a variable; set count=False"
+            )
+        if not any(names) and (numbers := site_numbers(columns)):
+            if len(numbers) == len(names):  # they may count from 0 or from 1
+                return [sorted(numbers).index(number) for number in numbers]
+            if min(numbers) == 0 and max(numbers) < len(names):
+                return list(numbers)
         if not columns or (not any(names) and len(columns) == len(names)):
-            return list(range(len(names)))
-        sites = [_position(column, names) for column in columns]
+            return [*range(len(names))[:: -1 if self._is_reversed else 1]]
+        sites = [None if column is None else _position(column, names) for column in columns]
+        for place in [i for i, column in enumerate(columns) if column is None]:
+            sites[place] = self._site_by_outcomes(place, space, sites)
         used = [site for site in sites if site is not None]
         if not used or len(set(used)) < len(used):
             raise GibbsymError(
@@ -138,6 +176,22 @@ class Tally:
                 f"the data have no column for {missing}, but have {spare}; rename one side"
             )
         return sites
+
+    def _site_by_outcomes(self, column: int, space: Space, taken: list[int | None]) -> int:
+        """The only site, of those still free, that has all the labels of a column."""
+        labels = list(dict.fromkeys(cell[column] for cell in self._cells or ()))
+        fitting = [
+            i
+            for i, site in enumerate(space.sites)
+            if i not in taken and all(_position(x, site.outcomes) is not None for x in labels)
+        ]
+        if len(fitting) != 1:
+            raise GibbsymError(
+                f"{len(fitting) or 'no'} variables of {space} could have the table's unnamed "
+                f"outcomes {labels[:_LISTED]}; name its variables with wide=[rows, columns], "
+                "or set count=False if each row is one observation"
+            )
+        return fitting[0]
 
     def _table_from_array(self, sites: list[int | None], shape: tuple[int, ...]) -> Array:
         counts = self._counts
@@ -156,10 +210,15 @@ class Tally:
         table = np.zeros(shape)
         columns = [(column, site) for column, site in enumerate(sites) if site is not None]
         positions: list[dict[Hashable, int]] = [{} for _ in sites]  # of the labels met so far
+        if _are_spins(cells, space):  # the eigenvalue +1 is bit 0
+            labels = set().union(*cells)
+            positions = [{x: int(label_key(x) == -1) for x in labels} for _ in sites]
         for cell, count in zip(cells, self._counts, strict=True):
             where = self._places.get(cell, "")
             if len(sites) > 1 and len(cell) == 1 and isinstance(cell[0], str):
-                cell = tuple(cell[0].replace(" ", ""))  # a character for each site, as in "0110"
+                cell = tuple(_spelled(cell[0], len(sites)))  # a character for each, as in "0110"
+            elif len(cell) == 1 and space.is_binary and cell[0] in ("0x0", "0x1"):
+                cell = (_spelled(str(cell[0]), 1),)
             if len(cell) != len(sites):
                 raise GibbsymError(f"{where}the outcome {cell} needs {len(sites)} labels")
             index = []
@@ -170,6 +229,25 @@ class Tally:
                 index.append(known[label])
             table[tuple(index)] += count
         return table
+
+
+def _is_several_sites(cell: Cell, space: Space) -> bool:
+    """Has the outcome a bit for each qubit that a system of this size would have?"""
+    is_bits = len(cell) == 1 and isinstance(cell[0], str) and not cell[0].strip("01")
+    return 2 ** len(str(cell[0]) if is_bits else cell) == space.dimension
+
+
+def _spelled(key: str, sites: int) -> str:
+    return f"{int(key, 16):0{sites}b}" if HEX_KEY.fullmatch(key) else key.replace(" ", "")
+
+
+def _are_spins(cells: list[Cell], space: Space) -> bool:
+    """Are these the values ±1 of qubits, whose outcomes are otherwise bits?"""
+    is_qubits = all(site.kind in (SiteKind.SPIN, SiteKind.MATRIX) for site in space.sites)
+    if not (is_qubits and space.is_binary):
+        return False
+    values = set(map(label_key, set().union(*cells)))
+    return -1 in values and values <= {-1, 1}
 
 
 def _outcome_position(label: Hashable, space: Space, site: int, where: str) -> int:

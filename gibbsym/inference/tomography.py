@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from gibbsym.aliases import Array, ArrayLike, Foreign
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.evaluate.arrays import float_array
-from gibbsym.inference.options import Choice
 from gibbsym.inference.probes import ket_projector
+from gibbsym.inference.qiskit_data import QubitOrder, qubit_order, recorded_counts
 from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
 from gibbsym.inference.terms import Counts, Term
 from gibbsym.operators.convert import observable
@@ -21,6 +22,8 @@ from gibbsym.solve.thermal import pack
 
 MAX_QUANTUM_STATES = 256
 MAX_TABLE = 2**26  # outcomes × states²
+_WHOLE = 1e-9  # the relative rounding of a count that came from a frequency
+_UNIT_SUM = 1e-3  # what typing probabilities to a few digits may cost their sum
 _NEGATIVE_ROUNDING = 1e-9  # of a projector's eigenvalue, relative to its largest
 
 _ROOT = 0.5**0.5
@@ -33,13 +36,6 @@ _PROJECTORS = {letter: np.einsum("oi,oj->oij", kets, kets.conj()) for letter, ke
 _PROJECTORS["I"] = np.eye(2)[None]
 
 
-class QubitOrder(Choice):
-    """On which side qubit 0 is written."""
-
-    LEFT = "left"
-    QISKIT = "qiskit"
-
-
 def _measured(setting: str) -> int:
     """The number of qubits that a setting measures."""
     return len(setting) - setting.count("I")
@@ -48,6 +44,8 @@ def _measured(setting: str) -> int:
 def _outcome(key: object, setting: str, register: int | None) -> str:
     """Return the bits of the measured qubits, in the order in which they are written."""
     measured = _measured(setting)
+    if isinstance(key, tuple):
+        key = "".join(str(int(bit)) if bit in (0, 1) else str(bit) for bit in key)
     if not isinstance(key, str):
         hint = f", or in hex as '0x{key:x}'" if isinstance(key, int | np.integer) else ""
         raise GibbsymError(f"write the outcome {key} of {setting} as a string of bits{hint}")
@@ -77,47 +75,95 @@ def _outcome(key: object, setting: str, register: int | None) -> str:
     return "".join(bit for bit, letter in zip(bits, setting, strict=True) if letter != "I")
 
 
-def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[object, Foreign]:
+def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[Foreign, Foreign]:
     """Return a setting's counts as a dict, even if they were listed in binary order."""
+    if (recorded := recorded_counts(outcomes)) is not None and list(recorded) == [""]:
+        return recorded[""]
     if isinstance(outcomes, Mapping):
         return outcomes
+    if isinstance(outcomes, list) and outcomes and all(isinstance(key, str) for key in outcomes):
+        return Counter(outcomes)  # one for each shot
     bits, counts = _measured(setting), float_array(outcomes)
     if counts.shape != (2**bits,):
         raise GibbsymError(f"the setting {setting} needs a dict of counts, or a list of {2**bits}")
     return {f"{i:0{bits}b}": count for i, count in enumerate(counts)}
 
 
-def _projectors(setting: str) -> Array:
-    """The matrix of each outcome of a setting, in binary order."""
-    matrices = _PROJECTORS[setting[0]]
-    for letter in setting[1:]:  # a Kronecker product in outcomes, rows and columns at once
+def _confusions(readout: "ArrayLike | None", qubits: int) -> Array:
+    """Return for each qubit the chance of each bit read (columns), given the true one (rows)."""
+    if readout is None:
+        return np.broadcast_to(np.eye(2), (qubits, 2, 2))
+    given = float_array(readout)
+    if given.shape not in ((2, 2), (qubits, 2, 2)):
+        raise GibbsymError(
+            f"readout is a 2 × 2 confusion matrix, or one for each of the {qubits} qubits; "
+            f"got the shape {given.shape}"
+        )
+    matrices = np.broadcast_to(given, (qubits, 2, 2))
+    # If both the rows and the columns add up to 1, a matrix is symmetric. So there is no doubt.
+    matrices = min(matrices, matrices.mT, key=lambda way: abs(way.sum(2) - 1).max())
+    if not (abs(matrices.sum(2) - 1).max() < _UNIT_SUM and matrices.min() >= 0):
+        raise GibbsymError(
+            "readout holds probabilities that add up to 1 for each true bit, "
+            "as in [[0.99, 0.01], [0.03, 0.97]]"
+        )
+    return matrices / matrices.sum(2, keepdims=True)
+
+
+def _effects(setting: str, confusions: Array) -> Array:
+    """The matrix of each outcome of a setting, in binary order. With no errors, a projector."""
+    matrices = np.ones((1, 1, 1))
+    for letter, confusion in zip(setting, confusions, strict=True):
+        own = _PROJECTORS[letter]
+        if letter != "I":
+            own = (confusion.T @ own.reshape(2, 4)).reshape(2, 2, 2)
+        # A Kronecker product in outcomes, rows and columns at once.
         size = 2 * matrices.shape[1]
-        product = matrices[:, None, :, None, :, None] * _PROJECTORS[letter][:, None, :, None, :]
+        product = matrices[:, None, :, None, :, None] * own[:, None, :, None, :]
         matrices = product.reshape(-1, size, size)
     return matrices
+
+
+def _whole_counts(by_outcome: Mapping[object, Foreign], setting: str) -> Array:
+    counts = listed_counts(by_outcome)
+    if counts.any() and (abs(checked_counts(counts) - counts.round()) > _WHOLE * counts).any():
+        raise GibbsymError(
+            f"the numbers for {setting} are not whole, and so not counts; give the raw ones, "
+            "with `readout` in place of any correction, or else use Sample.from_means with errors"
+        )
+    return counts
 
 
 class Settings:
     """Counts for each Pauli setting, kept with site 0 on the left."""
 
-    def __init__(self, settings: Mapping[str, Foreign], order: str, register: int | None) -> None:
-        direction = 1 if QubitOrder.read(order, "order") is QubitOrder.LEFT else -1
+    def __init__(
+        self,
+        settings: Mapping[str, Foreign],
+        order: str | None,
+        register: int | None,
+        readout: "ArrayLike | None",
+    ) -> None:
         if not isinstance(settings, Keyed):
             raise GibbsymError('expected a dict of settings, such as {"XZ": {"01": 17}}')
         if not isinstance(register, int | np.integer | None):
             raise GibbsymError(f"register is a whole number, got {register!r}")
+        known = qubit_order(order, *(outcomes for _, outcomes in settings.items()))
+        direction = -1 if known is QubitOrder.QISKIT else 1
         self._qubits = 0
         self._counts: dict[str, Array] = {}
         for given, outcomes in settings.items():
             setting = self._setting(given)
             by_outcome = _by_outcome(outcomes, setting)
-            if not (counts := listed_counts(by_outcome)).any():
+            if not (counts := _whole_counts(by_outcome, setting)).any():
                 continue
             row = self._counts.setdefault(setting[::direction], np.zeros(2 ** _measured(setting)))
-            for key, count in zip(by_outcome, checked_counts(counts).tolist(), strict=True):
+            for key, count in zip(by_outcome, counts.tolist(), strict=True):
                 row[int(_outcome(key, setting, register)[::direction], 2)] += count
         self.size = float(checked_counts([row.sum() for row in self._counts.values()]).sum())
+        self._confusions = _confusions(readout, self._qubits)
         self.is_quantum = any("X" in setting or "Y" in setting for setting in self._counts)
+        self.is_order_open = known is None
 
     def _setting(self, given: object) -> str:
         """Read a setting. The first one fixes the number of qubits."""
@@ -141,7 +187,7 @@ class Settings:
         widest_first = sorted(self._counts, key=_measured, reverse=True)
         for _, group in itertools.groupby(widest_first, key=_measured):
             settings = list(group)
-            matrices = np.concatenate([_projectors(setting) for setting in settings])
+            matrices = np.concatenate([_effects(setting, self._confusions) for setting in settings])
             rows = pack(matrices) if quantum else matrices.diagonal(0, 1, 2).real.copy()
             terms.append(Counts(rows, np.array([self._counts[setting] for setting in settings])))
         return terms
@@ -162,8 +208,11 @@ class Projectors:
     """A count for each of some projectors, at one unknown intensity."""
 
     is_quantum = True
+    is_order_open = False
 
-    def __init__(self, projectors: Iterable[Foreign], counts: ArrayLike) -> None:
+    def __init__(
+        self, projectors: Iterable[Foreign], counts: ArrayLike, times: "ArrayLike | None"
+    ) -> None:
         self._counts = checked_counts(counts)
         listed = as_list(projectors, "expected a list of kets or matrices")
         matrices = [_projector(given, f"projector {i}") for i, given in enumerate(listed, 1)]
@@ -175,7 +224,10 @@ class Projectors:
                 f"expected {len(matrices)} counts, one for each projector, "
                 f"got shape {self._counts.shape}"
             )
-        self._rows = pack(np.array(matrices, complex))
+        spans = np.ones(len(matrices)) if times is None else float_array(times)
+        if spans.shape not in ((), (len(matrices),)) or not ((spans > 0) & (spans < np.inf)).all():
+            raise GibbsymError("times must hold a positive number for each projector")
+        self._rows = pack(np.array(matrices, complex)) * (spans / spans.max())[..., None]
         self.size = float(self._counts.sum())
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:

@@ -1,6 +1,7 @@
 """How often the default intervals hold the truth, in tomography of one to four qubits."""
 
 import os
+from functools import partial
 
 import numpy as np
 import simulate
@@ -82,6 +83,15 @@ def other_cases(rng):
     bell, rho = np.outer(ket, ket), simulate.noisy(ket, "white", 0.01)
     diagonal = gs.GibbsManifold(["XX", "YY", "ZZ"])
     observable("Bell, 1% white, on XX, YY, ZZ", diagonal, bell, 0.9925, settings(rho, 1000))
+    readout = np.array([[[0.99, 0.01], [0.03, 0.97]]] * 2)
+
+    def misread(shots):
+        counts = simulate.pauli_counts(rho, shots, rng, readout)
+        return gs.Sample.from_settings(counts, readout=readout)
+
+    for shots in (100, 1000):
+        title = f"The same on the complete level, readout errors of 1% and 3%, {shots} shots"
+        observable(title, pair, bell, 0.9925, partial(misread, shots))
     local = gs.GibbsManifold(simulate.local_strings(3))
     for scale in (0.3, 1):
         rho = local.at(scale * rng.normal(size=27)).density_matrix

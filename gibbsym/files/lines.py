@@ -1,0 +1,99 @@
+"""Text split into lines of cells, so that no stray quote can swallow a row."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from gibbsym.errors import ParseError
+
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_DELIMITERS = "\t;,|"
+_COMMENT = re.compile(r'\s*"?(#(\s|$|[;,|])|sep=)')  # Excel may name its delimiter in a first line
+_MAX_CELL_LINES = 100
+
+
+class Line(NamedTuple):
+    """The cells of one row."""
+
+    number: int
+    cells: list[str]
+    is_comment: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of cells, without the empty ones at the end."""
+        return max((i for i, cell in enumerate(self.cells, 1) if cell), default=0)
+
+
+def commonest(widths: list[int]) -> int:
+    """Return the commonest width. A tie goes to the later lines, since titles come first."""
+    return Counter(reversed(widths)).most_common(1)[0][0] if widths else 0
+
+
+def _is_open(text: str, delimiter: str) -> bool:
+    """Does the text end within a quoted cell?"""
+    return '"' in text and len(_parsed([text, ""], delimiter)) == 1
+
+
+def _parsed(texts: list[str], delimiter: str) -> list[list[str]]:
+    return list(csv.reader(texts, delimiter=delimiter, skipinitialspace=True))
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    """Split one row. If a quote in it is never closed, it is just a character."""
+    if _is_open(text, delimiter):
+        return [re.sub('^"(.*)"$', r"\1", cell.strip()) for cell in text.split(delimiter)]
+    return [cell.strip() for cell in _parsed([text], delimiter)[0]]
+
+
+def _row_end(texts: list[str], start: int, delimiter: str, usual: int) -> int:
+    """Where a row ends. A quoted cell may go on over lines, if these are not rows themselves."""
+    is_whole_row = texts[start].count(delimiter) + 1 >= usual
+    for end in range(start + 1, min(start + _MAX_CELL_LINES, len(texts) + 1)):
+        if not _is_open("\n".join(texts[start:end]), delimiter):
+            return end
+        following = texts[end].count(delimiter) + 1 if end < len(texts) else usual
+        if is_whole_row and following >= max(usual - 1, min(usual, 2)):
+            break
+    return start + 1
+
+
+def _lines(texts: list[str], delimiter: str) -> list[Line]:
+    usual = commonest([text.count(delimiter) + 1 for text in texts if text.strip()])
+    lines, start = [], 0
+    while start < len(texts):
+        is_comment = bool(_COMMENT.match(texts[start]))
+        try:
+            end = start + 1 if is_comment else _row_end(texts, start, delimiter, usual)
+            text = "\n".join(texts[start:end])
+            cells = _cells(text.lstrip("# ") if is_comment else text, delimiter)
+        except csv.Error as error:
+            raise ParseError(f"line {start + 1}: {error}") from None
+        if any(cells):
+            lines.append(Line(start + 1, cells, is_comment))
+        start = end
+    return lines
+
+
+def split(text: str) -> list[Line]:
+    """Split the lines that are not empty, by the delimiter that parts most or else trails them."""
+    texts = text.split("\n")
+    for may_trail, delimiter in itertools.product((False, True), _DELIMITERS):
+        if delimiter in text:
+            lines = _lines(texts, delimiter)
+            data = [line for line in lines if not line.is_comment]
+            parted = sum((len(line.cells) if may_trail else line.width) > 1 for line in data)
+            if parted > len(data) / 2:
+                return lines
+    spaced = _lines([text.strip() for text in texts], " ")
+    return spaced if _is_table(spaced, '" "' in text) else _lines(texts, _DELIMITERS[-1])
+
+
+def _is_table(spaced: list[Line], is_quoted: bool) -> bool:
+    """Spaces part cells only between quotes or numbers, since one label may hold some too."""
+    data = [line for line in spaced if not line.is_comment]
+    if not data or min(line.width for line in data) < 2:
+        return False
+    return is_quoted or any(map(NUMBER.fullmatch, data[-1].cells))

@@ -1,0 +1,81 @@
+"""Tables that are not text: workbooks, arrays and data frames."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gibbsym.aliases import Array, Foreign
+from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.files.common import unknown
+from gibbsym.files.lines import Line
+from gibbsym.files.table import Row, Table, table_of
+from gibbsym.inference.columns import cell_text
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read_workbook(path: Path, sheet: str | None) -> Table:
+    """Read the named sheet, or else the only one that is not empty."""
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError:
+        raise GibbsymError(
+            "workbooks need the extra `excel`; install it with pip install python-calamine"
+        ) from None
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise unknown("sheet", str(sheet), book.sheet_names)
+            names = book.sheet_names if sheet is None else [sheet]
+            loaded = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in names}
+            sheets = {n: own.to_python(skip_empty_area=False) for n, own in loaded.items()}
+    except (CalamineError, OSError) as error:
+        raise ParseError(f"the workbook cannot be read ({error})") from None
+    filled = {name: rows for name, rows in sheets.items() if rows}
+    if len(filled) > 1:
+        raise ParseError(f"the workbook has the sheets {list(filled)}; choose one with sheet=")
+    rows = [[cell_text(cell) for cell in row] for row in next(iter(filled.values()), [])]
+    margin = min((i for row in rows for i, cell in enumerate(row) if cell), default=0)
+    lines = [Line(number, row[margin:]) for number, row in enumerate(rows, 1) if any(row)]
+    return table_of([line._replace(is_comment=line.cells[0][:2] == "# ") for line in lines])
+
+
+def read_array(path: Path) -> Table:
+    """Read an array that NumPy saved."""
+    try:
+        with path.open("rb") as file:
+            return array_table(np.lib.format.read_array(file, allow_pickle=False))
+    except (OSError, ValueError) as error:
+        raise ParseError(f"the array cannot be read ({error})") from None
+
+
+def array_table(array: Array) -> Table:
+    """Return a matrix as a table without a header. The fields of a record array are names."""
+    if names := array.dtype.names:
+        return _table(list(names), array.ravel().tolist())
+    if array.ndim not in (1, 2) or not array.size:
+        raise ParseError(f"expected a row for each observation, got the shape {array.shape}")
+    matrix = (array.astype(int) if array.dtype == bool else array).reshape(len(array), -1)
+    table = _table([str(i) for i in range(matrix.shape[1])], matrix.tolist())
+    table.has_header = False
+    return table
+
+
+def frame_table(frame: Foreign) -> Table:
+    """Return a data frame of pandas as the table that it would save, with a named index."""
+    if frame.columns.nlevels > 1:
+        raise ParseError("the columns have several levels; use Sample.from_counts(frame)")
+    names = [name or "" for name in frame.index.names] + list(map(cell_text, frame.columns))
+    labels = (label if frame.index.nlevels > 1 else (label,) for label in frame.index)
+    rows = zip(labels, frame.itertuples(index=False), strict=True)
+    table = _table(list(map(str, names)), [[*label, *cells] for label, cells in rows])
+    table.across = frame.columns.name
+    return table
+
+
+def _table(names: list[str], rows: list[list[object]]) -> Table:
+    columns = [name for name in names if name]
+    if len(set(columns)) < len(columns) or not rows:
+        raise ParseError("expected at least one row, under columns with distinct names")
+    cells = (dict(zip(names, map(cell_text, row), strict=True)) for row in rows)
+    return Table(columns, [Row(f"row {i}", own) for i, own in enumerate(cells, 1)])
