@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MethodType
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import sympy as sp
 
@@ -17,6 +17,7 @@ from gibbsym.exact.special import polylog
 from gibbsym.exact.trees import is_undefined
 from gibbsym.files.common import unknown
 from gibbsym.operators.convert import operator as as_operator
+from gibbsym.operators.lattice import Lattice, Offset
 from gibbsym.operators.operator import Operator, Vector
 from gibbsym.operators.symbolic import commutator, trace
 from gibbsym.operators.systems import Mode, Variable
@@ -24,7 +25,7 @@ from gibbsym.operators.systems import Mode, Variable
 #: What a formula, or a part of one, can stand for.
 Value: TypeAlias = (
     "sp.Expr | Operator | Vector | str | list[Value] | tuple[Value, ...] | dict[Value, Value]"
-    " | Callable[..., Value] | _Constants"
+    " | Callable[..., Value] | _Constants | Lattice"
 )
 _Names: TypeAlias = dict[str, Value]
 
@@ -261,6 +262,8 @@ def _compare(op: ast.cmpop, left: Value, right: Value) -> sp.Integer:
 
 
 def _item(items: Value, index: Value) -> Value:
+    if isinstance(items, Lattice):
+        return items[cast(Offset, index)]  # it checks the index itself
     if not isinstance(items, list | tuple) or not isinstance(index, sp.Integer):
         raise ParseError("only a list can be indexed, and only by a whole number")
     if not -len(items) <= index < len(items):

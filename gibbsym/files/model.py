@@ -15,12 +15,13 @@ from gibbsym.files import schema
 from gibbsym.files.common import located, unknown
 from gibbsym.files.information import Information
 from gibbsym.files.samples import read_sample
-from gibbsym.files.schema import TomlTable, as_list, as_table
+from gibbsym.files.schema import TomlTable, as_count, as_list, as_table
 from gibbsym.files.vocabulary import Vocabulary
 from gibbsym.inference.sample import Sample
 from gibbsym.manifold.density.kernels import KUBO_MORI
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.of_hamiltonian import Finite
 from gibbsym.manifold.reference import Reference, as_reference
 from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.models.chain import chain
@@ -193,12 +194,15 @@ class ModelFile:
 
     def information(self, manifold: GibbsManifold | None) -> Information | None:
         """Return the measures of the Hamiltonian's state, or else of the manifold's, if either."""
-        if "hamiltonian" in self._tables["thermodynamics"] and self.thermodynamics:
+        if isinstance(self.thermodynamics, Finite):
             return Information(self.thermodynamics, self.names, Domain(self._read.domain))
         if manifold and manifold.observables:
             return Information(manifold, self.names, Domain(self._read.domain))
         if self.measures:
-            raise ParseError(f"{self.path}: [information] needs [observables] or a hamiltonian")
+            raise ParseError(
+                f"{self.path}: [information] needs [observables] or a hamiltonian "
+                "on finitely many states, with no order or sector"
+            )
         return None
 
     @property
@@ -221,12 +225,22 @@ class ModelFile:
                 beta = read.symbol(given) if str(given).isidentifier() else read.scalar(given)
             conserved = table.get("conserved", {})
             if "log_partition" in table:
+                if table.keys() & {"order", "sector"}:
+                    raise ParseError("`order` and `sector` need a hamiltonian")
                 names = list(conserved) if isinstance(conserved, dict) else conserved
                 potentials = read.symbols(names)
                 log_partition = read.scalar(table["log_partition"])
                 return Thermodynamics(log_partition, beta, energy, potentials, read.domain)
             charges = {read.symbol(x): read.operator(op) for x, op in as_table(conserved).items()}
-            return thermodynamics(read.operator(table["hamiltonian"]), beta, charges, read.domain)
+            hamiltonian, fixed = (
+                read.operator(table["hamiltonian"]),
+                as_table(table.get("sector", {})),
+            )
+            sector = [(read.operator(op), read.scalar(value)) for op, value in fixed.items()]
+            order = as_count(table["order"]) if "order" in table else None
+            return thermodynamics(
+                hamiltonian, beta, charges, read.domain, order=order, sector=sector
+            )
 
     @cached_property
     def derivatives(self) -> list[list[str]]:

@@ -7,19 +7,28 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
+from operator import attrgetter, methodcaller
+from typing import TypeAlias
 
 import sympy as sp
 
+from gibbsym.aliases import Foreign
 from gibbsym.calculus.removable import value_at
-from gibbsym.errors import GibbsymError, ParseError, TooLargeError
+from gibbsym.errors import GibbsymError, NoClosedFormError, ParseError, TooLargeError
+from gibbsym.exact.numbers import exact
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.information import Information
 from gibbsym.files.model import ModelFile
 from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.of_hamiltonian import Finite, OfHamiltonian
+from gibbsym.manifold.thermal_values import ThermalValues
 from gibbsym.manifold.thermodynamics import Thermodynamics
+from gibbsym.models.classical_chain import ClassicalChain
 from gibbsym.tex import names
 
+FLOAT_DIGITS = 9  # that `at` promises
+MAX_LEVELS = 5000
 MAX_CUMULANT_ORDER = 12
 MAX_CUMULANT_ENTRIES = 100_000
 # The attributes of `Thermodynamics`, by the letters that stand for them.
@@ -39,6 +48,9 @@ _MEASURES = {
     "purity": (r"\operatorname{tr} \rho^{2}", "purity()"),
     "fisher": (r"\mathcal{F}", "fisher()"),
 }
+
+
+_Reader: TypeAlias = Callable[[Thermodynamics | ThermalValues], Foreign]
 
 
 class Limit(StrEnum):
@@ -121,22 +133,78 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Quantity]:
         yield Quantity("chart_curvature", "R", lambda: chart.scalar_curvature, is_usual=False)
 
 
+def _rounded(value: float) -> sp.Expr:
+    return exact(f"{value:.{FLOAT_DIGITS - 1}e}")
+
+
+def _levels(t: Thermodynamics) -> sp.ImmutableMatrix:
+    """A row for each level: its energy, its degeneracy, and its spin if it has one."""
+    if len(t.levels) > MAX_LEVELS:
+        raise TooLargeError(f"a table is limited to {MAX_LEVELS} levels; choose a `sector`")
+    rows = sp.ImmutableMatrix([[x for x in level if x is not None] for level in t.levels])
+    return rows.xreplace({x: _rounded(float(x)) for x in rows.atoms(sp.Float)})
+
+
+class _Numbers:
+    """Values in floats, for the quantities of a Hamiltonian that have no closed form."""
+
+    def __init__(self, model: ModelFile, t: Thermodynamics) -> None:
+        self._model, self._t = model, t
+        self._symbols = [*t.beta.free_symbols, *t.conserved, *t.controls]
+        self._found: ThermalValues | None = None
+
+    def value(self, read: _Reader, values: Mapping[str, sp.Expr], _: int) -> sp.Expr | None:
+        if not all(x.name in values and values[x.name].is_finite for x in self._symbols):
+            return None
+        if self._found is None:
+            with suppress(NoClosedFormError, TooLargeError):
+                return read(self._t)
+            self._model.require_allowed(point := {x: values[x.name] for x in self._symbols})
+            self._found = self._t.at(point)
+        return _rounded(float(read(self._found)))
+
+    def susceptibility(
+        self, x: sp.Symbol, values: Mapping[str, sp.Expr], digits: int
+    ) -> sp.Expr | None:
+        """In zero field, the closed form is Van Vleck's."""
+        if isinstance(self._t, Finite) and values.get(x.name) == 0 and self._found is None:
+            self._model.require_allowed({x: sp.S.Zero})
+            with suppress(NoClosedFormError, TooLargeError):
+                return self._t.susceptibility(x, at={x: 0})
+        return self.value(methodcaller("susceptibility", x), values, digits)
+
+
 def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iterator[Quantity]:
     """`prefix` sets apart the two keys that a manifold has too."""
-    yield Quantity(f"{prefix}log_partition", r"\ln Z", lambda: t.log_partition)
+    numbers = _Numbers(model, t)
+
+    def quantity(key: str, symbol: str, read: _Reader, is_usual: bool = True) -> Quantity:
+        return Quantity(key, symbol, partial(read, t), is_usual, partial(numbers.value, read))
+
+    yield quantity(f"{prefix}log_partition", r"\ln Z", attrgetter("log_partition"))
     yield Quantity("temperature", "T", lambda: t.temperature, is_usual=not t.is_canonical)
-    yield Quantity("energy", "U", lambda: t.energy)
-    yield Quantity(f"{prefix}entropy", "S", lambda: t.entropy)
-    yield Quantity("free_energy", "F", lambda: t.free_energy)
-    yield Quantity("grand_potential", "A", lambda: t.grand_potential, is_usual=bool(t.conserved))
-    yield Quantity("heat_capacity", "C", lambda: t.heat_capacity)
+    yield quantity("energy", "U", attrgetter("energy"))
+    yield quantity(f"{prefix}entropy", "S", attrgetter("entropy"))
+    yield quantity("free_energy", "F", attrgetter("free_energy"))
+    yield quantity("grand_potential", "A", attrgetter("grand_potential"), bool(t.conserved))
+    yield quantity("heat_capacity", "C", attrgetter("heat_capacity"))
     for x in (*t.conserved, *t.controls):
         index = f"_{{{names.symbol(x.name)}}}"
         if x in t.conserved:
-            yield Quantity(f"mean_{x}", "g" + index, partial(t.mean, x))
+            yield quantity(f"mean_{x}", "g" + index, methodcaller("mean", x))
         else:
-            yield Quantity(f"force_{x}", "X" + index, partial(t.force, x))
-        yield Quantity(f"susceptibility_{x}", r"\chi" + index, partial(t.susceptibility, x))
+            yield quantity(f"force_{x}", "X" + index, methodcaller("force", x))
+        response = quantity(
+            f"susceptibility_{x}", r"\chi" + index, methodcaller("susceptibility", x)
+        )
+        yield replace(response, directly=partial(numbers.susceptibility, x))
+    if isinstance(t, OfHamiltonian):
+        yield Quantity("levels", "E", partial(_levels, t), is_usual=False)
+        for name, probe in () if prefix else model.probes.items():
+            mean = rf"\langle {names.symbol(name)} \rangle"
+            yield quantity(f"expect_{name}", mean, methodcaller("expect", probe))
+    if isinstance(t, ClassicalChain):
+        yield quantity("correlation_length", r"\xi", attrgetter("correlation_length"), False)
     for formulas in model.derivatives:
         yield _derivative(model, t, formulas)
 

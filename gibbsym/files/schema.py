@@ -15,7 +15,7 @@ FORMAT = 1
 _PLAIN_KEYS = ("format", "title", "lagrange", "log_partition", "copies")
 # The keys of each table. With None, they are names of the user's choice.
 _TABLES: dict[str, Collection[str] | None] = {
-    "system": ("qubits", "spins", "fermions", "bosons", "variables"),
+    "system": ("qubits", "spins", "fermions", "bosons", "variables", "lattice"),
     "symbols": None,
     "observables": None,
     "probes": None,
@@ -32,6 +32,8 @@ _TABLES: dict[str, Collection[str] | None] = {
         "beta",
         "energy",
         "conserved",
+        "order",
+        "sector",
         "derivatives",
     ),
     "manuscript": ("section", "names", "conventions"),

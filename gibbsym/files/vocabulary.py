@@ -14,6 +14,7 @@ from gibbsym.files.schema import TomlTable, as_count, as_list, as_table
 from gibbsym.manifold.level import tensor
 from gibbsym.operators import systems
 from gibbsym.operators.convert import observable
+from gibbsym.operators.lattice import lattice
 from gibbsym.operators.operator import Operator, Vector
 
 # The name under which formulas find the sites of each kind.
@@ -45,9 +46,10 @@ def _subsystem(kind: str, given: object) -> systems.System:
         outcomes = {name: _outcomes(labels) for name, labels in as_table(given).items()}
         return systems.variables(**outcomes)
     bosons = as_table(given, ("modes", "cutoff"))
-    if len(bosons) < 2:
-        raise ParseError("write bosons = { modes = 1, cutoff = 4 }")
-    return systems.bosons(as_count(bosons["modes"]), as_count(bosons["cutoff"]))
+    if "modes" not in bosons:
+        raise ParseError("write bosons = { modes = 1, cutoff = 4 }, or leave out the cutoff")
+    cutoff = as_count(bosons["cutoff"]) if "cutoff" in bosons else None
+    return systems.bosons(as_count(bosons["modes"]), cutoff)
 
 
 class Vocabulary:
@@ -66,9 +68,17 @@ class Vocabulary:
         if self.names.setdefault(name, value) is not value:
             raise ParseError(f"the name {name} is used twice; rename one")
 
-    def _declare_sites(self, table: TomlTable) -> systems.System:
-        parts = {kind: _subsystem(kind, given) for kind, given in table.items()}
+    def _declare_sites(self, table: TomlTable) -> systems.System | None:
+        """Return the system, if it is finite. On a lattice, the other entries are the cell."""
+        parts = {
+            kind: _subsystem(kind, given) for kind, given in table.items() if kind != "lattice"
+        }
+        if not parts:
+            raise ParseError('a lattice needs the sites of its cell too, as in spins = "1/2"')
         system = tensor(*parts.values())
+        if "lattice" in table:
+            self._define("L", lattice(system, as_count(table["lattice"])))
+            return None
         sites = iter(system)
         for kind, part in parts.items():
             own = [next(sites) for _ in range(len(part))]

@@ -104,6 +104,11 @@ class ThermalValues:
         """T ∂S/∂T at fixed w and ξ."""
         return self._closed("heat_capacity")
 
+    @cached_property
+    def correlation_length(self) -> Array:
+        """That of an infinite classical chain, in cells."""
+        return self._closed("correlation_length")
+
     @property
     def _work(self) -> Array:
         return sum((self._point[w] * self.mean(w) for w in self._source.conserved), np.zeros(()))

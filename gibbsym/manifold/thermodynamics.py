@@ -261,6 +261,23 @@ class Thermodynamics:
         """The exact state exp(−β(H − w·G))/Z, whose one λ is β. It needs a Hamiltonian."""
         return self._operators.state()
 
+    def correlation(self, a: Foreign, b: Foreign, distance: ExprLike) -> sp.Expr:
+        """Return ⟨A₀Bᵣ⟩ − ⟨A⟩⟨B⟩ in an infinite classical chain.
+
+        Parameters
+        ----------
+        a, b : operator
+            Observables of the cell L[0].
+        distance : int or Symbol
+            The number r ≥ 0 of cells by which B is moved.
+        """
+        raise GibbsymError("`correlation` needs an infinite classical chain; use `expect`")
+
+    @cached_property
+    def correlation_length(self) -> sp.Expr:
+        """The number of cells over which an infinite classical chain forgets by a factor e."""
+        raise GibbsymError("a correlation length needs an infinite classical chain")
+
     def _estimated(self, parameters: sp.Symbol | Sequence[sp.Symbol]) -> tuple[sp.Symbol, ...]:
         chosen = symbol_list(parameters, "the parameters")
         for x in chosen or [None]:

@@ -57,7 +57,7 @@ def chain(
         )
     energies = transfer.bond_energies(combination(link.lagrange, link.model.observables))
     if length is None:
-        log_z = sp.log(_largest(transfer.eigenvalues(energies), energies))
+        log_z = sp.log(largest_eigenvalue(transfer.eigenvalues(energies, cubics=True), energies))
     else:
         log_z = _ring(energies, _site_count(length))
     return GibbsManifold.from_log_partition(log_z, link.lagrange)
@@ -80,7 +80,7 @@ def _ring(energies: transfer.Bond, length: sp.Expr) -> sp.Expr:
         )
     if not (length.is_Integer and length > LONG_RING):
         return sp.log(sp.Add(*(count * value**length for value, count in values)))
-    largest = _largest(values, energies)
+    largest = largest_eigenvalue(values, energies)
     shares = (count * _ratio(value, largest) ** length for value, count in values)
     return length * sp.log(largest) + sp.log(sp.Add(*shares))
 
@@ -100,7 +100,9 @@ def _ratio(value: sp.Expr, largest: sp.Expr) -> sp.Expr:
     return ratio
 
 
-def _largest(values: Sequence[tuple[sp.Expr | None, int]], energies: transfer.Bond) -> sp.Expr:
+def largest_eigenvalue(
+    values: Sequence[tuple[sp.Expr | None, int]], energies: transfer.Bond
+) -> sp.Expr:
     """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere."""
     matrix = sp.Matrix(energies).applyfunc(lambda energy: sp.exp(-energy))
     symbols = symbols_of(matrix)
@@ -111,4 +113,7 @@ def _largest(values: Sequence[tuple[sp.Expr | None, int]], energies: transfer.Bo
             continue
         if abs(lambdify(symbols, value)(*point) / largest - 1) < SAME_EIGENVALUE:
             return value
-    raise NoClosedFormError("the largest eigenvalue of the transfer matrix has degree 3 or more")
+    raise NoClosedFormError(
+        "the largest eigenvalue of the transfer matrix has no closed form; for numbers, use `at` "
+        "of gs.thermodynamics on a gs.lattice"
+    )

@@ -10,6 +10,7 @@ from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.numbers import exact
 from gibbsym.manifold.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.manifold.thermodynamics import Thermodynamics, thermal_variable
+from gibbsym.models.classical_chain import ClassicalChain
 from gibbsym.models.free import Free
 from gibbsym.models.high_temperature import HighTemperature
 from gibbsym.operators.coefficients import as_scalar
@@ -90,6 +91,9 @@ def _by_route(ensemble: Ensemble, order: int | None) -> Thermodynamics:
         return HighTemperature(ensemble, order)
     if not _is_infinite(space):
         return Finite(ensemble)
+    is_chain = isinstance(space, Window) and space.axes == 1 and not space.is_unbounded
+    if is_chain and ensemble.hamiltonian.is_diagonal:
+        return ClassicalChain(ensemble)
     if quadratic := as_quadratic([ensemble.hamiltonian]):
         return Free(ensemble, quadratic)
     if space.is_unbounded:

@@ -1,19 +1,25 @@
 """Classical rings by transfer matrix."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 import sympy as sp
+from flint import fmpq
 
 from gibbsym.algebra.field import Frac, Kind
 from gibbsym.algebra.tidy import Tidier
+from gibbsym.errors import NoClosedFormError
 from gibbsym.exact.budget import GiveUp
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.words import IDENTITY, Terms
+from gibbsym.spectrum import pencil
+from gibbsym.spectrum.roots import by_formula
 
-MAX_SITE_STATES = 8
+MAX_SITE_STATES = 128
+_MAX_RELATED = 8  # states, up to which relations between the entries are used
 _MIN_RING = 5  # sites; a shorter ring is as brief by its list of energies
 _STEPS = 400_000  # the tidier's budget for one transfer matrix
 
@@ -21,8 +27,8 @@ Bond = list[list[sp.Expr]]  # the energy of two neighbours, by the state of each
 
 
 def bond_energies(pair: Operator) -> Bond:
-    """Return the diagonal of an operator on two equal sites, as a table."""
-    size, entries = pair.space.dims[0], pair.entries()
+    """Return the diagonal of an operator on two equal halves, as a table."""
+    size, entries = math.isqrt(pair.space.dimension), pair.entries()
     diagonal = [entries.get((state, state), sp.S.Zero) for state in range(size * size)]
     return [diagonal[i * size : (i + 1) * size] for i in range(size)]
 
@@ -77,16 +83,41 @@ def has_real_eigenvalues(bond: Bond) -> bool:
     return all(sp.expand(skew[i][j] - skew[i][0] - skew[0][j]) == 0 for i in states for j in states)
 
 
-def eigenvalues(bond: Bond) -> list[tuple[sp.Expr | None, int]]:
-    """Return the transfer matrix's eigenvalues and multiplicities; None for one past degree 2."""
-    tidier = Tidier(steps=_STEPS)
+def eigenvalues(bond: Bond, cubics: bool = False) -> list[tuple[sp.Expr | None, int]]:
+    """Return the transfer matrix's eigenvalues and multiplicities; None for one past degree 2.
+
+    With `cubics`, those of degree 3 come in Viète's form, if they are real.
+    """
+    tidier, cubics = Tidier(steps=_STEPS), cubics and has_real_eigenvalues(bond)
     try:
-        return tidier.run(lambda: _eigenvalues(tidier, bond))
-    except GiveUp:
+        if len(bond) > _MAX_RELATED:
+            return _of_many_states(bond, cubics)
+        return tidier.run(lambda: _eigenvalues(tidier, bond, cubics))
+    except (GiveUp, NoClosedFormError):
         return [(None, len(bond))]
 
 
-def _eigenvalues(field: Tidier, bond: Bond) -> list[tuple[sp.Expr | None, int]]:
+def _of_many_states(bond: Bond, cubics: bool) -> list[tuple[sp.Expr | None, int]]:
+    """With a symbol for each distinct entry, the polynomial still factors by every symmetry."""
+    states = range(len(bond))
+    if has_real_eigenvalues(bond):
+        bond = [[(bond[i][j] + bond[j][i]) / 2 for j in states] for i in states]
+    symbols = {energy: sp.Dummy(positive=True) for row in bond for energy in row}
+    if len(symbols) > _MAX_RELATED:
+        return [(None, len(bond))]
+    block = {(i, j): {(symbols[bond[i][j]], 1): fmpq(1)} for i in states for j in states}
+    entries = {symbol: sp.exp(-energy) for energy, symbol in symbols.items()}
+    found: list[tuple[sp.Expr | None, int]] = []
+    for cluster in pencil.clusters(block, len(bond)):
+        if cluster.degree > (3 if cubics else 2):
+            found.append((None, cluster.degree * cluster.multiplicity))
+            continue
+        for root in by_formula(pencil.coefficients(cluster), sp.sqrt) or ():
+            found.append(((cluster.centre + root).xreplace(entries), cluster.multiplicity))
+    return found
+
+
+def _eigenvalues(field: Tidier, bond: Bond, cubics: bool) -> list[tuple[sp.Expr | None, int]]:
     matrix = [[field.exp(field.convert(-energy)) for energy in row] for row in bond]
     x = field.generator(Kind.SYMBOL, sp.Dummy("x"))
     polynomial = field.lift(0)
@@ -104,6 +135,9 @@ def _eigenvalues(field: Tidier, bond: Bond) -> list[tuple[sp.Expr | None, int]]:
             centre = field.express(mean)
             radius = sp.sqrt(centre**2 - field.express(product))
             found += [(centre + radius, multiplicity), (centre - radius, multiplicity)]
+        elif degree == 3 and cubics:
+            monic = [field.express(parts.get(n, zero) / parts[3]) for n in range(3)]
+            found += [(root, multiplicity) for root in by_formula(monic, sp.sqrt) or ()]
         elif degree:
             found.append((None, degree * multiplicity))
     return found
