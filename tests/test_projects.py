@@ -129,6 +129,23 @@ def test_absurd_sizes_are_refused(tmp_path):
         assert sides(displayed(tmp_path, rf"\[ y = {math} \]")) == [None]
 
 
+@pytest.mark.parametrize(
+    "math",
+    [
+        "".join(rf"\sum_{{{k}=1}}^5" for k in "abcfghklmnpq") + r"\sin(abcfghklmnpq)",
+        r"\frac{d^{50}}{dx^{50}} e^{\sin x^2}",
+        r"\mathrm{Li}_x(-e^{1/x})",
+        r"\partial_x a" * 20,
+        r"\sqrt{" + "7" * 3000 + "}",
+    ],
+    ids=len,
+)
+def test_a_hard_equation_ends_within_its_budget(math, tmp_path):
+    (tmp_path / "a.tex").write_text(rf"\[ {math} \approx x \] \[ 2x = x + x \]")
+    hard, easy = gs.check_manuscript(tmp_path / "a.tex")
+    assert hard.status in ("open", "given") and easy.status == "proved"
+
+
 def test_a_label_on_a_row_without_a_number_goes_to_the_next_number(tmp_path):
     source = r"\def\two{2}\begin{align} a &= x \label{l} \nonumber \\ b &= \two x \end{align}"
     (tmp_path / "part.tex").write_text(source)

@@ -6,11 +6,13 @@ from typing import TypeAlias
 import sympy as sp
 from flint import acb, acb_mat
 
-from gibbsym.exact.functions import CONSTANTS, lookup
+from gibbsym.exact.functions import CONSTANTS, SPECIAL, lookup
 
 Value: TypeAlias = acb | acb_mat
 
 _MAX_MATRIX_POWER = 64
+_SLOW = tuple(set(SPECIAL) - {sp.gamma, sp.loggamma, sp.binomial, sp.erf, sp.erfc})
+_LARGEST_ARGUMENT = 1000
 
 
 def scalar(value: Value) -> acb:
@@ -66,6 +68,8 @@ def applied(node: sp.Basic, arguments: list[Value]) -> Value:
         return (numbers[0] + 1).gamma()
     if isinstance(node, sp.Abs):
         return acb(abs(numbers[0]))
+    if isinstance(node, _SLOW) and not all(abs(x) < _LARGEST_ARGUMENT for x in numbers):
+        raise ValueError("this function takes too long at so large an argument")
     if entry.ball is None:
         method = getattr(numbers[0], type(node).__name__, None)
         if method is None:

@@ -18,6 +18,7 @@ CLOSING_STEPS = 20_000
 #: The largest relative error of a sum or an integral that is still of use.
 TOLERANCE = 1e-7
 _MAX_TERMS = 400
+_PATIENCE = 30  # terms after which a sum must be seen to converge
 _STEP, _REACH = 1 / 12, 44  # of the double-exponential rule, and its nodes on each side
 
 
@@ -66,6 +67,8 @@ def series(term: Callable[[acb], acb], first: acb) -> acb:
         small = small + 1 if abs(value) < abs(total) * TOLERANCE**2 else 0
         if small == 2:
             return total
+        if k == _PATIENCE and not abs(value) < abs(total) / _PATIENCE / 10:
+            break
     raise ArithmeticError("the sum does not converge fast")
 
 

@@ -28,6 +28,7 @@ from gibbsym.check.paper.quantities import (
     undefined_in,
 )
 from gibbsym.exact.budget import Budget
+from gibbsym.exact.functions import SPECIAL
 from gibbsym.tex import notation
 from gibbsym.tex.notation import INDEX, is_ket
 
@@ -35,6 +36,8 @@ from gibbsym.tex.notation import INDEX, is_ket
 NO_VALUE = (ArithmeticError, ValueError, TypeError, RecursionError)
 _WEIGHTS = (0.25, 0.3125, 0.4375)  # of the three states
 _DETERMINANTS = (r"\det", r"\mathrm{det}")
+# In steps of the budget, of which an addition takes one.
+_COST_OF_A_FUNCTION, _COST_OF_A_COLUMN, _COST_OF_A_DERIVATIVE, _COST_OF_A_SPECIAL = 4, 20, 20, 30
 _MAX_TERMS = 200
 _FAR = (2**50, 2**60)  # a limit is taken at these distances, and must be the same at both
 
@@ -112,6 +115,8 @@ class Point:
                 return self(self.definitions[node].body)
         if rule := _RULES.get(type(node)):
             return rule(self, node)
+        if isinstance(node, SPECIAL):
+            self.budget.spend(_COST_OF_A_SPECIAL)
         return applied(node, [self(argument) for argument in node.args])
 
     # Symbols and unknown functions
@@ -155,12 +160,12 @@ class Point:
                 return pauli
             self.record.is_formal = True
             columns = 1 if is_ket(name) else generic.DIMENSION
-            self.budget.spend(columns * 20)
+            self.budget.spend(columns * _COST_OF_A_COLUMN)
             slopes = [s.step for s in self._shifts if name in s.following]
             return generic.matrix(columns, [*arguments, *slopes], *labels)
         if arguments:
             self.record.has_functions = True
-            self.budget.spend(4)
+            self.budget.spend(_COST_OF_A_FUNCTION)
             value = generic.function(arguments, *labels)
         elif name in self.facts.ranges:
             value = _within(*self.facts.ranges[name], labels)
@@ -182,11 +187,13 @@ class Point:
         if not steps:
             return value
         self.record.is_formal = True
+        self.budget.spend(_COST_OF_A_FUNCTION)
         growth = acb(0)
         for mode in range(3):
-            labels = (mode, name, self.seed, self._states)
-            rates = (generic.function(arguments, str(s.variable), s.held, *labels) for s in steps)
-            growth += acb.exp(sum(rate * s.step for rate, s in zip(rates, steps, strict=True)))
+            # With the value in it, the rate is another for each index and each state.
+            rates = (generic.fraction(mode, name, self.seed, s.variable, s.held) for s in steps)
+            exponent = sum(s.step * rate for rate, s in zip(rates, steps, strict=True))
+            growth += acb.exp(exponent * (1 + value.mid() * mode))
         return value * growth / 3
 
     # Derivatives and limits
@@ -198,6 +205,7 @@ class Point:
         )
 
     def _partial(self, node: notation.Partial) -> Value:
+        self.budget.spend(_COST_OF_A_DERIVATIVE)
         body, x, held = node.args
         variable, following = self.facts.variation(node, self.definitions)
         is_component = isinstance(x, AppliedUndef) and variable == x.name

@@ -18,7 +18,7 @@ INLINE = "$"
 #: What stands for a command whose expansion does not end.
 ENDLESS = r"\endless"
 MAX_EXPANSION = 20_000  # tokens that one use of a command may give, beyond its arguments
-MAX_TOTAL_EXPANSION = 2_000_000
+MAX_TOTAL_EXPANSION = 1_000_000
 MAX_FILES = 2_000
 
 _DISPLAY = re.compile(

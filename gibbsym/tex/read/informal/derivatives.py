@@ -146,12 +146,11 @@ def operand(p: InformalReader) -> sp.Expr:
     """What a derivative acts on: a bracket, or else the rest of the term."""
     if not p.at_factor():  # it is an operator that waits for a function
         return sp.Symbol(r"{\bullet}")
-    start, is_bracket = p.i, p.peek() in ("(", "[", r"\{")
+    is_bracket = p.peek() in ("(", "[", r"\{")
     first = p.factor()
     if not p.at_factor() or p.prefers_unusual(Doubt.DERIVATIVE) != is_bracket:
         return first
-    p.i = start
-    return p.term()
+    return first * p.term()
 
 
 def partial(p: InformalReader) -> sp.Expr:

@@ -81,17 +81,13 @@ def call(p: InformalReader, word: str, end: int) -> sp.Expr:
 
 def _arguments(p: InformalReader, function: sp.FunctionClass) -> list[sp.Expr]:
     if p.peek() in OPENING:
-        start, arguments = p.i, p.bracketed()
+        _, end = bracket_after(p.tokens, p.i) or ([], len(p.tokens))
         # ln(x)² is mostly (ln x)², but ln(V/λ³)^N and ln(N)! are logarithms of the whole.
-        if p.peek() in ("^", "!") and function is not sp.exp:
-            is_inside = (
-                function is sp.log
-                and math_of(p.tokens[p.i : script_end(p.tokens, p.i + 1)]) != "^2"
-            )
-            if p.prefers_unusual(Doubt.POWER) != is_inside:
-                p.i = start
+        if p.peek(end - p.i) in ("^", "!") and function is not sp.exp:
+            is_square = math_of(p.tokens[end : script_end(p.tokens, end + 1)]) == "^2"
+            if p.prefers_unusual(Doubt.POWER) != (function is sp.log and not is_square):
                 return [p.factor()]
-        return arguments
+        return p.bracketed()
     if p.peek() == "{" and not written(p.tokens, p.i):
         return [p.argument()]
     return [_bare_argument(p, function)]

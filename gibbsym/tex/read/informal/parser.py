@@ -35,6 +35,7 @@ _NO_FACTOR = {*RELATIONS, r"\rangle", r"\pm", r"\mp", r"\choose"}
 # Products of which nothing is known, not even that they commute.
 _OTHER_PRODUCTS = (r"\otimes", r"\oplus", r"\wedge", r"\circ", r"\star", r"\cup", r"\cap")
 _VECTOR_PRODUCTS = (r"\times", r"\cdot")
+_LARGEST_RADICAND = 10**6
 _VECTORS = (r"\vec", r"\mathbf", r"\boldsymbol")
 _REASONS = {
     ENDLESS: "the commands of this equation expand without end",
@@ -166,6 +167,8 @@ class InformalParser(InformalReader, Parser):
     def power(self, base: sp.Expr, exponent: sp.Expr, at: int) -> sp.Expr:
         if base is sp.E:
             return sp.exp(exponent, evaluate=False)
+        if base.is_Rational and not exponent.is_Integer and base.p * base.q > _LARGEST_RADICAND:
+            base = Bracket(base)  # or SymPy would try to factorise it
         is_product = base.is_Mul and base.is_commutative and not base.is_number
         return super().power(Bracket(base) if is_product else base, exponent, at)
 

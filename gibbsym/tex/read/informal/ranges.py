@@ -1,5 +1,6 @@
 """Sums, products, integrals and limits, whose ranges may be implied."""
 
+import itertools
 from dataclasses import replace
 
 import sympy as sp
@@ -20,6 +21,7 @@ from gibbsym.tex.read.informal.prose import RELATIONS
 from gibbsym.tex.read.tokens import Token
 
 _MAX_WRITTEN_TERMS = 6  # a sum of so few terms is written out, so that N_i becomes N_1 and N_2
+_MAX_WRITTEN_PARTS = 150
 _VECTORS = (r"\vec", r"\mathbf", r"\boldsymbol")
 _SHELLS = {2: 2 * sp.pi, 3: 4 * sp.pi}  # the area of the unit sphere in each dimension
 
@@ -58,6 +60,12 @@ def _indexes_only(body: sp.Expr, index: sp.Symbol) -> bool:
     return any(index in call.free_symbols for call in body.atoms(AppliedUndef))
 
 
+def _is_short(body: sp.Expr) -> bool:
+    """Nested sums would grow without bound if each were written out."""
+    parts = sp.preorder_traversal(body)
+    return next(itertools.islice(parts, _MAX_WRITTEN_PARTS, None), None) is None
+
+
 def _at(body: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
     """Put in a value. N_i at i = 1 is the symbol N_1."""
 
@@ -92,6 +100,8 @@ def sum_or_product(p: InformalReader) -> sp.Expr:
         if not upper and len(letters) == 1 and (values := _listed(p, right[0])):
             variable = read_tokens(p, left) if left[1:] else letters[0]
             body = _body(p, letters)
+            if not _is_short(body):
+                return (Total if is_sum else TotalProduct)(body, math_of(lower), sp.Tuple(*letters))
             terms = [_at(_at(body, variable, value), letters[0], value) for value in values]
             return sp.Add(*terms) if is_sum else sp.Mul(*terms)
         if upper and len(split_at(right[0], ",")) == 1:
@@ -125,7 +135,12 @@ def _over(
     is_sum: bool, body: sp.Expr, letters: list[sp.Symbol], low: sp.Expr, high: sp.Expr
 ) -> sp.Expr:
     for index in reversed(letters):
-        if low.is_Integer and high.is_Integer and 0 <= high - low < _MAX_WRITTEN_TERMS:
+        if (
+            low.is_Integer
+            and high.is_Integer
+            and 0 <= high - low < _MAX_WRITTEN_TERMS
+            and _is_short(body)
+        ):
             terms = [_at(body, index, sp.Integer(k)) for k in range(low, high + 1)]
             body = sp.Add(*terms) if is_sum else sp.Mul(*terms)
         else:
