@@ -223,11 +223,13 @@ def test_the_command_shows_suspects_first_and_exits_1():
 
 
 @pytest.mark.parametrize(
-    "words", [["gone.tex"], ["a.tex", "a.tex"], ["a.py", "--model", "m"], ["wide.tex"]]
+    "words",
+    [["gone.tex"], ["a.tex", "a.tex"], ["a.py", "--model", "m"], ["wide.tex"], ["empty.tex"]],
 )
 def test_bad_input_exits_2(words):
     Path("a.tex").write_text(r"\[ x = 1 \]")
     Path("wide.tex").write_text(r"\[ x = 1 \]", "utf-16")
+    Path("empty.tex").touch()
     assert CliRunner().invoke(app, ["check", *words]).exit_code == 2
 
 

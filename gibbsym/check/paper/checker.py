@@ -90,7 +90,8 @@ class Checker:
                     self._learn(formula, chain)
             if progress:
                 progress(index + 1, len(self.formulas))
-        return ManuscriptCheck(findings, self.project.notes)
+        none = [] if findings else [f"{self.project.sources.root} leads to no displayed equation"]
+        return ManuscriptCheck(findings, [*self.project.notes, *none])
 
     def _arrive_at(self, formula: Formula) -> None:
         math = formula.math

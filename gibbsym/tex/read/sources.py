@@ -66,6 +66,8 @@ class Sources:
             raise GibbsymError(f"{path}: the file cannot be read ({error.strerror})") from None
         if "\0" in text:
             raise GibbsymError(f"{path}: this is not text that TeX reads; save it as UTF-8")
+        if not self.text and not text.strip():
+            raise GibbsymError(f"{path}: the file is empty")
         start = len(self.text)
         self.text += text + "\n"
         self._paths.append(path)
