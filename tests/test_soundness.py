@@ -58,6 +58,13 @@ KINKED = Integral(exp(-a * x**2 - Abs(x - 1)), (x, -oo, oo))
         ("undecided", sp.LambertW(x, 1), 0, {}),
         ("undecided", Sum(exp(-a * k * m * n), (k, 1, 999), (m, 1, 999), (n, 1, 999)), 0, {}),
         ("refuted", Sum(k**k**k, (k, 1, 12)), 1, {}),
+        (
+            "proved",
+            Integral(sp.sin(x) ** a * sp.sin(x), (x, 0, pi / 2)),
+            sqrt(pi) * sp.gamma(a / 2 + 1) / sp.gamma(a / 2 + 3 * HALF) / 2,
+            {},
+        ),
+        ("refuted", Sum((-1) ** (k + m) / (k**2 + 1), (k, 0, oo)), 0, {}),
         ("proved", Integral(1 / (x + y), (y, 0, 1), (x, 0, 1)), 2 * log(2), {}),
     ],
 )
@@ -76,6 +83,24 @@ def test_verdicts_that_were_once_wrong(status, lhs, rhs, options):
 def test_series_that_cannot_be_taken_under_the_sign(expr, right, wrong, order):
     assert gs.verify(expr, right, order=(t, order)).status != "refuted"
     assert gs.verify(expr, wrong, order=(t, order)).status != "proved"
+
+
+STEP = sp.floor(y)
+
+
+@pytest.mark.parametrize(
+    ("expr", "usual", "symbol", "place", "there"),
+    [
+        (Limit(a * Integral(exp(-(m**2) * x**3 - a * x), (x, 0, oo)), a, 0), 0, m, 0, 1),
+        (Limit(Integral(exp(sp.sin(x) - x / a), (x, 0, y**2)) / a, a, 0), 1, y, 0, 0),
+        (Integral(cos(2 * pi * (STEP - 17) * x), (x, 0, 1)), 0, y, 17, 1),
+        (Integral(cos(pi * sp.sign(7 * y - 3) * x), (x, 0, 1)), 0, y, Rational(3, 7), 1),
+        (Sum((-1) ** (k * STEP), (k, 0, 2 * n - 1)), 0, y, 0, 2 * n),
+    ],
+)
+def test_a_special_value_is_not_lost(expr, usual, symbol, place, there):
+    assert gs.verify(expr, usual).status != "proved"
+    assert gs.verify(expr.subs(symbol, place), there).status == "proved"
 
 
 def test_euler_maclaurin_needs_derivatives_that_die_out():

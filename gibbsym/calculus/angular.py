@@ -131,7 +131,9 @@ def _of_power(a: sp.Expr, b: sp.Expr, exponent: sp.Rational, work: Working) -> s
 def _wallis(body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Working) -> sp.Expr:
     """∫ sinᵖx cos^q x dx over a quarter turn is a beta function. A half turn doubles it."""
     weight, rest = body.as_independent(x, as_Add=False)
-    powers = dict(factor.as_base_exp() for factor in sp.Mul.make_args(rest))
+    powers: dict[sp.Expr, sp.Expr] = {}
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(rest)):
+        powers[base] = powers.get(base, 0) + exponent
     p, q = (powers.pop(f(x), sp.S.Zero) for f in (sp.sin, sp.cos))
     if (
         powers

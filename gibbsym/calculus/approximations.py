@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from gibbsym.calculus.attempts import first_that_applies
-from gibbsym.calculus.convergence import inside
+from gibbsym.calculus.convergence import inside, require_convergent
 from gibbsym.calculus.limits import (
     approach,
     final_sign,
@@ -193,7 +193,7 @@ def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> s
     moments = [
         sp.Integral(weight * potential**n, (x, *node.limits[-1][1:])) for n in range(length + 1)
     ]
-    work.require_convergent(moments[-1])
+    require_convergent(moments[-1], work)
     known = ((-small) ** n / sp.factorial(n) * work.close(moments[n]) for n in range(length))
     work.rules.append("the series of a positive perturbation in the exponent")
     return outside * (sp.Add(*known) + Bounded() * small**length)
@@ -231,7 +231,7 @@ def _laplace(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.
     outside, weight, large, action = _exponent_form(body, x, t)
     if one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo:
         raise NoRule
-    work.require_convergent(node)
+    require_convergent(node, work)
     inner.require_continuous(action)
     slope, (low, high) = derivative(action, x), node.limits[-1][1:]
     candidates = [end for end in (low, high) if end not in INFINITIES]
@@ -248,6 +248,7 @@ def _laplace(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.
         ]
         inward = all(work.proved_sign(side * (end - centre)).direction > 0 for side, end in sides)
         if inward and all(sign.is_strict and sign.direction > 0 for sign in signs):
+            work.nonzero += [end - centre for _, end in sides if end not in INFINITIES]
             work.rules.append("Laplace's method, about the only minimum of the exponent")
             peaks = (
                 _half_peak(weight, action, large, x, centre, s, length, work) for s, _ in sides
@@ -304,7 +305,7 @@ def _first_terms(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> sp.E
     work.within(k, low + length - 1, sp.oo).require_not_negative(
         substitute(energy, {k: k + 1}) - energy
     )
-    work.require_convergent(node)
+    require_convergent(node, work)
     work.rules.append("the first terms of a sum whose energies rise")
     known = (substitute(weight * sp.exp(-large * energy), {k: low + n}) for n in range(length))
     rest = Bounded() * sp.exp(-large * substitute(energy, {k: low + length}))
@@ -339,7 +340,7 @@ def _harmonic(
     g: sp.Expr, y: sp.Symbol, step: sp.Expr, start: sp.Expr, length: int, work: Working
 ) -> sp.Expr:
     integral = sp.Integral(g, (y, 0, sp.oo))
-    work.require_convergent(integral)
+    require_convergent(integral, work)
     if any(not work.proved_sign(guard).is_strict for guard in guards(g) if guard.has(y)):
         raise NoRule
     total = work.close(integral) / step + Bounded() * step**length

@@ -8,6 +8,7 @@ import sympy as sp
 
 from gibbsym.calculus.terms import MAX_SIZE, NoRule, polynomial, real_part
 from gibbsym.calculus.working import Working
+from gibbsym.exact.arithmetic import NoEnclosure
 from gibbsym.exact.budget import suggestion
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.trees import nodes, size, substitute
@@ -101,7 +102,10 @@ def _alternating(
     start, j = (0, sp.Dummy("j", integer=True))
     if low.is_Integer:
         start, low = low, sp.S.Zero
-    even, odd = (without_signs(substitute(body, {k: start + 2 * j + n}), j) for n in (0, 1))
+    try:
+        even, odd = (without_signs(substitute(body, {k: start + 2 * j + n}), j) for n in (0, 1))
+    except NoEnclosure:
+        raise NoRule from None
     partial_fractions(even, j, work)  # which refuses terms that do not tend to 0
     with suppress(NoRule):  # if the sum converges absolutely, the halves may go apart
         return rational_sum(even, j, low, high, work) + rational_sum(odd, j, low, high, work)

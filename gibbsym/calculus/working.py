@@ -138,10 +138,11 @@ class Working(ABC):
     def removable(self, divisor: sp.Expr) -> None:
         """Note a divisor at whose zeros the result is 0/0, but continuous.
 
-        That needs no case of its own, unless SymPy has used that a symbol is an integer: it takes
-        sin(πm)/m for 0.
+        That needs no case of its own, unless the divisor moves in steps. SymPy takes
+        sin(πm)/m for 0 if m is an integer, or a floor.
         """
-        if any(x.is_integer for x in divisor.free_symbols):
+        varying = (node for node in nodes([divisor]) if node.free_symbols)
+        if any(node.is_integer or isinstance(node, JUMPS) for node in varying):
             self.nonzero.append(divisor)
 
     def require_real(self, expr: sp.Expr) -> None:
