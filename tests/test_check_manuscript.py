@@ -124,6 +124,7 @@ def test_a_condition_or_a_new_definition_is_neither_verified_nor_suspect(display
         (["F = U - TS", "dU = T dS - p dV", "dF = -S dT - p dV"], "proved"),
         (["F = U - TS", "dU = T dS - p dV", "dF = S dT - p dV"], "suspect"),
         ([r"\frac{d}{dx} \frac{1}{f(x)} = -\frac{f'(x)}{f(x)^2}"], "supported"),
+        (["y = 2", "z = x + x = 2x = y"], "partly"),
         (["f(x) = x^2", "f(2y) - f(y) = 3y^2"], "proved"),
         ([r"\lambda_\pm = a \pm b", r"\lambda_+ \lambda_- = a^2 - b^2"], "proved"),
         (["g = a + h", "For $h = 0$,", "g^2 = a^2"], "proved"),

@@ -8,6 +8,7 @@ from gibbsym.check.paper.evidence import look_for_error
 from gibbsym.check.paper.facts import Facts
 from gibbsym.check.paper.findings import FindingStatus
 from gibbsym.check.paper.grounds import Standing
+from gibbsym.check.paper.inequalities import inequality
 from gibbsym.check.paper.limits import Limit, limit_in
 from gibbsym.check.paper.model import against_model
 from gibbsym.check.paper.premises import Premises
@@ -17,15 +18,10 @@ from gibbsym.check.paper.repairs import Slip
 from gibbsym.check.paper.solving import with_same_side
 from gibbsym.check.paper.steps import Outcome, Result, Step, confirm, in_a_limit
 from gibbsym.check.paper.strays import stray_variable
-from gibbsym.errors import GibbsymError
-from gibbsym.exact.budget import GiveUp, library_errors_as
-from gibbsym.proof.verify import verify
-from gibbsym.tex.notation import Notation, without_brackets
 from gibbsym.tex.read.informal.document import Chain, Side
-from gibbsym.tex.read.rows import EXACT
 
 _CHECKED = (*EQUAL, *ABOUT, r"\to")
-_INEQUALITY_STEPS = 5_000
+_SETS_FOR_A_LIMIT = 8  # of premises, under which an equation is tried as an approximation
 
 
 @dataclass
@@ -49,6 +45,8 @@ class ChainJudge:
         self.sides = [side.value for side in chain.sides]
         self.steps: dict[int, Step] = {}  # each by the index of its right side
         self.outcomes: dict[int, Outcome] = {}
+        #: For a side that agrees with an earlier one than its neighbour, or with the model.
+        self.shortcuts: dict[int, Outcome] = {}
         self.group = list(range(len(self.sides)))  # sides that are known to agree share a number
 
     def judge(self, may_accuse: bool) -> Judgement:
@@ -62,10 +60,8 @@ class ChainJudge:
         if may_accuse and self.premises.model:
             self._compare_with_model()
         for i, step in self.steps.items():
-            if self.outcomes[i].result in (
-                Result.UNKNOWN,
-                Result.LEADING_ORDER,
-            ) and not self._agree(i - 1, i):
+            is_unsettled = self.outcomes[i].result in (Result.UNKNOWN, Result.LEADING_ORDER)
+            if is_unsettled and not self._agree(i - 1, i):
                 self._examine(i, step, may_accuse)
         return self._judgement()
 
@@ -73,21 +69,15 @@ class ChainJudge:
         """After a = b, the statement a = c says that b = c. After a = 0, so may 2a = 0."""
         if self.chain.relations[0] not in EQUAL:
             return
-        for earlier, ours, origin in with_same_side(
-            self.sides[0], self.sides[1], self.premises.recent
-        ):
-            step = replace(
-                self.steps[1], left=Side(earlier, {}), right=self.chain.sides[ours], tried=[]
-            )
+        left, right = self.sides
+        for earlier, ours, origin in with_same_side(left, right, self.premises.recent):
+            step = replace(self.steps[1], left=Side(earlier, {}), tried=[])
+            step.right = self.chain.sides[ours]
             outcome = confirm(step)
             if outcome.result is Result.UNKNOWN and may_accuse and not origin.is_suspect:
                 outcome = look_for_error(step, Standing(False, True, False))
-                is_scaled = outcome.edit is not None and outcome.edit.old == step.right.value
-                if (
-                    not outcome.edit
-                    or outcome.edit.slip is Slip.SYMBOL
-                    or (is_scaled and self.sides[1] == 0)
-                ):
+                edit = outcome.edit
+                if not edit or edit.slip is Slip.SYMBOL or (edit.old == left and right == 0):
                     continue
             if outcome.holds or outcome.result is Result.WRONG:
                 outcome.uses.append(origin)
@@ -107,7 +97,7 @@ class ChainJudge:
             return
         outcome = against_model(self._step(0, last))
         if outcome and not (outcome.holds and self._agree(0, last)):
-            self.outcomes[0] = outcome
+            self.shortcuts[0] = outcome
             if outcome.holds:
                 self._join(0, last)
 
@@ -129,32 +119,36 @@ class ChainJudge:
 
     def _confirm(self, i: int) -> None:
         """Compare a side with the one before it or, failing that, with the first."""
-        if self.chain.relations[i - 1] not in _CHECKED:
-            self.outcomes[i] = _inequality(
-                self.sides[i - 1], self.sides[i], self.chain.relations[i - 1]
-            )
+        relation = self.chain.relations[i - 1]
+        if relation not in _CHECKED:
+            self.outcomes[i] = inequality(self.sides[i - 1], self.sides[i], relation)
             if self.outcomes[i].holds:
                 self._join(i - 1, i)
             return
-        outer = self.premises.local
-        noted = [note for note in self.chain.notes[i - 1] if not limit_in(note)]
+        outer = self.premises.local  # what stands over the sign holds for this step alone
         template = Definition("", (), sp.S.Zero, "", self.premises.order, self.premises.passage)
-        self.premises.local = outer + [d for note in noted for d in definitions_of(note, template)]
+        noted = [d for note in self.chain.notes[i - 1] for d in definitions_of(note, template)]
+        self.premises.local = outer + noted
         self.steps[i] = self._step(i - 1, i)
         self.outcomes[i] = confirm(self.steps[i])
         partner = i - 1
-        is_equated = all(relation in _CHECKED for relation in self.chain.relations[:i])
-        for earlier in dict.fromkeys([i - 2, 0] if i > 1 and is_equated else []):
-            if not self.outcomes[i].holds and self.outcomes[i].result is not Result.INHERITED:
-                outcome = confirm(self._step(earlier, i))
-                if outcome.holds and not (self._agree(earlier, i - 1) and self._contradicts(i)):
-                    self.outcomes[-i], partner = outcome, earlier
-                    break
+        if not self.outcomes[i].holds and self.outcomes[i].result is not Result.INHERITED:
+            partner = self._find_shortcut(i)
         self.premises.local = outer
-        found = self.outcomes.get(-i, self.outcomes[i])
+        found = self.shortcuts.get(i, self.outcomes[i])
         if found.holds and found.sides:
             self.sides[partner], self.sides[i] = found.sides
             self._join(partner, i)
+
+    def _find_shortcut(self, i: int) -> int:
+        """Return an earlier side with which this one agrees, or else its neighbour."""
+        is_equated = all(relation in _CHECKED for relation in self.chain.relations[:i])
+        for earlier in dict.fromkeys([i - 2, 0] if i > 1 and is_equated else []):
+            outcome = confirm(self._step(earlier, i))
+            if outcome.holds and not (self._agree(earlier, i - 1) and self._contradicts(i)):
+                self.shortcuts[i] = outcome
+                return earlier
+        return i - 1
 
     def _contradicts(self, i: int) -> bool:
         """Two premises may each confirm a side, although the sides are plainly unequal."""
@@ -169,15 +163,13 @@ class ChainJudge:
         is_rounded = step.right.figure and self.outcomes[i].result is Result.LEADING_ORDER
         if may_accuse and not is_defined and not is_rounded:
             is_left_sound = self.group.count(self.group[i - 1]) > 1
-            standing = Standing(
-                len(self.sides) > 2, is_left_sound, self._agree(i, i + 1) or -i in self.outcomes
+            is_right_sound = self._agree(i, i + 1) or i in self.shortcuts
+            found = look_for_error(
+                step, Standing(len(self.sides) > 2, is_left_sound, is_right_sound)
             )
-            found = look_for_error(step, standing)
             if found.result is Result.WRONG or self.outcomes[i].result is Result.UNKNOWN:
                 self.outcomes[i] = found
-        if self.outcomes[i].result in (Result.UNKNOWN, Result.CONFLICT) or (
-            self.outcomes[i].result is Result.WRONG and not self.outcomes[i].repair
-        ):
+        if self.outcomes[i].result is not Result.LEADING_ORDER and not self.outcomes[i].repair:
             self._try_leading_order(i, step)
 
     def _try_leading_order(self, i: int, step: Step) -> None:
@@ -186,7 +178,7 @@ class ChainJudge:
             return
         if "N" not in step.nearby_limit and any(c.has(sp.factorial) for c in step.tried):
             step.nearby_limit = step.nearby_limit | {"N": sp.oo}
-        found = in_a_limit(step, step.tried[:8])
+        found = in_a_limit(step, step.tried[:_SETS_FOR_A_LIMIT])
         if found.result is Result.SUPPORTED:
             found.result = Result.LEADING_ORDER
             found.remarks = [f"it is written with =, and holds only {found.remarks[0]}"]
@@ -199,17 +191,15 @@ class ChainJudge:
         if i == 1 and is_name(self.sides[0]):
             return True
         key = key_of(self.sides[i])
-        is_new = self.chain.relations[i - 1] == r"\equiv" or self.premises.latest(key) is None
+        is_new = self.chain.relations[i - 1] == r"\equiv" or key not in self.premises.seen
         return i == len(self.sides) - 1 and isinstance(key, str) and is_new
 
     def _judgement(self) -> Judgement:
-        outcomes = list(self.outcomes.values())
+        outcomes = [*self.outcomes.values(), *self.shortcuts.values()]
         results = {outcome.result for outcome in outcomes}
-        if Result.WRONG in results:
-            wrong = max(
-                (o for o in outcomes if o.result is Result.WRONG), key=lambda o: bool(o.repair)
-            )
-            return Judgement(FindingStatus.SUSPECT, [wrong], [], self.sides)
+        if wrong := [outcome for outcome in outcomes if outcome.result is Result.WRONG]:
+            clearest = max(wrong, key=lambda outcome: bool(outcome.repair))
+            return Judgement(FindingStatus.SUSPECT, [clearest], [], self.sides)
         useful = [
             o for o in outcomes if o.holds or o.result in (Result.LEADING_ORDER, Result.INHERITED)
         ]
@@ -244,27 +234,3 @@ class ChainJudge:
         about = subject(self.sides[0])
         is_new = about is None or not self.premises.is_defined_here(key_of(about))
         return bool(names) and is_new and relations[0] in EQUAL
-
-
-def _inequality(left: sp.Expr, right: sp.Expr, relation: str) -> Outcome:
-    """Prove it for all real values. A bound that needs positive symbols may be the very claim."""
-    left, right = without_brackets(left), without_brackets(right)
-    both = sp.Tuple(left, right)
-    is_plain = not both.has(Notation, sp.Sum, sp.Integral, sp.oo, -sp.oo) and all(
-        isinstance(k, str) for k in keys_in(both)
-    )
-    shared = set(keys_in(left)) & set(keys_in(right))
-    if (
-        relation not in EXACT
-        or not is_plain
-        or not (shared or not keys_in(both) or both.has(sp.Pow))
-    ):
-        return Outcome()
-    if not all(x.is_commutative for x in both.free_symbols) or sp.count_ops(both) > 40:
-        return Outcome()
-    try:
-        with library_errors_as(GiveUp):
-            verdict = verify(left, right, relation=EXACT[relation], steps=_INEQUALITY_STEPS)
-    except (GiveUp, GibbsymError):
-        return Outcome()
-    return Outcome(Result.PROVED, remarks=["for all real values"]) if verdict else Outcome()

@@ -128,6 +128,7 @@ class Checker:
                 self._limits.pop(name, None)
                 self._limits[name] = target, self.premises.order
                 self.premises.drop_special_values(name)
+        self.premises.seen.update(key for side in chain.sides for key in keys_in(side.value))
         template = self._template(formula)
         if rule := stated_rule(chain):
             self.facts.modes[rule[0]] = rule[1], template

@@ -17,7 +17,7 @@ from gibbsym.check.paper.quantities import (
     undefined_in,
 )
 from gibbsym.check.paper.repairs import with_each_term_doubled
-from gibbsym.check.paper.values import NO_VALUE, Point
+from gibbsym.check.paper.values import NO_VALUE, Bindings, Point
 from gibbsym.exact.precision import working_precision
 from gibbsym.tex.notation import UNIVERSAL, Remainder, without_brackets
 from gibbsym.tex.read.informal.document import Chain
@@ -112,18 +112,19 @@ class Approach:
 
     def _point(self, far: int) -> Point:
         if far not in self._points:
-            plain = self.comparison.point(self.seed)
-            # Variables that tend to a limit together do so at slightly different speeds.
-            bound = {
-                x: plain.near(to, far + i * far // 8)
-                for i, (x, to) in enumerate(self.limit.items())
-            }
-            self._points[far] = self.comparison.point(self.seed, {**bound})
+            self._points[far] = self._new_point(far)
         return self._points[far]
+
+    def _new_point(self, far: int) -> Point:
+        """Variables that tend to a limit together do so at slightly different speeds."""
+        plain = self.comparison.point(self.seed)
+        distances = itertools.count(far, far // 8)
+        bound: Bindings = {x: plain.near(to, next(distances)) for x, to in self.limit.items()}
+        return self.comparison.point(self.seed, bound)
 
     def close_point(self) -> Point:
         """Return a point near the limit, with values that can be printed."""
-        return self._point(_LADDERS[1][0])
+        return self._new_point(_LADDERS[1][0])
 
     def fit(self, right: sp.Expr | None = None) -> Fit:
         """Return how well the right side, or another in its place, approximates the left."""
@@ -138,17 +139,14 @@ class Approach:
                         if _falls(errors) and self._is_within_remainder(points, right):
                             return Fit.ALL_TERMS
                         best = Fit.LEADING_ORDER
-                    elif (
-                        best is Fit.NONE
-                        and self._error(points[1], right).is_finite()
-                        and self._is_resolved(points[1], right)
-                    ):
+                    elif best is Fit.NONE and self._is_resolved(points[1], right):
                         return best
             except NO_VALUE:
                 continue
         return best
 
     def _is_resolved(self, point: Point, right: sp.Expr) -> bool:
+        """Is the error known well enough that the other pair of distances need not be tried?"""
         error = self._relative_error(point, right)
         return error.is_finite() and error.rad() < error.mid() / 100
 

@@ -26,6 +26,8 @@ class Premises:
         self.model: dict[Key, Definition] = {}
         #: From a "where" just after the statement at hand, or from its own conditions.
         self.local: list[Definition] = []
+        #: Every quantity that an earlier statement shows.
+        self.seen: set[Key] = set()
         #: The last few equations of the passage, whole.
         self.recent: list[Equation] = []
         #: The number of the display at hand, and of its passage.

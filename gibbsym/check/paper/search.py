@@ -6,7 +6,9 @@ contradict itself: give the undefined quantities any values, and all its equatio
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -16,6 +18,7 @@ from gibbsym.check.paper.quantities import (
     Definitions,
     Key,
     keys_in,
+    names_among,
     reaches,
     undefined_in,
 )
@@ -23,61 +26,69 @@ from gibbsym.tex.notation import UNIVERSAL, Partial
 
 MAX_SETS = 60
 MAX_PREMISES = 7
+# How far a set is from fitting: each name on one side only adds one of the first two, as it has a
+# definition or none. A set's rank is that distance, and a share of what its premises cost.
+_DEFINED, _UNDEFINED, _STRANGER, _SHARE_OF_COST = 1.5, 0.3, 0.4, 0.6
+
+_Options: TypeAlias = list[tuple[Definition, float]]
 
 
 def premise_sets(left: sp.Expr, right: sp.Expr, premises: Premises) -> Iterator[Definitions]:
     """Yield sets of definitions, starting with none."""
     ties = itertools.count()
-    queue: list[tuple[float, int, float, dict[Key, Definition]]] = [(0, next(ties), 0, {})]
+    queue: list[tuple[float, int, float, Definitions]] = [(0, next(ties), 0, {})]
     seen: set[frozenset[Definition]] = set()
-    options: dict[Key, list[tuple[Definition, float]]] = {}
-
-    def usable(key: Key) -> list[tuple[Definition, float]]:
-        if key not in options:
-            # A special value must not hide a slip in a quantity that the step still shows.
-            is_shown = key in keys_in(right) and key in keys_in(left)
-            options[key] = [
-                (d, cost)
-                for d, cost in premises.candidates(key)
-                if not (is_special(d) and is_shown and d not in premises.local)
-                and not (d.rounding and key in UNIVERSAL and keys_in(right))
-            ]
-        return options[key]
-
+    usable = cache(partial(_usable, left, right, premises))
     for _ in range(MAX_SETS):
         if not queue:
             return
         _, _, cost, chosen = heapq.heappop(queue)
         yield chosen
-        if len(chosen) == MAX_PREMISES:
-            continue
-        ours, theirs = undefined_in(left, chosen), undefined_in(right, chosen)
-        # What stands on one side only must go, if it can. Few such quantities mean a good set.
-        lone = [key for key in {**ours, **theirs} if (key in ours) != (key in theirs)]
-        gap = sum(1.5 if _is_defined(usable(key)) else 0.3 for key in lone if isinstance(key, str))
-        has_derivative = any(isinstance(key, Partial) for key in {**ours, **theirs})
-        for key in {**ours, **theirs}:
-            for definition, price in usable(key):
-                identity = frozenset([*chosen.values(), definition])
-                if identity in seen or reaches(definition.body, key, chosen):
-                    continue
-                new = [
-                    k for k in keys_in(definition.body) if isinstance(k, str) and k not in chosen
-                ]
-                strangers = sum(k not in ours and k not in theirs for k in new)
-                if strangers > 1 and not definition.is_explicit:
-                    continue
-                is_aimless = key not in lone and new and not set(new).intersection(lone)
-                if is_aimless and strangers and not has_derivative and isinstance(key, str):
-                    continue
+        for definition, price, distance in _additions(left, right, chosen, usable):
+            identity = frozenset([*chosen.values(), definition])
+            if identity not in seen and len(chosen) < MAX_PREMISES:
                 seen.add(identity)
-                spent = cost + price + (key not in lone)
+                rank = _SHARE_OF_COST * (cost + price) + distance
+                larger = {**chosen, definition.key: definition}
+                heapq.heappush(queue, (rank, next(ties), cost + price, larger))
+
+
+def _usable(left: sp.Expr, right: sp.Expr, premises: Premises, key: Key) -> _Options:
+    """A special value must not hide a slip in what both sides show. k_B's is for figures."""
+    is_shown = key in keys_in(right) and key in keys_in(left)
+    return [
+        (d, cost)
+        for d, cost in premises.candidates(key)
+        if not (is_special(d) and is_shown and d not in premises.local)
+        and not (d.rounding and key in UNIVERSAL and keys_in(right))
+    ]
+
+
+def _additions(
+    left: sp.Expr, right: sp.Expr, chosen: Definitions, usable: Callable[[Key], _Options]
+) -> Iterator[tuple[Definition, float, float]]:
+    """Yield each definition that may join a set, its cost, and the distance that is then left."""
+    ours, theirs = undefined_in(left, chosen), undefined_in(right, chosen)
+    present = {**ours, **theirs}
+    lone = {key for key in present if (key in ours) != (key in theirs)}
+    gap = sum(_DEFINED if _is_defined(usable(x)) else _UNDEFINED for x in sorted(names_among(lone)))
+    has_derivative = any(isinstance(key, Partial) for key in present)
+    for key in present:
+        for definition, price in usable(key):
+            new = [x for x in names_among(keys_in(definition.body)) if x not in chosen]
+            strangers = sum(x not in present for x in new)
+            if strangers > 1 and not definition.is_explicit:
+                continue
+            # To put in what both sides have is of use only for what it brings, or to differentiate.
+            is_aimless = key not in lone and lone.isdisjoint(new) and not has_derivative
+            if is_aimless and strangers and isinstance(key, str):
+                continue
+            if not reaches(definition.body, key, chosen):
                 here, there = (ours, theirs) if key in ours else (theirs, ours)
-                matched = sum(k in there and k not in here for k in new)
-                estimate = gap - 1.5 * (key in lone) - matched + 0.4 * strangers
-                entry = (0.6 * spent + estimate, next(ties), spent, {**chosen, key: definition})
-                heapq.heappush(queue, entry)
+                matched = sum(x in there and x not in here for x in new)
+                distance = gap - _DEFINED * (key in lone) - matched + _STRANGER * strangers
+                yield definition, price + (key not in lone), distance
 
 
-def _is_defined(options: list[tuple[Definition, float]]) -> bool:
+def _is_defined(options: _Options) -> bool:
     return any(d.is_explicit and not is_special(d) for d, _ in options)
