@@ -104,6 +104,16 @@ def test_a_symmetry_that_is_broken_by_a_trifle_is_not_used():
     assert state.expectations[1] == pytest.approx(m @ np.exp(-m) / np.exp(-m).sum(), rel=1e-2)
 
 
+def test_commute_agrees_with_matrices():
+    S = gs.spins(1, "1/2", "3/2")
+    total, bonds = sum(S), S[0].dot(S[1]) + S[1].dot(S[2]) ** 2
+    some = [bonds, total.z, total.x, total.dot(total), S[0].z ** 2, S[0].dot(S[2]), S[2].y + 1]
+    some += [total.z**2, S[0].z * S[1].x, S[0].x ** 2 * S[1].x]
+    for a, b in itertools.product(some, repeat=2):
+        x, y = a.numpy(), b.numpy()
+        assert symmetry.commute(a, b) == np.allclose(x @ y, y @ x)
+
+
 def test_a_reference_state_takes_part():
     exchange, sz = magnets.ring(8)
     anisotropy = magnets.ring(8, delta=2)[0]
@@ -133,6 +143,24 @@ def test_a_sweep_diagonalises_once(sites, monkeypatch):
     monkeypatch.setattr(np.linalg, "eigh", None)
     monkeypatch.setattr(np.linalg, "eigvalsh", None)
     assert np.allclose(manifold.at(sweep[::-1]).expectations, expected[::-1])
+
+
+def test_a_dense_matrix_is_diagonalised_once_for_a_sweep(monkeypatch):
+    matrix = np.random.default_rng(0).normal(size=(40, 40))
+    manifold, sweep = gs.GibbsManifold([matrix + matrix.T]), np.linspace([0.1], [9], 200)
+    expected = manifold.at(sweep[7]).correlation
+    monkeypatch.setattr(np.linalg, "eigh", None)
+    assert np.allclose(manifold.at(sweep).correlation[7], expected)
+
+
+def test_a_probe_keeps_the_symmetries_of_the_model():
+    S, observables = gs.spins(*["1/2"] * 14), list(magnets.ring(14))
+    state = gs.GibbsManifold(observables).at([1.5, 0.4])
+    assert state.expect(S[3].dot(S[4])) == pytest.approx(state.expectations[0] / 14, rel=1e-11)
+    (hubbard, _), c = magnets.hubbard(5), gs.fermions(10)
+    probe = c[0].dag * c[2] * c[6].n + c[2].dag * c[0] * c[6].n
+    expected = brute_force([hubbard, probe], np.array([0.8, 0]))[1][1]
+    assert gs.GibbsManifold([hubbard]).at([0.8]).expect(probe) == pytest.approx(expected)
 
 
 def test_blocks_past_the_limit_are_refused_before_any_is_built(monkeypatch):

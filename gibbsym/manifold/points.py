@@ -204,7 +204,8 @@ class FloatPoint(Point):
             return self._batch_first(means)
         total = np.zeros(len(self._rows))
         columns = np.vstack([self._rows.T, total])
-        for extended in _with_probe(model, probe):
+        whole = model.with_whole_probe(probe)
+        for extended in [whole] if whole else _with_probe(model, probe):
             _, means = extended.family.moments(columns, 1)
             total += means[-1]
         return self._batch_first(total)

@@ -24,18 +24,19 @@ from gibbsym.solve.mixture import Held
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.runner import Runner
-from gibbsym.solve.symmetric import MAX_BLOCK, Symmetric, can_search
-from gibbsym.solve.thermal import Thermal, thermal
+from gibbsym.solve.symmetric import MAX_BLOCK, ROUNDING, Symmetric, can_search, snapped
+from gibbsym.solve.thermal import Thermal, thermal, unpack
 from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.energies import SolvedFactor
 from gibbsym.spectrum.factors import Factor, split
 from gibbsym.spectrum.quadratic import Quadratic, as_quadratic
-from gibbsym.spectrum.symmetry import all_commute
+from gibbsym.spectrum.symmetry import all_commute, averaged
 
 # The search for symmetry takes a few milliseconds, as one diagonalisation of this size does.
 MIN_SEARCHED_STATES = 256
 MIN_FREE_STATES = 512  # from here, normal modes are quicker than blocks
 MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # or as so many points of a smaller one do
+FEW_POINTS = 8
 MAX_SEARCHED_OBSERVABLES = 12  # more of them seldom share a symmetry, and fit quickest whole
 MIN_MEAN_SECTOR = 3  # states. Sectors that are smaller still are quickest in stacks.
 MAX_CACHED = 2**22  # numbers in the rows that a model keeps
@@ -125,6 +126,19 @@ class Model(DropsCaches):
         weights = lam if self.base is None else np.vstack([lam, -np.ones(lam.shape[1])])
         return free_mean(probe, self.parts, self._quadratic, weights)
 
+    def with_whole_probe(self, probe: Operator) -> "Model | None":
+        """Return the model with a last observable that has the probe's mean, and its symmetries.
+
+        None means that the model has independent or reduced factors, which that might join.
+        """
+        (factor, *others), degeneracy = self.split
+        if others or degeneracy > 1 or not (factor.has_words and can_search([probe])):
+            return None
+        own = averaged(probe, self.parts) if self.is_quantum else probe
+        extended = Model(self.space, [*self.observables, own], self.base)
+        extended.runner = self.runner
+        return extended
+
     def _row_length(self, quantum: bool) -> int:
         return self.space.dimension ** (2 if quantum else 1)
 
@@ -192,29 +206,36 @@ def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
     return _with_reference(found.family(), factor) if pays else None
 
 
-class _Small(Quantum):
-    """A factor for which the search for symmetry pays only in a sweep."""
+class _Whole(Quantum):
+    """A factor that is diagonalised whole at each point, unless a sweep lets once do."""
 
     @cached_property
     def _diagonalised_once(self) -> Family | None:
         factor = self.factor
-        if self.states < MIN_SWEPT_STATES or not can_search(factor.parts):
+        if self.states < MIN_SWEPT_STATES:
+            return None
+        if self.size == 1 and factor.base is None:
+            values = np.linalg.eigvalsh(unpack(self.exponents(np.ones(1)), self.real))
+            values = snapped(values, ROUNDING * abs(values).max()) + self.offset
+            return Energies.merged(values[None], np.zeros(self.states))
+        if not can_search(factor.parts):
             return None
         is_few = len(factor.parts) <= MAX_SEARCHED_OBSERVABLES
         return _by_symmetry(factor, Runner()) if is_few and all_commute(factor.parts) else None
 
     def for_sweep(self, count: int) -> Family:
-        return (count >= MIN_SWEEP and self._diagonalised_once) or self
+        is_long = count * self.states**2 >= MIN_SWEEP * MIN_SWEPT_STATES**2 and count >= FEW_POINTS
+        return (is_long and self._diagonalised_once) or self
 
 
 def _quantum(factor: Factor, runner: Runner) -> Family:
     if factor.space.dimension < MIN_SEARCHED_STATES:
-        return _Small(factor)
+        return _Whole(factor)
     if factor.space.dimension >= MIN_FREE_STATES and (quadratic := as_quadratic(factor.parts)):
         return _with_reference(free_family(factor.parts, quadratic), factor)
     if (family := _by_symmetry(factor, runner)) is not None:
         return family
-    return Quantum(factor) if is_listable(factor) else closed_alone(factor)
+    return _Whole(factor) if is_listable(factor) else closed_alone(factor)
 
 
 def numerical(factor: Factor, runner: Runner = Model.runner) -> Family:

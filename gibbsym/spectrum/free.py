@@ -27,6 +27,7 @@ UNSTABLE = (
 )
 STABILITY_GRID = 12  # momenta along each axis, at which a form without symbols is tried
 SOFT = 1e-13  # an eigenvalue of M below this share of the largest is 0 to rounding
+MAX_MINOR = 4  # rows of a determinant whose sign is worth trying to prove
 MAX_DISPLACED = 32  # rows of an M that is inverted in symbols
 
 
@@ -204,10 +205,13 @@ def require_stable(form: Form, domain: Domain) -> None:
         if values.min() < -soft or values.min(1).max() <= soft:
             raise GibbsymError(UNSTABLE)
         return
+    diagonal = {c for (offset, i, j), c in form.matrix.items() if i == j and not any(offset)}
+    if any(sign_on(c, domain) == -1 for c in diagonal):
+        raise GibbsymError(UNSTABLE)
     for corner in (1, -1) if form.axes else (1,):
         bands = Bands(form, _momentum(form), corner)
         for group in bands.groups:
-            block = bands.block(group[:MAX_BANDS])
+            block = bands.block(group[:MAX_MINOR])
             for size in range(1, block.rows + 1):
                 minor = real_and_imaginary(sp.expand(block[:size, :size].det("berkowitz")))[0]
                 if sign_on(minor, domain) in ((-1,) if form.axes else (-1, 0)):

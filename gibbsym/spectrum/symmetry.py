@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import sympy as sp
@@ -20,10 +21,42 @@ MAX_GUESSES = 20_000  # in the search for them, which then keeps what it has fou
 Permutation = tuple[int, ...]  # where each site goes
 
 
+def _is_on_single_sites(op: Operator) -> bool:
+    return all(support(word).bit_count() <= 1 for word in op.terms)
+
+
+def _commutes_with_local(op: Operator, local: Operator) -> bool:
+    """The commutator with a sum over single sites acts on each factor of a word in turn."""
+    on_site = defaultdict(list)
+    for word, c in local.terms.items():
+        for site in word.sites:
+            on_site[site].append((word.moved({site: 0}), c))
+    parts = {site: (op.space.dims[site], frozenset(terms)) for site, terms in on_site.items()}
+
+    @cache
+    def commutator(factor: Word, part: tuple[int, frozenset[tuple[Word, sp.Expr]]]) -> words.Terms:
+        space = Space.plain(part[0])
+        first, second = Operator(space, {factor: sp.S.One}), Operator(space, dict(part[1]))
+        return (first * second - second * first).terms
+
+    terms, times = [], cache(multiply)
+    for word, c in op.terms.items():
+        for site in parts.keys() & word.sites:
+            others, keep = [unit for unit in word.units if unit[0] != site], ~(1 << site)
+            for (x, z, units), weight in commutator(word.moved({site: 0}), parts[site]).items():
+                joined = tuple(sorted(others + [(site, i, j) for _, i, j in units]))
+                image = Word(word.x & keep | x << site, word.z & keep | z << site, joined)
+                terms.append((image, times(weight, c)))
+    return not summed(terms)
+
+
 def commute(a: Operator, b: Operator) -> bool:
     """Is [A, B] = 0, word by word?"""
     if a.is_diagonal and b.is_diagonal:
         return True
+    for first, second in ((a, b), (b, a)):
+        if _is_on_single_sites(second):
+            return _commutes_with_local(first, second)
     by_site, terms = defaultdict(list), []
     for v in b.terms:
         for site in v.sites:
@@ -46,7 +79,7 @@ def all_commute(operators: Sequence[Operator]) -> bool:
 
 def is_charge(op: Operator, others: Sequence[Operator]) -> bool:
     """Is it a sum of diagonal terms on single sites, and conserved by the others?"""
-    is_local = op.is_diagonal and all(support(word).bit_count() <= 1 for word in op.terms)
+    is_local = op.is_diagonal and _is_on_single_sites(op)
     return is_local and all(other is op or commute(op, other) for other in others)
 
 
@@ -110,6 +143,18 @@ def permutations(operators: Sequence[Operator]) -> list[Permutation]:
                 generators.append(found)
                 group = larger
     return sorted(group)
+
+
+def averaged(probe: Operator, operators: Sequence[Operator]) -> Operator:
+    """Return the probe's mean over their permutations, which has the same expectation value."""
+    group, modes = permutations(operators), fermionic_sites(probe.space)
+    shares = {word: multiply(sp.Rational(1, len(group)), c) for word, c in probe.terms.items()}
+    images = (
+        (permuted(word, dict(enumerate(places)), modes, modes), c)
+        for places in group
+        for word, c in shares.items()
+    )
+    return Operator(probe.space, summed((word, c * sign) for (sign, word), c in images))
 
 
 def _generated(generators: list[Permutation]) -> list[Permutation] | None:

@@ -10,6 +10,7 @@ PARTS = [
     "evaluation",
     "fitting",
     "information",
+    "large",
     "checking",
     "integrating",
     "soundness",
