@@ -41,6 +41,7 @@ def z_means(sample, qubits):
         (FILES / "wide_table.csv").read_text(),
         (FILES / "r_write_table.tsv").read_text(),
         (FILES / "r_write_table.tsv").read_text().replace("\t", " "),
+        "Survey\nof 2026\n" + (FILES / "r_write_table.tsv").read_text(),
         LONG + "Total,,100",
         LONG + "yes,Total,20\nTotal,Total,100",
         '# the 5" form\n' + LONG.replace("yes,no,5", '# "checked\nyes,no,5'),
@@ -103,6 +104,10 @@ def test_a_matrix_without_a_header(spins, tmp_path):
     np.savetxt(tmp_path / "a.txt", matrix)
     np.savetxt(tmp_path / "a.csv", matrix, "%d", ",")
     np.save(tmp_path / "a.npy", matrix)
+    np.savetxt(tmp_path / "titled.csv", matrix, "%.1f", ",", header="Three bits", comments="")
+    pd.DataFrame(matrix).to_csv(tmp_path / "numbered.csv", index=False)
+    frame = pd.DataFrame(matrix, columns=["q1", "q2", "q3"]).assign(remark="checked")
+    frame[["q3", "remark", "q1", "q2"]].to_csv(tmp_path / "named.csv")
     samples = [gs.read_sample(source) for source in (matrix, *tmp_path.iterdir())]
     for sample in (*samples, Sample.from_observations(matrix)):
         assert_allclose([sample.size, *z_means(sample, 3)], [4, 0.5, 0, -1], atol=1e-9)
@@ -118,6 +123,9 @@ def test_a_matrix_without_a_header(spins, tmp_path):
         (LONG + "Total,,99", "line 6: the total is 99"),
         (LONG.partition("\n")[2], "add a header"),
         ("3\n5\n2", "count=True"),
+        ("about 0,1\n1,1\n0,0", "add a header"),
+        ("1\n1,1\n0,0\n0,1", "line 1 has fewer"),
+        ("smokes,yes,no\nyes,15,-\nno,55,25", "line 2: count is '-'"),
         ("outcome,count\n0,5\n1,7\n0,9\n1,2", "column of settings"),
         ("axis,outcome,count\nX,0,5\nZ,0,9", 'setting="axis"'),
         ("smokes,drinks,count\nyes,yes,1,a\nyes,no,2,b\nno,no,3,c", "line 2 has 4 values"),
@@ -126,6 +134,11 @@ def test_a_matrix_without_a_header(spins, tmp_path):
 def test_doubt_is_an_error(read, text, message):
     with pytest.raises(gs.GibbsymError, match=message):
         read(text)
+
+
+def test_settings_under_another_name_are_not_pooled(read):
+    with pytest.raises(gs.GibbsymError, match='setting="axis"'):
+        z_means(read("axis,0,1\nX,48,3\nZ,90,10"), 1)
 
 
 def test_integration_times(read):

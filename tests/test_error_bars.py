@@ -64,6 +64,12 @@ def test_a_separable_state_is_not_called_entangled():
     assert post.concurrence().interval[0] == 0 and holds(post.purity(level=0.95), 0.25)
 
 
+def test_one_shot_in_each_setting_says_little():
+    post = gs.estimate(PAIR, simulate.tomography(np.eye(4) / 4, 1, np.random.default_rng(0)))
+    assert post.concurrence().error > 0.1 and post.fidelity(BELL).error > 0.1
+    assert post.expect("II").interval == (1, 1) and not post.expect("II").rests_on_prior
+
+
 def test_a_weak_signal_is_not_shrunk_unless_alpha_is_given():
     coin, sample = gs.GibbsManifold({"heads": [1, 0]}), Sample.from_counts([60, 40])
     post = gs.estimate(coin, sample)

@@ -71,7 +71,9 @@ class Classical:
         is_outcome |= len(columns) == 1 and fold(columns[0]) in OUTCOME
         is_bits = is_outcome and all(map(_BITS.fullmatch, table.cells(columns[0])))
         self._refuse_hidden_settings(table)
-        is_qubits = is_bits or (site_numbers(columns) and fold(columns[0]).startswith("q"))
+        is_qubits = is_bits or (
+            len(site_numbers(columns)) == len(columns) and columns[0][0] in "qQ"
+        )
         if counts and is_qubits:
             layouts.refuse_repeats(*columns, remedy="name the column of settings with setting=")
         weights = [layouts.weight(row, counts) for row in table.rows]
@@ -137,7 +139,8 @@ class Classical:
         """Part a wide table's columns into those of labels, and those of counts after them."""
         table = self.layouts.table
         columns = [INDEX] * table.has_index + table.columns
-        is_text = [not all(c == "" or c[0].isdigit() for c in table.cells(x)) for x in columns]
+        words = [sum(bool(c) and not c[0].isdigit() for c in table.cells(x)) for x in columns]
+        is_text = [2 * count > len(table.rows) for count in words]
         labels = max((i for i, found in enumerate(is_text, 1) if found), default=1)
         return columns[:labels], columns[labels:]
 
@@ -147,7 +150,11 @@ class Classical:
         labels, across = self._split()
         keys = [tuple(row.cells[column] for column in labels) for row in table.rows]
         cells = {cell for column in across for cell in table.cells(column)}
-        if len(across) < 2 or len(set(keys)) < len(keys) or cells <= {"0", "1"}:
+        if (
+            len(across) < 2
+            or len(set(keys)) < len(keys)
+            or set(map(label_key, cells)) <= {0, 1, -1}
+        ):
             return False
         # Numbers down the side may only count the rows, unless numbers also stand across the top.
         return not all(NUMBER.fullmatch(key[-1]) for key in keys) or all(
@@ -168,7 +175,8 @@ class Classical:
         columns = [str(i) for i in range(len(names))]
         rows = replace(layouts, table=Table(columns, rows)).without_totals(columns, ["count"]).rows
         outcomes = [tuple(row.cells[column] for column in columns) for row in rows]
-        return self._tally(rows, outcomes, [layouts.weight(row, "count") for row in rows], names)
+        weights = [layouts.weight(row, "count") if row.cells["count"] else 0 for row in rows]
+        return self._tally(rows, outcomes, weights, names)
 
     def _bare(self) -> Sample:
         """A matrix without a header. Only bits or spins are observations beyond doubt."""
@@ -201,5 +209,5 @@ def _melted(table: Table, labels: list[str], across: list[str]) -> list[Row]:
     for row, top in itertools.product(table.rows, across):
         outcome = [*(row.cells[column] for column in labels), top]
         cells = {str(i): renamed.get(label, label) for i, label in enumerate(outcome)}
-        rows.append(Row(row.place, cells | {"count": row.cells[top] or "0"}))
+        rows.append(Row(row.place, cells | {"count": row.cells[top]}))
     return rows

@@ -198,9 +198,7 @@ class Layouts:
         named = [table.named(name) for name in photons]
         others = [c for c in table.columns if c not in (count_column, *selectors, *named)]
         time_column = self._time_column(time, others)
-        columns = named or [
-            c for c in others if c != time_column and not _is_numeric(table.cells(c))
-        ]
+        columns = named or [c for c in others if _may_be_photon(table.cells(c))] or others
         table = self.without_totals(columns, [count_column])
         self.refuse_repeats(*columns)
         kets = _kets(polarisation)
@@ -239,6 +237,11 @@ class Layouts:
                     f'set time="{column}", or time=False if all counts took equally long'
                 )
         return None
+
+
+def _may_be_photon(cells: list[str]) -> bool:
+    """Are these letters of polarisations, or at least as short? Times and remarks are neither."""
+    return any(re.fullmatch(r"[HVDARL ]+|[^\d]", cell.upper()) for cell in cells)
 
 
 def _is_numeric(cells: list[str]) -> bool:

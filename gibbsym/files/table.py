@@ -15,7 +15,8 @@ INDEX = ""  # the name of a first column that has none
 
 _TOO_SHORT = "expected a header and at least one row of data"
 _DITTO = ('"', "〃")
-_DATUM = re.compile(rf"{NUMBER.pattern}|0x[0-9a-f]+|[01]+( [01]+)+")
+_DATUM = re.compile(rf"{NUMBER.pattern}|0x[0-9a-f]+|[01]+( [01]+)+|nan|inf|n/?a", re.IGNORECASE)
+_BIT = re.compile(r"[+-]?[01](\.0*)?(e\+?0+)?")
 _UNSIGNED = re.compile(r"\+?\d+\.?\d*([eE][+-]?\d+)?")
 _IN_THOUSANDS = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<mark>[ '’\u00a0\u202f.,])\d{3}(?:(?P=mark)\d{3})*)"
@@ -113,14 +114,15 @@ def table_of(lines: list[Line]) -> Table:
         return _table(top.number, top.cells[: top.width], body)
     # The first full line is data, so any names stand above it.
     body = data[start:]
-    if start:
-        return _under_short_header(data[:start], body)
     above = [line for line in lines if line.number < top.number]
-    if above and above[-1].width == width and not NUMBER.fullmatch(above[-1].cells[0]):
+    if above and above[-1].is_comment and above[-1].width == width > 1 and _is_words(above[-1]):
         # NumPy writes its header as a comment.
-        names = [cell.lstrip("# ") for cell in above[-1].cells[:width]]
-        if width > 1:
-            return _table(above[-1].number, names, body)
+        return _table(above[-1].number, above[-1].cells[:width], body)
+    for i in reversed(range(start)):
+        if data[i].width >= max(width - 1, 2) and _is_words(data[i]):
+            return _under_short_header(data[i], data[i + 1 :])
+    if stray := [line for line in data[:start] if _DATUM.fullmatch(line.cells[0])]:
+        raise ParseError(f"line {stray[0].number} has fewer values than the lines below it")
     table = _table(top.number, [str(i) for i in range(top.width)], body, may_repeat=False)
     table.has_header = False
     return table
@@ -131,6 +133,11 @@ def _is_header(line: Line, body: list[Line]) -> bool:
     cells = line.cells[: line.width]
     if cells == [str(i) for i in range(len(cells))] and len(cells) > 2:  # as pandas numbers them
         return not any("2" in other.cells for other in body)
+    is_in_matrix = cells[0] and any(map(_BIT.fullmatch, cells))
+    if is_in_matrix and all(
+        _BIT.fullmatch(cell) for row in body for cell in row.cells[: row.width]
+    ):
+        return False  # even if another of its cells is spoilt
     # Files that were joined repeat their header, but so does a lone column its first label.
     others = [other for other in body if other.cells != line.cells or len(cells) == 1]
     return any(
@@ -140,17 +147,17 @@ def _is_header(line: Line, body: list[Line]) -> bool:
     )
 
 
-def _under_short_header(above: list[Line], body: list[Line]) -> Table:
+def _is_words(line: Line) -> bool:
+    return not any(map(NUMBER.fullmatch, line.cells))
+
+
+def _under_short_header(top: Line, body: list[Line]) -> Table:
     """R leaves the name of the index out. Otherwise a cell of the header or of a row is missing."""
-    top = next((line for line in above if line.width >= body[0].width - 1), above[-1])
-    rows = [line for line in above if line.number > top.number] + body
     names = top.cells[: top.width]
-    has_index = len({line.cells[0] for line in rows}) == len(rows)
-    if has_index and all(line.width == len(names) + 1 for line in rows):
+    has_index = len({line.cells[0] for line in body}) == len(body)
+    if has_index and all(line.width == len(names) + 1 for line in body):
         names = [INDEX, *names]
-    if not _is_header(top, rows):
-        raise ParseError(f"line {top.number}: expected the names of the columns; add a header")
-    return _table(top.number, names, rows)
+    return _table(top.number, names, body)
 
 
 def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = True) -> Table:

@@ -55,15 +55,19 @@ class Answers:
     def of_operators(self, rows: Array, credibility: float) -> list[Estimate]:
         """Return the estimate of each flat operator's mean."""
         pairs = zip(rows, self._step.sees(rows), strict=True)
-        measured = [self._measured(row, credibility) if seen else None for row, seen in pairs]
+        measured = [self._measured(row, seen, credibility) for row, seen in pairs]
         found = {i: own for i, own in enumerate(measured) if own and not self.is_bayesian}
         if rest := [i for i in range(len(rows)) if i not in found]:
             for i, own in zip(rest, self.bayes.of_operators(rows[rest], credibility), strict=True):
                 found[i] = replace(own, rests_on_prior=measured[i] is None)
         return [found[i] for i in range(len(rows))]
 
-    def _measured(self, row: Array, credibility: float) -> Estimate | None:
+    def _measured(self, row: Array, is_seen: bool, credibility: float) -> Estimate | None:
         low, high = bounds = self._spectrum_ends(row)
+        if low == high:  # a constant needs no data
+            return Estimate(low, 0.0, bounds)
+        if not is_seen:
+            return None
         found = self._step.estimate(self._step.read(row), bounds, credibility)
         # What the data see only through the level's shape may differ from one peak to the next.
         if self._problem.likelihood.covers(row):

@@ -10,6 +10,7 @@ _MAY_BE_COUNTS = re.compile(
     r"(.*_)?(counts?|freq|frequency|cases|weights?|wt|total|number|tally|occurrences|shots)|n_.+"
 )
 _NUMERIC = re.compile(r"\d[\d.,' ]*")
+_BIT = re.compile(r"[01]([.,]0{1,2})?")
 _NUMBERED = re.compile(r"(?P<stem>\D*)(?P<number>\d{1,4})\]?")  # as in q0, or c[3]
 _LEAST_NUMBERED_ROWS = 3
 
@@ -36,7 +37,7 @@ def is_row_number(cells: Sequence[str]) -> bool:
 def may_be_counts(cells: Sequence[str]) -> bool:
     """Are these mostly numbers, and not just bits?"""
     numbers = [cell for cell in cells if _NUMERIC.fullmatch(cell)]
-    return 2 * len(numbers) >= len(cells) and not set(numbers) <= {"0", "1"}
+    return 2 * len(numbers) >= len(cells) and not all(map(_BIT.fullmatch, numbers))
 
 
 def doubtful_counts(name: str) -> ParseError:
@@ -54,7 +55,12 @@ def count_column(columns: Mapping[str, Sequence[str]], variables: Iterable[str])
     if len(found) > 1:
         raise ParseError(f"the columns {found} could play the same role; say which with count=")
     if found and fold(found[0]) == "n" and is_row_number(columns[found[0]]):
-        raise doubtful_counts(found[0])
+        *outcomes, _ = columns.values()
+        # Counts of 1, 2, 3, … would come last, after outcomes that all differ.
+        if found[0] != list(columns)[-1] or len(set(zip(*outcomes, strict=True))) < len(
+            columns[found[0]]
+        ):
+            raise doubtful_counts(found[0])
     if found or len(columns) == 1:
         return found[0] if found else None
     for name in others:
@@ -68,9 +74,9 @@ def count_column(columns: Mapping[str, Sequence[str]], variables: Iterable[str])
     return None
 
 
-def site_numbers(names: Sequence[object]) -> list[int] | None:
-    """Return the numbers in names such as q1 and q0, or None if they are not all of one series."""
-    matches = [m for name in names if (m := _NUMBERED.fullmatch(fold(str(name))))]
-    numbers = [int(match["number"]) for match in matches]
-    is_series = len(set(numbers)) == len(names) and len({m["stem"] for m in matches}) == 1
-    return numbers if is_series else None
+def site_numbers(names: Sequence[object]) -> dict[int, int]:
+    """Return the number in each name such as q1 and q0, by its place, if they form one series."""
+    matches = {i: m for i, name in enumerate(names) if (m := _NUMBERED.fullmatch(fold(str(name))))}
+    numbers = {place: int(match["number"]) for place, match in matches.items()}
+    stems = {match["stem"] for match in matches.values()}
+    return numbers if len(stems) == 1 and len(set(numbers.values())) == len(numbers) else {}

@@ -6,6 +6,7 @@ from gibbsym.aliases import Array
 from gibbsym.solve.thermal import pack, unpack
 
 _LEAST_EIGENVALUE = 1e-7  # its square still outlasts rounding
+_SINGULAR = 1e-10  # a floor on the way, for data that show no noise at all
 _BARRIER = 0.5  # an eigenvalue that is measured as 0 ± s becomes s times the root of this
 _MAX_STEPS = 40
 _TO_BOUNDARY = 0.8  # the share of the way that one step may go
@@ -56,7 +57,8 @@ def likeliest_states(estimates: Array, noise: Array) -> tuple[Array, Array]:
     units = unpack(np.eye(size))
     states = pack(assembled(*_nearest_states(estimates, noise_floor(noise))))
     for _ in range(_MAX_STEPS):
-        inverse_root = np.linalg.inv(np.linalg.cholesky(unpack(states)))
+        values, vectors = np.linalg.eigh(unpack(states))
+        inverse_root = (vectors / np.sqrt(np.maximum(values, _SINGULAR))[:, None]).conj().mT
         inverse = inverse_root.conj().mT @ inverse_root
         gradient = (states - estimates) @ precision - _BARRIER * pack(inverse)
         # The barrier's Hessian takes X to ρ⁻¹Xρ⁻¹.

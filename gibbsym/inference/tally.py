@@ -136,6 +136,8 @@ class Tally:
         ):
             space = divided(space)
         sites = self._sites(space)
+        if not space.is_classical:
+            self._refuse_pooled_settings(sites)
         used = [site for site in sites if site is not None]
         shape = tuple(space.dims[site] for site in used)
         if self._cells is None:
@@ -155,10 +157,13 @@ class Tally:
                 f"{self._counted_by} was read as counts, but is a variable; set count=False"
             )
         if not any(names) and (numbers := site_numbers(columns)):
-            if len(numbers) == len(names):  # they may count from 0 or from 1
-                return [sorted(numbers).index(number) for number in numbers]
-            if min(numbers) == 0 and max(numbers) < len(names):
-                return list(numbers)
+            ranked = sorted(numbers.values())
+            if len(ranked) == len(names):  # they may count from 0 or from 1
+                return [
+                    ranked.index(numbers[i]) if i in numbers else None for i in range(len(columns))
+                ]
+            if len(ranked) == len(columns) and ranked[0] == 0 and ranked[-1] < len(names):
+                return list(numbers.values())
         if not columns or (not any(names) and len(columns) == len(names)):
             return [*range(len(names))[:: -1 if self._is_reversed else 1]]
         sites = [None if column is None else _position(column, names) for column in columns]
@@ -176,6 +181,14 @@ class Tally:
                 f"the data have no column for {missing}, but have {spare}; rename one side"
             )
         return sites
+
+    def _refuse_pooled_settings(self, sites: list[int | None]) -> None:
+        """A column that the system lacks is summed over, which Pauli settings must never be."""
+        for place in [i for i, site in enumerate(sites) if site is None]:
+            labels = {str(x) for cell in self._cells or () for x in cell[place : place + 1]}
+            if len(labels) > 1 and all(re.fullmatch("[IXYZ]+", label) for label in labels):
+                name = self._variables[place]
+                raise GibbsymError(f'{name} may hold Pauli settings; set setting="{name}"')
 
     def _site_by_outcomes(self, column: int, space: Space, taken: list[int | None]) -> int:
         """The only site, of those still free, that has all the labels of a column."""
@@ -210,8 +223,13 @@ class Tally:
         table = np.zeros(shape)
         columns = [(column, site) for column, site in enumerate(sites) if site is not None]
         positions: list[dict[Hashable, int]] = [{} for _ in sites]  # of the labels met so far
-        if _are_spins(cells, space):  # the eigenvalue +1 is bit 0
-            labels = set().union(*cells)
+        labels = {
+            label
+            for cell in cells
+            for label, site in zip(cell, sites, strict=False)
+            if site is not None
+        }
+        if _are_spins(labels, space):  # the eigenvalue +1 is bit 0
             positions = [{x: int(label_key(x) == -1) for x in labels} for _ in sites]
         for cell, count in zip(cells, self._counts, strict=True):
             where = self._places.get(cell, "")
@@ -241,12 +259,12 @@ def _spelled(key: str, sites: int) -> str:
     return f"{int(key, 16):0{sites}b}" if HEX_KEY.fullmatch(key) else key.replace(" ", "")
 
 
-def _are_spins(cells: list[Cell], space: Space) -> bool:
+def _are_spins(labels: set[Hashable], space: Space) -> bool:
     """Are these the values ±1 of qubits, whose outcomes are otherwise bits?"""
     is_qubits = all(site.kind in (SiteKind.SPIN, SiteKind.MATRIX) for site in space.sites)
     if not (is_qubits and space.is_binary):
         return False
-    values = set(map(label_key, set().union(*cells)))
+    values = set(map(label_key, labels))
     return -1 in values and values <= {-1, 1}
 
 
