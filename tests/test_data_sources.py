@@ -9,8 +9,10 @@ import simulate
 import zoo
 from numpy.testing import assert_allclose
 from test_data_files import sample_means
+from typer.testing import CliRunner
 
 import gibbsym as gs
+from gibbsym.cli.main import app
 
 Sample = gs.Sample
 FILES = zoo.CASES / "files"
@@ -139,6 +141,12 @@ def test_doubt_is_an_error(read, text, message):
 def test_settings_under_another_name_are_not_pooled(read):
     with pytest.raises(gs.GibbsymError, match='setting="axis"'):
         z_means(read("axis,0,1\nX,48,3\nZ,90,10"), 1)
+
+
+def test_the_fidelity_of_a_ghz_state_from_the_command_line():
+    words = ["estimate", str(FILES / "ghz3.toml"), str(FILES / "ghz3.json")]
+    _, _, mean, _, error, *_ = CliRunner().invoke(app, words).stdout.splitlines()[-1].split()
+    assert abs(float(mean) - 0.95625) < 2 * float(error) < 0.03
 
 
 def test_integration_times(read):

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 import simulate
+import zoo
 from scipy.stats import chi2
 
 import gibbsym as gs
 
 
-@pytest.mark.parametrize(("marginal", "bits", "size"), [([0.5, 0.5], 7, 250), ([0.8, 0.2], 6, 60)])
+@pytest.mark.parametrize(("marginal", "bits", "size"), [([0.5, 0.5], 6, 120), ([0.8, 0.2], 5, 50)])
 def test_p_is_uniform_on_sparse_counts(marginal, bits, size):
     rng, level = np.random.default_rng(0), simulate.independent(*[2] * bits)
     samples = (simulate.table([marginal] * bits, size, rng) for _ in range(80))
@@ -20,6 +21,11 @@ def test_a_correlated_pair_among_many_bits_is_found():
     sample = simulate.correlated_pair(np.random.default_rng(0))
     fit = gs.estimate(simulate.independent(*[2] * 12), sample).goodness
     assert fit.is_misfit and "for sparse counts" in str(fit)
+
+
+def test_ten_fair_coins_fit():
+    sample = gs.read_sample(zoo.CASES / "files" / "ten_fair_coins.json")
+    assert gs.estimate(simulate.independent(*[2] * 10), sample).goodness.p > 0.1
 
 
 def test_empty_columns_add_nothing():
