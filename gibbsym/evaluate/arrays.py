@@ -1,11 +1,15 @@
 """Arrays of numbers from what users pass."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
-from gibbsym.aliases import Array, ArrayLike
+from gibbsym.aliases import Array, ArrayLike, Foreign
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.budget import library_errors_as
 from gibbsym.exact.numbers import exact
+
+SCALARS = {float, int, np.float64}
 
 
 def exact_array(values: ArrayLike) -> Array:
@@ -27,3 +31,27 @@ def float_array(values: ArrayLike) -> Array:
         return exact_array(values).astype(float)
     except (TypeError, ValueError) as error:
         raise GibbsymError(f"expected real numbers in a regular array ({error})") from None
+
+
+def broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
+    """Return the arguments of a function in their common shape."""
+    listed = list(arrays)
+    try:
+        return np.broadcast_arrays(*listed)
+    except ValueError:
+        raise GibbsymError(
+            f"the arguments have the shapes {[a.shape for a in listed]}, which do not broadcast; "
+            "for a grid, give one of them a new axis, as in x[:, None]"
+        ) from None
+
+
+def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Array | float], tuple[int, ...]]:
+    """Return flat arrays and their shape. One number stays one, which saves steps in a sweep."""
+    columns = [float(x) if type(x) in SCALARS else float_array(x) for x in arguments]
+    arrays = [x for x in columns if not isinstance(x, float)]
+    if len(arrays) == 1 == arrays[0].ndim:
+        return columns, arrays[0].shape
+    shape = broadcast(arrays)[0].shape if arrays else ()
+    return [
+        x if isinstance(x, float) else np.broadcast_to(x, shape).ravel() for x in columns
+    ], shape

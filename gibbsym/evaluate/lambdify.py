@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import mpmath
@@ -10,11 +11,12 @@ import sympy as sp
 
 from gibbsym.aliases import Array, ArrayLike, ExprLike, Foreign
 from gibbsym.errors import GibbsymError, PrecisionError
-from gibbsym.evaluate.arrays import exact_array, float_array
+from gibbsym.evaluate.arrays import SCALARS, broadcast, exact_array, float_array, float_columns
+from gibbsym.evaluate.exponentials import Exponentials
 from gibbsym.evaluate.floats import TOLERANCE, FloatCode
 from gibbsym.evaluate.known import Known, Moments
 from gibbsym.evaluate.quantity import Quantity
-from gibbsym.exact.budget import library_errors_as
+from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.precision import digit_bits, settled, to_mpf
 from gibbsym.exact.trees import symbol_list
@@ -30,7 +32,6 @@ FAINT = 1e-5
 #: An error below this is underflow.
 TINY = 1e-300
 
-_SCALARS = {float, int, np.float64}
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -48,17 +49,6 @@ class _Function:
             )
 
 
-def _broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
-    listed = list(arrays)
-    try:
-        return np.broadcast_arrays(*listed)
-    except ValueError:
-        raise GibbsymError(
-            f"the arguments have the shapes {[a.shape for a in listed]}, which do not broadcast; "
-            "for a grid, give one of them a new axis, as in x[:, None]"
-        ) from None
-
-
 class _DigitFunction(_Function):
     def __init__(
         self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula], digits: int
@@ -68,7 +58,7 @@ class _DigitFunction(_Function):
 
     def __call__(self, *arguments: ArrayLike) -> Array | list[Array]:
         self._check_count(arguments)
-        grids = _broadcast(map(exact_array, arguments))
+        grids = broadcast(map(exact_array, arguments))
         batch = grids[0].shape if grids else ()
         results = [np.empty(batch + q.shape, object) for q in self.quantities]
         for index in np.ndindex(batch):
@@ -110,7 +100,20 @@ class _FloatFunction(_Function):
         self._order = max((order for order, _ in self._selectors), default=0)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_codes": {}}  # compiled code does not pickle, and is soon made again
+        # Compiled code does not pickle, and is soon made again.
+        state = {name: value for name, value in vars(self).items() if name != "_exponentials"}
+        return state | {"_codes": {}}
+
+    @cached_property
+    def _exponentials(self) -> list[Exponentials]:
+        """The quick route for each quantity, if all are real numbers that have one."""
+        if any(q.known or q.shape or q.original or q.is_complex for q in self.quantities):
+            return []
+        try:
+            with library_errors_as(GiveUp):
+                return [Exponentials(self.symbols, q.entries[0]) for q in self.quantities]
+        except (GiveUp, GibbsymError):
+            return []
 
     def _code(self, quantities: Sequence[Quantity]) -> FloatCode:
         key = tuple(quantities)
@@ -119,10 +122,17 @@ class _FloatFunction(_Function):
                 self._codes[key] = FloatCode(self.symbols, [e for q in key for e in q.entries])
         return self._codes[key]
 
-    def __call__(self, *arguments: ArrayLike) -> Array | list[Array]:
-        self._check_count(arguments)
-        results = None
-        if _SCALARS.issuperset(map(type, arguments)):
+    def __call__(self, *arguments: ArrayLike) -> np.float64 | Array | list[Array]:
+        if len(arguments) != len(self.symbols):
+            self._check_count(arguments)
+        is_one_point, results = SCALARS.issuperset(map(type, arguments)), None
+        if routes := self._exponentials:
+            if is_one_point and not self.is_list:
+                value = routes[0].one_point(arguments)  # type: ignore[arg-type]
+                if value is not None:
+                    return np.float64(value)
+            results = self._by_exponentials(arguments)
+        elif is_one_point:
             point = list(map(float, arguments))  # type: ignore[arg-type]
             results = self._one_known(point) if self._selectors else self._one_as_written(point)
         if results is None:
@@ -154,8 +164,19 @@ class _FloatFunction(_Function):
             start = stop
         return results
 
+    def _by_exponentials(self, arguments: Sequence[ArrayLike]) -> list[Array]:
+        columns, batch = float_columns(arguments)
+        count, results = math.prod(batch), []
+        for quantity, route in zip(self.quantities, self._exponentials, strict=True):
+            values, doubtful = route.many_points(columns, count)
+            if len(doubtful):
+                rest = [np.broadcast_to(column, count)[doubtful] for column in columns]
+                values[doubtful] = self._as_written([quantity], rest, len(doubtful))[quantity][0]
+            results.append(values if len(batch) == 1 else values.reshape(batch)[()])
+        return results
+
     def _many_points(self, arguments: Sequence[ArrayLike]) -> list[Array]:
-        grids = _broadcast(map(float_array, arguments))
+        grids = broadcast(map(float_array, arguments))
         batch = grids[0].shape if grids else ()
         columns = [grid.reshape(-1) for grid in grids]
         rows = self._from_sources(columns)

@@ -8,6 +8,7 @@ from pathlib import Path
 PARTS = [
     "derivation",
     "evaluation",
+    "thermal",
     "fitting",
     "information",
     "large",

@@ -1,0 +1,77 @@
+"""The quick route for sums of exponentials, against certified digits."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+import sympy as sp
+from sympy import Rational, cosh, coth, exp, log, sinh, sqrt, tanh
+
+import gibbsym as gs
+from gibbsym.evaluate.exponentials import Exponentials
+
+T, J, B = SYMBOLS = sp.symbols("T J B")
+TEMPERATURES = np.array([1e-3, 0.004, 0.03, 0.2, 1, 7, 300, 1e5, -0.5])
+
+
+def assert_right(expr, parameters):
+    quick, certified = gs.lambdify(SYMBOLS, expr), gs.lambdify(SYMBOLS, expr, 15)
+    wanted = certified(TEMPERATURES, *parameters).astype(float)
+    one_by_one = [quick(t, *parameters) for t in TEMPERATURES]
+    for found in (quick(TEMPERATURES, *parameters), one_by_one):
+        np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-300)
+
+
+def random_log_partition(dice):
+    def energy():
+        size = dice.choice([J, J, sqrt(J**2 + B**2)])
+        return Rational(dice.randint(-4, 4), 2) * size + dice.randint(-2, 2) * B
+
+    return log(sum(dice.randint(1, 3) * exp(-energy() / T) for _ in range(dice.randint(2, 5))))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_derivatives_of_random_partition_functions(seed):
+    dice = random.Random(seed)
+    free_energy = -T * random_log_partition(dice)
+    parameters = [dice.choice([1, -1.3, 0.25, 1e-4]) for _ in "JB"]
+    for variables in ([T], [T, T], [B], [B, B]):
+        assert_right(free_energy.diff(*variables), parameters)
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        coth(B / T) - T / B,
+        (B / T) ** 2 / sinh(B / T) ** 2,
+        1 / (exp((J - B) / T) - 1),
+        tanh(B / T) - 1,
+        log(2 * cosh(B / T)) - B / T * tanh(B / T),
+        log(1 + exp(-J / T)) ** 2 * sp.pi,
+        sinh(B / T) / sqrt(sinh(B / T) ** 2 + exp(-4 * J / T)),
+        J / (J + B * exp(1 - J / T)) ** 3,
+        exp(-J / T) * sqrt(T),
+    ],
+)
+@pytest.mark.parametrize("parameters", [(1.3, 0.25), (-0.2, -0.20001), (0.5, 1e-160)])
+def test_typed_formulas(expr, parameters):
+    assert_right(expr, parameters)
+
+
+def test_a_cold_sweep_across_ground_states_is_never_in_doubt():
+    z = exp(J / T) + 1 + 2 * cosh(B / T)
+    entropy = (T * log(z)).diff(T)
+    fields = np.linspace(-3, 3, 20_000)
+    values, doubtful = Exponentials(SYMBOLS, entropy).many_points([0.02, 1.0, fields], len(fields))
+    assert not len(doubtful)
+    wanted = gs.lambdify(SYMBOLS, entropy, 15)(0.02, 1, fields[::999]).astype(float)
+    np.testing.assert_allclose(values[::999], wanted, rtol=1e-9)
+
+
+def test_shapes_limits_and_copies():
+    function = gs.lambdify(SYMBOLS, [sinh(B / T) / B, exp(J)])
+    first, second = function(np.array([[1.0], [2.0]]), 0, [0, 1, np.nan])
+    np.testing.assert_allclose(first, [[1, np.sinh(1), np.nan], [0.5, np.sinh(0.5), np.nan]])
+    assert second.shape == (2, 3) and function([], 1, 1)[0].shape == (0,)
+    assert pickle.loads(pickle.dumps(function))(1, 2, 3) == function(1, 2, 3)
