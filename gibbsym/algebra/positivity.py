@@ -17,6 +17,8 @@ from gibbsym.exact.precision import working_precision
 MAX_ROOT_DEGREE = 200
 #: A sum of logarithms is turned into a product up to this power of each factor.
 MAX_LOG_MULTIPLE = 20
+#: One sign may rest on a chain of so many others, which keeps within Python's stack.
+MAX_DEPTH = 40
 
 
 class Signed(Ranged):
@@ -25,6 +27,7 @@ class Signed(Ranged):
     def reset(self) -> None:
         super().reset()
         self._signs: dict[str, Sign] = {}
+        self._depth = 0
 
     @abstractmethod
     def log(self, value: Frac, source: sp.Expr | None = None) -> Frac:
@@ -43,7 +46,12 @@ class Signed(Ranged):
         key = str(poly)
         if key not in self._signs:
             self._signs[key] = Sign.UNKNOWN  # a proof must not rest on itself
-            self._signs[key] = self._by_factors(poly)
+            self._depth += 1
+            try:
+                if self._depth <= MAX_DEPTH:
+                    self._signs[key] = self._by_factors(poly)
+            finally:
+                self._depth -= 1
         return self._signs[key]
 
     def declare(self, factor: Poly, sign: Sign) -> None:
