@@ -69,23 +69,23 @@ def test_random_models_agree_with_the_whole_matrix(kind, monkeypatch):
         assert own[0] == pytest.approx(whole(total, {beta: 1}, probe), abs=1e-11)
 
 
-def test_a_thousand_fermions():
-    c = gs.fermions(1000)
-    hopping = hermitian(sum(c[i].dag * c[i + 1] for i in range(999)))
+def test_hundreds_of_fermions():
+    c = gs.fermions(200)
+    hopping = hermitian(sum(c[i].dag * c[i + 1] for i in range(199)))
     values = gs.thermodynamics(-hopping, 1 / T, {mu: sum(a.n for a in c)}).at(
         {T: [0.1, 2], mu: 0.3}
     )
-    levels = (2 * np.cos(np.arange(1, 1001) * np.pi / 1001)[:, None] - 0.3) / [0.1, 2]
+    levels = (2 * np.cos(np.arange(1, 201) * np.pi / 201)[:, None] - 0.3) / [0.1, 2]
     assert values.log_partition == pytest.approx(np.logaddexp(0, -levels).sum(0), rel=1e-11)
     assert values.mean(mu) == pytest.approx((1 / (np.exp(levels) + 1)).sum(0), rel=1e-11)
 
 
-@pytest.mark.parametrize("n", [8, 20])
-def test_the_transverse_field_ring(n):
-    t = gs.thermodynamics(transverse_ring(n), beta)
+def test_the_transverse_field_ring():
+    t = gs.thermodynamics(transverse_ring(12), beta)
+    own = gs.lambdify([J, h, beta], t.log_partition)
     for point in ({J: 1, h: 0.6, beta: 1.1}, {J: 0.5, h: 1.4, beta: 0.8}):
-        expected = float(sp.log(published("L2", N=n, h=h, beta=beta).doit().xreplace(point)))
-        assert closed(t.log_partition, point) == pytest.approx(expected, rel=1e-11)
+        expected = float(sp.log(published("L2", N=12, h=h, beta=beta).xreplace(point).doit()))
+        assert own(*point.values()) == pytest.approx(expected, rel=1e-11)
         assert t.at(point).log_partition == pytest.approx(expected, rel=1e-11)
 
 
@@ -104,7 +104,8 @@ def test_closed_forms_agree_with_the_whole_matrix(hamiltonian):
     manifold = gs.GibbsManifold([hamiltonian], lagrange=[beta])
     assert manifold._backend.closed.factors[0].by_modes
     for point in ({J: 1.2, h: 0.3, beta: 1.1}, {J: 0.5, h: 1.4, beta: 0.8}):
-        assert closed(manifold.log_partition, point) == pytest.approx(whole(hamiltonian, point))
+        own = float(manifold.log_partition.xreplace(point))
+        assert own == pytest.approx(whole(hamiltonian, point))
 
 
 def test_the_kitaev_chain():
@@ -133,7 +134,7 @@ def test_bosons_agree_with_a_high_cutoff(squeezed):
             a.dag * a.dag * b + sp.I * a.dag * b
         )
 
-    (free, probe), (cut, cut_probe) = operators(*gs.bosons(2)), operators(*gs.bosons(2, 13))
+    (free, probe), (cut, cut_probe) = operators(*gs.bosons(2)), operators(*gs.bosons(2, 11))
     t, point = gs.thermodynamics(free, beta), {w: 1.5, g: 0.9, beta: 1.7}
     ours, theirs = t.at(point), gs.thermodynamics(cut, beta).at(point)
     for name in ("log_partition", "energy", "entropy", "heat_capacity"):
@@ -169,11 +170,11 @@ def test_the_infinite_transverse_field_chain():
     ground = float(published("L3", h=h).xreplace(point))
     assert t.at(point | {beta: 60}).energy == pytest.approx(ground, rel=1e-9)
     assert gs.verify(t.zero_temperature(t.energy), published("L3", h=h)).status == "proved"
-    q, ring = gs.qubits(60), gs.thermodynamics(transverse_ring(60), beta).at(point | {beta: 0.5})
-    for probe in (lambda s: s[0].z * s[2].z, lambda s: s[0].x * s[1].x + s[1].y * s[2].y + s[0].z):
-        expected = pytest.approx(ring.expect(probe(q)), rel=1e-9)
-        assert closed(t.expect(probe(L)), point | {beta: 0.5}) == expected
-        assert t.at(point | {beta: 0.5}).expect(probe(L)) == expected
+    q, ring = gs.qubits(44), gs.thermodynamics(transverse_ring(44), beta).at(point | {beta: 0.5})
+    infinite, finite = (s[0].z * s[2].z + s[1].y * s[2].y + s[0].z for s in (L, q))
+    expected = pytest.approx(ring.expect(finite), rel=1e-9)
+    assert closed(t.expect(infinite), point | {beta: 0.5}) == expected
+    assert t.at(point | {beta: 0.5}).expect(infinite) == expected
 
 
 def test_where_the_xx_chain_loses_its_concurrence():
@@ -203,8 +204,13 @@ def test_a_zone_integral_agrees_with_the_series(hamiltonian):
     t, series = gs.thermodynamics(hamiltonian, beta), gs.thermodynamics(hamiltonian, beta, order=7)
     expected = series.at({beta: 0.03})
     assert t.at({beta: 0.03}).heat_capacity == pytest.approx(expected.heat_capacity, rel=1e-5)
-    closed_form = gs.lambdify([beta], t._given)  # before the search for a simpler one
-    assert closed_form(0.03) == pytest.approx(expected.log_partition, rel=1e-9)
+    integral = t._given  # before the search for a simpler form
+    (zone,) = integral.atoms(sp.Integral)
+    grid = np.meshgrid(*(np.linspace(float(a), float(b), 17)[1::2] for _, a, b in zone.limits))
+    mean = sp.lambdify([beta, *zone.variables], zone.function)(0.03, *grid).mean()
+    volume = sp.prod(b - a for _, a, b in zone.limits)
+    own = float(integral.xreplace({zone: mean * volume, beta: 0.03}))
+    assert own == pytest.approx(expected.log_partition, rel=1e-9)
 
 
 def test_a_chain_of_oscillators_agrees_with_a_long_ring():

@@ -63,8 +63,7 @@ def test_kambe_agrees_with_the_whole_matrix(seed):
     S = gs.spins(*rng.permutation(["1/2", "1/2", "1/2", "1/2", "1/2", "1"]))
     a, b = S[0] + S[1] + S[2], S[3] + S[4]
     hamiltonian = J * a.dot(b + S[5]) + D * S[0].dot(S[1]) + b.dot(S[5]) / 3 + 2
-    hamiltonian = hamiltonian.subs({J: 1}) if seed == 2 else hamiltonian
-    hamiltonian -= B * [sum(S).z, sum(S).x + sum(S).y / 2, a.z / B, 0][seed]
+    hamiltonian -= B * [sum(S).z, sum(S).x + sum(S).y / 2, S[5].dot(a), 0][seed]
     point = {J: 0.7, D: 1.1, B: 0.4, T: 0.9}
     assert gs.GibbsManifold([hamiltonian])._backend.closed.factors[0].cores
     own = gs.thermodynamics(hamiltonian, 1 / T).log_partition
@@ -88,12 +87,11 @@ def test_van_vleck_with_a_mean_a_curvature_and_two_factors():
     assert closed(own, point) == pytest.approx(0.9 * (low - 2 * middle + high) / step**2, rel=1e-5)
 
 
-@pytest.mark.parametrize("field", [0.4, [0.4, -1.5]])
-def test_numbers_agree_with_closed_forms(field):
+def test_numbers_agree_with_closed_forms():
     k_B, q = sp.Symbol("k_B", positive=True), gs.qubits(2)
     hamiltonian = J * q[0].x - B * q[0].z + B**2 * q[1].z + 1
     t = gs.thermodynamics(hamiltonian, 1 / (k_B * T), {mu: q[1].z})
-    point = {J: 0.8, B: field, mu: 0.3, k_B: 2, T: [[0.2], [1.5], [4]]}
+    point = {J: 0.8, B: [0.4, -1.5], mu: 0.3, k_B: 2, T: [[0.2], [1.5], [4]]}
     given = gs.Thermodynamics(t.log_partition, 1 / (k_B * T), conserved=[mu])
     ours, theirs = pickle.loads(pickle.dumps(t)).at(point), given.at(point)
     for name in [

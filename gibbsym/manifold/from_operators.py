@@ -15,13 +15,16 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.trees import entries_of, symbols_of
 from gibbsym.manifold.backend import Backend
 from gibbsym.manifold.reference import Reference
+from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.convert import aligned, named_observables
 from gibbsym.solve.certified import Certified, certify
 from gibbsym.solve.compiled.moments import Compiled
 from gibbsym.solve.family import Family
 from gibbsym.solve.fit import Fitter
-from gibbsym.solve.model import Model, by_energies, numerical
+from gibbsym.solve.model import USE_SERIES, Model, by_energies, has_numbers, numerical
+from gibbsym.spectrum.charpoly import USE_NUMBERS
 from gibbsym.spectrum.closed import TracedForm
+from gibbsym.spectrum.factors import Factor
 from gibbsym.spectrum.inverse import invert
 
 FEASIBILITY_BITS = 64  # of the fit that precedes an exact one
@@ -88,7 +91,12 @@ class OperatorBackend(Backend):
 
     def closed_moment(self, order: int) -> sp.Basic:
         if order not in self._closed_moments:
-            form = self.closed.quantity(order)
+            try:
+                form = self.closed.quantity(order)
+            except NoClosedFormError as error:
+                if all(map(_has_numbers, self.model.split[0])):
+                    raise
+                raise NoClosedFormError(str(error).replace(USE_NUMBERS, USE_SERIES)) from None
             self._closed_moments[order] = form if self.couplings else with_source(form, self, order)
         return self._closed_moments[order]
 
@@ -156,6 +164,12 @@ class OperatorBackend(Backend):
             return entries_of(value_at(self.closed.quantity(order), values, Tidier(None, values)))
 
         return list(certify(lambda: self.ball_moments(point, order)[order], bits, exactly).flat)
+
+
+def _has_numbers(factor: Factor) -> bool:
+    """Would `at` work, at any values of the couplings?"""
+    parts = [part for op in factor.parts for part in parts_of(op).values()]
+    return not parts or has_numbers(parts)
 
 
 def _pauli_labels(observables: Iterable[object]) -> list[str]:

@@ -21,6 +21,7 @@ from gibbsym.solve.classical import Energies, Parities
 from gibbsym.solve.family import Family, Formula, Product
 from gibbsym.solve.free import free_family, free_mean
 from gibbsym.solve.mixture import Held
+from gibbsym.solve.moves import conserving
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.runner import Runner
@@ -39,6 +40,7 @@ MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # or as so many points of a smaller one d
 FEW_POINTS = 8
 MAX_SEARCHED_OBSERVABLES = 12  # more of them seldom share a symmetry, and fit quickest whole
 MIN_MEAN_SECTOR = 3  # states. Sectors that are smaller still are quickest in stacks.
+USE_SERIES = "take fewer sites, or the series in β that gs.thermodynamics gives with `order`"
 MAX_CACHED = 2**22  # numbers in the rows that a model keeps
 MAX_TABLE = 2**27  # observables × states, for values that are listed state by state
 # Transforms beat a table of values from these sizes on, unless the pairs of parities are too many.
@@ -131,10 +133,10 @@ class Model(DropsCaches):
 
         None means that the model has independent or reduced factors, which that might join.
         """
-        (factor, *others), degeneracy = self.split
-        if others or degeneracy > 1 or not (factor.has_words and can_search([probe])):
+        factors, degeneracy = self.split
+        if len(factors) > 1 or degeneracy > 1 or not can_search([*self.parts, probe]):
             return None
-        own = averaged(probe, self.parts) if self.is_quantum else probe
+        own = averaged(conserving(probe, self.parts), self.parts) if self.is_quantum else probe
         extended = Model(self.space, [*self.observables, own], self.base)
         extended.runner = self.runner
         return extended
@@ -186,6 +188,17 @@ def _state_limit(factor: Factor) -> int:
 def is_listable(factor: Factor) -> bool:
     """Are the factor's states few enough to go through?"""
     return factor.space.dimension <= _state_limit(factor)
+
+
+def has_numbers(operators: Sequence[Operator]) -> bool:
+    """Can `at` take these operators of one factor without a closed form? It does no work."""
+    if operators[0].space.dimension <= MAX_MATRIX:
+        return True
+    if all(op.is_diagonal for op in operators):
+        return operators[0].space.dimension <= MAX_STATES
+    if as_quadratic(operators):
+        return True
+    return can_search(operators) and Symmetric(operators, Runner()).largest_block <= MAX_BLOCK
 
 
 def _with_reference(of_parts: Family, factor: Factor) -> Family:
@@ -282,8 +295,8 @@ def closed_alone(factor: Factor) -> Formula:
         raise TooLargeError(
             f"2^{math.log2(factor.space.dimension):.4g} states are coupled and have no closed "
             f"form; the limit is {_state_limit(factor)} coupled states, or without `digits` "
-            f"{MAX_STATES} that symmetry cuts into blocks of {MAX_BLOCK}. Take fewer sites, or "
-            "the series in β that gs.thermodynamics gives with `order`"
+            f"{MAX_STATES} that symmetry cuts into blocks of {MAX_BLOCK}. "
+            f"Instead, {USE_SERIES}"
         ) from None
     return Formula(form)
 

@@ -1,6 +1,7 @@
 """Operators as moves between product states, and the sectors that the moves never leave."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from gibbsym.aliases import Array
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
-from gibbsym.operators.words import PHASES, Units, bits, multiply, summed
+from gibbsym.operators.systems import on_one_site
+from gibbsym.operators.words import PHASES, Units, Word, bits, multiply, summed
 
 MAX_FLIPS = 8  # sites with X or Y in one word, which is 2⁸ moves
 
@@ -37,6 +39,22 @@ def _expanded(op: Operator) -> Iterator[tuple[Move, sp.Expr]]:
 def exact_moves(op: Operator) -> dict[Move, sp.Expr]:
     """Return the coefficient of each move. What cancels, as in XX + YY, does so exactly."""
     return summed(_expanded(op))
+
+
+def _steps(move: Move) -> int:
+    return sum(row - column for _, row, column in move.units)
+
+
+def conserving(probe: Operator, operators: Sequence[Operator]) -> Operator:
+    """Return the part of a probe that has a mean, if the operators conserve Sz or the number."""
+    if any(_steps(move) for op in operators for move in exact_moves(op)):
+        return probe
+    total = Operator(probe.space, {})
+    for move, c in exact_moves(probe).items():
+        if not _steps(move):
+            factors = (on_one_site(probe.space, s, {(i, j): sp.S.One}) for s, i, j in move.units)
+            total += math.prod(factors, start=Operator(probe.space, {Word(z=move.z): c}))
+    return total
 
 
 def digits_of(states: Array, space: Space) -> Array:

@@ -14,6 +14,7 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mat, fmpz_poly
 
 from gibbsym.errors import NoClosedFormError
 
+USE_NUMBERS = "use `at` and `fit`, which need none"
 MAX_POINTS = 4000
 MAX_WORK = 1e10  # points × states⁴
 
@@ -36,7 +37,7 @@ class _Fingerprint(NamedTuple):
 
 def too_large(what: str) -> NoClosedFormError:
     """The error for a closed form that is past a limit."""
-    return NoClosedFormError(f"the closed form needs {what}; use `at` and `fit`, which need none")
+    return NoClosedFormError(f"the closed form needs {what}; {USE_NUMBERS}")
 
 
 def factored(matrices: list[fmpz_mat]) -> Factors:
