@@ -20,6 +20,7 @@ from gibbsym.calculus import mellin, opinion
 f = sp.Function("f")
 J, HALF = sp.Symbol("J"), Rational(1, 2)
 BESSEL_RATIO = Limit(x * (sp.besselk(1, x) / sp.besselk(2, x) - 1), x, oo)
+SQUARE = (m - 17) ** 2
 KINKED = Integral(exp(-a * x**2 - Abs(x - 1)), (x, -oo, oo))
 
 
@@ -65,6 +66,9 @@ KINKED = Integral(exp(-a * x**2 - Abs(x - 1)), (x, -oo, oo))
             {},
         ),
         ("refuted", Sum((-1) ** (k + m) / (k**2 + 1), (k, 0, oo)), 0, {}),
+        ("undecided", Abs(sqrt((x + I) * (x - I) - 5)) ** 2, x**2 - 4, {}),
+        ("undecided", sp.Subs(sp.Derivative(Abs(x), x, 2), x, 0), 0, {}),
+        ("undecided", sp.Subs(sp.Derivative(log(I * x - 1), x), x, 0), -I, {}),
         ("proved", Integral(1 / (x + y), (y, 0, 1), (x, 0, 1)), 2 * log(2), {}),
     ],
 )
@@ -75,12 +79,14 @@ def test_verdicts_that_were_once_wrong(status, lhs, rhs, options):
 @pytest.mark.parametrize(
     ("expr", "right", "wrong", "order"),
     [
+        # The zero at 1 is double, and so no root.
+        (gs.root((x - 1) ** 2 * (x - 1 - t), x, (0, 4)), 1 + t, 1, 2),
         # The mass of the integrand runs into the end of the range.
         (Integral(x ** (pi * t - 1) * sp.sin(t * cos(x)), (x, 0, 1)), 1 / pi, 0, 1),
         (Integral(Abs(x) * exp(sp.sin(x / t)), (x, 0, -(t**2))), -(t**4) / 2, t**4 / 2, 5),
     ],
 )
-def test_series_that_cannot_be_taken_under_the_sign(expr, right, wrong, order):
+def test_series_whose_rule_has_a_broken_condition(expr, right, wrong, order):
     assert gs.verify(expr, right, order=(t, order)).status != "refuted"
     assert gs.verify(expr, wrong, order=(t, order)).status != "proved"
 
@@ -95,6 +101,7 @@ STEP = sp.floor(y)
         (Limit(Integral(exp(sp.sin(x) - x / a), (x, 0, y**2)) / a, a, 0), 1, y, 0, 0),
         (Integral(cos(2 * pi * (STEP - 17) * x), (x, 0, 1)), 0, y, 17, 1),
         (Integral(cos(pi * sp.sign(7 * y - 3) * x), (x, 0, 1)), 0, y, Rational(3, 7), 1),
+        (sp.binomial(2 * SQUARE - 1, SQUARE) / sp.binomial(2 * SQUARE, SQUARE), HALF, m, 17, 1),
         (Sum((-1) ** (k * STEP), (k, 0, 2 * n - 1)), 0, y, 0, 2 * n),
     ],
 )

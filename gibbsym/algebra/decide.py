@@ -49,7 +49,7 @@ def in_each_case(
     if depth >= MAX_SPLITS or not factor.free_symbols:
         raise GiveUp("a sign could not be settled")
     budget.spend(SPLIT_STEPS)
-    jumps = holds(expr, JUMPS)
+    jumps = holds(expr, (*JUMPS, sp.binomial))
     if cut := _zero_of(factor, domain):
         symbol, value = cut
         low, high = domain.range(symbol)

@@ -65,6 +65,12 @@ class NormalForm(SpecialField):
         entry = lookup(expr)
         if entry is None:
             raise GiveUp(f"there is no exact rule for {type(expr).__name__}")
+        if isinstance(
+            expr, sp.binomial
+        ):  # it has a value at a pole of the upper Γ, but jumps there
+            top = self.convert(expr.args[0] + 1)
+            if self.sign(top) > 0 and not self.sign_of(top).is_strict:
+                self.refuse_jump(top)
         if entry.definition:
             return self.convert(entry.definition(*expr.args))
         if isinstance(expr, SPECIAL):

@@ -23,7 +23,7 @@ from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.functions import JUMPS
-from gibbsym.exact.parts import is_complex
+from gibbsym.exact.parts import is_complex, real_and_imaginary
 from gibbsym.exact.trees import (
     INFINITIES,
     OPERATIONS,
@@ -188,6 +188,7 @@ class Calculation(Working):
             return operation
         if holds(body, sp.Derivative):
             free = {x: sp.Dummy(x.name, real=True) for x in values}
+            self._require_no_kink(body.xreplace(free), {free[x]: v for x, v in values.items()})
             body = self.close(body.xreplace(free))
             if holds(operation.expr, OPERATIONS[1:]) and not all(
                 v.is_number for v in values.values()
@@ -201,6 +202,13 @@ class Calculation(Working):
             if special_values(self, []):
                 raise GiveUp("the derivative may be singular at these values")
         return self.close(substitute(body, values))
+
+    def _require_no_kink(self, body: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> None:
+        """The formula of a derivative may have a value at a kink, where there is no derivative."""
+        for inner in body.atoms(sp.Derivative):
+            for guard in guards(sp.Tuple(*real_and_imaginary(inner.expr))):
+                if guard.has(*inner.variables) and self.is_zero(substitute(guard, values)):
+                    raise GiveUp("the function may have a kink at these values")
 
     def _written(self, operation: sp.Expr) -> sp.Expr | None:
         """Write out a short sum or product."""

@@ -143,11 +143,11 @@ def _branch(
         top, bottom = (
             leading_term(substitute(f, {x: guess}), t, work.aside()) for f in (equation, slope)
         )
+        if bottom.coefficient == 0:  # at a multiple zero, the sign may not change
+            raise GiveUp("the root is not simple")
         if top.coefficient == 0:
             step = scale = sp.S.Zero
             break
-        if bottom.coefficient == 0:
-            raise GiveUp("the root is not simple")
         smaller = sp.powsimp(top.scale / bottom.scale)
         if leading_term(smaller / (scale or 1), t, work.aside()).trend >= 0 and (
             scale or not guess.has(t)

@@ -20,8 +20,9 @@ Step = Callable[..., Ball]
 
 #: Beyond 2 to this power, an argument of a special function could keep Arb busy for minutes.
 MAX_SPECIAL_BITS = 4096
-#: So could K and Y, if the order times the number of bits is beyond this.
+#: So could a Bessel function, if the order times the number of bits is beyond this.
 MAX_BESSEL_WORK = 5 * 10**7
+_BESSEL = (sp.besseli, sp.besselj, sp.besselk, sp.bessely)
 
 _PROJECTIONS: dict[type, Step] = {
     sp.re: lambda z: z.real,
@@ -153,7 +154,7 @@ def _guarded(node: sp.Expr, entry: Function, function: Step, ends: list[arb], *b
         return function(x)
     if len(balls) > 1 and any(abs(ball) > 2**MAX_SPECIAL_BITS for ball in balls):
         return arb.nan()
-    if isinstance(node, sp.besselk | sp.bessely) and abs(balls[0]) * ctx.prec > MAX_BESSEL_WORK:
+    if isinstance(node, _BESSEL) and abs(balls[0]) * ctx.prec > MAX_BESSEL_WORK:
         return arb.nan()
     if not any(isinstance(ball, acb) for ball in balls):
         if x < low or x > high:

@@ -21,12 +21,16 @@ def is_complex(expr: sp.Basic) -> bool:
 
 
 def real_pieces(expr: sp.Expr) -> list[sp.Expr]:
-    """Return the largest parts without an i. `real_and_imaginary` is right if these are real."""
+    """Return the parts without an i. `real_and_imaginary` is right if these are real."""
     marked = _marked(expr)
     split = (n for n in nodes([expr], BINDERS) if n in marked and not isinstance(n, BINDERS))
     inputs = (part for node in split for part in node.args)
     pieces = (part for part in (*inputs, expr) if part not in marked)
-    return [part for part in dict.fromkeys(pieces) if part.args]
+    # Where the i has cancelled from its arguments, a function is taken as it stands.
+    known = _all_parts(expr) if marked else {}
+    calls = (node for node in known if node.is_Pow or lookup(node))
+    plain = (known[f][0] for f in calls if all(known.get(x, (x, 0))[1] == 0 for x in f.args))
+    return [part for part in dict.fromkeys((*pieces, *plain)) if part.args]
 
 
 def _marked(expr: sp.Expr) -> set[sp.Basic]:
@@ -39,12 +43,16 @@ def _marked(expr: sp.Expr) -> set[sp.Basic]:
 
 def real_and_imaginary(expr: sp.Expr) -> Parts:
     """Split an expression whose `real_pieces` are real. What has no rule stays inside re and im."""
+    return _all_parts(expr).get(expr, (expr, sp.S.Zero))
+
+
+def _all_parts(expr: sp.Expr) -> dict[sp.Basic, Parts]:
     marked = _marked(expr)
     known: dict[sp.Basic, Parts] = {sp.I: (sp.S.Zero, sp.S.One)}
     for node in nodes([expr], BINDERS):
         if node in marked and node not in known and isinstance(node, sp.Expr):
             known[node] = _split(node, [known.get(part, (part, sp.S.Zero)) for part in node.args])
-    return known.get(expr, (expr, sp.S.Zero))
+    return known
 
 
 def _split(node: sp.Expr, inputs: list[Parts]) -> Parts:
