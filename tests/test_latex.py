@@ -1,3 +1,4 @@
+import random
 from decimal import Decimal
 
 import pytest
@@ -11,6 +12,7 @@ from gibbsym.report.markup import display
 from gibbsym.tex.write.width import width
 
 r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
+J, T, k_B = sp.symbols("J T k_B", positive=True)
 
 
 @pytest.mark.parametrize(
@@ -22,10 +24,21 @@ r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
         (sp.log(2 * sp.cosh(x)), r"\ln\left(2 \cosh x\right)"),
         (1 - r**2, "1 - r^{2}"),
         (sp.exp(-x / 2), r"\mathrm{e}^{-x/2}"),
+        (sp.exp(-J / T), r"\mathrm{e}^{-J/T}"),
+        (sp.exp(-J / (2 * k_B * T)), r"\mathrm{e}^{-J/(2 k_{B} T)}"),
+        (sp.prod(sp.symbols("B g mu_B N")), r"N g \mu_{B} B"),
     ],
 )
 def test_a_physicists_notation(expr, written):
     assert gs.latex(expr) == written
+
+
+def test_exponents_with_a_slash_are_read_back():
+    rng, pool = random.Random(0), [2, 3, sp.pi, J, T, k_B, T**2, sp.sqrt(T), J + T, sp.cosh(J)]
+    for _ in range(60):
+        top, bottom = (sp.Mul(*rng.sample(pool, rng.randint(1, 3))) for _ in range(2))
+        expr = rng.choice([sp.E, J]) ** (rng.choice([0, J / T]) - top / bottom)
+        assert gs.verify(gs.parse_latex(gs.latex(expr), [J, T, k_B]), expr), gs.latex(expr)
 
 
 def test_symbols_can_be_renamed():

@@ -202,7 +202,11 @@ class Expressive(Elementary):
         terms = {key: c / common for key, c in terms.items()}
         shift = self._folder.centre(terms)
         shown = self._folder.fold(terms, shift)
-        return shown if common == 1 else _scaled(from_fmpq(common), shown), shift
+        number = from_fmpq(common)
+        if shown.is_Add and all(term.as_coeff_Mul()[0].p % 2 == 0 for term in shown.args):
+            twos, shown = shown.primitive()  # each cosh and sinh has brought a 2 with it
+            number *= twos
+        return shown if number == 1 else _scaled(number, shown), shift
 
 
 def _cancelled(num: Poly, den: Poly) -> tuple[Poly, Poly]:

@@ -16,6 +16,7 @@ from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.powers import has_numerical_factor
 from gibbsym.operators.span import combination
 from gibbsym.spectrum import transfer
+from gibbsym.spectrum.closed import logarithm
 
 SAME_EIGENVALUE = 1e-9  # the accuracy of `lambdify`
 LONG_RING = 1000  # past this, the 2^N in Σ tᵢ^N is too long a number to read
@@ -57,7 +58,7 @@ def chain(
         )
     energies = transfer.bond_energies(combination(link.lagrange, link.model.observables))
     if length is None:
-        log_z = sp.log(largest_eigenvalue(transfer.eigenvalues(energies, cubics=True), energies))
+        log_z = logarithm(largest_eigenvalue(transfer.eigenvalues(energies, cubics=True), energies))
     else:
         log_z = _ring(energies, _site_count(length))
     return GibbsManifold.from_log_partition(log_z, link.lagrange)

@@ -15,13 +15,13 @@ _MAX_MULTIPLIED_POWER = 1000  # SymPy would multiply out the 2^N of a mole of sp
 
 
 def logarithm(product: sp.Expr) -> sp.Expr:
-    """Return ln of a positive product, with exponentials taken out where that is shorter."""
+    """Return ln of a positive product, with exponentials taken out unless that is longer."""
     factors = sp.Mul.make_args(product)
     linear = sp.Add(*(f.args[0] for f in factors if isinstance(f, sp.exp)))
     rest = sp.Mul(*(f for f in factors if not isinstance(f, sp.exp)))
     if rest.is_number:
         return linear + sp.log(rest)
-    return shortest(sp.log(product, evaluate=False), linear + sp.log(rest, evaluate=False))
+    return shortest(linear + sp.log(rest, evaluate=False), sp.log(product, evaluate=False))
 
 
 class Potential:

@@ -12,6 +12,7 @@ from gibbsym.algebra.field import Frac, Kind
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.errors import NoClosedFormError
 from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.trees import shortest
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.words import IDENTITY, Terms
@@ -132,15 +133,26 @@ def _eigenvalues(field: Tidier, bond: Bond, cubics: bool) -> list[tuple[sp.Expr 
         elif degree == 2:
             mean = -parts.get(1, zero) / parts[2] / 2
             product = parts[0] / parts[2]
-            centre = field.express(mean)
-            radius = sp.sqrt(centre**2 - field.express(product))
-            found += [(centre + radius, multiplicity), (centre - radius, multiplicity)]
+            found += [(root, multiplicity) for root in _pair(field, mean, product)]
         elif degree == 3 and cubics:
             monic = [field.express(parts.get(n, zero) / parts[3]) for n in range(3)]
             found += [(root, multiplicity) for root in by_formula(monic, sp.sqrt) or ()]
         elif degree:
             found.append((None, degree * multiplicity))
     return found
+
+
+def _pair(field: Tidier, mean: Frac, product: Frac) -> list[sp.Expr]:
+    """Return the two numbers with this mean and product, with their common exponential in front."""
+    scale = sp.Mul(*(f for f in sp.Mul.make_args(field.express(mean)) if isinstance(f, sp.exp)))
+    mean, product = mean / field.convert(scale), product / field.convert(scale**2)
+    # A 2 × 2 block has ((a − d)/2)² + bc under its root, and a − d is a + d with some signs turned.
+    terms = [field.frac(field.ring.term(c, powers), mean.den) for powers, c in mean.num.terms()]
+    halves = [mean, *(mean - term * 2 for term in terms)]
+    square = mean * mean - product
+    radicands = (field.express(h) ** 2 + field.express(square - h * h) for h in halves)
+    centre, radius = field.express(mean), sp.sqrt(shortest(*radicands))
+    return [scale * (centre + radius), scale * (centre - radius)]
 
 
 def _characteristic(matrix: Sequence[Sequence[Frac]], field: Tidier) -> list[Frac]:

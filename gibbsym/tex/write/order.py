@@ -4,12 +4,16 @@ from enum import IntEnum, auto
 
 import sympy as sp
 
+# Symbols with a customary place, as in N g μ_B B, β ħ ω and J k_B T. All others have the place 0.
+_FIRST, _LAST = ("N", "N_A", "beta", "g", "mu_0", "mu_B", "hbar"), ("k_B", "kB", "T")
+_PLACES = {name: i - len(_FIRST) for i, name in enumerate(_FIRST)}
+_PLACES |= {name: i + 1 for i, name in enumerate(_LAST)}
+
 
 class Rank(IntEnum):
     """The kinds of factor, from left to right."""
 
     NUMBER = auto()
-    LEADING_SYMBOL = auto()  # β and N
     SYMBOL = auto()
     ROOT = auto()
     BRACKET = auto()
@@ -28,7 +32,7 @@ def rank(factor: sp.Expr) -> Rank:
     if factor.is_number and not base.is_Function and not base.is_Add:
         return Rank.NUMBER
     if base.is_Symbol:
-        return Rank.LEADING_SYMBOL if base.name in ("beta", "N") else Rank.SYMBOL
+        return Rank.SYMBOL
     if base.is_Add:
         return Rank.ROOT if factor.is_Pow and not factor.exp.is_Integer else Rank.BRACKET
     if isinstance(base, sp.exp):
@@ -45,7 +49,7 @@ def _position(factor: sp.Expr) -> tuple[object, ...]:
     )
     is_cosine = isinstance(base, sp.cos | sp.cosh)
     kind = (not factor.is_Integer, rank(factor), not is_inverse, is_azimuth, is_cosine)
-    return *kind, base.sort_key()
+    return *kind, _PLACES.get(base.name, 0) if base.is_Symbol else 0, base.sort_key()
 
 
 def split_fraction(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:

@@ -80,8 +80,9 @@ class Printer(LatexPrinter):
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
         self.renamed = {x: _as_one_factor(math) for x, math in (renamed or {}).items()}
         self._is_inline = False
+        self._is_exponent = False
         self._whole: sp.Expr | None = None  # the outermost expression that is being written
-        self._printed: dict[tuple[sp.Basic, bool], str] = {}  # closed forms repeat their parts
+        self._printed: dict[tuple[sp.Basic, bool, bool], str] = {}  # closed forms repeat parts
 
     def term(self, expr: sp.Expr) -> str:
         """Return math that can follow a sign."""
@@ -92,7 +93,7 @@ class Printer(LatexPrinter):
             return super()._print(expr, **options)
         if expr in _CONSTANTS:
             return _CONSTANTS[expr]
-        key = (expr, self._is_inline)
+        key = (expr, self._is_inline, self._is_exponent)
         if key not in self._printed:
             outermost, self._whole = self._whole, expr if self._whole is None else self._whole
             if type(expr) in SPECIAL:
@@ -131,6 +132,14 @@ class Printer(LatexPrinter):
         finally:
             self._is_inline = before
 
+    def _exponent(self, expr: sp.Expr) -> str:
+        """In an exponent, a fraction has a slash even if symbols stand below it."""
+        before, self._is_exponent = self._is_exponent, True
+        try:
+            return self._inline(expr)
+        finally:
+            self._is_exponent = before
+
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return self.renamed.get(symbol) or names.symbol(symbol.name)
 
@@ -164,9 +173,13 @@ class Printer(LatexPrinter):
         if not bottom:
             return self._factors(top)
         beside: list[sp.Expr] = []  # what is too large to stand above a short denominator
-        if all(factor.is_Integer for factor in bottom):
-            if self._is_inline and all(rank(factor) < Rank.EXPONENTIAL for factor in top):
-                return f"{self._factors(top)}/{self._factors(bottom)}"
+        is_by_number = all(factor.is_Integer for factor in bottom)
+        is_by_symbols = self._is_exponent and all(rank(factor) <= Rank.SYMBOL for factor in bottom)
+        may_slash = self._is_inline and all(rank(factor) < Rank.EXPONENTIAL for factor in top)
+        if may_slash and (is_by_number or is_by_symbols):
+            below = self._factors(bottom)  # J/2T could be (J/2)T, so a product gets brackets
+            return self._factors(top) + (f"/{below}" if len(bottom) == 1 else f"/({below})")
+        if is_by_number:
             if any(rank(factor) >= Rank.BRACKET for factor in top):
                 beside = [factor for factor in top if not factor.is_Integer]
         elif all(factor.as_base_exp()[0].is_Atom for factor in bottom):
@@ -217,7 +230,7 @@ class Printer(LatexPrinter):
         return name + (_round(math) if r"\left[" in math else _enclosed(math))
 
     def _print_exp(self, expr: sp.Expr, exp: str | None = None) -> str:
-        math = self._inline(expr.args[0])
+        math = self._exponent(expr.args[0])
         if len(math) > _LONGEST_EXPONENT or r"\frac" in math:
             return r"\exp" + _enclosed(self._print(expr.args[0]))
         return rf"\mathrm{{e}}^{{{math}}}"
@@ -234,7 +247,7 @@ class Printer(LatexPrinter):
             return self._function(base, power)
         if type(base) in SPECIAL and form_of(type(base)) is Form.ALL_BELOW:
             return f"{self._print(base)}^{{{self._inline(power)}}}"
-        return f"{self._base(base)}^{{{self._inline(power)}}}"
+        return f"{self._base(base)}^{{{self._exponent(power)}}}"
 
     def _base(self, base: sp.Expr) -> str:
         math = self._print(base)
