@@ -41,7 +41,8 @@ class Result:
 class Derived:
     """All that `derive` has worked out, and the values that it gave to symbols."""
 
-    title: str
+    model: ModelFile
+    selection: Selection
     manifold: GibbsManifold | None
     values: dict[str, sp.Expr]
     results: list[Result]
@@ -84,7 +85,7 @@ def work_out(
         results.append(Result(quantity.key, quantity.symbol, value))
     if strays := sorted(values.keys() - known - model.names.keys()):
         raise unknown("symbol", strays[0], sorted(known))
-    return Derived(model.title, manifold, values, results)
+    return Derived(model, selection, manifold, values, results)
 
 
 def _by_parameter(

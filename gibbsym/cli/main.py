@@ -164,6 +164,10 @@ def derive(
     digits: Digits = 15,
     latex: Annotated[bool, Option("--latex", help="Print LaTeX.")] = False,
     report: Report = None,
+    appendix: Annotated[
+        Path | None,
+        Option(metavar="NAME.tex", help="Write the report's body alone, to \\input into a paper."),
+    ] = None,
     plot: Plot = None,
     against: Annotated[
         str | None, Option(metavar="NAME=LOW:HIGH", help="The axis of the plot.")
@@ -177,7 +181,7 @@ def derive(
     from gibbsym.files.quantities import Selection
 
     with _command():
-        files = results.Files(report, plot, against)
+        files = results.Files(report, appendix, plot, against)
         selection = Selection(level, options.split(show or []), cumulant, limit, order)
         given = options.assignments(options.split(at or []))
         values = {name: options.constant(text) for name, text in given.items()}

@@ -11,12 +11,14 @@ import sympy as sp
 from gibbsym.check.rows import operations
 from gibbsym.cli import options, output
 from gibbsym.cli.derive import Decimals, Derived, Result
+from gibbsym.cli.writeup import Writeup, values_in_words
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.exact.trees import symbols_of
 from gibbsym.files.common import unknown
 from gibbsym.report import plot
-from gibbsym.report.document import Document
-from gibbsym.report.markup import decimal_math, display
+from gibbsym.report.appendix import COLUMN, PAGE, Appendix
+from gibbsym.report.document import Body, Document
+from gibbsym.report.markup import decimal_math
 from gibbsym.tex import names
 from gibbsym.tex.write.abbreviations import Abbreviations
 from gibbsym.tex.write.layout import independent_entries, latex
@@ -28,16 +30,7 @@ if TYPE_CHECKING:
 _MAX_WRITTEN = 500_000  # operations in a formula of the JSON, counting each repeat
 _MAX_IN_A_MACRO = 500  # operations; a longer formula gets names for its parts
 _PAGE_WIDTH = 75  # letters
-_DIGITS_OF_A_VALUE = 8
 _VECTORS = ("expectations", "inverse", "chart_lagrange")  # lists in the JSON, even of one entry
-_HEADINGS = {
-    "log_partition": "Partition function",
-    "expectations": "Expectation values",
-    "correlation": "Correlation matrix",
-    "inverse": "Lagrange parameters from the expectation values",
-    "lagrange": "Lagrange parameters",
-    "chart_lagrange": "Lagrange parameters in the chart",
-}
 
 
 def _as_formula(result: Result, wrap: Callable[[str], sp.Expr]) -> sp.Expr | sp.MatrixBase:
@@ -61,7 +54,7 @@ def _parameters(derived: Derived) -> list[str]:
 
 def print_text(derived: Derived) -> None:
     """Print each quantity in SymPy's notation, with its repeated parts named."""
-    output.say(derived.title, "bold")
+    output.say(derived.model.title, "bold")
     if derived.manifold:
         output.say("parameters: " + ", ".join(_parameters(derived)))
     for result in derived.results:
@@ -99,7 +92,7 @@ def _strings(result: Result) -> Decimals:
 
 def print_json(derived: Derived) -> None:
     """Print each quantity as a string or nested lists of strings, and again as LaTeX."""
-    record: output.Record = {"title": derived.title, "parameters": _parameters(derived)}
+    record: output.Record = {"title": derived.model.title, "parameters": _parameters(derived)}
     for result in derived.results:
         strings = _strings(result)
         record[result.key] = np.ravel(strings).tolist() if result.key in _VECTORS else strings
@@ -108,29 +101,47 @@ def print_json(derived: Derived) -> None:
 
 
 class Files:
-    """The report and the figure that the options ask for, checked before the work starts."""
+    """The reports and the figure that the options ask for, checked before the work starts."""
 
-    def __init__(self, report: Path | None, figure_path: Path | None, against: str | None) -> None:
+    def __init__(
+        self,
+        report: Path | None,
+        appendix: Path | None,
+        figure_path: Path | None,
+        against: str | None,
+    ) -> None:
         output.check_figure_path(figure_path)
-        if (figure_path and not against) or (against and not (figure_path or report)):
+        if (figure_path and not against) or (against and not (figure_path or report or appendix)):
             raise GibbsymError(
                 "a plot needs both --against NAME=LOW:HIGH and --plot FILE (or --report)"
             )
-        self._report = report
+        if (
+            report
+            and appendix
+            and report.with_suffix("").resolve() == appendix.with_suffix("").resolve()
+        ):
+            raise GibbsymError("--report and --appendix need different names")
+        self._report, self._appendix = report, appendix
         self._figure_path = figure_path
         self._axis = options.axis(against) if against else None
 
     def write(self, derived: Derived) -> None:
         """Write them."""
         figure = _drawn(derived, *self._axis) if self._axis else None
-        if self._report:
-            document = Document(self._report, derived.title)
-            _fill(document, derived)
-            if figure:
-                document.figure(figure, f"{derived.title}.")
-            output.announce(document.write())
+        for path, kind, width in ((self._report, Document, PAGE), (self._appendix, Body, COLUMN)):
+            if path:
+                document = kind(path, derived.model.title)
+                _fill(document, derived, width)
+                if figure and self._axis:
+                    document.figure(figure, _caption(derived, self._axis[0]))
+                output.announce(document.write())
         if figure and self._figure_path:
             output.save_figure(figure, self._figure_path)
+
+
+def _caption(derived: Derived, axis: str) -> str:
+    at = f", at {values_in_words(derived.values)}" if derived.values else ""
+    return f"{names.text(derived.model.title)}: the results against ${names.symbol(axis)}${at}."
 
 
 def _drawn(derived: Derived, name: str, span: tuple[sp.Expr, sp.Expr]) -> "Figure":
@@ -143,22 +154,11 @@ def _drawn(derived: Derived, name: str, span: tuple[sp.Expr, sp.Expr]) -> "Figur
     return plot.curves(curves, symbols[name], span)
 
 
-def _fill(document: Document, derived: Derived) -> None:
-    """Add a section and macros for each quantity."""
-    if derived.manifold and derived.manifold.observables:
-        pairs = zip(derived.manifold.lagrange, derived.manifold.observables, strict=True)
-        listed = ", ".join(f"${latex(x)}$ for {names.text(name)}" for x, name in pairs)
-        document.add(f"The Lagrange parameters, in order, are {listed}.")
-    if derived.values:
-        listed = ", ".join(
-            f"${names.symbol(name)} = {decimal_math(str(value.evalf(_DIGITS_OF_A_VALUE)))}$"
-            for name, value in derived.values.items()
-        )
-        document.add(f"At {listed}.")
-    for result in derived.results:
-        key, formula = result.key, _typeset(result)
-        document.section(_HEADINGS.get(key) or key[0].upper() + key[1:].replace("_", " "))
-        document.add(display([(result.symbol, formula)]))
+def _fill(document: Document, derived: Derived, width: int) -> None:
+    """Add the text, and macros for each quantity."""
+    forms = {result.key: _typeset(result) for result in derived.results}
+    document.add(Appendix(Writeup(derived, forms).parts(), document.path.stem, width).text())
+    for key, formula in forms.items():
         document.macro(key, latex(formula, where=operations(formula) > _MAX_IN_A_MACRO))
         if isinstance(formula, sp.MatrixBase) and len(formula) > 1:
             for name, entry in independent_entries(key, formula, plain=True):

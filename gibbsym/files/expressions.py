@@ -146,17 +146,23 @@ _COMPARISONS: dict[type, Callable[..., object]] = {
 }
 
 
+def _as_python(text: str) -> str:
+    python = re.sub(r"\blambda\b", _LAMBDA, text.strip().replace("^", "**").replace("−", "-"))
+    return f"({python}\n)"  # in brackets it may span lines, or be a bare comprehension
+
+
+def syntax_tree(text: str) -> ast.expr:
+    """Return the tree of a formula, without working anything out."""
+    return ast.parse(_as_python(text), mode="eval").body
+
+
 def evaluate(text: str, names: Mapping[str, Value]) -> Value:
     """Return the value of a formula in these names. Decimals are exact, and ^ is a power."""
     if len(text) > MAX_LENGTH:
         raise TooLargeError(f"a formula is limited to {MAX_LENGTH} characters")
-    python = re.sub(r"\blambda\b", _LAMBDA, text.strip().replace("^", "**").replace("−", "-"))
-    source = f"({python}\n)"  # in brackets it may span lines, or be a bare comprehension
     quoted = repr(text[:80])
     try:
-        value = _Evaluator(source).visit(
-            ast.parse(source, mode="eval").body, {**_BUILT_IN, **names}
-        )
+        value = _Evaluator(_as_python(text)).visit(syntax_tree(text), {**_BUILT_IN, **names})
     except SyntaxError as error:
         raise ParseError(f"cannot read {quoted}: {error.msg}") from None
     except (RecursionError, MemoryError):

@@ -85,6 +85,18 @@ class ModelFile:
         first = next(iter(self.observables.values()), None)
         return as_reference(None if first is None else Reference(first.space))
 
+    def table(self, name: str) -> TomlTable:
+        """Return one of the tables as it is written."""
+        return self._tables[name]
+
+    def key(self, name: str) -> object:
+        """Return one of the plain keys as it is written, or None."""
+        return self._keys.get(name)
+
+    def operator(self, given: object) -> Operator:
+        """Work out an entry that gives one observable."""
+        return self._read.operator(given)
+
     @property
     def manuscript(self) -> TomlTable:
         """What [manuscript] holds."""

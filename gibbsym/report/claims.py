@@ -118,7 +118,7 @@ def _add_derivation(document: Document, derivation: Derivation, digits: int) -> 
     if find_spec("matplotlib"):
         for drawn in derivation.plots:
             figure = plot.curves(drawn.curves, drawn.symbol, drawn.span, drawn.logarithmic)
-            document.figure(figure, drawn.caption)
+            document.figure(figure, text(drawn.caption))
 
 
 def fill(document: Document, derivations: Sequence[Derivation], digits: int) -> None:

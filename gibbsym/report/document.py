@@ -73,31 +73,38 @@ class Document:
         self._macros[f"{key}/{taken + 1}" if taken else key] = math
 
     def figure(self, figure: "Figure", caption: str) -> None:
-        """Add a figure in place. A float could land in the middle of a formula."""
+        """Add a figure, with a caption in LaTeX."""
         number = len(self._figures) + 1
         stem = re.sub(r"[^A-Za-z0-9_-]", "-", self.path.stem)  # TeX must be able to name the file
         path = self.path.with_name(f"{stem}-figure{number}.pdf")
         self._figures[path] = figure
-        self.add(
+        self.add(self._placed(path, caption))
+
+    def _placed(self, path: Path, caption: str) -> str:
+        """The figure stays in place, since a float could land in the middle of a formula."""
+        return (
             "\\begin{center}\\begin{minipage}{0.8\\linewidth}\n"
             f"\\includegraphics[width=\\linewidth]{{{path.name}}}\\par\n"
-            f"\\small Figure {number}: {text(caption)}\n\\end{{minipage}}\\end{{center}}"
+            f"\\small Figure {len(self._figures)}: {caption}\n\\end{{minipage}}\\end{{center}}"
         )
 
     def write(self) -> list[Path]:
         """Write all the files or, if one is someone else's, none. Return their paths."""
         self._require_own_files()
         self.path.write_text(self._source(), encoding="utf-8")
+        for path, figure in self._figures.items():
+            figure.savefig(path, metadata={"Creator": self._pdf_mark(path)})
+        self._write_companions()
+        return self._paths()
+
+    def _write_companions(self) -> None:
         definitions = "".join(
             rf"\expandafter\def\csname gibbsym@{key}\endcsname{{{math}}}" + "%\n"
             for key, math in self._macros.items()
         )
         self.macro_path.write_text(_TEX_MARK + _MACRO + definitions, encoding="utf-8")
-        for path, figure in self._figures.items():
-            figure.savefig(path, metadata={"Creator": self._pdf_mark(path)})
         if shutil.which("pdflatex"):
             self._compile()
-        return self._paths()
 
     def _paths(self) -> list[Path]:
         paths = [self.path, self.macro_path, *self._figures]
@@ -140,23 +147,52 @@ class Document:
             shutil.copy(self.path, Path(folder, "report.tex"))
             for path in self._figures:
                 shutil.copy(path, folder)
-            try:
-                run = subprocess.run(
-                    [*_PDFLATEX, "report.tex"],
-                    cwd=folder,
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    text=True,
-                    errors="replace",
-                    timeout=TEX_SECONDS,
-                    check=False,
-                )
-            except subprocess.TimeoutExpired:
-                raise GibbsymError(
-                    f"{self.path} was written, but pdflatex was stopped after {TEX_SECONDS} s; "
-                    "run it yourself"
-                ) from None
-            if run.returncode:
-                problem = next((line for line in run.stdout.splitlines() if line[:1] == "!"), "")
-                raise GibbsymError(f"{self.path} was written, but pdflatex failed on it: {problem}")
+            self._run_tex(folder)
+            if any(r"\ref{" in part for part in self._parts):  # the first run found the numbers
+                self._run_tex(folder)
             shutil.copy(Path(folder, "report.pdf"), self._pdf_path)
+
+    def _run_tex(self, folder: str) -> None:
+        try:
+            run = subprocess.run(
+                [*_PDFLATEX, "report.tex"],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=TEX_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise GibbsymError(
+                f"{self.path} was written, but pdflatex was stopped after {TEX_SECONDS} s; "
+                "run it yourself"
+            ) from None
+        if run.returncode:
+            problem = next((line for line in run.stdout.splitlines() if line[:1] == "!"), "")
+            raise GibbsymError(f"{self.path} was written, but pdflatex failed on it: {problem}")
+
+
+class Body(Document):
+    r"""The text alone, as a section to \input into a paper. It needs only amsmath."""
+
+    def _placed(self, path: Path, caption: str) -> str:
+        return (
+            "\\begin{figure}[htbp]\n"
+            f"\\includegraphics[width=\\linewidth]{{{path.name}}}\n"
+            f"\\caption{{{caption}}}\n\\end{{figure}}"
+        )
+
+    def _write_companions(self) -> None:
+        """A paper has its own PDF, and the macros come with a report."""
+
+    def _paths(self) -> list[Path]:
+        return [self.path, *self._figures]
+
+    def _source(self) -> str:
+        # Within the group, a long formula may cross columns, and a narrow line may be loose.
+        opening = (
+            rf"\section{{{text(self._title)}}}" + "\n" + r"\begingroup\allowdisplaybreaks\sloppy"
+        )
+        return "\n\n".join([_TEX_MARK, opening, *self._parts, r"\endgroup"]) + "\n"

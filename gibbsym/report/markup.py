@@ -8,15 +8,17 @@ WIDTH = 80  # letters in a line of the report
 _ROWS_AT_ONCE = 150  # TeX holds a whole align environment in memory
 
 
-def _aligned(rows: list[str]) -> str:
+def aligned(rows: list[str], kind: str = "align*") -> str:
+    """Return the rows in an environment of this kind."""
     parts = (rows[i : i + _ROWS_AT_ONCE] for i in range(0, len(rows), _ROWS_AT_ONCE))
-    return "".join("\\begin{align*}\n" + " \\\\\n".join(p) + "\n\\end{align*}\n" for p in parts)
+    bodies = (" \\\\\n".join(part) for part in parts)
+    return "".join(f"\\begin{{{kind}}}\n{body}\n\\end{{{kind}}}\n" for body in bodies)
 
 
 def display(lines: Sequence[Line]) -> str:
     """Return displayed equations that fit the page, with their list of names."""
     formulas, definitions = Layout(lines, width=WIDTH).rows()
-    return _aligned(formulas) + ("where\n" + _aligned(definitions) if definitions else "")
+    return aligned(formulas) + ("where\n" + aligned(definitions) if definitions else "")
 
 
 def table(columns: Mapping[str, float], rows: Sequence[Sequence[str]]) -> str:

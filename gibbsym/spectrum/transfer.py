@@ -150,8 +150,12 @@ def _pair(field: Tidier, mean: Frac, product: Frac) -> list[sp.Expr]:
     terms = [field.frac(field.ring.term(c, powers), mean.den) for powers, c in mean.num.terms()]
     halves = [mean, *(mean - term * 2 for term in terms)]
     square = mean * mean - product
-    radicands = (field.express(h) ** 2 + field.express(square - h * h) for h in halves)
-    centre, radius = field.express(mean), sp.sqrt(shortest(*radicands))
+    roots = (
+        sp.sqrt(field.express(half * n) ** 2 + field.express((square - half * half) * n**2)) / n
+        for half in halves
+        for n in (1, 2)
+    )
+    centre, radius = field.express(mean), shortest(*roots)
     return [scale * (centre + radius), scale * (centre - radius)]
 
 

@@ -10,10 +10,9 @@ import sympy as sp
 from gibbsym.exact.trees import BINDERS, nodes, size
 from gibbsym.tex import names
 
-# A repeated part of this many operations gets a name. A repeated root always does.
-_NAMED_SIZE = 12
-_NAMED_SIZE_IF_CUMBERSOME = 6  # for a sum, or a part that is written often
-_OFTEN = 4
+# A repeated part gets a name if it has so many operations, and that saves so many. A repeated
+# root always does.
+_NAMED_SIZE, _NAMED_SAVING = 6, 12
 _OPAQUE = (*BINDERS, sp.Derivative)  # their parts hold bound symbols, and cannot be named outside
 
 
@@ -28,6 +27,10 @@ def rebuilt(node: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.Expr:
 
 def _is_whole_power(node: sp.Basic) -> bool:
     return bool(node.is_Pow and node.exp.is_Integer)
+
+
+def _is_worth_a_name(operations: int, times: int) -> bool:
+    return operations >= _NAMED_SIZE and operations * (times - 1) >= _NAMED_SAVING
 
 
 class Abbreviations:
@@ -52,8 +55,8 @@ class Abbreviations:
             self._taken.add(names.symbol(name))
             if expr.is_commutative is False:
                 self._symbols[expr] = sp.Symbol(name, commutative=False)
-            else:
-                self._symbols[expr] = sp.Symbol(name, positive=True)
+            else:  # if any other part were called positive, |A| and max(0, A) would turn into A
+                self._symbols[expr] = sp.Symbol(name, positive=letter == "r" or None)
             self.definitions[self._symbols[expr]] = expr
         return self._symbols[expr]
 
@@ -66,6 +69,7 @@ class Abbreviations:
             if node.is_Pow and node.exp.is_Rational and node.exp.q == 2 and node.base.is_Add:
                 under_roots[node.base] += written[node]
 
+        formulas = Counter(self.exprs)  # a whole formula has a name already
         short: dict[sp.Basic, sp.Basic] = {}
         for node in parts:
             if isinstance(node, _OPAQUE) or not node.args:
@@ -74,12 +78,11 @@ class Abbreviations:
                 short[node] = short[node.base] ** node.exp  # a whole power of r
             else:
                 plain = rebuilt(node, [short[argument] for argument in node.args])
-                is_cumbersome = node.is_Add or written[node] >= _OFTEN
-                least = _NAMED_SIZE_IF_CUMBERSOME if is_cumbersome else _NAMED_SIZE
-                can_be_named = isinstance(node, sp.Expr) and not _is_whole_power(node)
+                is_shared = parents[node] > 1 and formulas[node] != 1
+                can_be_named = is_shared and isinstance(node, sp.Expr) and not _is_whole_power(node)
                 if under_roots[node] > 1:
                     plain = self.name(sp.sqrt(plain), "r") ** 2
-                elif parents[node] > 1 and can_be_named and size(plain) >= least:
+                elif can_be_named and _is_worth_a_name(size(plain), written[node]):
                     plain = self.name(plain)
                 short[node] = plain
         self.exprs = [short[expr] for expr in self.exprs]

@@ -1,5 +1,7 @@
 """Formulas that fit a column: repeated parts named once, and long sums broken."""
 
+import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Protocol, TypeAlias, runtime_checkable
@@ -16,6 +18,7 @@ from gibbsym.tex import names
 from gibbsym.tex.write.abbreviations import Abbreviations, rebuilt
 from gibbsym.tex.write.order import signed_terms, split_fraction
 from gibbsym.tex.write.printer import Printer, Verbatim
+from gibbsym.tex.write.width import terms_of
 from gibbsym.tex.write.width import width as measure
 
 #: A left-hand side in LaTeX, and an expression or a matrix.
@@ -23,16 +26,18 @@ Line: TypeAlias = tuple[str, sp.Expr | sp.MatrixBase]
 
 # Widths, in letters.
 MIN_WIDTH = 30
-_MIN_LABEL = 5
 _EQUALS = 5  # the sign, with some slack for the estimate
 _ROUND_A_MATRIX = 8
 _SIGN = 2
 _INDENT_AND_SIGN = 4
+_BRACKET = 2
+_MAX_DEPTH = 2  # of the brackets within which a row may end
 # A matrix is written as one if it has at most so many operations and entries.
 _SIMPLE_OPERATIONS, _SIMPLE_ENTRIES = 40, 64
 _MAX_OPERATIONS_PER_LETTER = 20  # a larger formula cannot fit, so it is not even printed
 # In a product of at least so many factors, all of them this small, half are named together.
 _MANY_FACTORS, _SMALL_FACTOR = 4, 5
+_LONG_NAME = "A_{100}"  # the list of names may share the column of labels
 _NESTS = (list, tuple, np.ndarray, sp.MatrixBase)
 
 
@@ -81,13 +86,21 @@ class Layout:
             raise GibbsymError(f"a column must be at least {MIN_WIDTH} letters wide, got {width!r}")
         self._printer = Printer(renamed)
         self._width = width or float("inf")
-        scalars = [entry for name, value in lines for entry in self._entries(name, value, where)]
+        groups = [self._entries(name, value, where) for name, value in lines]
+        scalars = [entry for group in groups for entry in group]
+        self._starts = [0, *itertools.accumulate(map(len, groups))]  # of each line's entries
         self._labels = [name for name, _ in scalars]
+        typeset = (expr.math for _, expr in scalars if isinstance(expr, Verbatim))
         taken = [*self._labels, *self._printer.renamed.values()]
+        taken += [name for math in typeset for name in re.findall(r"\w_\{\d+\}", math)]
         self._parts = Abbreviations([expr for _, expr in scalars], taken)
         if where:
             self._parts.name_repeats()
-        self._room = self._width - max(_MIN_LABEL, *map(measure, self._labels)) - _EQUALS
+        self._align_with([*self._labels, _LONG_NAME])
+
+    def _align_with(self, labels: Sequence[str]) -> None:
+        """Leave room for the widest of the labels that share an environment."""
+        self._room = self._width - max(map(measure, labels)) - _EQUALS
 
     def rows(self) -> tuple[list[str], list[str]]:
         """Return the rows of the formulas, and those of the list of names."""
@@ -102,6 +115,21 @@ class Layout:
             done += 1
         return formulas, definitions
 
+    def equations(self, line: int) -> list[list[str]]:
+        """Return the rows of each equation of one line, for an environment of their own."""
+        own = slice(self._starts[line], self._starts[line + 1])
+        self._align_with(self._labels[own])
+        pairs = zip(self._labels[own], self._parts.exprs[own], strict=True)
+        return [list(self._rows(label, expr)) for label, expr in pairs]
+
+    def definition(self, name: str) -> list[str]:
+        """Return the rows that define an abbreviation, or none if this math is not one."""
+        self._align_with([name])
+        for symbol, meaning in self._parts.definitions.items():
+            if self._printer.doprint(symbol) == name:
+                return list(self._rows(name, meaning))
+        return []
+
     def aligned(self) -> str:
         """Return all the rows in one environment."""
         rows, definitions = self.rows()
@@ -115,27 +143,54 @@ class Layout:
         is_simple = len(value) <= _SIMPLE_ENTRIES and sum(map(size, value)) <= _SIMPLE_OPERATIONS
         if is_simple or not where:
             math = self._printer.doprint(value)
-            if measure(name) + measure(math) + _ROUND_A_MATRIX < self._width:
+            # Within a matrix, fractions are set small, and no root gets a name.
+            is_cramped = where and (r"\sqrt" in math or (r"\frac" in math and "pmatrix" in math))
+            if not is_cramped and measure(name) + measure(math) + _ROUND_A_MATRIX < self._width:
                 return [(name, Verbatim(math))]
         return independent_entries(name or "M", value)
 
     def _rows(self, label: str, expr: sp.Expr) -> Iterator[str]:
         start = f"{label} &= " if label else "&"
-        if not expr.is_Add or self._fits(expr, 0):
-            yield start + self._printer.doprint(self._fitted(expr, 0))
+        if self._fits(expr, 0):
+            yield start + self._printer.doprint(expr)
             return
-        first, *others = (
-            f"{sign} {self._printer.term(self._fitted(term, _INDENT_AND_SIGN))}"
-            for sign, term in signed_terms(expr)
-        )
-        row = first.removeprefix("+ ")
-        for term in others:
-            if measure(row + term) > self._room - _SIGN:
+        row, *pieces = self._pieces(expr, 0)
+        for piece in pieces:
+            if measure(row + piece) > self._room - _SIGN:
                 yield start + row
-                start, row = r"&\quad ", term
+                start, row = r"&\quad ", piece if piece[0] in "+-" else rf"\times {piece}"
             else:
-                row += " " + term
+                row += " " + piece
         yield start + row
+
+    def _pieces(self, expr: sp.Expr, depth: int) -> list[str]:
+        """Return math between whose pieces a row may end. `depth` brackets are open around it."""
+        if isinstance(expr, Verbatim):
+            return terms_of(expr.math)
+        pieces = []
+        for sign, term in signed_terms(expr):
+            first, *others = self._term_pieces(term, depth)
+            pieces += [f"{sign} {first}", *others]
+        return [pieces[0].removeprefix("+ "), *pieces[1:]]
+
+    def _term_pieces(self, term: sp.Expr, depth: int) -> list[str]:
+        """A long sum in a numerator or a logarithm runs on, inside brackets, over several rows."""
+        margin = _INDENT_AND_SIGN + depth * _BRACKET
+        factors = sp.Mul.make_args(term) if term.is_commutative else ()
+        sums = [f for f in factors if f.is_Add or (isinstance(f, sp.log) and f.args[0].is_Add)]
+        if self._fits(term, margin) or not sums or depth == _MAX_DEPTH:
+            return [self._printer.term(self._fitted(term, margin))]
+        widest = max(sums, key=size)
+        rest = sp.Mul(*(factor for factor in factors if factor is not widest))
+        front = [] if rest == 1 else [self._printer.term(self._fitted(rest, margin))]
+        pieces = self._pieces(widest if widest.is_Add else widest.args[0], depth + 1)
+        has_square = any("[" in piece for piece in pieces)
+        opening, closing = (r"\Bigl\{", r"\Bigr\}") if has_square else (r"\Bigl[", r"\Bigr]")
+        pieces[0] = ("" if widest.is_Add else r"\ln") + opening + pieces[0]
+        pieces[-1] += closing
+        if front and measure(front[0] + pieces[0]) <= self._room - margin:
+            return [f"{front[0]} {pieces[0]}", *pieces[1:]]  # a factor stays with its bracket
+        return front + pieces
 
     def _fits(self, expr: sp.Expr, margin: float) -> bool:
         if size(expr) >= _MAX_OPERATIONS_PER_LETTER * self._room:

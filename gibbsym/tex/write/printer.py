@@ -278,6 +278,11 @@ class Printer(LatexPrinter):
         return rf"\begin{{pmatrix}} {rows} \end{{pmatrix}}"
 
 
+def inline(expr: sp.Expr) -> str:
+    """Return math for a line of text, with a slash for a simple fraction."""
+    return Printer()._exponent(expr)
+
+
 class Verbatim(sp.AtomicExpr):
     """Math that is already typeset, as a part of an expression."""
 

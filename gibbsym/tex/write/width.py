@@ -1,5 +1,6 @@
 """A cautious estimate of how wide some math is, in average letters of about 5.5 pt at 10 pt."""
 
+import itertools
 import re
 from collections import defaultdict
 
@@ -15,11 +16,15 @@ _SCRIPT_SCALE, _AFTER_A_SCRIPT = 0.8, 0.1
 _WIDTHS = {
     **{"\\" + word: _UPRIGHT_LETTER * len(word) + _ROUND_A_FUNCTION for word in PREDEFINED},
     **dict.fromkeys([r"\mathrm", r"\mathit", r"\text", r"\operatorname", r"\limits"], 0.1),
+    **dict.fromkeys([r"\mathbf", r"\boldsymbol", r"\mathcal", r"\tilde", r"\hat"], 0.2),
+    **dict.fromkeys([r"\bigl", r"\bigr", r"\Bigl", r"\Bigr"], 0.3),
     **dict.fromkeys([r"\left", r"\right", r"\,", "'"], 0.55),
     **dict.fromkeys("()[]|/0123456789", 0.92),
     "+": 2.3,
     "-": 2.3,
     "=": 2.5,
+    r"\times": 2.3,
+    r"\bmod": 4.5,
     ",": 0.9,
     "m": 1.6,
     "w": 1.4,
@@ -32,6 +37,17 @@ _WIDTHS = {
 def width(math: str) -> float:
     """Return the width of some math, in letters."""
     return _group(_TOKEN.findall(math)[::-1])
+
+
+def terms_of(math: str) -> list[str]:
+    r"""Cut some math before each + and − that stands outside all braces and \left … \right."""
+    depth, cuts = 0, [0]
+    for token in _TOKEN.finditer(math):
+        depth += token[0] in ("{", r"\left") or token[0].startswith(r"\begin")
+        depth -= token[0] in ("}", r"\right") or token[0].startswith(r"\end")
+        if not depth and math[token.start() - 1 : token.end() + 1] in (" + ", " - "):
+            cuts.append(token.start())
+    return [math[start:end].strip() for start, end in itertools.pairwise([*cuts, len(math)])]
 
 
 def _group(pending: list[str]) -> float:

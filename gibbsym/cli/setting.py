@@ -1,0 +1,217 @@
+"""The opening of a report: the system, its operators, the state and the conventions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import sympy as sp
+
+from gibbsym.errors import GibbsymError
+from gibbsym.files.model import ModelFile
+from gibbsym.files.notation import Notation
+from gibbsym.files.schema import as_list, as_table
+from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.thermodynamics import Thermodynamics
+from gibbsym.models.thermal import thermodynamics
+from gibbsym.operators.operator import Operator
+from gibbsym.operators.span import combination
+from gibbsym.operators.systems import Variable
+from gibbsym.report.appendix import LevelTable, Statement
+from gibbsym.report.markup import decimal_math
+from gibbsym.tex import names
+from gibbsym.tex.write.layout import Line, latex
+from gibbsym.tex.write.printer import Verbatim, inline
+
+_MAX_LEVELS = 24  # rows; a longer table would fill a column
+_MAX_STATES = 4096  # past this, the levels may cost more than the results did
+_DIGITS, _LONGEST_NUMBER = 10, 30  # of a decimal, and characters of an exact number
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+Part = Statement | LevelTable
+
+
+def listed(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _counted(count: object, noun: str) -> str:
+    number = _NUMBERS[count] if isinstance(count, int) and count < len(_NUMBERS) else count
+    return f"{number} {noun}" + "s" * (count != 1)
+
+
+def _index(count: object) -> str:
+    return "0" if count == 1 else "j"
+
+
+def _outcomes(labels: Sequence[object]) -> str:
+    shown = [str(x) if isinstance(x, int) else rf"\text{{{names.text(str(x))}}}" for x in labels]
+    return r"\{" + r",\allowbreak ".join(shown) + r"\}"
+
+
+class Setting:
+    """What a model file says, in words and equations."""
+
+    def __init__(self, model: ModelFile, taken: set[str]) -> None:
+        self._model = model
+        self.taken = taken | {names.symbol(name) for name in model.table("symbols")}
+        self._renamed: dict[str, str] = {}
+        self._notation = Notation(model.names, self._renamed)
+
+    def letter(self, wanted: str) -> str:
+        """Return the usual letter for something, in script if the model has a symbol like it."""
+        return rf"\mathcal{{{wanted}}}" if wanted in self.taken else wanted
+
+    def system(self) -> Iterator[Part]:
+        """Say what the sites are."""
+        kinds = [self._sites(kind, given) for kind, given in self._model.table("system").items()]
+        if kinds:
+            whole = "Each link of the chain" if self._model.table("chain") else "The system"
+            yield Statement(f"{whole} consists of {listed(kinds)}.")
+
+    def _sites(self, kind: str, given: object) -> str:
+        if kind == "qubits":
+            vector = rf"\boldsymbol{{\sigma}}_{_index(given)}"
+            return _counted(given, "qubit") + f" with the Pauli matrices ${vector}$"
+        if kind == "fermions":
+            return _counted(given, "fermion mode") + r" with $n_j = c_j^\dagger c_j$"
+        if kind == "spins":
+            sizes = [f"${sp.nsimplify(size)}$" for size in as_list(given)]
+            shown = sizes[0] if len(set(sizes)) == 1 else listed(sizes)
+            vector = rf"\mathbf{{S}}_{_index(len(sizes))}"
+            return _counted(len(sizes), "spin") + f" ${vector}$ of size {shown}"
+        if kind == "bosons":
+            bosons = as_table(given)
+            cutoff = f" with at most {bosons['cutoff']} quanta" if "cutoff" in bosons else ""
+            return (
+                _counted(bosons["modes"], "boson mode") + f" $a_{_index(bosons['modes'])}$" + cutoff
+            )
+        variables = [
+            rf"${names.symbol(name)} \in {_outcomes(variable.labels)}$"
+            for name in as_table(given)
+            if isinstance(variable := self._model.names[name], Variable)
+        ]
+        return "the classical variable" + "s" * (len(variables) > 1) + " " + listed(variables)
+
+    def _written(self, given: object, operator: Operator | None = None) -> sp.Expr | sp.MatrixBase:
+        """An operator as the file writes it, or its matrix if that is what the file gives."""
+        if isinstance(given, str):
+            return Verbatim(self._notation(given))
+        return (operator or self._model.operator(given)).matrix()
+
+    def manifold(self, manifold: GibbsManifold) -> Iterator[Part]:
+        """State the observables, the Gibbs state and the levels of its exponent."""
+        model = self._model
+        is_own = manifold is model.manifold
+        observables = model.observables if is_own else manifold.observables
+        parameters = listed([f"${latex(x)}$" for x in manifold.lagrange] or ["none"])
+        if not observables:
+            yield Statement(f"The model is given by its partition function $Z$, in {parameters}.")
+            return
+        letter = self.letter("G")
+        symbols = [f"{letter}_{{{k}}}" for k in range(1, len(observables) + 1)]
+        lines: list[Line] = []
+        for symbol, (name, operator) in zip(symbols, observables.items(), strict=True):
+            is_label = set(name) <= set("IXYZ")
+            given = model.table("observables").get(name, name if is_label else None)
+            word = Verbatim(rf"\text{{{names.text(name)}}}")
+            lines.append((symbol, word if given is None else self._written(given, operator)))
+            self._renamed.setdefault(name, symbol)
+        yield Statement("The observable" + ("s are" if lines[1:] else " is"), lines, "observables")
+        exponent = " + ".join(
+            f"{latex(x)} {symbol}" for x, symbol in zip(manifold.lagrange, symbols, strict=True)
+        )
+        yield from self._state(exponent, is_own)
+        if not (model.table("chain") or model.table("reference")):
+            total = combination(manifold.lagrange, list(observables.values()))
+            yield from self._levels(self.letter("K"), thermodynamics(total, sp.Dummy()), total)
+
+    def _state(self, exponent: str, is_own: bool) -> Iterator[Part]:
+        model, k = self._model, self.letter("K")
+        if length := model.table("chain").get("length"):
+            size = "infinite, and all results are per site"
+            if length != "infinite":
+                size = f"a ring of ${self._notation(str(length))}$ sites"
+            yield Statement(f"The chain is {size}.")
+            words = rf"Its weight is $\mathrm{{e}}^{{-{k}}}/Z$, and each link adds to ${k}$"
+            yield Statement(words, [(f"{k}_{{\\text{{link}}}}", Verbatim(exponent))], "exponent")
+        elif reference := model.table("reference"):
+            ((key, given),) = reference.items()
+            sigma = r"\ln \sigma" if key == "exponent" else r"\sigma"
+            up_to = " up to a constant" if key == "exponent" else " up to normalisation"
+            yield Statement(f"The reference state is,{up_to},", [(sigma, self._written(given))])
+            words = r"The state is $\rho = \exp(\ln \sigma - \langle \ln \sigma \rangle_\sigma"
+            yield Statement(f"{words} - {k})/Z$, with", [(k, Verbatim(exponent))], "exponent")
+        else:
+            words = rf"The state is $\rho = \mathrm{{e}}^{{-{k}}}/Z$, with"
+            yield Statement(words, [(k, Verbatim(exponent))], "exponent")
+        if is_own and (copies := model.key("copies")):
+            yield Statement(f"Results are for ${self._notation(str(copies))}$ independent copies.")
+
+    def thermal(self, t: Thermodynamics) -> Iterator[Part]:
+        """State the Hamiltonian, the ensemble and the levels."""
+        table, h = self._model.table("thermodynamics"), self.letter("H")
+        beta = _beta(t) if t.is_canonical else ""
+        if "hamiltonian" not in table:
+            ensemble = "canonical" if t.is_canonical else "microcanonical"
+            ensemble = "grand canonical" if t.conserved else ensemble
+            yield Statement(f"The model is given by its {ensemble} partition function $Z${beta}.")
+            return
+        yield Statement("The Hamiltonian is", [(h, self._written(table["hamiltonian"]))], "H")
+        exponent = h
+        charges = as_table(table.get("conserved", {})).values()
+        for w, given in zip(t.conserved, charges, strict=True):
+            is_number = w.name == "mu"
+            charge = rf"\hat{{{self.letter('N')}}}" if is_number else rf"\hat{{Q}}_{{{latex(w)}}}"
+            words = f"The quantity that couples to ${latex(w)}$ is"
+            yield Statement(words, [(charge, self._written(given))])
+            exponent += f" - {latex(w)} {charge}"
+        power = f"({exponent})" if t.conserved else exponent
+        yield Statement(rf"The state is $\rho = \mathrm{{e}}^{{-\beta {power}}}/Z${beta}.")
+        yield from self._levels(exponent, t, self._model.operator(table["hamiltonian"]))
+
+    def _levels(self, name: str, t: Thermodynamics, operator: Operator) -> Iterator[Part]:
+        with suppress(GibbsymError):  # the levels are an extra, which the results do not need
+            if operator.space.dimension <= _MAX_STATES and len(t.levels) <= _MAX_LEVELS:
+                yield LevelTable(name, t.levels)
+
+    def conventions(self) -> Iterator[Part]:
+        """State the ranges of the symbols, and the units."""
+        t = self._model.thermodynamics
+        unit = 1 / (t.temperature * t.beta) if t else None  # Boltzmann's constant
+        ranges = {x: ends for x, ends in self._model.ranges.items() if x != unit}
+        positive = [x for x, ends in ranges.items() if ends == (0, sp.oo) and not x.is_integer]
+        conditions = [r",\allowbreak ".join(map(latex, positive)) + " > 0"] * bool(positive)
+        conditions += [_range(x, *ends) for x, ends in ranges.items() if x not in positive]
+        if unit is not None and unit.is_number:
+            conditions.append(f"k_{{B}} = {decimal(unit)}")
+        if "spins" in self._model.table("system"):
+            conditions.append(r"\hbar = 1")
+        if any(conditions):
+            yield Statement(f"We take {listed([f'${math}$' for math in conditions if math])}.")
+
+
+def decimal(value: sp.Expr) -> str:
+    """Return math for a number: as a decimal if that is exact, or much shorter."""
+    short = f"{float(value):.{_DIGITS}g}"
+    is_exact = value.is_Rational and sp.Rational(short) == value
+    if is_exact or len(inline(value)) > _LONGEST_NUMBER:
+        return decimal_math(short)
+    return inline(value)
+
+
+def _beta(t: Thermodynamics) -> str:
+    if t.beta.is_Symbol and t.beta.name == "beta":
+        return ""
+    unit = 1 / (t.temperature * t.beta)
+    shown = t.beta * unit / sp.Symbol("k_B") if unit.is_number and unit != 1 else t.beta
+    return rf", with $\beta = {inline(shown)}$"
+
+
+def _range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> str:
+    """Return a condition, or nothing for the whole line."""
+    if x.is_integer:
+        return rf"{latex(x)} = 1, 2, \ldots" if x.is_positive else ""
+    if high == sp.oo:
+        return "" if low == -sp.oo else f"{latex(x)} > {inline(low)}"
+    below = "" if low == -sp.oo else f"{inline(low)} < "
+    return f"{below}{latex(x)} < {inline(high)}"
