@@ -8,20 +8,20 @@ import sympy as sp
 from gibbsym.errors import GibbsymError
 from gibbsym.files.model import ModelFile
 from gibbsym.files.notation import Notation
-from gibbsym.files.schema import as_list, as_table
+from gibbsym.files.schema import TomlTable, as_count, as_list, as_table
+from gibbsym.files.vocabulary import LISTS, outcomes
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.models.thermal import thermodynamics
 from gibbsym.operators.operator import Operator
+from gibbsym.operators.space import Space
 from gibbsym.operators.span import combination
-from gibbsym.operators.systems import Variable
-from gibbsym.report.appendix import LevelTable, Statement
+from gibbsym.report.appendix import MAX_ROWS, LevelTable, Statement
 from gibbsym.report.markup import decimal_math
 from gibbsym.tex import names
 from gibbsym.tex.write.layout import Line, latex
 from gibbsym.tex.write.printer import Verbatim, inline
 
-_MAX_LEVELS = 24  # rows; a longer table would fill a column
 _MAX_STATES = 4096  # past this, the levels may cost more than the results did
 _DIGITS, _LONGEST_NUMBER = 10, 30  # of a decimal, and characters of an exact number
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -39,11 +39,20 @@ def _counted(count: object, noun: str) -> str:
     return f"{number} {noun}" + "s" * (count != 1)
 
 
-def _index(count: object) -> str:
-    return "0" if count == 1 else "j"
+def _cell(system: TomlTable) -> list[str]:
+    """Return for each site of a lattice's cell the name of its list, or of its variable."""
+    cell: list[str] = []
+    for kind, given in system.items() if "lattice" in system else ():
+        if kind == "variables":
+            cell += as_table(given)
+        elif kind == "spins":
+            cell += LISTS[kind] * len(as_list(given))
+        elif kind != "lattice":
+            cell += LISTS[kind] * as_count(as_table(given)["modes"] if kind == "bosons" else given)
+    return cell
 
 
-def _outcomes(labels: Sequence[object]) -> str:
+def _as_set(labels: Sequence[object]) -> str:
     shown = [str(x) if isinstance(x, int) else rf"\text{{{names.text(str(x))}}}" for x in labels]
     return r"\{" + r",\allowbreak ".join(shown) + r"\}"
 
@@ -54,8 +63,9 @@ class Setting:
     def __init__(self, model: ModelFile, taken: set[str]) -> None:
         self._model = model
         self.taken = taken | {names.symbol(name) for name in model.table("symbols")}
+        self._has_probes = False  # have they been stated?
         self._renamed: dict[str, str] = {}
-        self._notation = Notation(model.names, self._renamed)
+        self._notation = Notation(model.names, self._renamed, _cell(model.table("system")))
 
     def letter(self, wanted: str) -> str:
         """Return the usual letter for something, in script if the model has a symbol like it."""
@@ -63,32 +73,43 @@ class Setting:
 
     def system(self) -> Iterator[Part]:
         """Say what the sites are."""
-        kinds = [self._sites(kind, given) for kind, given in self._model.table("system").items()]
-        if kinds:
+        system = self._model.table("system")
+        kinds = [self._sites(kind, given) for kind, given in system.items() if kind != "lattice"]
+        if "lattice" in system:
+            lattice = (
+                f"The system is an infinite lattice in {_counted(system['lattice'], 'dimension')}"
+            )
+            yield Statement(f"{lattice}, and all results are per cell.")
+            yield Statement(f"A cell holds {listed(kinds)}.")
+        elif kinds:
             whole = "Each link of the chain" if self._model.table("chain") else "The system"
             yield Statement(f"{whole} consists of {listed(kinds)}.")
 
+    def _index(self, count: object) -> str:
+        return "0" if count == 1 and "lattice" not in self._model.table("system") else "j"
+
     def _sites(self, kind: str, given: object) -> str:
         if kind == "qubits":
-            vector = rf"\boldsymbol{{\sigma}}_{_index(given)}"
+            vector = rf"\boldsymbol{{\sigma}}_{self._index(given)}"
             return _counted(given, "qubit") + f" with the Pauli matrices ${vector}$"
         if kind == "fermions":
             return _counted(given, "fermion mode") + r" with $n_j = c_j^\dagger c_j$"
         if kind == "spins":
             sizes = [f"${sp.nsimplify(size)}$" for size in as_list(given)]
             shown = sizes[0] if len(set(sizes)) == 1 else listed(sizes)
-            vector = rf"\mathbf{{S}}_{_index(len(sizes))}"
+            vector = rf"\mathbf{{S}}_{self._index(len(sizes))}"
             return _counted(len(sizes), "spin") + f" ${vector}$ of size {shown}"
         if kind == "bosons":
             bosons = as_table(given)
             cutoff = f" with at most {bosons['cutoff']} quanta" if "cutoff" in bosons else ""
             return (
-                _counted(bosons["modes"], "boson mode") + f" $a_{_index(bosons['modes'])}$" + cutoff
+                _counted(bosons["modes"], "boson mode")
+                + f" $a_{self._index(bosons['modes'])}$"
+                + cutoff
             )
         variables = [
-            rf"${names.symbol(name)} \in {_outcomes(variable.labels)}$"
-            for name in as_table(given)
-            if isinstance(variable := self._model.names[name], Variable)
+            rf"${names.symbol(name)} \in {_as_set(outcomes(labels))}$"
+            for name, labels in as_table(given).items()
         ]
         return "the classical variable" + "s" * (len(variables) > 1) + " " + listed(variables)
 
@@ -121,9 +142,12 @@ class Setting:
             f"{latex(x)} {symbol}" for x, symbol in zip(manifold.lagrange, symbols, strict=True)
         )
         yield from self._state(exponent, is_own)
+        yield from self._probes()
         if not (model.table("chain") or model.table("reference")):
             total = combination(manifold.lagrange, list(observables.values()))
-            yield from self._levels(self.letter("K"), thermodynamics(total, sp.Dummy()), total)
+            yield from self._levels(
+                self.letter("K"), thermodynamics(total, sp.Dummy()), total.space
+            )
 
     def _state(self, exponent: str, is_own: bool) -> Iterator[Part]:
         model, k = self._model, self.letter("K")
@@ -147,8 +171,8 @@ class Setting:
         if is_own and (copies := model.key("copies")):
             yield Statement(f"Results are for ${self._notation(str(copies))}$ independent copies.")
 
-    def thermal(self, t: Thermodynamics) -> Iterator[Part]:
-        """State the Hamiltonian, the ensemble and the levels."""
+    def thermal(self, t: Thermodynamics, with_levels: bool) -> Iterator[Part]:
+        """State the Hamiltonian, the ensemble, and the levels if they are few or asked for."""
         table, h = self._model.table("thermodynamics"), self.letter("H")
         beta = _beta(t) if t.is_canonical else ""
         if "hamiltonian" not in table:
@@ -156,22 +180,49 @@ class Setting:
             ensemble = "grand canonical" if t.conserved else ensemble
             yield Statement(f"The model is given by its {ensemble} partition function $Z${beta}.")
             return
-        yield Statement("The Hamiltonian is", [(h, self._written(table["hamiltonian"]))], "H")
+        hamiltonian = self._written(table["hamiltonian"])
+        if "lattice" in self._model.table("system"):
+            words = f"The Hamiltonian ${h}$ is the sum of all translates of"
+            yield Statement(words, [(rf"{h}_{{\text{{cell}}}}", hamiltonian)], "H")
+        else:
+            yield Statement("The Hamiltonian is", [(h, hamiltonian)], "H")
         exponent = h
         charges = as_table(table.get("conserved", {})).values()
         for w, given in zip(t.conserved, charges, strict=True):
             is_number = w.name == "mu"
             charge = rf"\hat{{{self.letter('N')}}}" if is_number else rf"\hat{{Q}}_{{{latex(w)}}}"
-            words = f"The quantity that couples to ${latex(w)}$ is"
+            per_cell = " in each cell" * ("lattice" in self._model.table("system"))
+            words = f"The quantity that couples to ${latex(w)}${per_cell} is"
             yield Statement(words, [(charge, self._written(given))])
             exponent += f" - {latex(w)} {charge}"
         power = f"({exponent})" if t.conserved else exponent
         yield Statement(rf"The state is $\rho = \mathrm{{e}}^{{-\beta {power}}}/Z${beta}.")
-        yield from self._levels(exponent, t, self._model.operator(table["hamiltonian"]))
+        if sector := as_table(table.get("sector", {})):
+            fixed = [
+                f"${self._notation(op)} = {self._notation(str(x))}$" for op, x in sector.items()
+            ]
+            yield Statement(f"Only the states with {listed(fixed)} count.")
+        yield from self._probes()
+        space = self._model.operator(table["hamiltonian"]).space
+        yield from self._levels(exponent, t, space, with_levels)
 
-    def _levels(self, name: str, t: Thermodynamics, operator: Operator) -> Iterator[Part]:
-        with suppress(GibbsymError):  # the levels are an extra, which the results do not need
-            if operator.space.dimension <= _MAX_STATES and len(t.levels) <= _MAX_LEVELS:
+    def _probes(self) -> Iterator[Part]:
+        probes, table = self._model.probes, self._model.table("probes")
+        lines = [
+            (names.symbol(x), self._written(table[x], probes[x])) for x in probes if x in table
+        ]
+        if lines and not self._has_probes:
+            self._has_probes = True
+            yield Statement("We also consider", lines)
+
+    def _levels(
+        self, name: str, t: Thermodynamics, space: Space, is_asked: bool = False
+    ) -> Iterator[Part]:
+        if is_asked:
+            yield LevelTable(name, t.levels)
+            return
+        with suppress(GibbsymError):  # the levels are then an extra, which no result needs
+            if space.dimension <= _MAX_STATES and len(t.levels) <= MAX_ROWS:
                 yield LevelTable(name, t.levels)
 
     def conventions(self) -> Iterator[Part]:

@@ -45,7 +45,7 @@ _WORDS = {
 }
 _NOUNS = (
     "entropy", "scalar_curvature", "volume_element", "temperature", "grand_potential",
-    "heat_capacity", "purity",
+    "heat_capacity", "purity", "correlation_length",
 )  # fmt: skip
 _WORDS |= {key: f"The {key.replace('_', ' ')} is" for key in _NOUNS}
 
@@ -67,19 +67,21 @@ class Writeup:
         parameters = derived.manifold.lagrange if derived.manifold else ()
         symbols = symbols_of(*forms.values(), *parameters)
         symbols += self._thermal.controls if self._thermal else ()
-        self._setting = Setting(self._model, {names.symbol(x.name) for x in symbols})
+        taken = {names.symbol(name) for name in [*self._model.probes, *map(str, symbols)]}
+        self._setting = Setting(self._model, taken)
         self._wordings = dict(self._of_couplings())
 
     def parts(self) -> list[Part]:
         """Return the model, and then the results."""
         setting, manifold = self._setting, self._derived.manifold
+        with_levels = self._forms.pop("levels", None) is not None  # they are shown as a table
         opening = [*setting.system()]
         opening += setting.manifold(manifold) if manifold else ()
-        opening += setting.thermal(self._thermal) if self._thermal else ()
+        opening += setting.thermal(self._thermal, with_levels) if self._thermal else ()
         opening += setting.conventions()
         opening.sort(key=lambda part: isinstance(part, LevelTable))  # a table ends the paragraph
-        first, *others = [*self._conditions(), *self._results()]
-        return [*opening, first._replace(starts_paragraph=True), *others]
+        body = [*self._conditions(), *self._results()]
+        return [*opening, *(first._replace(starts_paragraph=True) for first in body[:1]), *body[1:]]
 
     def _conditions(self) -> Iterator[Statement]:
         derived = self._derived
@@ -89,6 +91,9 @@ class Writeup:
             yield Statement(f"The Lagrange parameter{verb} {parameters}.")
         if derived.values and "lagrange" not in self._forms:
             yield Statement(f"The results below are for {values_in_words(derived.values)}.")
+        if order := self._model.table("thermodynamics").get("order"):
+            error = latex(sp.Symbol("beta") ** order)
+            yield Statement(rf"The results come from the series of $\ln Z$, up to $O({error})$.")
         order = derived.selection.order
         if derived.selection.limit == Limit.ZERO_TEMPERATURE:
             yield Statement("Each result is the limit at zero temperature.")
@@ -101,6 +106,7 @@ class Writeup:
 
     def _results(self) -> Iterator[Statement]:
         is_series = self._derived.selection.limit in (Limit.LOW_TEMPERATURE, Limit.HIGH_TEMPERATURE)
+        is_series |= "order" in self._model.table("thermodynamics")
         self._shorten_entropy()
         yield from self._name_the_sum()
         manifold = self._derived.manifold

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import sympy as sp
@@ -67,11 +67,16 @@ def _is_sum(node: ast.expr) -> bool:
 
 
 class Notation:
-    """Writes formulas that have been read without error. `values` are the names of the file."""
+    """Writes formulas that have been read without error.
 
-    def __init__(self, values: Mapping[str, Value], renamed: Mapping[str, str]) -> None:
-        self._values = values
-        self._renamed = renamed  # LaTeX for some names
+    `values` are the names of the file, and `renamed` has LaTeX for some. On a lattice, `cell` has
+    for each site of a cell the name of its list, such as S, or of its variable.
+    """
+
+    def __init__(
+        self, values: Mapping[str, Value], renamed: Mapping[str, str], cell: Sequence[str] = ()
+    ) -> None:
+        self._values, self._renamed, self._cell = values, renamed, cell
         self._scalars = {name: x for name, x in values.items() if isinstance(x, sp.Expr)}
         self._members: dict[str, ast.expr] = {}  # what the variable of a loop over sites means
 
@@ -167,11 +172,19 @@ class Notation:
             indices[:0] = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             node = node.value
         if isinstance(node, ast.Name):
-            letter = self._renamed.get(node.id) or _LETTERS.get(node.id) or names.symbol(node.id)
+            name = self._in_cell(indices[-1]) if self._cell and node.id == "L" else node.id
+            letter = self._renamed.get(name) or _LETTERS.get(name) or names.symbol(name)
         else:
             letter = self._closed(node)
         letter = f"{{{letter}}}" if "_" in letter else letter
         return f"{letter}_{{{self._listed(indices)}}}"
+
+    def _in_cell(self, member: ast.expr) -> str:
+        """Return the name for a site of the lattice, if its last index tells the kind."""
+        if len(set(self._cell)) == 1:
+            return self._cell[0]
+        number = self._scalar(member)
+        return self._cell[number] if isinstance(number, sp.Integer) else "L"
 
     def _call(self, node: ast.Call) -> str:
         match node.func, node.args:
@@ -193,7 +206,7 @@ class Notation:
         return rf"\text{{\texttt{{{names.text(ast.unparse(node))}}}}}"
 
     def _loop(self, sign: str, loop: ast.GeneratorExp | ast.ListComp) -> str:
-        inner = Notation(self._values, self._renamed)
+        inner = Notation(self._values, self._renamed, self._cell)
         inner._scalars, inner._members = dict(self._scalars), dict(self._members)
         signs = [sign + inner._enter(clause) for clause in loop.generators]
         body = inner._sum(loop.elt)

@@ -18,7 +18,7 @@ from gibbsym.operators.lattice import lattice
 from gibbsym.operators.operator import Operator, Vector
 
 # The name under which formulas find the sites of each kind.
-_LISTS = {"qubits": "q", "spins": "S", "fermions": "c", "bosons": "a", "variables": "sites"}
+LISTS = {"qubits": "q", "spins": "S", "fermions": "c", "bosons": "a", "variables": "sites"}
 _ASSUMPTIONS = {
     "real": {"real": True},
     "positive": {"positive": True},
@@ -28,7 +28,8 @@ _ASSUMPTIONS = {
 }
 
 
-def _outcomes(given: object) -> list[object]:
+def outcomes(given: object) -> list[object]:
+    """Return the labels of a variable."""
     labels = evaluate(given, {}) if isinstance(given, str) else given
     if not isinstance(labels, list) or any(isinstance(label, list | dict) for label in labels):
         raise ParseError('a variable needs a list of outcomes, or a formula such as "range(1, 7)"')
@@ -43,8 +44,8 @@ def _subsystem(kind: str, given: object) -> systems.System:
     if kind == "spins":
         return systems.spins(*map(exact, as_list(given)))
     if kind == "variables":
-        outcomes = {name: _outcomes(labels) for name, labels in as_table(given).items()}
-        return systems.variables(**outcomes)
+        declared = {name: outcomes(labels) for name, labels in as_table(given).items()}
+        return systems.variables(**declared)
     bosons = as_table(given, ("modes", "cutoff"))
     if "modes" not in bosons:
         raise ParseError("write bosons = { modes = 1, cutoff = 4 }, or leave out the cutoff")
@@ -82,7 +83,7 @@ class Vocabulary:
         sites = iter(system)
         for kind, part in parts.items():
             own = [next(sites) for _ in range(len(part))]
-            self._define(_LISTS[kind], own)
+            self._define(LISTS[kind], own)
             if kind == "qubits":
                 for axis in "xyz":
                     self._define(axis.upper(), [getattr(qubit, axis) for qubit in own])

@@ -26,6 +26,7 @@ from gibbsym.operators.space import Space
 from gibbsym.operators.words import Word, summed
 from gibbsym.solve.transfer import Transfer
 from gibbsym.spectrum import transfer
+from gibbsym.spectrum.closed import logarithm
 
 MAX_BLOCK_STATES = 512
 _USE_AT = "the transfer matrix has eigenvalues with no real closed form; use `at`, which needs none"
@@ -102,7 +103,7 @@ class ClassicalChain(WithNumbers):
         return largest_eigenvalue(self._eigenvalues, self._energies)
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
-        return substitute(sp.log(self._largest) / self._length, {self._beta: beta})
+        return substitute(logarithm(self._largest) / self._length, {self._beta: beta})
 
     @cached_property
     def _others(self) -> list[sp.Expr]:

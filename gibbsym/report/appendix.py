@@ -13,6 +13,8 @@ from gibbsym.tex.write.width import width as measure
 
 #: Letters in a formula, which leave room for its number: on a page, and in one of two columns.
 PAGE, COLUMN = 78, 44
+MAX_ROWS = 24  # of a table; more would not fit on a page
+_DIGITS = 9  # of an energy that was found in floats
 _NAME = re.compile(r"(?<![A-Za-z\\])([APQr])_\{\d+\}")  # as `Abbreviations` makes them
 _IN_THE_TEXT = 26  # letters in a definition that needs no display
 _BESIDE_THE_ENERGY = 14  # letters that the other columns of the table take
@@ -38,8 +40,19 @@ class LevelTable(NamedTuple):
 
     @property
     def lines(self) -> list[Line]:
-        """An equation for each energy."""
-        return [(f"E_{{{n}}}", sp.S(level.energy)) for n, level in enumerate(self.levels, 1)]
+        """An equation for each energy that is shown."""
+        energies = (sp.S(level.energy) for level in self.levels[:MAX_ROWS])
+        rounded = (
+            e.xreplace({x: sp.Float(x, _DIGITS) for x in e.atoms(sp.Float)}) for e in energies
+        )
+        return [(f"E_{{{n}}}", energy) for n, energy in enumerate(rounded, 1)]
+
+    @property
+    def subject(self) -> str:
+        """What the table holds, in words."""
+        count = len(self.levels)
+        which = "the" if count <= MAX_ROWS else f"the first {MAX_ROWS} of the {count} distinct"
+        return f"{which} eigenvalues of ${self.operator}$"
 
 
 class Appendix:
@@ -101,7 +114,7 @@ class Appendix:
         """An energy that is too wide for the table follows it as an equation."""
         has_spin = table.levels[0].spin is not None
         rows, too_wide = [], []
-        for level, equation in zip(table.levels, equations, strict=True):
+        for level, equation in zip(table.levels[:MAX_ROWS], equations, strict=True):
             name, energy = equation[0].split(" &= ", 1)
             if len(equation) > 1 or measure(energy) > self._width - _BESIDE_THE_ENERGY:
                 too_wide.append(equation)
@@ -111,7 +124,7 @@ class Appendix:
                 " & ".join([rf"$\displaystyle {energy}$", str(level.degeneracy), *spin]) + r" \\"
             )
         label = self._label("tab", "levels")
-        words = rf"Table~\ref{{{label}}} lists the eigenvalues of ${table.operator}$"
+        words = rf"Table~\ref{{{label}}} lists {table.subject}"
         where = self._where(equations)
         if too_wide:
             words += ", with\n" + _numbered(too_wide, "," if where else ".") + where
@@ -134,7 +147,7 @@ def _floating(table: LevelTable, rows: list[str], label: str) -> Iterator[str]:
     headings += ["Spin"] * (table.levels[0].spin is not None)
     with_spin = " and total spins" * (len(headings) == 3)
     yield r"\begin{table}[htbp]"
-    yield rf"\caption{{The eigenvalues of ${table.operator}$, with their degeneracies{with_spin}.}}"
+    yield rf"\caption{{T{table.subject[1:]}, with their degeneracies{with_spin}.}}"
     yield rf"\label{{{label}}}"
     stretch = 2.3 if any(r"\frac" in row for row in rows) else 1.2
     yield rf"\centering\renewcommand{{\arraystretch}}{{{stretch}}}\setlength{{\tabcolsep}}{{6pt}}"
