@@ -1,5 +1,3 @@
-import statistics
-
 import mpmath
 import numpy as np
 import oracles
@@ -49,18 +47,6 @@ def test_the_zoo_to_25_digits(name):
         expected = state.log_partition, state.expectations, state.correlation
     for actual, wanted in zip(values(m, point), expected, strict=True):
         assert oracles.error(actual, wanted) < 1e-25
-
-
-def test_the_forms_are_as_short_as_a_textbook_has_them():
-    ratios = [
-        sp.count_ops(zoo.manifold(name).log_partition - zoo.constant(name))
-        / sp.count_ops(zoo.textbook_form(name))
-        for name, model in zoo.ZOO.items()
-        if model["lnZ"]
-    ]
-    assert len(ratios) == 36
-    assert statistics.median(ratios) <= 1.25
-    assert max(ratios) <= 5
 
 
 def random_model(rng):

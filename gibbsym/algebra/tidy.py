@@ -16,12 +16,23 @@ from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import from_fmpq
-from gibbsym.exact.trees import rebuilt, shortest, substitute, unnested
+from gibbsym.exact.trees import (
+    BINDERS,
+    holds,
+    is_undefined,
+    nodes,
+    rebuilt,
+    shortest,
+    substitute,
+    unnested,
+)
 
 #: The budgets for one expression, and for the sign of one factor under a root.
 STEPS, SIGN_STEPS = 40_000, 3000
 #: A sum of up to this many terms is also tidied term by term.
 MAX_SEPARATE_TERMS = 6
+#: In an expression with up to this many moduli, each is tested for being needless.
+MAX_MODULI = 2
 #: Whole numbers are split into primes of up to this many bits.
 PRIME_BITS = 16
 
@@ -51,7 +62,24 @@ class Tidier(Expressive):
         if expr.is_Add and len(expr.args) <= MAX_SEPARATE_TERMS and forms[0] is not None:
             parts = [self.rewrite(term) for term in expr.args]
             forms.append(None if None in parts else sp.Add(*parts))
-        return shortest(*(form for form in forms if form is not None))
+        return self._without_moduli(shortest(*(form for form in forms if form is not None)))
+
+    def _without_moduli(self, expr: sp.Expr) -> sp.Expr:
+        """|x| is x or −x. Where both give the same, as in cosh|x| or sinh|x|/|x|, it can be x."""
+        if not holds(expr, sp.Abs) or holds(expr, (*BINDERS, sp.Derivative)) or expr.has(sp.I):
+            return expr  # under an integral, x may have both signs at once
+        moduli = [node for node in nodes([expr]) if isinstance(node, sp.Abs)]
+        if len(moduli) > MAX_MODULI:
+            return expr
+        plain = Tidier(self.domain, steps=SIGN_STEPS)  # the values have been put in already
+        for modulus in moduli:
+            x = modulus.args[0]
+            if x.is_polynomial():  # or else it might not be real
+                plus, minus = (substitute(expr, {modulus: y}) for y in (x, -x))
+                if not is_undefined(plus) and plain.rewrite(plus - minus) == 0:
+                    tidied = plain.rewrite(plus)
+                    expr = plus if tidied is None else shortest(plus, tidied)
+        return expr
 
     def rewrite(self, expr: sp.Expr) -> sp.Expr | None:
         """Return the tidied form, or None if it would take more than the allowed steps."""

@@ -1,5 +1,6 @@
 """The opening of a report: the system, its operators, the state and the conventions."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -7,7 +8,7 @@ import sympy as sp
 
 from gibbsym.errors import GibbsymError
 from gibbsym.files.model import ModelFile
-from gibbsym.files.notation import Notation
+from gibbsym.files.notation import Notation, pauli_sum
 from gibbsym.files.schema import TomlTable, as_count, as_list, as_table
 from gibbsym.files.vocabulary import LISTS, outcomes
 from gibbsym.manifold.manifold import GibbsManifold
@@ -119,6 +120,18 @@ class Setting:
             return Verbatim(self._notation(given))
         return (operator or self._model.operator(given)).matrix()
 
+    def _observable(self, name: str, operator: Operator) -> sp.Expr | sp.MatrixBase:
+        """An entry that gives several observables has no formula for each one."""
+        entries, system = self._model.table("observables"), self._model.table("system")
+        if name in entries:
+            return self._written(entries[name], operator)
+        vector, _, axis = name.rpartition("_")
+        if axis in ("x", "y", "z") and isinstance(entries.get(vector), str):
+            return self._written(f"({entries[vector]}).{axis}")
+        if system.keys() <= {"qubits"} and operator.space.is_binary:
+            return Verbatim(pauli_sum(operator))
+        return Verbatim(rf"\text{{{names.text(name)}}}")
+
     def manifold(self, manifold: GibbsManifold) -> Iterator[Part]:
         """State the observables, the Gibbs state and the levels of its exponent."""
         model = self._model
@@ -132,10 +145,7 @@ class Setting:
         symbols = [f"{letter}_{{{k}}}" for k in range(1, len(observables) + 1)]
         lines: list[Line] = []
         for symbol, (name, operator) in zip(symbols, observables.items(), strict=True):
-            is_label = set(name) <= set("IXYZ")
-            given = model.table("observables").get(name, name if is_label else None)
-            word = Verbatim(rf"\text{{{names.text(name)}}}")
-            lines.append((symbol, word if given is None else self._written(given, operator)))
+            lines.append((symbol, self._observable(name, operator)))
             self._renamed.setdefault(name, symbol)
         yield Statement("The observable" + ("s are" if lines[1:] else " is"), lines, "observables")
         exponent = " + ".join(
@@ -186,6 +196,8 @@ class Setting:
             yield Statement(words, [(rf"{h}_{{\text{{cell}}}}", hamiltonian)], "H")
         else:
             yield Statement("The Hamiltonian is", [(h, hamiltonian)], "H")
+            if re.search(r"\[\w* *- *\d+\]", str(table["hamiltonian"])):
+                yield Statement("A negative index counts back from the end.")
         exponent = h
         charges = as_table(table.get("conserved", {})).values()
         for w, given in zip(t.conserved, charges, strict=True):
@@ -225,11 +237,11 @@ class Setting:
             if space.dimension <= _MAX_STATES and len(t.levels) <= MAX_ROWS:
                 yield LevelTable(name, t.levels)
 
-    def conventions(self) -> Iterator[Part]:
-        """State the ranges of the symbols, and the units."""
+    def conventions(self, symbols: Sequence[sp.Symbol]) -> Iterator[Part]:
+        """State the ranges of these symbols, and the units."""
         t = self._model.thermodynamics
         unit = 1 / (t.temperature * t.beta) if t else None  # Boltzmann's constant
-        ranges = {x: ends for x, ends in self._model.ranges.items() if x != unit}
+        ranges = {x: ends for x, ends in self._model.ranges.items() if x != unit and x in symbols}
         positive = [x for x, ends in ranges.items() if ends == (0, sp.oo) and not x.is_integer]
         conditions = [r",\allowbreak ".join(map(latex, positive)) + " > 0"] * bool(positive)
         conditions += [_range(x, *ends) for x, ends in ranges.items() if x not in positive]

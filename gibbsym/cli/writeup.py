@@ -1,7 +1,9 @@
 """The report of `gibbsym derive`: each result in a sentence, under its physical name."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,7 +11,9 @@ import sympy as sp
 from gibbsym.algebra.tidy import tidy
 from gibbsym.cli.derive import Derived
 from gibbsym.cli.setting import Part, Setting, decimal, listed
-from gibbsym.exact.trees import entries_of, nodes, shortest, size, substitute, symbols_of
+from gibbsym.exact.root import Root
+from gibbsym.exact.rootsum import RootSumExp
+from gibbsym.exact.trees import entries_of, nodes, shortest, size, symbols_of
 from gibbsym.files.quantities import Limit
 from gibbsym.manifold.geometry import Chart
 from gibbsym.report.appendix import LevelTable, Statement
@@ -17,9 +21,11 @@ from gibbsym.report.partition import Form, named_sum
 from gibbsym.tex import names
 from gibbsym.tex.write.layout import latex
 from gibbsym.tex.write.order import is_negated
-from gibbsym.tex.write.printer import Verbatim
+from gibbsym.tex.write.printer import Verbatim, inline
 
 _SHORT_ENERGY = 16  # operations; the entropy refers to a longer energy, and does not repeat it
+_LONG_NUMBER = 10**12
+_DECIMAL_DIGITS = 30  # more than `Decimal` gives
 _FIELDS = ("B", "H", "h", "B_z", "Bz", "h_z", "hz")
 _OF_A_CHART = ("chart_lagrange", "metric", "volume_element", "chart_curvature")
 _WAVES = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.coth)
@@ -66,7 +72,9 @@ class Writeup:
         self._thermal = self._model.thermodynamics
         parameters = derived.manifold.lagrange if derived.manifold else ()
         symbols = symbols_of(*forms.values(), *parameters)
-        symbols += self._thermal.controls if self._thermal else ()
+        if t := self._thermal:
+            symbols += (t.variable, *t.controls, *t.conserved)
+        self._symbols = symbols
         taken = {names.symbol(name) for name in [*self._model.probes, *map(str, symbols)]}
         self._setting = Setting(self._model, taken)
         self._wordings = dict(self._of_couplings())
@@ -78,7 +86,7 @@ class Writeup:
         opening = [*setting.system()]
         opening += setting.manifold(manifold) if manifold else ()
         opening += setting.thermal(self._thermal, with_levels) if self._thermal else ()
-        opening += setting.conventions()
+        opening += setting.conventions(self._symbols)
         opening.sort(key=lambda part: isinstance(part, LevelTable))  # a table ends the paragraph
         body = [*self._conditions(), *self._results()]
         return [*opening, *(first._replace(starts_paragraph=True) for first in body[:1]), *body[1:]]
@@ -108,6 +116,7 @@ class Writeup:
         is_series = self._derived.selection.limit in (Limit.LOW_TEMPERATURE, Limit.HIGH_TEMPERATURE)
         is_series |= "order" in self._model.table("thermodynamics")
         self._shorten_entropy()
+        yield from self._name_the_roots()
         yield from self._name_the_sum()
         manifold = self._derived.manifold
         chart = self._model.chart(manifold) if manifold else None
@@ -121,7 +130,7 @@ class Writeup:
             form = self._forms[result.key]
             form = form if sign == 1 else _negated(form)
             relation = r"\simeq" if is_series else "="
-            yield Statement(words, [(symbol, self._with_beta(form))], result.key, relation)
+            yield Statement(words, [(symbol, self._finished(form))], result.key, relation)
 
     def _coordinates(self, chart: Chart) -> Statement:
         words = "The state is now described by the coordinates "
@@ -143,6 +152,32 @@ class Writeup:
             energy, unit = sp.Symbol(self._setting.letter("U")), 1 / (t.beta * t.temperature)
             self._forms["entropy"] = unit * Verbatim(r"\ln Z") + energy / t.temperature
 
+    def _name_the_roots(self) -> Iterator[Statement]:
+        """Say which equations the starred symbols solve, and what a sum over roots means."""
+        parts = nodes(
+            [entry for form in self._forms.values() for entry in entries_of(form)], (Root,)
+        )
+        if any(isinstance(part, RootSumExp) for part in parts):
+            yield Statement(
+                "A sum over $x$ runs over the roots of a polynomial, and a sum of residues over "
+                "those of the denominator."
+            )
+        stars: dict[Root, sp.Symbol] = {}
+        for root in (part for part in parts if isinstance(part, Root) and part not in stars):
+            own = {}
+            for x, component in root.components.items():
+                free = (sp.Symbol(x.name + "_star" + "'" * n) for n in itertools.count())
+                own[x] = stars[component] = next(s for s in free if s not in stars.values())
+            equations, _, brackets, _ = root.args
+            ranges = [
+                f"${inline(low)} < {latex(star)} < {inline(high)}$"
+                for star, (low, high) in zip(own.values(), brackets, strict=True)
+            ]
+            lines = [("0", self._finished(equation.xreplace(own))) for equation in equations]
+            yield Statement(f"We need the only solution, with {listed(ranges)}, of", lines)
+        if stars:
+            self._forms = {key: form.xreplace(stars) for key, form in self._forms.items()}
+
     def _name_the_sum(self) -> Iterator[Statement]:
         forms = self._forms
         if "log_partition" not in forms:
@@ -160,7 +195,12 @@ class Writeup:
             forms.pop("partition_function", None)
         else:
             self._wordings["log_partition"] = Wording("In terms of it,", r"\ln Z")
-        yield Statement(words, [(letter, self._with_beta(found.value))], "sum")
+        yield Statement(words, [(letter, self._finished(found.value))], "sum")
+
+    def _finished(self, form: Form) -> Form:
+        form = self._with_beta(form)
+        numbers = (node for node in nodes(entries_of(form)) if node.is_Rational)
+        return form.xreplace({x: short for x in numbers if (short := _as_decimal(x))})
 
     def _with_beta(self, form: Form) -> Form:
         """Inside exponentials, β stands for 1/T or 1/(k_B T)."""
@@ -182,7 +222,7 @@ class Writeup:
             for wave in nodes(entries_of(form))
             if isinstance(wave, _WAVES) and is_over_temperature(wave.args[0])
         }
-        return substitute(form, waves)
+        return form.xreplace(waves)
 
     def _wording(self, key: str, symbol: str) -> Wording:
         model = self._model
@@ -234,6 +274,14 @@ class Writeup:
             yield key, Wording(f"The {noun} ${symbol} = {slope}$ is", symbol, sign)
             curvature = rf"-\partial^2 {potential}/\partial {{{math}}}^2"
             yield f"susceptibility_{x}", Wording(f"The {response} ${chi} = {curvature}$ is", chi)
+
+
+def _as_decimal(number: sp.Rational) -> sp.Float | None:
+    """Return a constant of nature as the decimal that it equals, and None for any other number."""
+    if max(abs(number.p), number.q) < _LONG_NUMBER:
+        return None
+    decimal = str(Decimal(number.p) / number.q)
+    return sp.Float(decimal, _DECIMAL_DIGITS) if sp.Rational(decimal) == number else None
 
 
 def _measure(formula: str) -> str:

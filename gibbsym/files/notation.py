@@ -54,6 +54,29 @@ def _pauli_string(label: str) -> str:
     return sign + (" ".join(factors) or "1")
 
 
+def pauli_sum(operator: Operator) -> str:
+    """Return math for an operator on qubits, from its terms."""
+    letters = {(0, 0): "I", (1, 0): "X", (1, 1): "Y", (0, 1): "Z"}
+    sites = range(len(operator.space.sites))
+    terms = []
+    for word, coefficient in operator.terms.items():
+        label = "".join(letters[word.x >> s & 1, word.z >> s & 1] for s in sites)
+        terms.append(_signed(coefficient, [_pauli_string(label)] if word.sites else []))
+    return _joined(terms)
+
+
+def _signed(coefficient: sp.Expr, factors: list[str]) -> str:
+    sign = "-" if is_negated(coefficient) else "+"
+    coefficient = without_minus(coefficient) if sign == "-" else coefficient
+    front = [] if coefficient == 1 and factors else [Printer().term(coefficient)]
+    return " ".join([sign, *front, *factors])
+
+
+def _joined(terms: list[str]) -> str:
+    math = " ".join(terms) or "+ 0"
+    return math[2:] if math.startswith("+") else "-" + math[2:]
+
+
 def _terms(node: ast.expr, sign: int = 1) -> Iterator[tuple[int, ast.expr]]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         yield from _terms(node.left, sign)
@@ -96,21 +119,17 @@ class Notation:
     def _sum(self, node: ast.expr) -> str:
         if (scalar := self._scalar(node)) is not None:
             return latex(scalar)
-        math = " ".join(self._term(sign, term) for sign, term in _terms(node))
-        return math[2:] if math.startswith("+") else "-" + math[2:]
+        return _joined([self._term(sign, term) for sign, term in _terms(node)])
 
     def _term(self, sign: int, node: ast.expr) -> str:
         """Return a product with its sign, and with all its scalars in front."""
         scalars, operators = self._factors(node)
-        coefficient = sp.Mul(sign, *scalars)
-        start = "- " if is_negated(coefficient) else "+ "
-        coefficient = without_minus(coefficient) if is_negated(coefficient) else coefficient
-        parts = [] if coefficient == 1 and operators else [Printer().term(coefficient)]
+        parts = []
         for factor in operators:
             is_open = self._is_loop(factor) and factor is not operators[-1]
             math = self._sum(factor) if _is_sum(factor) else self._factor(factor)
             parts.append(_bracketed(math) if is_open or _is_sum(factor) else math)
-        return start + " ".join(parts)
+        return _signed(sp.Mul(sign, *scalars), parts)
 
     def _factors(self, node: ast.expr) -> tuple[list[sp.Expr], list[ast.expr]]:
         if (scalar := self._scalar(node)) is not None:

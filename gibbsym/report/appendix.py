@@ -51,7 +51,9 @@ class LevelTable(NamedTuple):
     def subject(self) -> str:
         """What the table holds, in words."""
         count = len(self.levels)
-        which = "the" if count <= MAX_ROWS else f"the first {MAX_ROWS} of the {count} distinct"
+        is_ordered = all(sp.S(level.energy).is_number for level in self.levels)
+        some = f"the {'lowest' if is_ordered else 'first'} {MAX_ROWS}"
+        which = "the" if count <= MAX_ROWS else some
         return f"{which} eigenvalues of ${self.operator}$"
 
 

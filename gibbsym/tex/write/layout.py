@@ -13,7 +13,7 @@ from gibbsym.aliases import ArrayLike
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.rootsum import RootSumExp
-from gibbsym.exact.trees import BINDERS, entries_of, nodes, size
+from gibbsym.exact.trees import BINDERS, entries_of, nodes, size, symbols_of
 from gibbsym.tex import names
 from gibbsym.tex.write.abbreviations import Abbreviations, rebuilt
 from gibbsym.tex.write.order import signed_terms, split_fraction
@@ -38,6 +38,7 @@ _MAX_OPERATIONS_PER_LETTER = 20  # a larger formula cannot fit, so it is not eve
 # In a product of at least so many factors, all of them this small, half are named together.
 _MANY_FACTORS, _SMALL_FACTOR = 4, 5
 _LONG_NAME = "A_{100}"  # the list of names may share the column of labels
+_SHORT_REPEAT = 12  # operations in a formula that may be written twice
 _NESTS = (list, tuple, np.ndarray, sp.MatrixBase)
 
 
@@ -71,6 +72,17 @@ def independent_entries(
     return lines or [(name, sp.S.Zero)]
 
 
+def _without_repeats(lines: Sequence[Line]) -> list[sp.Expr]:
+    """Return the formulas. A long one that came before is given by the label that it had there."""
+    first: dict[sp.Expr, str] = {}
+    exprs = []
+    for label, expr in lines:
+        earlier = first.setdefault(expr, label)
+        is_repeat = earlier and earlier != label and size(expr) > _SHORT_REPEAT
+        exprs.append(Verbatim(earlier) if is_repeat else expr)
+    return exprs
+
+
 class Layout:
     """Rows for an `aligned` or `align*` environment. The options are those of `latex`."""
 
@@ -93,7 +105,10 @@ class Layout:
         typeset = (expr.math for _, expr in scalars if isinstance(expr, Verbatim))
         taken = [*self._labels, *self._printer.renamed.values()]
         taken += [name for math in typeset for name in re.findall(r"\w_\{\d+\}", math)]
-        self._parts = Abbreviations([expr for _, expr in scalars], taken)
+        exprs = _without_repeats(scalars) if where else [expr for _, expr in scalars]
+        self._parts = Abbreviations(exprs, taken)
+        integrals = (node for node in nodes(exprs) if isinstance(node, sp.Sum | sp.Integral))
+        self._bound = {x for integral in integrals for x in integral.variables}
         if where:
             self._parts.name_repeats()
         self._align_with([*self._labels, _LONG_NAME])
@@ -124,10 +139,10 @@ class Layout:
 
     def definition(self, name: str) -> list[str]:
         """Return the rows that define an abbreviation, or none if this math is not one."""
-        self._align_with([name])
         for symbol, meaning in self._parts.definitions.items():
-            if self._printer.doprint(symbol) == name:
-                return list(self._rows(name, meaning))
+            if names.symbol(symbol.name) == name:
+                self._align_with([label := self._printer.doprint(symbol)])
+                return list(self._rows(label, meaning))
         return []
 
     def aligned(self) -> str:
@@ -207,20 +222,28 @@ class Layout:
             expr = smaller
         return expr
 
+    def _name(self, part: sp.Expr, letter: str = "A") -> sp.Symbol:
+        """A part of an integrand is shown as a function, as in A₁(k)."""
+        symbol = self._parts.name(part, letter)
+        if bound := [x for x in symbols_of(part) if x in self._bound]:
+            arguments = ", ".join(map(self._printer.doprint, bound))
+            self._printer.renamed[symbol] = f"{names.symbol(symbol.name)}({arguments})"
+        return symbol
+
     def _with_named_polynomials(self, expr: RootSumExp) -> sp.Expr:
         x = expr.root_symbol()
         top, bottom = expr.polynomials(x)
         if not (expr.is_plain_sum or top.is_Atom):
-            top = self._parts.name(top, "Q")
-        return Verbatim(expr.latex_with(self._printer, x, top, self._parts.name(bottom, "P")))
+            top = self._name(top, "Q")
+        return Verbatim(expr.latex_with(self._printer, x, top, self._name(bottom, "P")))
 
     def _shrunk(self, expr: sp.Expr) -> sp.Expr | None:
         """Name one part, or return None if none is worth it."""
         if isinstance(expr, RootSumExp) or expr.is_Add:
-            return self._parts.name(expr)
+            return self._name(expr)
         if isinstance(expr, BINDERS):
             body, *limits = expr.args
-            return None if body.is_Atom else expr.func(self._parts.name(body), *limits)
+            return None if body.is_Atom else expr.func(self._name(body), *limits)
         parts = [part for part in expr.args if isinstance(part, sp.Expr) and size(part) > 1]
         if expr.is_Mul and all(size(part) < _SMALL_FACTOR for part in parts):
             return self._halved(expr) if expr.is_commutative else None
@@ -228,7 +251,7 @@ class Layout:
             return None
         widest = max(parts, key=size)
         if (smaller := self._shrunk(widest)) is None:
-            smaller = self._parts.name(widest)
+            smaller = self._name(widest)
         return rebuilt(expr, [smaller if part is widest else part for part in expr.args])
 
     def _halved(self, product: sp.Expr) -> sp.Expr | None:
@@ -241,7 +264,7 @@ class Layout:
         half = on_line[len(line) // 2 :]
         if not half or (len(half) == 1 and (half[0] ** power).is_Symbol):
             return None  # a name would be no shorter
-        named = self._parts.name(sp.Mul(*(factor**power for factor in half)))
+        named = self._name(sp.Mul(*(factor**power for factor in half)))
         return sp.Mul(*(factor for factor in product.args if factor not in half), named**power)
 
 

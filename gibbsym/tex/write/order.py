@@ -85,13 +85,34 @@ def without_minus(term: sp.Expr) -> sp.Expr:
     return sp.Mul(-coefficient, *sp.Mul.make_args(rest), evaluate=False)
 
 
+def _power_of_beta(term: sp.Expr) -> sp.Expr | None:
+    """Return n for βⁿ times a polynomial or a number, and otherwise None."""
+    power = sp.S.Zero
+    for factor in sp.Mul.make_args(term):
+        base, exponent = factor.as_base_exp()
+        if base.is_Symbol and base.name == "beta" and exponent.is_Rational:
+            power = exponent
+        elif (factor.is_Function or not exponent.is_Rational) and not factor.is_number:
+            return None
+    return power
+
+
 def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
-    """Return the terms of a sum without their signs: constants first, and no leading minus."""
+    """Return the terms of a sum without their signs: constants first, and no leading minus.
+
+    A series in β goes by rising powers.
+    """
     terms = sp.Add.make_args(expr)
     if expr.is_Add and not expr.has(sp.Function):  # a polynomial, by falling powers after a 1
         terms = sorted(expr.as_ordered_terms(), key=lambda t: t != 1)
     else:
         terms = sorted(terms, key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key()))
+    powers = list(map(_power_of_beta, terms))
+    is_series = None not in powers and len(set(powers)) > 1
+    if is_series:
+        terms = sorted(terms, key=lambda term: _power_of_beta(term) or 0)
     pairs = [("-", without_minus(t)) if is_negated(t) else ("+", t) for t in terms]
+    if is_series and len(terms) > 2:
+        return pairs
     first = next((i for i, (sign, _) in enumerate(pairs) if sign == "+"), 0)
     return [pairs[first], *pairs[:first], *pairs[first + 1 :]]

@@ -78,6 +78,7 @@ class Printer(LatexPrinter):
 
     def __init__(self, renamed: Mapping[sp.Symbol, str] | None = None) -> None:
         super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
+        self._settings["mul_symbol_latex_numbers"] = r" \times "
         self.renamed = {x: _as_one_factor(math) for x, math in (renamed or {}).items()}
         self._is_inline = False
         self._is_exponent = False
@@ -185,6 +186,8 @@ class Printer(LatexPrinter):
         elif all(factor.as_base_exp()[0].is_Atom for factor in bottom):
             exponentials = (factor for factor in top if isinstance(factor, sp.exp))
             beside = [e for e in exponentials if sp.count_ops(e) > _LONG_EXPONENTIAL]
+        if not beside and sum(isinstance(factor, sp.Sum | sp.Integral) for factor in top) == 1:
+            beside = [factor for factor in top if isinstance(factor, sp.Sum | sp.Integral)]
         above = self._whole_line([factor for factor in top if factor not in beside])
         math = rf"\frac{{{above}}}{{{self._whole_line(bottom)}}}"
         return f"{math} {self._factors(beside)}" if beside else math
