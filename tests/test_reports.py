@@ -56,6 +56,7 @@ def equations(text):
     """Return each side of each displayed or defining equation, with the key of its label."""
     found = [(a, b, "") for a, b in re.findall(r"\$([Ar]_\{\d+\}) = ([^$]*)\$", text)]
     for body in re.findall(r"\\begin\{align\}\n(.*?)\n\\end\{align\}", text, re.DOTALL):
+        body = body.replace(r" \displaybreak[1]", "")
         body = re.sub(r" \\nonumber \\\\\n&\\quad", "", body)
         body = body.replace(r"\Bigl", r"\left").replace(r"\Bigr", r"\right")
         for row in body.split(" \\\\\n"):

@@ -18,7 +18,7 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space
 from gibbsym.operators.span import combination
 from gibbsym.report.appendix import MAX_ROWS, LevelTable, Statement
-from gibbsym.report.markup import decimal_math
+from gibbsym.report.markup import decimal_math, listed
 from gibbsym.tex import names
 from gibbsym.tex.write.layout import Line, latex
 from gibbsym.tex.write.printer import Verbatim, inline
@@ -28,11 +28,6 @@ _DIGITS, _LONGEST_NUMBER = 10, 30  # of a decimal, and characters of an exact nu
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 Part = Statement | LevelTable
-
-
-def listed(items: Sequence[str]) -> str:
-    """Return "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _counted(count: object, noun: str) -> str:
@@ -166,7 +161,7 @@ class Setting:
             if length != "infinite":
                 size = f"a ring of ${self._notation(str(length))}$ sites"
             yield Statement(f"The chain is {size}.")
-            words = rf"Its weight is $\mathrm{{e}}^{{-{k}}}/Z$, and each link adds to ${k}$"
+            words = rf"Its weight is $\mathrm{{e}}^{{-{k}}}/Z$, where ${k}$ sums over all links"
             yield Statement(words, [(f"{k}_{{\\text{{link}}}}", Verbatim(exponent))], "exponent")
         elif reference := model.table("reference"):
             ((key, given),) = reference.items()

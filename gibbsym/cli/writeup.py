@@ -10,13 +10,14 @@ import sympy as sp
 
 from gibbsym.algebra.tidy import tidy
 from gibbsym.cli.derive import Derived
-from gibbsym.cli.setting import Part, Setting, decimal, listed
+from gibbsym.cli.setting import Part, Setting, decimal
 from gibbsym.exact.root import Root
 from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.exact.trees import entries_of, nodes, shortest, size, symbols_of
 from gibbsym.files.quantities import Limit
 from gibbsym.manifold.geometry import Chart
 from gibbsym.report.appendix import LevelTable, Statement
+from gibbsym.report.markup import listed
 from gibbsym.report.partition import Form, named_sum
 from gibbsym.tex import names
 from gibbsym.tex.write.layout import latex
@@ -25,7 +26,6 @@ from gibbsym.tex.write.printer import Verbatim, inline
 
 _SHORT_ENERGY = 16  # operations; the entropy refers to a longer energy, and does not repeat it
 _LONG_NUMBER = 10**12
-_DECIMAL_DIGITS = 30  # more than `Decimal` gives
 _FIELDS = ("B", "H", "h", "B_z", "Bz", "h_z", "hz")
 _OF_A_CHART = ("chart_lagrange", "metric", "volume_element", "chart_curvature")
 _WAVES = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.coth)
@@ -37,7 +37,7 @@ _WORDS = {
     "expectations": r"The expectation values $g_a = -\partial \ln Z/\partial \lambda_a$ are",
     "correlation": r"The correlation matrix $C_{ab} = -\partial g_a/\partial \lambda_b$ reads",
     "inverse": "In terms of the expectation values, the Lagrange parameters are",
-    "lagrange": "The Lagrange parameters that give the required means are",
+    "lagrange": "The state with the required means has",
     "chart_lagrange": "In these coordinates, the Lagrange parameters are",
     "metric": "The metric is given by",
     "chart_curvature": "The scalar curvature of this metric is",
@@ -174,7 +174,7 @@ class Writeup:
                 for star, (low, high) in zip(own.values(), brackets, strict=True)
             ]
             lines = [("0", self._finished(equation.xreplace(own))) for equation in equations]
-            yield Statement(f"We need the only solution, with {listed(ranges)}, of", lines)
+            yield Statement(f"A star marks the only solution, with {listed(ranges)}, of", lines)
         if stars:
             self._forms = {key: form.xreplace(stars) for key, form in self._forms.items()}
 
@@ -280,8 +280,9 @@ def _as_decimal(number: sp.Rational) -> sp.Float | None:
     """Return a constant of nature as the decimal that it equals, and None for any other number."""
     if max(abs(number.p), number.q) < _LONG_NUMBER:
         return None
-    decimal = str(Decimal(number.p) / number.q)
-    return sp.Float(decimal, _DECIMAL_DIGITS) if sp.Rational(decimal) == number else None
+    short = (Decimal(number.p) / number.q).normalize()
+    is_exact = sp.Rational(*short.as_integer_ratio()) == number
+    return sp.Float(str(short), len(short.as_tuple().digits) + 1) if is_exact else None
 
 
 def _measure(formula: str) -> str:

@@ -14,6 +14,7 @@ from gibbsym.tex.write.width import width as measure
 #: Letters in a formula, which leave room for its number: on a page, and in one of two columns.
 PAGE, COLUMN = 78, 44
 MAX_ROWS = 24  # of a table; more would not fit on a page
+_ROWS_KEPT_TOGETHER = 8  # a longer display may run on into the next column
 _DIGITS = 9  # of an energy that was found in floats
 _NAME = re.compile(r"(?<![A-Za-z\\])([APQr])_\{\d+\}")  # as `Abbreviations` makes them
 _IN_THE_TEXT = 26  # letters in a definition that needs no display
@@ -167,4 +168,6 @@ def _numbered(equations: list[Equation], stop: str, label: str = "") -> str:
     for n, (*upper, last) in enumerate(equations, 1):
         rows += [row + r" \nonumber" for row in upper]
         rows.append(last + (stop if n == len(equations) else ",") + (label if n == 1 else ""))
+    if len(rows) > _ROWS_KEPT_TOGETHER:
+        rows = [*(row + r" \displaybreak[1]" for row in rows[:-1]), rows[-1]]
     return aligned(rows, "align")

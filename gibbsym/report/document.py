@@ -191,8 +191,6 @@ class Body(Document):
         return [self.path, *self._figures]
 
     def _source(self) -> str:
-        # Within the group, a long formula may cross columns, and a narrow line may be loose.
-        opening = (
-            rf"\section{{{text(self._title)}}}" + "\n" + r"\begingroup\allowdisplaybreaks\sloppy"
-        )
+        # Within the group, a narrow line may be loose, so that none is overfull.
+        opening = rf"\section{{{text(self._title)}}}" + "\n" + r"\begingroup\sloppy"
         return "\n\n".join([_TEX_MARK, opening, *self._parts, r"\endgroup"]) + "\n"

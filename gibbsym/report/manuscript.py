@@ -5,6 +5,7 @@ import re
 
 from gibbsym.check.paper.findings import Finding, ManuscriptCheck
 from gibbsym.report.document import Document
+from gibbsym.report.markup import listed
 from gibbsym.tex.names import text
 from gibbsym.tex.write.reading import is_typesettable
 
@@ -33,11 +34,19 @@ def _lines(reading: str) -> list[str]:
     return sides if len(reading) > 250 and all(map(is_typesettable, sides)) else [reading]
 
 
-def _entry(finding: Finding) -> str:
-    head = rf"\textbf{{{text(finding.file)}:{finding.line}}}\quad \emph{{{finding.status}}}"
+def _source(use: str, file: str) -> str:
+    """Name a premise: by its formula, by its line if it is in the same file, or else in full."""
+    if use.startswith("$"):
+        return _mixed(use)
+    where, _, line = use.rpartition(":")
+    return f"line~{line}" if where == file and line.isdigit() else text(use)
+
+
+def _entry(finding: Finding, with_file: bool = False) -> str:
+    place = f"{text(finding.file)}, line" if with_file else "Line"
+    head = rf"\medskip\textbf{{{place}~{finding.line}.}} \emph{{{finding.status.capitalize()}}}"
     if finding.uses:
-        sources = (_mixed(use) if use.startswith("$") else text(use) for use in finding.uses)
-        head += ", using " + ", ".join(sources)
+        head += ", using " + listed([_source(use, finding.file) for use in finding.uses])
     if finding.reason:  # that of an unread statement may quote the source
         head += ": " + (_mixed if finding.reading else text)(finding.reason)
     lines = [head + "."]
@@ -45,7 +54,7 @@ def _entry(finding: Finding) -> str:
         is_fit = len(math) <= _LONGEST_READING and is_typesettable(math)
         lines.append(rf"\reading{{{math}}}" if is_fit else r"\par (This part is in the JSON only.)")
     if finding.repair:
-        lines.append(f"Repair: {_mixed(finding.repair)}.")
+        lines.append(rf"\emph{{Repair}}---{_mixed(finding.repair)}.")
     return "\n".join(lines)
 
 
@@ -58,8 +67,8 @@ def fill(document: Document, found: ManuscriptCheck) -> None:
     if found.suspects:
         document.section("Suspects")
         for finding in found.suspects:
-            document.add(_entry(finding))
+            document.add(_entry(finding, with_file=True))
     for file, findings in itertools.groupby(found, lambda finding: finding.file):
-        document.section(file)
+        document.section(f"The statements of {file}")
         for finding in findings:
             document.add(_entry(finding))

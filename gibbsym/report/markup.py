@@ -34,6 +34,11 @@ def table(columns: Mapping[str, float], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def listed(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def decimal_math(decimal: str) -> str:
     """Return math for a number such as 1.5e-56."""
     mantissa, _, exponent = decimal.lower().partition("e")
