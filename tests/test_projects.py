@@ -80,7 +80,7 @@ def test_a_display_is_cut_into_statements(math, expected, tmp_path):
 @pytest.mark.parametrize(
     ("math", "expected"),
     [
-        (r"e^{-E/k_B T}", r"\exp\left(-\frac{E}{T k_{B}}\right)"),
+        (r"e^{-E/k_B T}", r"\mathrm{e}^{-E/(k_{B} T)}"),
         (r"\ln 2\cosh x", r"\ln\left(2 \cosh x\right)"),
         (r"N(N-1) f(x)", r"N \left(N - 1\right) f\left(x\right)"),
         (r"<E^2> \Delta E", r"\Delta E \left\langle E^{2}\right\rangle"),
