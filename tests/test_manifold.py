@@ -121,7 +121,7 @@ def test_sizes_past_the_limits_are_refused():
     )
     with pytest.raises(gs.TooLargeError, match="limit"):
         m.at([1, 1])
-    with pytest.raises(gs.NoClosedFormError, match=r"at.*fit"):
+    with pytest.raises(gs.NoClosedFormError, match="with `order`"):
         _ = m.log_partition
 
 
