@@ -66,6 +66,7 @@ def test_commands_act_as_in_tex(source, expected, tmp_path):
     [
         (r"a = b, \quad c = d \Rightarrow f = g", [["a", "b"], ["c", "d"], ["f", "g"]]),
         (r"a &= b + \\ &+ c \\ &= f \quad \text{for } x > 0", [["a", "b + c", "f"]]),
+        (r"a &= b \cr &= c", [["a", "b", "c"]]),
         (r"a &= b - \\ &- c", [["a", "b - c"]]),
         (r"a &= b \\ -c &= f", [["a", "b"], ["-c", "f"]]),
         (r"\boxed{a = \underbrace{b + c}_{\text{all}}} \qquad (n = 1, 2)", [["a", "b + c"]]),

@@ -27,11 +27,12 @@ from gibbsym.check.paper.quantities import (
 )
 from gibbsym.check.paper.rearranging import EQUAL, definitions_of, differentials_of
 from gibbsym.check.paper.solving import Equation, roots
-from gibbsym.check.paper.standard import standard_relations
+from gibbsym.check.paper.standard import plain_partition_function, standard_relations
 from gibbsym.check.paper.values import NO_VALUE
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.budget import OverBudget
 from gibbsym.exact.precision import working_precision
+from gibbsym.tex.notation import INDEX
 from gibbsym.tex.read.informal.document import Chain, Formula, formulas
 from gibbsym.tex.read.project import Project
 from gibbsym.tex.write.reading import reading
@@ -97,6 +98,7 @@ class Checker:
         math = formula.math
         if math.passage != self.premises.passage:
             self._limits, self.facts.ingredients, self.premises.recent = {}, {}, []
+            self.premises.standard.pop("Z", None)
         if math.headings[:2] != self._section:
             self.facts = Facts()
         is_covered = self._model.covers(math.headings)
@@ -145,6 +147,9 @@ class Checker:
             ends = chain.sides[-2 if chain.sides[-1].value == 0 else 0], chain.sides[-1]
             latest = Equation(ends[0].value, ends[1].value, template)
             self.premises.recent = [*self.premises.recent[1 - _RECENT_EQUATIONS :], latest]
+        for name in names_among(d.key for d in definitions if d.is_explicit):
+            if name.startswith("Z_") and INDEX not in name:  # authors go on to write plain Z for it
+                self.premises.standard["Z"] = [plain_partition_function(name, template)]
         for d in definitions:
             if d.is_explicit and isinstance(d.key, str) and not is_special(d):
                 self.facts.ingredients[d.key] = names_among(keys_in(d.body))

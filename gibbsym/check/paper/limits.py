@@ -54,8 +54,12 @@ def limit_in(chain: Chain) -> Limit:
 
 
 def _vanishing(ratio: sp.Expr, preferred: sp.Expr) -> Limit:
-    """Return a limit of one variable in which a product of powers vanishes."""
+    """Return a limit of one variable in which a product of powers vanishes, or e⁻ˣ does."""
     ratio = without_brackets(ratio).replace(sp.Abs, lambda x: x)
+    for exponential in ratio.atoms(sp.exp):
+        exponent = exponential.args[0]
+        if exponent.could_extract_minus_sign() and not exponent.is_Add:
+            return _vanishing(1 / exponent, preferred)
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(ratio)]
     usable = [(x, n) for x, n in powers if x.is_Symbol and n.is_Number and x.name not in UNIVERSAL]
     if not usable:

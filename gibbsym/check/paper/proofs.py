@@ -93,7 +93,9 @@ class WrittenOut:
     def _free(self, node: sp.Expr, bound: frozenset[sp.Expr]) -> sp.Expr:
         if self.facts.is_derivative(node.name, self.definitions):
             raise GiveUp("this is left to the numbers")
-        arguments = [self(x, bound) for x in node.args or self.facts.arguments.get(node.name, ())]
+        usual = self.facts.arguments.get(node.name, ())
+        is_usual = len(usual) == len(node.args) and not any(map(is_other, usual, node.args))
+        arguments = [self(x, bound) for x in (usual if is_usual or not node.args else node.args)]
         arguments += map(sp.Symbol, sorted(self.variables.get(node.name, ())))
         if is_ket(node.name) or (arguments and not node.is_commutative):
             raise GiveUp("this is left to the numbers")

@@ -1,11 +1,14 @@
 """The relations that authors use without stating them. They are a last resort, and are named."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from gibbsym.check.paper.quantities import Definition, Key
 from gibbsym.check.paper.rearranging import definitions_of
 from gibbsym.tex.read.informal.document import chain_of
 from gibbsym.tex.read.tokens import raw_tokens
+from gibbsym.tex.write.reading import name_math
 
 _RELATIONS = (
     r"\beta = 1/(k_B T)",
@@ -28,6 +31,12 @@ def stated(latex: str, source: str) -> list[Definition]:
     return [
         d for d in definitions_of(chain_of(raw_tokens(latex), latex), template) if d.is_explicit
     ]
+
+
+def plain_partition_function(name: str, template: Definition) -> Definition:
+    """Return Z = Z_N, for a passage whose latest partition function has that name."""
+    source = f"$Z = {name_math(name)}$"
+    return replace(template, key="Z", body=sp.Symbol(name), source=source, is_standard=True)
 
 
 def standard_relations(used: set[Key]) -> list[Definition]:

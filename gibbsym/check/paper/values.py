@@ -147,6 +147,9 @@ class Point:
             raise ValueError("the function is defined with other arguments")
         if name in _DETERMINANTS and isinstance(arguments[0], acb_mat):
             return arguments[0].det()
+        usual = self.facts.arguments.get(name, ())
+        if len(usual) == len(arguments) and not any(map(is_other, usual, node.args)):
+            arguments = [self(x) for x in usual]
         if name in self.bound and node.args == self.facts.arguments.get(name):
             return self.bound[name]
         return self._free(node, [_as_argument(x) for x in arguments])

@@ -10,7 +10,7 @@ from functools import cache
 
 from gibbsym.tex.read.macros import filled
 from gibbsym.tex.read.stream import Stream
-from gibbsym.tex.read.tokens import MAX_LENGTH, Token, joined, raw_tokens
+from gibbsym.tex.read.tokens import MAX_LENGTH, NEW_ROW, Token, joined, raw_tokens
 
 #: What stands for a unit of measurement.
 UNIT = r"\unit"
@@ -52,6 +52,7 @@ _TEMPLATES = {
     "uppi": ("", r"\pi"),
     "d dif dl differential": ("", r"\mathrm{d}"),
     "pdif": ("", r"\partial_"),
+    "cr tabularnewline": ("", NEW_ROW),
     "openone": ("", r"\mathbb{1}"),
     "iint": ("", r"\int"),
     "iiint": ("", r"\int"),

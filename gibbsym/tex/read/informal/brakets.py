@@ -6,8 +6,10 @@ from gibbsym.tex.notation import Adjoint, Mean, Table
 from gibbsym.tex.read.informal.context import InformalReader
 from gibbsym.tex.read.informal.names import (
     atom,
+    bracket_after,
     head_of,
     indexed,
+    is_one_name,
     math_of,
     read_tokens,
     script_end,
@@ -75,6 +77,8 @@ def angle(p: InformalReader) -> sp.Expr:
     label: list[Token] = []
     if p.take("_"):
         label, p.i = p.tokens[p.i : script_end(p.tokens, p.i)], script_end(p.tokens, p.i)
+    if (bracket := bracket_after(p.tokens, p.i)) and is_one_name(bracket[0]):
+        p.i = bracket[1]  # ⟨E⟩(T) says on what it depends, and is no product
     if len(items) > 1:
         return atom(rf"\langle {','.join('@' * len(items))}\rangle_{{{math_of(label)}}}", items)
     return Mean(items[0], math_of(label))

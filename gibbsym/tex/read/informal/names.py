@@ -263,11 +263,16 @@ def bracket_after(tokens: list[Token], i: int) -> tuple[list[Token], int] | None
     return None
 
 
+def is_one_name(tokens: list[Token]) -> bool:
+    """Are these tokens one symbol, with no power?"""
+    name = written(tokens, 0)
+    return name is not None and name.end == len(tokens) and (not name.upper or is_label(name))
+
+
 def is_argument_list(inside: list[Token]) -> bool:
     """A factor needs no brackets round one symbol or number, and holds no commas."""
     inside = unbraced(inside)
-    name = written(inside, 0)
-    if name and name.end == len(inside) and (not name.upper or is_label(name)):
+    if is_one_name(inside):
         return True
     texts = [inside[i].text for i in top_level(inside)]
     has_separator = "," in texts or ";" in texts or texts.count("|") == 1
