@@ -165,6 +165,10 @@ def test_a_where_clause_and_its_statement_do_not_prove_each_other():
     assert statuses(r"f = 2ab = 2c \quad \text{where} \quad c = ab") == "proved given"
 
 
+def test_the_first_of_a_list_of_values_is_no_premise():
+    assert statuses("E = 2k - N = -(N - k)", r"with $k = 0, \dots, N$") == "suspect"
+
+
 def test_a_result_of_another_system_proves_nothing():
     first = ["Z = x^2", r"F = \ln Z = 2 \ln x", r"\section{Another}", "Z = x^3"]
     assert statuses(*first, r"\partial_x F = 3/x").endswith("proved")

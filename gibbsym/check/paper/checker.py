@@ -164,7 +164,7 @@ class Checker:
         is_in_clause = False
         for later, other in enumerate(self.formulas[index + 1 : index + _LOOK_AHEAD], index + 1):
             is_in_clause = other.explains or (is_in_clause and not other.is_displayed)
-            if is_in_clause and len(other.chains) == 1:
+            if is_in_clause and len(other.chains) == 1 and not other.has_cases:
                 definitions = definitions_of(other.chains[0], self._template(other))
                 found |= {d: later for d in definitions if d.is_explicit and d.key in wanted}
             if other.is_displayed and other.math is not formula.math:

@@ -50,12 +50,15 @@ def _is_reliable(step: Step, comparison: Comparison, definition: Definition) -> 
         return {definition.key, *keys_in(definition.body)} <= THERMAL | UNITS
     if not definition.is_explicit and not definition.is_thermal:
         return is_current(step, definition)
+    is_near = step.premises.order - definition.order <= _JUST_BEFORE
+    # A condition such as ∫P = 1 may be on another P than that of some pages before.
+    if not keys_in(comparison.right) and not step.right.figure and not step.is_approximate:
+        return (is_near and is_current(step, definition)) or definition.is_thermal
     # In a new passage, Z = … may be of another system. A rule such as C = ∂U/∂T stays.
     about = subject(comparison.left)
     is_redefined = about is not None and is_name(about) and definition.key == key_of(about)
     if is_current(step, definition) or not is_redefined or definition.body.has(Partial):
         return True
-    is_near = step.premises.order - definition.order <= _JUST_BEFORE
     return is_near and len(comparison.definitions) > 1
 
 

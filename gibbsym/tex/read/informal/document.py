@@ -72,7 +72,7 @@ class Formula:
     conditions: list[Chain] = field(default_factory=list)
     problem: str = ""  # why it has no chains
     explains: bool = False  # it follows a "where"
-    has_cases: bool = False
+    has_cases: bool = False  # or a list of values
     #: Where T tends, if the words just before it say "at high temperature" or the like.
     temperature: sp.Expr | None = None
 
@@ -142,7 +142,9 @@ def _formula(
     before = sources.text[max(0, math.start - 2 * _LEAD_IN) : math.start]
     if regimes := _REGIME.findall(before.rpartition(r"\end{")[2]):
         formula.temperature = sp.oo if regimes[-1].lower() == "high" else sp.S.Zero
-    formula.has_cases = any(token.text == r"\begin{cases}" for token in statement.tokens)
+    formula.has_cases = statement.is_list or any(
+        token.text == r"\begin{cases}" for token in statement.tokens
+    )
     if len(statement.tokens) > MAX_TOKENS:
         formula.problem = f"a display is limited to {MAX_TOKENS:,} tokens"
         return formula

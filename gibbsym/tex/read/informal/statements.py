@@ -32,6 +32,7 @@ class Statement:
     tokens: list[Token]
     conditions: list[list[Token]] = field(default_factory=list)
     words: list[str] = field(default_factory=list)  # of the prose just before it
+    is_list: bool = False  # its last side is the first of several values, as in k = 0, …, N
     is_remarked: bool = False  # words follow it
 
     def chain(self) -> tuple[list[list[Token]], list[Token]]:
@@ -87,6 +88,8 @@ def statements(raw: list[Token], source: str) -> list[Statement]:
             last.is_remarked |= is_open and any(token.text == PROSE for token in piece.before[:1])
         if not piece.tokens:
             continue
+        if last and is_open and [t.text for t in piece.before] == [","] and not piece.relations:
+            last.is_list = last.tokens[-1].text.isdigit()
         if last and _continues(last, piece, following, is_open):
             _append(last, piece.tokens)
             is_open = True
