@@ -7,7 +7,7 @@ import simulate
 
 import gibbsym as gs
 
-RUNS = int(os.environ.get("RUNS", 400))
+RUNS = int(os.environ.get("RUNS", 2000))
 LEVELS = {
     "ising": gs.GibbsManifold(["Z"]),
     "full": gs.GibbsManifold({"X": "X", "Y": "Y", "Z": "Z"}),
