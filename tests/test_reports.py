@@ -128,6 +128,7 @@ def test_the_appendices_fit_two_columns(kind, written):
             "S[0].dot(S[0].cross(S[1]))",
             r"\mathbf{S}_{0} \cdot \bigl(\mathbf{S}_{0} \times \mathbf{S}_{1}\bigr)",
         ),
+        ("v.map({'b': -2})", r"\bigl(-2 \delta_{v, \text{b}}\bigr)"),
         ("-XIZ", r"-\sigma^{x}_{0} \sigma^{z}_{2}"),
         ("v.equals('50%')", r"\delta_{v, \text{50\%}}"),
     ],

@@ -25,6 +25,7 @@ from gibbsym.tex.write.printer import Verbatim, inline
 
 _MAX_STATES = 4096  # past this, the levels may cost more than the results did
 _DIGITS, _LONGEST_NUMBER = 10, 30  # of a decimal, and characters of an exact number
+_LISTED_OUTCOMES = 6
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 Part = Statement | LevelTable
@@ -50,6 +51,10 @@ def _cell(system: TomlTable) -> list[str]:
 
 def _as_set(labels: Sequence[object]) -> str:
     shown = [str(x) if isinstance(x, int) else rf"\text{{{names.text(str(x))}}}" for x in labels]
+    first = labels[0]
+    is_range = isinstance(first, int) and list(labels) == list(range(first, first + len(labels)))
+    if is_range and len(labels) > _LISTED_OUTCOMES:
+        shown = [*shown[:2], r"\ldots", shown[-1]]
     return r"\{" + r",\allowbreak ".join(shown) + r"\}"
 
 
@@ -184,6 +189,9 @@ class Setting:
             ensemble = "canonical" if t.is_canonical else "microcanonical"
             ensemble = "grand canonical" if t.conserved else ensemble
             yield Statement(f"The model is given by its {ensemble} partition function $Z${beta}.")
+            if not t.is_canonical:
+                words = f"The energy ${latex(t.variable)}$ is sharp"
+                yield Statement(f"{words}, and $F$ is differentiated at fixed temperature.")
             return
         hamiltonian = self._written(table["hamiltonian"])
         if "lattice" in self._model.table("system"):

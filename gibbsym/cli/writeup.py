@@ -115,6 +115,8 @@ class Writeup:
     def _results(self) -> Iterator[Statement]:
         is_series = self._derived.selection.limit in (Limit.LOW_TEMPERATURE, Limit.HIGH_TEMPERATURE)
         is_series |= "order" in self._model.table("thermodynamics")
+        if self._thermal and not self._thermal.is_canonical and len(self._forms) > 1:
+            self._forms.pop("energy", None)  # it is the variable itself
         self._shorten_entropy()
         yield from self._name_the_roots()
         yield from self._name_the_sum()

@@ -216,6 +216,15 @@ class Notation:
                 return self._loop(_LOOPS[name], loop)
             case ast.Name(id=name), [ast.Name(id=sites)] if name in _LOOPS:
                 return self._factor(syntax_tree(f"{name}(_ for _ in {sites})"))
+            case ast.Name(id="sum"), [ast.List(elts=items)]:
+                return _bracketed(_joined([self._term(1, item) for item in items]))
+            case ast.Attribute(value=variable, attr="map"), [ast.Dict() as values]:
+                terms = (
+                    f"({ast.unparse(value)}) * {ast.unparse(variable)}.equals({ast.unparse(label)})"
+                    for label, value in zip(values.keys, values.values, strict=True)
+                    if label
+                )
+                return self._closed(syntax_tree(" + ".join(terms) or "0"))
             case ast.Name(id="pauli"), [ast.Constant(value=str(label))]:
                 return _pauli_string(label) if label[0] != "-" else _bracketed(_pauli_string(label))
             case ast.Name(id="commutator"), pair:

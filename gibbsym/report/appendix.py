@@ -92,7 +92,7 @@ class Appendix:
         label = rf" \label{{{self._label('eq', statement.key)}}}" if statement.key else ""
         where = self._where(equations)
         display = _numbered(equations, "," if where else ".", label)
-        return f"{statement.words}\n{display}{where}".rstrip()
+        return f"{statement.words}\n{display}{where}".rstrip() + _omitted(statement, equations)
 
     def _new_definitions(self, equations: list[Equation]) -> list[Equation]:
         """Define what these equations are the first to use, and what that uses in turn."""
@@ -144,6 +144,18 @@ class Appendix:
         return _NAME.sub(lambda match: new.get(match[0], match[0]), text)
 
 
+def _omitted(statement: Statement, equations: list[Equation]) -> str:
+    """Say what became of the entries of a matrix that have no equation."""
+    (name, matrix), *others = statement.lines
+    is_whole = equations[0][0].startswith(f"{name} &")
+    if others or is_whole or not isinstance(matrix, sp.MatrixBase) or len(equations) == len(matrix):
+        return ""
+    if matrix != matrix.T:
+        return "\nThe other entries vanish."
+    has_zeros = len(matrix.todok()) < len(matrix)
+    return "\nThe other entries " + "vanish or " * has_zeros + "follow by symmetry."
+
+
 def _floating(table: LevelTable, rows: list[str], label: str) -> Iterator[str]:
     is_energy = table.operator.startswith(("H", r"\mathcal{H}"))
     headings = ["Energy" if is_energy else "Eigenvalue", "Degeneracy"]
@@ -151,7 +163,7 @@ def _floating(table: LevelTable, rows: list[str], label: str) -> Iterator[str]:
     with_spin = " and total spins" * (len(headings) == 3)
     yield r"\begin{table}[htbp]"
     yield rf"\caption{{T{table.subject[1:]}, with their degeneracies{with_spin}.}}"
-    yield rf"\label{{{label}}}"
+    yield rf"\label{{{label}}}\smallskip"
     stretch = 2.3 if any(r"\frac" in row for row in rows) else 1.2
     yield rf"\centering\renewcommand{{\arraystretch}}{{{stretch}}}\setlength{{\tabcolsep}}{{6pt}}"
     yield rf"\begin{{tabular}}{{{'c' * len(headings)}}}"
