@@ -1,7 +1,11 @@
 """`gibbsym paper` and `gibbsym check`."""
 
+import os
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import sympy as sp
@@ -30,14 +34,20 @@ _COLOURS = {
 _FIGURE_HEADER = ("label", "quantity", "printed", "computed", "the printed figure is", "reading")
 
 
-def _settle(claim: Claim, digits: int) -> None:
-    """Do all the work now, while the progress bar runs and an error can be located."""
-    if isinstance(claim, FigureClaim):
-        claim.decimal(digits)
-    _ = claim.status
+def _settled(path: Path, label: str | None, digits: int) -> Derivation:
+    """Do all the work of a file now, while the progress bar runs and an error can be located."""
+    found = derivation.run(path, label)
+    for claim in found.claims:
+        with located(f"{path}: {claim.label}"):
+            if isinstance(claim, FigureClaim):
+                claim.decimal(digits)
+            _ = claim.status
+    return found
 
 
-def _checked(files: Sequence[Path], label: str | None, digits: int) -> list[Derivation]:
+def _checked(
+    files: Sequence[Path], label: str | None, digits: int, in_parallel: bool
+) -> list[Derivation]:
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -45,18 +55,12 @@ def _checked(files: Sequence[Path], label: str | None, digits: int) -> list[Deri
         transient=True,
         disable=not sys.stderr.isatty(),
     )
-    done = []
-    with progress:
-        task = progress.add_task("", total=len(files))
-        for path in files:
-            progress.update(task, description=path.name)
-            found = derivation.run(path, label)
-            for claim in found.claims:
-                description = f"{found.title}: {claim.label}"
-                progress.update(task, description=description, advance=1 / len(found.claims))
-                with located(f"{path}: {claim.label}"):
-                    _settle(claim, digits)
-            done.append(found)
+    work = partial(_settled, label=label, digits=digits)
+    workers = min(len(files), os.cpu_count() or 1) if in_parallel else 1
+    with ProcessPoolExecutor(workers) if workers > 1 else nullcontext() as pool:
+        results = pool.map(work, files) if pool else map(work, files)
+        with progress:
+            done = list(progress.track(results, len(files), description="Checking"))
     if any(found.claims for found in done):
         return done
     if label:
@@ -126,10 +130,14 @@ def run(
     report: Path | None,
     title: str,
     as_json: bool,
+    in_parallel: bool = False,
 ) -> bool:
-    """Check the files and show the results. Return whether every claim ends as it expects."""
+    """Check the files and show the results. Return whether every claim ends as it expects.
+
+    Only files that do not depend on each other, and whose claims pickle, may run in parallel.
+    """
     document = Document(report, title) if report else None
-    derivations = _checked(files, label, digits)
+    derivations = _checked(files, label, digits, in_parallel)
     claims = [claim for found in derivations for claim in found.claims]
     if as_json:
         records = [_record(claim) for claim in claims if rows.is_assertion(claim)]

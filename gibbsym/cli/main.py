@@ -88,7 +88,8 @@ def paper(
 
     with _command():
         title = "Inferring the Gibbs state of a small quantum system: a check"
-        passed = run(paper_files(section, label), label, digits, report, title, as_json)
+        files = paper_files(section, label)
+        passed = run(files, label, digits, report, title, as_json, in_parallel=True)
     raise typer.Exit(0 if passed else _SURPRISE)
 
 
