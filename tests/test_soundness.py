@@ -102,12 +102,30 @@ STEP = sp.floor(y)
         (Integral(cos(2 * pi * (STEP - 17) * x), (x, 0, 1)), 0, y, 17, 1),
         (Integral(cos(pi * sp.sign(7 * y - 3) * x), (x, 0, 1)), 0, y, Rational(3, 7), 1),
         (sp.binomial(2 * SQUARE - 1, SQUARE) / sp.binomial(2 * SQUARE, SQUARE), HALF, m, 17, 1),
+        (Limit(gs.root(y**2 * x + a * (x - 1), x, (-1, 2)), a, 0), 0, y, 0, 1),
         (Sum((-1) ** (k * STEP), (k, 0, 2 * n - 1)), 0, y, 0, 2 * n),
     ],
 )
 def test_a_special_value_is_not_lost(expr, usual, symbol, place, there):
     assert gs.verify(expr, usual).status != "proved"
     assert gs.verify(expr.subs(symbol, place), there).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "order"),
+    [
+        (
+            Integral(c * exp(-c * x) * (1 + exp(-(x**3) - x)), (x, 0, oo)),
+            1 + Integral(c * exp(-c * x) * exp(-(x**3) - x), (x, 0, oo)),
+            None,
+        ),
+        (Sum(exp(-(t**2) * k**2) * (1 + 0**k), (k, 0, oo)), sqrt(pi) / t / 2 + HALF, (t, 1)),
+        (Limit(a * Sum(sp.sin(pi * x) ** 2 * x**2, (x, -oo, HALF)), a, 0), 0, None),
+        (Integral(sp.sin(x), (x, 0, 2 * pi)) * Integral(1 / x, (x, -1, 1)), 0, None),
+    ],
+)
+def test_what_fails_at_one_point_or_has_no_value_is_not_proved(lhs, rhs, order):
+    assert gs.verify(lhs, rhs, order=order).status != "proved"
 
 
 def test_euler_maclaurin_needs_derivatives_that_die_out():

@@ -147,7 +147,7 @@ def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: Working)
     if not all(inner.proved_sign(condition).is_strict for condition in conditions):
         raise NoRule
     for end, side in zip(ends, (1, -1), strict=True):
-        values = [one_sided(part, x, end, side, work.aside()) for part in (*conditions, *pieces)]
+        values = [one_sided(part, x, end, side, work) for part in (*conditions, *pieces)]
         is_regular = all(work.proved_sign(value).is_strict for value in values[: len(conditions)])
         if not is_regular or set(values) & set(INFINITIES):
             raise NoRule
@@ -319,6 +319,7 @@ def _euler_maclaurin(node: sp.Sum, t: sp.Symbol, length: int, work: Working) -> 
     calls = [node for node in nodes([body]) if not node.is_Atom and node.has(k)]
     if high is not sp.oo or low in INFINITIES or not all(isinstance(f, _STEADY) for f in calls):
         raise NoRule
+    work.require_positive(*(f.base for f in calls if f.is_Pow and not f.base.has(k)))
     y = sp.Dummy("y", positive=True)
     arguments = (call.args[-1] for call in calls if call.is_Function)
     c, b, a = next(filter(None, (polynomial(u, k, 2) for u in arguments)), (0, 1, 0))

@@ -19,7 +19,7 @@ def inside(operation: sp.Expr, work: Working) -> tuple[sp.Expr, sp.Symbol, Worki
     body, (variable, low, high) = unnested(operation)
     work.require_real(sp.Tuple(*(end for end in (low, high) if end not in INFINITIES)))
     is_sum = int(isinstance(operation, sp.Sum))
-    is_whole = is_sum and (low.is_integer or low is -sp.oo)
+    is_whole = is_sum and (low.is_integer or (low is -sp.oo and (high is sp.oo or high.is_integer)))
     x = sp.Dummy(variable.name, real=True, integer=bool(is_whole) or None)
     if low is not -sp.oo and high is not sp.oo:
         work.require_not_negative(high - low + is_sum)

@@ -57,7 +57,7 @@ class Calculation(Working):
         self._is_outermost = True
 
     def close(self, expr: sp.Expr) -> sp.Expr:
-        done = {}
+        done, left = {}, []
         for node in nodes([expr], (*OPERATIONS, Binder)):
             if isinstance(node, OPERATIONS):
                 try:
@@ -66,7 +66,20 @@ class Calculation(Working):
                     self.obstacles.append(str(reason))
                     if isinstance(node, sp.Integral) and len(node.limits) > 1:
                         done[node] = self._with_inner_closed(node)
-        return substitute(expr, {node: value for node, value in done.items() if value != node})
+                    left.append(done.get(node, node))
+        closed = substitute(expr, {node: value for node, value in done.items() if value != node})
+        return closed if self._keeps_its_doubts(left, closed) else expr
+
+    def _keeps_its_doubts(self, left: list[sp.Expr], result: sp.Expr) -> bool:
+        """What was not carried out may have no value, and then must not cancel, or vanish by 0."""
+        kept = set(nodes([result], OPERATIONS)) if left else set()
+        try:
+            for node in left:
+                if node not in kept and not is_abstract(node):
+                    self.require_convergent(node)
+        except GiveUp:
+            return False
+        return True
 
     def _with_inner_closed(self, integral: sp.Integral) -> sp.Expr:
         """A multiple integral that resists may still lose its inner ones."""
@@ -224,7 +237,11 @@ class Calculation(Working):
             terms.append(self.close(substitute(body, {k: low + n})))
             self.budget.spend(bit_size(terms[-1]))  # this also ends the work if an inner one has
         sign = 1 if count >= 0 else -1
-        return sign * sp.Add(*terms) if isinstance(operation, sp.Sum) else sp.Mul(*terms) ** sign
+        total = sign * sp.Add(*terms) if isinstance(operation, sp.Sum) else sp.Mul(*terms) ** sign
+        left = [node for node in nodes(terms, OPERATIONS) if isinstance(node, OPERATIONS)]
+        if not self._keeps_its_doubts(left, total):
+            raise GiveUp("a term may have no value")
+        return total
 
     def _usual(self, operation: sp.Expr) -> sp.Expr:
         if isinstance(operation, sp.Limit):

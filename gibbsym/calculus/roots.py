@@ -140,9 +140,8 @@ def _branch(
     slope, step, scale = derivative(equation, x), sp.S.Zero, None
     for _ in range(length // 2 + 1):  # the terms of a root are dear, and seldom of every power
         guess += step
-        top, bottom = (
-            leading_term(substitute(f, {x: guess}), t, work.aside()) for f in (equation, slope)
-        )
+        top = leading_term(substitute(equation, {x: guess}), t, work.aside())
+        bottom = leading_term(substitute(slope, {x: guess}), t, work)  # its zeros are special cases
         if bottom.coefficient == 0:  # at a multiple zero, the sign may not change
             raise GiveUp("the root is not simple")
         if top.coefficient == 0:

@@ -208,4 +208,4 @@ def _cancels_under_the_sign(
                 (form.variable, first, 1 if form.variable is _SHARE else form.last),
             )
             rest = sp.Tuple(rest[0] + work.close(combined), rest[1])
-    return bool(forms) and not holds(rest, BINDERS) and _holds(rest, {}, work)
+    return bool(forms) and not holds(rest, (*BINDERS, *JUMPS)) and _holds(rest, {}, work)
