@@ -90,7 +90,9 @@ def _ratio(value: sp.Expr, largest: sp.Expr) -> sp.Expr:
     """The ratio of two eigenvalues, in a form without a numerical factor."""
     ratio = tidy(value / largest)
     if not (ratio.is_Function or ratio.is_Atom):  # a longer tidied form may be 0/0 at λ = 0
-        ratio = value / largest
+        # Halves inside the two sums are cancelled too, since SymPy takes them out to find a sign.
+        (a, top), (b, bottom) = value.primitive(), largest.primitive()
+        ratio = a / b * (top / bottom)
     if has_numerical_factor(ratio):  # as sums of exponentials, they hold the number inside
         ratio = sp.expand(value.rewrite(sp.exp)) / sp.expand(largest.rewrite(sp.exp))
     if has_numerical_factor(ratio):
