@@ -68,9 +68,9 @@ class NormalForm(SpecialField):
         if isinstance(
             expr, sp.binomial
         ):  # it has a value at a pole of the upper Γ, but jumps there
-            top = self.convert(expr.args[0] + 1)
-            if self.sign(top) > 0 and not self.sign_of(top).is_strict:
-                self.refuse_jump(top)
+            upper = self.convert(expr.args[0] + 1)
+            if self.sign(upper) > 0 and not self.sign_of(upper).is_strict:
+                self.refuse_jump(upper)
         if entry.definition:
             return self.convert(entry.definition(*expr.args))
         if isinstance(expr, SPECIAL):
