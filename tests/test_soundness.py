@@ -275,11 +275,14 @@ def test_threads_leave_the_precision_as_it_was():
     assert all(abs(value - values[3]) < 1e-10 for value in values)
 
 
-def test_ctrl_c_interrupts_a_quadrature():
+def test_ctrl_c_interrupts_a_quadrature(request):
     slow = gs.lambdify(a, Integral(cos(a * x**3) / (1 + x), (x, 0, 300)), 100)
     before, main = flint.ctx.prec, threading.main_thread().ident
     if threading.get_ident() != main:
         pytest.skip("signals reach the main thread only")
+    # A process that was started in the background ignores the signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.3, signal.pthread_kill, (main, signal.SIGINT)).start()
         slow(1)
