@@ -52,6 +52,7 @@ def test_derivatives_of_random_partition_functions(seed):
         sinh(B / T) / sqrt(sinh(B / T) ** 2 + exp(-4 * J / T)),
         J / (J + B * exp(1 - J / T)) ** 3,
         exp(-J / T) * sqrt(T),
+        10**40 / (1 + 10**13 * exp(J / T)) ** 24,
     ],
 )
 @pytest.mark.parametrize("parameters", [(1.3, 0.25), (-0.2, -0.20001), (0.5, 1e-160)])

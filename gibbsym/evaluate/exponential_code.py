@@ -154,6 +154,8 @@ class ExponentialCode:
         lines += [f"{'XY'[inverse]}{i} = abs({'xy'[inverse]}{i})" for i, inverse in self._used]
         lines.append(f"error = {self._relative_error()}")
         top, bottom = self._ratio.top, self._ratio.bottom
+        weights = (sum(abs(c) for _, c in terms) for terms in bottom.elements())
+        _number(math.prod(weights))  # which gives up if the divisors' product could overflow
         tests, divisors = [], []
         for i, terms in enumerate([top, *bottom]):
             value, moduli = self._signed(terms)
