@@ -17,7 +17,7 @@ from sympy import Abs, I, Integral, Limit, Rational, Sum, cos, cosh, exp, log, o
 import gibbsym as gs
 from gibbsym.calculus import mellin, opinion
 
-f = sp.Function("f")
+f, OPERATOR = sp.Function("f"), sp.Function("A", commutative=False)
 J, HALF = sp.Symbol("J"), Rational(1, 2)
 BESSEL_RATIO = Limit(x * (sp.besselk(1, x) / sp.besselk(2, x) - 1), x, oo)
 SQUARE = (m - 17) ** 2
@@ -204,6 +204,7 @@ def test_limits_in_thermodynamics():
     ("call", "message"),
     [
         (lambda: gs.verify(sp.Function("psi", complex=True)(x), 0), "not real"),
+        (lambda: gs.verify(OPERATOR(x) * OPERATOR(y), OPERATOR(y) * OPERATOR(x)), "not commute"),
         (lambda: gs.verify(sp.MatrixSymbol("A", n, n), 0), "symbolic size"),
         (
             lambda: gs.verify(Sum((-1) ** (2 * k), (k, HALF, n + HALF)), n + 1),

@@ -18,7 +18,7 @@ from gibbsym.exact.budget import Budget, GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.precision import working_precision
-from gibbsym.exact.trees import nodes, substitute, symbols_of
+from gibbsym.exact.trees import is_abstract, nodes, substitute, symbols_of
 from gibbsym.operators import free
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator, Vector
@@ -61,11 +61,23 @@ def operator_pairs(lhs: Foreign, rhs: Foreign) -> list[tuple[Side, Side]] | None
     left, right = (
         [x if isinstance(x, Operator) else exact(x) for x in side] for side in (left, right)
     )
+    for node in nodes(x for x in (*left, *right) if isinstance(x, sp.Expr)):
+        if node.is_Function and is_abstract(node) and node.is_commutative is False:
+            _require_an_operator_argument(node)
     if len(right) == 1 and right[0] == 0:
         right *= len(left)
     if len(left) != len(right):
         raise GibbsymError(f"the sides have {len(left)} and {len(right)} components")
     return list(zip(left, right, strict=True))
+
+
+def _require_an_operator_argument(call: sp.Expr) -> None:
+    """The free algebra takes any function of numbers for a number, which A(t) may not be."""
+    if all(x.is_commutative for x in call.args):
+        raise GibbsymError(
+            f"{call} is a function that does not commute; "
+            "use sympy.Symbol(name, commutative=False) for each of its values"
+        )
 
 
 def judge_operators(
