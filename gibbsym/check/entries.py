@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array, ExprLike, Intervals
+from gibbsym.choice import Choice
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.proof.verdict import Verdict
@@ -25,7 +26,7 @@ _COMPARED_DIGITS = 60  # at the least; far more than anyone prints
 _MIN_FIXED, _MAX_FIXED = -5, 6
 
 
-class ClaimStatus(StrEnum):
+class ClaimStatus(Choice):
     """How a claim ends. Each member equals its name in lower case.
 
     The first four are those of a `Verdict`.
@@ -44,9 +45,6 @@ class ClaimStatus(StrEnum):
     REPRODUCED = "reproduced"  # a printed figure is right
     DEFINED = "defined"
     CITED = "cited"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
 
 class Agreement(StrEnum):

@@ -6,20 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gibbsym.choice import Choice
 from gibbsym.errors import GibbsymError
 from gibbsym.inference import formulas
 from gibbsym.inference.flat import spans
 from gibbsym.inference.goodness import Goodness, goodness, table_cells
 from gibbsym.inference.integrate import evidence
-from gibbsym.inference.options import (
-    Choice,
-    Method,
-    Route,
-    Seed,
-    as_float,
-    checked_alpha,
-    generator,
-)
+from gibbsym.inference.options import Method, Route, Seed, as_float, checked_alpha, generator
 from gibbsym.inference.paper import PaperMethod
 from gibbsym.inference.peak import Climber
 from gibbsym.inference.problem import Experiment, Problem

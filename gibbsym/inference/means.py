@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gibbsym.aliases import Array, ArrayLike, Foreign
+from gibbsym.choice import Choice
 from gibbsym.errors import BoundaryError, GibbsymError, InfeasibleError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.flat import TINY, flat_identity, selection
-from gibbsym.inference.options import Choice
 from gibbsym.inference.terms import Counts, Gaussian, JointMeans, Stein, Term
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import named_observables

@@ -1,29 +1,15 @@
 """The words that users choose from and read back, and the checks on their options."""
 
 import math
-from enum import StrEnum
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from gibbsym.aliases import Foreign
+from gibbsym.choice import Choice
 from gibbsym.errors import GibbsymError
 
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
-
-
-class Choice(StrEnum):
-    """One of a few strings. It compares, prints and goes into JSON as that string."""
-
-    def __repr__(self) -> str:
-        return repr(self.value)
-
-    @classmethod
-    def read(cls, given: object, option: str) -> Self:
-        """Return the member that a user gave for an option."""
-        if not isinstance(given, str) or given not in list(cls):
-            raise GibbsymError(f"{option} is one of {tuple(cls)}, got {given!r}")
-        return cls(given)
 
 
 class Method(Choice):

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gibbsym.aliases import Foreign
+from gibbsym.choice import Choice
 from gibbsym.errors import GibbsymError
-from gibbsym.inference.options import Choice
 from gibbsym.operators.foreign import is_instance, is_qiskit
 
 HEX_KEY = re.compile(r"0x[0-9a-f]+", re.IGNORECASE)

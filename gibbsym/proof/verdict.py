@@ -1,14 +1,14 @@
 """What the checker concludes."""
 
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 
 import sympy as sp
 
+from gibbsym.choice import Choice
 from gibbsym.tex.write.display import verdict_math
 
 
-class Status(StrEnum):
+class Status(Choice):
     """The four verdicts, from the worst to the best. Each equals its name as a string.
 
     Examples
@@ -26,9 +26,6 @@ class Status(StrEnum):
     SUPPORTED = "supported"
     #: An exact argument shows that the statement holds wherever its sides have a value.
     PROVED = "proved"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
 
 @dataclass(frozen=True)

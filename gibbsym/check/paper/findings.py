@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
+
+from gibbsym.choice import Choice
 
 
-class FindingStatus(StrEnum):
+class FindingStatus(Choice):
     """What was found of a statement. Each equals its name as a string."""
 
     #: Every step that is not a definition holds, by itself or from the equations in `uses`.
@@ -22,9 +23,6 @@ class FindingStatus(StrEnum):
     #: Read, with no conclusion.
     OPEN = "open"
     UNREAD = "unread"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
 
 
 @dataclass(frozen=True)
