@@ -6,10 +6,12 @@ import random
 import numpy as np
 import pytest
 import sympy as sp
+from scipy.optimize import curve_fit
 from sympy import Rational, cosh, coth, exp, log, sinh, sqrt, tanh
 
 import gibbsym as gs
-from gibbsym.evaluate.exponentials import Exponentials
+from gibbsym.evaluate.exponential import form
+from gibbsym.evaluate.exponential.route import Exponentials
 
 T, J, B = SYMBOLS = sp.symbols("T J B")
 TEMPERATURES = np.array([1e-3, 0.004, 0.03, 0.2, 1, 7, 300, 1e5, -0.5])
@@ -19,7 +21,8 @@ def assert_right(expr, parameters):
     quick, certified = gs.lambdify(SYMBOLS, expr), gs.lambdify(SYMBOLS, expr, 15)
     wanted = certified(TEMPERATURES, *parameters).astype(float)
     one_by_one = [quick(t, *parameters) for t in TEMPERATURES]
-    for found in (quick(TEMPERATURES, *parameters), one_by_one):
+    in_pairs = [quick(np.array([t, 1.0]), *parameters)[0] for t in TEMPERATURES]
+    for found in (quick(TEMPERATURES, *parameters), one_by_one, in_pairs):
         np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-300)
 
 
@@ -32,7 +35,10 @@ def random_log_partition(dice):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_derivatives_of_random_partition_functions(seed):
+def test_derivatives_of_random_partition_functions(seed, monkeypatch):
+    if seed % 2:  # as for long sums, which are set aside
+        monkeypatch.setattr(form, "MAX_PAIRS", 1)
+        monkeypatch.setattr(form, "MIN_ASIDE", 1)
     dice = random.Random(seed)
     free_energy = -T * random_log_partition(dice)
     parameters = [dice.choice([1, -1.3, 0.25, 1e-4]) for _ in "JB"]
@@ -52,6 +58,10 @@ def test_derivatives_of_random_partition_functions(seed):
         sinh(B / T) / sqrt(sinh(B / T) ** 2 + exp(-4 * J / T)),
         J / (J + B * exp(1 - J / T)) ** 3,
         exp(-J / T) * sqrt(T),
+        J / T / (exp(J / T) - 1) - log(1 - exp(-J / T)),
+        -T * log(1 + 2 * cosh(B / T)),
+        (J - B) * coth((J - B) / T),
+        B**2 / (T * cosh(sqrt(J**2 - J * B + B**2) / T)) ** 2,
         10**40 / (1 + 10**13 * exp(J / T)) ** 24,
     ],
 )
@@ -64,10 +74,51 @@ def test_a_cold_sweep_across_ground_states_is_never_in_doubt():
     z = exp(J / T) + 1 + 2 * cosh(B / T)
     entropy = (T * log(z)).diff(T)
     fields = np.linspace(-3, 3, 20_000)
-    values, doubtful = Exponentials(SYMBOLS, entropy).many_points([0.02, 1.0, fields], len(fields))
+    (values,), doubtful = Exponentials(SYMBOLS, [entropy]).many_points(
+        [0.02, 1.0, fields], len(fields)
+    )
     assert not len(doubtful)
     wanted = gs.lambdify(SYMBOLS, entropy, 15)(0.02, 1, fields[::999]).astype(float)
     np.testing.assert_allclose(values[::999], wanted, rtol=1e-9)
+
+
+def never_in_doubt(symbols, expr, *columns):
+    (values,), doubtful = Exponentials(symbols, [expr]).many_points(columns, len(columns[0]))
+    wanted = gs.lambdify(symbols, expr, 15)(columns[0][::50], *columns[1:]).astype(float)
+    np.testing.assert_allclose(values[::50], wanted, rtol=1e-9)
+    return not len(doubtful)
+
+
+def test_a_cold_ring_with_irrational_levels_is_never_in_doubt():
+    spins = gs.spins(*["1/2"] * 6)
+    hamiltonian = sum(J * spins[i].dot(spins[i - 1]) - B * spins[i].z for i in range(6))
+    capacity = gs.thermodynamics(hamiltonian, 1 / T).heat_capacity
+    assert never_in_doubt(SYMBOLS, capacity, np.linspace(0.01, 5, 600), 1.0, 0.3)
+
+
+def test_si_units_are_never_in_doubt():
+    k = sp.Symbol("k")
+    capacity = T * (k * T * log(1 + 3 * exp(-J / (k * T)))).diff(T, 2)
+    assert never_in_doubt([T, J, k], capacity, np.linspace(2, 300, 200), 5e-22, 1.380649e-23)
+
+
+def test_a_list_is_right_where_only_one_entry_is_in_doubt():
+    z = 1 + exp(J / T) + 2 * cosh(B / T)
+    exprs = [log(z), log(z).diff(B), log(z).diff(B, 2), T * J]
+    fields = np.array([-1, 0, 1e-9, 1])
+    for listed in (exprs, exprs[:3]):
+        wanted = gs.lambdify(SYMBOLS, listed, 15)(0.3, 1, fields)
+        found = gs.lambdify(SYMBOLS, listed)(0.3, 1, fields)
+        np.testing.assert_allclose(found, np.array(wanted, float), rtol=1e-9)
+
+
+def test_curve_fit_counts_the_parameters():
+    function = gs.lambdify(SYMBOLS, B / (T * (3 + exp(J / T))))
+    temperatures = np.linspace(0.2, 5, 30)
+    fitted, _ = curve_fit(function, temperatures, function(temperatures, 1.4, 0.8))
+    np.testing.assert_allclose(fitted, [1.4, 0.8])
+    with pytest.raises(gs.GibbsymError, match="one value for each"):
+        function(1, 2)
 
 
 def test_shapes_limits_and_copies():

@@ -1,6 +1,7 @@
 """Arrays of numbers from what users pass."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from gibbsym.exact.budget import library_errors_as
 from gibbsym.exact.numbers import exact
 
 SCALARS = {float, int, np.float64}
+
+#: The values of one argument at all points. One number stays one, which saves steps in a sweep.
+Column: TypeAlias = Array | float
 
 
 def exact_array(values: ArrayLike) -> Array:
@@ -45,13 +49,22 @@ def broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
         ) from None
 
 
-def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Array | float], tuple[int, ...]]:
-    """Return flat arrays and their shape. One number stays one, which saves steps in a sweep."""
+def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Column], tuple[int, ...]]:
+    """Return the arguments as flat columns, and their common shape."""
     columns = [float(x) if type(x) in SCALARS else float_array(x) for x in arguments]
     arrays = [x for x in columns if not isinstance(x, float)]
     if len(arrays) == 1 == arrays[0].ndim:
         return columns, arrays[0].shape
     shape = broadcast(arrays)[0].shape if arrays else ()
-    return [
-        x if isinstance(x, float) else np.broadcast_to(x, shape).ravel() for x in columns
-    ], shape
+    flat = [x if isinstance(x, float) else np.broadcast_to(x, shape).ravel() for x in columns]
+    return flat, shape
+
+
+def taken(columns: Sequence[Column], places: slice | Array) -> list[Column]:
+    """Return the columns at some of their points."""
+    return [column if isinstance(column, float) else column[places] for column in columns]
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    """Yield the slices that cut so many points into pieces of at most this size."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -1,0 +1,41 @@
+"""What the functions that `lambdify` returns have in common."""
+
+import inspect
+import keyword
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import sympy as sp
+
+from gibbsym.aliases import ArrayLike, ExprLike
+from gibbsym.errors import GibbsymError
+from gibbsym.evaluate.quantity import Quantity
+from gibbsym.exact.budget import library_errors_as
+
+Formula: TypeAlias = ExprLike | sp.MatrixBase
+
+
+class Function:
+    """Some quantities as a function of symbols."""
+
+    def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
+        self.symbols, self.is_list = symbols, isinstance(expr, list | tuple)
+        listed = expr if isinstance(expr, list | tuple) else [expr]
+        with library_errors_as(GibbsymError):
+            self.quantities = [Quantity(formula, symbols) for formula in listed]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """The arguments, which SciPy's `curve_fit` counts."""
+        names = [str(x) for x in self.symbols]
+        is_plain = all(name.isidentifier() and not keyword.iskeyword(name) for name in names)
+        if not is_plain or len(set(names)) < len(names):
+            names = [f"x{i}" for i in range(len(names))]
+        kind = inspect.Parameter.POSITIONAL_ONLY
+        return inspect.Signature([inspect.Parameter(name, kind) for name in names])
+
+    def _check_count(self, arguments: Sequence[ArrayLike]) -> None:
+        if len(arguments) != len(self.symbols):
+            raise GibbsymError(
+                f"expected one value for each of {self.symbols}, got {len(arguments)}"
+            )
