@@ -20,6 +20,7 @@ s = heisenberg.dimension - ising.dimension
 # Everything below comes from this one expression.
 odds = gs.occam_ratio(ising, heisenberg, mu, N, alpha)
 (exponential,) = odds.atoms(sp.exp)
+log_odds = sp.log(odds / exponential) + exponential.exp
 per_s = formulas.chi2(N, -exponential.exp.subs(N, alpha + 1)) / s
 
 z = r * sp.cos(theta)
@@ -57,11 +58,12 @@ for length, printed, critical in (("0.73", ["2.1", "8.3", "18.6"], "2"), ("0.995
 
     from_sigma = formulas.chi2(N, gs.relative_entropy(mu, heisenberg.state([0, 0, 0])))
     strength = formulas.evidence_estimate(N, heisenberg.dimension, from_sigma).subs(given)
-    curve = odds.subs(given).subs({alpha: strength, theta: tilt * degree})
-    curves[f"r = {length}"] = curve
+    log_curve = log_odds.subs(given).subs({alpha: strength, theta: tilt * degree})
+    curves[f"r = {length}"] = sp.exp(log_curve, evaluate=False)
     figure("Sec. VI", f"qubit.r{length}.alpha", strength, note=f"α by Eq. 16 at r = {length}")
     for angle in (1, 2, 3):
-        figure("Sec. VI", f"qubit.r{length}.deg{angle}.eq21", curve.subs(tilt, angle),
+        figure("Sec. VI", f"qubit.r{length}.deg{angle}.eq21",
+               sp.exp(log_curve.subs(tilt, angle), evaluate=False),
                note=f"odds for Ising at r = {length} and {angle}°")
 
 tail = formulas.chi2_tail((s * per_s).subs({r: sp.Rational("0.73"), N: size, theta: degree}), s)

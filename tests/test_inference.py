@@ -392,3 +392,12 @@ COINS = {"fair": gs.GibbsManifold([], [1, 1]), "bent": COIN}
 def test_bad_input_is_refused_with_its_cause(attempt, message):
     with pytest.raises(gs.GibbsymError, match=message):
         attempt()
+
+
+def test_the_odds_for_a_huge_sample_are_not_written_out():
+    fair, coin = gs.GibbsManifold([], [1, 1]), gs.GibbsManifold([[1, 0]])
+    size, alpha, f = 10**9, 100, 0.50001
+    entropy = f * np.log(2 * f) + (1 - f) * np.log(2 * (1 - f))
+    wanted = (size / alpha) ** 0.5 * np.exp(-(size - alpha) * entropy)
+    odds = gs.occam_ratio(fair, coin, [f], size, alpha)
+    assert_allclose(gs.lambdify([], odds)(), wanted, rtol=1e-6)

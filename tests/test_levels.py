@@ -6,6 +6,7 @@ from oracles import random_hermitian, random_state
 from scipy.linalg import fractional_matrix_power as power
 
 import gibbsym as gs
+from gibbsym.operators.span import reduce_exactly
 
 X, Y, Z = gs.qubits(1)[0]
 
@@ -76,3 +77,13 @@ def test_eigenvalues_that_agree_only_on_the_domain():
     t = sp.Symbol("t", real=True)
     found = gs.canonical_correlation(X, X, sp.diag(1 + abs(t), 1 + t), domain={t: (0, 1)})
     assert gs.verify(found, 1, {t: (0, 1)})
+
+
+def test_the_echelon_form_with_logarithms_agrees_with_that_of_numbers():
+    p, a = sp.symbols("p a", positive=True)
+    first, second = [1, sp.log(p), a, 0], [p, 1 / a, sp.log(1 - p) / p, 2]
+    rows = [first, second, [a * x - sp.log(p) * y for x, y in zip(first, second, strict=True)]]
+    pivots, echelon = reduce_exactly([{j: sp.S(x) for j, x in enumerate(r) if x} for r in rows], 4)
+    point = {p: 0.3, a: 1.7}
+    wanted, _ = sp.Matrix(rows[:2]).subs(point).rref()
+    assert pivots == [0, 1] and (echelon.subs(point) - wanted).norm() < 1e-12

@@ -207,11 +207,10 @@ class Field:
         if max(num.total_degree(), den.total_degree()) > MAX_DEGREE:
             raise OverBudget("a polynomial's degree is too high")
         self.budget.spend(len(num) + len(den))
-        if not den.is_constant():
-            shared = num.gcd(den)
+        if not den.is_constant() and not (shared := num.gcd(den)).is_one():
             num, den = num / shared, den / shared
         lead = den.leading_coefficient()
-        return Frac(self, num / lead, den / lead)
+        return Frac(self, num, den) if lead == 1 else Frac(self, num / lead, den / lead)
 
     def inverse(self, value: Frac) -> Frac:
         """Return 1/value, if `check_divisor` allows it."""
@@ -226,13 +225,17 @@ class Field:
     def factors(self, poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
         """Return the content, and the irreducible factors with their powers."""
         self.budget.spend(len(poly) * (2 + int(poly.total_degree()) // 8))
+        if len(poly) == 1:  # FLINT is slow to start
+            powers = ((self.ring.gen(i), int(n)) for i, n in enumerate(poly.degrees()) if n)
+            return poly.leading_coefficient(), list(powers)
         content, found = poly.factor()
         return content, [(factor, int(power)) for factor, power in found]
 
     def used(self, *polys: Poly) -> list[Generator]:
         """Return the generators that occur, latest first."""
         degrees = [poly.degrees() for poly in polys]
-        return [g for i, g in sorted(self.by_index.items()) if any(d[i] > 0 for d in degrees)]
+        places = {i for own in degrees for i, n in enumerate(own) if n > 0}
+        return [self.by_index[i] for i in sorted(places)]
 
     def as_generator(self, poly: Poly) -> Generator | None:
         """Return the generator that the polynomial is, if it is one."""
@@ -242,12 +245,14 @@ class Field:
 
     def coefficients(self, poly: Poly, generator: Generator) -> dict[int, Poly]:
         """Split a polynomial by the power of one generator."""
-        groups: dict[int, dict[tuple[int, ...], fmpq]] = {}
-        i = generator.index
         self.budget.spend(len(poly))
-        for powers, c in poly.terms():
-            groups.setdefault(int(powers[i]), {})[(*powers[:i], 0, *powers[i + 1 :])] = c
-        return {power: self.ring.from_dict(terms) for power, terms in groups.items()}
+        parts, power = {}, 0
+        while poly:
+            poly, part = divmod(poly, generator.poly)
+            if part:
+                parts[power] = part
+            power += 1
+        return dict(reversed(parts.items()))
 
     def conjugate(self, poly: Poly, root: Generator) -> Poly:
         """Flip the sign of a square root."""

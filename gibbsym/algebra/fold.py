@@ -32,11 +32,11 @@ class Folder:
             sp.Rational(n, 2) * rate for n, rate in zip(exponent, self.rates, strict=True) if n
         )
         argument, sign = sp.Add(*parts), 1
-        if argument.is_number or argument.has(sp.log):
+        has_log = argument.has(sp.log)
+        if argument.is_number or (has_log and function is sp.exp):
             return function(argument), 1
-        if argument.is_Add and set.intersection(
-            *(set(sp.Mul.make_args(t.as_coeff_Mul()[1])) for t in argument.args)
-        ):
+        factors = (set(sp.Mul.make_args(term.as_coeff_Mul()[1])) for term in argument.args)
+        if argument.is_Add and not has_log and set.intersection(*factors):
             argument = sp.factor_terms(argument)  # as in (2j + 1)x/2
         if function is not sp.exp and argument.could_extract_minus_sign():
             argument, sign = -argument, -1 if function is sp.sinh else 1

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import abstractmethod
+from collections.abc import Iterator
 
 import sympy as sp
 from flint import arb, fmpq, fmpq_poly
@@ -32,6 +33,10 @@ class Signed(Ranged):
     @abstractmethod
     def log(self, value: Frac, source: sp.Expr | None = None) -> Frac:
         """Return the logarithm of a positive value."""
+
+    @abstractmethod
+    def sampled_signs(self, poly: Poly) -> Iterator[int]:
+        """Yield the sign at a few points of the domain, or 0 where it is not plain to see."""
 
     def sign_of(self, value: Frac | Poly) -> Sign:
         if isinstance(value, Frac):
@@ -195,8 +200,10 @@ class Signed(Ranged):
     def _by_one_generator(self, poly: Poly) -> Sign:
         """Read the polynomial in one generator, with the others in its coefficients."""
         used = self.used(poly)
+        if len(used) == 1 or {1, -1} <= set(self.sampled_signs(poly)):
+            return Sign.UNKNOWN  # the search is long, and no use if the sign does change
         rules = (self._term_by_term, self._as_quadratic, self._as_linear)
-        for g in used if len(used) > 1 else ():
+        for g in used:
             parts = self.coefficients(poly, g)
             for rule in rules:
                 if (sign := rule(g, parts)).is_known:

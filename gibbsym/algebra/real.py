@@ -1,8 +1,11 @@
 """Roots, logarithms and quotients of real functions, each taken only under a proved sign."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
+from itertools import tee
 from typing import NoReturn
 
 import sympy as sp
@@ -13,7 +16,7 @@ from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.algebra.positivity import Signed
 from gibbsym.algebra.relations import integer_relation
 from gibbsym.algebra.sign import Sign, sign_of_product, sign_of_sum
-from gibbsym.exact.balls import NO_VALUE, Enclosure, constant_sign
+from gibbsym.exact.balls import LOW_EFFORT, NO_VALUE, Enclosure, constant_sign
 from gibbsym.exact.budget import Budget, GiveUp
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.numbers import from_fmpq
@@ -25,6 +28,8 @@ HALF = fmpq(1, 2)
 PRIME_BITS = 20
 #: Generic points that are tried, to find one at which the assumed signs hold.
 POINTS_TRIED = 60
+#: The points at which a sign is sampled, and the precision there.
+SAMPLES, SAMPLE_BITS = 6, 64
 #: The largest coefficient in a guessed relation between logarithms or angles.
 MAX_MULTIPLE = 64
 
@@ -69,6 +74,23 @@ class RealField(Signed):
             if all(constant_sign(f, point) == s for f, s in self.assumed.items()):
                 return point
         raise GiveUp("a case has no obvious point")
+
+    @cached_property
+    def _samples(self) -> Iterator[Enclosure]:
+        """Each copy of it yields the same points, which are made when first needed."""
+        points = self.domain.generic_points(self.symbols, SAMPLES if self.symbols else 1)
+        assumed = self.assumed.items()
+        valid = (p for p in points if all(constant_sign(f, p) == s for f, s in assumed))
+        return tee(Enclosure(point, LOW_EFFORT) for point in valid)[0]
+
+    def sampled_signs(self, poly: Poly) -> Iterator[int]:
+        used, terms = self.used(poly), list(poly.terms())
+        for value in copy(self._samples):
+            total = arb.nan()
+            with working_precision(SAMPLE_BITS), suppress(*NO_VALUE):
+                balls = [(g.index, value(g.expr)) for g in used]
+                total = sum(c * math.prod(x ** n[i] for i, x in balls) for n, c in terms)
+            yield int(total > 0) - int(total < 0)
 
     def is_zero(self, value: Frac) -> bool:
         """Return True only if the value is proved to vanish."""
@@ -122,6 +144,8 @@ class RealField(Signed):
             ) or root.kind is Kind.PARITY:
                 norm = self.reduced(self.times(norm, self.conjugate(norm, root)))
         if norm != poly and self.sign_of(poly).is_strict:
+            return
+        if next(self.sampled_signs(norm), 0):
             return
         if not constant_sign(_concrete(self.plain(norm)), self.point):
             raise GiveUp("a denominator could not be shown to be nonzero")

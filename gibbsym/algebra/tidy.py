@@ -23,6 +23,7 @@ from gibbsym.exact.trees import (
     nodes,
     rebuilt,
     shortest,
+    size,
     substitute,
     unnested,
 )
@@ -33,6 +34,8 @@ STEPS, SIGN_STEPS = 40_000, 3000
 MAX_SEPARATE_TERMS = 6
 #: In an expression with up to this many moduli, each is tested for being needless.
 MAX_MODULI = 2
+#: A form that is so many times shorter than the written one has no rival in it.
+CLEAR_GAIN = 1.5
 #: Whole numbers are split into primes of up to this many bits.
 PRIME_BITS = 16
 
@@ -58,7 +61,10 @@ class Tidier(Expressive):
 
     def __call__(self, expr: sp.Expr) -> sp.Expr:
         """Return the tidied form, or the expression itself if that is shorter."""
-        forms = [self.rewrite(expr), substitute(expr, self.values)]
+        forms = [self.rewrite(expr)]
+        # SymPy is slow to put in long values, which is not worth it once they have cancelled.
+        if forms[0] is None or CLEAR_GAIN * size(forms[0]) >= size(expr, self.values):
+            forms.append(substitute(expr, self.values))
         if expr.is_Add and len(expr.args) <= MAX_SEPARATE_TERMS and forms[0] is not None:
             parts = [self.rewrite(term) for term in expr.args]
             forms.append(None if None in parts else sp.Add(*parts))

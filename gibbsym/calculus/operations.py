@@ -306,7 +306,10 @@ class Calculation(Working):
 
     def expansion(self, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> Terms:
         """Return the terms that are not O(x^order) as x → 0⁺, where the conditions hold."""
-        t = sp.Dummy(x.name, positive=True)
+        # SymPy is slow to rebuild a long formula, so a plain positive x stands for itself.
+        is_plain = x == sp.Symbol(x.name, positive=True) and not self.domain.intervals.keys() & {x}
+        is_tied = any(sp.Tuple(*ends).has(x) for ends in self.domain.intervals.values())
+        t = x if is_plain and not is_tied else sp.Dummy(x.name, positive=True)
         inner = self.within(t, sp.S.Zero, SMALL)
         found: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
         with library_errors_as(GiveUp):

@@ -58,9 +58,11 @@ def _checked(
     work = partial(_settled, label=label, digits=digits)
     workers = min(len(files), os.cpu_count() or 1) if in_parallel else 1
     with ProcessPoolExecutor(workers) if workers > 1 else nullcontext() as pool:
-        results = pool.map(work, files) if pool else map(work, files)
+        # The paper's long derivations come last, and should not be left to one core.
+        results = pool.map(work, files[::-1]) if pool else map(work, files)
         with progress:
             done = list(progress.track(results, len(files), description="Checking"))
+    done = done[::-1] if pool else done
     if any(found.claims for found in done):
         return done
     if label:

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work only when it runs."""
 
+import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +16,8 @@ from gibbsym import __version__
 from gibbsym.errors import GibbsymError
 
 _SURPRISE, _BAD_INPUT = 1, 2  # exit statuses
+#: SymPy makes many objects and few cycles, and Python's default spends a tenth of a run on them.
+_OBJECTS_PER_COLLECTION = 100_000
 _MANUSCRIPTS = (".tex", ".ltx", ".latex")
 
 app = typer.Typer(
@@ -43,8 +47,9 @@ Seed = Annotated[int, Option(min=0, help="Seeds the numerical integration.")]
 @contextmanager
 def _command() -> Iterator[None]:
     """Turn bad input into one line and an exit status, and let exact numbers be of any length."""
-    digit_limit = sys.get_int_max_str_digits()
+    digit_limit, thresholds = sys.get_int_max_str_digits(), gc.get_threshold()
     sys.set_int_max_str_digits(0)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         yield
     except BrokenPipeError:
@@ -54,6 +59,7 @@ def _command() -> Iterator[None]:
         raise typer.Exit(_BAD_INPUT) from None
     finally:
         sys.set_int_max_str_digits(digit_limit)
+        gc.set_threshold(*thresholds)
 
 
 def _version(asked: bool) -> None:
@@ -68,6 +74,7 @@ def _options(
         bool, Option("--version", callback=_version, help="Print the version.")
     ] = False,
 ) -> None:
+    os.environ.setdefault("SYMPY_CACHE_SIZE", "20000")  # a derivation outgrows the usual 1,000
     if isinstance(sys.stdout, TextIOWrapper):  # not every terminal can show χ²
         sys.stdout.reconfigure(errors="backslashreplace")
 

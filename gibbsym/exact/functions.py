@@ -86,6 +86,11 @@ def lookup(node: sp.Basic) -> Function | None:
     return entry
 
 
+def _log(x: sp.Expr) -> sp.Expr:
+    """SymPy would search long for the sign of a sum that holds symbols, to no end."""
+    return sp.log(x, evaluate=x.is_number or not x.is_Add)
+
+
 def _alias(tex: str, definition: Formula) -> Function:
     return Function(tex, definition=definition, is_alias=True)
 
@@ -167,15 +172,15 @@ _ELEMENTARY = {
         floats="acos", slope=_ARC_SLOPE),
     sp.asinh: Function(
         r"\arsinh", derivative=lambda x: 1 / sp.sqrt(1 + x**2), imaginary_cuts=True,
-        definition=lambda x: sp.log(x + sp.sqrt(x**2 + 1)),
+        definition=lambda x: _log(x + sp.sqrt(x**2 + 1)),
         floats="asinh", slope=("1 / hypot(1, {a})", "1 + abs({a})")),
     sp.acosh: Function(
         r"\arcosh", derivative=lambda x: 1 / (sp.sqrt(x - 1) * sp.sqrt(x + 1)),
-        definition=lambda x: sp.log(x + sp.sqrt(x**2 - 1)), real_on=(sp.S.One, sp.oo),
+        definition=lambda x: _log(x + sp.sqrt(x**2 - 1)), real_on=(sp.S.One, sp.oo),
         floats="acosh", slope=_ARC_SLOPE),
     sp.atanh: Function(
         r"\artanh", derivative=lambda x: 1 / (1 - x**2), real_on=UNIT, poles=lambda x: 1 - x**2,
-        definition=lambda x: (sp.log(1 + x) - sp.log(1 - x)) / 2,
+        definition=lambda x: (_log(1 + x) - _log(1 - x)) / 2,
         floats="atanh", slope=("1 / abs(1 - {a} * {a})", "1 - abs({a})")),
     sp.acoth: _alias(r"\arcoth", lambda x: sp.atanh(1 / x)),
     sp.asech: _alias(r"\arsech", lambda x: sp.acosh(1 / x)),

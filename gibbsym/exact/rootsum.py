@@ -7,6 +7,7 @@ from flint import arb, arb_mat
 from sympy.printing.printer import Printer
 
 from gibbsym.exact.balls import Enclosed, Enclosure
+from gibbsym.exact.derivative import Differentiator
 
 
 class RootSumExp(Enclosed):
@@ -44,14 +45,15 @@ class RootSumExp(Enclosed):
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         numerator, monic, power = self.args
-        moved = [c.diff(symbol) for c in monic]
+        slope = Differentiator()
+        moved = [slope(c, symbol) for c in monic]
         if self.is_plain_sum:  # by parts, which keeps the pole simple
             return -RootSumExp(moved, monic, 1)
         product = [sp.S.Zero] * (len(numerator) + len(moved) - 1)
         for i, a in enumerate(numerator):
             for j, b in enumerate(moved):
                 product[i + j] += a * b
-        direct = RootSumExp([c.diff(symbol) for c in numerator], monic, power)
+        direct = RootSumExp([slope(c, symbol) for c in numerator], monic, power)
         return direct - power * RootSumExp(product, monic, power + 1)
 
     def enclosure(self, value: Enclosure) -> arb:

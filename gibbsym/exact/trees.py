@@ -45,11 +45,11 @@ def nodes(roots: Iterable[sp.Basic], leaves: tuple[type, ...] = ()) -> list[sp.B
     seen: dict[sp.Basic, None] = {}
 
     def visit(node: sp.Basic) -> None:
-        if node not in seen:
-            if not isinstance(node, leaves):
-                for argument in node.args:
+        if not isinstance(node, leaves):
+            for argument in node.args:
+                if argument not in seen:
                     visit(argument)
-            seen[node] = None
+        seen[node] = None
 
     for root in roots:
         visit(root)
@@ -143,7 +143,7 @@ def upward_halves(operation: sp.Expr, j: sp.Symbol) -> list[sp.Expr]:
 
 def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     """Replace free symbols or whole parts simultaneously, rebuilding each shared part only once."""
-    if not values:
+    if all(old is new for old, new in values.items()):
         return expr
     done: dict[sp.Basic, sp.Basic] = dict(values)
     opaque = (*BINDERS, sp.Derivative)
@@ -197,6 +197,8 @@ def rebuilt(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
         return polylog(*arguments)
     if _is_huge(kind, arguments):
         raise NumberTooLarge("a number is too long to write out; use `lambdify` to evaluate it")
+    if kind is sp.log and _is_compound(arguments[0]):
+        return sp.log(*arguments, evaluate=False)  # SymPy would search long, and find nothing
     if kind is sp.Piecewise:
         pairs = [pair for pair in arguments if pair.cond is not sp.false]
         if not pairs or pairs[0].cond is sp.true:
@@ -208,6 +210,11 @@ def rebuilt(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
         if any(argument.is_number and not argument.is_Number for argument in arguments):
             return node.func(*arguments, evaluate=False)
     return node.func(*arguments)
+
+
+def _is_compound(expr: sp.Basic) -> bool:
+    """Is it a real sum or product that holds a symbol?"""
+    return (expr.is_Add or expr.is_Mul) and not expr.is_number and sp.I not in nodes([expr])
 
 
 def bit_size(number: sp.Basic) -> int:
@@ -232,11 +239,17 @@ def _is_huge(kind: type, arguments: list[sp.Basic]) -> bool:
     return False
 
 
-def size(expr: sp.Expr) -> int:
-    """Count the operations in the written expression, much as `count_ops` does but quickly."""
+def size(expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr] | None = None) -> int:
+    """Count the operations in the written expression, much as `count_ops` does but quickly.
+
+    Symbols that have `values` count as those.
+    """
     counts: dict[sp.Basic, int] = {}
     for node in nodes([expr]):
         if node.is_Atom:
+            if values and node in values:
+                counts[node] = size(values[node])
+                continue
             counts[node] = int(bool(node.is_Rational and node.q != 1))
             continue
         own = len(node.args) - 1 if node.is_Add or node.is_Mul else 1

@@ -32,6 +32,8 @@ __all__ = [
     "rule_of_thumb",
 ]
 
+#: SymPy would write out the N-th powers of the frequencies, which beyond this N takes long.
+MAX_WRITTEN_OUT = 1000
 _SIZE, _ALPHA = sp.symbols("N alpha", positive=True)
 _MAX_FACTORIAL = 10_000
 
@@ -218,4 +220,7 @@ def occam_ratio(
         means = [sp.Symbol(f"g_{name}", real=True) for name in fine.observables]
         fitted = fine.state(expectations=means if data is None else data, domain=domain)
     entropy = relative_entropy(fitted, coarse.project(fitted))
-    return sp.exp(log_odds(size, alpha, fine.dimension - coarse.dimension, entropy))
+    exponent = log_odds(size, alpha, fine.dimension - coarse.dimension, entropy)
+    is_large = (as_scalar(size) - MAX_WRITTEN_OUT).is_positive
+    is_long = not exponent.free_symbols and entropy != 0 and is_large
+    return sp.exp(exponent, evaluate=not is_long)

@@ -1,15 +1,19 @@
 """Linear relations among observables, up to multiples of the identity."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
+from gibbsym.algebra.field import Frac
+from gibbsym.algebra.tidy import Tidier
 from gibbsym.aliases import Array, ExprLike
+from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
-from gibbsym.exact.trees import symbols_of
+from gibbsym.exact.trees import nodes, symbols_of
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
@@ -48,9 +52,36 @@ def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[i
     rows = [{j: c / next(iter(row.values())) for j, c in row.items()} for row in rows if row]
     if not rows:
         return [], sp.zeros(0, columns)
+    parts = nodes(entry for row in rows for entry in row.values())
+    if any(part.is_Symbol for part in parts) and all(map(_is_rational_in_logarithms, parts)):
+        field = Tidier()
+        with suppress(GiveUp):
+            return field.run(lambda: _reduce_in(field, rows, columns))
     matrix = DomainMatrix.from_dict_sympy(len(rows), columns, dict(enumerate(rows)), extension=True)
     echelon, pivots = matrix.to_field().rref()
     return list(pivots), echelon[: len(pivots), :].to_Matrix()
+
+
+def _is_rational_in_logarithms(part: sp.Basic) -> bool:
+    is_arithmetic = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
+    return is_arithmetic or part.is_Symbol or part.is_Rational or isinstance(part, sp.log)
+
+
+def _reduce_in(
+    field: Tidier, rows: list[dict[int, sp.Expr]], columns: int
+) -> tuple[list[int], sp.Matrix]:
+    """Gauss-Jordan elimination on FLINT's polynomials, which is far quicker than on SymPy's."""
+    left = [[field.convert(row.get(j, sp.S.Zero)) for j in range(columns)] for row in rows]
+    done: dict[int, list[Frac]] = {}
+    for j in range(columns):
+        if (i := next((i for i, row in enumerate(left) if row[j].num), None)) is not None:
+            pivot = left.pop(i)
+            pivot = [entry / pivot[j] for entry in pivot]
+            for row in (row for row in [*done.values(), *left] if row[j].num):
+                row[:] = [entry - row[j] * other for entry, other in zip(row, pivot, strict=True)]
+            done[j] = pivot
+    entries = [field.plain(entry) for row in done.values() for entry in row]
+    return list(done), sp.Matrix(len(done), columns, entries)
 
 
 def reduce_floats(vectors: Array, noise: Array) -> tuple[list[int], sp.Matrix]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 
@@ -71,16 +72,17 @@ class Statement:
             if sp.Tuple(*ends).free_symbols
         ]
         tied += [value for _, value in self.case]
-        free = set(symbols_of(self.lhs, self.rhs, *self.nonzero, *self._counts(), *tied))
+        free = set(symbols_of(self.lhs, self.rhs, *self.nonzero, *self._counts, *tied))
         if holds(self.written, OPERATIONS):
             free |= self.written.free_symbols
         return sorted(free - {self.small, *(x for x, _ in self.case)}, key=sp.default_sort_key)
 
+    @cached_property
     def _counts(self) -> list[sp.Expr]:
-        """Return the differences of the limits of sums, which must be whole numbers."""
+        """The differences of the limits of sums, which must be whole numbers."""
         sums = (node for node in nodes([self.written]) if isinstance(node, sp.Sum | sp.Product))
-        counts = (high - low for node in sums for _, low, high in node.limits)
-        free = self.written.free_symbols - {self.small}
+        counts = [high - low for node in sums for _, low, high in node.limits]
+        free = self.written.free_symbols - {self.small} if counts else set()
         return [n for n in counts if n.free_symbols <= free and not n.has(*INFINITIES)]
 
     def completed(self, point: Point) -> Point:
@@ -94,7 +96,7 @@ class Statement:
         point = self.completed(point)
         return (
             (self.whole_domain or self.domain).contains(point)
-            and all(substitute(count, point).is_Integer for count in self._counts())
+            and all(substitute(count, point).is_Integer for count in self._counts)
             and all(constant_sign(c, point) for c in self.nonzero if not holds_abstract(c))
         )
 

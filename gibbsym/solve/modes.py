@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, exprel
+import scipy  # which loads each of its parts on first use
 
 from gibbsym.aliases import Array
 from gibbsym.errors import ConvergenceError, GibbsymError, TooLargeError
@@ -76,7 +76,7 @@ class Modes(Family):
 
     def _occupation(self, energies: Array) -> Array:
         if not self._is_bosonic:
-            return expit(-energies)
+            return scipy.special.expit(-energies)
         with np.errstate(over="ignore"):
             return 1 / np.expm1(energies)
 
@@ -159,7 +159,8 @@ class Modes(Family):
         if order == 2:  # each transition has the weight (n − n′)/(ε′ − ε)
             rows, columns = energies[..., :, None], energies[..., None, :]
             low, high = np.minimum(rows, columns), np.maximum(rows, columns)
-            weights = abs(self._occupation(low) * self._vacancy(high)) * exprel(low - high)
+            pairs = abs(self._occupation(low) * self._vacancy(high))
+            weights = pairs * scipy.special.exprel(low - high)
             scaled = (vectors.conj().mT @ images) * np.sqrt(self._weight * weights)
             flat = scaled.reshape(self.size, lam.shape[1], -1).swapaxes(0, 1)
             found.append(np.moveaxis((flat @ flat.conj().mT).real, 0, -1))

@@ -7,8 +7,7 @@ difference of two products would be shorter, but cancels in a cold state.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import hessenberg
-from scipy.special import exprel
+import scipy  # which loads each of its parts on first use
 
 from gibbsym.aliases import Array
 from gibbsym.operators.coefficients import machine_number
@@ -78,7 +77,7 @@ class _Parity(Family):
         As a tridiagonal matrix, A joins only even rows to odd ones. The singular vectors of that
         half are the modes, rightly paired even where an energy is 0.
         """
-        chain, basis = hessenberg(np.tensordot(point, self._matrices, 1), calc_q=True)
+        chain, basis = scipy.linalg.hessenberg(np.tensordot(point, self._matrices, 1), calc_q=True)
         left, energies, right = np.linalg.svd(chain[::2, 1::2])
         turn = np.linalg.det(basis) * np.linalg.det(left) * np.linalg.det(right)
         occupations = _Occupations(energies[::-1], int(turn * self.parity < 0))
@@ -107,7 +106,7 @@ class _Parity(Family):
                 after[rows, columns],
                 amplitudes[:, rows, columns],
             )
-            weights = np.exp(np.maximum(before, after)) * exprel(-abs(before - after))
+            weights = np.exp(np.maximum(before, after)) * scipy.special.exprel(-abs(before - after))
             total += ((own * weights) @ own.conj().T).real / 2
         return [*found, total]
 
