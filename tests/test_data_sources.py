@@ -115,6 +115,12 @@ def test_a_matrix_without_a_header(spins, tmp_path):
         assert_allclose([sample.size, *z_means(sample, 3)], [4, 0.5, 0, -1], atol=1e-9)
 
 
+@pytest.mark.parametrize("matrix", [[[1, -1], [-1, -1]], [[0.0, 1.0], [1.0, 1.0]]])
+def test_the_numbers_of_two_columns_are_no_row(matrix, read):
+    sample = read(pd.DataFrame(matrix).to_csv(index=False))
+    assert_allclose([sample.size, *z_means(sample, 2)], [2, 0, -1], atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -217,6 +223,13 @@ def test_qiskits_tomography_against_its_own_state(read):
     assert unstated.expect(info.Pauli("ZZ")) == unstated.expect("ZZ")
     with pytest.raises(gs.GibbsymError, match='order="qiskit"'):
         unstated.expect(info.DensityMatrix(circuit))
+    for infer in (gs.estimate, gs.search):
+        for given in (iter([info.Pauli("ZI")]), {"z": info.Pauli("ZI")}, info.PauliList(["ZI"])):
+            level = gs.GibbsManifold(given)
+            with pytest.raises(gs.GibbsymError, match='order="qiskit"'):
+                infer(level, gs.read_sample(path))
+    assert gs.estimate(level, gs.read_sample(path, order="qiskit")).expectations[0] < -0.5
+    assert gs.estimate(gs.GibbsManifold([info.Pauli("ZZ")]), gs.read_sample(path)).errors[0] > 0
 
 
 @pytest.mark.parametrize(

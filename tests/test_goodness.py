@@ -17,6 +17,14 @@ def test_p_is_uniform_on_sparse_counts(marginal, bits, size):
     assert (p < 0.05).mean() < 0.12 and 0.3 < (p < 0.5).mean() < 0.65
 
 
+def test_p_is_uniform_for_a_mixed_state_whose_fit_is_on_the_boundary():
+    rng, level = np.random.default_rng(0), gs.GibbsManifold(simulate.pauli_strings(3))
+    rho = simulate.noisy(simulate.target("random", 3, rng), "white", 0.5)
+    samples = (simulate.tomography(rho, 30, rng) for _ in range(100))
+    p = np.array([gs.estimate(level, sample).goodness.p for sample in samples])
+    assert (p < 0.05).mean() < 0.1 and 0.38 < (p < 0.5).mean() < 0.62
+
+
 def test_a_correlated_pair_among_many_bits_is_found():
     sample = simulate.correlated_pair(np.random.default_rng(0))
     fit = gs.estimate(simulate.independent(*[2] * 12), sample).goodness

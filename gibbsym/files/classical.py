@@ -79,7 +79,7 @@ class Classical:
         weights = [layouts.weight(row, counts) for row in table.rows]
         if is_bits and (layouts.readout is not None or len(table.cells(columns[0])[0]) > 1):
             return self._bits(table.cells(columns[0]), weights)
-        outcomes = [tuple(row.cells[column] for column in columns) for row in table.rows]
+        outcomes = list(zip(*map(table.cells, columns), strict=True))
         names = [column or None for column in columns]
         return self._tally(table.rows, outcomes, weights, names, counts)
 
@@ -104,7 +104,8 @@ class Classical:
         places: dict[tuple[str, ...], str] = {}
         for row, outcome, weight in zip(rows, outcomes, weights, strict=True):
             counts[outcome] += weight
-            places.setdefault(outcome, f"{self.source}: {row.place}: ")
+            if outcome not in places:
+                places[outcome] = f"{self.source}: {row.place}: "
         return Sample(Tally(counts, names, qubit_order(self.layouts.order), places, counted_by))
 
     def _refuse_hidden_counts(self, variables: list[str]) -> None:

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections import Counter
+from functools import cache, partial
 from typing import NamedTuple
 
 from gibbsym.errors import ParseError
@@ -24,7 +25,10 @@ class Line(NamedTuple):
     @property
     def width(self) -> int:
         """The number of cells, without the empty ones at the end."""
-        return max((i for i, cell in enumerate(self.cells, 1) if cell), default=0)
+        width = len(self.cells)
+        while width and not self.cells[width - 1]:
+            width -= 1
+        return width
 
 
 def commonest(widths: list[int]) -> int:
@@ -50,6 +54,8 @@ def _cells(text: str, delimiter: str) -> list[str]:
 
 def _row_end(texts: list[str], start: int, delimiter: str, usual: int) -> int:
     """Where a row ends. A quoted cell may go on over lines, if these are not rows themselves."""
+    if '"' not in texts[start]:
+        return start + 1
     is_whole_row = texts[start].count(delimiter) + 1 >= usual
     for end in range(start + 1, min(start + _MAX_CELL_LINES, len(texts) + 1)):
         if not _is_open("\n".join(texts[start:end]), delimiter):
@@ -62,13 +68,14 @@ def _row_end(texts: list[str], start: int, delimiter: str, usual: int) -> int:
 
 def _lines(texts: list[str], delimiter: str) -> list[Line]:
     usual = commonest([text.count(delimiter) + 1 for text in texts if text.strip()])
+    cells_of = cache(partial(_cells, delimiter=delimiter))  # single observations repeat
     lines, start = [], 0
     while start < len(texts):
         is_comment = bool(_COMMENT.match(texts[start]))
         try:
             end = start + 1 if is_comment else _row_end(texts, start, delimiter, usual)
             text = "\n".join(texts[start:end])
-            cells = _cells(text.lstrip("# ") if is_comment else text, delimiter)
+            cells = cells_of(text.lstrip("# ") if is_comment else text)
         except csv.Error as error:
             raise ParseError(f"line {start + 1}: {error}") from None
         if any(cells):

@@ -14,7 +14,7 @@ from gibbsym.inference.columns import fold
 INDEX = ""  # the name of a first column that has none
 
 _TOO_SHORT = "expected a header and at least one row of data"
-_DITTO = ('"', "〃")
+_DITTO = {'"', "〃"}
 _DATUM = re.compile(rf"{NUMBER.pattern}|0x[0-9a-f]+|[01]+( [01]+)+|nan|inf|n/?a", re.IGNORECASE)
 _BIT = re.compile(r"[+-]?[01](\.0*)?(e\+?0+)?")
 _UNSIGNED = re.compile(r"\+?\d+\.?\d*([eE][+-]?\d+)?")
@@ -131,8 +131,12 @@ def table_of(lines: list[Line]) -> Table:
 def _is_header(line: Line, body: list[Line]) -> bool:
     """Does some cell stand out from its column? A number never does, nor a label that recurs."""
     cells = line.cells[: line.width]
-    if cells == [str(i) for i in range(len(cells))] and len(cells) > 2:  # as pandas numbers them
-        return not any("2" in other.cells for other in body)
+    if cells == [str(i) for i in range(len(cells))]:  # as pandas numbers the columns
+        below = {cell for other in body for cell in other.cells[: other.width]}
+        if len(cells) > 2:
+            return "2" not in below
+        if "0" not in below and not all(map(str.isdigit, below)):  # such as ±1, 0.0 or "yes"
+            return True
     is_in_matrix = cells[0] and any(map(_BIT.fullmatch, cells))
     if is_in_matrix and all(
         _BIT.fullmatch(cell) for row in body for cell in row.cells[: row.width]
@@ -177,7 +181,7 @@ def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = 
         if may_repeat and line.cells[: len(header)] == header:  # as in files that were joined
             continue
         cells = dict(itertools.zip_longest(header, line.cells[: len(header)], fillvalue=""))
-        if rows:
+        if rows and not _DITTO.isdisjoint(line.cells):
             cells |= {name: rows[-1].cells[name] for name in header if cells[name] in _DITTO}
         rows.append(Row(f"line {line.number}", cells))
     if not rows:

@@ -1,6 +1,7 @@
 """What the names of columns say: which one holds counts, and which site each one is."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from gibbsym.errors import ParseError
@@ -36,8 +37,8 @@ def is_row_number(cells: Sequence[str]) -> bool:
 
 def may_be_counts(cells: Sequence[str]) -> bool:
     """Are these mostly numbers, and not just bits?"""
-    numbers = [cell for cell in cells if _NUMERIC.fullmatch(cell)]
-    return 2 * len(numbers) >= len(cells) and not all(map(_BIT.fullmatch, numbers))
+    numbers = {cell: n for cell, n in Counter(cells).items() if _NUMERIC.fullmatch(cell)}
+    return 2 * sum(numbers.values()) >= len(cells) and not all(map(_BIT.fullmatch, numbers))
 
 
 def doubtful_counts(name: str) -> ParseError:

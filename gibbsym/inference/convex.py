@@ -71,10 +71,6 @@ class Convex(ABC):
         """Return what the function adds to its tangent's mean. That is 0 if it is homogeneous."""
         return 0.0
 
-    def curvature(self, noise: Array) -> float:
-        """Return the variance of the term that is quadratic in the noise, if it is known."""
-        return 0.0
-
     def is_seen(self, step: OneStep) -> bool:
         """Do the data fix the state of the part?"""
         return bool(abs(self.part.reduced(step.blind_directions)).max(initial=0) < _UNMOVED)
@@ -84,12 +80,13 @@ class Convex(ABC):
         state = self.part.reduced(step.state)
         noise = self.part.reduced(step.noise(_REPEATS, rng))
         tangents = self.tangents(np.vstack([state, state + noise]), noise)
-        optimism = ((tangents[1:] - tangents[0]) * noise).sum(1).mean()
+        gains = ((tangents[1:] - tangents[0]) * noise).sum(1)
         reading = step.read(self.part.extended(tangents[0]))
         # A wrong tangent falls short of the function, which makes up for half of the optimism.
-        value = float(reading.value + self.offset(state) - optimism / 2)
+        value = float(reading.value + self.offset(state) - gains.mean() / 2)
         corrected = reading._replace(value=value)
-        return step.estimate(corrected, self.bounds, credibility, self.curvature(noise))
+        # Half of each gain is the term that is quadratic in the noise.
+        return step.estimate(corrected, self.bounds, credibility, float((gains / 2).var()))
 
 
 class Purity(Convex):
@@ -107,9 +104,6 @@ class Purity(Convex):
 
     def offset(self, state: Array) -> float:
         return -float(state @ state)
-
-    def curvature(self, noise: Array) -> float:
-        return float((noise**2).sum(1).var())
 
 
 class Entanglement(Convex):

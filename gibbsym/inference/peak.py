@@ -72,10 +72,13 @@ class _Stage(NamedTuple):
 
 
 class Climber:
-    """Finds peaks by following them from a strong prior down to a weak one."""
+    """Finds peaks by following them from a strong prior down to a weak one.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    If `is_thorough`, a misfit is tried again from other starts.
+    """
+
+    def __init__(self, problem: Problem, is_thorough: bool = True) -> None:
+        self.problem, self._is_thorough = problem, is_thorough
         self._likelihood = problem.likelihood
         self._weak_alpha = _WEAK_PRIOR * problem.likelihood.size
         self._path: list[_Stage] = []  # by falling α
@@ -241,7 +244,7 @@ class Climber:
             return False
         freedom = self._likelihood.freedom
         is_misfit = -2 * point.log_likelihood > freedom + _MISFIT_SIGMAS * (2 * freedom) ** 0.5
-        return is_misfit or not self._likelihood.covers(self.problem.basis)
+        return (is_misfit and self._is_thorough) or not self._likelihood.covers(self.problem.basis)
 
     @cached_property
     def rough_fit(self) -> Point:

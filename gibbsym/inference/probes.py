@@ -34,6 +34,18 @@ def divided(space: Space) -> Space:
     )
 
 
+def require_symmetric(probe: Operator, space: Space) -> None:
+    """Refuse an operator from Qiskit that changes when the sites are reversed."""
+    mirror = np.arange(space.dimension).reshape(divided(space).dims).T.ravel()
+    entries = probe.diagonal() if probe.is_diagonal else probe.numpy()
+    change = entries[np.ix_(*[mirror] * entries.ndim)] - entries
+    if abs(change).max() > _SYMMETRIC * abs(entries).max():
+        raise GibbsymError(
+            "the answer for this Qiskit object depends on the order of the qubits in the data; "
+            'make the sample with order="qiskit" if qubit 0 is on the right, or else "left"'
+        )
+
+
 class Probes:
     """Reads questions about the states of one manifold, which are matrices if `quantum`.
 
@@ -81,20 +93,9 @@ class Probes:
 
     def _checked(self, probe: Operator, given: Foreign) -> Operator:
         self._space.join(probe.space)  # refuses an operator of another system
-        if self._is_order_open and is_qiskit(given) and not self._is_symmetric(probe):
-            raise GibbsymError(
-                "the answer for this Qiskit object depends on the order of the qubits in the data; "
-                'make the sample with order="qiskit" if qubit 0 is on the right, or else "left"'
-            )
+        if self._is_order_open and is_qiskit(given):
+            require_symmetric(probe, self._space)
         return probe
-
-    def _is_symmetric(self, probe: Operator) -> bool:
-        """Does it stay the same when the sites are reversed?"""
-        dims = divided(self._space).dims
-        mirror = np.arange(self._space.dimension).reshape(dims).T.ravel()
-        entries = probe.numpy() if self._quantum else probe.diagonal()
-        change = entries[np.ix_(*[mirror] * entries.ndim)] - entries
-        return bool(abs(change).max() <= _SYMMETRIC * abs(entries).max())
 
     def sites(self, given: object) -> Sites:
         """Return the positions of some sites, and by default of all."""

@@ -10,6 +10,7 @@ from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError
 from gibbsym.inference.flat import RANK_TOLERANCE, TINY, centred
 from gibbsym.inference.likelihood import Likelihood
+from gibbsym.inference.probes import require_symmetric
 from gibbsym.inference.sample import Sample, likelihood_of
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.solve.thermal import Thermal, thermal
@@ -51,6 +52,9 @@ class Experiment:
             space = space.join(manifold.model.space)
             if not manifold.has_reference_of(manifolds[0]):
                 raise GibbsymError("the levels must share one reference state")
+        for manifold in manifolds if sample._data.is_order_open else ():
+            for op in manifold._backend.from_qiskit:
+                require_symmetric(op, space)
         likelihood = likelihood_of(sample, space, any(m.model.is_quantum for m in manifolds))
         if first.base is None:
             return cls(likelihood, -np.log(space.dimension) * likelihood.identity)

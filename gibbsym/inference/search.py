@@ -284,15 +284,17 @@ def search(
         else:
             searcher.stepwise((), np.zeros(len(names)))
             searcher.stepwise(*_significant(span, alpha))
-    levels = [
-        Ranked(
+    levels: list[Ranked] = []
+    for subset, probability in searcher.ranking()[:keep]:
+        # Other starts seldom mend a misfit, so only the best subset gets them.
+        climber = Climber(Problem(experiment, rows[list(subset)]), is_thorough=not levels)
+        level = Ranked(
             names=tuple(names[i] for i in subset),
             log_evidence=searcher.scores[subset].log_evidence,
             log_prior=searcher.log_prior(subset),
             probability=probability,
-            goodness=goodness(Climber(Problem(experiment, rows[list(subset)]))),
+            goodness=goodness(climber),
             manifold=_submanifold(whole, subset),
         )
-        for subset, probability in searcher.ranking()[:keep]
-    ]
+        levels.append(level)
     return Search(levels, alpha, len(searcher.scores), exhaustive)

@@ -8,6 +8,7 @@ outcomes are empty G² also has little power, so the terms on one and two sites 
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc, gammaln, xlogy
@@ -50,31 +51,52 @@ class CountFit:
         self._shares = self._expected / cells.shots[self._live]  # the leverage of each total
         tangents, bending = _tangents(problem, fit)
         design = self._log_slopes(cells.slopes(fit, tangents)) * np.sqrt(self._expected)
-        information, axes = np.linalg.eigh(design @ design.T + bending)
-        seen = information > _UNSEEN * max(information.max(initial=0), 1)
         # These rows are orthonormal, but for directions that the boundary resists.
-        self._fitted = (axes[:, seen] / np.sqrt(information[seen])).T @ design
+        self._fitted = _whitened(design, bending)
         self.freedom = len(self._expected) - cells.settings - round((self._fitted**2).sum())
+        self._is_on_boundary = isinstance(bending, np.ndarray)
+
+    @cached_property
+    def _law(self) -> Array:
+        """The mean, the variance and the third cumulant of G².
+
+        Those of a fit on the boundary hold if the true state lies there too. One inside presses on
+        it less. What the boundary does add is the score statistic of all directions. The less
+        that is, the nearer is the law to that of a fit with no boundary.
+        """
+        own = self._cumulants(self._fitted)
+        if not self._is_on_boundary:
+            return own
+        roots = np.sqrt(self._expected)
+        design = self._log_slopes(self._cells.slopes(self._fit, self._problem.basis)) * roots
+        free = _whitened(design, 0.0)
+        scores = free @ (self._cells.counts[self._live] / roots - roots)
+        loose = self._cumulants(free)
+        added, expected = scores @ scores, own[0] - loose[0]
+        return own if added >= expected else loose + (own - loose) * added / expected
 
     def _log_slopes(self, slopes: Array) -> Array:
         return slopes[..., self._live] / self._p[self._live]
 
-    def _explained(self, values: Array) -> Array:
+    def _explained(self, values: Array, fitted: Array) -> Array:
         """The part of a function of the outcomes that the totals and the fit account for."""
         weighted = np.zeros(len(self._p))
         weighted[self._live] = values * self._shares
         roots = np.sqrt(self._expected)
-        along_level = self._fitted @ (values * roots) @ self._fitted / roots
+        along_level = fitted @ (values * roots) @ fitted / roots
         return self._cells.totals(weighted)[self._live] + along_level
 
     @property
     def is_sparse(self) -> bool:
         """Is χ² too far from the law of G²? A mean count μ adds about 1/6μ to the mean of G²."""
-        return bool((1 / (6 * self._expected)).sum() > _NEGLIGIBLE * (2 * self.freedom) ** 0.5)
+        shift = (1 / (6 * self._expected)).sum()
+        if self._is_on_boundary:
+            shift = max(shift, self.freedom - self._law[0])
+        return bool(shift > _NEGLIGIBLE * (2 * self.freedom) ** 0.5)
 
     def p_value(self, deviance: float) -> float:
         """Return the chance of a worse fit, by any of the tests, if the level is right."""
-        mean, variance, third = self._cumulants()
+        mean, variance, third = self._law.tolist()
         overall = _tail(deviance - mean, variance, third)
         if self._problem.quantum or self._expected.mean() >= _FEW:
             return overall
@@ -85,17 +107,21 @@ class CountFit:
         share = 0.5 * min(variance / _LEAST_VARIANCE, 1) + TINY
         return min(_any_of(overall, 1 / share), _any_of(local, 1 / (1 - share)))
 
-    def _cumulants(self) -> tuple[float, float, float]:
-        """Those of G². What is linear in the fitted totals is fixed, so r = u − βd remains."""
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
         mu = np.minimum(self._expected, _GAUSSIAN)
         batches = np.array_split(mu, len(mu) // _BATCH + 1)
-        g, ud, uu, udd, uud, uuu = np.hstack([_poisson_moments(batch) for batch in batches])
-        beta = self._explained(ud / mu)
-        leverage = self._shares + (self._fitted**2).sum(0)
+        return mu, np.hstack([_poisson_moments(batch) for batch in batches])
+
+    def _cumulants(self, fitted: Array) -> Array:
+        """Those of G². What is linear in the fitted totals is fixed, so r = u − βd remains."""
+        mu, (g, ud, uu, udd, uud, uuu) = self._moments
+        beta = self._explained(ud / mu, fitted)
+        leverage = self._shares + (fitted**2).sum(0)
         second = uu - 2 * beta * ud + beta**2 * mu
         third = uuu - 3 * beta * uud + 3 * beta**2 * udd - beta**3 * mu
         mean = g.sum() - leverage @ (udd / mu - beta) / 2
-        return float(mean), float((1 - leverage) @ second), float((1 - leverage) @ third)
+        return np.array([mean, (1 - leverage) @ second, (1 - leverage) @ third])
 
     def _local_tails(self) -> Iterator[float]:
         """The p of a score test for each term on one or two sites that the level lacks."""
@@ -104,10 +130,17 @@ class CountFit:
         for term in _local_terms(self._problem.likelihood.dims):
             change = p * (term - term @ p)
             values = self._log_slopes(self._cells.slopes(self._fit, change[None])[0])
-            rest = values - self._explained(values)
+            rest = values - self._explained(values, self._fitted)
             variance = self._expected @ rest**2
             if variance > _IN_LEVEL * max(self._expected @ values**2, 1):
                 yield _score_tail(excess @ rest, variance, self._expected @ rest**3)
+
+
+def _whitened(design: Array, bending: Array | float) -> Array:
+    """Return the combinations of some rows that have unit information, with the boundary's."""
+    information, axes = np.linalg.eigh(design @ design.T + bending)
+    seen = information > _UNSEEN * max(information.max(initial=0), 1)
+    return (axes[:, seen] / np.sqrt(information[seen])).T @ design
 
 
 def _tangents(problem: Problem, fit: Thermal) -> tuple[Array, Array | float]:

@@ -31,6 +31,7 @@ class Backend(DropsCaches, ABC):
 
     observables: dict[str, Operator]  # empty if there are no operators
     labels: list[str]  # what tables call them
+    from_qiskit: Sequence[Operator] = ()  # the parts of the exponent that Qiskit made
     domain = Domain()  # where ln Z is finite; for operators, everywhere
 
     @property

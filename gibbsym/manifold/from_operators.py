@@ -1,6 +1,6 @@
 """The back end of a manifold that is given by observables and a reference state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import sympy as sp
@@ -17,6 +17,7 @@ from gibbsym.manifold.backend import Backend
 from gibbsym.manifold.reference import Reference
 from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.convert import aligned, named_observables
+from gibbsym.operators.foreign import is_qiskit
 from gibbsym.solve.certified import Certified, certify
 from gibbsym.solve.compiled.moments import Compiled
 from gibbsym.solve.family import Family
@@ -39,6 +40,8 @@ class OperatorBackend(Backend):
         reference: Reference,
         lagrange: tuple[sp.Symbol, ...] | None,
     ) -> None:
+        if isinstance(observables, Iterator):
+            observables = list(observables)
         named = named_observables(observables)
         operators = aligned(list(named.values()), reference.space)
         space = operators[0].space if operators else reference.space
@@ -47,6 +50,8 @@ class OperatorBackend(Backend):
                 "without observables the size is unknown; give a reference state or a system"
             )
         self.observables = dict(zip(named, operators, strict=True))
+        given = observables.values() if isinstance(observables, Mapping) else observables
+        self.from_qiskit = [op for op, x in zip(operators, given, strict=True) if is_qiskit(x)]
         self.labels = _pauli_labels(observables) or list(named)
         self._model = Model(space, operators, reference.exponent_on(space))
         self._reference, self._chosen_lagrange = reference, lagrange

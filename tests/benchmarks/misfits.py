@@ -16,6 +16,16 @@ TABLES = {  # the distribution of each variable, and the number of rows
     "Two dice": ([np.ones(6) / 6] * 2, 40),
     "A skew table of 4 × 5": ([[0.6, 0.25, 0.1, 0.05], [0.5, 0.3, 0.1, 0.07, 0.03]], 60),
 }
+STATES = [  # the target, its qubits, the white noise, and the shots of a setting
+    ("random", 2, 0.1, 1000),
+    ("random", 2, 0.01, 100),
+    ("GHZ", 2, 0.01, 1000),
+    ("random", 3, 0.05, 1000),
+    ("random", 3, 0.01, 100),
+    ("GHZ", 3, 0.01, 100),
+    ("random", 3, 0.5, 30),
+    ("random", 3, 0.01, 30),
+]
 
 
 def rejections(title, level, sample):
@@ -28,9 +38,9 @@ def run():
     for title, (marginals, size) in TABLES.items():
         level = simulate.independent(*map(len, marginals))
         rejections(f"{title}, N = {size}", level, partial(simulate.table, marginals, size, rng))
-    for n, noise, shots in ((2, 0.1, 1000), (2, 0.01, 100), (3, 0.5, 30), (3, 0.01, 100)):
-        rho = simulate.noisy(simulate.target("random", n, rng), "white", noise)
-        title = f"{n} qubits, {noise:.0%} white noise, {shots} shots"
+    for name, n, noise, shots in STATES:
+        rho = simulate.noisy(simulate.target(name, n, rng), "white", noise)
+        title = f"{name}, {n} qubits, {noise:.0%} white noise, {shots} shots"
         level = gs.GibbsManifold(simulate.pauli_strings(n))
         rejections(title, level, partial(simulate.tomography, rho, shots, rng))
     print("\n| False level | Rejected |\n|---|---|")
