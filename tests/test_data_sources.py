@@ -163,6 +163,14 @@ def test_integration_times(read):
         read(text.replace("seconds", "gate"), polarisation="R=H-iV")
 
 
+@pytest.mark.parametrize("names", ["second,first", "photon 2,photon 1"])
+def test_photons_go_by_name(names, read):
+    sample = read(f"{names},count\nH,V,90\nH,H,10\nV,V,0\nV,H,0", polarisation="R=H-iV")
+    assert_allclose(
+        gs.estimate(gs.GibbsManifold(["ZI", "IZ"]), sample).expectations, [-0.8, 1], atol=0.03
+    )
+
+
 def test_errors_of_readout_are_undone():
     rng, readout = np.random.default_rng(0), [[[0.99, 0.01], [0.03, 0.97]], [[0.9, 0.1], [0, 1]]]
     ket = simulate.target("random", 2, rng)

@@ -246,3 +246,15 @@ def test_claims_and_their_reports(tmp_path):
         assert result.exit_code == 0, result.output
     assert "3 proved, 2 refuted" in result.output
     assert r"\operatorname{tr}" in report.read_text("utf-8")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_commutators_of_mixed_systems_against_matrices(seed):
+    dice = random.Random(seed)
+    first, spin, second, mode = gs.tensor(
+        gs.fermions(1), gs.spins(1), gs.fermions(1), gs.bosons(1, 2)
+    )
+    parts = [first, first.dag, second, second.dag, spin.x, spin.z, mode, mode.n]
+    a, b = (sum(dice.choice(parts) * dice.choice([*parts, 2]) for _ in range(4)) + 1 for _ in "ab")
+    wanted = a.numpy() @ b.numpy() - b.numpy() @ a.numpy()
+    np.testing.assert_allclose(commutator(a, b).numpy(), wanted, atol=1e-12)

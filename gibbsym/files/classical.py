@@ -148,6 +148,8 @@ class Classical:
     def _is_wide(self) -> bool:
         """Is it a contingency table, with a row for each label and several columns of counts?"""
         table = self.layouts.table
+        if len({tuple(row.cells.values()) for row in table.rows}) < len(table.rows):
+            return False  # rows that repeat are observations
         labels, across = self._split()
         keys = [tuple(row.cells[column] for column in labels) for row in table.rows]
         cells = {cell for column in across for cell in table.cells(column)}

@@ -14,7 +14,7 @@ from gibbsym.errors import ParseError
 from gibbsym.files.common import located
 from gibbsym.files.lines import NUMBER
 from gibbsym.files.table import Row, Table
-from gibbsym.inference.columns import COUNT_NAMES, fold
+from gibbsym.inference.columns import COUNT_NAMES, fold, in_order
 from gibbsym.inference.means import Means
 from gibbsym.inference.sample import Sample
 
@@ -198,7 +198,7 @@ class Layouts:
         named = [table.named(name) for name in photons]
         others = [c for c in table.columns if c not in (count_column, *selectors, *named)]
         time_column = self._time_column(time, others)
-        columns = named or [c for c in others if _may_be_photon(table.cells(c))] or others
+        columns = named or in_order([c for c in others if _may_be_photon(table.cells(c))] or others)
         table = self.without_totals(columns, [count_column])
         self.refuse_repeats(*columns)
         kets = _kets(polarisation)

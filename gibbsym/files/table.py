@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 from gibbsym.errors import ParseError
 from gibbsym.files.common import unknown
@@ -171,6 +172,11 @@ def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = 
         raise ParseError(
             f"line {number}: column {header.index(INDEX) + 1} has no name; give it one"
         )
+
+    @cache  # single observations repeat
+    def by_name(cells: tuple[str, ...]) -> dict[str, str]:
+        return dict(itertools.zip_longest(header, cells[: len(header)], fillvalue=""))
+
     rows: list[Row] = []
     for line in body:
         if line.width > len(header):
@@ -180,9 +186,9 @@ def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = 
             )
         if may_repeat and line.cells[: len(header)] == header:  # as in files that were joined
             continue
-        cells = dict(itertools.zip_longest(header, line.cells[: len(header)], fillvalue=""))
+        cells = by_name(tuple(line.cells))
         if rows and not _DITTO.isdisjoint(line.cells):
-            cells |= {name: rows[-1].cells[name] for name in header if cells[name] in _DITTO}
+            cells = cells | {name: rows[-1].cells[name] for name in header if cells[name] in _DITTO}
         rows.append(Row(f"line {line.number}", cells))
     if not rows:
         raise ParseError(_TOO_SHORT)

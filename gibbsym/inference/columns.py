@@ -14,6 +14,7 @@ _NUMERIC = re.compile(r"\d[\d.,' ]*")
 _BIT = re.compile(r"[01]([.,]0{1,2})?")
 _NUMBERED = re.compile(r"(?P<stem>\D*)(?P<number>\d{1,4})\]?")  # as in q0, or c[3]
 _LEAST_NUMBERED_ROWS = 3
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
 def fold(name: str) -> str:
@@ -81,3 +82,13 @@ def site_numbers(names: Sequence[object]) -> dict[int, int]:
     numbers = {place: int(match["number"]) for place, match in matches.items()}
     stems = {match["stem"] for match in matches.values()}
     return numbers if len(stems) == 1 and len(set(numbers.values())) == len(numbers) else {}
+
+
+def in_order(names: list[str]) -> list[str]:
+    """Sort names such as photon2 and photon1, or second and first. Others keep their order."""
+    if all(fold(name) in _ORDINALS for name in names):
+        return sorted(names, key=lambda name: _ORDINALS.index(fold(name)))
+    numbers = site_numbers(names)
+    if len(numbers) < len(names):
+        return names
+    return [names[place] for place in sorted(numbers, key=numbers.__getitem__)]

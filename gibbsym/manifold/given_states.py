@@ -22,7 +22,7 @@ from gibbsym.exact.trees import substitute, symbols_of
 from gibbsym.manifold.backend import Manifold
 from gibbsym.manifold.density import balls, exact
 from gibbsym.manifold.density.base import Density
-from gibbsym.manifold.density.floats import FloatDensity
+from gibbsym.manifold.density.floats import MatrixDensity
 from gibbsym.manifold.entropy import TRACE_TOLERANCE, density, eigensystem
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.locate import state_at
@@ -136,7 +136,7 @@ def _holds_numbers(array: Array) -> bool:
 
 
 def _require_states(array: Array) -> None:
-    matrices = array.astype(complex)
+    matrices = array.astype(complex if array.dtype == object else np.result_type(array, float))
     if array.shape[-1] != array.shape[-2] or not array.shape[-1] or not np.isfinite(matrices).all():
         raise GibbsymError(
             f"a density matrix is square and finite, and this has the shape {array.shape}; "
@@ -147,8 +147,7 @@ def _require_states(array: Array) -> None:
     traces = np.ravel(matrices.trace(0, -2, -1).real)
     if len(wrong := traces[abs(traces - 1) > TRACE_TOLERANCE]):
         raise GibbsymError(f"a state must have trace 1, and this has {wrong[0]:.6g}; normalise it")
-    if array.dtype == object:  # floats are refused when they are diagonalised
-        FloatDensity.from_matrices(Space.plain(array.shape[-1]), matrices)
+    MatrixDensity(Space.plain(array.shape[-1]), matrices).require_positive()
 
 
 def _sites(space: Space, dims: Sequence[int] | None, is_needed: bool) -> Space:
@@ -317,7 +316,7 @@ def _float_source(state: Given, shape: tuple[int, ...], rows: slice) -> Source:
         array = np.broadcast_to(array, shape + own).reshape(math.prod(shape), *own)[rows]
     if isinstance(value, GibbsState):
         return _on_sites(FloatPoint(value.manifold._backend, array), state)
-    return FloatDensity.from_matrices(state.space, array)
+    return MatrixDensity(state.space, array)
 
 
 def _entries_held(state: Given) -> int:

@@ -20,7 +20,7 @@ from gibbsym.exact.balls import Enclosure
 from gibbsym.manifold.backend import Backend
 from gibbsym.manifold.density import balls
 from gibbsym.manifold.density.base import Density
-from gibbsym.manifold.density.floats import LOG_ZERO, Eigenstates, FloatDensity
+from gibbsym.manifold.density.floats import LOG_ZERO, Eigenstates, FloatDensity, MatrixDensity
 from gibbsym.manifold.density.kernels import KUBO_MORI, Kernel, imaginary_time, monotone
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
@@ -222,7 +222,7 @@ class FloatPoint(Point):
         if is_listable(model.whole):
             return self._eigenstates(model.whole).reduced(keep)
         matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
-        return FloatDensity.from_matrices(subspace(model.space, keep), matrices)
+        return MatrixDensity(subspace(model.space, keep), matrices)
 
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
         pieces = chunks(len(self._rows), len(operators) * factor.space.dimension**2)

@@ -17,6 +17,7 @@ from gibbsym.operators.space import Space
 from gibbsym.operators.words import Indices, Terms
 
 # Both are relative to the largest entry.
+_MAX_DENSE = 512  # rows; a small array is quicker than a sparse one
 _ASYMMETRY = 1e-12  # what a few products of float matrices leave of A − A†
 _DUST = 8e-16  # what one cancellation in floats leaves of a zero: a few ulp
 
@@ -68,12 +69,16 @@ class Explicit(Operator):
             entries = self.entries()
             mirrored = all(entries.get((j, i)) == conjugate(v) for (i, j), v in entries.items())
             return mirrored or self == self.dag
+        size = self.space.dimension
         if self.is_diagonal:
             skew = self.values.imag
+        elif self._holds_floats and size <= _MAX_DENSE:
+            dense = np.zeros((size, size), self._numbers.dtype)
+            dense[self.rows, self.columns] = self._numbers
+            skew = dense - dense.conj().T
         else:
             from scipy import sparse
 
-            size = self.space.dimension
             matrix = sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
             skew = (matrix - matrix.conj().T).data
         allowed = _ASYMMETRY * abs(self.values).max(initial=0) if self._holds_floats else 0

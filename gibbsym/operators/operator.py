@@ -33,6 +33,12 @@ class Piece(NamedTuple):
     signs: Indices
 
 
+def require_few_products(pairs: int) -> None:
+    """Refuse to multiply so many pairs of terms, if that would take too long."""
+    if pairs > MAX_PRODUCTS:
+        raise TooLargeError(f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms")
+
+
 class Operator:
     """A linear combination of products of one-site operators, with exact coefficients.
 
@@ -104,10 +110,7 @@ class Operator:
         if isinstance(other, Vector):
             return NotImplemented
         a, b = self._with(other)
-        if len(a.terms) * len(b.terms) > MAX_PRODUCTS:
-            raise TooLargeError(
-                f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms"
-            )
+        require_few_products(len(a.terms) * len(b.terms))
         terms = summed(
             (word, multiply(weight, multiply(c, d)))
             for u, c in a.terms.items()

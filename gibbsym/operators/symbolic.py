@@ -1,5 +1,7 @@
 """Commutators and traces, of operators and of SymPy's non-commuting symbols."""
 
+from collections import defaultdict
+
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
@@ -9,7 +11,8 @@ from gibbsym.errors import GibbsymError
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.trees import nodes
 from gibbsym.operators.convert import operator
-from gibbsym.operators.operator import Operator
+from gibbsym.operators.operator import Operator, require_few_products
+from gibbsym.operators.words import Word, summed
 
 
 class Trace(sp.Expr):
@@ -73,7 +76,25 @@ def commutator(a: Foreign, b: Foreign) -> Operator | sp.Expr:
     A*B - B*A
     """
     left, right = _operand(a), _operand(b)
+    if isinstance(left, Operator) and isinstance(right, Operator):
+        return _by_overlaps(*left._with(right))
     return left * right - right * left
+
+
+def _by_overlaps(a: Operator, b: Operator) -> Operator:
+    """Words on different sites commute, so each word of a meets only a few of b."""
+    on_site = defaultdict(list)
+    for word in b.terms:
+        for site in word.sites:
+            on_site[site].append(word)
+    overlaps = sum(len(on_site[site]) for word in a.terms for site in word.sites)
+    require_few_products(min(overlaps, len(a.terms) * len(b.terms)))
+    terms: list[tuple[Word, sp.Expr]] = []
+    for word, coefficient in a.terms.items():
+        near = {other: b.terms[other] for site in word.sites for other in on_site[site]}
+        left, right = Operator(a.space, {word: coefficient}), Operator(a.space, near)
+        terms += (left * right - right * left).terms.items()
+    return Operator(a.space, summed(terms), a.rounded or b.rounded)
 
 
 def trace(a: Foreign) -> sp.Expr:

@@ -54,8 +54,10 @@ def _denoised(values: Array, scale: Array, size: int) -> Array:
 
 def _blocks(matrices: Array) -> list[Array]:
     """The sets of rows that any matrix of a batch connects."""
-    present = matrices.any(axis=tuple(range(matrices.ndim - 2)))
-    return blocks(matrices.shape[-1], *np.nonzero(present))
+    present = np.asarray(matrices.any(axis=tuple(range(matrices.ndim - 2))))
+    if present[0].all():
+        return [np.arange(len(present))]
+    return blocks(len(present), *np.nonzero(present))
 
 
 class FloatDensity(Density):
@@ -65,22 +67,18 @@ class FloatDensity(Density):
     """
 
     def __init__(self, space: Space, logs: Array, vectors: Array | None) -> None:
-        shifted = logs - logs.max(-1, keepdims=True)
-        self.space, self._vectors = space, vectors
-        self.log_p = shifted - _log_sum(shifted)[..., None]
-        self.p = np.exp(self.log_p)
+        self.space, self._vectors, self._logs = space, vectors, logs
 
-    @classmethod
-    def from_matrices(cls, space: Space, matrices: Array) -> "FloatDensity":
-        """Diagonalise Hermitian matrices, each block on its own scale."""
-        p, vectors = np.empty(matrices.shape[:-1]), np.zeros_like(matrices)
-        for group in _blocks(matrices):
-            place = (..., group[:, None], group)
-            values, vectors[place] = np.linalg.eigh(matrices[place])
-            p[..., group] = _denoised(values, values[..., -1:], len(group))
-        if (lowest := p.min(initial=0)) < -NEGATIVE_TOLERANCE:
-            raise GibbsymError(f"a state cannot have the negative eigenvalue {lowest:.3g}")
-        return cls(space, _logarithm(p), vectors)
+    @cached_property
+    def log_p(self) -> Array:
+        """The logarithms of the eigenvalues."""
+        shifted = self._logs - self._logs.max(-1, keepdims=True)
+        return shifted - _log_sum(shifted)[..., None]
+
+    @cached_property
+    def p(self) -> Array:
+        """The eigenvalues."""
+        return np.exp(self.log_p)
 
     @property
     def vectors(self) -> Array:
@@ -119,15 +117,15 @@ class FloatDensity(Density):
                 if len(columns) >= len(group)
                 else root[..., group, :]
             )
-            square = np.matrix_transpose(
-                np.linalg.qr(part.mT, "r")
-            )  # has the same left singular vectors
+            # This has the same left singular vectors.
+            square = np.matrix_transpose(np.linalg.qr(part.mT, "r"))
             vectors[..., group[:, None], group], found, _ = np.linalg.svd(square)
             values[..., group] = _denoised(found, found[..., :1], len(group))
         return FloatDensity(space, 2 * _logarithm(values), vectors)
 
     def _flipped(self) -> "FloatDensity":
-        return FloatDensity(self.space, self.log_p, SPIN_FLIP @ self.vectors.conj())
+        vectors = SPIN_FLIP @ self.vectors.conj()
+        return FloatDensity(self.space, self.log_p, vectors)
 
     def _populations(self) -> tuple[Array, Array]:
         return self.p, self.log_p
@@ -194,6 +192,56 @@ class FloatDensity(Density):
         total = terms.sum(-1)
         is_real = not _denoised(total.imag, abs(terms).sum(-1), products.shape[-1] ** 2).any()
         return total.real if is_real else total
+
+
+class MatrixDensity(FloatDensity):
+    """Hermitian matrices, which are diagonalised only as far as a measure needs."""
+
+    def __init__(self, space: Space, matrices: Array) -> None:
+        self.space = space
+        self._matrices = matrices / matrices.trace(0, -2, -1).real[..., None, None]
+
+    def require_positive(self) -> None:
+        """Refuse a matrix that is no state. Only a positive one has a Cholesky factor."""
+        try:
+            np.linalg.cholesky(self._matrices + NEGATIVE_TOLERANCE * np.eye(self.space.dimension))
+        except np.linalg.LinAlgError:
+            lowest = np.linalg.eigvalsh(self._matrices).min()
+            raise GibbsymError(
+                f"a state cannot have the negative eigenvalue {lowest:.3g}"
+            ) from None
+
+    def _logs_by_blocks(self, vectors: Array | None) -> Array:
+        """Each block is taken on its own scale. `vectors` are filled in, if they are given."""
+        p = np.empty(self._matrices.shape[:-1])
+        for group in _blocks(self._matrices):
+            place = ... if len(group) == p.shape[-1] else (..., group[:, None], group)
+            if vectors is None:
+                values = np.linalg.eigvalsh(self._matrices[place])
+            else:
+                values, vectors[place] = np.linalg.eigh(self._matrices[place])
+            p[..., group] = _denoised(values, values[..., -1:], len(group))
+        return _logarithm(p)
+
+    @cached_property
+    def _logs(self) -> Array:  # type: ignore[override]
+        return self._logs_by_blocks(None)
+
+    @cached_property
+    def _vectors(self) -> Array:  # type: ignore[override]
+        vectors = np.zeros_like(self._matrices)
+        self._logs = self._logs_by_blocks(vectors)
+        return vectors
+
+    def matrix(self) -> Array:
+        return self._matrices
+
+    def reduced(self, keep: Sites) -> "MatrixDensity":
+        if keep == tuple(range(len(self.space.sites))):
+            return self
+        index, signs = arrangement(self.space, keep)
+        terms = self._matrices[..., index[:, None], index] * (signs[:, None] * signs)
+        return MatrixDensity(subspace(self.space, keep), terms.sum(-1))
 
 
 class Eigenstates:
