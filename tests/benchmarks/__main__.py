@@ -12,6 +12,7 @@ PARTS = [
     "fitting",
     "information",
     "large",
+    "features",
     "checking",
     "integrating",
     "soundness",
