@@ -63,6 +63,8 @@ def test_examples(page, tmp_path, monkeypatch):
             assert model.manifold or model.levels or model.thermodynamics
         elif language == "latex":
             assert not shutil.which("pdflatex") or not tex.overfull(Path(name).resolve())
+        elif language == "math":  # as the example above it has printed
+            assert page.read_text("utf-8").count(text) == 2
         else:
             assert name or language in ("sh", "text")
 
