@@ -127,3 +127,12 @@ def test_shapes_limits_and_copies():
     np.testing.assert_allclose(first, [[1, np.sinh(1), np.nan], [0.5, np.sinh(0.5), np.nan]])
     assert second.shape == (2, 3) and function([], 1, 1)[0].shape == (0,)
     assert pickle.loads(pickle.dumps(function))(1, 2, 3) == function(1, 2, 3)
+
+
+def test_a_sweep_from_zero_temperature_starts_in_the_ground_state():
+    t = sp.Symbol("T", positive=True)
+    a, b = gs.spins("1/2", "1/2")
+    dimer = gs.thermodynamics(J * a.dot(b) - B * (a.z + b.z), 1 / t)
+    function = gs.lambdify([t, J, B], [dimer.energy, -dimer.force(B), dimer.free_energy])
+    np.testing.assert_allclose(function(0, 1, [0.5, 2]), [[-0.75, -1.75], [0, 1], [-0.75, -1.75]])
+    assert np.isnan(gs.lambdify([t, B], tanh(B / t))(0, 0))  # which depends on the approach

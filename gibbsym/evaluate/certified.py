@@ -77,6 +77,16 @@ def _real_by_detour(expr: sp.Expr, point: Point) -> arb:
 
 def _filled(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:
     """Return the limit if the formula is singular at the point, and else the formula."""
+    value = _from_all_sides(expr, point, certain)
+    # A positive symbol, such as T, comes to 0 only from above. So does a square.
+    squares = {x: x**2 for x, place in point.items() if place == 0 and x.is_nonnegative}
+    if value is sp.nan and squares:
+        with suppress(PrecisionError):
+            return _from_all_sides(substitute(expr, squares), point, certain)
+    return value
+
+
+def _from_all_sides(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:
     if not {sp.zoo, *_NOT_FINITE[:1]}.isdisjoint(nodes([expr])):
         return sp.nan
     singular = singular_guards(expr, point)
