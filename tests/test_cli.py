@@ -53,7 +53,15 @@ def test_a_broken_derivation_is_located(tmp_path):
     assert "mine.py:2: expected a list" in run("check", path, code=2)
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
+def examples_not_in_the_manual():
+    """`test_docs.py` runs the others."""
+    manual = "".join(page.read_text("utf-8") for page in EXAMPLES.parent.glob("*.md"))
+    return [
+        path for path in sorted(EXAMPLES.glob("*.toml")) if f"```toml {path.name}" not in manual
+    ]
+
+
+@pytest.mark.parametrize("path", examples_not_in_the_manual(), ids=lambda path: path.stem)
 def test_every_example_derives(path):
     level = "--level bell_diagonal" * (path.stem == "bell")
     assert sp.sympify(

@@ -115,10 +115,10 @@ def test_a_matrix_without_a_header(spins, tmp_path):
         assert_allclose([sample.size, *z_means(sample, 3)], [4, 0.5, 0, -1], atol=1e-9)
 
 
-@pytest.mark.parametrize("matrix", [[[1, -1], [-1, -1]], [[0.0, 1.0], [1.0, 1.0]]])
-def test_the_numbers_of_two_columns_are_no_row(matrix, read):
-    sample = read(pd.DataFrame(matrix).to_csv(index=False))
+def test_the_numbers_of_columns_are_a_header_only_beyond_doubt(read):
+    sample = read(pd.DataFrame([[0.0, 1.0], [1.0, 1.0]]).to_csv(index=False))
     assert_allclose([sample.size, *z_means(sample, 2)], [2, 0, -1], atol=1e-9)
+    assert read("0\n1\n-1\n1\n-1\n", count=False).size == 5
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,7 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
     names = {}
     for language, name, text in blocks(page):
-        if name:
-            Path(name).write_text(text, "utf-8")
+        assert not name or Path(name).read_text("utf-8") == text
         if language == "pycon":
             run_session(text, names)
         elif language == "console":

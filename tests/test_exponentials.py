@@ -1,5 +1,6 @@
 """The quick route for sums of exponentials, against certified digits."""
 
+import itertools
 import pickle
 import random
 
@@ -117,8 +118,10 @@ def test_curve_fit_counts_the_parameters():
     temperatures = np.linspace(0.2, 5, 30)
     fitted, _ = curve_fit(function, temperatures, function(temperatures, 1.4, 0.8))
     np.testing.assert_allclose(fitted, [1.4, 0.8])
-    with pytest.raises(gs.GibbsymError, match="one value for each"):
-        function(1, 2)
+    assert function(0.5, B=2, J=1) == function(0.5, 1, 2)
+    for call in (lambda: function(1, 2), lambda: function(1, 2, 3, J=1)):
+        with pytest.raises(gs.GibbsymError, match="one value for each"):
+            call()
 
 
 def test_shapes_limits_and_copies():
@@ -136,3 +139,18 @@ def test_a_sweep_from_zero_temperature_starts_in_the_ground_state():
     function = gs.lambdify([t, J, B], [dimer.energy, -dimer.force(B), dimer.free_energy])
     np.testing.assert_allclose(function(0, 1, [0.5, 2]), [[-0.75, -1.75], [0, 1], [-0.75, -1.75]])
     assert np.isnan(gs.lambdify([t, B], tanh(B / t))(0, 0))  # which depends on the approach
+
+
+@pytest.mark.parametrize("count", [5, 600])
+def test_results_share_no_memory(count):
+    sweep = np.linspace(1, 2, count)
+    for exprs in ([exp(T), exp(T)], [T * (1 + exp(T)) - T * exp(T)], [coth(T), 1 / tanh(T)]):
+        pairs = itertools.combinations([sweep, *gs.lambdify(T, exprs)(sweep)], 2)
+        assert not any(np.shares_memory(a, b) for a, b in pairs)
+
+
+def test_very_many_variables():
+    expr = exp(-T) * sp.Add(*(sp.sin(k * T) / k for k in range(1, 251)))
+    assert gs.lambdify(T, expr)(1.0) == pytest.approx(float(expr.subs(T, 1)), rel=1e-9)
+    with pytest.raises(gs.GibbsymError, match="too large for a float"):
+        gs.lambdify(T, exp(-T))(10**400)

@@ -583,3 +583,10 @@ def test_closed_forms_hold_for_couplings_of_either_sign(seed):
 
     forms = some(m.state([a, c]), m.state([0, 0]))
     close(gs.lambdify([a, c], forms)(*points.T), some(m.at(points), m.at([0, 0])))
+
+
+def test_a_nearly_product_matrix_keeps_its_small_entropy():
+    turn, small = np.array([[0.6, -0.8], [0.8, 0.6]]), 1e-14
+    ket = np.kron(turn, turn) @ np.sqrt([1 - small, 0, 0, small])
+    found = gs.information.entropy(np.outer(ket, ket), [0])
+    assert found == pytest.approx(small * (1 - np.log(small)), rel=1e-6, abs=0)

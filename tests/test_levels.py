@@ -87,3 +87,21 @@ def test_the_echelon_form_with_logarithms_agrees_with_that_of_numbers():
     point = {p: 0.3, a: 1.7}
     wanted, _ = sp.Matrix(rows[:2]).subs(point).rref()
     assert pivots == [0, 1] and (echelon.subs(point) - wanted).norm() < 1e-12
+
+
+P, Q = sp.symbols("p q", positive=True)
+
+
+@pytest.mark.parametrize(
+    ("whole", "parts"),
+    [
+        (P * Q, {P: 1, Q: 1}),
+        (4 / P**2, {2: 2, P: -2}),
+        (6 * P, {2: 1, 3: 1, P: 1}),
+        (P**2 + P, {P: 1, 1 + P: 1}),
+        (P / (1 - P**2), {P: 1, 1 + P: -1, 1 - P: -1}),
+    ],
+)
+def test_related_logarithms_add_no_dimension(whole, parts):
+    apart = sum(n * sp.log(x) for x, n in parts.items())
+    assert gs.Level([X + sp.log(whole) * Z, X + apart * Z]).dimension == 2

@@ -84,8 +84,9 @@ class FloatFunction(Function):
                 self._codes[key] = FloatCode(self.symbols, [e for q in key for e in q.entries])
         return self._codes[key]
 
-    def _evaluate(self, *arguments: ArrayLike) -> Foreign:
-        self._check_count(arguments)
+    def _evaluate(self, /, *arguments: ArrayLike, **named: ArrayLike) -> Foreign:
+        if named or len(arguments) != len(self.symbols):
+            return self._entry(*self._in_order(arguments, named))
         columns, batch = float_columns(arguments)
         is_one_point = not batch and SCALARS.issuperset(map(type, arguments))
         results = self._one_point(columns) if is_one_point else None  # type: ignore[arg-type]

@@ -18,6 +18,8 @@ Formula: TypeAlias = ExprLike | sp.MatrixBase
 class Function:
     """Some quantities as a function of symbols."""
 
+    __name__ = "lambdified"
+
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
         self.symbols, self.is_list = symbols, isinstance(expr, list | tuple)
         listed = expr if isinstance(expr, list | tuple) else [expr]
@@ -26,16 +28,21 @@ class Function:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        """The arguments, which SciPy's `curve_fit` counts."""
+        """The arguments, which fitting programs count, or pass by name."""
         names = [str(x) for x in self.symbols]
         is_plain = all(name.isidentifier() and not keyword.iskeyword(name) for name in names)
         if not is_plain or len(set(names)) < len(names):
             names = [f"x{i}" for i in range(len(names))]
-        kind = inspect.Parameter.POSITIONAL_ONLY
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         return inspect.Signature([inspect.Parameter(name, kind) for name in names])
 
-    def _check_count(self, arguments: Sequence[ArrayLike]) -> None:
-        if len(arguments) != len(self.symbols):
-            raise GibbsymError(
-                f"expected one value for each of {self.symbols}, got {len(arguments)}"
-            )
+    def _in_order(
+        self, arguments: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
+    ) -> tuple[ArrayLike, ...]:
+        """Return one value for each symbol."""
+        if not named and len(arguments) == len(self.symbols):
+            return arguments
+        try:
+            return self.__signature__.bind(*arguments, **named).args
+        except TypeError as error:
+            raise GibbsymError(f"expected one value for each of {self.symbols}: {error}") from None

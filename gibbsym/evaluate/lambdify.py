@@ -27,9 +27,8 @@ class _DigitFunction(Function):
         self.bits = digit_bits(digits)
         super().__init__(symbols, expr)
 
-    def __call__(self, *arguments: ArrayLike) -> Array | list[Array]:
-        self._check_count(arguments)
-        grids = broadcast(map(exact_array, arguments))
+    def __call__(self, /, *arguments: ArrayLike, **named: ArrayLike) -> Array | list[Array]:
+        grids = broadcast(map(exact_array, self._in_order(arguments, named)))
         batch = grids[0].shape if grids else ()
         results = [np.empty(batch + q.shape, object) for q in self.quantities]
         for index in np.ndindex(batch):
@@ -69,7 +68,7 @@ def lambdify(
     Parameters
     ----------
     symbols : Symbol or sequence of Symbol
-        The function's arguments, in order.
+        The function's arguments, in order. They may also be passed by name.
     expr : expression, matrix, or list of them
         A list gives a list of results, and its entries share what work they can.
     digits : int, optional

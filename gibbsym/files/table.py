@@ -136,8 +136,8 @@ def _is_header(line: Line, body: list[Line]) -> bool:
         below = {cell for other in body for cell in other.cells[: other.width]}
         if len(cells) > 2:
             return "2" not in below
-        if "0" not in below and not all(map(str.isdigit, below)):  # such as ±1, 0.0 or "yes"
-            return True
+        if below and all(_BIT.fullmatch(cell) and "." in cell for cell in below):
+            return True  # as a row, it would have decimals too
     is_in_matrix = cells[0] and any(map(_BIT.fullmatch, cells))
     if is_in_matrix and all(
         _BIT.fullmatch(cell) for row in body for cell in row.cells[: row.width]

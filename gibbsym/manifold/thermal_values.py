@@ -55,7 +55,10 @@ class ThermalValues:
     def __init__(self, source: Potentials, values: Mapping[sp.Symbol, Foreign]) -> None:
         symbols = {*source._thermal.free_symbols, *source.conserved, *source.controls}
         if not isinstance(values, Mapping) or set(values) != symbols:
-            raise GibbsymError(f"`at` takes a dict with values for {sorted(symbols, key=str)}")
+            raise GibbsymError(
+                f"`at` takes a dict with values for {sorted(symbols, key=str)}, "
+                "whose keys are the SymPy symbols themselves"
+            )
         self._source, self._given = source, dict(values)
         self._point = {x: _floats(x, value, source.domain) for x, value in values.items()}
         try:

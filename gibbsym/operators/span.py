@@ -54,7 +54,7 @@ def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[i
         return [], sp.zeros(0, columns)
     parts = nodes(entry for row in rows for entry in row.values())
     if any(part.is_Symbol for part in parts) and all(map(_is_rational_in_logarithms, parts)):
-        field = Tidier()
+        field, rows = Tidier(), [{j: _split(c) for j, c in row.items()} for row in rows]
         with suppress(GiveUp):
             return field.run(lambda: _reduce_in(field, rows, columns))
     matrix = DomainMatrix.from_dict_sympy(len(rows), columns, dict(enumerate(rows)), extension=True)
@@ -65,6 +65,12 @@ def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[i
 def _is_rational_in_logarithms(part: sp.Basic) -> bool:
     is_arithmetic = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
     return is_arithmetic or part.is_Symbol or part.is_Rational or isinstance(part, sp.log)
+
+
+def _split(entry: sp.Expr) -> sp.Expr:
+    """The field takes logarithms for independent, so ln pq must become ln p + ln q."""
+    parts = {x: sp.log(sp.factor(x.args[0])) for x in entry.atoms(sp.log)}
+    return entry.xreplace({x: sp.expand_log(y, factor=True) for x, y in parts.items()})
 
 
 def _reduce_in(

@@ -281,6 +281,8 @@ def spins(*sizes: ExprLike) -> System[Vector]:
     >>> sorted(S[0].dot(S[1]).matrix().eigenvals().items())
     [(-3/4, 1), (1/4, 3)]
     """
+    if any(isinstance(size, list | tuple) for size in sizes):
+        raise GibbsymError("give each spin as an argument of its own, as in gs.spins(*sizes)")
     values = [exact(size) for size in sizes]
     if not all(isinstance(j, sp.Rational) and j > 0 and j.q <= 2 for j in values):
         raise GibbsymError(f"a spin is 1/2, 1, 3/2, …, got {sizes}")

@@ -24,8 +24,8 @@ def write_inputs(folder):
     counts = dict(zip(work.settings, np.array(work.counts).tolist(), strict=True))
     (folder / "four.json").write_text(json.dumps(counts))
     (folder / "four.toml").write_text('system.qubits = 4\nobservables.all = "everything"')
-    (folder / "chain.toml").write_text('system.qubits = 4\nobservables.all = "nearest neighbours"')
-    (folder / "ring.toml").write_text(RING.format(spins=["1/2"] * 8, n=8))
+    (folder / "local.toml").write_text('system.qubits = 4\nobservables.all = "nearest neighbours"')
+    (folder / "ring8.toml").write_text(RING.format(spins=["1/2"] * 8, n=8))
     rng, names = np.random.default_rng(0), list("abcdefghi")
     votes = (rng.normal(size=(100_000, 9)) + rng.normal(size=(100_000, 1)) > 0).astype(int)
     np.savetxt(folder / "votes.csv", votes, "%d", ",", header=",".join(names), comments="")
@@ -41,11 +41,11 @@ JOBS = [
     ("paper --label D9", ""),
     ("check check_manuscript.py", ""),
     ("derive qubit.toml", ""),
-    ("derive ring.toml", ", Heisenberg ring of 8"),
+    ("derive ring8.toml", ", Heisenberg ring of 8"),
     ("estimate wolf.toml wolf.csv", ""),
     ("compare wolf.toml wolf.csv", ""),
     ("estimate four.toml four.json", ", 255 parameters"),
-    ("search chain.toml four.json", ", 39 candidates"),
+    ("search local.toml four.json", ", 39 candidates"),
     ("estimate votes.toml votes.csv", ", 100,000 rows, 45 parameters"),
     ("compare votes.toml votes.csv", ", 9 against 45 parameters"),
 ]

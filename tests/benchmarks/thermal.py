@@ -1,5 +1,6 @@
 """Heat capacity, entropy and susceptibility against SymPy's lambdify of the same expressions."""
 
+import itertools
 import os
 import statistics
 
@@ -61,9 +62,41 @@ MODELS = {
 }
 
 
+def open_chain(*sizes):
+    spins = gs.spins(*sizes)
+    return in_a_field(spins, J * sum(a.dot(b) for a, b in itertools.pairwise(spins)))
+
+
+def hubbard_dimer():
+    c = gs.fermions(4)
+    hops = c[0].dag * c[2] + c[1].dag * c[3]
+    moment = (c[0].n - c[1].n + c[2].n - c[3].n) / 2
+    return -J * (hops + hops.dag) + D * (c[0].n * c[1].n + c[2].n * c[3].n) - B * moment
+
+
+def ising_chain():
+    spins = gs.lattice(gs.qubits(1), 1)
+    return -J * spins[0].z * spins[1].z - B * spins[0].z
+
+
+FURTHER = {
+    "Spin ½": lambda: open_chain("1/2"),
+    "Spin 7/2": lambda: open_chain("7/2"),
+    "Spins ½, 1, ½": lambda: open_chain("1/2", 1, "1/2"),
+    "Open chain of 4": lambda: open_chain(*["1/2"] * 4),
+    "Heisenberg ring of 6": lambda: ring(6),
+    "Spin-1 triangle": lambda: ring(3, 1),
+    "Hubbard dimer": hubbard_dimer,
+}
+HARD = {
+    "An oscillator": lambda: (J - B) * gs.bosons(1)[0].n,
+    "The infinite Ising chain": ising_chain,
+}
+
+
 def ratios(name):
     """Yield both times at each size, for each quantity."""
-    t = gs.thermodynamics(MODELS[name](), 1 / T)
+    t = gs.thermodynamics((MODELS | FURTHER | HARD)[name](), 1 / T)
     for quantity in (t.heat_capacity, t.entropy, t.susceptibility(B)):
         symbols = [T, *(x for x in COUPLINGS if quantity.has(x))]
         functions = gs.lambdify(symbols, quantity), sp.lambdify(symbols, quantity, cse=True)
@@ -78,11 +111,16 @@ def ratios(name):
         yield times
 
 
-def run():
-    cases = [times for name in MODELS for times in ratios(name)]
+def rows(title, names):
+    cases = [times for name in names for times in ratios(name)]
     for size, pairs in zip(SIZES, zip(*cases, strict=True), strict=True):
         ours, peer = map(statistics.geometric_mean, zip(*pairs, strict=True))
-        work = f"C, S and χ at {size}: geometric mean of {len(MODELS)} models"
-        row(work, ours, "`sympy.lambdify(cse=True)`", peer)
-        ours, peer = max(pairs, key=lambda pair: pair[0] / pair[1])
-        row("The worst of these", ours, "the same", peer)
+        ratio = min(theirs / own for own, theirs in pairs)
+        row(f"{title}, at {size} (worst {ratio:.2g}×)", ours, "`sympy.lambdify(cse=True)`", peer)
+
+
+def run():
+    rows(f"{len(MODELS)} magnets", MODELS)
+    rows(f"{len(FURTHER)} further models", FURTHER)
+    for name in HARD:
+        rows(name, [name])

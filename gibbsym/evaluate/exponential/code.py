@@ -138,7 +138,8 @@ class Code(ABC):
         number(math.prod(weights))  # which gives up if the divisors' product could overflow
         top = self._part(ratio.top, is_divisor=False)
         divisors = [self._part(terms, is_divisor=True) for terms in ratio.bottom.elements()]
-        return f"{top} / ({' * '.join(divisors)})" if divisors else top
+        # The plus copies an array, which may be an argument or another result.
+        return f"{top} / ({' * '.join(divisors)})" if divisors else f"+{top}"
 
     def _weight(self, terms: Terms) -> fmpq:
         """Return the sum of the coefficients' moduli, as if all were multiplied out."""

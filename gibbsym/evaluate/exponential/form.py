@@ -27,6 +27,8 @@ Terms: TypeAlias = tuple[Term, ...]
 
 #: Beyond these, the expression is quicker as it was written.
 MAX_TERMS, MAX_PRODUCTS, MAX_POWER = 800, 20_000, 24
+#: The code nests one bracket for each variable, and Python allows 200.
+MAX_VARIABLES = 100
 #: If sums have more products of exponentials than the first, those above the second are set aside.
 MAX_PAIRS, MIN_ASIDE = 500, 4
 #: The logarithm of a number is split by its prime factors up to this one.
@@ -114,6 +116,8 @@ class ExponentialForm:
         self._exponential |= dependents(expr, calls)
         self._products = 0
         ratio = self._convert(expr)
+        if len(self.numbers) > MAX_VARIABLES:
+            raise GiveUp("there are too many variables")
         in_bottom = {v for terms in ratio.bottom for m, _ in terms for v, _ in m}
         in_bottom |= {v for m, _ in ratio.top for v, n in m if n < 0}
         if not (self.exponents and ratio.top) or in_bottom & {*self.logarithms, *self.aside}:

@@ -13,7 +13,7 @@ from gibbsym.evaluate.exponential.code import Code, exponent
 from gibbsym.evaluate.exponential.form import Term, Terms
 from gibbsym.evaluate.exponential.text import attempt, compiled, indented, number, product
 
-#: Gives the function for arguments of these types. None stands for a wrong number of them.
+#: Gives the function for arguments of these types. None stands for any other call.
 ByTypes: TypeAlias = Mapping[tuple[type, ...] | None, Callable[..., Foreign]]
 
 
@@ -34,8 +34,8 @@ class PointCode(Code):
             f"    return [{results}]" if is_list else f"    return {results}",
         ]
         lines = [
-            f"if len(arguments) != {len(names)}:",
-            "    return otherwise[None](*arguments)",
+            f"if named or len(arguments) != {len(names)}:",
+            "    return otherwise[None](*arguments, **named)",
             f"[{', '.join(names)}] = arguments",
             f"if {' and '.join(f'type({x}) in SCALARS' for x in names) or True}:",
             *indented(attempt(body)),
@@ -43,7 +43,7 @@ class PointCode(Code):
         ]
         library = {"exp": math.exp, "log1p": math.log1p, "float64": np.float64}
         scope = self._variables.scope | library | {"SCALARS": SCALARS, "otherwise": otherwise}
-        return compiled("*arguments", lines, scope)
+        return compiled("*arguments, **named", lines, scope)
 
     @cached_property
     def _sums(self) -> dict[Terms, str]:

@@ -83,18 +83,17 @@ class SweepCode(Code):
     def _has_table(self) -> bool:
         return len(self._steps) > FEW_EXPONENTIALS
 
-    def _exp(self, exponential: Monomial, *place: str) -> str:
+    def _exp(self, exponential: Monomial, place: str) -> str:
         power = exponent(self._form, exponential, self._variables.swept)
-        return f"{self._names[exponential]} = exp({', '.join([power, *place])})"
+        return f"{self._names[exponential]} = exp({power}, {place})"
 
     def _term_by_term(self) -> list[str]:
         names, lines = self._names | {(): "1.0"}, []
         for new, pair in self._steps.items():
-            lines.append(
-                f"{names[new]} = {names[pair[0]]} * {names[pair[1]]}"
-                if pair
-                else self._exp(new, "empty(count)")
-            )
+            if pair:
+                lines.append(f"{names[new]} = {names[pair[0]]} * {names[pair[1]]}")
+            else:
+                lines.append(self._exp(new, "empty(count)"))
         for row, name in self._rows.items():
             exponentials = dict.fromkeys(exponential for exponential, _, _ in row)
             terms = (product(_coefficient(row, m), names[m]) for m in exponentials)

@@ -52,7 +52,9 @@ def tame(
     if not all(v.is_array and v.error * sys.float_info.epsilon < TOLERANCE for v in values):
         raise GiveUp("the bound on the error is too large")
     arguments = ", ".join(f"a{i}" for i in range(len(symbols)))
-    lines = [*writer.lines, f"return [{', '.join(value.code for value in values)}]"]
+    # The plus copies an array that is returned a second time.
+    results = (f"+{v.code}" if v in values[:i] else v.code for i, v in enumerate(values))
+    lines = [*writer.lines, f"return [{', '.join(results)}]"]
     return compiled(arguments, lines, {name: getattr(np, name) for name in _LIBRARY})
 
 

@@ -25,6 +25,7 @@ from gibbsym.spectrum.factors import Factor, blocks
 LOG_ZERO = -1e200  # stands in for ln 0, so that 0 ln 0 and 0⁰ need no special case
 ROUNDING = 1e-15  # LAPACK's error, relative to the largest value and to the root of the size
 NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
+SMALL_WEIGHT = 1e-5  # a plain partial trace would leave a smaller one fewer than ten digits
 NEAR_ONE = 0.1  # closer to 1 than this, a Rényi entropy would lose a digit or more to cancellation
 
 
@@ -236,12 +237,13 @@ class MatrixDensity(FloatDensity):
     def matrix(self) -> Array:
         return self._matrices
 
-    def reduced(self, keep: Sites) -> "MatrixDensity":
+    def reduced(self, keep: Sites) -> FloatDensity:
         if keep == tuple(range(len(self.space.sites))):
             return self
         index, signs = arrangement(self.space, keep)
         terms = self._matrices[..., index[:, None], index] * (signs[:, None] * signs)
-        return MatrixDensity(subspace(self.space, keep), terms.sum(-1))
+        traced = MatrixDensity(subspace(self.space, keep), terms.sum(-1))
+        return traced if (traced.p > SMALL_WEIGHT).all() else super().reduced(keep)
 
 
 class Eigenstates:
