@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -75,6 +76,7 @@ def _options(
     ] = False,
 ) -> None:
     os.environ.setdefault("SYMPY_CACHE_SIZE", "20000")  # a derivation outgrows the usual 1,000
+    atexit.register(gc.freeze)  # or else Python would search all objects for cycles as it ends
     if isinstance(sys.stdout, TextIOWrapper):  # not every terminal can show χ²
         sys.stdout.reconfigure(errors="backslashreplace")
 

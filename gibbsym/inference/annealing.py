@@ -7,7 +7,7 @@ from 0 to 1. At each stage they are reweighted, resampled, and moved by Hamilton
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.inference.options import Route
@@ -112,7 +112,7 @@ class _Annealer:
         comb = (self._rng.uniform() + np.arange(_PARTICLES)) / _PARTICLES  # systematic resampling
         chosen = np.minimum(np.searchsorted(np.cumsum(weights), comb), _PARTICLES - 1)
         self.particles = _Particles(*(array[chosen] for array in self.particles))
-        gain = logsumexp(rise * gaps) - np.log(_PARTICLES)
+        gain = scipy.special.logsumexp(rise * gaps) - np.log(_PARTICLES)
         return float(gain), (1 / efficiency - 1) / _PARTICLES
 
     def draws(self, count: int) -> Array:

@@ -7,11 +7,11 @@ In both cases the dot product of two rows is the trace of the operators' product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from gibbsym.aliases import Array
 
-Rows: TypeAlias = Array | csr_array
+Rows: TypeAlias = "Array | scipy.sparse.csr_array"
 
 TINY = 1e-300  # near the least double: a floor that keeps logarithms and quotients finite
 RANK_TOLERANCE = 1e-11  # a singular value of unit rows that is rounding error
@@ -28,7 +28,8 @@ def selection(outcomes: Array, count: int, quantum: bool) -> Rows:
     """Return the projector on each of `count` outcomes, given the outcome of each state."""
     states = len(outcomes)
     stride, width = (states + 1, states**2) if quantum else (1, states)
-    rows = csr_array((np.ones(states), (outcomes, np.arange(states) * stride)), (count, width))
+    places = outcomes, np.arange(states) * stride
+    rows = scipy.sparse.csr_array((np.ones(states), places), (count, width))
     return rows.toarray() if count * width <= _MAX_DENSE else rows
 
 

@@ -6,8 +6,7 @@ and it still holds the truth as often as it says.
 
 import math
 
-from scipy.optimize import brentq
-from scipy.special import ndtr
+import scipy
 
 Bounds = tuple[float, float]
 
@@ -23,6 +22,7 @@ def bounded_interval(value: float, error: float, sigmas: float, bounds: Bounds) 
         return value - sigmas * error, value + sigmas * error
     # From here on lengths are in standard deviations, and start at the best allowed value.
     measured, low, high = ((x - best) / error for x in (value, *bounds))
+    ndtr = scipy.special.ndtr
     confidence = 2 * ndtr(sigmas) - 1
 
     def excess(truth: float) -> float:
@@ -31,7 +31,9 @@ def bounded_interval(value: float, error: float, sigmas: float, bounds: Bounds) 
         return ndtr(_reach(root, high - truth)) - ndtr(-_reach(root, truth - low)) - confidence
 
     def end(limit: float) -> float:
-        return limit if excess(limit) <= 0 else brentq(excess, 0, limit, xtol=_PRECISION)
+        if excess(limit) <= 0:
+            return limit
+        return scipy.optimize.brentq(excess, 0, limit, xtol=_PRECISION)
 
     lower, upper = end(max(low, -2 * sigmas)), end(min(high, 2 * sigmas))
     return (

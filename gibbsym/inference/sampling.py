@@ -1,10 +1,11 @@
 """The integral of a density and draws from it, by importance sampling from Student proposals."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv, gammaln, logsumexp, ndtri
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.inference.flat import TINY
@@ -64,13 +65,14 @@ class Mixture:
         self.tails = tails
         self.inverse_roots = np.linalg.inv(roots)
         k = centres.shape[1]
-        standard = gammaln((tails + k) / 2) - gammaln(tails / 2) - k / 2 * np.log(tails * np.pi)
+        gammas = math.lgamma((tails + k) / 2) - math.lgamma(tails / 2)
+        standard = gammas - k / 2 * np.log(tails * np.pi)
         self._log_norms = standard - np.linalg.slogdet(roots)[1] - np.log(len(centres))
 
     def draw(self, uniform: Array) -> Array:
         """Map points of the unit cube, with one axis more than the space, to draws."""
-        scale = np.sqrt(self.tails / 2 / gammaincinv(self.tails / 2, uniform[:, :1]))
-        parts = np.array_split(ndtri(uniform[:, 1:]) * scale, len(self.centres))
+        scale = np.sqrt(self.tails / 2 / scipy.special.gammaincinv(self.tails / 2, uniform[:, :1]))
+        parts = np.array_split(scipy.special.ndtri(uniform[:, 1:]) * scale, len(self.centres))
         components = zip(self.centres, self.roots, parts, strict=True)
         return np.vstack([centre + part @ root.T for centre, root, part in components])
 
@@ -132,19 +134,17 @@ def importance(density: Density, proposal: Mixture, rng: np.random.Generator) ->
 
     Seeds can agree on a wrong value, so the result is trusted only if its efficiency is high.
     """
-    from scipy.stats.qmc import Sobol
-
     k = proposal.centres.shape[1]
     count = min(_PILOT_POINTS * 2 ** int(np.log2(k)), _POINTS)  # Sobol needs a power of 2
     for attempt, trusted in enumerate(_TRUSTED):
-        cube = Sobol(k + 1, rng=rng).random(count)
+        cube = scipy.stats.qmc.Sobol(k + 1, rng=rng).random(count)
         points = proposal.draw(np.clip(cube, CUBE_MARGIN, 1 - CUBE_MARGIN))
         log_proposal, _, shares = proposal.evaluate(points)
         log_weights = density(points, False)[0] - log_proposal
         weights, efficiency = normalised(log_weights)
         if count == _POINTS and efficiency > trusted:
             error = np.sqrt(max(1 / efficiency - 1, 0) / count)
-            total = logsumexp(log_weights) - np.log(count)
+            total = scipy.special.logsumexp(log_weights) - np.log(count)
             return Draws(points, weights, float(total), float(error), Route.IMPORTANCE)
         is_pilot = attempt < _PILOT_ROUNDS
         if not is_pilot and efficiency < _HOPELESS:

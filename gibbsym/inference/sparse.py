@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, gammaln, xlogy
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.inference.cells import Cells
@@ -174,10 +174,10 @@ def _poisson_moments(mu: Array) -> Array:
     widths = mu + reach + 7 - first
     steps = np.arange(min(math.ceil(widths.max()), _NODES))[:, None]
     n = first + np.ceil(widths / _NODES) * steps
-    weights = np.exp(xlogy(n, mu) - mu - gammaln(n + 1))
+    weights = np.exp(scipy.special.xlogy(n, mu) - mu - scipy.special.gammaln(n + 1))
     weights /= weights.sum(0)
     d = n - mu
-    g = 2 * (xlogy(n, n / mu) - d)
+    g = 2 * (scipy.special.xlogy(n, n / mu) - d)
     u = g - (weights * g).sum(0)
     return np.array([(weights * x).sum(0) for x in (g, u * d, u * u, u * d * d, u * u * d, u**3)])
 
@@ -188,7 +188,7 @@ def _tail(excess: float, variance: float, third: float) -> float:
         return 1.0
     scale = max(third / (4 * variance), (variance / _GAUSSIAN) ** 0.5)
     freedom = variance / (2 * scale**2)
-    return float(chdtrc(freedom, max(freedom + excess / scale, 0)))
+    return float(scipy.special.chdtrc(freedom, max(freedom + excess / scale, 0)))
 
 
 def _score_tail(score: float, variance: float, third: float) -> float:
@@ -197,7 +197,8 @@ def _score_tail(score: float, variance: float, third: float) -> float:
     scale = math.copysign(max(abs(third) / variance, least), third)
     mean = variance / scale**2
     count = max(mean + score / scale, 0)
-    return float(chdtrc(1, max(2 * (xlogy(count, count / mean) - count + mean), 0)))
+    deviance = 2 * (scipy.special.xlogy(count, count / mean) - count + mean)
+    return float(scipy.special.chdtrc(1, max(deviance, 0)))
 
 
 def _any_of(p: float, tests: float) -> float:

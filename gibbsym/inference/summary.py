@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from gibbsym.aliases import Array
 
@@ -47,7 +47,7 @@ class Estimate:
 
 def sigmas_of(credibility: float) -> float:
     """Return the half width of a Gaussian's central interval, in standard deviations."""
-    return float(ndtri((1 + credibility) / 2))
+    return float(scipy.special.ndtri((1 + credibility) / 2))
 
 
 def from_draws(values: Array, weights: Array, credibility: float) -> list[Estimate]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import scipy
 import sympy as sp
 
 from gibbsym.aliases import Array
@@ -77,9 +78,7 @@ class Explicit(Operator):
             dense[self.rows, self.columns] = self._numbers
             skew = dense - dense.conj().T
         else:
-            from scipy import sparse
-
-            matrix = sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
+            matrix = scipy.sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
             skew = (matrix - matrix.conj().T).data
         allowed = _ASYMMETRY * abs(self.values).max(initial=0) if self._holds_floats else 0
         return bool(abs(skew).max(initial=0) <= allowed)

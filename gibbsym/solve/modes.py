@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # which loads each of its parts on first use
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.errors import ConvergenceError, GibbsymError, TooLargeError

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.errors import TooLargeError
@@ -31,10 +32,10 @@ def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) ->
     values = [v.real if real else v.real + v.imag for _, _, v in triplets]
     shape = (len(operators), size**2)
     if sparse and sum(map(len, places)) < SPARSE_DENSITY * shape[0] * shape[1]:
-        from scipy.sparse import csr_array
-
         starts = np.cumsum([0, *map(len, places)])
-        table = csr_array((np.concatenate(values), np.concatenate(places), starts), shape)
+        table = scipy.sparse.csr_array(
+            (np.concatenate(values), np.concatenate(places), starts), shape
+        )
         table.sum_duplicates()
         return table, real
     rows = [np.bincount(p, v, size**2) for p, v in zip(places, values, strict=True)]

@@ -7,7 +7,7 @@ difference of two products would be shorter, but cancels in a cold state.
 from collections.abc import Sequence
 
 import numpy as np
-import scipy  # which loads each of its parts on first use
+import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.operators.coefficients import machine_number

@@ -30,7 +30,7 @@ MAX_TERMS, MAX_PRODUCTS, MAX_POWER = 800, 20_000, 24
 #: The code nests one bracket for each variable, and Python allows 200.
 MAX_VARIABLES = 100
 #: If sums have more products of exponentials than the first, those above the second are set aside.
-MAX_PAIRS, MIN_ASIDE = 500, 4
+MAX_PAIRS, MIN_ASIDE = 300, 4
 #: The logarithm of a number is split by its prime factors up to this one.
 MAX_PRIME = 100
 

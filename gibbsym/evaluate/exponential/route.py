@@ -22,7 +22,7 @@ from gibbsym.evaluate.scopes import Scope
 from gibbsym.exact.budget import GiveUp
 
 #: The points in one chunk of a sweep, whose table should fit a processor's cache.
-CHUNK = 4096
+CHUNK = 8192
 #: A sweep may cross this many ground states before the rest is left in doubt.
 MAX_ROUNDS = 6
 

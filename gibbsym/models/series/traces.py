@@ -7,13 +7,12 @@ need, and put together by the Chinese remainder theorem.
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from gibbsym.aliases import Array
 from gibbsym.operators.space import Space
@@ -26,6 +25,7 @@ ENTRIES_AT_ONCE = 2**16  # in one power, so that it stays in the cache
 
 Monomial = tuple[int, ...]
 Powers = dict[Monomial, Array]
+_Sparse: TypeAlias = "scipy.sparse.csr_array"
 
 
 class Task(NamedTuple):
@@ -55,8 +55,9 @@ class _Matrix:
         signed = [0, *self._values, *(-value for value in reversed(self._values))]
         return np.array([value % modulus for value in signed], np.uint64)[self._numbers]
 
-    def modulo(self, modulus: int) -> csr_array:
-        matrix = csr_array((self._entries(modulus), (self.rows, self.columns)), (self.size,) * 2)
+    def modulo(self, modulus: int) -> _Sparse:
+        entries = self._entries(modulus), (self.rows, self.columns)
+        matrix = scipy.sparse.csr_array(entries, (self.size,) * 2)
         matrix.data = _reduced(matrix.data, modulus)
         return matrix
 
@@ -86,7 +87,7 @@ def _moduli(bound: int) -> Iterator[int]:
         yield prime
 
 
-def _times(matrices: dict[int, csr_array], powers: Powers, modulus: int) -> Powers:
+def _times(matrices: dict[int, _Sparse], powers: Powers, modulus: int) -> Powers:
     found: Powers = {}
     for monomial, power in powers.items():
         for i, matrix in matrices.items():
@@ -97,7 +98,7 @@ def _times(matrices: dict[int, csr_array], powers: Powers, modulus: int) -> Powe
 
 
 def _diagonal_sums(
-    matrices: dict[int, csr_array], places: Array, task: Task, modulus: int
+    matrices: dict[int, _Sparse], places: Array, task: Task, modulus: int
 ) -> dict[Monomial, Array]:
     """Return a number for each state, whose sum over any sector is the trace of a power there.
 
@@ -154,8 +155,8 @@ def _moments(task: Task) -> list[fmpq_mpoly]:
     size, polynomials = task.space.dimension, ring(len(task.matrices))
     matrices = {i: _Matrix(task.space, terms) for i, terms in enumerate(task.matrices) if terms}
     rows, columns = np.hstack([(m.rows, m.columns) for m in matrices.values()])
-    links = csr_array((np.ones(len(rows)), (rows, columns)), (size, size))
-    sectors = connected_components(links, directed=False)[1]
+    links = scipy.sparse.csr_array((np.ones(len(rows)), (rows, columns)), (size, size))
+    sectors = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     # A conserved charge is a number in each sector, and needs no powers of its own.
     charges = {i: q for i, m in matrices.items() if (q := m.as_charge(sectors)) is not None}
     groups = np.zeros(size, int)
