@@ -153,3 +153,13 @@ def test_many_digits_of_a_large_block(degenerate):
     with mpmath.workdps(60):
         weights = mpmath.expm(-mpmath.matrix(matrix) / 7)
         assert abs(value - mpmath.log(sum(weights[i, i] for i in range(20)))) < 1e-40
+
+
+@pytest.mark.parametrize("name", ["tfim_ring6", "xx_ring6"])
+def test_a_small_free_ring_is_not_diagonalised_at_each_point(name, monkeypatch):
+    m = zoo.manifold(name)
+    wanted = m.at(points := np.random.default_rng(0).normal(size=(5, len(m.lagrange)))).correlation
+    function = gs.lambdify(m.lagrange, m.correlation)
+    function(*points.T)
+    monkeypatch.setattr(np.linalg, "eigh", None)
+    np.testing.assert_allclose(function(*points.T), wanted, rtol=1e-8, atol=1e-10)

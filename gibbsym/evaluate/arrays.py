@@ -51,10 +51,7 @@ def broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
 
 def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Column], tuple[int, ...]]:
     """Return the arguments as flat columns, and their common shape."""
-    try:
-        columns = [float(x) if type(x) in SCALARS else float_array(x) for x in arguments]
-    except OverflowError:
-        raise GibbsymError("an argument is too large for a float; give `digits`") from None
+    columns = [float(x) if type(x) in SCALARS else float_array(x) for x in arguments]
     arrays = [x for x in columns if not isinstance(x, float)]
     if len(arrays) == 1 == arrays[0].ndim:
         return columns, arrays[0].shape

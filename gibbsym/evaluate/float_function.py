@@ -87,24 +87,25 @@ class FloatFunction(Function):
     def _evaluate(self, /, *arguments: ArrayLike, **named: ArrayLike) -> Foreign:
         if named or len(arguments) != len(self.symbols):
             return self._entry(*self._in_order(arguments, named))
-        columns, batch = float_columns(arguments)
-        is_one_point = not batch and SCALARS.issuperset(map(type, arguments))
-        results = self._one_point(columns) if is_one_point else None  # type: ignore[arg-type]
-        if results is None:
-            results = self._many_points(columns, batch)
+        try:
+            is_one_point = SCALARS.issuperset(map(type, arguments))
+            results = self._one_point(list(map(float, arguments))) if is_one_point else None  # type: ignore[arg-type]
+            if results is None:
+                results = self._many_points(*float_columns(arguments))
+        except OverflowError:
+            raise GibbsymError("an argument is too large for a float; give `digits`") from None
         return results if self.is_list else results[0]
 
     def _one_point(self, point: list[float]) -> list[Foreign] | None:
         """Plain Python is quickest for a single point. None means that it did not suffice."""
         if self._selectors:
-            return self._one_known(point)
+            (source,) = self._by_source
+            if source.symbols != self.symbols:
+                point = [point[i] for i in self.quantities[0].columns]
+            moments = source.floats.one_point(point, self._order)
+            return [moments[order][selector] for order, selector in self._selectors]
         values = self._all_at_once and self._all_at_once.one_point(point)
         return values or self._one_as_written(point)
-
-    def _one_known(self, point: list[float]) -> list[Array]:
-        (source,), columns = self._by_source, self.quantities[0].columns
-        moments = source.floats.one_point([point[i] for i in columns], self._order)
-        return [moments[order][selector] for order, selector in self._selectors]
 
     def _one_as_written(self, point: list[float]) -> list[Array] | None:
         run = self._code(self.quantities).function(float)

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 import numpy as np
 
@@ -110,23 +111,34 @@ def _confusions(readout: "ArrayLike | None", qubits: int) -> Array:
     return matrices / matrices.sum(2, keepdims=True)
 
 
-def _effects(setting: str, confusions: Array) -> Array:
-    """The matrix of each outcome of a setting, in binary order. With no errors, a projector."""
-    matrices = np.ones((1, 1, 1))
-    for letter, confusion in zip(setting, confusions, strict=True):
-        own = _PROJECTORS[letter]
-        if letter != "I":
-            own = (confusion.T @ own.reshape(2, 4)).reshape(2, 2, 2)
+def _effects(settings: list[str], confusions: Array) -> Array:
+    """The matrix of each outcome of each setting, in binary order. With no errors, a projector."""
+
+    @cache
+    def of_site(site: int, letter: str) -> Array:
+        if letter == "I":
+            return _PROJECTORS[letter]
+        return (confusions[site].T @ _PROJECTORS[letter].reshape(2, 4)).reshape(2, 2, 2)
+
+    @cache  # settings share their first letters
+    def of_start(letters: str) -> Array:
+        if not letters:
+            return np.ones((1, 1, 1))
+        before, last = of_start(letters[:-1]), of_site(len(letters) - 1, letters[-1])
         # A Kronecker product in outcomes, rows and columns at once.
-        size = 2 * matrices.shape[1]
-        product = matrices[:, None, :, None, :, None] * own[:, None, :, None, :]
-        matrices = product.reshape(-1, size, size)
+        product = before[:, None, :, None, :, None] * last[:, None, :, None, :]
+        return product.reshape(-1, 2 ** len(letters), 2 ** len(letters))
+
+    matrices = np.concatenate([of_start(setting) for setting in settings])
+    of_start.cache_clear()  # it refers to itself, so it would outlast this call
     return matrices
 
 
 def _whole_counts(by_outcome: Mapping[object, Foreign], setting: str) -> Array:
     counts = listed_counts(by_outcome)
-    if counts.any() and (abs(checked_counts(counts) - counts.round()) > _WHOLE * counts).any():
+    if all(count >= 0 and count.is_integer() for count in counts.tolist()):
+        return counts
+    if (abs(checked_counts(counts) - counts.round()) > _WHOLE * counts).any():
         raise GibbsymError(
             f"the numbers for {setting} are not whole, and so not counts; give the raw ones, "
             "with `readout` in place of any correction, or else use Sample.from_means with errors"
@@ -168,10 +180,11 @@ class Settings:
     def _setting(self, given: object) -> str:
         """Read a setting. The first one fixes the number of qubits."""
         setting = "".join(str(given).upper().split())
-        self._qubits = self._qubits or len(setting)
+        is_first, self._qubits = not self._qubits, self._qubits or len(setting)
         if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != self._qubits:
             raise GibbsymError(f"a setting is one of X, Y, Z or I for each qubit, got {given!r}")
-        Space.plain(*[2] * self._qubits).require(MAX_QUANTUM_STATES, "inference")
+        if is_first:
+            Space.plain(*[2] * self._qubits).require(MAX_QUANTUM_STATES, "inference")
         return setting
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
@@ -187,7 +200,7 @@ class Settings:
         widest_first = sorted(self._counts, key=_measured, reverse=True)
         for _, group in itertools.groupby(widest_first, key=_measured):
             settings = list(group)
-            matrices = np.concatenate([_effects(setting, self._confusions) for setting in settings])
+            matrices = _effects(settings, self._confusions)
             rows = pack(matrices) if quantum else matrices.diagonal(0, 1, 2).real.copy()
             terms.append(Counts(rows, np.array([self._counts[setting] for setting in settings])))
         return terms

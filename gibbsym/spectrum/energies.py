@@ -28,6 +28,7 @@ MAX_PARAMETERS = 200  # of a classical factor
 MAX_RELATIONS = 8  # among commuting strings; their trace has 2⁸ terms
 
 _FEW_STATES = 1024  # up to here, the list of all energies may give the shortest formula
+_MAX_TABLED_FREE_STATES = 256  # beyond, a free model is quicker by its modes than by its energies
 _MIN_FREE_STATES = 64  # with fewer, the list of all energies is as short as the product
 _MIN_COLLECTIVE_STATES = 65  # fewer are as quick in blocks
 _MAX_COLLECTIVE_SITES = 200  # more have too many distinct energies
@@ -222,7 +223,7 @@ class SolvedFactor:
     def table(self) -> "EnergyTable | None":
         """The energies as a table, if they are all of its form."""
         try:
-            if self.by_modes:
+            if self.factor.space.dimension > _MAX_TABLED_FREE_STATES and self.by_modes:
                 return None
             spectrum = self.spectrum
         except NoClosedFormError:
