@@ -69,8 +69,14 @@ def _is_rational_in_logarithms(part: sp.Basic) -> bool:
 
 def _split(entry: sp.Expr) -> sp.Expr:
     """The field takes logarithms for independent, so ln pq must become ln p + ln q."""
-    parts = {x: sp.log(sp.factor(x.args[0])) for x in entry.atoms(sp.log)}
-    return entry.xreplace({x: sp.expand_log(y, factor=True) for x, y in parts.items()})
+    return entry.xreplace({call: _split_logarithm(call.args[0]) for call in entry.atoms(sp.log)})
+
+
+def _split_logarithm(argument: sp.Expr) -> sp.Expr:
+    """SymPy takes out the positive factors. What is left is positive too, and may be inverted."""
+    parts = sp.expand_log(sp.log(sp.factor(argument)), factor=True)
+    fractions = (x for x in parts.atoms(sp.log) if x.free_symbols and sp.numer(x.args[0]).is_number)
+    return parts.xreplace({call: -sp.log(1 / call.args[0]) for call in fractions})
 
 
 def _reduce_in(
