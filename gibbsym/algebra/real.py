@@ -70,18 +70,21 @@ class RealField(Signed):
     @cached_property
     def point(self) -> Point:
         """A generic point at which the assumed signs hold."""
-        for point in self.domain.generic_points(self.symbols, POINTS_TRIED):
-            if all(constant_sign(f, point) == s for f, s in self.assumed.items()):
-                return point
+        for point in self._points_of_case(POINTS_TRIED):
+            return point
         raise GiveUp("a case has no obvious point")
 
     @cached_property
     def _samples(self) -> Iterator[Enclosure]:
         """Each copy of it yields the same points, which are made when first needed."""
-        points = self.domain.generic_points(self.symbols, SAMPLES if self.symbols else 1)
-        assumed = self.assumed.items()
-        valid = (p for p in points if all(constant_sign(f, p) == s for f, s in assumed))
-        return tee(Enclosure(point, LOW_EFFORT) for point in valid)[0]
+        points = self._points_of_case(SAMPLES if self.symbols else 1)
+        return tee(Enclosure(point, LOW_EFFORT) for point in points)[0]
+
+    def _points_of_case(self, tried: int) -> Iterator[Point]:
+        """Of so many generic points, yield those at which the assumed signs hold."""
+        for point in self.domain.generic_points(self.symbols, tried):
+            if all(constant_sign(f, point) == s for f, s in self.assumed.items()):
+                yield point
 
     def sampled_signs(self, poly: Poly) -> Iterator[int]:
         used, terms = self.used(poly), list(poly.terms())

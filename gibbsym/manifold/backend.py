@@ -31,7 +31,7 @@ class Backend(DropsCaches, ABC):
 
     observables: dict[str, Operator]  # empty if there are no operators
     labels: list[str]  # what tables call them
-    from_qiskit: Sequence[Operator] = ()  # the parts of the exponent that Qiskit made
+    from_qiskit: Sequence[Operator] = ()  # the observables that were given as objects of Qiskit
     domain = Domain()  # where ln Z is finite; for operators, everywhere
 
     @property

@@ -17,8 +17,8 @@ from gibbsym.operators.operator import Operator, Piece
 from gibbsym.operators.space import Space
 from gibbsym.operators.words import Indices, Terms
 
-# Both are relative to the largest entry.
 _MAX_DENSE = 512  # rows; a small array is quicker than a sparse one
+# Both are relative to the largest entry.
 _ASYMMETRY = 1e-12  # what a few products of float matrices leave of A − A†
 _DUST = 8e-16  # what one cancellation in floats leaves of a zero: a few ulp
 

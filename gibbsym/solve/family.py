@@ -10,6 +10,7 @@ import sympy as sp
 from flint import ctx
 
 from gibbsym.aliases import Array
+from gibbsym.evaluate.arrays import chunks
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.trees import entries_of
@@ -52,7 +53,7 @@ class Family(ABC):
     def chunks(self, count: int) -> Iterator[slice]:
         """Cut a batch into pieces whose intermediate arrays fit the cache."""
         step = min(max(CHUNK // self.width, 1), MAX_CHUNK_POINTS)
-        return (slice(start, min(start + step, count)) for start in range(0, count, step))
+        return chunks(count, step)
 
 
 class Product(Family):

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gibbsym.aliases import Array
+from gibbsym.evaluate.arrays import chunks
 from gibbsym.solve.classical import CANCELLATION, FAINT, Energies
 from gibbsym.solve.compiled.ladder import ladder
 from gibbsym.solve.compiled.program import Program
@@ -130,8 +131,7 @@ class Compiled:
         count = len(points[0])
         rows = np.zeros((self._lengths[order], count))
         with np.errstate(all="ignore"):
-            for start in range(0, count, BLOCK):
-                some = slice(start, start + BLOCK)
+            for some in chunks(count, BLOCK):
                 self._fill(rows[:, some], [x[some] for x in points], order)
         return self._split(rows, order)
 
