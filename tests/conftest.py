@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -6,6 +7,20 @@ import gibbsym as gs
 
 # The tests run in two processes, whose small matrices gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "peer" in item.fixturenames:
+            item.add_marker("peers")
+
+
+@pytest.fixture
+def peer(request):
+    """Import QuTiP or Qiskit. A test without it is skipped, unless `-m peers` has asked for it."""
+    is_required = "peers" in request.config.getoption("markexpr")
+    return importlib.import_module if is_required else pytest.importorskip
 
 
 @pytest.fixture(autouse=True)

@@ -73,3 +73,65 @@ def random_state(rng, size):
     root = random_hermitian(rng, size)
     state = root @ root + 0.1 * np.eye(size)
     return state / state.trace().real
+
+
+def function_of(hermitian, function):
+    values, vectors = np.linalg.eigh(hermitian)
+    return vectors * function(values) @ vectors.conj().T
+
+
+def reduced(rho, dims, kept):
+    """Trace out all sites but those kept."""
+    count = len(dims)
+    columns = [count + site if site in kept else site for site in range(count)]
+    left = [*kept, *(count + site for site in kept)]
+    size = int(np.prod([dims[site] for site in kept]))
+    tensor = np.einsum(rho.reshape([*dims, *dims]), [*range(count), *columns], left)
+    return tensor.reshape(size, size)
+
+
+def entropy(rho):
+    weights = np.linalg.eigvalsh(rho)
+    return -sum(p * np.log(p) for p in weights if p > 0)
+
+
+def square_root(rho):
+    return function_of(rho, lambda weights: np.sqrt(weights.clip(0)))
+
+
+def concurrence(rho):
+    """Wootters' formula, by singular values."""
+    flip, root = np.kron(PAULI["Y"], PAULI["Y"]), square_root(rho)
+    first, *others = np.linalg.svd(root @ flip @ root.conj(), compute_uv=False)
+    return max(0, first - sum(others))
+
+
+def negativity(rho, dims, site):
+    transposed = rho.reshape([*dims, *dims]).swapaxes(site, len(dims) + site).reshape(rho.shape)
+    return -np.linalg.eigvalsh(transposed).clip(max=0).sum()
+
+
+def fidelity(rho, sigma):
+    return np.linalg.svd(square_root(rho) @ square_root(sigma), compute_uv=False).sum() ** 2
+
+
+def measures(rho, sigma, dims):
+    """The measures of a state whose first two sites are qubits, and its distances from another."""
+    last = len(dims) - 1
+    first, end, pair = (reduced(rho, dims, kept) for kept in ([0], [last], [0, last]))
+    weights = np.linalg.eigvalsh(first)
+    return {
+        "reduced": end,
+        "pair": pair,
+        "entropy": entropy(rho),
+        "part": entropy(end),
+        "renyi": 2 * np.log(np.sqrt(weights).sum()),
+        "third": -np.log(np.trace(rho @ rho @ rho).real) / 2,
+        "least": -np.log(weights.max()),
+        "purity": np.trace(pair @ pair).real,
+        "mutual": entropy(first) + entropy(end) - entropy(pair),
+        "concurrence": concurrence(reduced(rho, dims, [0, 1])),
+        "negativity": negativity(rho, dims, last),
+        "fidelity": fidelity(rho, sigma),
+        "distance": abs(np.linalg.eigvalsh(rho - sigma)).sum() / 2,
+    }

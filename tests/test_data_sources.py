@@ -191,8 +191,8 @@ def saved_result(*entries):
 ONE_CIRCUIT = {"data": {"counts": {"0x0": 5, "0x1": 5}}, "header": {"memory_slots": 2}}
 
 
-def test_what_is_evidently_qiskits_is_read_in_its_order(read):
-    result, primitives = map(pytest.importorskip, ("qiskit.result", "qiskit.primitives"))
+def test_what_is_evidently_qiskits_is_read_in_its_order(read, peer):
+    result, primitives = map(peer, ("qiskit.result", "qiskit.primitives"))
     counts, saved = result.Counts({"00": 5, "01": 5}), saved_result(ONE_CIRCUIT)
     about = {"backend_name": "", "backend_version": "", "job_id": "", "success": True}
     for sample in (
@@ -210,8 +210,8 @@ def test_what_is_evidently_qiskits_is_read_in_its_order(read):
         assert_allclose(z_means(sample, 2), [0, 1], atol=1e-9)
 
 
-def test_qiskits_tomography_against_its_own_state(read):
-    qiskit, info = map(pytest.importorskip, ("qiskit", "qiskit.quantum_info"))
+def test_qiskits_tomography_against_its_own_state(read, peer):
+    qiskit, info = map(peer, ("qiskit", "qiskit.quantum_info"))
     circuit = qiskit.QuantumCircuit(2)
     circuit.ry(0.6, 0)
     circuit.ry(2.2, 1)

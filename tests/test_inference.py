@@ -324,8 +324,8 @@ def test_methods_and_verdicts_behave_as_strings():
     )
 
 
-def test_kets_of_other_packages_are_read_as_kets():
-    qutip, info = pytest.importorskip("qutip"), pytest.importorskip("qiskit.quantum_info")
+def test_kets_of_other_packages_are_read_as_kets(peer):
+    qutip, info = peer("qutip"), peer("qiskit.quantum_info")
     kets = [[1, 0, 0, 0], [1, 1j, 0, 0], [1, 0, 1, 0], [0, 0, 1, 1], [0, 1, 0, 0]]
     level = gs.GibbsManifold(["XI", "ZI", "IY", "IZ"])
 

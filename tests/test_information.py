@@ -7,7 +7,6 @@ import mpmath
 import numpy as np
 import oracles
 import pytest
-import qutip
 import sympy as sp
 from scipy.linalg import expm, fractional_matrix_power, solve_sylvester, sqrtm
 from typer.testing import CliRunner
@@ -63,7 +62,7 @@ def measures(state, other, count, **options):
     }
 
 
-def by_qutip(matrix, other, dims):
+def by_qutip(qutip, matrix, other, dims):
     rho, sigma = (qutip.Qobj(m, dims=[list(dims)] * 2) for m in (matrix, other))
     last = len(dims) - 1
     pair, first = rho.ptrace([0, last]), rho.ptrace(0).eigenenergies()
@@ -110,11 +109,11 @@ SYSTEMS = [gs.qubits(2), gs.qubits(2), gs.qubits(3), gs.spins("1/2", "1/2", 1)]
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_numerical_states_and_matrices_agree_with_qutip(seed):
+def test_numerical_states_and_matrices_agree_with_brute_force(seed):
     dims = SYSTEMS[seed].space.dims
     m, gibbs = random_model(seed, SYSTEMS[seed])
     points, there, count = np.array([[1, 0.5], [0.25, -1], [1.5, 0.25]]), [0.5, 1], len(dims)
-    expected = [by_qutip(gibbs(point), gibbs(there), dims) for point in points]
+    expected = [oracles.measures(gibbs(point), gibbs(there), dims) for point in points]
     assert expected[0]["concurrence"] > 0.1
     stack = np.array([gibbs(point) for point in points])
     batches = [
@@ -124,11 +123,19 @@ def test_numerical_states_and_matrices_agree_with_qutip(seed):
     for (i, values), batch in itertools.product(enumerate(expected), batches):
         agree(batch, values, lambda value: value[i])  # noqa: B023
     agree(measures(m.at(points[0]), gibbs(there), count), expected[0])
-    agree(measures(qutip.Qobj(stack[0], dims=[list(dims)] * 2), m.at(there), count), expected[0])
     if count == 2 or seed == 2:
         precise, other = m.at(points[0], digits=25), m.at(there, digits=25)
         agree(measures(precise, other, count), expected[0])
         agree(measures(precise.density_matrix, other, count), expected[0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_states_of_qutip_give_what_qutip_does(seed, peer):
+    qutip, dims = peer("qutip"), SYSTEMS[seed].space.dims
+    m, gibbs = random_model(seed, SYSTEMS[seed])
+    rho, there = gibbs([1, 0.5]), [0.5, 1]
+    found = measures(qutip.Qobj(rho, dims=[list(dims)] * 2), m.at(there), len(dims))
+    agree(found, by_qutip(qutip, rho, gibbs(there), dims))
 
 
 def structured_models():
@@ -144,12 +151,12 @@ def structured_models():
 
 
 @pytest.mark.parametrize("name", structured_models())
-def test_closed_forms_agree_with_qutip_and_with_many_digits(name):
+def test_closed_forms_agree_with_brute_force_and_with_many_digits(name):
     m = gs.GibbsManifold(structured_models()[name])
     dims, matrices = m.model.space.dims, [op.numpy() for op in m.observables.values()]
     point, there = [sp.Rational(3, 4), sp.Rational(-1, 3)], [sp.S.Half, 0]
     rho, sigma = (oracles.gibbs(matrices, np.array(x, float)) for x in (point, there))
-    expected = by_qutip(rho, sigma, dims)
+    expected = oracles.measures(rho, sigma, dims)
     forms = measures(m.state([J, B]), m.state(there), len(dims))
     agree(forms, expected, lambda form: gs.lambdify([J, B], form)(*map(float, point)))
     precise = measures(m.at(point, digits=40), m.at(there, digits=40), len(dims))
@@ -160,7 +167,7 @@ def test_closed_forms_agree_with_qutip_and_with_many_digits(name):
 def test_exact_states_and_exact_matrices():
     m = gs.GibbsManifold(structured_models()["twisted"])
     state, other = m.state([1, "1/2"]), m.state([0, 0])
-    expected = by_qutip(m.at([1, 0.5]).density_matrix, np.eye(4) / 4, (2, 2))
+    expected = oracles.measures(m.at([1, 0.5]).density_matrix, np.eye(4) / 4, (2, 2))
     agree(measures(state, other, 2), expected)
     agree(measures(state.density_matrix, sp.eye(4) / 4, 2), expected)
     z = sp.Symbol("z")
@@ -227,7 +234,7 @@ def fisher_by_differences(gibbs, point, kind):
         left = slopes(np.array)
         right = [solve_sylvester(rho, rho, 2 * slope) for slope in left]
     else:
-        left, right = slopes(np.array), slopes(lambda m: qutip.Qobj(m).logm().full())
+        left, right = slopes(np.array), slopes(lambda m: oracles.function_of(m, np.log))
     return np.array([[np.trace(x @ y).real for y in right] for x in left])
 
 

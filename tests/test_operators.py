@@ -85,14 +85,14 @@ def test_float_spin_matrices_have_closed_forms():
     assert m.partition_function == 2 * sp.cosh(m.lagrange[0]) + 1
 
 
-def test_qutip():
-    qutip = pytest.importorskip("qutip")
+def test_qutip(peer):
+    qutip = peer("qutip")
     spin, qubit = gs.tensor(gs.spins(1), gs.qubits(1))
     assert gs.operator(qutip.tensor(qutip.jmat(1, "y"), qutip.sigmaz())) == spin.y * qubit.z
 
 
-def test_qiskit_puts_qubit_zero_on_the_right():
-    info = pytest.importorskip("qiskit.quantum_info")
+def test_qiskit_puts_qubit_zero_on_the_right(peer):
+    info = peer("qiskit.quantum_info")
     theirs = info.SparsePauliOp.from_sparse_list([("XY", [0, 2], 0.5), ("Z", [0], -2)], 3)
     q = gs.qubits(3)
     assert gs.operator(theirs) == q[0].x * q[2].y / 2 - 2 * q[0].z
@@ -106,8 +106,8 @@ def test_a_matrix_is_copied():
     assert_allclose(op.numpy(), before)
 
 
-def test_qutip_spaces_of_restricted_excitations_keep_their_size():
-    qutip = pytest.importorskip("qutip")
+def test_qutip_spaces_of_restricted_excitations_keep_their_size(peer):
+    qutip = peer("qutip")
     lower = qutip.enr_destroy([3, 3], 2)[0]
     state = gs.GibbsManifold([lower.dag() * lower]).at([1])
     assert_allclose(state.log_partition, np.log(3 + 2 / np.e + np.e**-2))
@@ -117,8 +117,8 @@ def test_qutip_spaces_of_restricted_excitations_keep_their_size():
         gs.operator(qutip.spre(qutip.sigmax()))
 
 
-def test_qiskit_objects_are_read_in_our_order_or_refused():
-    info = pytest.importorskip("qiskit.quantum_info")
+def test_qiskit_objects_are_read_in_our_order_or_refused(peer):
+    info = peer("qiskit.quantum_info")
     from qiskit.circuit import Parameter, library
 
     control, target = gs.qubits(2)
