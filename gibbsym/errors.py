@@ -17,6 +17,10 @@ class PrecisionError(GibbsymError):
     """The requested digits could not be certified."""
 
 
+class Mismatch(PrecisionError):
+    """A result failed its comparison with an independent one, and so is not returned."""
+
+
 class FitError(GibbsymError):
     """No state with the requested means was found."""
 

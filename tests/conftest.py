@@ -4,6 +4,7 @@ import os
 import pytest
 
 import gibbsym as gs
+from gibbsym.errors import Mismatch
 
 # The tests run in two processes, whose small matrices gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -24,19 +25,17 @@ def peer(request):
 
 
 @pytest.fixture(autouse=True)
-def the_second_opinion_never_fires(request, monkeypatch):
-    """It is a net under the rules, so a test in which it fires has found a wrong rule."""
-    from gibbsym.calculus.opinion import Disagreement
+def no_result_fails_its_own_check(request, monkeypatch):
+    """The checks are a net under the methods, so a test in which one fires has found a fault."""
+    fired = []
 
-    fired, original = [], Disagreement.__init__
+    def record(error, message):
+        fired.append(message)
+        gs.PrecisionError.__init__(error, message)
 
-    def record(self, *arguments):
-        original(self, *arguments)
-        fired.append(str(self))
-
-    monkeypatch.setattr(Disagreement, "__init__", record)
+    monkeypatch.setattr(Mismatch, "__init__", record)
     yield
-    assert bool(fired) == bool(request.node.get_closest_marker("second_opinion")), fired
+    assert bool(fired) == bool(request.node.get_closest_marker("mismatch")), fired
 
 
 @pytest.fixture

@@ -238,7 +238,7 @@ def test_a_counterexample_lies_in_the_domain():
     assert gs.verify(Limit((x + y) / y, x, 0) * sp.sign(y) ** 2, 1).status != "refuted"
 
 
-@pytest.mark.second_opinion
+@pytest.mark.mismatch
 def test_the_second_opinion_catches_a_broken_rule(monkeypatch):
     monkeypatch.setattr(mellin, "_gamma", lambda term, u, work: sp.Integer(7))
     integral = Integral(exp(-a * x), (x, 0, oo))
@@ -249,7 +249,7 @@ def test_the_second_opinion_catches_a_broken_rule(monkeypatch):
         _ = gs.Thermodynamics(log(integral), a).energy
 
 
-@pytest.mark.second_opinion
+@pytest.mark.mismatch
 def test_the_second_opinion_on_limits_and_series():
     small, nothing = sp.Dummy(positive=True), (sp.Tuple(), opinion.Domain())
     opinion.check_limit(sp.sin(small) / small, small, sp.S.Zero, sp.S.One, *nothing)

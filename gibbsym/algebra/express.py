@@ -9,7 +9,7 @@ from flint import fmpq
 
 from gibbsym.algebra.elementary import Elementary
 from gibbsym.algebra.field import Frac, Generator, Kind, Poly
-from gibbsym.algebra.fold import Exponent, Folder, Terms, content
+from gibbsym.algebra.fold import Exponent, Folder, Terms, content, product_of
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.numbers import from_fmpq
 from gibbsym.exact.trees import shortest, size
@@ -190,14 +190,16 @@ class Expressive(Elementary):
     def _terms(self, poly: Poly, exps: list[Generator]) -> Terms:
         others = [g for g in self.used(poly) if g.kind is not Kind.EXP]
         self.budget.spend(10 * len(poly))
-        terms: Terms = {}
+        terms: Terms = defaultdict(fmpq)  # two generators may be displayed alike
         for powers, c in poly.terms():
-            atoms = frozenset((g.expr, int(n)) for g in others if (n := powers[g.index]))
-            terms[tuple(2 * int(powers[g.index]) for g in exps), atoms] = c
-        return terms
+            atoms = product_of((g.expr, int(n)) for g in others if (n := powers[g.index]))
+            terms[tuple(2 * int(powers[g.index]) for g in exps), atoms] += c
+        return {key: c for key, c in terms.items() if c}
 
     def _fold_as_it_is(self, poly: Poly, exps: list[Generator]) -> tuple[sp.Expr, Exponent]:
         terms = self._terms(poly, exps)
+        if not terms:
+            return sp.S.Zero, (0,) * len(exps)
         common = content(list(terms.values()))
         terms = {key: c / common for key, c in terms.items()}
         shift = self._folder.centre(terms)
@@ -235,7 +237,8 @@ def _product(prefactor: sp.Expr, powers: dict[sp.Expr, sp.Expr | int]) -> sp.Exp
         if sp.S(up).is_Rational and sp.S(down).is_Rational and up * down < 0:
             shared = min(abs(up), abs(down)) * (1 if up > 0 else -1)
             powers[base], powers[cosh] = up - shared, down + shared
-            powers[(sp.tanh if up > 0 else sp.coth)(base.args[0], evaluate=False)] = abs(shared)
+            ratio = (sp.tanh if up > 0 else sp.coth)(base.args[0], evaluate=False)
+            powers[ratio] = powers.get(ratio, 0) + abs(shared)
     numbers = [base for base in powers if base.is_Rational]
     prefactor *= sp.Mul(*(base ** powers.pop(base) for base in numbers))
     for base, power in list(powers.items()):

@@ -1,7 +1,7 @@
 """A polynomial in exponentials as a person would write it: cosh, sinh and collected terms."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 import sympy as sp
@@ -74,8 +74,9 @@ class Folder:
             terms = self._pair(terms, axes)
         products: Products = defaultdict(fmpq)
         for (exponent, atoms), c in terms.items():
-            products[atoms | {(self.wave(sp.exp, exponent)[0], 1)} if any(exponent) else atoms] += c
-        return collect(products)
+            growth = [(self.wave(sp.exp, exponent)[0], 1)] if any(exponent) else []
+            products[product_of([*atoms, *growth])] += c
+        return collect({atoms: c for atoms, c in products.items() if c})
 
     def _pair(self, terms: Terms, axes: Sequence[int]) -> Terms:
         """Turn each two terms that are mirror images along the axes into cosh or sinh."""
@@ -89,8 +90,16 @@ class Folder:
                 paired[exponent, atoms] += c
             elif exponent > image:
                 wave, sign = self.wave(sp.cosh if other == c else sp.sinh, along)
-                paired[rest, atoms | {(wave, 1)}] += 2 * sign * c
-        return paired
+                paired[rest, product_of([*atoms, (wave, 1)])] += 2 * sign * c
+        return {key: c for key, c in paired.items() if c}
+
+
+def product_of(powers: Iterable[tuple[sp.Expr, int]]) -> Atoms:
+    """Multiply powers. The exponents of equal bases add, which a plain set would not do."""
+    exponents: dict[sp.Expr, int] = defaultdict(int)
+    for base, exponent in powers:
+        exponents[base] += exponent
+    return frozenset(exponents.items())
 
 
 def _product(coefficient: fmpq, atoms: Atoms) -> sp.Expr:

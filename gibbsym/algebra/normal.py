@@ -89,7 +89,7 @@ class NormalForm(SpecialField):
         """An arbitrary function is an unknown of its own at each argument, which must be real."""
         if isinstance(expr, sp.Function):
             call = expr.func(*map(self.canonical, expr.args))
-            return self.opaque(call, is_positive=bool(expr.is_positive))
+            return self.opaque(call, sign=int(bool(expr.is_positive)))
         self._abstract(expr.expr)
         for value in expr.point if isinstance(expr, sp.Subs) else ():
             self.convert(value)

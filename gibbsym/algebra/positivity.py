@@ -10,6 +10,7 @@ from flint import arb, fmpq, fmpq_poly
 from gibbsym.algebra.field import Frac, Generator, Kind, Poly
 from gibbsym.algebra.ranges import Ranged
 from gibbsym.algebra.sign import Sign, sign_of_product, sign_of_sum
+from gibbsym.errors import Mismatch
 from gibbsym.exact.balls import Enclosure, constant_sign
 from gibbsym.exact.numbers import from_fmpq
 from gibbsym.exact.precision import working_precision
@@ -57,7 +58,14 @@ class Signed(Ranged):
                     self._signs[key] = self._by_factors(poly)
             finally:
                 self._depth -= 1
+            if not self._depth:  # the signs that it rests on need no look of their own
+                self._check(poly, self._signs[key])
         return self._signs[key]
+
+    def _check(self, poly: Poly, sign: Sign) -> None:
+        """Hold a proved sign against the value at one point."""
+        if sign.is_known and next(self.sampled_signs(poly), 0) not in (0, sign.direction):
+            raise Mismatch(f"{self.plain(poly)} does not have the sign that was proved of it")
 
     def declare(self, factor: Poly, sign: Sign) -> None:
         """Record a sign that was proved in another way."""

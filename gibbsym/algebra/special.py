@@ -38,11 +38,14 @@ class SpecialField(AngleField):
         """Return one spelling for an argument. This also shows that it is real."""
         return self.plain(self.convert(expr))
 
-    def opaque(self, expr: sp.Expr, guard: Frac | None = None, is_positive: bool = False) -> Frac:
-        """Return a generator for a function that is defined where `guard` does not vanish."""
-        generator = self.generator(Kind.OPAQUE, expr, guard)
-        generator.is_positive = is_positive
-        return self.lift(generator)
+    def opaque(self, expr: sp.Expr, guard: Frac | None = None, sign: int = 0) -> Frac:
+        """Return an unknown for a function that is defined where `guard` does not vanish.
+
+        `sign` is 1 or −1 if the function is known to have that sign there.
+        """
+        generator = self.generator(Kind.OPAQUE, -expr if sign < 0 else expr, guard)
+        generator.is_positive = bool(sign)
+        return self.lift(generator) * (sign or 1)
 
     def special(self, expr: sp.Expr, entry: Function) -> Frac:
         """Return a call, once its argument is proved to lie where the function is real."""
@@ -58,18 +61,26 @@ class SpecialField(AngleField):
         self.inverse(guard)  # refuses a pole that fills the domain, and records any other
         if type(expr) in _BESSEL_SIGNS:
             return self._bessel(type(expr), self.convert(expr.args[0]), x)
-        return self._standard(expr, guard)
+        return self._standard(expr, guard, self._sign_of_call(expr, x))
 
-    def _standard(self, expr: sp.Expr, guard: Frac, is_positive: bool = False) -> Frac:
-        """Return a call with canonical arguments, or the simpler value that it then has."""
+    def _sign_of_call(self, call: sp.Expr, x: Frac) -> int:
+        """K and E are positive. Li_s(x) has the sign of x for s > 0, as its Bose integral shows."""
+        if isinstance(call, sp.polylog) and call.args[0].is_positive and self.sign_of(x).is_strict:
+            return self.sign_of(x).direction
+        return int(isinstance(call, sp.elliptic_k | sp.elliptic_e))
+
+    def _standard(self, expr: sp.Expr, guard: Frac, sign: int = 0) -> Frac:
+        """Return a call with canonical arguments, or the simpler value that it then has.
+
+        `sign` is that of the call. SymPy may take a factor out of it, as in I₁(−x) = −I₁(x).
+        """
         call = rebuilt(expr, [self.canonical(argument) for argument in expr.args])
         multiple, rest = call.as_coeff_Mul()
         if is_undefined(call):
             raise GiveUp(f"{expr} is a pole")
         if type(rest) is not type(expr):
             return self.convert(call)
-        is_positive |= isinstance(rest, sp.elliptic_k | sp.elliptic_e)
-        return self.opaque(rest, guard, is_positive) * to_fmpq(multiple)
+        return self.opaque(rest, guard, sign if multiple > 0 else -sign) * to_fmpq(multiple)
 
     def _whole_shift(self, x: Frac) -> int:
         """Return the whole part of the constant term."""
@@ -100,7 +111,7 @@ class SpecialField(AngleField):
             result = pi / (self.rotation(pi * base)[1] * self._gamma(1 - base))
         else:
             call = sp.gamma(self.plain(base), evaluate=False)
-            result = self._standard(call, base, is_positive=True)
+            result = self._standard(call, base, sign=1)
         factors = (base + k for k in range(min(shift, 0), max(shift, 0)))
         return result * math.prod(factors, start=self.lift(1)) ** (1 if shift > 0 else -1)
 
@@ -138,11 +149,11 @@ class SpecialField(AngleField):
     def _bessel_call(self, kind: type, order: Frac, x: Frac) -> Frac:
         call = kind(self.plain(order), self.plain(x), evaluate=False)
         if kind is sp.besseli and order.rational() == 0:
-            return self._standard(call, self.lift(1), is_positive=True)
+            return self._standard(call, self.lift(1), sign=1)
         is_positive = kind is sp.besselk or (
             kind is sp.besseli and self.sign_of(order).direction > 0 < self.sign_of(x).direction
         )
-        return self._standard(call, x, is_positive)
+        return self._standard(call, x, int(is_positive))
 
     def exp_of_inverse(self, generator: Generator, multiple: fmpq) -> Frac | None:
         """exp W(x) = x/W(x)."""

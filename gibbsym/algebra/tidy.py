@@ -13,9 +13,12 @@ from gibbsym.algebra.decide import sign_on
 from gibbsym.algebra.elementary import Rotation
 from gibbsym.algebra.express import Expressive, Factors
 from gibbsym.algebra.field import Frac, Generator, Kind, Poly
+from gibbsym.errors import Mismatch
 from gibbsym.exact.budget import Budget, GiveUp
+from gibbsym.exact.crosscheck import RewritingCheck
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import from_fmpq
+from gibbsym.exact.parts import is_complex
 from gibbsym.exact.trees import (
     BINDERS,
     holds,
@@ -43,16 +46,21 @@ _KINDS = {sp.log: Kind.LOG, sp.atanh: Kind.ATANH}
 
 
 class Tidier(Expressive):
-    """Tidies expressions that are real on a domain, after some substitutions."""
+    """Tidies expressions on a domain, after some substitutions.
+
+    Each result is held against its input at so many generic `points`, and at the closed ends.
+    """
 
     def __init__(
         self,
         domain: Domain | None = None,
         values: Mapping[sp.Symbol, sp.Expr] | None = None,
         steps: int = STEPS,
+        points: int = 1,
     ) -> None:
         self.domain, self.values, self.steps = domain or Domain(), dict(values or {}), steps
         self._signs: dict[sp.Expr, int | None] = {}
+        self._comparison = RewritingCheck(self.domain, self.values, points)
         super().__init__(Budget(steps))
 
     def reset(self) -> None:
@@ -88,12 +96,18 @@ class Tidier(Expressive):
         return expr
 
     def rewrite(self, expr: sp.Expr) -> sp.Expr | None:
-        """Return the tidied form, or None if it would take more than the allowed steps."""
+        """Return the tidied form, or None if it takes too many steps or fails its check."""
         self.budget = Budget(self.steps)
         try:
-            return self.run(lambda: self.express(self.convert(expr)))
-        except GiveUp:
+            tidied = self.run(lambda: self.express(self.convert(expr)))
+            self.check(expr, tidied)
+        except (GiveUp, Mismatch):
             return None
+        return tidied
+
+    def check(self, expr: sp.Expr, tidied: sp.Expr) -> None:
+        """Raise Mismatch if the tidied form does not have the value of the expression."""
+        self._comparison(expr, tidied)
 
     def convert(self, expr: sp.Expr) -> Frac:
         if not self._outside:  # inside a substituted value, a symbol stands for itself
@@ -111,6 +125,10 @@ class Tidier(Expressive):
             return self._convert_inside(self.values[expr])
         return super().symbol(expr)
 
+    def is_real(self, value: Frac) -> bool:
+        """May rules such as √(x²) = |x| be used? A value with no i in it is taken to be real."""
+        return not any(is_complex(g.expr) for g in self.used(value.num, value.den))
+
     def unit_rotation(self, angle: Frac) -> Rotation:
         argument = self.plain(angle)
         cos = self.generator(Kind.COS, sp.cos(argument))
@@ -118,7 +136,7 @@ class Tidier(Expressive):
         return self.lift(cos), self.lift(sin)
 
     def exp_of_inverse(self, generator: Generator, multiple: fmpq) -> Frac | None:
-        if generator.kind is Kind.ATANH:
+        if generator.kind is Kind.ATANH and self.is_real(self.lift(generator)):
             base, multiple = (1 + generator.argument) / (1 - generator.argument), multiple / 2
         elif generator.kind is Kind.LOG:
             base = generator.argument
@@ -149,6 +167,8 @@ class Tidier(Expressive):
         """Take out the squares whose sign is known, and name what is left."""
         if value.num.is_zero():
             return value
+        if not self.is_real(value):
+            return self.lift(self.generator(Kind.OPAQUE, sp.sqrt(self.express(value))))
         constant, factors = self.factors(self.times(value.num, value.den))
         written = (
             [substitute(source, self.values if self._outside else {})] if source is not None else []
@@ -220,7 +240,7 @@ class Tidier(Expressive):
             return self.lift(self.generator(Kind.OPAQUE, whole)) if whole != 0 else self.lift(0)
         kind = type(expr)
         x = self.convert(expr.args[0])
-        if kind is sp.Abs:
+        if kind is sp.Abs and self.is_real(x):
             return self.sqrt(x * x)
         if kind in (sp.log, sp.atanh):
             linear = self._log_of_exponentials(x if kind is sp.log else (1 + x) / (1 - x))
@@ -254,7 +274,7 @@ class Tidier(Expressive):
         """Return the logarithm of a product of exponentials and a positive rational."""
         used = self.used(value.num, value.den)
         single = len(value.num) == len(value.den) == 1 and value.num.leading_coefficient() > 0
-        if not single or any(g.kind is not Kind.EXP for g in used):
+        if not single or any(g.kind is not Kind.EXP for g in used) or not self.is_real(value):
             return None
         total, constant = self.lift(0), value.num.leading_coefficient()
         for g in used:

@@ -15,6 +15,13 @@ class _Trisecting(Tidier):
         self.cosines = cosines
         super().__init__(domain, steps=400_000)
 
+    def restored(self, expr: sp.Expr) -> sp.Expr:
+        """Put back each cos θ, for which a symbol has stood."""
+        return substitute(expr, {symbol: angle.args[0] for angle, symbol in self.cosines.items()})
+
+    def check(self, expr: sp.Expr, tidied: sp.Expr) -> None:
+        super().check(expr, self.restored(tidied))
+
     def _convert(self, expr: sp.Expr) -> Frac:
         if not (isinstance(expr, sp.cos | sp.sin) and (found := _third(expr))):
             return super()._convert(expr)
@@ -41,8 +48,8 @@ def tidy_over_roots(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """Return a short form, in which a symmetric function of a cubic's roots has no angle left."""
     waves = (node for node in nodes([expr]) if isinstance(node, sp.cos | sp.sin))
     cosines = {found[0]: sp.Dummy("c", real=True) for found in map(_third, waves) if found}
-    reduced = _Trisecting(domain, cosines).rewrite(expr) if cosines else None
+    trisecting = _Trisecting(domain, cosines)
+    reduced = trisecting.rewrite(expr) if cosines else None
     if reduced is None:
         return tidy(expr, domain)
-    values = {symbol: angle.args[0] for angle, symbol in cosines.items()}
-    return shortest(tidy(substitute(reduced, values), domain), expr)
+    return shortest(tidy(trisecting.restored(reduced), domain), expr)

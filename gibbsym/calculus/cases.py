@@ -30,7 +30,8 @@ def special_values(work: Working, symbols: Iterable[sp.Symbol]) -> list[SpecialV
 
     Signs are proved on open ranges, so the closed end of a range is always among them.
     """
-    found = [(x, end) for x in symbols for end in work.domain.closed_ends(x)]
+    conditioned = symbols_of(*work.nonzero)
+    found = [(x, end) for x in (*symbols, *conditioned) for end in work.domain.closed_ends(x)]
     found += [value for expr in dict.fromkeys(work.nonzero) for value in _zeros(expr, work)]
     return [(x, value) for x, value in dict.fromkeys(found) if not work.domain.excludes(x, value)]
 

@@ -12,6 +12,7 @@ import sympy as sp
 from flint import acb, arb
 
 from gibbsym.calculus.working import quoted
+from gibbsym.errors import Mismatch
 from gibbsym.exact.arithmetic import Divergent
 from gibbsym.exact.balls import LOW_EFFORT, NO_VALUE, Enclosure
 from gibbsym.exact.domain import Domain, Point
@@ -32,7 +33,7 @@ CLEAR = 10_000
 _DUST = arb(2) ** -NEAR
 
 
-class Disagreement(Exception):
+class Disagreement(Mismatch):
     """A result and the numbers for its original clearly differ."""
 
     def __init__(self, original: sp.Basic, point: Point) -> None:
@@ -124,3 +125,13 @@ def check_series(
         far, near = _approached((expr - series) / t**order, t, point, int(order))
         if abs(near) > CLEAR * (abs(far) + 1):
             raise Disagreement(expr, point)
+
+
+def check_closed_ends(
+    expr: sp.Expr, series: sp.Expr, t: sp.Symbol, order: sp.Expr, domain: Domain
+) -> None:
+    """Check a finished series where a parameter that is only nonnegative takes the value 0."""
+    for x in symbols_of(expr):
+        for end in domain.closed_ends(x) if x != t else ():
+            there, claimed = substitute(sp.Tuple(expr, series), {x: end})
+            check_series(there, claimed, t, order, sp.Tuple(), domain.pinned(x, end))

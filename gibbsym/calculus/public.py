@@ -7,13 +7,14 @@ from typing import overload
 
 import sympy as sp
 
-from gibbsym.algebra.tidy import tidy
+from gibbsym.algebra.field import Frac
+from gibbsym.algebra.tidy import Tidier, tidy
 from gibbsym.algebra.trisection import tidy_over_roots
 from gibbsym.aliases import ExprLike, Intervals
 from gibbsym.calculus.cases import special_values
 from gibbsym.calculus.operations import Calculation, close
-from gibbsym.calculus.opinion import Disagreement
-from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.calculus.opinion import check_closed_ends
+from gibbsym.errors import GibbsymError, Mismatch, NoClosedFormError
 from gibbsym.exact.arithmetic import NotReal
 from gibbsym.exact.balls import Enclosure, constant_sign
 from gibbsym.exact.budget import GiveUp, library_errors_as
@@ -34,6 +35,8 @@ from gibbsym.exact.zeros import SeveralZeros
 
 Bracket = Sequence[ExprLike | None]
 
+#: The generic points at which a simplified form is held against the original.
+CHECKED_POINTS = 4
 #: The order of a series, at most.
 MAX_ORDER = 40
 #: A bracket with several zeros is halved this often, to pick one.
@@ -46,7 +49,7 @@ def failures_as_errors(what: str) -> Iterator[None]:
     try:
         with library_errors_as(GiveUp):
             yield
-    except (GiveUp, Disagreement) as reason:
+    except (GiveUp, Mismatch) as reason:
         raise NoClosedFormError(
             f"{what}: {reason}; give the parameters values, or narrow their ranges"
         ) from None
@@ -78,12 +81,27 @@ def simplify(expr: ExprLike | sp.MatrixBase, domain: Intervals | None = None) ->
         return compact(close(given, ranges), ranges)
 
 
+class _Simplifier(Tidier):
+    """A user's formula may be real though a part is not, as |√x| is. So reality needs a proof."""
+
+    def __init__(self, domain: Domain) -> None:
+        super().__init__(domain, points=CHECKED_POINTS)
+
+    def is_real(self, value: Frac) -> bool:
+        parts = [generator.expr for generator in self.used(value.num, value.den)]
+        try:
+            Calculation(self.domain).require_real(sp.Tuple(*parts))
+        except GiveUp:
+            return False
+        return True
+
+
 def compact(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """Tidy an expression, which may have cases or be infinite."""
     if isinstance(expr, sp.Piecewise):
         cases = ((compact(value, domain), condition) for value, condition in expr.args)
         return sp.Piecewise(*cases, evaluate=False)
-    return expr if expr in INFINITIES else tidy(expr, domain)
+    return expr if expr in INFINITIES else _Simplifier(domain)(expr)
 
 
 def require_small(x: sp.Symbol, domain: Domain) -> None:
@@ -139,7 +157,10 @@ def series(
     symbols_of(given, x, *ranges.intervals)
     require_small(x, ranges)
     with failures_as_errors("there is no series"):
-        return expanded(partial(up_to_order, x=x, order=as_power(order)), given, x, ranges)
+        power = as_power(order)
+        found = expanded(partial(up_to_order, x=x, order=power), given, x, ranges)
+        check_closed_ends(given, found, x, power, ranges)
+        return found
 
 
 def up_to_order(work: Calculation, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> sp.Expr:

@@ -10,9 +10,8 @@ from sympy.core.assumptions import check_assumptions
 from gibbsym.algebra.tidy import tidy
 from gibbsym.aliases import Array, ExprLike
 from gibbsym.calculus.operations import Calculation
-from gibbsym.calculus.opinion import Disagreement
 from gibbsym.calculus.removable import singular_guards
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, Mismatch
 from gibbsym.evaluate.certified import enclose
 from gibbsym.evaluate.known import recall
 from gibbsym.exact.arithmetic import NoEnclosure
@@ -130,7 +129,7 @@ def _closed(whole: sp.Tuple) -> sp.Tuple:
         n for n in nodes([whole]) if n.is_Function and n.is_number and n.args[0].has(sp.log)
     )
     whole = whole.xreplace({constant: tidy(constant) for constant in constants})
-    with suppress(Disagreement):
+    with suppress(Mismatch):
         whole = Calculation(None, STEPS).close(whole)
     for node in nodes([whole], (sp.Subs,)):
         if isinstance(node, sp.Derivative) and node.derivative_count.is_Integer:

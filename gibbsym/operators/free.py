@@ -158,7 +158,8 @@ class FreeAlgebra:
 
     def _unknown(self, key: Hashable, meaning: sp.Expr) -> sp.Dummy:
         if key not in self._unknowns:
-            self._unknowns[key] = sp.Dummy(positive=True) if key == () else sp.Dummy(real=True)
+            # The trace of 1 is the dimension. Any other may be complex, so nothing is assumed.
+            self._unknowns[key] = sp.Dummy(positive=True) if key == () else sp.Dummy()
             self.meanings[self._unknowns[key]] = meaning
         return self._unknowns[key]
 

@@ -23,10 +23,12 @@ _SCALAR_FUNCTIONS = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, s
 _PROJECTIONS = {sp.Abs: abs, sp.re: lambda z: z.real, sp.im: lambda z: z.imag}
 
 
-def samples(atoms: list[sp.Expr]) -> Iterator[tuple[int, Point]]:
+def samples(
+    atoms: list[sp.Expr], kinds: list[tuple[int, bool]] = SAMPLES
+) -> Iterator[tuple[int, Point]]:
     """Yield sizes, with a matrix of that size for each symbol: the same ones on every call."""
     rng = random.Random(0)
-    for count, (size, is_complex) in enumerate(SAMPLES):
+    for count, (size, is_complex) in enumerate(kinds):
         reach, point = 1 if count < 4 else 2, {}  # the first are the easiest to check by hand
         for atom in atoms:
             parts = [[rng.randint(-reach, reach) for _ in range(size**2)] for _ in range(2)]

@@ -6,6 +6,7 @@ Non-commuting symbols are proved equal by the free algebra, and refuted by expli
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -13,7 +14,7 @@ import sympy as sp
 from flint import acb, arb
 
 from gibbsym.aliases import Foreign
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, Mismatch
 from gibbsym.exact.budget import Budget, GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.numbers import exact
@@ -34,6 +35,8 @@ from gibbsym.proof.verdict import Status, Verdict, located, worst
 MAX_SHOWN_STATES = 9  # rows of the matrices in a refutation
 MAX_EXTRA_ORDERS = 8  # that a series is carried further, to make up for divisions by ε
 SAMPLE_BITS = 320
+#: The sizes of the complex matrices on which a proof is tried, and a series at ε = 2^−NEAR.
+RECHECKED, NEAR = [(2, True), (2, True), (3, True), (3, True)], 45
 MAX_DIGITS = 60  # claimed for an agreement, which may be exact
 
 Side: TypeAlias = Operator | sp.Expr
@@ -96,9 +99,13 @@ def judge_operators(
     try:
         with library_errors_as(GiveUp):
             if order is None:
-                return _exactly(sides, domain, steps, judge)
-            return _to_order(sides, domain, order, steps, judge)
-    except GiveUp as reason:
+                verdict = _exactly(sides, domain, steps, judge)
+            else:
+                verdict = _to_order(sides, domain, order, steps, judge)
+            if verdict:
+                _recheck(sides, domain, order)
+            return verdict
+    except (GiveUp, Mismatch) as reason:
         return Verdict(Status.UNDECIDED, str(reason))
 
 
@@ -218,6 +225,33 @@ def _to_order(
             if found.status is Status.REFUTED:
                 break
     return worst(verdicts)
+
+
+def _recheck(sides: tuple[sp.Expr, sp.Expr], domain: Domain, order: Order | None) -> None:
+    """Raise Mismatch if an identity that has been proved fails on complex matrices."""
+    atoms, scalars = _symbols(sides)
+    places = domain.sample_points(scalars, len(RECHECKED))
+    for (size, matrices), point in zip(samples(atoms, RECHECKED), places, strict=False):
+
+        def gaps(values: Point, size: int = size, matrices: Point = matrices) -> list[acb]:
+            left, right = map(MatrixEnclosure(size, matrices, values), sides)
+            return (left - right).entries()
+
+        with suppress(GiveUp), working_precision(SAMPLE_BITS + 2 * NEAR * _whole_order(order)):
+            if order is None:
+                fails = any(gap.is_finite() and not gap.contains(0) for gap in gaps(point))
+            else:  # the remainder over its order must not grow as ε is squared
+                small, power = order
+                far, near = (gaps(point | {small: sp.S.Half**n}) for n in (NEAR, 2 * NEAR))
+                least, most = sum(map(abs, near)), sum(map(abs, far))
+                bound = (most + arb(2) ** -float(NEAR * power)) * arb(2) ** -float(NEAR * power)
+                fails = least > 2 ** (NEAR // 3) * bound
+            if fails:
+                raise Mismatch(f"a proof was found, but the sides disagree for {matrices}")
+
+
+def _whole_order(order: Order | None) -> int:
+    return abs(int(sp.ceiling(order[1]))) if order else 0
 
 
 def _by_samples(

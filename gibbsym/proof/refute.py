@@ -9,16 +9,20 @@ from enum import Enum
 import sympy as sp
 from flint import arb
 
+from gibbsym.errors import Mismatch
 from gibbsym.exact.arithmetic import Divergent, NoEnclosure, NotReal
 from gibbsym.exact.balls import LOW_EFFORT, Enclosure
 from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import Budget
+from gibbsym.exact.crosscheck import with_concrete_functions
 from gibbsym.exact.domain import Domain, Point
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.root import Root
 from gibbsym.exact.trees import nodes
 from gibbsym.exact.zeros import SeveralZeros
 from gibbsym.proof.kinks import near_zeros
+from gibbsym.proof.recheck import suspect_points
+from gibbsym.proof.verdict import place_of
 
 #: Values that are easy to read, and shares of a range that are.
 SIMPLE = [sp.S.One, sp.S.Half, sp.S.NegativeOne, sp.Integer(2), sp.S.Zero, sp.Integer(3)]
@@ -123,6 +127,14 @@ class Refuter:
                 self.values = values if simple is None else self.values
                 return point if simple is None else simple
         return None
+
+    def recheck(self) -> None:
+        """Raise Mismatch if a statement that has been proved turns out to fail somewhere."""
+        sides = with_concrete_functions(sp.Tuple(*self.sides))
+        self.sides, self._failures = tuple(sides), 0
+        for point in suspect_points(sides, self.relation is Relation.EQUAL, self.box, self.symbols):
+            if self.fails_at(point, QUICK_BITS):
+                raise Mismatch(f"a proof was found, but the sides disagree{place_of(point)}")
 
     def simplest_not_real(self) -> Point | None:
         """Return a point at which a side is not real, chosen to be easy to read."""

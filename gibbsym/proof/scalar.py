@@ -162,6 +162,7 @@ def judge(statement: Statement) -> Verdict:
         try:
             with library_errors_as(GiveUp):
                 if refuter.not_real is None and (steps := _prove(statement, lhs, rhs, box)):
+                    refuter.recheck()
                     return Verdict(Status.PROVED, argument=steps)
         except GiveUp as error:
             obstacle, is_unreal = (

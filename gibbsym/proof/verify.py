@@ -10,11 +10,10 @@ from sympy.logic.boolalg import BooleanAtom
 from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.calculus.cases import special_values
 from gibbsym.calculus.operations import Calculation
-from gibbsym.calculus.opinion import Disagreement
 from gibbsym.calculus.public import require_small
 from gibbsym.calculus.terms import polynomial
 from gibbsym.calculus.working import STEPS, quoted
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, Mismatch
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import is_complex
@@ -143,7 +142,7 @@ def _entry(statement: Statement, order: Order | None) -> Verdict:
                 verdicts.append(verdict)
                 if verdict.status is Status.REFUTED:
                     break
-    except (GiveUp, Disagreement) as reason:
+    except (GiveUp, Mismatch) as reason:
         return Verdict(Status.UNDECIDED, str(reason))
     verdict = worst(verdicts)
     if not verdict.argument:
