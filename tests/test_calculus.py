@@ -361,7 +361,8 @@ def test_roots_in_a_sweep():
         gs.lambdify(T, gs.root(x - tanh(x / T), x, (-1, 1)))(0.5)
     with pytest.raises(gs.GibbsymError, match="no zero"):
         gs.root(x**2 + 1, x, (-1, 1))
-    assert float(gs.root(sin(x), x, (1, 10))) in [pytest.approx(n * np.pi) for n in (1, 2, 3)]
+    with pytest.raises(gs.GibbsymError, match="several zeros"):
+        gs.root(sin(x), x, (1, 10))
 
 
 def test_the_series_of_a_system_follows_its_solution():

@@ -91,6 +91,7 @@ class Signed(Ranged):
             self._by_root,
             self._by_logarithms,
             self._by_one_generator,
+            self._by_growth,
         )
         return next((sign for rule in rules if (sign := rule(poly)).is_known), Sign.UNKNOWN)
 
@@ -216,6 +217,32 @@ class Signed(Ranged):
             for rule in rules:
                 if (sign := rule(g, parts)).is_known:
                     return sign
+        return Sign.UNKNOWN
+
+    def _by_growth(self, poly: Poly) -> Sign:
+        """A polynomial in y and exp(cy) has, for y > 0, a sign that its slope and start share.
+
+        The slope is again such a polynomial. So this proves sinh y > y, and that Langevin's
+        function is concave.
+        """
+        used = self.used(poly)
+        waves = [g for g in used if g.kind is Kind.EXP]
+        others = [g for g in used if g.kind is not Kind.EXP]
+        if not waves or any(g.kind is not Kind.SYMBOL for g in others) or self.assumed:
+            return Sign.UNKNOWN
+        if {1, -1} <= set(self.sampled_signs(poly)):
+            return Sign.UNKNOWN
+        for y in (g for g in others if g.expr.is_Symbol and not g.expr.is_integer):
+            rates = [g.argument / y for g in waves]
+            inputs = self.used(*(part for rate in rates for part in (rate.num, rate.den)))
+            is_linear = y not in inputs and all(g.kind is Kind.SYMBOL for g in inputs)
+            if not is_linear or self.range(y).low != 0:
+                continue
+            slope = self.lift(poly.derivative(y.index))
+            for g, rate in zip(waves, rates, strict=True):
+                slope += rate * (g.poly * poly.derivative(g.index))
+            start = self.sign_of(poly.subs({y.index: 0} | {g.index: 1 for g in waves}))
+            return start + self.sign_of(slope) if start.is_known else Sign.UNKNOWN
         return Sign.UNKNOWN
 
     def _term_by_term(self, g: Generator, parts: dict[int, Poly]) -> Sign:

@@ -53,6 +53,9 @@ class SpecialField(AngleField):
         for end, side in zip(entry.interval(expr), (1, -1), strict=True):
             if end.is_finite and self.sign((x - self.convert(end)) * side) < 0:
                 raise NegativeArgument(f"{expr.func} is not real on part of the domain")
+        if isinstance(expr, sp.polylog) and x.rational() == -1 and _varies_freely(expr.args[0]):
+            order = expr.args[0]  # at the order 1, this follows by continuity
+            return self.convert((2 ** (1 - order) - 1) * sp.zeta(order))
         if isinstance(expr, sp.gamma):
             return self._gamma(x)
         if isinstance(expr, sp.polygamma):
@@ -162,3 +165,10 @@ class SpecialField(AngleField):
             if self.sign_of(x) in (Sign.POSITIVE, Sign.NEGATIVE):
                 return (x / self.lift(generator)) ** int(multiple)
         return super().exp_of_inverse(generator, multiple)
+
+
+def _varies_freely(expr: sp.Expr) -> bool:
+    """Does it take each single value only on a set without interior?"""
+    symbols = expr.free_symbols
+    is_linear = symbols and expr.is_polynomial() and sp.total_degree(expr) == 1
+    return bool(is_linear and not any(x.is_integer for x in symbols))

@@ -12,15 +12,15 @@ from gibbsym.calculus.attempts import first_that_applies
 from gibbsym.calculus.convergence import inside, require_convergent
 from gibbsym.calculus.limits import (
     approach,
-    final_sign,
     leading_term,
     one_sided,
     terms_below,
 )
+from gibbsym.calculus.moving_limits import with_moving_limits
 from gibbsym.calculus.root_sums import sum_over_roots
 from gibbsym.calculus.roots import approximate_root
 from gibbsym.calculus.series import Bounded
-from gibbsym.calculus.terms import NoRule, polynomial, shifted, terms_of
+from gibbsym.calculus.terms import NoRule, polynomial, products_of, shifted, terms_of
 from gibbsym.calculus.working import Working
 from gibbsym.exact.branches import BRANCHED, guards
 from gibbsym.exact.budget import GiveUp, suggestion
@@ -58,11 +58,28 @@ def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.E
     if not isinstance(node, sp.Sum | sp.Integral) or len(node.limits[-1]) != 3:
         raise GiveUp(f"there is no series for this {type(node).__name__}")
     if isinstance(node, sp.Sum):
-        return first_that_applies(
-            (_two_sided, _first_terms, _euler_maclaurin), work, node, t, length
-        )
-    rules = (_moving_limits, _under_the_sign, _perturbed, _rescaled, _laplace)
-    return first_that_applies(rules, work, node, t, length)
+        rules = [_two_sided, _first_terms, _euler_maclaurin]
+    else:
+        rules = [with_moving_limits, _under_the_sign, _perturbed, _rescaled, _laplace]
+    return first_that_applies([*rules, _term_by_term], work, node, t, length)
+
+
+def _term_by_term(node: sp.Expr, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
+    """Split a body Σ c(t) g(x) exp(…), such as the derivative of a Boltzmann factor, by its c.
+
+    The parts are expanded in turn, and each rule for them proves that its part converges.
+    """
+    body, limits = unnested(node)
+    groups: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for factors in products_of(body, limits[0], waves=False):
+        scale, rest = sp.Mul(*factors).as_independent(limits[0], as_Add=False)
+        constant, scale = scale.as_independent(t, as_Add=False)
+        weight, mixed = rest.as_independent(t, as_Add=False)
+        groups[scale, mixed] += constant * weight
+    if len(groups) < 2 or limits.has(t):
+        raise NoRule
+    parts = (c * node.func(weight * mixed, limits) for (c, mixed), weight in groups.items())
+    return sp.Add(*parts)
 
 
 def _powers(
@@ -73,49 +90,6 @@ def _powers(
     if any(c.has(s) for _, c in terms):
         raise NoRule
     return terms
-
-
-def _moving_limits(node: sp.Integral, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
-    """The integral between the limits' limits, plus the body's series integrated at each end."""
-    body, (x, *ends) = unnested(node)
-    if body.has(t):
-        raise NoRule
-    total, places = sp.S.Zero, []
-    for end, side in zip(ends, (-1, 1), strict=True):
-        places.append(one_sided(end, t, sp.S.Zero, 1, work) if end.has(t) else end)
-        if end.has(t):
-            total += side * _beyond(body, x, places[-1], end, t, length, work)
-    work.rules.append("the series of the integrand, term by term")
-    return total + work.close(sp.Integral(body, (x, *places)))
-
-
-def _beyond(
-    body: sp.Expr,
-    x: sp.Symbol,
-    place: sp.Expr,
-    end: sp.Expr,
-    t: sp.Symbol,
-    length: int,
-    work: Working,
-) -> sp.Expr:
-    """Return the integral from a place to a moving end that tends to it."""
-    s, p = sp.Dummy("s", positive=True), sp.Dummy("p")
-    if place in INFINITIES:
-        side = sp.sign(place)
-        distance, near = side / end, -side * approach(body, x, place, 1, s) / s**2
-    else:
-        side = final_sign(end - place, t, work)
-        distance, near = side * (end - place), side * approach(body, x, place, side, s)
-    total = Bounded() * distance ** (length + 1)
-    for power, coefficient in terms_below(near, s, sp.Integer(length), work):
-        work.require_positive(power + 1)
-        logarithm = sp.Dummy()
-        in_log = polynomial(substitute(coefficient, {sp.log(s): logarithm}), logarithm, length)
-        if not in_log or sp.Tuple(*in_log).has(s):
-            raise NoRule
-        for n, weight in enumerate(in_log):  # each factor ln s is a derivative by the power
-            total += weight * substitute(derivative(distance**p / p, *[p] * n), {p: power + 1})
-    return total
 
 
 def _fixed_range(node: sp.Expr, t: sp.Symbol, work: Working) -> tuple[sp.Expr, sp.Symbol, Working]:

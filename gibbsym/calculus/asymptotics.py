@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import sympy as sp
 
-from gibbsym.calculus.calls import Lead, abstract_call, replacement
+from gibbsym.calculus.calls import Lead, abstract_call, logarithm_of_factors, replacement
 from gibbsym.calculus.series import Bounded, Series, SeriesRing, TooShort, monomial
 from gibbsym.calculus.working import Working
 from gibbsym.exact.budget import GiveUp
@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 #: The terms that a series may need, and how deep scales within scales may go.
 MAX_LENGTH, MAX_SCALES = 48, 12
+#: If more terms leave the remainder at one power of t this often, they always will.
+MAX_TRIES_AT_ONE_POWER = 4
 #: What holds for all t below this holds in the limit. Any other small number would do.
 SMALL = sp.Rational(1, 1000)
 #: A whole power up to this is multiplied out, which needs no leading term.
@@ -46,11 +48,15 @@ def with_enough_terms(
     task: "Callable[[Asymptotics], T]", t: sp.Symbol, work: Working, length: int = 2
 ) -> T:
     """Run a task with longer and longer series, until cancellation leaves enough."""
+    stuck: list[sp.Expr | None] = []
     while True:
         attempt = work.aside()
         try:
             result = task(Asymptotics(t, attempt, length))
-        except TooShort:
+        except TooShort as reason:
+            stuck.append(reason.power)
+            if reason.power is not None and stuck.count(reason.power) >= MAX_TRIES_AT_ONE_POWER:
+                raise GiveUp("it is an endless series in the logarithm of the variable") from None
             if length >= MAX_LENGTH:
                 raise
             length = min(length + max(length // 2, 1), MAX_LENGTH)
@@ -194,6 +200,8 @@ class _Scale:
         if isinstance(expr, sp.exp):
             return self._exp(expr.args[0])
         if isinstance(expr, sp.log):
+            if (split := logarithm_of_factors(self.owner, expr)) != expr:
+                return self(split)
             return self._log(self._expand(expr.args[0], moving))
         if expr not in self.owner.replaced:
             self.owner.replaced[expr] = replacement(self.owner, expr, moving)

@@ -11,7 +11,7 @@ from gibbsym.calculus.working import DependsOnSign, Working
 from gibbsym.exact.balls import Enclosed
 from gibbsym.exact.branches import BRANCHED, branch
 from gibbsym.exact.budget import GiveUp
-from gibbsym.exact.functions import Function, lookup
+from gibbsym.exact.functions import TABLE, Function, lookup
 from gibbsym.exact.trees import (
     OPERATIONS,
     is_abstract,
@@ -80,6 +80,29 @@ def replacement(small: Small, expr: sp.Expr, moving: set[sp.Basic]) -> sp.Expr:
     return _at_finite(small, expr, entry, place)
 
 
+def logarithm_of_factors(small: Small, logarithm: sp.Expr) -> sp.Expr:
+    """Take exponentials and large factorials out of a logarithm, since they are positive.
+
+    The expansion then need not know which of them grows the fastest.
+    """
+    taken, rest = sp.S.Zero, sp.S.One
+    pending = [(factor, sp.S.One) for factor in sp.Mul.make_args(logarithm.args[0])]
+    while pending:
+        factor, power = pending.pop()
+        if factor.is_Pow and factor.exp.is_Integer:
+            pending.append((factor.base, power * factor.exp))
+        elif isinstance(factor, sp.binomial | sp.factorial | sp.beta) and factor.has(small.t):
+            gammas = TABLE[type(factor)].definition(*factor.args)  # type: ignore[misc]
+            pending += [(part, power) for part in sp.Mul.make_args(gammas)]
+        elif isinstance(factor, sp.exp) and factor.has(small.t):
+            taken += power * factor.args[0]
+        elif isinstance(factor, sp.gamma) and small.limit(factor.args[0]) is sp.oo:
+            taken += power * sp.loggamma(factor.args[0], evaluate=False)
+        else:
+            rest *= factor**power
+    return logarithm if taken == 0 else taken + sp.log(rest, evaluate=rest == 1)
+
+
 def _branch(small: Small, expr: sp.Expr) -> sp.Expr:
     try:
         return branch(expr, small.sign)
@@ -121,7 +144,8 @@ def _at_finite(small: Small, expr: sp.Expr, entry: Function, place: sp.Expr) -> 
                 raise GiveUp(f"{type(expr).__name__} is not real near the point")
             return expansion(expr, landmark, small.length)
         small.work.nonzero.append(place - landmark)
-    small.work.require_positive(*(gap for gap in (place - low, high - place) if gap is not sp.oo))
+    ends = ((low, 1), (high, -1))
+    small.work.require_positive(*(side * (place - end) for end, side in ends if end.is_finite))
     return expr
 
 

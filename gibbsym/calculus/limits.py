@@ -82,7 +82,7 @@ def _terms(expr: sp.Expr, order: sp.Expr, small: Asymptotics) -> Terms:
         elif position >= 0:
             break
         if holds(coefficient, Bounded):
-            raise TooShort
+            raise TooShort(exponent if coefficient.has(scale.slow.t) else None)
         found.append((exponent, scale.in_t(coefficient)))
     return found
 

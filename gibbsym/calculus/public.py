@@ -1,7 +1,7 @@
 """What users call: `simplify`, `series` and `root`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import overload
 
@@ -12,17 +12,19 @@ from gibbsym.algebra.tidy import Tidier, tidy
 from gibbsym.algebra.trisection import tidy_over_roots
 from gibbsym.aliases import ExprLike, Intervals
 from gibbsym.calculus.cases import special_values
+from gibbsym.calculus.crossing import single_crossing
 from gibbsym.calculus.operations import Calculation, close
 from gibbsym.calculus.opinion import check_closed_ends
+from gibbsym.calculus.terms import NoRule
 from gibbsym.errors import GibbsymError, Mismatch, NoClosedFormError
 from gibbsym.exact.arithmetic import NotReal
-from gibbsym.exact.balls import Enclosure, constant_sign
+from gibbsym.exact.balls import Enclosure
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain, below
 from gibbsym.exact.functions import JUMPS
 from gibbsym.exact.numbers import exact
 from gibbsym.exact.precision import working_precision
-from gibbsym.exact.root import Root
+from gibbsym.exact.root import Crossing, Root
 from gibbsym.exact.trees import (
     INFINITIES,
     holds,
@@ -31,7 +33,6 @@ from gibbsym.exact.trees import (
     symbol_list,
     symbols_of,
 )
-from gibbsym.exact.zeros import SeveralZeros
 
 Bracket = Sequence[ExprLike | None]
 
@@ -39,20 +40,22 @@ Bracket = Sequence[ExprLike | None]
 CHECKED_POINTS = 4
 #: The order of a series, at most.
 MAX_ORDER = 40
-#: A bracket with several zeros is halved this often, to pick one.
-BISECTIONS = 60
 
 
 @contextmanager
-def failures_as_errors(what: str) -> Iterator[None]:
-    """Tell the user why there is no result."""
+def failures_as_errors(
+    what: str, expr: sp.Basic, variable: sp.Symbol | None = None
+) -> Iterator[None]:
+    """Tell the user why there is no result for an expression, and what may be done instead."""
     try:
         with library_errors_as(GiveUp):
             yield
     except (GiveUp, Mismatch) as reason:
-        raise NoClosedFormError(
-            f"{what}: {reason}; give the parameters values, or narrow their ranges"
-        ) from None
+        remedy = "`lambdify` gives its values as numbers"
+        parameters = sorted(x.name for x in expr.free_symbols if x != variable)
+        if parameters and not isinstance(reason, NoRule | Mismatch):
+            remedy = f"give values to {', '.join(parameters)}, or narrow their ranges; or {remedy}"
+        raise NoClosedFormError(f"{what}: {reason}; {remedy}") from None
 
 
 def simplify(expr: ExprLike | sp.MatrixBase, domain: Intervals | None = None) -> sp.Expr:
@@ -77,7 +80,7 @@ def simplify(expr: ExprLike | sp.MatrixBase, domain: Intervals | None = None) ->
     if isinstance(given, sp.MatrixBase):
         return given.applyfunc(lambda entry: simplify(entry, domain))
     symbols_of(given, *ranges.intervals)
-    with failures_as_errors("the expression could not be simplified"):
+    with failures_as_errors("the expression could not be simplified", given):
         return compact(close(given, ranges), ranges)
 
 
@@ -156,7 +159,7 @@ def series(
         return given.applyfunc(lambda entry: series(entry, x, order, domain))
     symbols_of(given, x, *ranges.intervals)
     require_small(x, ranges)
-    with failures_as_errors("there is no series"):
+    with failures_as_errors("there is no series", given, x):
         power = as_power(order)
         found = expanded(partial(up_to_order, x=x, order=power), given, x, ranges)
         check_closed_ends(given, found, x, power, ranges)
@@ -213,7 +216,8 @@ def root(
     """Return the zero of an equation, or the solution of a system, as an exact expression.
 
     The result can be differentiated, expanded, verified, and evaluated to any number of digits.
-    For values of the parameters at which the bracket holds no zero, it evaluates to NaN.
+    For values of the parameters at which the bracket holds no zero, it evaluates to NaN. Where it
+    holds several, or their number cannot be certified, that is an error.
 
     Parameters
     ----------
@@ -241,39 +245,26 @@ def root(
     brackets = dict(zip(unknowns, listed[1], strict=True))
     inside = Domain({**(domain or {}), **brackets})
     ends = sp.Tuple(*(sp.Tuple(*Domain({x: brackets[x]}).intervals[x]) for x in unknowns))
-    with failures_as_errors("the equation could not be read"):
-        sides = (e.lhs - e.rhs if isinstance(e, sp.Eq) else e for e in listed[0])
-        equations = close(sp.Tuple(*map(exact, sides)), inside)
+    sides = (e.lhs - e.rhs if isinstance(e, sp.Eq) else e for e in listed[0])
+    equations = sp.Tuple(*map(exact, sides))
+    if not all(isinstance(equation, sp.Expr) for equation in equations):
+        raise GibbsymError(f"an equation is an expression that vanishes, or an Eq; got {equation}")
+    with suppress(Mismatch):  # the sums and integrals are then evaluated as they were written
+        equations = close(equations, inside)
     if unused := set(unknowns) - set(symbols_of(equations, *unknowns)).intersection(
         equations.free_symbols
     ):
         raise GibbsymError(f"the equation does not depend on {', '.join(map(str, unused))}")
     if holds(equations, (*JUMPS, sp.Limit)) or ends.has(*unknowns):
         raise GibbsymError("a root needs continuous equations, and brackets without the unknowns")
-    solution = Root(equations, sp.Tuple(*unknowns), ends, 0)
+    crossing = Crossing()
+    if len(unknowns) == 1:
+        crossing = single_crossing(equations[0], unknowns[0], ends[0], Domain(domain))
+    solution = Root(equations, sp.Tuple(*unknowns), ends, 0, crossing)
     if not solution.free_symbols:
-        solution = _located(solution)
+        try:
+            with working_precision(64):
+                Enclosure()(solution)
+        except NotReal:
+            raise GibbsymError("the bracket holds no zero; widen it, or move it") from None
     return list(solution.components.values()) if is_system else solution
-
-
-def _located(solution: Root) -> Root:
-    """Check that it exists. Of several zeros between opposite signs, bisection picks one."""
-    try:
-        with working_precision(64):
-            Enclosure()(solution)
-    except NotReal:
-        raise GibbsymError(
-            "no zero was found in the bracket; a single equation must have opposite signs in it"
-        ) from None
-    except SeveralZeros:
-        (equation, *others), unknowns, brackets, _ = solution.args
-        x, (low, high) = unknowns[0], brackets[0]
-        sign = None if others or brackets.has(*INFINITIES) else constant_sign(equation, {x: low})
-        if not sign or constant_sign(equation, {x: high}) != -sign:
-            raise
-        for _ in range(BISECTIONS):
-            middle = low + (high - low) * sp.Rational(499, 1000)  # seldom a zero itself
-            is_before = constant_sign(equation, {x: middle}) == sign
-            low, high = (middle, high) if is_before else (low, middle)
-        return Root(solution.args[0], unknowns, sp.Tuple(sp.Tuple(low, high)), 0)
-    return solution

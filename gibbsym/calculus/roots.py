@@ -29,7 +29,7 @@ BALANCES = [sp.Rational(p) for p in ("1/2", "1/3", "1/4", "1", "2/3", "3/2", "2"
 
 def _equation(root: Root, work: Working) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     """Return the equation in a new unknown, which is proved continuous on the bracket."""
-    equations, unknowns, brackets, _ = root.args
+    equations, unknowns, brackets = root.equations, root.unknowns, root.brackets
     if len(unknowns) > 1:
         raise GiveUp("there is no exact rule for a system of equations")
     (low, high), x = (
@@ -65,7 +65,7 @@ def approximate_root(root: Root, t: sp.Symbol, length: int, work: Working) -> sp
 
 def _taylor_series(root: Root, t: sp.Symbol, length: int, work: Working) -> sp.Expr:
     """By the implicit function theorem, a simple solution of analytic equations is analytic."""
-    equations, _, brackets, _ = root.args
+    equations, brackets = root.equations, root.brackets
     if root.free_symbols != {t} or brackets.has(t) or holds(equations, OPERATIONS):
         raise GiveUp("a system of equations has a series only in its one parameter")
     at_zero = {t: sp.S.Zero}
@@ -109,7 +109,7 @@ def _starts(
     for centre in centres:
         yield from _balances(equation, x, centre, (low, high), t, work)
     for limiting in unsolved:
-        yield Root(sp.Tuple(limiting), sp.Tuple(x), sp.Tuple((low, high)), 0)
+        yield Root(sp.Tuple(limiting), sp.Tuple(x), sp.Tuple((low, high)))
 
 
 def _balances(
@@ -156,7 +156,7 @@ def _branch(
     around = (guess + step / 2, guess + 2 * step)
     signs = {final_sign(substitute(equation, {x: place}), t, work) for place in around}
     gaps = (gap for place in around for gap in (place - bracket[0], bracket[1] - place))
-    is_inside = all(gap is sp.oo or final_sign(gap, t, work) > 0 for gap in gaps)
+    is_inside = all(gap.has(sp.oo) or final_sign(gap, t, work) > 0 for gap in gaps)
     if signs not in ({1, -1}, {0}) or not is_inside:
         raise GiveUp("the branch is not in the bracket")
     work.rules.append("a series for the root, proved by a change of sign")

@@ -26,10 +26,14 @@ _Pending = dict[sp.Expr, list[tuple[sp.Expr, ...]]]
 
 
 class TooShort(GiveUp):
-    """Cancellation has used up every known term."""
+    """Cancellation has used up every known term.
 
-    def __init__(self) -> None:
+    `power` is that of a term whose coefficient is only known as a series in 1/ln t.
+    """
+
+    def __init__(self, power: sp.Expr | None = None) -> None:
         super().__init__("no leading term was found")
+        self.power = power
 
 
 class Bounded(sp.Dummy):

@@ -69,16 +69,16 @@ def terms_of(body: sp.Expr, x: sp.Symbol, waves: bool = True) -> Iterator[Term]:
         raise GiveUp("the body is too large")
     if any(holds(part, OPERATIONS) and part.has(x) for part in body.atoms(*OPERATIONS)):
         raise NoRule
-    for factors in _products(body, x, waves):
+    for factors in products_of(body, x, waves):
         yield _term(factors, x)
 
 
-def _products(expr: sp.Expr, x: sp.Symbol, waves: bool) -> list[list[sp.Expr]]:
+def products_of(expr: sp.Expr, x: sp.Symbol, waves: bool) -> list[list[sp.Expr]]:
     """Distribute products over sums, but touch neither a denominator nor a function's argument."""
     if not expr.has(x):
         return [[expr]]
     if expr.is_Add:
-        return [product for term in expr.args for product in _products(term, x, waves)]
+        return [product for term in expr.args for product in products_of(term, x, waves)]
     is_wave = isinstance(expr, sp.cosh | sp.sinh | sp.cos | sp.sin)
     if waves and is_wave and polynomial(expr.args[0], x, 1):
         unit = sp.I if isinstance(expr, sp.cos | sp.sin) else sp.S.One
@@ -93,7 +93,7 @@ def _products(expr: sp.Expr, x: sp.Symbol, waves: bool) -> list[list[sp.Expr]]:
         return [[expr]]
     products: list[list[sp.Expr]] = [[]]
     for factor in factors:
-        products = [old + new for old in products for new in _products(factor, x, waves)]
+        products = [old + new for old in products for new in products_of(factor, x, waves)]
         if len(products) > 40 * MAX_SIZE:
             raise GiveUp("the body is too large")
     return products

@@ -170,7 +170,7 @@ class Writeup:
             for x, component in root.components.items():
                 free = (sp.Symbol(x.name + "_star" + "'" * n) for n in itertools.count())
                 own[x] = stars[component] = next(s for s in free if s not in stars.values())
-            equations, _, brackets, _ = root.args
+            equations, brackets = root.equations, root.brackets
             ranges = [
                 f"${inline(low)} < {latex(star)} < {inline(high)}$"
                 for star, (low, high) in zip(own.values(), brackets, strict=True)

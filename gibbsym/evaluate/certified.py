@@ -9,17 +9,19 @@ from flint import acb, arb
 from gibbsym.algebra.decide import is_zero
 from gibbsym.calculus.removable import limit_at, singular_guards
 from gibbsym.errors import PrecisionError
-from gibbsym.evaluate.probing import UNDERFLOW, is_tame, nearby_value
+from gibbsym.evaluate.probing import UNDERFLOW, has_no_real_limit, is_tame, nearby_value
 from gibbsym.exact.arithmetic import NotReal
 from gibbsym.exact.balls import ComplexEnclosure, Enclosure
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Point
 from gibbsym.exact.precision import precisions, settled, working_precision
 from gibbsym.exact.root import Root
-from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, nodes, size, substitute
+from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, is_undefined, nodes, size, substitute
 
-#: The bits beyond those asked for: at first, at most, and at most for an integral or a root.
-FIRST_EXTRA_BITS, EXTRA_BITS, QUADRATURE_EXTRA_BITS = 64, 100_000, 1200
+#: The bits beyond those asked for: at first, and at most.
+FIRST_EXTRA_BITS, EXTRA_BITS = 64, 100_000
+#: The most for a root, and for an integral or a sum.
+ROOT_EXTRA_BITS, QUADRATURE_EXTRA_BITS = 20_000, 1200
 #: For a float, a formula with more operations is approached numerically, which is quicker.
 MAX_EXACT = 400
 
@@ -32,12 +34,13 @@ def enclose(
     """Return balls whose radii are below 2^−bits of the largest entry.
 
     An entry at a removable singularity is its limit, one at a pole is infinite or NaN, and one
-    that is not real is NaN. With `underflow`, which is for doubles, what they cannot hold may be
-    returned as zero, and a limit need not be exact.
+    that is not real is NaN. An infinite argument gives the limit. With `underflow`, which is for
+    doubles, what they cannot hold may be returned as zero, and a limit need not be exact.
     """
+    if any(value in INFINITIES for value in point.values()):
+        entries, point = _at_a_finite_point(entries, point)
     exprs, final = dict(enumerate(entries)), {}
-    is_dear = any(holds(entry, (*OPERATIONS, Root)) for entry in entries)
-    most = bits + (QUADRATURE_EXTRA_BITS if is_dear else EXTRA_BITS)
+    most = bits + _extra_bits(sp.Tuple(*entries))
     for attempt, precision in enumerate(precisions(bits + FIRST_EXTRA_BITS, most)):
         with working_precision(precision):
             value, balls = Enclosure(point), {}
@@ -49,8 +52,10 @@ def enclose(
                         exprs[i] = _filled(expr, point, certain=not underflow)
                         balls[i] = value(exprs[i])
                 except NotReal:
-                    balls[i] = _real_by_detour(expr, point)
-                    exprs[i] = expr if balls[i].is_finite() else sp.nan
+                    if (detour := _real_by_detour(expr, point, attempt > 0)) is None:
+                        exprs[i] = sp.nan
+                    else:
+                        balls[i] = detour
                 if exprs[i] in _NOT_FINITE:
                     final[i] = value(exprs.pop(i))
                     balls.pop(i, None)
@@ -66,13 +71,37 @@ def enclose(
     )
 
 
-def _real_by_detour(expr: sp.Expr, point: Point) -> arb:
-    """Return a value such as cos √−1, which is real though a part is not, or else NaN."""
-    with suppress(NotReal):
+def _at_a_finite_point(entries: Sequence[sp.Expr], point: Point) -> tuple[list[sp.Expr], Point]:
+    """An infinite argument stands for a limit. With x = ±1/s², that is the one at s = 0."""
+    small = {x: sp.Dummy(x.name, real=True) for x, value in point.items() if value in INFINITIES}
+    far = {x: sp.sign(point[x]) / s**2 for x, s in small.items()}
+    finite = {x: value for x, value in point.items() if x not in small}
+    moved = substitute(sp.Tuple(*entries), far)
+    if not is_undefined(there := substitute(moved, finite)):
+        moved, finite = there, {}
+    return list(moved), finite | dict.fromkeys(small.values(), sp.S.Zero)
+
+
+def _extra_bits(expr: sp.Basic) -> int:
+    if holds(expr, OPERATIONS):
+        return QUADRATURE_EXTRA_BITS
+    return ROOT_EXTRA_BITS if holds(expr, Root) else EXTRA_BITS
+
+
+def _real_by_detour(expr: sp.Expr, point: Point, may_be_singular: bool) -> arb | None:
+    """Return a value such as cos √−1, which is real though a part is not.
+
+    None certifies that the value is not real. A ball that is not finite asks for more bits.
+    """
+    try:
         value = acb(ComplexEnclosure(point).value(expr))
-        if value.imag.contains(0):  # to the precision at which its real part settles
-            return value.real + arb(0, value.imag.abs_upper())
-    return arb.nan()
+    except NotReal:
+        return None
+    if value.is_finite() and not value.imag.contains(0):
+        return None
+    if may_be_singular and not value.is_finite() and has_no_real_limit(expr, point):
+        return None
+    return value.real + arb(0, value.imag.abs_upper())  # real, to the precision that it settles to
 
 
 def _filled(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:

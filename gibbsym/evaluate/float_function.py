@@ -110,8 +110,10 @@ class FloatFunction(Function):
     def _one_as_written(self, point: list[float]) -> list[Array] | None:
         run = self._code(self.quantities).function(float)
         try:
-            values, errors, _ = run(*point)
+            values, errors, outside = run(*point)
         except (ArithmeticError, ValueError):
+            return None
+        if any(outside) or not math.isfinite(sum(point)):
             return None
         results, start = [], 0
         for quantity in self.quantities:
@@ -193,7 +195,9 @@ class FloatFunction(Function):
                     _try_floats(code, points[:, where].astype(kind), where, chunk, doubtful)
             with np.errstate(invalid="ignore"):
                 doubtful |= [~quantity.meets_assumptions(points) for quantity in quantities]
-            for q, i in zip(*np.nonzero(doubtful & np.isfinite(points).all(0)), strict=True):
+            if not np.isfinite(points).all():
+                _doubt_what_is_not_finite(quantities, points, chunk, doubtful)
+            for q, i in zip(*np.nonzero(doubtful), strict=True):
                 chunk[q][:, i] = _by_balls(quantities[q], points[:, i])
         return rows
 
@@ -207,9 +211,21 @@ def _selector(known: Known) -> tuple[int | slice | None, ...]:
     return known.index or ((slice(None), None) if known.order == 1 else ())
 
 
+def _doubt_what_is_not_finite(
+    quantities: list[Quantity], points: Array, chunk: list[Array], doubtful: Array
+) -> None:
+    """A NaN among its arguments makes a quantity NaN. An infinite one asks for a limit."""
+    for quantity, rows, doubt in zip(quantities, chunk, doubtful, strict=True):
+        own = points[quantity.arguments]
+        is_missing = np.isnan(own).any(0)
+        rows[:, is_missing] = np.nan
+        doubt[:] = (doubt | np.isinf(own).any(0)) & ~is_missing
+
+
 def _by_balls(quantity: Quantity, point: Array) -> list[float]:
     with library_errors_as(PrecisionError):
-        balls = quantity.balls(list(map(exact, point)), 53, underflow=True)
+        own = [exact(x) if i in quantity.arguments else sp.S.One for i, x in enumerate(point)]
+        balls = quantity.balls(own, 53, underflow=True)
     return [0.0 if ball.is_finite() and ball.contains(0) else float(ball) for ball in balls]
 
 

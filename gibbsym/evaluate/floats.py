@@ -17,16 +17,19 @@ from gibbsym.evaluate.scopes import Scope, array_scope, parse_constant, scalar_s
 from gibbsym.exact.balls import NO_VALUE, to_float
 from gibbsym.exact.functions import SPECIAL, Function, lookup
 from gibbsym.exact.root import Root
-from gibbsym.exact.trees import BINDERS, INFINITIES, dependents, nodes
+from gibbsym.exact.trees import BINDERS, INFINITIES, dependents, holds, nodes
 
 #: A result is trusted if its error bound is below this share of it. The promise is 1e-9.
 TOLERANCE = 1e-10
 #: A constant is worked out to more bits than a long double has.
 CONSTANT_BITS = 72
-#: An imaginary part above this share of a value is no rounding error.
+#: An imaginary part is certain if the error of the value is below this share of it.
 CLEARLY_COMPLEX = 1e-6
 #: A whole power below this has a simple bound of its own.
 MAX_WHOLE_POWER = 1000
+
+_COMPLEX_KINDS = (np.complex128, np.clongdouble)
+_HAS_LONG_DOUBLES = np.finfo(np.longdouble).eps < np.finfo(float).eps
 
 
 class FloatCode:
@@ -94,7 +97,11 @@ class FloatCode:
 
     def _name(self, expr: sp.Expr) -> int:
         if expr not in self._names:
-            self._names[expr] = self._rule(expr) if expr in self._moving else self._constant(expr)
+            i = self._rule(expr) if expr in self._moving else self._constant(expr)
+            # Floats can do a double integral over the plane, for which balls have no bound.
+            if self._constants.get(i) == "nan" and _is_a_constant_integral(expr):
+                i = self._rule(expr)
+            self._names[expr] = i
         return self._names[expr]
 
     def _constant(self, expr: sp.Expr) -> int:
@@ -196,12 +203,14 @@ class FloatCode:
 
     def _operation(self, expr: sp.Expr) -> int:
         inputs = [x for x in self._symbols if x in expr.free_symbols]
+        values = [f"v{self._names[x]}" for x in inputs] or ["0.0"]
+        inputs = inputs or [sp.Dummy()]  # an operation takes the number of points from its input
         kinds: dict[type, type] = {sp.Integral: FloatIntegral, sp.Sum: FloatSum, Root: FloatRoot}
         if isinstance(expr, sp.Integral) and len(expr.limits[-1]) != 3:
             return self._constant(sp.nan)
         i, self._count = self._count, self._count + 1
         self._operations[f"operation{i}"] = kinds[type(expr)](expr, inputs, FloatCode)
-        line = f"v{i}, e{i} = operation{i}({', '.join(f'v{self._names[x]}' for x in inputs)})"
+        line = f"v{i}, e{i} = operation{i}({', '.join(values)})"
         self._values.append(f"{line}; v{i} = trusted(v{i}, e{i})")
         self._lines.append(line)
         return i
@@ -254,8 +263,14 @@ class FloatCode:
         """The whole may be real though a part is not, as in cos √−1. Return where it is not."""
         if not self._is_elementary or not columns.size:
             return np.zeros(columns.shape[1], bool)
-        value = self.plain(*columns.astype(complex))[result]
-        return abs(np.imag(value)) > CLEARLY_COMPLEX * abs(value)
+        # An imaginary part that is only rounding error would differ between two precisions.
+        value, finer = (self.plain(*columns.astype(kind))[result] for kind in _COMPLEX_KINDS)
+        error = abs(value - finer) + np.finfo(float).eps * abs(value)
+        return (abs(np.imag(value)) * CLEARLY_COMPLEX > error) & _HAS_LONG_DOUBLES
+
+
+def _is_a_constant_integral(expr: sp.Expr) -> bool:
+    return not expr.free_symbols and holds(expr, sp.Integral) and not holds(expr, Root)
 
 
 def _takes_complex(node: sp.Basic) -> bool:

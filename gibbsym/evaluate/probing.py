@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import sympy as sp
-from flint import arb
+from flint import acb, arb
 
 from gibbsym.calculus.removable import approaches
 from gibbsym.errors import PrecisionError
 from gibbsym.exact.arithmetic import NotReal
-from gibbsym.exact.balls import Enclosure
+from gibbsym.exact.balls import ComplexEnclosure, Enclosure
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Point
 from gibbsym.exact.precision import precisions, settled, working_precision
-from gibbsym.exact.trees import substitute, symbols_of
+from gibbsym.exact.trees import is_undefined, substitute, symbols_of
 
 #: A double is 0 below 2 to this power.
 UNDERFLOW = -1080
@@ -23,6 +23,8 @@ DISTANCES = (200, 400)
 AGREEMENT = 2.0**-50
 #: A path along a valley comes closer to its floor by these powers of the distance.
 HUGGING = (2, 3, 7)
+#: At the first distance, a larger value shows a pole.
+POLE = 2**95
 #: Valleys that are followed, at most.
 MAX_VALLEYS = 4
 
@@ -72,6 +74,17 @@ def nearby_value(expr: sp.Expr, point: Point, singular: list[sp.Expr]) -> sp.Exp
     first = pairs[0][1]
     agree = all(abs(ball - first) < abs(first) * AGREEMENT for pair in pairs for ball in pair)
     return sp.Rational(first.mid().str(20, radius=False)) if agree else sp.nan
+
+
+def has_no_real_limit(expr: sp.Expr, point: Point) -> bool:
+    """Is the point exactly singular, and the formula huge or clearly not real just beside it?"""
+    if not is_undefined(substitute(expr, point)):
+        return False
+    steps = next(approaches(len(point), sp.S.Half ** DISTANCES[0]))
+    beside = {x: value + step for (x, value), step in zip(point.items(), steps, strict=True)}
+    with working_precision(8 * DISTANCES[0]):
+        value = acb(ComplexEnclosure(beside).value(expr))
+        return bool(abs(value.imag) > abs(value) * AGREEMENT or abs(value) > POLE)
 
 
 def _ball(expr: sp.Expr, point: Point) -> arb:

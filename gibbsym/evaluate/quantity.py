@@ -1,6 +1,7 @@
 """One expression or matrix, made ready for evaluation."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
@@ -89,6 +90,12 @@ class Quantity:
             rows = rows[::2] + 1j * rows[1::2]
         return rows.T.reshape(batch + self.shape)[()]
 
+    @cached_property
+    def arguments(self) -> list[int]:
+        """The places of the symbols on which it depends."""
+        used = set(symbols_of(*self.entries, *(self.original or ())))
+        return [i for i, x in enumerate(self.symbols) if x in used]
+
     def meets_assumptions(self, columns: Array) -> Array:
         """Return where the closed form may be used, which rests on its symbols' assumptions."""
         meets = np.ones(columns.shape[1:], bool)
@@ -109,7 +116,11 @@ class Quantity:
         if self.original is None:
             return self.entries
         whole = sp.Tuple(*self.entries)
-        applies = all(check_assumptions(point[x], against=x) for x in self.original.free_symbols)
+        # An infinite argument is the limit of large ones, which meet the assumptions if ±1 does.
+        finite = {x: sp.sign(value) if value.is_infinite else value for x, value in point.items()}
+        applies = all(check_assumptions(finite[x], against=x) for x in self.original.free_symbols)
+        if finite != point:
+            return self.entries if applies else self._real_entries(self.original)
         applies = applies and not holds(whole, (sp.Limit, sp.Subs, sp.Derivative))
         is_plain = all(value.is_Rational for value in point.values())
         if applies and is_plain and not singular_guards(whole, point):

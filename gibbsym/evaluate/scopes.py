@@ -40,11 +40,8 @@ def _special(name: str, *arguments: Array) -> Array:
 
     doubles = [np.asarray(x, float) for x in arguments]
     if name == "lambertw":
-        return np.where(
-            doubles[0] < LAMBERT_EDGE,
-            np.nan,
-            special.lambertw(doubles[0], *map(int, doubles[1:])).real,
-        )
+        value = special.lambertw(doubles[0], *map(int, doubles[1:]))
+        return np.where((doubles[0] < LAMBERT_EDGE) | (value.imag != 0), np.nan, value.real)
     if name == "polygamma":
         return special.polygamma(doubles[0].round().astype(int), doubles[1])
     return getattr(special, name)(*doubles)

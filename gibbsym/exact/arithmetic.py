@@ -108,8 +108,17 @@ def holomorphic_step(node: sp.Expr) -> Step:
     return careful.get(type(node)) or step(node)
 
 
+def is_principal(node: sp.Expr, balls: list[Ball]) -> bool:
+    """Does `principal_value` apply? Its parameters must be real, and not so large as to stall."""
+    if node.is_Pow or len(balls) == 1:
+        return True
+    parameters = [ball for i, ball in enumerate(balls) if i != _entry(node).position % len(balls)]
+    is_small = all(abs(ball) < MAX_BESSEL_WORK / ctx.prec for ball in balls)
+    return is_small and all(isinstance(ball, arb) for ball in parameters)
+
+
 def principal_value(node: sp.Expr, *balls: Ball) -> Ball:
-    """Return a power or a function of a real argument on its cut, where Arb and SymPy agree."""
+    """Return a power or a function on its cut, where Arb and SymPy take the same side."""
     if node.is_Pow:
         return acb(balls[0]) ** balls[1]
     entry = _entry(node)

@@ -11,8 +11,9 @@ from functools import lru_cache
 
 import sympy as sp
 from flint import acb, arb, ctx, fmpz_poly
+from sympy.core.relational import Relational
 
-from gibbsym.errors import PrecisionError
+from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.exact import quadrature
 from gibbsym.exact.arithmetic import (
     Divergent,
@@ -20,6 +21,7 @@ from gibbsym.exact.arithmetic import (
     NotReal,
     atom,
     holomorphic_step,
+    is_principal,
     principal_value,
     step,
 )
@@ -27,6 +29,7 @@ from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import NumberTooLarge
 from gibbsym.exact.functions import JUMPS, Ball, lookup
 from gibbsym.exact.integrand import Integrand, piecewise_value
+from gibbsym.exact.parts import is_complex
 from gibbsym.exact.precision import precisions, settled, to_mpf, working_precision
 from gibbsym.exact.trees import (
     INFINITIES,
@@ -48,6 +51,8 @@ FULL_EFFORT, LOW_EFFORT = 1500, 60
 MAX_QUADRATURE_BITS = 15_000
 #: The factors of an infinite product that are taken as they are.
 FIRST_FACTORS = 32
+#: The shares of a range at which a body is tested for being complex.
+PROBED_SHARES = [1e-12, 1 - 1e-12, *((k + 0.47) / 32 for k in range(32))]
 #: Longer fractions are not put into a formula exactly, since SymPy would try to factor them.
 MAX_EXACT_BITS = 200
 
@@ -60,7 +65,17 @@ class Enclosed(sp.Expr):
         raise NotImplementedError
 
     def _eval_evalf(self, prec: int) -> sp.Float | None:
-        return None if self.free_symbols else to_float(self, prec)
+        # SymPy probes an expression at values of its own choice, and must get no error there.
+        with suppress(NotReal, GibbsymError):
+            return None if self.free_symbols or is_complex(self) else to_float(self, prec)
+        return None
+
+    def __float__(self) -> float:
+        if self.free_symbols:
+            return float(super().__float__())
+        with suppress(NotReal):
+            return float(to_float(self, 53))
+        return math.nan
 
 
 class Enclosure:
@@ -215,15 +230,54 @@ class Enclosure:
 
 
 class ComplexEnclosure(Enclosure):
-    """Goes on in complex numbers where a part is not real."""
+    """Goes on in complex numbers where a part is not real.
+
+    It raises `NotReal` only for what has no complex value either: the maximum of a complex number,
+    a root that does not exist, or a sum or an integral whose body is certainly not real.
+    """
 
     def _evaluate(self, expr: sp.Basic) -> Ball:
+        entry = lookup(expr)
+        if isinstance(expr, sp.Piecewise) or (entry and entry.breaks and expr.func is not sp.Abs):
+            list(map(self, _compared(expr)))  # which raises NotReal for a complex one
         try:
-            return super()._evaluate(expr)
+            value = super()._evaluate(expr)
         except NotReal:
-            if not (expr.is_Pow or lookup(expr)):
+            if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
+                self._require_a_complex_body(expr)
+            if not (expr.is_Pow or entry):
                 raise
-            return principal_value(expr, *map(self.value, expr.args))
+            value = arb.nan()
+        is_analytic = expr.is_Pow or (entry and not (entry.breaks or entry.is_alias))
+        if is_analytic and not value.is_finite():
+            balls = list(map(self.value, expr.args))
+            if all(ball.is_finite() for ball in balls) and is_principal(expr, balls):
+                value = principal_value(expr, *balls)
+        return value.real if isinstance(value, acb) and value.imag.is_zero() else value
+
+    def _require_a_complex_body(self, operation: sp.Expr) -> None:
+        """The body may be real though a part is not, and quadrature cannot follow that detour."""
+        body, (x, *ends) = unnested(operation)
+        low, high = map(self, ends)
+        for share in PROBED_SHARES:
+            if low.is_finite() and high.is_finite():
+                place = low + (high - low) * share
+            else:
+                rise, fall = 1 / arb(1 - share) - 1, 1 / arb(share) - 1
+                place = low + rise if low.is_finite() else high - fall
+                place = place if place.is_finite() else rise - fall
+            place = place if isinstance(operation, sp.Integral) else (place + 0.5).floor()
+            ComplexEnclosure(self.point | {x: place.mid()}, self.effort)(body)
+        raise NoEnclosure(
+            "a part of the body of a sum or an integral is not real; write it in real functions"
+        )
+
+
+def _compared(expr: sp.Expr) -> list[sp.Expr]:
+    """Return the arguments of a step function, or what the first condition of cases compares."""
+    if not isinstance(expr, sp.Piecewise):
+        return list(expr.args)
+    return [side for relation in expr.args[0].cond.atoms(Relational) for side in relation.args]
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ from gibbsym.exact.arithmetic import NoEnclosure, NotReal
 from gibbsym.exact.balls import LOW_EFFORT, ComplexEnclosure
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain
-from gibbsym.exact.functions import Ball
+from gibbsym.exact.functions import REAL_LINE, Ball
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.trees import BINDERS, is_abstract, nodes, substitute
 
@@ -75,7 +75,7 @@ class SamplePoint(ComplexEnclosure):
 
     def _drawn(self, x: sp.Symbol) -> arb:
         share = self._random.uniform(0.1, 0.9)
-        stated = self._domain.intervals.get(x, ())
+        stated = self._domain.intervals.get(x, REAL_LINE)
         if x.is_integer:
             whole = self._domain.at(x, sp.Rational(share))
             value, is_allowed = arb(int(whole)), self._domain.allows(x, whole)
@@ -85,7 +85,7 @@ class SamplePoint(ComplexEnclosure):
                 low, high = _larger(low, self(stated[0])), -_larger(-high, -self(stated[1]))
             value = _between(low, high, share)
             is_allowed = x.is_commutative and low < value < high
-        if not (is_allowed and (not stated or self(stated[0]) < value < self(stated[1]))):
+        if not (is_allowed and self(stated[0]) < value < self(stated[1])):
             raise NoEnclosure(f"no value was found for {x}")
         return value
 
@@ -132,7 +132,8 @@ class RewritingCheck:
         except (NotReal, GibbsymError):
             pair = sp.Tuple(original, rewritten)
             if any(map(is_abstract, nodes([pair]))):
-                self._compare(*with_concrete_functions(pair), point)
+                original, rewritten = with_concrete_functions(pair)
+                self._compare(original, rewritten, point)
             return  # where a side has no value, there is nothing to compare
         if before.is_finite() and after.is_finite() and not before.overlaps(after):
             place = ", ".join(f"{x} = {float(point.known[x]):.4g}" for x in point.point)

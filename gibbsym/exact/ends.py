@@ -75,7 +75,7 @@ def _amplitudes(body: sp.Expr, x: sp.Symbol, place: sp.Expr, slope: sp.Expr) -> 
     found = {}
     for frequency, amplitude in waves.items():
         phase = sp.exp(sp.I * frequency * (place - side / T)) if frequency else 1
-        found[side * frequency] = _multiplied_out(substitute(amplitude, {x: place})) * slope * phase
+        found[side * frequency] = multiplied_out(substitute(amplitude, {x: place})) * slope * phase
     return found
 
 
@@ -103,7 +103,7 @@ def _narrowed(
     return best
 
 
-def _multiplied_out(expr: sp.Expr) -> sp.Expr:
+def multiplied_out(expr: sp.Expr) -> sp.Expr:
     """Expand the small polynomials in t, so that their constant terms cancel exactly."""
     sums = (n for n in nodes([expr]) if n.is_Add and n.has(T) and n.is_polynomial(T))
     small = (n for n in sums if all(p.exp.is_Integer and p.exp <= 4 for p in n.atoms(sp.Pow)))

@@ -228,7 +228,7 @@ _SPECIAL = {
     sp.loggamma: Function(
         r"\ln\Gamma", lambda x: x.lgamma(), derivative=lambda x: sp.polygamma(0, x),
         definition=lambda x: sp.log(sp.gamma(x)), real_on=POSITIVE, poles=lambda x: x,
-        floats="gammaln"),
+        floats="loggamma"),
     sp.polygamma: Function(
         r"\psi", special.polygamma, derivative=lambda n, x: sp.polygamma(n + 1, x),
         real_on=lambda n, x: REAL_LINE if n.is_integer and n.is_nonnegative else None,

@@ -24,6 +24,8 @@ Scale = tuple[Fraction, Fraction]  # p and q
 UNIT_SCALE = (Fraction(0), Fraction(0))
 #: What decays exponentially is bounded by this power of t, which no factor in practice outgrows.
 DECAY_POWER = 24
+#: A larger exponent is not worked out as a whole power.
+MAX_WHOLE_POWER = 10_000
 #: A number in [0, 1] that may depend on t.
 SHARE = sp.Function("share", real=True)
 
@@ -142,7 +144,8 @@ class Germs:
             depth = depth.max(ball_of(logs / power))
         return (-ball_of(power) * depth).exp() * depth ** ball_of(logs)
 
-    def _sign(self, expr: sp.Expr) -> int:
+    def sign(self, expr: sp.Expr) -> int:
+        """Return the sign that an expression has for all t up to the width."""
         germ = self._of(expr, _moving(expr, self.t))
         value = self.leading(germ)[1].range
         if germ.terms and not (value > 0 or value < 0):
@@ -172,6 +175,8 @@ class Germs:
             return reduce(self._multiply, (self._of(factor, moving) for factor in expr.args))
         if expr.is_Pow and expr.exp.is_Rational:
             return self._power(self._of(expr.base, moving), Fraction(expr.exp.p, expr.exp.q))
+        if expr.is_Pow and expr.exp not in moving and (whole := self._whole(expr.exp)) is not None:
+            return self._power(self._of(expr.base, moving), Fraction(whole))
         if expr.is_Pow:
             return self._exp(expr.exp * sp.log(expr.base))
         if isinstance(expr, sp.exp):
@@ -179,8 +184,14 @@ class Germs:
         if isinstance(expr, sp.log):
             return self._log(self._of(expr.args[0], moving))
         if isinstance(expr, BRANCHED):
-            return self._rewritten(branch(expr, self._sign))
+            return self._rewritten(branch(expr, self.sign))
         return self._function(expr, moving)
+
+    def _whole(self, exponent: sp.Expr) -> int | None:
+        """Return the value of a parameter that is a whole number, which allows a negative base."""
+        ball = self.constant(exponent)
+        is_whole = isinstance(ball, arb) and ball.is_exact() and ball.is_integer()
+        return int(ball.unique_fmpz()) if is_whole and abs(ball) < MAX_WHOLE_POWER else None
 
     def _without_dust(self, total: Germ, expr: sp.Expr) -> Germ:
         """Balls cannot see that cos(π/3 + t) − 1/2 starts at exactly 0. The formula shows it."""
@@ -321,7 +332,7 @@ class Germs:
         return Germ({UNIT_SCALE: self._blur(step(expr)(*balls))})
 
     def _of_large(self, expr: sp.Expr, x: sp.Expr) -> Germ:
-        sign = self._sign(x)  # which also shows that x is real
+        sign = self.sign(x)  # which also shows that x is real
         if isinstance(expr, sp.sin | sp.cos):
             return Germ({UNIT_SCALE: self._blur(arb(0, 1))})
         is_large = sign > 0 and self._bound(*self.leading(self(1 / x))) <= 1

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import acb, arb, ctx
 
 from gibbsym.exact.arithmetic import Divergent, NotReal
-from gibbsym.exact.branches import branch, guards
+from gibbsym.exact.branches import BRANCHED, branch, guards
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.functions import JUMPS, Ball
 from gibbsym.exact.parts import is_complex
@@ -106,6 +106,44 @@ class Integrand:
         return True
 
 
+class TightIntegrand(Integrand):
+    """The same function, with slower bounds that overestimate less on a wide ball.
+
+    A divisor or a radicand that comes close to 0 is bounded by the mean value theorem, and 1/cosh
+    is taken as one function, since a wide ball around cosh holds 0.
+    """
+
+    def __init__(self, f: Integrand) -> None:
+        powers = filter(_is_over_cosh_or_sinh, nodes([f.body], BINDERS))
+        inverses = {p: _INVERSES[p.base.func](*p.base.args) ** -p.exp for p in powers}
+        super().__init__(substitute(f.body, inverses), f.x, f.outer, f.always_analytic)
+        sums = (guard for guard in _guards(self.body) if guard.is_Add and guard.has(f.x))
+        smooth = (guard for guard in sums if not holds(guard, (*BINDERS, *BRANCHED, *JUMPS)))
+        self._slopes = {guard: guard.diff(f.x) for guard in smooth}
+
+    def __call__(self, x: Ball, analytic: bool = False) -> Ball:
+        value = super().__call__(x, analytic)
+        if x.rad() == 0 or (value.is_finite() and value.rad() < abs(value.mid())):
+            return value
+        tighter: dict[sp.Basic, Ball] = {self.x: x}
+        centre = self.outer.moved({self.x: x.mid()}, True)
+        for guard, slope in self._slopes.items():
+            ball = self.outer.moved(tighter, True)  # which is NaN unless the guard is analytic
+            centred = centre.value(guard) + ball.value(slope) * (x - x.mid())
+            if centred.is_finite() and centred.rad() < ball.value(guard).rad() < arb.pos_inf():
+                tighter[guard] = centred
+        tight = self.outer.moved(tighter, True).value(self.body)
+        return tight if tight.is_finite() and not value.rad() < tight.rad() else value
+
+
+_INVERSES = {sp.cosh: sp.sech, sp.sinh: sp.csch}
+
+
+def _is_over_cosh_or_sinh(node: sp.Basic) -> bool:
+    is_inverse = node.is_Pow and node.exp.is_Integer and node.exp < 0
+    return bool(is_inverse and node.base.func in _INVERSES)
+
+
 _guards = lru_cache(maxsize=256)(guards)
 
 
@@ -146,8 +184,10 @@ def piecewise_value(node: sp.Piecewise, value: Callable[[sp.Expr], Ball], analyt
     """Return the branch that holds on the whole ball, or else a ball around all the branches."""
 
     def sign_of(expr: sp.Expr) -> int:
-        ball = value(expr).real
-        if is_complex(expr) or not (ball > 0 or ball < 0 or ball == 0):
+        whole = value(expr)
+        ball = whole.real
+        is_real = not is_complex(expr) and (analytic or isinstance(whole, arb))
+        if not (is_real and (ball > 0 or ball < 0 or ball == 0)):
             raise GiveUp("the condition is not settled")
         return int(ball > 0) - int(ball < 0)
 

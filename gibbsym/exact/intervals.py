@@ -38,7 +38,7 @@ _WITH_RULES = (
 
 def thin(values: Array) -> Array:
     """Return the intervals that hold just these doubles."""
-    return np.array([values, values], float)
+    return np.array([values, values])
 
 
 def outward(bounds: Array) -> Array:
@@ -72,10 +72,14 @@ def minus(a: Array, b: Array) -> Array:
 def times(a: Array, b: Array) -> Array:
     """Return the product, whose extremes are among the four products of the bounds."""
     products = a[:, None] * b
-    underflows = np.copysign(_SMALLEST, products)
-    products = np.where(products == 0, underflows, products)
+    products = np.where(products == 0, _underflow(products), products)
     products[(a == 0)[:, None] | (b == 0)] = 0  # also against an infinite bound
     return outward(np.array([products.min((0, 1)), products.max((0, 1))]))
+
+
+def _underflow(zeros: Array) -> Array:
+    """Return the least number with the sign of each zero, which stands for one that is smaller."""
+    return np.copysign(np.finfo(zeros.dtype).smallest_subnormal, zeros)
 
 
 def needs_balls(expr: sp.Basic) -> bool:
@@ -141,10 +145,10 @@ class IntervalEnclosure:
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Array:
         if not exponent.is_Integer:
-            x, n = self._bounds(base), self._bounds(exponent)
+            x, y = self._bounds(base), self._bounds(exponent)
             if not exponent.is_Rational and (x[0] < 0).any():  # the exponent may be whole
                 return self._by_balls(sp.Pow(base, exponent, evaluate=False))
-            return _image(np.exp, times(n, self._function(sp.log, x)))
+            return _image(np.exp, times(y, self._function(sp.log, x)))
         x, n = self._bounds(base), int(exponent)
         if n < 0:
             self.may_break |= (x[0] < 0) & (x[1] > 0)
@@ -159,7 +163,7 @@ class IntervalEnclosure:
             return self._bounds(entry.definition(*expr.args))
         is_call = bool(entry or expr.is_Pow)
         inputs = list(expr.args if is_call else expr.free_symbols)
-        columns = [self(part).T.tolist() for part in inputs]
+        columns = [_as_doubles(self(part)).T.tolist() for part in inputs]
         found = np.repeat(_OUTWARD, self._count, axis=1)
         with working_precision(BALL_BITS):
             for i in range(self._count):
@@ -179,6 +183,11 @@ class IntervalEnclosure:
                     found[:, i : i + 1] = of_ball(value)
         self.may_break |= ~np.isfinite(found).all(0)
         return found
+
+
+def _as_doubles(bounds: Array) -> Array:
+    rounded = bounds.astype(float)
+    return np.where(rounded == bounds, rounded, np.nextafter(rounded, _OUTWARD))
 
 
 def _as_ball(expr: sp.Expr, bounds: list[float]) -> arb:
@@ -208,7 +217,7 @@ def _image(function: Callable[[Array], Array], x: Array) -> Array:
     """Apply a monotonic function to the bounds, which are given in the order of the result."""
     y = function(x)
     if function is not np.log:  # whose zero is exact; any other may be an underflow
-        y = np.where((y == 0) & ((x != 0) | (function is np.exp)), np.copysign(_SMALLEST, y), y)
+        y = np.where((y == 0) & ((x != 0) | (function is np.exp)), _underflow(y), y)
     return outward(y * (1 + FUNCTION_ERROR * _SIDES * np.sign(y)))
 
 

@@ -14,12 +14,14 @@ from gibbsym.exact.arithmetic import NoEnclosure
 from gibbsym.exact.ends import T, integral_moment, near_end, sum_moment
 from gibbsym.exact.functions import Ball
 from gibbsym.exact.germs import Unresolved
-from gibbsym.exact.integrand import SPARE_BITS, Integrand
+from gibbsym.exact.integrand import SPARE_BITS, Integrand, TightIntegrand
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.trees import BINDERS, INFINITIES, nodes, substitute
 
 #: At most 2 to this power of the terms of an infinite sum are added one by one.
 MAX_SUM_DEPTH = 17
+#: With less effort than this, a value is only welcome, and a second attempt is not worth it.
+MIN_EFFORT_TO_RETRY = 1000
 #: The values of an integrand are charged to the budget in batches of this many.
 CALLS_COUNTED = 64
 
@@ -91,7 +93,10 @@ def _piece(f: Integrand, low: sp.Expr, high: sp.Expr, tolerance: arb, effort: in
         outer = f.outer.moved({}, False)
         inner = Integrand(f.body, f.x, outer, False) if depth > SPARE_BITS // 2 else f
         start, stop = map(outer.value, cuts)
-        return total + _by_arb(inner, start, stop, tolerance, effort, goal)
+        middle = _by_arb(inner, start, stop, tolerance, effort, goal)
+        if not middle.is_finite() and effort >= MIN_EFFORT_TO_RETRY:
+            middle = _by_arb(TightIntegrand(inner), start, stop, tolerance, effort, goal)
+        return total + middle
 
 
 def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: int = 0) -> acb:

@@ -72,6 +72,8 @@ def polylog_ball(s: arb, z: arb | acb) -> arb | acb:
     """Return Li_s(z), or NaN on a real ball that reaches the cut z > 1."""
     if z == 1:
         return s.zeta() if s > 1 else arb.nan()
+    if z == -1 and isinstance(s, arb) and abs(s - 1) > 0.125:  # Arb's own route is far slower
+        return (2 ** (1 - s) - 1) * s.zeta()
     if isinstance(z, arb) and not z < 1:
         return arb.nan()
     return through_complex(acb.polylog)(z, s)
@@ -84,7 +86,7 @@ def polygamma(order: arb, x: arb | acb) -> arb | acb:
 
 def lambert(x: arb | acb, branch: arb | int = 0) -> arb | acb:
     """Return Lambert's W on the branch 0 or −1."""
-    if isinstance(x, acb) and branch != 0:
+    if isinstance(x, acb) and branch != 0 and not x.imag.is_zero():
         return acb("nan")  # the real branch −1 lies along a cut of the complex one
     return x.lambertw(int(float(branch)))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 import sympy as sp
@@ -20,7 +21,7 @@ from gibbsym.calculus.public import (
     first_terms,
     up_to_order,
 )
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.budget import GiveUp, suggestion
 from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
@@ -112,7 +113,7 @@ class Thermodynamics:
     @cached_property
     def log_partition(self) -> sp.Expr:
         """ln Z, with its sums and integrals carried out where they can be."""
-        with failures_as_errors("ln Z could not be worked out"):
+        with failures_as_errors("ln Z could not be worked out", self._given, self.variable):
             return close(self._given, self.domain)
 
     @cached_property
@@ -341,7 +342,7 @@ class Thermodynamics:
         return top / bottom
 
     def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
-        with failures_as_errors("there is no limit"):
+        with failures_as_errors("there is no limit", expr, symbol):
             return compact(limit(expr, symbol, point, 1, domain), domain)
 
     def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
@@ -349,12 +350,14 @@ class Thermodynamics:
         if not self.is_canonical:
             raise GibbsymError("limits in temperature need the canonical pairing")
         unknown = sp.Dummy(positive=True)
-        with failures_as_errors(f"β = {self.beta} could not be solved for {self.variable}"):
+        with suppress(GiveUp):
             found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
             for value in found:
                 if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
                     return substitute(exact(expr), {self.variable: value.xreplace({unknown: beta})})
-            raise GiveUp("it has no inverse")
+        raise NoClosedFormError(
+            f"β = {self.beta} could not be solved for {self.variable}; give β as a symbol or as 1/T"
+        )
 
     def _in_phase(self, domain: Intervals | None) -> Domain:
         return Domain(self.domain.intervals | Domain(domain).intervals)
@@ -417,7 +420,7 @@ class Thermodynamics:
         small: sp.Symbol,
         domain: Domain,
     ) -> sp.Expr:
-        with failures_as_errors("there is no series in the temperature"):
+        with failures_as_errors("there is no series in the temperature", expr, small):
             return expanded(expand, expr, small, domain)
 
 

@@ -16,9 +16,10 @@ from gibbsym.exact.branches import guards
 from gibbsym.exact.budget import Budget
 from gibbsym.exact.crosscheck import with_concrete_functions
 from gibbsym.exact.domain import Domain, Point
+from gibbsym.exact.functions import SPECIAL
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.root import Root
-from gibbsym.exact.trees import nodes
+from gibbsym.exact.trees import holds, nodes
 from gibbsym.exact.zeros import SeveralZeros
 from gibbsym.proof.kinks import near_zeros
 from gibbsym.proof.recheck import suspect_points
@@ -33,6 +34,8 @@ ENDS = [s for n in (2, 4, 8, 16) for s in (sp.Rational(1, 10**n), 1 - sp.Rationa
 MAX_INTEGER = 1000
 #: The bits of a first look, of a close look at generic points, and of the search after it.
 QUICK_BITS, CLOSE_BITS, SEARCH_BITS = (192,), (256, 1024, 4096, 16384), (512,)
+#: A special function can take seconds at the highest of those precisions.
+SPECIAL_CLOSE_BITS = CLOSE_BITS[:2]
 #: The same where there is an integral, an infinite sum or a root, and the steps that each costs.
 DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (240,), (112,), 70_000
 
@@ -147,8 +150,9 @@ class Refuter:
 
     def thorough(self) -> Point | None:
         """Try generic points closely, and then simple points, the ends, and the kinks."""
+        close_bits = SPECIAL_CLOSE_BITS if holds(sp.Tuple(*self.sides), SPECIAL) else CLOSE_BITS
         for point in self.box.generic_points(self.symbols, 3 if self.symbols else 1):
-            if self.fails_at(point, DEAR_CLOSE_BITS if self._dear else CLOSE_BITS):
+            if self.fails_at(point, DEAR_CLOSE_BITS if self._dear else close_bits):
                 return point
         origin = [dict.fromkeys(self.symbols, sp.S.Zero)]
         points = itertools.chain(

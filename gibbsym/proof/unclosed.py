@@ -68,7 +68,7 @@ def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: Working) -> list[str]:
     unknowns = {}
     for root in roots:
         require_existence(root, work)
-        (equation,), (x,), ((low, high),), _ = root.args
+        (equation,), (x,), ((low, high),) = root.equations, root.unknowns, root.brackets
         values[root] = unknown = sp.Dummy(x.name, real=True)
         unknowns[unknown] = root
         work = work.within(unknown, low, high)
@@ -163,7 +163,7 @@ def _holds(sides: sp.Tuple, roots: dict[sp.Symbol, Root], work: Working) -> bool
     if not roots:
         left, right = substitute(sides, moved)
         return prove_equal(left, right, box, work.budget)
-    equations = [substitute(root.args[0][0], {root.args[1][0]: x}) for x, root in roots.items()]
+    equations = [substitute(root.equations[0], {root.unknowns[0]: x}) for x, root in roots.items()]
     somewhere = next(work.domain.sample_points(symbols_of(sides, *equations), 1), {})
 
     def is_multiple(form: NormalForm, parts: sp.Tuple) -> bool:
