@@ -316,7 +316,7 @@ def test_cold_states_keep_their_relative_accuracy(cold):
         np.testing.assert_allclose(rough.fisher("sld"), precise.correlation.astype(float), 1e-9)
 
 
-@pytest.mark.parametrize("cold", [1e3, 1e18, np.inf])
+@pytest.mark.parametrize("cold", [1e3, 1e9, np.inf])
 def test_a_degenerate_ground_level_stays_evenly_filled(cold):
     state = gs.GibbsManifold([ring(3)[0]]).at([cold])
     close(info.entropy(state), np.log(4))

@@ -99,9 +99,11 @@ def test_a_symmetry_that_is_broken_by_a_trifle_is_not_used():
     assert not symmetry.is_charge(sz, [exchange + 1e-12 * S[0].x])
     assert Symmetric([exchange + 1e-12 * S[0].x], Runner()).sector_count == 1
     # The ferromagnet's nine ground states split, and at this β they show it.
-    state = gs.GibbsManifold([1e-12 * sz - exchange, sz]).at([1e12, 0])
-    m = np.arange(-4, 5)
-    assert state.expectations[1] == pytest.approx(m @ np.exp(-m) / np.exp(-m).sum(), rel=1e-2)
+    magnet, m = gs.GibbsManifold([1e-12 * sz - exchange, sz]), np.arange(-4, 5)
+    with pytest.raises(gs.PrecisionError, match="too cold"):
+        _ = magnet.at([1e12, 0]).expectations
+    found = float(magnet.at([10**12, 0], digits=12).expectations[1])
+    assert found == pytest.approx(m @ np.exp(-m) / np.exp(-m).sum(), rel=1e-10)
 
 
 def test_commute_agrees_with_matrices():

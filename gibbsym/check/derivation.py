@@ -28,6 +28,11 @@ def run(path: Path, label: str | None = None) -> Derivation:
     """Run the file as Python would, from its own folder, and keep the claims with this label."""
     if not path.is_file():
         raise GibbsymError(f"there is no file {path}")
+    if path.suffix.lower() != ".py":
+        raise GibbsymError(
+            f"{path} is neither a script, whose name ends in .py, nor a manuscript's .tex file; "
+            "unpack an archive, and give its root file"
+        )
     script = path.resolve()
     sys.path.insert(0, str(script.parent))
     try:

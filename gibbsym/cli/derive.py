@@ -46,6 +46,8 @@ class Derived:
     manifold: GibbsManifold | None
     values: dict[str, sp.Expr]
     results: list[Result]
+    #: The keys of the results that came from floats, and so have only their digits.
+    rough: list[str]
 
 
 def work_out(
@@ -61,7 +63,7 @@ def work_out(
     if thermal and thermal.is_canonical and given.get(thermal.variable.name) == 0:
         raise GibbsymError(f"{thermal.variable} = 0 is a limit; use --limit {' or '.join(Limit)}")
     manifold = model.level(selection.level) if selection.level or means or model.manifold else None
-    values, state, results = dict(given), None, []
+    values, state, results, rough = dict(given), None, [], []
     known = set()  # the names of all symbols that were met
     if manifold:
         parameters = [x.name for x in manifold.lagrange]
@@ -81,11 +83,12 @@ def work_out(
             direct = quantity.directly and quantity.directly(values, digits + _WIDE_GUARD_DIGITS)
             form = quantity.derive() if direct is None else direct
             known.update(x.name for x in symbols_of(form))
-            value = _evaluated(model, quantity, form, values, digits)
+            rough += [quantity.key] * form.has(sp.Float)
+            value = _evaluated(model, quantity, exact(form), values, digits)
         results.append(Result(quantity.key, quantity.symbol, value))
     if strays := sorted(values.keys() - known - model.names.keys()):
         raise unknown("symbol", strays[0], sorted(known))
-    return Derived(model, selection, manifold, values, results)
+    return Derived(model, selection, manifold, values, results, rough)
 
 
 def _by_parameter(

@@ -185,10 +185,10 @@ def derive(
     as_json: Json = False,
 ) -> None:
     """Print a model's closed forms as text, LaTeX or values."""
-    from gibbsym.cli import options, results
+    from gibbsym.cli import options, output, results
     from gibbsym.cli.derive import work_out
     from gibbsym.files.model import ModelFile
-    from gibbsym.files.quantities import Selection
+    from gibbsym.files.quantities import FLOAT_DIGITS, Selection
 
     with _command():
         files = results.Files(report, appendix, plot, against)
@@ -197,6 +197,11 @@ def derive(
         values = {name: options.constant(text) for name, text in given.items()}
         means = [options.constant(text) for text in options.split([fit] if fit else [])]
         derived = work_out(ModelFile(model), selection, values, means, digits)
+        if derived.rough and digits > FLOAT_DIGITS:
+            output.warn(
+                f"Without a closed form there are {FLOAT_DIGITS} digits, not {digits}, "
+                f"of {', '.join(derived.rough)}."
+            )
         files.write(derived)
         if as_json:
             results.print_json(derived)

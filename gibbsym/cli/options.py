@@ -16,12 +16,13 @@ def split(given: Sequence[str]) -> list[str]:
 
 def assignments(given: Sequence[str]) -> dict[str, str]:
     """Read items of the form NAME=VALUE."""
-    values = {}
+    values: dict[str, str] = {}
     for item in given:
         name, sign, value = item.partition("=")
         if not sign:
             raise GibbsymError(f"expected NAME=VALUE, got {item!r}")
-        values[name.strip()] = value.strip()
+        if values.setdefault(name.strip(), value.strip()) != value.strip():
+            raise GibbsymError(f"{name.strip()} is given two values; leave one of them out")
     return values
 
 

@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import sys
 import unicodedata
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -84,15 +86,28 @@ def announce(paths: Sequence[Path]) -> None:
     print("Wrote " + ", ".join(map(str, paths)), file=sys.stderr)
 
 
+def warn(sentence: str) -> None:
+    """Say something about the results, apart from them."""
+    print(_harmless(sentence), file=sys.stderr)
+
+
 def check_figure_path(path: Path | None) -> None:
     """Refuse a path to which no figure can be written, before the work starts."""
     if path and (path.suffix.lower() not in _FIGURE_FORMATS or not path.parent.is_dir()):
         raise GibbsymError(
             f"a plot goes to a .png, .pdf or .svg file in a folder that exists, not to {path}"
         )
+    is_taken = path is not None and path.exists()
+    if path and is_taken and (path.is_dir() or _mark(path).encode() not in path.read_bytes()):
+        raise GibbsymError(f"{path} is no plot of gibbsym's; move it away, or choose another name")
+
+
+def _mark(path: Path) -> str:
+    """It depends on the name, since a PDF that includes our plot holds its mark too."""
+    return f"gibbsym plot {zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write a figure, and say so."""
-    figure.savefig(path, dpi=_DOTS_PER_INCH)
+    figure.savefig(path, dpi=_DOTS_PER_INCH, metadata={"Creator": _mark(path)})
     announce([path])

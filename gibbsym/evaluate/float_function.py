@@ -103,6 +103,8 @@ class FloatFunction(Function):
             if source.symbols != self.symbols:
                 point = [point[i] for i in self.quantities[0].columns]
             moments = source.floats.one_point(point, self._order)
+            if not math.isfinite(moments[0]):
+                return None
             return [moments[order][selector] for order, selector in self._selectors]
         values = self._all_at_once and self._all_at_once.one_point(point)
         return values or self._one_as_written(point)
@@ -164,16 +166,18 @@ class FloatFunction(Function):
         for source, own in self._by_source.items():
             points = [columns[i] for i in own[0][0].columns]
             moments = source.floats.many_points(points, max(known.order for _, known in own))
-            trace = None
+            trace, unsettled = None, ~np.isfinite(moments[0])
             for quantity, known in own:
                 values = moments[known.order][known.index]
                 rows[quantity] = values.reshape(len(quantity.entries), -1)
+                doubtful = unsettled
                 if len(known.index) == 2:
                     trace = np.trace(moments[2]) if trace is None else trace
-                    faint = np.flatnonzero(abs(values) < FAINT * trace)
-                    redone = self._as_written([quantity], [c[faint] for c in columns], len(faint))
+                    doubtful = unsettled | (abs(values) < FAINT * trace)
+                if len(places := np.flatnonzero(doubtful)):
+                    redone = self._as_written([quantity], taken(columns, places), len(places))
                     rows[quantity] = rows[quantity].copy()
-                    rows[quantity][:, faint] = redone[quantity]
+                    rows[quantity][:, places] = redone[quantity]
         return rows
 
     def _as_written(

@@ -188,6 +188,7 @@ class Layouts:
         photons: Sequence[str],
         polarisation: str | None,
         time: str | bool | None,
+        background: float,
         selectors: Sequence[str],
     ) -> Sample:
         """Read a polarisation for each photon, and a count. `selectors` are no photons."""
@@ -219,7 +220,7 @@ class Layouts:
             projectors.append(reduce(np.kron, factors))
         counts = [row.count(count_column, self.decimal) for row in table.rows]
         times = [_positive(row, time_column) for row in table.rows] if time_column else None
-        return Sample.from_projectors(projectors, counts, times)
+        return Sample.from_projectors(projectors, counts, times, background)
 
     def _time_column(self, given: str | bool | None, others: list[str]) -> str | None:
         """The column of integration times. One that only may hold them is never passed over."""

@@ -15,7 +15,6 @@ import sympy as sp
 from gibbsym.aliases import Foreign
 from gibbsym.calculus.removable import value_at
 from gibbsym.errors import GibbsymError, NoClosedFormError, ParseError, TooLargeError
-from gibbsym.exact.numbers import exact
 from gibbsym.files.common import located, unknown
 from gibbsym.files.expressions import evaluate
 from gibbsym.files.information import Information
@@ -134,7 +133,8 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Quantity]:
 
 
 def _rounded(value: float) -> sp.Expr:
-    return exact(f"{value:.{FLOAT_DIGITS - 1}e}")
+    """Return the digits that floats promise. As a `Float`, it shows that there are no more."""
+    return sp.Float(f"{value:.{FLOAT_DIGITS - 1}e}", 2 * FLOAT_DIGITS)
 
 
 def _levels(t: Thermodynamics) -> sp.ImmutableMatrix:

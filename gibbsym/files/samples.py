@@ -47,6 +47,7 @@ def read_sample(
     photons: Sequence[str] | None = None,
     polarisation: str | None = None,
     time: str | bool | None = None,
+    background: float = 0,
     sheet: str | None = None,
     pool: bool = False,
     decimal: Literal[".", ","] | None = None,
@@ -108,6 +109,8 @@ def read_sample(
     time : str or False, optional
         The photons' column of integration times (such as time, seconds or duration). False says
         that they are equal.
+    background : float, default 0
+        The photons' dark counts in each unit of time, or in each row if there are no times.
     sheet : str, optional
         The sheet of a workbook that has several.
     pool : bool, default False
@@ -146,8 +149,8 @@ def read_sample(
         where, variables = where or {}, _column_names(variables, "variables")
         content = _content(path, sheet)
         if not isinstance(content, Table):
-            if where or time:
-                raise GibbsymError("`where` and `time` name columns, and these data have none")
+            if where or time or background:
+                raise GibbsymError("`where`, `time` and `background` are for data in a table")
             if recorded_counts(content) is not None:
                 return Sample.from_settings(content, order, register, readout)
             return nested_sample(content, variables or None, order, register, readout)
@@ -155,9 +158,12 @@ def read_sample(
         layouts = Layouts(_selected(content, where), count, order, register, readout, pool, decimal)
         if photons or polarisation:
             selectors = [content.named(name) for name in where]
-            return layouts.photons(_column_names(photons, "photons"), polarisation, time, selectors)
-        if time:
-            raise GibbsymError("`time` is for photon counts; give `photons` or `polarisation` too")
+            columns = _column_names(photons, "photons")
+            return layouts.photons(columns, polarisation, time, background, selectors)
+        if time or background:
+            raise GibbsymError(
+                "`time` and `background` are for photons; give `photons` or `polarisation` too"
+            )
         if not variables and (column := content.column(pauli, ("pauli", "observable"))):
             return layouts.means(column, shots, plus, mean, error)
         if not variables and (column := content.column(setting, ("setting", "basis"))):
@@ -178,7 +184,7 @@ def _content(source: Foreign, sheet: str | None) -> Foreign:
     if isinstance(source, np.ndarray):
         return sheets.array_table(source)
     if not isinstance(source, str | PathLike):
-        if recorded_counts(source) is None:
+        if recorded_counts(source) is None and not is_instance(source, "qiskit.result", "Counts"):
             raise GibbsymError(
                 "expected the path of a data file, a data frame, an array or a result of Qiskit, "
                 f"got {type(source).__name__}"

@@ -1,6 +1,9 @@
 """Tables that are not text: workbooks, arrays and data frames."""
 
+import re
 from pathlib import Path
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -12,12 +15,14 @@ from gibbsym.files.table import Row, Table, table_of
 from gibbsym.inference.columns import cell_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_BOOK_PARTS = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+_FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 
 
 def read_workbook(path: Path, sheet: str | None) -> Table:
     """Read the named sheet, or else the only one that is not empty."""
     try:
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, CellError
     except ImportError:
         raise GibbsymError(
             "workbooks need the extra `excel`; install it with pip install python-calamine"
@@ -28,16 +33,45 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
                 raise unknown("sheet", str(sheet), book.sheet_names)
             names = book.sheet_names if sheet is None else [sheet]
             loaded = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in names}
-            sheets = {n: own.to_python(skip_empty_area=False) for n, own in loaded.items()}
+            sheets = {
+                name: own.to_python(skip_empty_area=False, preserve_errors=True)
+                for name, own in loaded.items()
+            }
     except (CalamineError, OSError) as error:
         raise ParseError(f"the workbook cannot be read ({error})") from None
     filled = {name: rows for name, rows in sheets.items() if rows}
     if len(filled) > 1:
         raise ParseError(f"the workbook has the sheets {list(filled)}; choose one with sheet=")
-    rows = [[cell_text(cell) for cell in row] for row in next(iter(filled.values()), [])]
+    name = next(iter(filled), "")
+    cells = filled.get(name, [])
+    for i, row in enumerate(cells, 1):
+        if broken := [cell.value for cell in row if isinstance(cell, CellError)]:
+            raise ParseError(f"row {i} holds the error {broken[0]}; mend or delete that cell")
+    if name and path.suffix.lower() in (".xlsx", ".xlsm"):
+        _require_calculated(path, name)
+    rows = [[cell_text(cell) for cell in row] for row in cells]
     margin = min((i for row in rows for i, cell in enumerate(row) if cell), default=0)
     lines = [Line(number, row[margin:]) for number, row in enumerate(rows, 1) if any(row)]
     return table_of([line._replace(is_comment=line.cells[0][:2] == "# ") for line in lines])
+
+
+def _require_calculated(path: Path, sheet: str) -> None:
+    """A formula that a script wrote has no value, or else 0, until a spreadsheet has saved it."""
+    with ZipFile(path) as archive:
+        book, links = (ElementTree.fromstring(archive.read(name)) for name in _BOOK_PARTS)
+        entry = next(item for item in book.iterfind(".//{*}sheet") if item.get("name") == sheet)
+        link = next(value for key, value in entry.items() if key.endswith("}id"))
+        target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
+        text = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    is_fresh = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    cells = ElementTree.fromstring(text).iterfind(".//{*}c[{*}f]") if _FORMULA.search(text) else ()
+    for cell in cells:
+        value = cell.findtext("{*}v")
+        if (not value and cell.get("t") != "str") or (is_fresh and value == "0"):
+            raise ParseError(
+                f"the formula in {cell.get('r')} was never calculated; "
+                "open the workbook in a spreadsheet, and save it"
+            )
 
 
 def read_array(path: Path) -> Table:

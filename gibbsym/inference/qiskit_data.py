@@ -43,6 +43,7 @@ class _Circuit(NamedTuple):
     counts: dict[str, float]  # by bits, with a space between registers
     metadata: Mapping[str, Foreign]
     name: str = ""
+    letters: str = _BASES  # the Pauli matrix of each index, in a tomography
 
 
 def recorded_counts(value: Foreign) -> dict[str, dict[str, float]] | None:
@@ -67,7 +68,7 @@ def recorded_counts(value: Foreign) -> dict[str, dict[str, float]] | None:
 
 def _circuits(value: Foreign) -> list[_Circuit]:
     if is_instance(value, "qiskit.primitives", "BitArray"):
-        return [_Circuit(value.get_counts(), {})]
+        return [_Circuit(_of_one_state(value).get_counts(), {})]
     if is_instance(value, "qiskit.primitives", "SamplerPubResult"):
         return [_Circuit(_registers(value), value.metadata.get("circuit_metadata", {}))]
     if is_instance(value, "qiskit.primitives", "PrimitiveResult"):
@@ -75,12 +76,36 @@ def _circuits(value: Foreign) -> list[_Circuit]:
     if is_instance(value, "qiskit.result", "Result"):
         value = value.to_dict()
     elif is_instance(value, "qiskit_experiments.framework", "ExperimentData"):
-        value = value.data()
+        letters = _letters(getattr(value.experiment, "_meas_circ_basis", None))
+        return [circuit._replace(letters=letters) for circuit in _circuits(value.data())]
     if isinstance(value, Mapping) and isinstance(value.get("results"), list):
         return [_from_result(entry) for entry in value["results"]]
     if isinstance(value, list) and all(_has_counts(entry) for entry in value):
         return [_Circuit(entry["counts"], entry.get("metadata") or {}) for entry in value]
     return []
+
+
+def _of_one_state(bits: Foreign) -> Foreign:
+    if bits.size > 1:
+        raise GibbsymError(
+            f"the result is a sweep over {bits.size} values of the parameters, each a state of its "
+            "own; pass the bits of one, as in result[0].data.meas[0]"
+        )
+    return bits
+
+
+def _letters(basis: Foreign) -> str:
+    """Return the Pauli matrix that each circuit of a tomography's basis measures."""
+    if basis is None:
+        return _BASES
+    from qiskit.quantum_info import Operator, Pauli
+
+    letters = ""
+    for index in range(basis.index_shape([0])[0]):
+        turn = Operator(basis.circuit([index], [0]).remove_final_measurements(inplace=False))
+        measured = turn.adjoint() @ Operator(Pauli("Z")) @ turn
+        letters += next((name for name in _BASES if measured == Operator(Pauli(name))), "?")
+    return letters
 
 
 def _has_counts(entry: object) -> bool:
@@ -89,7 +114,8 @@ def _has_counts(entry: object) -> bool:
 
 def _registers(result: Foreign) -> dict[str, float]:
     """A sampler keeps the registers apart. In counts, the first one stands on the right."""
-    shots = zip(*(bits.get_bitstrings() for bits in result.data.values()), strict=True)
+    registers = [_of_one_state(bits).get_bitstrings() for bits in result.data.values()]
+    shots = zip(*registers, strict=True)
     return dict(Counter(" ".join(reversed(shot)) for shot in shots))
 
 
@@ -116,14 +142,20 @@ def _measurement(circuit: _Circuit, is_alone: bool) -> tuple[str, list[tuple[str
             raise GibbsymError(
                 "this tomography holds several states; pass the counts of one, by their settings"
             )
-        setting = "".join(_BASES[int(index)] for index in reversed(metadata["m_idx"]))
+        letters = dict(enumerate(circuit.letters))
+        setting = "".join(letters.get(int(index), "?") for index in reversed(metadata["m_idx"]))
+        if "?" in setting:
+            raise GibbsymError(
+                "this tomography does not measure only X, Y and Z; "
+                "give its projectors and counts to Sample.from_projectors"
+            )
         places = [-1 - int(bit) for bit in reversed(metadata["clbits"])]
         return setting, [("".join(k.replace(" ", "")[i] for i in places), n) for k, n in counts]
-    if is_alone:
-        return "", counts
-    if not re.fullmatch("[IXYZ]+", circuit.name):
+    if re.fullmatch("[IXYZ]+", circuit.name):
+        return circuit.name, counts
+    if not is_alone:
         raise GibbsymError(
             "the result has several circuits that do not name their Pauli settings; "
             'give Sample.from_settings the counts of each, as in {"XZ": result.get_counts(0)}'
         )
-    return circuit.name, counts
+    return "", counts

@@ -133,9 +133,12 @@ class Sample:
 
     @staticmethod
     def from_projectors(
-        projectors: Iterable[Foreign], counts: ArrayLike, times: "ArrayLike | None" = None
+        projectors: Iterable[Foreign],
+        counts: ArrayLike,
+        times: "ArrayLike | None" = None,
+        background: ArrayLike = 0,
     ) -> "Sample":
-        """Return a sample of Poisson counts, with means I·t·tr(ρP) for one unknown intensity I.
+        """Return a sample of Poisson counts with the means t·(I·tr ρP + b), where I is unknown.
 
         Parameters
         ----------
@@ -145,9 +148,11 @@ class Sample:
         counts : array_like
             One for each projector.
         times : array_like, optional
-            The integration time t of each count, in any unit. By default they are equal.
+            The integration time t of each count, in any unit. By default each is 1.
+        background : number or array_like, default 0
+            The known dark counts b in each unit of time: one rate, or one for each projector.
         """
-        return Sample(Projectors(projectors, counts, times))
+        return Sample(Projectors(projectors, counts, times, background))
 
     @staticmethod
     def from_means(

@@ -116,9 +116,8 @@ class Tally:
         if is_instance(counts, "pandas", "DataFrame"):  # a contingency table
             counts = counts.stack(list(range(counts.columns.nlevels))).dropna()
         if is_instance(counts, "pandas", "Series"):
-            counts = counts.groupby(level=list(range(counts.index.nlevels)), dropna=False).sum(
-                skipna=False
-            )
+            checked_counts(counts.to_numpy())  # since the sum would pass over a missing count
+            counts = counts.groupby(level=list(range(counts.index.nlevels)), dropna=False).sum()
             if counts.index.nlevels > 1 and all(counts.index.names):
                 self._variables = self._variables or list(counts.index.names)
         if isinstance(counts, Keyed):

@@ -18,6 +18,8 @@ from gibbsym.solve.thermal import QuantumThermal, Thermal
 _SLOPE_FLOOR = 1e-150
 _CURVATURE_FLOOR = 1e-100
 _QUANTUM_FLOOR = 1e-15  # below it, a probability that came from eigenvectors is rounding
+_FAINTEST = 1e-9  # share of the counts that a state is given, however badly it explains them
+_MAX_NEWTON_STEPS, _SETTLED = 30, 1e-13
 _MAX_LOG_RATIO = 300  # its exponential can still be squared
 
 
@@ -125,6 +127,50 @@ class Counts(Term):
         values = weights.reshape(self.counts.shape)
         deviations = values - (p * values).sum(1, keepdims=True)
         return float((p * deviations**2 / self._shots).sum())
+
+
+class CountsWithBackground(Counts):
+    """Poisson counts n with the means μ = I·rate + dark, where the dark counts are known.
+
+    For each state, the intensity I takes its likeliest value. The probabilities are μ/N.
+    """
+
+    def __init__(self, rows: Rows, counts: Array, dark: Array) -> None:
+        super().__init__(rows, counts[None], is_normalised=False)
+        self._dark = dark / counts.sum()
+
+    def _intensity(self, rates: Array) -> Array:
+        """Solve Σ n·rate/μ = Σ rate for I/N. Its inverse is nearly linear, which suits Newton."""
+        total = rates.sum(1, keepdims=True)
+        intensity = (1 - self._dark.sum()) / total
+        for _ in range(_MAX_NEWTON_STEPS):
+            shares = rates / (intensity * rates + self._dark)
+            first, second = ((shares**n @ self._frequencies)[:, None] for n in (1, 2))
+            step = first * (first / total - 1) / second
+            intensity = np.maximum(intensity + step, _FAINTEST / total)
+            if (abs(step) <= _SETTLED * intensity).all():
+                break
+        return intensity
+
+    def probabilities(self, states: Thermal) -> tuple[Array, Array]:
+        rates = np.maximum(self.predicted(states), TINY)
+        intensity = self._intensity(rates)
+        return intensity * rates + self._dark, 1 / intensity
+
+    def evaluate(self, states: Thermal) -> tuple[Array, Array]:
+        # At the likeliest intensity, a change in it does nothing to ln L, so the slopes hold.
+        value, slopes = super().evaluate(states)
+        return value - self._shots[0] * (self.probabilities(states)[0].sum(1) - 1), slopes
+
+    def slopes(self, state: Thermal, changes: Array) -> Array:
+        (p,), total = self.probabilities(state)
+        signal = p - self._dark
+        taken_up = (changes @ (signal / p))[:, None] / (signal**2 / p).sum()  # by the intensity
+        return (changes - taken_up * signal) / total
+
+    def sample_means(self) -> SampleMeans:
+        rows, frequencies, weights = super().sample_means()
+        return SampleMeans(rows, frequencies - self._dark, weights)
 
 
 class Averages(Term):

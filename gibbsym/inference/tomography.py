@@ -15,7 +15,7 @@ from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.probes import ket_projector
 from gibbsym.inference.qiskit_data import QubitOrder, qubit_order, recorded_counts
 from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
-from gibbsym.inference.terms import Counts, Term
+from gibbsym.inference.terms import Counts, CountsWithBackground, Term
 from gibbsym.operators.convert import observable
 from gibbsym.operators.foreign import as_list, ket_amplitudes
 from gibbsym.operators.space import Space
@@ -78,8 +78,10 @@ def _outcome(key: object, setting: str, register: int | None) -> str:
 
 def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[Foreign, Foreign]:
     """Return a setting's counts as a dict, even if they were listed in binary order."""
-    if (recorded := recorded_counts(outcomes)) is not None and list(recorded) == [""]:
-        return recorded[""]
+    if (recorded := recorded_counts(outcomes)) is not None:
+        if list(recorded) not in ([""], [setting]):
+            raise GibbsymError(f"the result for {setting} holds the settings {list(recorded)}")
+        return next(iter(recorded.values()))
     if isinstance(outcomes, Mapping):
         return outcomes
     if isinstance(outcomes, list) and outcomes and all(isinstance(key, str) for key in outcomes):
@@ -224,7 +226,11 @@ class Projectors:
     is_order_open = False
 
     def __init__(
-        self, projectors: Iterable[Foreign], counts: ArrayLike, times: "ArrayLike | None"
+        self,
+        projectors: Iterable[Foreign],
+        counts: ArrayLike,
+        times: "ArrayLike | None",
+        background: ArrayLike,
     ) -> None:
         self._counts = checked_counts(counts)
         listed = as_list(projectors, "expected a list of kets or matrices")
@@ -242,8 +248,19 @@ class Projectors:
             raise GibbsymError("times must hold a positive number for each projector")
         self._rows = pack(np.array(matrices, complex)) * (spans / spans.max())[..., None]
         self.size = float(self._counts.sum())
+        rates = float_array(background)
+        if rates.shape not in ((), (len(matrices),)) or not (rates >= 0).all():
+            raise GibbsymError("background is a rate ≥ 0, or one such rate for each projector")
+        self._dark = np.broadcast_to(rates * spans, len(matrices))
+        if self._dark.sum() >= self.size:
+            raise GibbsymError(
+                f"the background would give {self._dark.sum():.6g} counts, and there are only "
+                f"{self.size:.6g}; it is the rate for one projector, in the unit of `times`"
+            )
 
     def terms(self, space: Space, quantum: bool) -> list[Term]:
         """Return the law of these counts."""
         space.join(Space.plain(math.isqrt(self._rows.shape[1])))  # refuses another size
+        if self._dark.any():
+            return [CountsWithBackground(self._rows, self._counts, self._dark)]
         return [Counts(self._rows, self._counts[None], is_normalised=False)]

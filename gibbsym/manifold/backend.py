@@ -15,6 +15,7 @@ from gibbsym.manifold.reference import Reference
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import independent
 from gibbsym.operators.words import IDENTITY
+from gibbsym.solve import cold
 from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.family import Family
 from gibbsym.solve.model import Model
@@ -100,6 +101,10 @@ class Backend(DropsCaches, ABC):
     def require_allowed(self, points: Array) -> None:
         """Refuse now, and not on first use, λ or a system for which there can be no numbers."""
         _ = self.family
+
+    def require_resolved(self, lam: Array) -> None:
+        """Refuse λ, of shape (k, n), at which the state is too cold for floats."""
+        cold.require_resolved(self.family, lam)
 
     def closed_moment(self, order: int) -> sp.Basic:
         """Return ln Z, g or C in closed form."""

@@ -14,9 +14,9 @@ from gibbsym.exact.trees import substitute
 from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import SiteKind
+from gibbsym.solve.family import ROUNDING, snapped
 from gibbsym.solve.runner import Runner
 from gibbsym.solve.sector import NO_STATE, Sector, blocks_within
-from gibbsym.solve.symmetric import ROUNDING, snapped
 from gibbsym.spectrum import symmetry
 from gibbsym.spectrum.energies import SolvedFactor, Spectrum, Unsolved, rough_value
 from gibbsym.spectrum.factors import Factor

@@ -68,6 +68,9 @@ class OperatorBackend(Backend):
             return self._chosen_lagrange
         return tuple(sp.Symbol(f"lambda_{name}", real=True) for name in self.observables)
 
+    def require_resolved(self, lam: Array) -> None:
+        self.model.require_resolved(lam)
+
     @property
     def couplings(self) -> set[sp.Symbol]:
         return {symbol for op in self.model.parts for symbol in op.free_symbols}

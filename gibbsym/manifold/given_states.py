@@ -40,6 +40,7 @@ from gibbsym.manifold.state import (
 )
 from gibbsym.manifold.thermodynamics import Thermodynamics
 from gibbsym.operators.convert import observable
+from gibbsym.operators.foreign import is_qiskit
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX, Space
 from gibbsym.operators.subsystems import Sites, subspace
@@ -103,6 +104,8 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
         )
     is_matrix = isinstance(value, sp.MatrixBase)
     op = density(list(value) if is_matrix and value.cols == 1 else value)
+    if dims is None and is_qiskit(value, "DensityMatrix"):
+        dims = value.dims()  # one site of four states is not two qubits
     space = _sites(op.space, dims, are_sites_named)
     if not op.free_symbols:
         eigensystem(op)  # refuses a matrix that is not positive

@@ -156,6 +156,8 @@ class FloatPoint(Point):
         self._shape = lagrange.shape[:-1]
         self._rows = lagrange.reshape(math.prod(self._shape), lagrange.shape[-1])
         self._moments: list[Array] = []
+        if np.isfinite(lagrange).all():
+            backend.require_resolved(self._rows.T)
 
     def _batch_first(self, values: Array) -> Array:
         """From the batch last and flat, as a family gives it, to the batch first."""

@@ -21,11 +21,15 @@ from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import combination
 from gibbsym.operators.words import Word, multiply, summed
+from gibbsym.solve.cold import require_resolved
 from gibbsym.solve.family import Family
 from gibbsym.spectrum.symmetry import all_commute, is_charge
 
 Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
 KEPT_FAMILIES = 4
+#: A variance has lost its digits if it is below this share of its terms, or if its root is below
+#: the second share of the mean.
+CANCELLATION, NOISE = 1e-4, 1e-9
 
 
 class Potentials(Protocol):
@@ -258,6 +262,7 @@ class FromOperators(ThermalValues):
         parts = self._families.grouped(fixed)
         if (key := tuple(parts)) not in self._by_parts:
             family, lam = self._families.family(parts, fixed), self._rows(key) * self._beta.ravel()
+            require_resolved(family, lam)
             self._by_parts[key] = _Moments(family, parts, lam)
         return self._by_parts[key]
 
@@ -289,7 +294,14 @@ class FromOperators(ThermalValues):
 
     @cached_property
     def heat_capacity(self) -> Array:
-        return self._variance(self._main, self._main.lam) * self._evaluate(self._source._unit)
+        moments, lam = self._main, self._main.lam
+        terms = lam[:, None] * moments(2) * lam
+        variance = terms.sum((0, 1))
+        # In the cold, the couplings' observables still fluctuate, but the energy no longer does.
+        noise = CANCELLATION * abs(terms).sum((0, 1)) + (NOISE * abs(lam * moments(1)).sum(0)) ** 2
+        if len(faint := np.flatnonzero(variance < noise)):
+            variance[faint] = moments.family.variance(lam[:, faint])
+        return self._shaped(variance) * self._evaluate(self._source._unit)
 
     def mean(self, w: sp.Symbol) -> Array:
         require_one_of(w, self._source.conserved)

@@ -4,7 +4,6 @@ Cells are taken in blocks so long that each term lies within two neighbouring on
 u D₀ T D₁ T … v, between the eigenvectors of T's largest eigenvalue, with each D diagonal.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -188,8 +187,9 @@ class ClassicalChain(WithNumbers):
         )
 
     def _length_in_floats(self, operators: list[Operator], lam: Array) -> Array:
-        seconds = [x.second for x in map(self._family(operators).perron, lam.T)]
-        return np.array([-self._length / math.log(x) if x else 0.0 for x in seconds])
+        rates = np.array([x.decay() for x in map(self._family(operators).perron, lam.T)])
+        with np.errstate(divide="ignore"):
+            return self._length / rates
 
     def at(self, values: Mapping[sp.Symbol, Foreign]) -> ThermalValues:
         with suppress(NoClosedFormError):  # square roots stay right however cold the chain is

@@ -76,7 +76,10 @@ def from_qiskit_matrix(value: Foreign) -> Operator:
             "expected an operator, got a state vector; its projector is DensityMatrix(vector)"
         )
     if is_qiskit(value, "Operator", "DensityMatrix"):
-        return from_array(value.reverse_qargs().data)
+        # Qiskit lists the sizes of its sites from qubit 0 on, as they now stand in the matrix.
+        sites = value.dims() if is_qiskit(value, "DensityMatrix") else value.input_dims()
+        matrix = from_array(value.reverse_qargs().data)
+        return matrix.on(Space.plain(*sites)) if len(sites) > 1 else matrix
     if is_qiskit(value, "Clifford", "ScalarOp") or is_instance(value, "qiskit.circuit", "Gate"):
         from qiskit import QiskitError, quantum_info
 

@@ -299,19 +299,30 @@ class Vector:
 
     def __init__(self, x: Operator, y: Operator, z: Operator) -> None:
         self.x, self.y, self.z = x, y, z
+        #: 2 for Pauli matrices, 1 for a spin, and 0 for a sum of both kinds.
+        self._scale = 1
+
+    def _on_scale(self, scale: int) -> "Vector":
+        self._scale = scale
+        return self
+
+    def _ladder(self, unit: sp.Expr) -> Operator:
+        if not self._scale:
+            raise GibbsymError("take `plus` and `minus` of the qubits and of the spins apart")
+        return (self.x + unit * self.y) / self._scale
 
     def __iter__(self) -> Iterator[Operator]:
         return iter((self.x, self.y, self.z))
 
     @property
     def plus(self) -> Operator:
-        """x + iy. For a spin this raises m; for Pauli matrices it is twice that."""
-        return self.x + sp.I * self.y
+        """The raising operator: Sx + iSy for spins, and (X + iY)/2 for qubits."""
+        return self._ladder(sp.I)
 
     @property
     def minus(self) -> Operator:
-        """x − iy, the adjoint of `plus`."""
-        return self.x - sp.I * self.y
+        """The lowering operator, which is the adjoint of `plus`."""
+        return self._ladder(-sp.I)
 
     def dot(self, other: Iterable[Operand]) -> Operator:
         """Return the scalar product Σ AᵢBᵢ, with this vector's components on the left.
@@ -337,7 +348,8 @@ class Vector:
 
     def __add__(self, other: "Vector | int") -> "Vector":
         if isinstance(other, Vector):
-            return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+            total = Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+            return total._on_scale(self._scale if self._scale == other._scale else 0)
         starts_a_sum = not isinstance(other, np.ndarray) and other == 0
         return self if starts_a_sum else NotImplemented
 
@@ -346,11 +358,11 @@ class Vector:
     def __mul__(self, factor: Operand) -> "Vector":
         if isinstance(factor, Vector):
             raise GibbsymError("multiply two vectors with .dot or .cross")
-        return Vector(*(component * factor for component in self))
+        return Vector(*(component * factor for component in self))._on_scale(self._scale)
 
     def __rmul__(self, factor: Operand) -> "Vector":
         if isinstance(factor, Operator):
-            return Vector(*(factor * component for component in self))
+            return Vector(*(factor * component for component in self))._on_scale(self._scale)
         return self * factor
 
     def __neg__(self) -> "Vector":
@@ -360,4 +372,4 @@ class Vector:
         return self + -other
 
     def __truediv__(self, divisor: ExprLike) -> "Vector":
-        return Vector(*(component / divisor for component in self))
+        return Vector(*(component / divisor for component in self))._on_scale(self._scale)

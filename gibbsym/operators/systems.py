@@ -224,7 +224,8 @@ class System(Generic[Member]):
         bit = 1 << i
         scale = sp.Rational(self._scales[i], 2)
         paulis = (Word(x=bit), Word(x=bit, z=bit), Word(z=bit))
-        return Vector(*(Operator(self.space, {word: scale}) for word in paulis))
+        vector = Vector(*(Operator(self.space, {word: scale}) for word in paulis))
+        return vector._on_scale(self._scales[i])
 
     def _spin(self, i: int) -> Vector:
         """State n has m = j − n, so that j(j + 1) − m(m + 1) is n(d − n)."""

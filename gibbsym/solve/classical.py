@@ -29,6 +29,7 @@ class Energies(Family):
         self.shifted = bool(self.offset.any())
         self.values = values - self.offset[:, None] if self.shifted else values
         self.log_weights = log_weights[:, None]
+        self.norms = abs(self.values).max(1, initial=0)
 
     @classmethod
     def merged(cls, values: Array, log_weights: Array) -> "Energies":
@@ -111,6 +112,17 @@ class Energies(Family):
         log_p, _ = log_softmax(self.log_weights.T - lam.T @ self.values)
         return (np.exp(log_p) * (self.log_weights.T - log_p)).sum(1)
 
+    def variance(self, lam: Array) -> Array:
+        exponents = lam.T @ self.values
+        return spread(log_softmax(self.log_weights.T - exponents)[0], exponents)
+
+
+def spread(log_p: Array, values: Array) -> Array:
+    """Return the variance along the last axis. Measured from the likeliest, nothing cancels."""
+    moved = values - np.take_along_axis(values, log_p.argmax(-1)[..., None], -1)
+    p = np.exp(log_p)
+    return (p * moved * moved).sum(-1) - (p * moved).sum(-1) ** 2
+
 
 def log_softmax(exponents: Array) -> tuple[Array, Array]:
     """Return ln p along the last axis, and ln Z. Both are right where p is within rounding of 1."""
@@ -132,7 +144,7 @@ class Parities(Family):
         self.size, self.width = len(weights), 2**bits
         self.masks, self.weights, self.log_weights = masks, weights, log_weights
         self._pair_masks = masks[:, None] ^ masks  # the product of two parities is a parity
-        self._scale = (weights**2).sum()
+        self._scale, self.norms = (weights**2).sum(), abs(weights).sum(1)
         self._one_each = np.array_equal(weights, np.eye(len(weights)))
         # Few couplings are nonzero, so the way to the energies is two thin products: one for the
         # high half of the bits, and one for the low half.
@@ -201,3 +213,7 @@ class Parities(Family):
         log_p, _ = log_softmax(np.array([self._exponents(point) for point in lam.T]))
         surprise = -log_p if self.log_weights is None else self.log_weights - log_p
         return (np.exp(log_p) * surprise).sum(1)
+
+    def variance(self, lam: Array) -> Array:
+        exponents = np.array([self._exponents(point) for point in lam.T])
+        return spread(log_softmax(exponents)[0], exponents)

@@ -20,6 +20,8 @@ from gibbsym.spectrum.closed import ClosedForm
 CHUNK = 2**17  # numbers in the largest intermediate array, so that it stays in the cache
 MAX_CHUNK_POINTS = 8192
 TINY = 1e-300  # stands in for 0 in a divisor
+ROUNDING = 2e-15  # of an eigenvalue, relative to the largest of its matrix
+COLD = 1e6  # beyond this ‖λ·G‖, that rounding shows in the ninth digit of a weight
 SMALL_BATCH = 64  # up to here, copying into the results costs as much as computing them
 
 #: One row of values for each parameter. As a list, it need not be copied into one array first.
@@ -32,6 +34,12 @@ class Family(ABC):
     size: int  # k
     width: int = 1  # intermediate numbers for each point
     free_order: int = 0  # moments up to this order cost little more than ln Z alone
+    #: The largest modulus of each observable's values, if the results have their rounding error.
+    norms: Array | None = None
+    #: What has been taken off each observable, before its values were measured.
+    offset: Array = np.zeros(1)
+    #: Whether those values come from diagonalisation, and so have an error relative to the largest.
+    is_diagonalised: bool = False
 
     @abstractmethod
     def moments(self, lam: Array, order: int) -> list[Array]:
@@ -41,6 +49,13 @@ class Family(ABC):
         """Return ln Z + λ·g. Families that list their states do so without the cancellation."""
         log_z, means = self.moments(lam, 1)
         return log_z + (lam * means).sum(0)
+
+    def variance(self, lam: Array) -> Array:
+        """Return the variance of the exponent. For a uniform reference it is the heat capacity.
+
+        It is then λ·C·λ, which families that list their states give without the cancellation.
+        """
+        return np.einsum("an,abn,bn->n", lam, self.moments(lam, 2)[2], lam)
 
     def uniform_covariance(self) -> Array:
         """Return C at λ = 0, for a family whose reference is uniform."""
@@ -98,10 +113,16 @@ class Product(Family):
         return results
 
     def entropy(self, lam: Array) -> Array:
-        total = np.full(lam.shape[1], self.constant)
+        return self.constant + self._added(lambda family, own: family.entropy(own), lam)
+
+    def variance(self, lam: Array) -> Array:
+        return self._added(lambda family, own: family.variance(own), lam)
+
+    def _added(self, read: Callable[[Family, Array], Array], lam: Array) -> Array:
+        total = np.zeros(lam.shape[1])
         for family, columns in self._swept(len(total)):
             for chunk in family.chunks(len(total)):
-                total[chunk] += family.entropy(lam[columns, chunk])
+                total[chunk] += read(family, lam[columns, chunk])
         return total
 
     def uniform_covariance(self) -> Array:
@@ -150,3 +171,13 @@ class Formula(DropsCaches, Family):
             balls = enclose(entries_of(self._form.quantity(rank)), place, ctx.prec)
             moments.append(np.array(balls, object).reshape((self.size,) * rank)[()])
         return moments
+
+
+def snapped(values: Array, noise: float) -> Array:
+    """Make values equal that differ by rounding alone, so that a cold state weighs them alike."""
+    order = np.argsort(values)
+    runs = np.cumsum(np.diff(values[order], prepend=-np.inf) > noise) - 1
+    means = np.bincount(runs, values[order]) / np.bincount(runs)
+    found = np.empty_like(values)
+    found[order] = np.where(abs(means) > noise, means, 0)[runs]
+    return found

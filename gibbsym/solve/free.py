@@ -8,8 +8,9 @@ from gibbsym.aliases import Array
 from gibbsym.operators.lattice import Window, places_of
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import Family
-from gibbsym.solve.modes import Modes, OverZone
+from gibbsym.solve.modes import Modes
 from gibbsym.solve.rings import Ring
+from gibbsym.solve.zone import OverZone
 from gibbsym.spectrum.majorana import stripped
 from gibbsym.spectrum.quadratic import Quadratic
 from gibbsym.spectrum.symmetry import all_commute

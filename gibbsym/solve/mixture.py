@@ -1,12 +1,13 @@
 """Families whose states fall into sectors, in each of which some observables are constant."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gibbsym.aliases import Array
-from gibbsym.solve.classical import log_softmax
+from gibbsym.solve.classical import log_softmax, spread
 from gibbsym.solve.family import Family, Product
 
 
@@ -22,6 +23,7 @@ class Mixture(Family):
     """Z = Σ exp(−λ·q) Z_share. A share is summed once for points that differ in charges alone."""
 
     width = 16  # a large chunk lets more points share their sums
+    is_diagonalised = True
 
     def __init__(self, varying: list[int], charges: list[int], shares: Sequence[Share]) -> None:
         self.size, self._varying, self._charges = len(varying) + len(charges), varying, charges
@@ -30,6 +32,16 @@ class Mixture(Family):
         self._owners = np.repeat(np.arange(len(shares)), [len(share.charges) for share in shares])
         self._values = np.concatenate([share.charges for share in shares])
         self._log_copies = np.log([share.copies for share in shares])[self._owners, None]
+
+    @cached_property
+    def norms(self) -> Array:  # type: ignore[override]
+        """The largest of any share, whose energies may be measured from their lowest."""
+        norms = np.zeros(self.size)
+        for (share, _), *_ in (family.parts for family in self._families):
+            own = abs(share.offset) + (0 if share.norms is None else share.norms)
+            norms[self._varying] = np.maximum(norms[self._varying], own)
+        norms[self._charges] = abs(self._values).max(0)
+        return norms
 
     def _distinct(self, lam: Array) -> tuple[Array, Array]:
         distinct, places = np.unique(lam[self._varying], axis=1, return_inverse=True)
@@ -70,6 +82,14 @@ class Mixture(Family):
         within = np.array([family.entropy(distinct) for family in self._families])[:, places]
         return (np.exp(log_p) * (within[self._owners] + self._log_copies - log_p)).sum(0)
 
+    def variance(self, lam: Array) -> Array:
+        log_p, _, (means,) = self._sectors(lam, 1)
+        distinct, places = self._distinct(lam)
+        within = np.array([family.variance(distinct) for family in self._families])[:, places]
+        exponents = (means * lam[self._varying]).sum(1)[self._owners]
+        exponents += self._values @ lam[self._charges]
+        return spread(log_p.T, exponents.T) + (np.exp(log_p) * within[self._owners]).sum(0)
+
 
 class Held(Family):
     """A family with its last few λ held at given values."""
@@ -77,7 +97,15 @@ class Held(Family):
     def __init__(self, family: Family, held: Sequence[float]) -> None:
         self._family, self._held = family, np.array(held, float)
         self.size, self.width = family.size - len(held), family.width
-        self.free_order = family.free_order
+        self.free_order, self.is_diagonalised = family.free_order, family.is_diagonalised
+
+    @cached_property
+    def norms(self) -> Array | None:  # type: ignore[override]
+        """Those of the observables that are not held."""
+        return None if self._family.norms is None else self._family.norms[: self.size]
+
+    def variance(self, lam: Array) -> Array:
+        return self._family.variance(self._extended(lam))
 
     def _extended(self, lam: Array) -> Array:
         return np.vstack([lam, np.outer(self._held, np.ones(lam.shape[1]))])

@@ -16,16 +16,17 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX, MAX_STATES, Space
 from gibbsym.operators.walsh import walsh
 from gibbsym.operators.words import index_mask
+from gibbsym.solve import cold
 from gibbsym.solve.caches import DropsCaches
 from gibbsym.solve.classical import Energies, Parities
-from gibbsym.solve.family import Family, Formula, Product
+from gibbsym.solve.family import COLD, ROUNDING, Family, Formula, Product, snapped
 from gibbsym.solve.free import free_family, free_mean
 from gibbsym.solve.mixture import Held
 from gibbsym.solve.moves import conserving
 from gibbsym.solve.quantum import Quantum, flat_rows
 from gibbsym.solve.radicals import RadicalEnergies
 from gibbsym.solve.runner import Runner
-from gibbsym.solve.symmetric import MAX_BLOCK, ROUNDING, Symmetric, can_search, snapped
+from gibbsym.solve.symmetric import MAX_BLOCK, Symmetric, can_search
 from gibbsym.solve.thermal import Thermal, thermal, unpack
 from gibbsym.spectrum.closed import TracedForm
 from gibbsym.spectrum.energies import SolvedFactor
@@ -104,6 +105,17 @@ class Model(DropsCaches):
         self.require_numbers()
         return self.product([numerical(factor, self.runner) for factor in self.split[0]])
 
+    @cached_property
+    def _bounds(self) -> Array:
+        """For each observable, a rough bound on its norm that needs no matrix."""
+        self.require_numbers()
+        return np.array(list(map(_bound, self.observables)))
+
+    def require_resolved(self, lam: Array) -> None:
+        """Refuse points that are too cold for floats. λ is (k, n)."""
+        if (self._bounds @ abs(lam)).max(initial=0) > COLD:
+            cold.require_resolved(self.family, lam)
+
     def product(self, families: list[Family]) -> Product:
         """Return the whole family, given one for each factor."""
         factors, degeneracy = self.split
@@ -179,6 +191,12 @@ class Model(DropsCaches):
         if rows.size <= MAX_CACHED:
             self._rows[quantum] = rows
         return rows
+
+
+def _bound(op: Operator) -> float:
+    if isinstance(op, Explicit):
+        return abs(op.triplets()[2]).sum()
+    return sum(abs(machine_number(c)) for c in op.terms.values())
 
 
 def _state_limit(factor: Factor) -> int:

@@ -1,6 +1,6 @@
 """Quadratic observables in floats, by their normal modes. No many-body state is ever listed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,20 +8,16 @@ import numpy as np
 import scipy
 
 from gibbsym.aliases import Array
-from gibbsym.errors import ConvergenceError, GibbsymError, TooLargeError
+from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.operator import Operator
-from gibbsym.solve.family import Family, Product
+from gibbsym.solve.family import ROUNDING, Family
 from gibbsym.solve.symmetric import joint_eigenvalues
 from gibbsym.spectrum.free import UNSTABLE
 from gibbsym.spectrum.quadratic import Field, Fields, Form
 from gibbsym.spectrum.wick import by_pairings, pfaffian_factors
 
 MAX_ENTRIES = 2**26  # of all the observables' matrices, at all momenta
-MAX_MOMENTA = 2**21
-FIRST_GRID = 8  # momenta along each axis, times the longest hop
-SETTLED = 1e-10  # two grids that agree so far leave the finer with the square of that error
-FLOOR = 1e-14  # of the size of the terms, for a result that vanishes by symmetry
 
 
 def require_room(forms: Sequence[Form], momenta: int = 1) -> None:
@@ -42,6 +38,8 @@ class _Solved(NamedTuple):
 
 class Modes(Family):
     """The mean over some momenta. With pairing, each mode comes as ε and as −ε, at half weight."""
+
+    is_diagonalised = True
 
     def __init__(
         self, forms: Sequence[Form], momenta: Array, commute: bool = False, doubled: bool = False
@@ -68,10 +66,15 @@ class Modes(Family):
         self.width = len(momenta) * len(rows) * self.size * (1 if self._commute else len(rows))
 
     @cached_property
+    def norms(self) -> Array:  # type: ignore[override]
+        """Those of the matrices of one particle, whose eigenvalues are all that is rounded."""
+        return abs(self._matrices).sum(3).max((1, 2))
+
+    @cached_property
     def _joint(self) -> Array:
         """For observables that commute, each one's value in every mode."""
         if self._varying > 1 and self._matrices.shape[-1] > 1:
-            return joint_eigenvalues(list(self._matrices[:, 0]))
+            return joint_eigenvalues(list(self._matrices[:, 0]), self.norms)
         return np.linalg.eigvalsh(self._matrices).reshape(self.size, -1)
 
     def _occupation(self, energies: Array) -> Array:
@@ -93,7 +96,7 @@ class Modes(Family):
         matrices = np.tensordot(lam.T, self._matrices, 1)
         if not (self._is_bosonic and self._is_doubled):
             energies, vectors = np.linalg.eigh(matrices)
-            return _Solved(self._allowed(energies), vectors, np.ones_like(energies))
+            return _Solved(self._allowed(energies, lam), vectors, np.ones_like(energies))
         try:  # Colpa's method: with M = LL†, the energies are the eigenvalues of L†σL
             lower = np.linalg.cholesky(matrices)
         except np.linalg.LinAlgError:
@@ -103,14 +106,17 @@ class Modes(Family):
         vectors = np.linalg.solve(upper, vectors) * np.sqrt(abs(energies))[..., None, :]
         return _Solved(energies, vectors, np.sign(energies))
 
-    def _allowed(self, energies: Array) -> Array:
+    def _allowed(self, energies: Array, lam: Array) -> Array:
+        """A zero mode gets the energy 0, which rounding has moved. A boson must not have one."""
+        noise = ROUNDING * (self.norms @ abs(lam))
+        energies[(noise > abs(energies).T).T] = 0
         if self._is_bosonic and (energies <= 0).any():
             raise GibbsymError(UNSTABLE)
         return energies
 
     def _energies(self, lam: Array) -> Array:
         if self._commute:
-            return self._allowed(lam.T @ self._joint)
+            return self._allowed(lam.T @ self._joint, lam)
         return self._solved(lam).energies.reshape(lam.shape[1], -1)
 
     def _log_partition(self, energies: Array, lam: Array) -> Array:
@@ -167,9 +173,18 @@ class Modes(Family):
         return [x + extra for x, extra in zip(found, self.displacement(lam)[1], strict=False)]
 
     def entropy(self, lam: Array) -> Array:
+        return self.entropy_and_gap(lam)[0]
+
+    def entropy_and_gap(self, lam: Array) -> Array:
+        """Return the entropy, and the least |βε| of any mode, as two rows."""
         energies = abs(self._energies(lam))
         terms = self._log_traces(energies) + energies * self._occupation(energies)
-        return self._weight * terms.sum(1)
+        return np.array([self._weight * terms.sum(1), energies.min(1)])
+
+    def variance(self, lam: Array) -> Array:
+        energies = abs(self._energies(lam))
+        spreads = self._occupation(energies) * self._vacancy(energies)
+        return self._weight * (spreads * energies * energies).sum(1)
 
     def expect(self, probe: Operator, fields: Fields, lam: Array) -> Array:
         """Return the mean of any operator by Wick's theorem. The family must be `doubled`."""
@@ -216,58 +231,3 @@ class _State(NamedTuple):
                     upper[i, j] = self.pair(factors[i], factors[j])
                 total += machine_number(c * phase) * pfaffian_factors(upper - upper.T).prod()
         return total.real
-
-
-class OverZone(Family):
-    """A lattice. For a smooth periodic function, the error of an even grid falls exponentially."""
-
-    width = 1
-
-    def __init__(self, forms: Sequence[Form], doubled: bool = False, reach: int = 1) -> None:
-        self.size, self._forms, self._doubled = len(forms), forms, doubled
-        hops = (abs(n) for form in forms for offset, _, _ in form.matrix for n in offset)
-        self._first = FIRST_GRID * max(reach, *hops, 1)
-        self._scale = 1 + max(
-            abs(machine_number(c)) for x in forms for c in [*x.matrix.values(), x.constant]
-        )
-        self._grids: dict[int, Modes] = {}
-
-    def _on_grid(self, length: int) -> Modes:
-        axes = self._forms[0].axes
-        if length not in self._grids:
-            entries = self.size * length**axes * self._forms[0].size ** 2
-            if length**axes > MAX_MOMENTA or entries > MAX_ENTRIES:
-                raise ConvergenceError(
-                    "the sum over the Brillouin zone does not settle: the temperature is too low, "
-                    "or a boson is gapless; pass the closed form to gs.lambdify instead"
-                )
-            steps = np.indices((length,) * axes).reshape(axes, -1).T
-            self._grids[length] = Modes(
-                self._forms, (2 * steps + 1) * np.pi / length, doubled=self._doubled
-            )
-        return self._grids[length]
-
-    def _settled(self, read: Callable[[Modes, Array], list[Array]], lam: Array) -> list[Array]:
-        """Refine the grid for those points at which the last two differ."""
-        length, waiting = self._first, np.arange(lam.shape[1])
-        found = read(self._on_grid(length), lam)
-        while len(waiting):
-            # A factor near 3/2 does not repeat the last grid's error, as a multiple of it could.
-            length, is_settled = length * 3 // 2 + 1, np.ones(len(waiting), bool)
-            for rank, finer in enumerate(read(self._on_grid(length), lam[:, waiting])):
-                axes = tuple(range(rank))
-                change = abs(finer - found[rank][..., waiting]).max(axes)
-                is_settled &= change <= SETTLED * abs(finer).max(axes) + FLOOR * self._scale**rank
-                found[rank][..., waiting] = finer
-            waiting = waiting[~is_settled]
-        return found
-
-    def moments(self, lam: Array, order: int) -> list[Array]:
-        return self._settled(lambda modes, own: Product.of(modes).moments(own, order), lam)
-
-    def entropy(self, lam: Array) -> Array:
-        return self._settled(lambda modes, own: [Product.of(modes).entropy(own)], lam)[0]
-
-    def expect(self, probe: Operator, fields: Fields, lam: Array) -> Array:
-        """Return the mean of any operator by Wick's theorem. The family must be `doubled`."""
-        return self._settled(lambda modes, own: [modes.expect(probe, fields, own)], lam)[0]

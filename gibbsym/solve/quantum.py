@@ -9,6 +9,7 @@ import scipy
 from gibbsym.aliases import Array
 from gibbsym.errors import TooLargeError
 from gibbsym.operators.operator import Operator
+from gibbsym.solve.classical import spread
 from gibbsym.solve.family import Family
 from gibbsym.solve.thermal import QuantumThermal, diagonalise, unpack
 from gibbsym.spectrum.factors import Factor, blocks
@@ -49,6 +50,8 @@ def _dense(table: Array) -> Array:
 class Quantum(Family):
     """One factor whose operators are not all diagonal."""
 
+    is_diagonalised = True
+
     def __init__(self, factor: Factor) -> None:
         self.factor, self.size, self.states = factor, len(factor.operators), factor.space.dimension
         self.width = self.states**2 * max(self.size, 4) // 4
@@ -67,6 +70,12 @@ class Quantum(Family):
             self.rows = _dense(self.rows) - np.outer(self.offset, identity)
             self.traces = self.traces - self.offset
         self.columns = self.rows.T
+
+    @cached_property
+    def norms(self) -> Array:  # type: ignore[override]
+        """The largest sum of moduli along a row of each matrix."""
+        rows = (_dense(self.rows[i : i + 1]).reshape(self.states, -1) for i in range(self.size))
+        return np.array([abs(matrix).sum(1).max() for matrix in rows])
 
     @cached_property
     def _blocks(self) -> list[Array] | None:
@@ -123,6 +132,10 @@ class Quantum(Family):
         states = self.diagonalised(lam)
         von_neumann = -(states.p * states.log_p).sum(1)
         return von_neumann if self.base is None else von_neumann + states.flat @ self.base
+
+    def variance(self, lam: Array) -> Array:
+        states = self.diagonalised(lam)
+        return spread(states.log_p, states.energies)
 
     def uniform_covariance(self) -> Array:
         return _dense(self.rows @ self.columns / self.states) - np.outer(self.traces, self.traces)

@@ -57,6 +57,12 @@ class RadicalEnergies(Family):
         log_weights = np.log(table.counts) - [machine_number(c) for c in table.constants]
         self.energies = Energies.merged(slopes, log_weights)
         self.width = self.energies.width
+        reach = [np.hypot.reduce(root.slopes) for root in self.roots]
+        self.norms = abs(slopes).max(1) @ np.vstack([np.eye(self.size), *reach])
+
+    def variance(self, lam: Array) -> Array:
+        lengths = (root.direction(lam)[0] for root in self.roots)
+        return self.energies.variance(np.vstack([lam, *lengths]))
 
     def _pulls(self, features: Array) -> Array:
         """−⟨∂E/∂s⟩ for each root.

@@ -70,6 +70,7 @@ class _Parity(Family):
         self.size, self.parity = len(forms), parity
         self._matrices = np.array([in_majoranas(x.floats(np.zeros((1, 0)))[0]) for x in forms])
         self._constants = np.array([machine_number(form.constant).real for form in forms])
+        self.norms = abs(self._matrices).sum(2).max(1)
 
     def modes(self, point: Array) -> tuple[_Occupations, Array, Array]:
         """Return the occupations, and as columns the first and the second γ of each mode.
@@ -94,12 +95,11 @@ class _Parity(Family):
         if order == 1:
             return found
         logs = state.pairs()
-        p = np.exp(logs)
-        total = levels @ (p[..., 0, 0] * p[..., 1, 1] - p[..., 0, 1] * p[..., 1, 0]) @ levels.T
+        total = levels @ _covariance(logs) @ levels.T
         firsts, seconds = first.T @ self._matrices @ first, second.T @ self._matrices @ second
         hops = mixed + mixed.mT + 1j * (firsts + seconds), logs[..., 0, 1], logs[..., 1, 0]
         creations = mixed - mixed.mT + 1j * (firsts - seconds), logs[..., 0, 0], logs[..., 1, 1]
-        rows, columns = np.triu_indices(len(p), 1)
+        rows, columns = np.triu_indices(len(logs), 1)
         for amplitudes, before, after in (hops, creations):
             before, after, own = (
                 before[rows, columns],
@@ -117,6 +117,10 @@ class _Parity(Family):
     def entropy(self, lam: Array) -> Array:
         states = (self.modes(point)[0] for point in lam.T)
         return np.array([x.log_z + x.energies @ np.exp(x.singles()[:, 1]) for x in states])
+
+    def variance(self, lam: Array) -> Array:
+        states = (self.modes(point)[0] for point in lam.T)
+        return np.array([x.energies @ _covariance(x.pairs()) @ x.energies for x in states])
 
     def expect(self, probe: Operator, fields: Fields, point: Array) -> float:
         """Return a mean, as one over Gaussian states that are projected on this parity.
@@ -140,6 +144,12 @@ class _Parity(Family):
                 value += self.parity * complex(PHASES[turns]) * _mean(partner, pairs, fields.modes)
                 total += share * (machine_number(c) * value).real / (1 + abs(values.prod()))
         return total
+
+
+def _covariance(log_pairs: Array) -> Array:
+    """Return that of the occupation numbers, from ln p(nₐ, nᵦ)."""
+    p = np.exp(log_pairs)
+    return p[..., 0, 0] * p[..., 1, 1] - p[..., 0, 1] * p[..., 1, 0]
 
 
 def _mean(word: Word, pairs: Array, modes: int) -> complex:

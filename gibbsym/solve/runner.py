@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TypeVar
 
+from gibbsym.errors import GibbsymError
+
 PATIENCE = 2.0  # seconds of work, after which a terminal gets a bar unasked
 
 Task = TypeVar("Task")
@@ -21,6 +23,13 @@ class Runner:
     executor: Executor | None = None
     progress: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.executor is not None and not callable(getattr(self.executor, "map", None)):
+            raise GibbsymError(
+                "expected an executor of concurrent.futures, such as Dask's client.get_executor(); "
+                f"got {self.executor!r}"
+            )
+
     def __reduce__(self) -> tuple[type["Runner"], tuple[None, bool | None]]:
         return Runner, (None, self.progress)  # an executor belongs to its process
 
@@ -28,7 +37,8 @@ class Runner:
         self, work: Callable[[Task], Result], tasks: Iterable[Task], count: int, what: str
     ) -> list[Result]:
         """Return the results of so many tasks, in their order."""
-        results = self.executor.map(work, tasks) if self.executor else map(work, tasks)
+        # Dask's `map` takes lists only. Here, the tasks are made one by one to save memory.
+        results = self.executor.map(work, list(tasks)) if self.executor else map(work, tasks)
         shown = sys.stderr.isatty() if self.progress is None else self.progress
         if not shown:
             return list(results)

@@ -41,7 +41,8 @@ def family_within(operators: Sequence[Operator], sector: Sector, runner: Runner)
     """Return the family of some operators on the sector's states."""
     family: Family
     if all(op.is_diagonal for op in [*operators, *(op for op, _ in sector)]):
-        tests = (has_value(op.diagonal(), machine_number(x).real) for op, x in sector)
+        wanted = ((op.diagonal(), machine_number(x).real) for op, x in sector)
+        tests = (has_value(values, x, abs(values).max()) for values, x in wanted)
         if not (inside := np.all(list(tests), axis=0)).any():
             raise GibbsymError(NO_STATE)
         values = np.array([op.diagonal()[inside] for op in operators])

@@ -14,11 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbsym.aliases import Array
+from gibbsym.errors import Mismatch
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_STATES, Space
+from gibbsym.solve import sum_rules
 from gibbsym.solve.classical import Energies
-from gibbsym.solve.family import Family
+from gibbsym.solve.family import ROUNDING, Family, snapped
 from gibbsym.solve.irreps import Group, Irrep
 from gibbsym.solve.mixture import Mixture, Share
 from gibbsym.solve.moves import MAX_FLIPS, Moves, digits_of, sectors
@@ -32,8 +34,8 @@ from gibbsym.spectrum.majorana import fermionic_sites
 MAX_BLOCK = 5000  # rows, after all symmetries are used
 MAX_SECTORS = 20_000
 SMALL_SECTOR = 80  # states. Up to here, cutting a sector costs more than it saves.
-ROUNDING = 2e-15  # of an eigenvalue, relative to the largest of its matrix
 SAME_VALUE = 1e-11  # far above the rounding, and far below the steps of a conserved observable
+MAX_DRAWS = 8  # of a random sum, whose eigenvalues may come too close by chance
 UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are right to its square
 
 
@@ -71,19 +73,9 @@ class Multiplets(NamedTuple):
         return values[:, order[starts]], np.add.reduceat(counts[order], starts)
 
 
-def snapped(values: Array, noise: float) -> Array:
-    """Make values equal that differ by rounding alone, so that a cold state weighs them alike."""
-    order = np.argsort(values)
-    runs = np.cumsum(np.diff(values[order], prepend=-np.inf) > noise) - 1
-    means = np.bincount(runs, values[order]) / np.bincount(runs)
-    found = np.empty_like(values)
-    found[order] = np.where(abs(means) > noise, means, 0)[runs]
-    return found
-
-
-def has_value(values: Array, wanted: float) -> Array:
-    """Which eigenvalues of a conserved observable are the one that is wanted?"""
-    return abs(values - wanted) <= SAME_VALUE * abs(values).max(initial=1)
+def has_value(values: Array, wanted: float, norm: float) -> Array:
+    """Which eigenvalues are the one that is wanted, of a conserved observable with this norm?"""
+    return abs(values - wanted) <= SAME_VALUE * norm
 
 
 def can_search(operators: Sequence[Operator]) -> bool:
@@ -116,6 +108,11 @@ class Symmetric:
         self._firsts = np.flatnonzero(self._labels == np.arange(len(self._labels)))
         self._is_real = all(moves.is_real for moves in self._moves)
         self.sector_count = len(self._firsts)
+        self._all = operators
+
+    @cached_property
+    def _traces(self) -> Array:
+        return sum_rules.exact_traces(self._all)
 
     @cached_property
     def commute(self) -> bool:
@@ -144,7 +141,7 @@ class Symmetric:
         wanted = np.ones(self.sector_count, bool)
         for column, values in zip(self.charges, self._charge_values.T, strict=True):
             if column in self._fixed:
-                wanted &= has_value(values, self._fixed[column])
+                wanted &= has_value(values, self._fixed[column], abs(values).max())
         return wanted
 
     @cached_property
@@ -197,7 +194,9 @@ class Symmetric:
         blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
         twice_sz = None if self._downs is None else int(self._downs.max()) % 2
         fixed = {self.varying.index(i): x for i, x in self._fixed.items() if i in self.varying}
-        work = partial(_solved, twice_sz=twice_sz, commute=self.commute, fixed=fixed)
+        # A block may hold nothing but the rounding of an observable, so the whole sets its scale.
+        norms = np.sqrt(self._traces.diagonal()[1:][self.varying])
+        work = partial(_solved, _Plan(twice_sz, self.commute, fixed, norms, bool(self._fixed)))
         solved = self._runner.map(work, self._tasks(), len(blocks), "Diagonalising")
         alike, charges = defaultdict(list), {}
         for (sector, irrep), pieces in zip(blocks, solved, strict=True):
@@ -212,7 +211,24 @@ class Symmetric:
                 key = (piece.twice_spin, len(own), own.tobytes())
                 alike[key].append((piece, irrep.multiplicity))
                 charges[key] = own
-        return [Multiplets(pieces, charges[key], key[0]) for key, pieces in alike.items()]
+        found = [Multiplets(pieces, charges[key], key[0]) for key, pieces in alike.items()]
+        if not self._fixed:
+            self._check(found)
+        return found
+
+    def _check(self, spectrum: list[Multiplets]) -> None:
+        """Hold all the states against the sum rules of the operators."""
+        total = np.zeros_like(self._traces)
+        varying, charges = np.array([-1, *self.varying]) + 1, np.array(self.charges, int) + 1
+        for alike in spectrum:
+            traces = sum(count * sum_rules.traces_of(x.values) for x, count in alike.pieces)
+            # A charge is a multiple of the identity on these states.
+            weights = np.zeros((len(alike.charges), len(total), len(varying)))
+            weights[:, varying, range(len(varying))] = 1
+            weights[:, charges, 0] = alike.charges
+            total += (weights @ traces @ weights.mT).sum(0)
+        sizes = np.sqrt(self._traces.diagonal())
+        sum_rules.require_equal(total / self.space.dimension, self._traces, sizes)
 
     def family(self) -> Family:
         """Return the evaluation in floats. Observables that commute are diagonalised here, once."""
@@ -233,27 +249,49 @@ def _of_matrices(matrices: Array) -> Quantum:
     return Quantum(Factor(space, list(range(len(operators))), operators, None))
 
 
-def _solved(
-    task: tuple[Orbits, Irrep], twice_sz: int | None, commute: bool, fixed: dict[int, float]
-) -> list[Piece]:
+class _Plan(NamedTuple):
+    """How each block is to be solved."""
+
+    #: With SU(2), twice the Sz of the one sector that is used.
+    twice_sz: int | None
+    commute: bool
+    #: The values of some varying observables, by position.
+    fixed: dict[int, float]
+    #: The root mean square of each varying observable, over all states.
+    norms: Array
+    #: Whether only some states are wanted, so that the sum rules apply block by block.
+    is_partial: bool
+
+
+def _solved(plan: _Plan, task: tuple[Orbits, Irrep]) -> list[Piece]:
     """Return the pieces of one block. With SU(2), its last matrix is S⁻S⁺."""
     orbits, irrep = task
     matrices = orbits.blocks(irrep)
-    for position, value in fixed.items():
+    for position, value in plan.fixed.items():
         values, vectors = np.linalg.eigh(matrices[position])
-        basis = vectors[:, has_value(values, value)]
+        basis = vectors[:, has_value(values, value, plan.norms[position])]
         matrices = [basis.conj().T @ matrix @ basis for matrix in matrices]
     if not len(matrices[0]):
         return []
-    if twice_sz is None:
-        return [_piece(matrices, None, commute)]
+    pieces = _pieces(matrices, plan)
+    if plan.is_partial:
+        before = sum_rules.traces_of(np.array(matrices[: len(plan.norms)]))
+        after = np.sum([sum_rules.traces_of(piece.values) for piece in pieces], axis=0)
+        sizes = np.sqrt(before.diagonal() + before[0, 0] * np.r_[0, plan.norms] ** 2)
+        sum_rules.require_equal(after, before, sizes)
+    return pieces
+
+
+def _pieces(matrices: list[Array], plan: _Plan) -> list[Piece]:
+    if plan.twice_sz is None:
+        return [_piece(matrices, None, plan)]
     *matrices, ladder = matrices
     if len(matrices) == 1:
-        return _by_bands(matrices[0], ladder, twice_sz)
+        return _by_bands(matrices[0], ladder, plan.twice_sz, plan.norms[0])
     values, vectors = np.linalg.eigh(ladder)
-    spins = _twice_spins(values, twice_sz)
+    spins = _twice_spins(values, plan.twice_sz)
     bases = {spin: vectors[:, spins == spin] for spin in np.unique(spins).tolist()}
-    return [_piece([v.conj().T @ m @ v for m in matrices], s, commute) for s, v in bases.items()]
+    return [_piece([v.conj().T @ m @ v for m in matrices], s, plan) for s, v in bases.items()]
 
 
 def _twice_spins(values: Array, twice_sz: int) -> Array:
@@ -266,12 +304,12 @@ def _ladder_value(twice_spin: Array, twice_sz: int) -> Array:
     return (twice_spin * (twice_spin + 2) - twice_sz * (twice_sz + 2)) / 4
 
 
-def _by_bands(matrix: Array, ladder: Array, twice_sz: int) -> list[Piece]:
+def _by_bands(matrix: Array, ladder: Array, twice_sz: int, norm: float) -> list[Piece]:
     """Diagonalise H + c S⁻S⁺. As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ keeps the spins apart."""
     diagonal = matrix.diagonal().real
     centre = (diagonal.max() + diagonal.min()) / 2
     bound = (abs(matrix).sum(1) - abs(diagonal) + abs(diagonal - centre)).max()
-    scale = 1.01 * bound or abs(centre) or 1.0
+    scale = max(1.01 * bound, norm) or 1.0
     ladder = ladder * scale + matrix
     ladder[np.diag_indices(len(matrix))] -= centre
     banded = np.linalg.eigvalsh(ladder)
@@ -281,24 +319,29 @@ def _by_bands(matrix: Array, ladder: Array, twice_sz: int) -> list[Piece]:
     return [Piece(energies[None, spins == s], s, rounding) for s in np.unique(spins).tolist()]
 
 
-def _piece(matrices: list[Array], twice_spin: int | None, commute: bool) -> Piece:
-    if not commute:
+def _piece(matrices: list[Array], twice_spin: int | None, plan: _Plan) -> Piece:
+    if not plan.commute:
         return Piece(np.array([(m + m.conj().T) / 2 for m in matrices]), twice_spin)
-    values = joint_eigenvalues(matrices)
-    return Piece(values, twice_spin, ROUNDING * abs(values).max(1))
+    values = joint_eigenvalues(matrices, plan.norms)
+    return Piece(values, twice_spin, ROUNDING * np.maximum(abs(values).max(1), plan.norms))
 
 
-def joint_eigenvalues(matrices: list[Array]) -> Array:
-    """Return a row for each of some commuting matrices, by the eigenvectors of a random sum."""
+def joint_eigenvalues(matrices: list[Array], norms: Array) -> Array:
+    """Return a row for each of some commuting matrices, by the eigenvectors of a random sum.
+
+    `norms` are the sizes of the whole operators, of which the matrices may be blocks.
+    """
     if len(matrices) == 1:
         return np.linalg.eigvalsh(matrices[0])[None]
-    sizes = np.array([abs(m).sum(1).max() or 1.0 for m in matrices])
-    rng, tolerance = np.random.default_rng(0), UNMIXED
-    while True:
+    sizes, rng = np.where(norms > 0, norms, 1), np.random.default_rng(0)
+    for _ in range(MAX_DRAWS):
         weights = rng.uniform(1, 2, len(matrices)) / sizes
         _, vectors = np.linalg.eigh(np.tensordot(weights, matrices, 1))
         images = np.array(matrices) @ vectors
         values = (vectors.conj() * images).sum(1).real
-        if (abs(images - vectors * values[:, None]).max((1, 2)) <= tolerance * sizes).all():
+        if (abs(images - vectors * values[:, None]).max((1, 2)) <= UNMIXED * sizes).all():
             return values
-        tolerance *= 10  # a block in which a matrix is all rounding never passes otherwise
+    raise Mismatch(
+        "no common eigenvectors were found for observables that commute; "
+        "put numbers for the couplings into the Hamiltonian, with `subs`"
+    )

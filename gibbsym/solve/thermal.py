@@ -11,7 +11,7 @@ import numpy as np
 from gibbsym.aliases import Array
 from gibbsym.errors import PrecisionError
 from gibbsym.solve.classical import log_softmax
-from gibbsym.solve.family import TINY
+from gibbsym.solve.family import COLD, ROUNDING, TINY, snapped
 
 ROOT_OF_TINY = 1e-150  # the same for a divisor whose result is squared later
 NUDGE = 1e-4  # keeps ln p apart in a divided difference, where a force need not be exact
@@ -166,13 +166,17 @@ def diagonalise(
     matrices = unpack(exponents, real)
     try:
         if blocks is None:
-            return QuantumThermal(*np.linalg.eigh(matrices))
-        energies, vectors = np.empty(matrices.shape[:-1]), np.zeros_like(matrices)
-        for index in blocks:
+            energies, vectors = np.linalg.eigh(matrices)
+        else:
+            energies, vectors = np.empty(matrices.shape[:-1]), np.zeros_like(matrices)
+        for index in blocks or ():
             place = (slice(None), index[:, :, None], index[:, None, :])
             energies[:, index], vectors[place] = np.linalg.eigh(matrices[place])
     except np.linalg.LinAlgError:
         raise _NotDiagonalisable("λ·G is too large for floats; use `digits`") from None
+    if abs(energies).max(initial=0) > COLD / 10:  # the rounding would split a degenerate level
+        for row in energies.reshape(-1, energies.shape[-1]):
+            row[:] = snapped(row, ROUNDING * abs(row).max())
     return QuantumThermal(energies, vectors)
 
 

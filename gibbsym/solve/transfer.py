@@ -1,45 +1,108 @@
-"""Infinite classical chains in floats, by the largest eigenvalue of the transfer matrix."""
+"""Infinite classical chains in floats, by the largest eigenvalue of the transfer matrix.
 
-from typing import NamedTuple
+The state is a Markov chain, whose steps have the probabilities Pᵢⱼ = Tᵢⱼvⱼ/(Λvᵢ). Here Λ is that
+eigenvalue, and u and v are its left and right eigenvectors, which Perron's theorem makes positive.
+"""
+
+from functools import cached_property
 
 import numpy as np
+from flint import acb_mat, arb
 
 from gibbsym.aliases import Array
 from gibbsym.errors import PrecisionError
-from gibbsym.solve.family import Family
+from gibbsym.exact.precision import working_precision
+from gibbsym.solve.classical import log_softmax
+from gibbsym.solve.family import TINY, Family
 
 MAX_CONDITION = 1e6  # which leaves the promised nine digits
+#: Floats give the ratio of the two largest moduli only if it is this far from 0 and from 1.
+CLEAR_RATIO = 1e-4
+#: Otherwise it takes more bits, in a matrix of at most so many rows.
+MAX_PRECISE_ROWS, MAX_BITS = 64, 40_000
+
+_TOO_COLD = (
+    "the chain is too cold for floats to tell its largest eigenvalues apart; raise the temperature"
+)
 
 
-class Perron(NamedTuple):
-    """T over its largest eigenvalue, that one's logarithm, and its eigenvectors with u·v = 1."""
+def _balanced(energies: Array) -> tuple[Array, float]:
+    """Return Eᵢⱼ − e + φⱼ − φᵢ, which is ≥ 0 and is 0 along a ground state, and its energy e.
 
-    matrix: Array
-    log_value: float
-    left: Array
-    right: Array
-    resolvent: Array  # of the other eigenvalues
-    second: float  # the largest modulus among those
+    That changes T by a factor and a diagonal similarity. It is then no longer lopsided, and none of
+    its entries overflows. e is the least mean energy of a cycle, by Karp's formula.
+    """
+    size = len(energies)
+    walks = np.zeros((size + 1, size))  # the least energy of so many steps from each state
+    for steps in range(size):
+        walks[steps + 1] = (energies + walks[steps]).min(1)
+    lengths = np.arange(size + 1)[:, None]
+    ground = ((walks[-1] - walks[:-1]) / (size - lengths[:-1])).max(0).min()
+    potential = (walks - ground * lengths).min(0)
+    return energies - ground + potential - potential[:, None], ground
 
-    @classmethod
-    def of(cls, energies: Array) -> "Perron":
-        """Return it for T = exp(−energies)."""
-        lowest = energies.min()
-        matrix = np.exp(lowest - energies)
+
+def _eigenvector(matrix: Array, pivot: int) -> Array:
+    """Solve for the other entries from one that is large, so that tiny ones keep their digits."""
+    rest, vector = np.arange(len(matrix)) != pivot, np.ones(len(matrix))
+    system = np.eye(len(matrix) - 1) - matrix[np.ix_(rest, rest)]
+    vector[rest] = abs(np.linalg.solve(system, matrix[rest, pivot]))
+    return vector
+
+
+class Perron:
+    """The transfer matrix T = exp(−energies), balanced and divided by its largest eigenvalue."""
+
+    def __init__(self, energies: Array) -> None:
+        self._energies, ground = _balanced(energies)
+        matrix = np.exp(-self._energies)
         (values, rights), (others, lefts) = np.linalg.eig(matrix), np.linalg.eig(matrix.T)
         top = values.real.argmax()
         value, right = values[top].real, abs(rights[:, top])
         left = abs(lefts[:, others.real.argmax()])
+        self.matrix, self.log_value = matrix / value, np.log(value) - ground
+        self._ratio = abs(np.delete(values, top)).max() / value
         with np.errstate(all="ignore"):
-            left, matrix = left / (left @ right), matrix / value
-            shifted = np.eye(len(matrix)) - matrix + np.outer(right, left)
+            shifted = np.eye(len(matrix)) - self.matrix + np.outer(right, left / (left @ right))
         if not np.isfinite(shifted).all() or np.linalg.cond(shifted) > MAX_CONDITION:
-            raise PrecisionError(
-                "the chain is too cold for floats to tell its largest eigenvalue from the next; "
-                "raise the temperature"
-            )
-        second = abs(np.delete(values, top)).max() / value
-        return cls(matrix, np.log(value) - lowest, left, right, np.linalg.inv(shifted), second)
+            raise PrecisionError(_TOO_COLD)
+        #: The resolvent of the other eigenvalues.
+        self.resolvent = np.linalg.inv(shifted)
+        likeliest = int((left * right).argmax())
+        self.right = _eigenvector(self.matrix, likeliest)
+        left = _eigenvector(self.matrix.T, likeliest)
+        self.left = left / (left @ self.right)
+        #: The probability of each pair of neighbouring states.
+        self.pairs = self.left[:, None] * self.matrix * self.right
+
+    @cached_property
+    def surprises(self) -> Array:
+        """−ln Pᵢⱼ. Along a ground state it is small, so nothing cancels in the cold."""
+        return -log_softmax(np.log(np.maximum(self.right, TINY)) - self._energies)[0]
+
+    def covariance(self, tables: Array) -> Array:
+        """Return that of sums along the chain, per block, by second-order perturbation theory."""
+        centred = tables - (tables * self.pairs).sum((1, 2))[:, None, None]
+        weighted = centred * self.matrix
+        across = (self.left @ weighted) @ self.resolvent @ (weighted @ self.right).T
+        return np.einsum("aij,bij->ab", centred * self.pairs, centred) + across + across.T
+
+    def decay(self) -> float:
+        """Return ln |Λ/Λ′| for the next eigenvalue Λ′, the rate at which correlations fall."""
+        if CLEAR_RATIO < self._ratio < 1 - CLEAR_RATIO:
+            return -float(np.log(self._ratio))
+        # The determinant is a sum of products of entries, so that many bits resolve any eigenvalue.
+        bits = 128 + int(3 * self._energies.max(1).sum())
+        if len(self.matrix) > MAX_PRECISE_ROWS or bits > MAX_BITS:
+            raise PrecisionError(_TOO_COLD)
+        rough, fine = (self._precise_decay(precision) for precision in (bits, 2 * bits))
+        return fine if np.isclose(rough, fine, rtol=1e-10, atol=0) else np.inf  # Λ′ is then 0
+
+    def _precise_decay(self, bits: int) -> float:
+        with working_precision(bits):
+            matrix = acb_mat([[arb(-energy).exp() for energy in row] for row in self._energies])
+            *_, second, first = sorted(abs(x).mid() for x in matrix.eig(algorithm="approx"))
+            return float((first / second).log()) if second > 0 else np.inf
 
 
 class Transfer(Family):
@@ -47,21 +110,26 @@ class Transfer(Family):
 
     def __init__(self, tables: Array, cells: int) -> None:
         self.size, self._tables, self._cells = len(tables), tables, cells
+        self.norms = abs(tables).max((1, 2))
 
     def perron(self, point: Array) -> Perron:
         """Return the transfer matrix at one λ."""
-        return Perron.of(np.tensordot(point, self._tables, 1))
+        return Perron(np.tensordot(point, self._tables, 1))
 
     def _at(self, point: Array) -> list[Array]:
-        """Perturbation theory for the largest eigenvalue, to second order."""
-        matrix, log_value, left, right, resolvent, _ = self.perron(point)
-        p = left[:, None] * matrix * right
-        means = (self._tables * p).sum((1, 2))
-        centred = self._tables - means[:, None, None]
-        across = (left @ (centred * matrix)) @ resolvent @ ((centred * matrix) @ right).T
-        within = np.einsum("aij,bij->ab", centred * p, centred)
-        return [x / self._cells for x in (np.array(log_value), means, within + across + across.T)]
+        chain = self.perron(point)
+        means = (self._tables * chain.pairs).sum((1, 2))
+        found = (np.array(chain.log_value), means, chain.covariance(self._tables))
+        return [x / self._cells for x in found]
 
     def moments(self, lam: Array, order: int) -> list[Array]:
         found = [self._at(point)[: order + 1] for point in lam.T]
         return [np.moveaxis(np.array(parts), 0, -1) for parts in zip(*found, strict=True)]
+
+    def entropy(self, lam: Array) -> Array:
+        chains = map(self.perron, lam.T)
+        return np.array([(chain.pairs * chain.surprises).sum() for chain in chains]) / self._cells
+
+    def variance(self, lam: Array) -> Array:
+        chains = map(self.perron, lam.T)
+        return np.array([x.covariance(x.surprises[None])[0, 0] for x in chains]) / self._cells

@@ -13,6 +13,7 @@ import numpy as np
 from gibbsym.aliases import Array
 from gibbsym.evaluate.arrays import chunks
 from gibbsym.solve.classical import CANCELLATION, FAINT, Energies
+from gibbsym.solve.cold import too_cold
 from gibbsym.solve.compiled.ladder import ladder
 from gibbsym.solve.compiled.program import Program
 from gibbsym.solve.compiled.tape import Operand, Operation, Tape, dot
@@ -107,8 +108,11 @@ class Compiled:
         return [rows[0], rows[1 : 1 + k], rows[1 + k :].reshape((k, k, *rows.shape[1:]))]
 
     def _carefully(self, points: Rows, order: int) -> list[Array]:
+        """What floats cannot settle is NaN, and is left to the closed form."""
         with np.errstate(all="ignore"):
-            return self.family.moments(points, order)
+            found = self.family.moments(points, order)
+            unsettled = too_cold(self.family, np.asarray(points)) if self.size else False
+        return [np.where(unsettled, np.nan, x) for x in found] if np.any(unsettled) else found
 
     def one_point(self, point: Sequence[float], order: int) -> list[Array]:
         """Return ln Z, g and C up to the order, at one λ."""
@@ -145,7 +149,7 @@ class Compiled:
                 margin[~(abs(x) < self._largest)] = 0
         doubtful = np.flatnonzero(~(margin > 0))
         if len(doubtful):
-            found = self.family.moments([x[doubtful] for x in inputs], order)
+            found = self._carefully([x[doubtful] for x in inputs], order)
             redone = np.vstack([x.reshape(-1, len(doubtful)) for x in found])
             rows[places[:, None], doubtful] = redone[places]
 
