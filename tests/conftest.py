@@ -2,8 +2,10 @@ import importlib
 import os
 
 import pytest
+from typer.testing import CliRunner
 
 import gibbsym as gs
+from gibbsym.cli.main import app
 from gibbsym.errors import Mismatch
 
 # The tests run in two processes, whose small matrices gain nothing from threads.
@@ -47,3 +49,10 @@ def read(tmp_path):
         return gs.read_sample(path, **options)
 
     return read
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run the command in the test's folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

@@ -1,11 +1,15 @@
 """Slow and obvious ways to the same numbers, which share no code with the library."""
 
+import contextlib
 import itertools
 
 import mpmath
 import numpy as np
+import pytest
 import sympy as sp
 from scipy.linalg import expm
+
+from gibbsym import GibbsymError
 
 PAULI = {
     "I": np.eye(2),
@@ -13,6 +17,19 @@ PAULI = {
     "Y": np.array([[0, -1j], [1j, 0]]),
     "Z": np.diag([1, -1]),
 }
+
+
+def may_refuse():
+    """For a call that must give the right answer or an error, and nothing else."""
+    return contextlib.suppress(GibbsymError)
+
+
+def number(expr, point):
+    return complex(sp.N(sp.sympify(expr).subs(point), 30))
+
+
+def close(value, rel=1e-8):
+    return pytest.approx(value, rel=rel, abs=0)
 
 
 def moments(log_partition, point, digits):

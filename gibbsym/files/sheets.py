@@ -1,6 +1,7 @@
 """Tables that are not text: workbooks, arrays and data frames."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -43,12 +44,14 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
     if len(filled) > 1:
         raise ParseError(f"the workbook has the sheets {list(filled)}; choose one with sheet=")
     name = next(iter(filled), "")
-    cells = filled.get(name, [])
+    cells: Sequence[Sequence[object]] = filled.get(name, [])
     for i, row in enumerate(cells, 1):
         if broken := [cell.value for cell in row if isinstance(cell, CellError)]:
             raise ParseError(f"row {i} holds the error {broken[0]}; mend or delete that cell")
     if name and path.suffix.lower() in (".xlsx", ".xlsm"):
         _require_calculated(path, name)
+    if name and path.suffix.lower() == ".ods":
+        _require_calculated_ods(path, name)
     rows = [[cell_text(cell) for cell in row] for row in cells]
     margin = min((i for row in rows for i, cell in enumerate(row) if cell), default=0)
     lines = [Line(number, row[margin:]) for number, row in enumerate(rows, 1) if any(row)]
@@ -68,10 +71,32 @@ def _require_calculated(path: Path, sheet: str) -> None:
     for cell in cells:
         value = cell.findtext("{*}v")
         if (not value and cell.get("t") != "str") or (is_fresh and value == "0"):
-            raise ParseError(
-                f"the formula in {cell.get('r')} was never calculated; "
-                "open the workbook in a spreadsheet, and save it"
-            )
+            raise _uncalculated(f"in {cell.get('r')}")
+
+
+def _require_calculated_ods(path: Path, sheet: str) -> None:
+    """The same for OpenDocument, in which an error may also be saved as the number 0."""
+    with ZipFile(path) as archive:
+        text = archive.read("content.xml")
+    tables = ElementTree.fromstring(text).iterfind(".//{*}table") if b":formula=" in text else ()
+    for table in (table for table in tables if _attributes(table).get("name") == sheet):
+        for cell in table.iterfind(".//{*}table-cell"):
+            own, shown = _attributes(cell), "".join(cell.itertext())
+            if "formula" in own and shown.startswith(("#", "Err:")):
+                raise ParseError(f"a cell holds the error {shown}; mend or delete that cell")
+            if "formula" in own and "value-type" not in own and cell.find("{*}p") is None:
+                raise _uncalculated(own["formula"])
+
+
+def _attributes(element: ElementTree.Element) -> dict[str, str]:
+    """Return an element's attributes by their names without a namespace."""
+    return {key.rpartition("}")[2]: value for key, value in element.items()}
+
+
+def _uncalculated(formula: str) -> ParseError:
+    return ParseError(
+        f"the formula {formula} was never calculated; open the file in a spreadsheet, and save it"
+    )
 
 
 def read_array(path: Path) -> Table:

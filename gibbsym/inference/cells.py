@@ -28,14 +28,19 @@ class Cells:
         self.settings = len(by_setting)
         self.counts = np.concatenate([np.zeros(0), *by_setting])
         self.shots = self.totals(self.counts)
+        self._has_fixed_totals = all(term.has_fixed_total for term in self._terms)
 
     def totals(self, values: Array) -> Array:
         """Return for each outcome the sum over its setting, along the last axis."""
         return np.repeat(np.add.reduceat(values, self._starts, axis=-1), self._widths, axis=-1)
 
     def centred(self, values: Array, p: Array) -> Array:
-        """Return values less their mean within each setting, under the probabilities p."""
-        return values - self.totals(values * p)
+        """Return values less their mean under p within each setting whose total is fixed."""
+        return values - self._has_fixed_totals * self.totals(values * p)
+
+    def constrained(self, changes: Array, p: Array) -> Array:
+        """Return changes of the frequencies p, made to keep each total that is fixed."""
+        return changes - self._has_fixed_totals * p * self.totals(changes)
 
     def probabilities(self, state: Thermal) -> Array:
         """Return the probability of each outcome in one state."""

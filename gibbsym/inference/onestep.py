@@ -90,8 +90,7 @@ class OneStep:
         cells, frequencies = self._cells, self._frequencies
         white = rng.normal(size=(count, self._solver.shape[1]))
         free = white[:, : len(frequencies)] * np.sqrt(frequencies / np.maximum(cells.shots - 1, 1))
-        # The frequencies of a setting keep their sum.
-        white[:, : len(frequencies)] = (free - frequencies * cells.totals(free)) * self._scales
+        white[:, : len(frequencies)] = cells.constrained(free, frequencies) * self._scales
         return white @ self._solver.T @ self._seen
 
     def estimate(

@@ -78,6 +78,9 @@ class Counts(Term):
     If not `is_normalised`, they are Poisson counts whose common intensity is unknown.
     """
 
+    #: The total of a setting says nothing about the state, so errors are those at a fixed total.
+    has_fixed_total = True
+
     def __init__(self, rows: Rows, counts: Array, is_normalised: bool = True) -> None:
         self.rows = rows
         self.counts = counts
@@ -125,7 +128,7 @@ class Counts(Term):
     def variance(self, state: Thermal, weights: Array) -> float:
         p = self.probabilities(state)[0].reshape(self.counts.shape)
         values = weights.reshape(self.counts.shape)
-        deviations = values - (p * values).sum(1, keepdims=True)
+        deviations = values - self.has_fixed_total * (p * values).sum(1, keepdims=True)
         return float((p * deviations**2 / self._shots).sum())
 
 
@@ -134,6 +137,8 @@ class CountsWithBackground(Counts):
 
     For each state, the intensity I takes its likeliest value. The probabilities are μ/N.
     """
+
+    has_fixed_total = False  # it tells how large a share of the counts is dark
 
     def __init__(self, rows: Rows, counts: Array, dark: Array) -> None:
         super().__init__(rows, counts[None], is_normalised=False)
