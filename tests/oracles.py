@@ -142,7 +142,7 @@ def measures(rho, sigma, dims):
         "pair": pair,
         "entropy": entropy(rho),
         "part": entropy(end),
-        "renyi": 2 * np.log(np.sqrt(weights).sum()),
+        "renyi": 2 * np.log(np.sqrt(weights.clip(0)).sum()),
         "third": -np.log(np.trace(rho @ rho @ rho).real) / 2,
         "least": -np.log(weights.max()),
         "purity": np.trace(pair @ pair).real,

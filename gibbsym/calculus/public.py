@@ -22,7 +22,7 @@ from gibbsym.exact.balls import Enclosure
 from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Domain, below
 from gibbsym.exact.functions import JUMPS
-from gibbsym.exact.numbers import exact
+from gibbsym.exact.numbers import as_scalar, exact
 from gibbsym.exact.precision import working_precision
 from gibbsym.exact.root import Crossing, Root
 from gibbsym.exact.trees import (
@@ -120,7 +120,7 @@ def require_small(x: sp.Symbol, domain: Domain) -> None:
 
 def as_power(order: ExprLike) -> sp.Rational:
     """Return the order of a series, which is a whole number or a fraction."""
-    power = exact(order)
+    power = as_scalar(order)
     if not power.is_Rational or abs(power) > MAX_ORDER:
         raise GibbsymError(
             f"an order is a whole number or a fraction up to {MAX_ORDER}, got {order!r}"
@@ -154,7 +154,7 @@ def series(
     >>> gs.series(sp.Sum((2 * j + 1) * sp.exp(-x * j * (j + 1)), (j, 0, sp.oo)), x, 2)
     x/15 + 1/3 + 1/x
     """
-    given, ranges, (x,) = exact(expr), Domain(domain), symbol_list(x, "the variable")
+    given, ranges, (x,) = exact(expr), Domain(domain), symbol_list([x], "the variable")
     if isinstance(given, sp.MatrixBase):
         return given.applyfunc(lambda entry: series(entry, x, order, domain))
     symbols_of(given, x, *ranges.intervals)
@@ -243,7 +243,7 @@ def root(
     if not isinstance(bracket, Sequence) or not len(listed[0]) == len(listed[1]) == len(unknowns):
         raise GibbsymError("a root needs one equation and one bracket (low, high) for each unknown")
     brackets = dict(zip(unknowns, listed[1], strict=True))
-    inside = Domain({**(domain or {}), **brackets})
+    inside = Domain({**Domain(domain).intervals, **brackets})
     ends = sp.Tuple(*(sp.Tuple(*Domain({x: brackets[x]}).intervals[x]) for x in unknowns))
     sides = (e.lhs - e.rhs if isinstance(e, sp.Eq) else e for e in listed[0])
     equations = sp.Tuple(*map(exact, sides))

@@ -47,6 +47,18 @@ def exact(value: object) -> sp.Expr:
     raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
 
 
+def as_scalar(value: object) -> sp.Expr:
+    """Return a number or an expression exactly."""
+    return require_scalar(exact(value))
+
+
+def require_scalar(value: sp.Basic) -> sp.Expr:
+    """Refuse SymPy's matrices, sets and relations, which are exact too, but are no numbers."""
+    if not isinstance(value, sp.Expr) or value.is_Matrix:
+        raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
+    return value
+
+
 def _from_float(number: sp.Float) -> sp.Expr:
     return exact(float(number)) if number._prec <= _DOUBLE_BITS else exact(Fraction(str(number)))
 

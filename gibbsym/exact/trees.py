@@ -1,6 +1,7 @@
 """Walks over expressions that share their parts."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -13,6 +14,8 @@ from gibbsym.exact.special import polylog
 
 #: SymPy works out powers and factorials of fractions at once. Beyond this size that takes too long.
 MAX_BITS = 200_000
+
+Value = TypeVar("Value")
 
 
 class Binder(sp.Expr):
@@ -123,6 +126,14 @@ def symbol_list(symbols: sp.Symbol | Iterable[sp.Symbol], role: str) -> tuple[sp
     if len(symbols_of(*listed)) != len(listed):
         raise GibbsymError(f"{role} must be distinct symbols, got {listed}")
     return listed
+
+
+def by_symbol(given: Mapping[sp.Symbol, Value] | None, role: str) -> Mapping[sp.Symbol, Value]:
+    """Return an optional argument that must be a dict whose keys are symbols."""
+    if not isinstance(given, Mapping | None):
+        raise GibbsymError(f"{role} is a dict whose keys are symbols, got {given!r}")
+    symbol_list(given or (), f"the keys of {role}")
+    return given or {}
 
 
 def unnested(operation: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:

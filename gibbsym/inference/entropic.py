@@ -8,6 +8,7 @@ import sympy as sp
 
 from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.numbers import as_scalar
 from gibbsym.inference.formulas import interpolation
 from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
@@ -15,7 +16,6 @@ from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.level import Level
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
-from gibbsym.operators.coefficients import as_scalar
 
 Order = tuple[sp.Symbol, int] | None
 

@@ -7,17 +7,18 @@ Examples
 1/10
 """
 
+import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import exact_array
+from gibbsym.exact.numbers import as_scalar
 from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import inverted
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.state import ExactState
-from gibbsym.operators.coefficients import as_scalar
 
 __all__ = [
     "chi2",
@@ -71,7 +72,7 @@ def chi2_quadratic(
         δf, the sample means minus the model's.
     """
     matrix = exact_array(correlation)
-    column = exact_array(deviation).ravel()
+    column = np.array(list(map(as_scalar, exact_array(deviation).flat)), object)
     if matrix.shape != column.shape * 2:
         raise GibbsymError(
             f"expected a k × k matrix and k deviations, got {matrix.shape} and {column.shape}"

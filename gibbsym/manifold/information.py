@@ -26,10 +26,10 @@ import sympy as sp
 
 from gibbsym.aliases import Array, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
+from gibbsym.exact.numbers import as_scalar
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.given_states import Given, Result, Source, measure, narrowed, read_state
 from gibbsym.manifold.points import SMALL_SYSTEM, Point
-from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.subsystems import Sites, site_list, subspace
 
 __all__ = [

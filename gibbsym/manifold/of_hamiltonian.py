@@ -13,7 +13,7 @@ from gibbsym.aliases import Array, ExprLike, Foreign, Intervals
 from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.numbers import exact
-from gibbsym.exact.trees import substitute
+from gibbsym.exact.trees import by_symbol, substitute
 from gibbsym.manifold import energy_levels
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.manifold.thermal_state import Thermal, slope
@@ -110,7 +110,7 @@ class Finite(WithNumbers):
         self, parameter: sp.Symbol, at: Mapping[sp.Symbol, ExprLike] | None = None
     ) -> sp.Expr:
         require_one_of(parameter, self.controls + self.conserved)
-        point = {x: exact(value) for x, value in (at or {}).items()}
+        point = {x: exact(value) for x, value in by_symbol(at, "`at`").items()}
         first = slope(self._hamiltonian, parameter)
         # A conserved moment only shifts the levels, and then ln Z is no harder than they are.
         if parameter in point and not commute(first, self._hamiltonian):

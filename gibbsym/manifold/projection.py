@@ -37,7 +37,7 @@ def relevant_part(
                 source = state_at(rho.manifold, rho.points, 2 * digits + SPARE_DIGITS)
         means = [source.expect(op) for op in operators]
     else:
-        means = _means(density(rho), manifold, exactly=bool(digits or order))
+        means = _means(density(rho), manifold, exactly=bool(digits) or order is not None)
     if order is not None:
         return _series_fit(manifold, means, order, domain)
     has_symbols = symbols_of(*(mean for mean in means if isinstance(mean, sp.Basic)))

@@ -18,7 +18,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.domain import Domain
-from gibbsym.exact.numbers import exact
+from gibbsym.exact.numbers import as_scalar, exact
 from gibbsym.exact.precision import digit_bits, to_mpf
 from gibbsym.exact.trees import substitute
 from gibbsym.manifold.backend import Manifold
@@ -26,7 +26,6 @@ from gibbsym.manifold.density.kernels import require_kind
 from gibbsym.manifold.exact_point import ExactPoint
 from gibbsym.manifold.points import BallModels, BallPoint, FloatPoint, LimitPoint, Point
 from gibbsym.manifold.reference import Exponential
-from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.convert import observable, operator
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.span import combination

@@ -151,7 +151,7 @@ def _floats(symbol: sp.Symbol, value: Foreign, domain: Domain) -> Array:
 
 def require_one_of(symbol: sp.Symbol, allowed: tuple[sp.Symbol, ...]) -> None:
     """Refuse a symbol that has another role, or none."""
-    if symbol not in allowed:
+    if not isinstance(symbol, sp.Symbol) or symbol not in allowed:
         raise GibbsymError(f"expected one of {allowed}, got {symbol}")
 
 

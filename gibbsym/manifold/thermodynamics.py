@@ -25,8 +25,8 @@ from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.budget import GiveUp, suggestion
 from gibbsym.exact.derivative import Differentiator
 from gibbsym.exact.domain import Domain
-from gibbsym.exact.numbers import exact
-from gibbsym.exact.trees import is_undefined, substitute, symbol_list, symbols_of
+from gibbsym.exact.numbers import as_scalar, exact
+from gibbsym.exact.trees import by_symbol, is_undefined, substitute, symbol_list, symbols_of
 from gibbsym.manifold.density.kernels import require_kind
 from gibbsym.manifold.energy_levels import Levels
 from gibbsym.manifold.state import GibbsState
@@ -86,7 +86,7 @@ class Thermodynamics:
         domain: Intervals | None,
     ) -> None:
         """Give each symbol its role. `source` holds the controls."""
-        self._thermal = exact(beta if energy is None else energy)
+        self._thermal = as_scalar(beta if energy is None else energy)
         self.is_canonical = energy is None
         self.variable = thermal_variable(self._thermal)
         self.conserved = symbol_list(conserved, "the conserved variables")
@@ -190,7 +190,7 @@ class Thermodynamics:
 
     def _put(self, expr: sp.Expr, values: Mapping[sp.Symbol, ExprLike] | None) -> sp.Expr:
         """Substitute values one by one, as a limit where the expression is singular."""
-        for symbol, value in (values or {}).items():
+        for symbol, value in by_symbol(values, "`at`").items():
             there = substitute(expr, {symbol: exact(value)})
             expr = (
                 self._limit(expr, symbol, exact(value), self.domain)
@@ -320,7 +320,7 @@ class Thermodynamics:
         fixed : expression or list of them
         """
         held = list(fixed) if isinstance(fixed, list | tuple) else [fixed]
-        return self._tidy(self._partial(exact(x), exact(y), [exact(z) for z in held]))
+        return self._tidy(self._partial(as_scalar(x), as_scalar(y), list(map(as_scalar, held))))
 
     def _partial(self, x: sp.Expr, y: sp.Expr, held: list[sp.Expr]) -> sp.Expr:
         known = (self.variable, *self.conserved, *self.controls)
@@ -354,7 +354,8 @@ class Thermodynamics:
             found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
             for value in found:
                 if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
-                    return substitute(exact(expr), {self.variable: value.xreplace({unknown: beta})})
+                    change = {self.variable: value.xreplace({unknown: beta})}
+                    return substitute(as_scalar(expr), change)
         raise NoClosedFormError(
             f"β = {self.beta} could not be solved for {self.variable}; give β as a symbol or as 1/T"
         )

@@ -14,11 +14,12 @@ import sympy as sp
 
 from gibbsym.aliases import Array, ExprLike, Foreign
 from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
+from gibbsym.exact.numbers import as_scalar
 from gibbsym.exact.trees import substitute
 from gibbsym.manifold.of_hamiltonian import Ensemble, WithNumbers
 from gibbsym.manifold.thermal_values import FromOperators, ThermalValues
 from gibbsym.models.chain import largest_eigenvalue
-from gibbsym.operators.coefficients import as_scalar, machine_number
+from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.lattice import cell_of, places_of
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import Space

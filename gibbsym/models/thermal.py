@@ -7,13 +7,13 @@ import sympy as sp
 
 from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.errors import GibbsymError, NoClosedFormError
-from gibbsym.exact.numbers import exact
+from gibbsym.exact.numbers import as_scalar, exact
+from gibbsym.exact.trees import by_symbol
 from gibbsym.manifold.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.manifold.thermodynamics import Thermodynamics, thermal_variable
 from gibbsym.models.classical_chain import ClassicalChain
 from gibbsym.models.free import Free
 from gibbsym.models.high_temperature import HighTemperature
-from gibbsym.operators.coefficients import as_scalar
 from gibbsym.operators.convert import observable
 from gibbsym.operators.lattice import Window
 from gibbsym.operators.space import Space
@@ -63,9 +63,9 @@ def thermodynamics(
     -B*tanh(B*beta)
     """
     total = observable(hamiltonian, "the Hamiltonian")
-    for w, charge in (conserved or {}).items():
+    for w, charge in by_symbol(conserved, "`conserved`").items():
         total = total - w * observable(charge, f"the observable of {w}")
-    if (variable := thermal_variable(exact(beta))) in total.free_symbols:
+    if (variable := thermal_variable(as_scalar(beta))) in total.free_symbols:
         raise GibbsymError(f"the Hamiltonian must not depend on {variable}")
     pairs = sector.items() if isinstance(sector, Mapping) else sector or ()
     fixed = [(observable(op, "an observable of the sector"), as_scalar(x)) for op, x in pairs]

@@ -6,7 +6,7 @@ from functools import lru_cache
 import sympy as sp
 
 from gibbsym.errors import GibbsymError
-from gibbsym.exact.numbers import exact, exact_entry
+from gibbsym.exact.numbers import exact_entry, require_scalar
 from gibbsym.exact.trees import nodes
 
 _NOT_FINITE = frozenset([sp.oo, -sp.oo, sp.zoo, sp.nan])
@@ -18,19 +18,7 @@ def as_coefficient(value: object) -> tuple[sp.Expr, bool]:
     scalar, rounded = exact_entry(value)
     if isinstance(scalar, sp.Rational):
         return scalar, rounded
-    return _checked(_require_scalar(scalar)), rounded
-
-
-def as_scalar(value: object) -> sp.Expr:
-    """Return a number or an expression exactly."""
-    return _require_scalar(exact(value))
-
-
-def _require_scalar(value: sp.Basic) -> sp.Expr:
-    """SymPy's matrices, sets and relations are exact too, but they are no numbers."""
-    if not isinstance(value, sp.Expr) or value.is_Matrix:
-        raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
-    return value
+    return _checked(require_scalar(scalar)), rounded
 
 
 @lru_cache(maxsize=4096)

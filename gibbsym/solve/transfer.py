@@ -16,6 +16,7 @@ from gibbsym.solve.classical import log_softmax
 from gibbsym.solve.family import TINY, Family
 
 MAX_CONDITION = 1e6  # which leaves the promised nine digits
+MAX_SQUARINGS = 48  # ample for any power to underflow, within that condition number
 #: Floats give the ratio of the two largest moduli only if it is this far from 0 and from 1.
 CLEAR_RATIO = 1e-4
 #: Otherwise it takes more bits, in a matrix of at most so many rows.
@@ -43,11 +44,19 @@ def _balanced(energies: Array) -> tuple[Array, float]:
 
 
 def _eigenvector(matrix: Array, pivot: int) -> Array:
-    """Solve for the other entries from one that is large, so that tiny ones keep their digits."""
+    """Solve for the other entries from one that is large.
+
+    With M the matrix among those others, 1/(1 − M) = (1 + M)(1 + M²)(1 + M⁴)… has only positive
+    terms. So tiny entries keep their digits, which elimination would lose.
+    """
     rest, vector = np.arange(len(matrix)) != pivot, np.ones(len(matrix))
-    system = np.eye(len(matrix) - 1) - matrix[np.ix_(rest, rest)]
-    vector[rest] = abs(np.linalg.solve(system, matrix[rest, pivot]))
-    return vector
+    power, vector[rest] = matrix[np.ix_(rest, rest)], matrix[rest, pivot]
+    for _ in range(MAX_SQUARINGS):
+        vector[rest] += power @ vector[rest]
+        power = power @ power
+        if not power.any():
+            return vector
+    raise PrecisionError(_TOO_COLD)
 
 
 class Perron:
@@ -66,8 +75,6 @@ class Perron:
             shifted = np.eye(len(matrix)) - self.matrix + np.outer(right, left / (left @ right))
         if not np.isfinite(shifted).all() or np.linalg.cond(shifted) > MAX_CONDITION:
             raise PrecisionError(_TOO_COLD)
-        #: The resolvent of the other eigenvalues.
-        self.resolvent = np.linalg.inv(shifted)
         likeliest = int((left * right).argmax())
         self.right = _eigenvector(self.matrix, likeliest)
         left = _eigenvector(self.matrix.T, likeliest)
@@ -81,11 +88,17 @@ class Perron:
         return -log_softmax(np.log(np.maximum(self.right, TINY)) - self._energies)[0]
 
     def covariance(self, tables: Array) -> Array:
-        """Return that of sums along the chain, per block, by second-order perturbation theory."""
+        """Return that of sums along the chain, per block.
+
+        Add hⱼ − hᵢ to each step, where h solves Poisson's equation. That changes a sum only at its
+        ends, and makes the steps uncorrelated. What is left is a sum of squares: nothing cancels.
+        """
         centred = tables - (tables * self.pairs).sum((1, 2))[:, None, None]
-        weighted = centred * self.matrix
-        across = (self.left @ weighted) @ self.resolvent @ (weighted @ self.right).T
-        return np.einsum("aij,bij->ab", centred * self.pairs, centred) + across + across.T
+        steps = np.exp(-self.surprises)
+        poisson = np.eye(len(steps)) - steps + self.left * self.right
+        h = np.linalg.solve(poisson, (centred * steps).sum(2).T).T
+        innovations = centred + h[:, None, :] - h[:, :, None]
+        return np.einsum("aij,bij->ab", innovations * self.pairs, innovations)
 
     def decay(self) -> float:
         """Return ln |Λ/Λ′| for the next eigenvalue Λ′, the rate at which correlations fall."""

@@ -46,7 +46,8 @@ def coupled_part(
         for word in op.terms:
             sites |= support(word)
     group = coupled_sites([exponent], sites or 1)
-    varying = exponent - exponent.terms.get(IDENTITY, 0)  # a constant cancels against Z
+    # A constant cancels against Z.
+    varying = Operator(exponent.space, {w: c for w, c in exponent.terms.items() if w != IDENTITY})
     return renumbering(group), [restricted(op, group) for op in (varying, *others)]
 
 

@@ -16,6 +16,7 @@ PARTS = [
     "checking",
     "integrating",
     "soundness",
+    "generated",
     "manuscripts",
     "inferring",
     "commands",
@@ -24,7 +25,7 @@ PARTS = [
     "misfits",
 ]
 # These print tables of their own.
-SIMULATIONS = ("calibration", "error_bars", "misfits", "soundness")
+SIMULATIONS = ("calibration", "error_bars", "misfits", "soundness", "generated")
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent.parent))

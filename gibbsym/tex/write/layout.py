@@ -308,7 +308,7 @@ def latex(
     """
     try:
         formula = _as_formula(expr)
-        _check_names(formula, names or {})
+        _check_names(formula, {} if names is None else names)
         if where or width is not None:
             return Layout([(name, formula)], renamed=names, where=where, width=width).aligned()
         math = Printer(names).doprint(formula)
