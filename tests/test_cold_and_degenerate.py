@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
-from oracles import close, may_refuse
+from oracles import close, may_refuse, number
 
 import gibbsym as gs
 
@@ -158,3 +158,80 @@ def test_a_qubits_ladder_gives_the_levels_of_jaynes_and_cummings():
     dressed = [n - 0.5 + side * np.sqrt(n) / 10 for n in (1, 2, 3) for side in (-1, 1)]
     assert_allclose(np.linalg.eigvalsh(hamiltonian.numpy()), [-0.5, *dressed, 3.5])
     assert gs.verify(atom.plus, (atom.x + sp.I * atom.y) / 2)
+
+
+@pytest.mark.parametrize("size, coupling, temperature", [(3, 1, 10), (1, 100, 100), (2, 4, 30)])
+def test_a_chain_takes_its_largest_eigenvalue(size, coupling, temperature):
+    L, m = gs.lattice(gs.spins(size), 1), np.arange(-size, size + 1)
+    right = np.log(np.linalg.eigvalsh(np.exp(coupling * np.outer(m, m) / temperature))[-1])
+    model = gs.thermodynamics(-coupling * L[0].z * L[1].z, 1 / T)
+    assert model.at({T: temperature}).log_partition == close(right)
+    with contextlib.suppress(gs.NoClosedFormError):
+        assert number(model.log_partition, {T: temperature}) == close(right)
+
+
+def test_strings_of_finite_length_have_no_spurious_correlation_length():
+    Q = gs.lattice(gs.qubits(5), 1)
+    model = gs.thermodynamics(sum(-Q[0][i].z * Q[1][i + 1].z for i in range(4)), 1 / T)
+    with may_refuse():
+        assert model.at({T: 1}).correlation_length == 0
+
+
+@pytest.mark.parametrize("mass, temperature", [(R(1, 10**8), 2e-5), (R(1, 10**4), 1e-3)])
+def test_cold_phonons_keep_their_entropy(mass, temperature):
+    b = gs.lattice(gs.bosons(1), 1)
+    here, there = (b[n] + b[n].dag for n in (0, 1))
+    energy = (mass * here**2 + (here - there) ** 2 / 100 - (b[0] - b[0].dag) ** 2) / 4
+    ratio = np.hypot(float(mass) ** 0.5, np.sin(momenta(2**18) / 2) / 5) / temperature
+    right = (ratio * np.exp(-ratio) / -np.expm1(-ratio) - np.log1p(-np.exp(-ratio))).mean()
+    with may_refuse() if mass < 1e-6 else contextlib.nullcontext():
+        assert gs.thermodynamics(energy, 1 / T).at({T: temperature}).entropy == close(right)
+
+
+def test_a_soft_boson_has_nine_digits_or_none():
+    (a, b), soft = gs.bosons(2), R(1, 10**12)
+    model = gs.thermodynamics((a - b).dag * (a - b) + soft * (a.n + b.n), 1 / T)
+    with may_refuse():
+        assert model.at({T: 1}).expect(a.n) == close(0.5 / np.expm1(1e-12))
+
+
+def test_a_renyi_entropy_of_low_order_needs_the_smallest_eigenvalues():
+    a, b = gs.qubits(2)
+    manifold = gs.GibbsManifold([a.x + b.x + (a.z + b.z) / 2 + a.dot(b) / 10])
+    right = float(gs.information.entropy(manifold.at([40], digits=20), [0], 0.1))
+    with may_refuse():
+        assert gs.information.entropy(manifold.at([40]), [0], 0.1) == close(right)
+
+
+def test_levels_in_floats_are_not_split_by_rounding():
+    S = gs.spins(*["1/2"] * 10)
+    found = gs.thermodynamics(sum(S[i].x * S[j].x + S[i].y * S[j].y for i, j in ring(10)), 1 / T)
+    assert np.diff([float(level.energy) for level in found.levels]).min() > 1e-6
+
+
+@pytest.mark.parametrize("step", [1e-8, 1e-3, 1])
+def test_the_relative_entropy_of_large_states_does_not_cancel(step):
+    one, many = (gs.GibbsManifold([sum(q.z for q in gs.qubits(n))]) for n in (1, 30))
+    right = 30 * gs.relative_entropy(one.at([1.0]), one.at([1 + step]))
+    assert gs.relative_entropy(many.at([1.0]), many.at([1 + step])) == close(right, 1e-7)
+
+
+def test_a_series_is_not_taken_past_its_order():
+    q = gs.lattice(gs.qubits(1), 1)
+    model = gs.thermodynamics(q[0].dot(q[1]), 1 / T, order=3)
+    assert model.high_temperature(model.energy, 2) == -3 / T
+    with pytest.raises(gs.GibbsymError, match="raise the model's"):
+        model.high_temperature(model.energy, 3)
+
+
+def test_an_infinite_lagrange_parameter_keeps_close_levels_apart():
+    manifold = gs.GibbsManifold([[0, 1e-14, 1]])
+    assert_allclose(manifold.at([np.inf]).probabilities, [1, 0, 0])
+    with pytest.raises(gs.GibbsymError, match="finite"):
+        manifold.state([oo])
+
+
+def test_a_plane_of_spins_is_no_chain():
+    L = gs.lattice(gs.qubits(1), 2)
+    with pytest.raises(gs.NoClosedFormError):
+        gs.thermodynamics(L[0, 0].z * L[0, 1].z + L[0, 10].z * L[1, -10].z, 1 / T)

@@ -14,7 +14,7 @@ from gibbsym.exact.trees import substitute
 from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import SiteKind
-from gibbsym.solve.family import ROUNDING, snapped
+from gibbsym.solve.family import snapped
 from gibbsym.solve.runner import Runner
 from gibbsym.solve.sector import NO_STATE, Sector, blocks_within
 from gibbsym.spectrum import symmetry
@@ -24,6 +24,10 @@ from gibbsym.spectrum.factors import Factor
 MAX_EXACT_STATES = 256  # past this, energies in radicals are rare unless Kambe's method applies
 SHOWN_ROWS = 40
 SHOWN_DIGITS = 10
+
+
+#: The share of the largest energy by which diagonalising a large block may split a level.
+SAME_LEVEL = 1e-13
 
 
 class EnergyLevel(NamedTuple):
@@ -142,7 +146,7 @@ def _float_levels(hamiltonian: Operator, sector: Sector, runner: Runner) -> list
             tables.append(table[: len(parts)])
             counts += own.tolist()
             spins += [alike.twice_spin] * len(own)
-    rows = [snapped(row, ROUNDING * abs(row).max()).tolist() for row in np.hstack(tables)]
+    rows = [snapped(row, SAME_LEVEL * abs(row).max()).tolist() for row in np.hstack(tables)]
     found: Counter[tuple[float, ...]] = Counter()
     for key, count in zip(zip(*rows, spins, strict=True), counts, strict=True):
         found[key] += count

@@ -15,6 +15,7 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.precision import to_mpf
 from gibbsym.exact.trees import shortest
+from gibbsym.manifold.backend import Manifold
 from gibbsym.manifold.density.floats import NEGATIVE_TOLERANCE
 from gibbsym.manifold.eigenspaces import exact_logarithm, populations
 from gibbsym.manifold.locate import exact_state, state_at
@@ -39,6 +40,8 @@ from gibbsym.solve.thermal import QuantumThermal
 WHOLE_STATE = 1024  # larger states of one manifold are compared through their expectation values
 TRACE_TOLERANCE = 1e-6  # lets through probabilities that were printed to six digits
 LEAK_TOLERANCE = 1e-14  # weight that rounding in the eigenvectors can put outside a support
+CANCELLATION = 1e-6  # a difference of two ln Z below this share of them has under nine digits
+LINE_NODES = (6, 12)  # of two rules of Gauss and Legendre, which must agree
 SERIES_RADIUS = 1e-3  # within it, four terms of eˣ − 1 − x are more accurate than the difference
 
 
@@ -153,12 +156,31 @@ def _in_floats(a: FloatState | Operator, b: FloatState | Operator) -> Array:
         batch = common_shape(a.shape, b.shape)
         if size > WHOLE_STATE and a.manifold is b.manifold:  # C8
             linear = ((b.lagrange - a.lagrange) * a.expectations).sum(-1)
-            return np.maximum(linear + b.log_partition - a.log_partition, 0)
-        if size > MAX_STATES and not batch:
+            found = np.array(linear + b.log_partition - a.log_partition)
+            is_faint = found < CANCELLATION * (abs(linear) + abs(a.log_partition))
+            ends = (np.broadcast_to(x.lagrange, (*batch, a.lagrange.shape[-1])) for x in (a, b))
+            near = _along_the_line(a.manifold, *(end[is_faint] for end in ends))
+            if near is not None:
+                found[is_faint] = near
+                return found[()]
+        elif size > MAX_STATES and not batch:
             linear = a.expect(a._exponent() - b._exponent())
             own, other = (x.log_partition + x.manifold.model.base_mean for x in (a, b))
-            return np.maximum(linear + other - own, 0)
+            if linear + other - own > CANCELLATION * (abs(linear) + abs(own)):
+                return linear + other - own
     return _between(_diagonalised(a), _diagonalised(b), has_full_rank=isinstance(a, FloatState))
+
+
+def _along_the_line(manifold: Manifold, start: Array, end: Array) -> Array | None:
+    """Return S = ∫₀¹ (1 − t) δλ·C·δλ dt, which does not cancel; None if the line is too long."""
+    step, results = end - start, []
+    for count in LINE_NODES:
+        nodes, weights = np.polynomial.legendre.leggauss(count)
+        t = (nodes + 1) / 2
+        metric = state_at(manifold, start + t[:, None, None] * step).correlation
+        results.append(np.einsum("t,na,tnab,nb->n", weights * (1 - t) / 2, step, metric, step))
+    rough, fine = results
+    return fine if np.allclose(rough, fine, rtol=1e-9, atol=0) else None
 
 
 def _diagonalised(state: FloatState | Operator) -> Eigensystem:

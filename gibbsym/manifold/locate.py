@@ -34,6 +34,8 @@ def exact_state(
             values = backend.fit_exactly(means)
         else:
             raise GibbsymError("the means must be finite numbers")
+    if expectations is None and any(value.is_infinite for value in values):
+        raise GibbsymError("an exact state needs a finite λ; `at` takes an infinite one")
     # The range of a symbol λ still applies only if that symbol is itself one of the values.
     inherited = {
         symbol: interval

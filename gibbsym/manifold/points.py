@@ -20,7 +20,13 @@ from gibbsym.exact.balls import Enclosure
 from gibbsym.manifold.backend import Backend
 from gibbsym.manifold.density import balls
 from gibbsym.manifold.density.base import Density
-from gibbsym.manifold.density.floats import LOG_ZERO, Eigenstates, FloatDensity, MatrixDensity
+from gibbsym.manifold.density.floats import (
+    LOG_ZERO,
+    ROUNDING,
+    Eigenstates,
+    FloatDensity,
+    MatrixDensity,
+)
 from gibbsym.manifold.density.kernels import KUBO_MORI, Kernel, imaginary_time, monotone
 from gibbsym.operators.convert import observable
 from gibbsym.operators.explicit import Explicit
@@ -36,7 +42,6 @@ from gibbsym.spectrum.lehmann import coupled_part
 SMALL_SYSTEM = 256  # up to here, any expectation value comes from the whole density matrix
 MAX_BY_MEANS = 16  # rows of a reduced state whose entries are found one by one
 CHUNK_ENTRIES = 2**20  # of the states of a batch that are held at once
-DEGENERATE = 1e-13  # eigenvalues this close, relative to the largest, differ by rounding alone
 
 
 class Point(ABC):
@@ -224,7 +229,7 @@ class FloatPoint(Point):
         if is_listable(model.whole):
             return self._eigenstates(model.whole).reduced(keep)
         matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
-        return MatrixDensity(subspace(model.space, keep), matrices)
+        return MatrixDensity(subspace(model.space, keep), matrices, error=ROUNDING)
 
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
         pieces = chunks(len(self._rows), len(operators) * factor.space.dimension**2)
@@ -258,7 +263,7 @@ class LimitPoint(FloatPoint):
         model, index = backend.model, int(infinite.argmax())
         matrix = np.sign(lagrange[index]) * model.observables[index].numpy()
         energies, vectors = np.linalg.eigh(matrix)
-        noise = DEGENERATE * abs(energies).max()
+        noise = 0 if model.observables[index].is_diagonal else ROUNDING * abs(energies).sum()
         self._basis = vectors[:, energies <= energies[0] + noise]
         self._excited = vectors[:, self._basis.shape[1] :]
         self._ground_energy = 0.0 if abs(energies[0]) <= noise else energies[0]

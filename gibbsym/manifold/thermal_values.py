@@ -27,9 +27,8 @@ from gibbsym.spectrum.symmetry import all_commute, is_charge
 
 Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
 KEPT_FAMILIES = 4
-#: A variance has lost its digits if it is below this share of its terms, or if its root is below
-#: the second share of the mean.
-CANCELLATION, NOISE = 1e-4, 1e-9
+#: A variance below this share of the squares from which it came has fewer than nine digits.
+CANCELLATION = 1e-6
 
 
 class Potentials(Protocol):
@@ -295,11 +294,10 @@ class FromOperators(ThermalValues):
     @cached_property
     def heat_capacity(self) -> Array:
         moments, lam = self._main, self._main.lam
-        terms = lam[:, None] * moments(2) * lam
-        variance = terms.sum((0, 1))
-        # In the cold, the couplings' observables still fluctuate, but the energy no longer does.
-        noise = CANCELLATION * abs(terms).sum((0, 1)) + (NOISE * abs(lam * moments(1)).sum(0)) ** 2
-        if len(faint := np.flatnonzero(variance < noise)):
+        variance = np.einsum("an,abn,bn->n", lam, moments(2), lam)
+        # In the cold, the variance of the energy is a small difference of the squares of its terms.
+        terms = abs(lam) * np.sqrt(abs(np.einsum("aan->an", moments(2))) + moments(1) ** 2)
+        if len(faint := np.flatnonzero(variance < CANCELLATION * terms.sum(0) ** 2)):
             variance[faint] = moments.family.variance(lam[:, faint])
         return self._shaped(variance) * self._evaluate(self._source._unit)
 

@@ -58,9 +58,10 @@ def chain(
         )
     energies = transfer.bond_energies(combination(link.lagrange, link.model.observables))
     if length is None:
-        log_z = logarithm(largest_eigenvalue(transfer.eigenvalues(energies, cubics=True), energies))
+        values = transfer.eigenvalues(energies, cubics=True)
+        log_z = logarithm(largest_eigenvalue(values, energies, link.lagrange))
     else:
-        log_z = _ring(energies, _site_count(length))
+        log_z = _ring(energies, _site_count(length), link.lagrange)
     return GibbsManifold.from_log_partition(log_z, link.lagrange)
 
 
@@ -72,7 +73,7 @@ def _site_count(length: ExprLike) -> sp.Expr:
     return count
 
 
-def _ring(energies: transfer.Bond, length: sp.Expr) -> sp.Expr:
+def _ring(energies: transfer.Bond, length: sp.Expr, lagrange: Sequence[sp.Symbol]) -> sp.Expr:
     """ln Σ tᵢ^N, over the eigenvalues of the transfer matrix."""
     values = transfer.eigenvalues(energies)
     if any(value is None for value, _ in values) or not transfer.has_real_eigenvalues(energies):
@@ -81,7 +82,7 @@ def _ring(energies: transfer.Bond, length: sp.Expr) -> sp.Expr:
         )
     if not (length.is_Integer and length > LONG_RING):
         return sp.log(sp.Add(*(count * value**length for value, count in values)))
-    largest = largest_eigenvalue(values, energies)
+    largest = largest_eigenvalue(values, energies, lagrange)
     shares = (count * _ratio(value, largest) ** length for value, count in values)
     return length * sp.log(largest) + sp.log(sp.Add(*shares))
 
@@ -104,13 +105,21 @@ def _ratio(value: sp.Expr, largest: sp.Expr) -> sp.Expr:
 
 
 def largest_eigenvalue(
-    values: Sequence[tuple[sp.Expr | None, int]], energies: transfer.Bond
+    values: Sequence[tuple[sp.Expr | None, int]],
+    energies: transfer.Bond,
+    lagrange: Sequence[sp.Symbol],
 ) -> sp.Expr:
-    """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere."""
-    matrix = sp.Matrix(energies).applyfunc(lambda energy: sp.exp(-energy))
-    symbols = symbols_of(matrix)
-    point = list(next(Domain().generic_points(symbols, 1)).values())
-    largest = abs(np.linalg.eigvals(lambdify(symbols, matrix)(*point))).max()
+    """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere.
+
+    The energies are linear in `lagrange`, which is scaled until none exceeds 1. By Birkhoff's
+    theorem, no other eigenvalue then reaches tanh 1 of the largest.
+    """
+    table = sp.Matrix(energies)
+    symbols = symbols_of(table)
+    generic = next(Domain().generic_points(symbols, 1))
+    size = exact(abs(lambdify(symbols, table)(*generic.values())).max() or 1)
+    point = [value / size if x in lagrange else value for x, value in generic.items()]
+    largest = abs(np.linalg.eigvals(np.exp(-lambdify(symbols, table)(*point)))).max()
     for value, _ in values:
         if value is None:
             continue

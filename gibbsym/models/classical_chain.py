@@ -100,7 +100,7 @@ class ClassicalChain(WithNumbers):
 
     @cached_property
     def _largest(self) -> sp.Expr:
-        return largest_eigenvalue(self._eigenvalues, self._energies)
+        return largest_eigenvalue(self._eigenvalues, self._energies, [self._beta])
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
         return substitute(logarithm(self._largest) / self._length, {self._beta: beta})

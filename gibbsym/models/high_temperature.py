@@ -3,6 +3,7 @@
 import sympy as sp
 
 from gibbsym.aliases import ExprLike, Foreign, Intervals
+from gibbsym.calculus.public import as_power
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.trees import substitute
@@ -38,6 +39,14 @@ class HighTemperature(OfHamiltonian):
         log_z = self._series_of(self._hamiltonian + self._probe(value) * source, beta)
         mean = self._tidy(-substitute(derivative(log_z, source), {source: sp.S.Zero}) / beta)
         return substitute(mean, {beta: self.beta})
+
+    def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
+        """An energy or a response is a derivative by β or by βθ, and so has lost one order."""
+        is_whole = any(expr == x for x in (self.log_partition, self.entropy, self.heat_capacity))
+        known = self._order if is_whole else self._order - 1
+        if as_power(order) > known:
+            raise GibbsymError(f"this is known only up to O(β^{known}); raise the model's `order`")
+        return super().high_temperature(expr, order)
 
     def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
         raise GibbsymError(_NOT_COLD)

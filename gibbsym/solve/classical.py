@@ -87,9 +87,9 @@ class Energies(Family):
             return [*results, self._centred(weights)]
         # Both are views of the second moments, which become covariances in place.
         diagonal, covariance = averages[k :: k + 1], averages[k:].reshape(k, k, len(total))
-        floor = diagonal.sum(0) * CANCELLATION
+        floor = diagonal * CANCELLATION
         covariance -= means[:, None] * means
-        (cold,) = (diagonal.sum(0) < floor).nonzero()
+        (cold,) = (diagonal < floor).any(0).nonzero()
         if len(cold):
             covariance[:, :, cold] = self._centred(weights[:, cold])
         return [*results, covariance]

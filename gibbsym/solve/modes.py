@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from gibbsym.aliases import Array
-from gibbsym.errors import GibbsymError, TooLargeError
+from gibbsym.errors import GibbsymError, PrecisionError, TooLargeError
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.operator import Operator
 from gibbsym.solve.family import ROUNDING, Family
@@ -18,6 +18,7 @@ from gibbsym.spectrum.quadratic import Field, Fields, Form
 from gibbsym.spectrum.wick import by_pairings, pfaffian_factors
 
 MAX_ENTRIES = 2**26  # of all the observables' matrices, at all momenta
+SOFT = 1e-7  # an eigenvalue below this share of the largest has fewer than nine digits
 
 
 def require_room(forms: Sequence[Form], momenta: int = 1) -> None:
@@ -60,8 +61,9 @@ class Modes(Family):
             self._at_rest = np.array([x.floats(np.zeros((1, x.axes)))[0] for x in forms])
         # A multiple of the identity, as for the particle number, commutes with everything.
         self._varying = sum((m != m[0, 0, 0] * np.eye(len(rows))).any() for m in self._matrices)
-        is_plain = not (self._is_bosonic and self._is_doubled)
-        self._commute = is_plain and (commute or self._varying <= 1 or len(rows) == 1)
+        #: For bosons with pairing, the energies are not the eigenvalues of the matrix M.
+        self.has_squeezing = self._is_bosonic and self._is_doubled
+        self._commute = not self.has_squeezing and (commute or self._varying <= 1 or len(rows) == 1)
         self.free_order = 2 if self._commute else 0
         self.width = len(momenta) * len(rows) * self.size * (1 if self._commute else len(rows))
 
@@ -94,13 +96,14 @@ class Modes(Family):
 
     def _solved(self, lam: Array) -> _Solved:
         matrices = np.tensordot(lam.T, self._matrices, 1)
-        if not (self._is_bosonic and self._is_doubled):
+        if not self.has_squeezing:
             energies, vectors = np.linalg.eigh(matrices)
             return _Solved(self._allowed(energies, lam), vectors, np.ones_like(energies))
         try:  # Colpa's method: with M = LL†, the energies are the eigenvalues of L†σL
             lower = np.linalg.cholesky(matrices)
         except np.linalg.LinAlgError:
             raise GibbsymError(UNSTABLE) from None
+        self._require_firm(self.least_eigenvalue(lam), lam)
         upper, sigma = lower.conj().mT, 1 - 2 * (np.arange(matrices.shape[-1]) % 2)
         energies, vectors = np.linalg.eigh(upper * sigma @ lower)
         vectors = np.linalg.solve(upper, vectors) * np.sqrt(abs(energies))[..., None, :]
@@ -112,7 +115,22 @@ class Modes(Family):
         energies[(noise > abs(energies).T).T] = 0
         if self._is_bosonic and (energies <= 0).any():
             raise GibbsymError(UNSTABLE)
+        if self._is_bosonic:
+            self._require_firm(energies.reshape(lam.shape[1], -1).min(1), lam)
         return energies
+
+    def least_eigenvalue(self, lam: Array) -> Array:
+        """Return the least eigenvalue of M at any momentum. No boson has a lower energy."""
+        return np.linalg.eigvalsh(np.tensordot(lam.T, self._matrices, 1)).min((1, 2))
+
+    def _require_firm(self, least: Array, lam: Array) -> None:
+        """A soft boson holds about T/ε quanta, so its energy ε needs nine digits of its own."""
+        is_diagonal = not np.triu(self._matrices, 1).any()
+        if not is_diagonal and (least < SOFT * self.norms @ abs(lam)).any():
+            raise PrecisionError(
+                "a boson is too soft beside the other energies for floats; "
+                "pass the closed form to gs.lambdify instead"
+            )
 
     def _energies(self, lam: Array) -> Array:
         if self._commute:

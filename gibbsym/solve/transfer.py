@@ -21,6 +21,7 @@ MAX_SQUARINGS = 48  # ample for any power to underflow, within that condition nu
 CLEAR_RATIO = 1e-4
 #: Otherwise it takes more bits, in a matrix of at most so many rows.
 MAX_PRECISE_ROWS, MAX_BITS = 64, 40_000
+SHAKE, SAME_RATE = 1e-15, 1e-9  # a relative change of the energies, and what it may do to a rate
 
 _TOO_COLD = (
     "the chain is too cold for floats to tell its largest eigenvalues apart; raise the temperature"
@@ -70,7 +71,6 @@ class Perron:
         value, right = values[top].real, abs(rights[:, top])
         left = abs(lefts[:, others.real.argmax()])
         self.matrix, self.log_value = matrix / value, np.log(value) - ground
-        self._ratio = abs(np.delete(values, top)).max() / value
         with np.errstate(all="ignore"):
             shifted = np.eye(len(matrix)) - self.matrix + np.outer(right, left / (left @ right))
         if not np.isfinite(shifted).all() or np.linalg.cond(shifted) > MAX_CONDITION:
@@ -101,21 +101,39 @@ class Perron:
         return np.einsum("aij,bij->ab", innovations * self.pairs, innovations)
 
     def decay(self) -> float:
-        """Return ln |Λ/Λ′| for the next eigenvalue Λ′, the rate at which correlations fall."""
-        if CLEAR_RATIO < self._ratio < 1 - CLEAR_RATIO:
-            return -float(np.log(self._ratio))
-        # The determinant is a sum of products of entries, so that many bits resolve any eigenvalue.
-        bits = 128 + int(3 * self._energies.max(1).sum())
-        if len(self.matrix) > MAX_PRECISE_ROWS or bits > MAX_BITS:
-            raise PrecisionError(_TOO_COLD)
-        rough, fine = (self._precise_decay(precision) for precision in (bits, 2 * bits))
-        return fine if np.isclose(rough, fine, rtol=1e-10, atol=0) else np.inf  # Λ′ is then 0
+        """Return ln |Λ/Λ′| for the next eigenvalue Λ′, the rate at which correlations fall.
 
-    def _precise_decay(self, bits: int) -> float:
-        with working_precision(bits):
-            matrix = acb_mat([[arb(-energy).exp() for energy in row] for row in self._energies])
-            *_, second, first = sorted(abs(x).mid() for x in matrix.eig(algorithm="approx"))
-            return float((first / second).log()) if second > 0 else np.inf
+        Rounding can move the eigenvalues of a matrix that is not symmetric by far more than itself.
+        So the rate counts only if it stays put when the energies are shaken in their last digit.
+        """
+        noise = SHAKE * np.random.default_rng(0).normal(size=self._energies.shape)
+        rate, shaken = (_decay(self._energies * (1 + share)) for share in (0, noise))
+        if rate < np.inf and not np.isclose(rate, shaken, rtol=SAME_RATE, atol=0):
+            raise PrecisionError(
+                "rounding decides the second eigenvalue of the transfer matrix, so the "
+                "correlation length has no value in floats; take `expect` of distant sites"
+            )
+        return rate
+
+
+def _decay(energies: Array) -> float:
+    """Return ln |Λ/Λ′| for the matrix exp(−energies), in floats where they resolve it."""
+    *_, second, first = np.sort(abs(np.linalg.eigvals(np.exp(-energies))))
+    if CLEAR_RATIO < second / first < 1 - CLEAR_RATIO:
+        return float(np.log(first / second))
+    # The determinant is a sum of products of entries, so that many bits resolve any eigenvalue.
+    bits = 128 + int(3 * energies.max(1).sum())
+    if len(energies) > MAX_PRECISE_ROWS or bits > MAX_BITS:
+        raise PrecisionError(_TOO_COLD)
+    rough, fine = (_precise_decay(energies, precision) for precision in (bits, 2 * bits))
+    return fine if np.isclose(rough, fine, rtol=SAME_RATE, atol=0) else np.inf  # Λ′ is then 0
+
+
+def _precise_decay(energies: Array, bits: int) -> float:
+    with working_precision(bits):
+        matrix = acb_mat([[arb(-energy).exp() for energy in row] for row in energies])
+        *_, second, first = sorted(abs(x).mid() for x in matrix.eig(algorithm="approx"))
+        return float((first / second).log()) if second > 0 else np.inf
 
 
 class Transfer(Family):

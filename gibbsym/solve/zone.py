@@ -65,6 +65,9 @@ class OverZone(Family):
         found = [modes.entropy_and_gap(lam[:, chunk]) for chunk in modes.chunks(lam.shape[1])]
         entropy, gap = np.concatenate(found, axis=1)
         dip = self._slopes @ abs(lam) * np.pi / length
+        if modes.has_squeezing:  # the bands may be far steeper than M, but they halve only with it
+            least = [modes.least_eigenvalue(lam[:, chunk]) for chunk in modes.chunks(len(dip))]
+            return entropy, dip <= np.concatenate(least) / 2
         return entropy, (dip <= THERMAL_STEP * self._forms[0].axes) | (dip <= gap / 2)
 
     def _settled(self, read: Reading, lam: Array, sizes: Sequence[Array | float]) -> list[Array]:

@@ -151,6 +151,11 @@ def as_quadratic(operators: Sequence[Operator]) -> Quadratic | None:
     if space.is_unbounded:
         fields = Fields(space)
         return Quadratic(fields, False) if all(fields.degree(w) <= 2 for w in words) else None
+    if isinstance(space, Window) and not fermionic_sites(space):
+        # Jordan and Wigner's strings run along the last axis, so each term must lie in one row.
+        rows = ({space.places[site].cell[:-1] for site in word.sites} for word in words)
+        if any(len(own) > 1 for own in rows):
+            return None
     choices = [Fields(space, turns) for turns in ([0] if fermionic_sites(space) else range(3))]
     for is_ring in [False] if isinstance(space, Window) else [False, True]:
         allowed = {0, 2, 2 * len(space.dims) - 2} if is_ring else {0, 2}

@@ -85,7 +85,13 @@ class Magnet:
 def check_potentials(found, right, size):
     """`size` is that of H. Rounding in the oracle's own levels sets each absolute allowance."""
     noise = 1e-13 * size / right.temperature
-    allowed = (noise + 1e-14, 1e-12 * size, 1e-300, noise**2, 1e-12 * size)
+    allowed = (
+        noise + 1e-14,
+        1e-12 * size,
+        1e-300,
+        noise * (noise + right.heat_capacity**0.5),
+        1e-12 * size,
+    )
     for name, atol in zip(POTENTIALS, allowed, strict=True):
         agree(name, found(name), getattr(right, name), atol=atol)
 

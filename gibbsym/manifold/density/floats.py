@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.manifold.density.base import SPIN_FLIP, Density
 from gibbsym.manifold.density.kernels import Functions, Kernel
 from gibbsym.operators.operator import Operator
@@ -26,6 +26,7 @@ LOG_ZERO = -1e200  # stands in for ln 0, so that 0 ln 0 and 0⁰ need no special
 ROUNDING = 1e-15  # LAPACK's error, relative to the largest value and to the root of the size
 NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
 SMALL_WEIGHT = 1e-5  # a plain partial trace would leave a smaller one fewer than ten digits
+ROOT_TOLERANCE = 1e-7  # the error that is allowed in a measure that takes roots of eigenvalues
 NEAR_ONE = 0.1  # closer to 1 than this, a Rényi entropy would lose a digit or more to cancellation
 
 
@@ -66,6 +67,10 @@ class FloatDensity(Density):
 
     A batch may share one set of vectors. A diagonal state has none.
     """
+
+    #: The error that each √p, and each p, has from the rounding in a reduced Gibbs state.
+    root_error, error = 0.0, 0.0
+    _error_of_reduced_root = ROUNDING
 
     def __init__(self, space: Space, logs: Array, vectors: Array | None) -> None:
         self.space, self._vectors, self._logs = space, vectors, logs
@@ -113,16 +118,18 @@ class FloatDensity(Density):
         vectors = np.zeros((*values.shape, len(index)), root.dtype)
         for group in _blocks(used @ used.T):
             columns = np.flatnonzero(used[group].any(0))
-            part = (
+            block = (
                 root[..., group[:, None], columns]
                 if len(columns) >= len(group)
                 else root[..., group, :]
             )
             # This has the same left singular vectors.
-            square = np.matrix_transpose(np.linalg.qr(part.mT, "r"))
+            square = np.matrix_transpose(np.linalg.qr(block.mT, "r"))
             vectors[..., group[:, None], group], found, _ = np.linalg.svd(square)
             values[..., group] = _denoised(found, found[..., :1], len(group))
-        return FloatDensity(space, 2 * _logarithm(values), vectors)
+        part = FloatDensity(space, 2 * _logarithm(values), vectors)
+        part.root_error, part.error = self._error_of_reduced_root, self.error
+        return part
 
     def _flipped(self) -> "FloatDensity":
         vectors = SPIN_FLIP @ self.vectors.conj()
@@ -149,6 +156,13 @@ class FloatDensity(Density):
 
     def _log_of_powers(self, order: sp.Expr) -> Array:
         alpha, step = float(order), float(order - 1)
+        if alpha < 1 and (self.error or self.root_error):
+            raised = (np.sqrt(self.p) + self.root_error) ** 2 + self.error
+            if ((raised**alpha - self.p**alpha).sum(-1) > ROOT_TOLERANCE).any():
+                raise PrecisionError(
+                    f"the entropy of order {order} depends on eigenvalues that are too small for "
+                    "floats; make the state with `digits`"
+                )
         if abs(step) > NEAR_ONE:
             return _log_sum(alpha * self.log_p)
         # Σ p^α = 1 + Σ (p^α − p), in which the larger of the two powers is taken out.
@@ -198,8 +212,10 @@ class FloatDensity(Density):
 class MatrixDensity(FloatDensity):
     """Hermitian matrices, which are diagonalised only as far as a measure needs."""
 
-    def __init__(self, space: Space, matrices: Array) -> None:
-        self.space = space
+    _error_of_reduced_root = 0.0  # a zero eigenvalue of a matrix that was given is taken as exact
+
+    def __init__(self, space: Space, matrices: Array, error: float = 0.0) -> None:
+        self.space, self.error = space, error
         self._matrices = matrices / matrices.trace(0, -2, -1).real[..., None, None]
 
     def require_positive(self) -> None:
@@ -242,7 +258,7 @@ class MatrixDensity(FloatDensity):
             return self
         index, signs = arrangement(self.space, keep)
         terms = self._matrices[..., index[:, None], index] * (signs[:, None] * signs)
-        traced = MatrixDensity(subspace(self.space, keep), terms.sum(-1))
+        traced = MatrixDensity(subspace(self.space, keep), terms.sum(-1), self.error)
         return traced if (traced.p > SMALL_WEIGHT).all() else super().reduced(keep)
 
 
