@@ -248,7 +248,9 @@ class Signed(Ranged):
     def _term_by_term(self, g: Generator, parts: dict[int, Poly]) -> Sign:
         own = self.sign_of(g.poly)
         powers = {n: own if n % 2 else own.squared for n in parts} | {0: Sign.POSITIVE}
-        return sign_of_sum(powers[n] * self.sign_of(c) for n, c in parts.items())
+        return self._weakened(
+            sign_of_sum(powers[n] * self.sign_of(c) for n, c in parts.items()), [g]
+        )
 
     def _as_quadratic(self, g: Generator, parts: dict[int, Poly]) -> Sign:
         """ay² + by + c has the sign of a, if 4ac − b² is not negative."""
@@ -259,7 +261,7 @@ class Signed(Ranged):
         gap = self.sign_of(4 * self.times(a, c) - self.times(b, b))
         if not (gap.is_not_negative and self.sign_of(a).direction):
             return Sign.UNKNOWN
-        return self.sign_of(a) * (gap if gap.direction else Sign.NONNEGATIVE)
+        return self._weakened(self.sign_of(a) * (gap if gap.direction else Sign.NONNEGATIVE), [g])
 
     def _as_linear(self, g: Generator, parts: dict[int, Poly]) -> Sign:
         """Inside its range, a linear function is a mean of its values at the two ends."""

@@ -259,9 +259,13 @@ class Tidier(Expressive):
         inside = self.domain.narrowed(limits[0], -sp.oo, sp.oo)
         if any(sp.Tuple(*ends).has(limits[0]) for ends in inside.intervals.values()):
             inside = Domain()  # the bound symbol has the name of another symbol's bound
-        factor, rest = tidy(body, inside).as_independent(limits[0], as_Add=False)
+        factor, rest = self._for_body(inside)(body).as_independent(limits[0], as_Add=False)
         unknown = self.generator(Kind.OPAQUE, operation.func(rest, limits))
         return self._convert_inside(factor) * unknown
+
+    def _for_body(self, domain: Domain) -> "Tidier":
+        """Return the tidier for the body of a sum or an integral."""
+        return Tidier(domain)
 
     def _convert_inside(self, expr: sp.Expr) -> Frac:
         outside, self._outside = self._outside, False

@@ -138,7 +138,7 @@ def _wallis(body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: Work
     if (
         powers
         or low != 0
-        or (p + q).has(x)
+        or sp.Tuple(p, q).has(x)
         or not (high == sp.pi / 2 or (high == sp.pi and q.is_even))
     ):
         raise NoRule

@@ -193,6 +193,8 @@ class _Scale:
         if expr.is_Mul:
             return reduce(self.ring.multiply, (self._expand(f, moving) for f in expr.args))
         if expr.is_Pow and expr.exp in moving:
+            # The power has a value where its base vanishes, though the logarithm has none.
+            self.work.require_positive(self._factored(self._expand(expr.base, moving))[1])
             return self._exp(expr.exp * sp.log(expr.base, evaluate=False))
         if expr.is_Pow:
             self.work.require_real(expr.exp)

@@ -90,6 +90,9 @@ class _Simplifier(Tidier):
     def __init__(self, domain: Domain) -> None:
         super().__init__(domain, points=CHECKED_POINTS)
 
+    def _for_body(self, domain: Domain) -> Tidier:
+        return _Simplifier(domain)
+
     def is_real(self, value: Frac) -> bool:
         parts = [generator.expr for generator in self.used(value.num, value.den)]
         try:

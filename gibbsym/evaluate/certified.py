@@ -12,8 +12,10 @@ from gibbsym.errors import PrecisionError
 from gibbsym.evaluate.probing import UNDERFLOW, has_no_real_limit, is_tame, nearby_value
 from gibbsym.exact.arithmetic import NotReal
 from gibbsym.exact.balls import ComplexEnclosure, Enclosure
-from gibbsym.exact.budget import GiveUp
+from gibbsym.exact.branches import guards
+from gibbsym.exact.budget import GiveUp, library_errors_as
 from gibbsym.exact.domain import Point
+from gibbsym.exact.functions import JUMPS
 from gibbsym.exact.precision import precisions, settled, working_precision
 from gibbsym.exact.root import Root
 from gibbsym.exact.trees import INFINITIES, OPERATIONS, holds, is_undefined, nodes, size, substitute
@@ -79,7 +81,9 @@ def _at_a_finite_point(entries: Sequence[sp.Expr], point: Point) -> tuple[list[s
     moved = substitute(sp.Tuple(*entries), far)
     if not is_undefined(there := substitute(moved, finite)):
         moved, finite = there, {}
-    return list(moved), finite | dict.fromkeys(small.values(), sp.S.Zero)
+    point = finite | dict.fromkeys(small.values(), sp.S.Zero)
+    with library_errors_as(PrecisionError):  # at s = 0 a step has a value, but not its limit
+        return [limit_at(entry, point) if holds(entry, JUMPS) else entry for entry in moved], point
 
 
 def _extra_bits(expr: sp.Basic) -> int:
@@ -123,7 +127,11 @@ def _from_all_sides(expr: sp.Expr, point: Point, certain: bool) -> sp.Expr:
         return expr
     # A whole number does not vary, and nor does an exponent, which sets the order of a zero.
     exponents = {x for node in nodes([expr]) if node.is_Pow for x in node.exp.free_symbols}
-    fixed = exponents - sp.Tuple(*singular).free_symbols
+    # Nor does the argument of a step elsewhere in the formula, which has a value of its own.
+    steps = [node for node in nodes([expr]) if not node.is_Piecewise and isinstance(node, JUMPS)]
+    smooth = expr.xreplace({step: sp.Dummy() for step in steps})
+    poles = [guard for guard in singular if guard in guards(smooth)] if steps else singular
+    fixed = (exponents | sp.Tuple(*steps).free_symbols) - sp.Tuple(*poles).free_symbols
     expr = substitute(expr, {x: v for x, v in point.items() if x.is_integer or x in fixed})
     if expr.is_number:
         return sp.nan if expr.has(sp.zoo, sp.nan) else expr

@@ -33,6 +33,13 @@ def rows_of(code: Code, columns: Sequence[Array]) -> Array:
     )
 
 
+def errors_of(code: Code, columns: Sequence[Array]) -> Array:
+    """Return absolute bounds on the errors of those rows."""
+    kind = columns[0].dtype.type
+    errors = np.broadcast_arrays(*code.function(kind)(*columns)[1], *columns)[: -len(columns)]
+    return np.array(errors, kind) * np.finfo(kind).eps
+
+
 def with_bound(code: Code, *columns: Array) -> tuple[Array, Array]:
     """Return the value of one expression, and an absolute bound on its error."""
     kind = columns[0].dtype.type

@@ -54,8 +54,9 @@ class FloatSum:
         if self._is_infinite:
             total, error = np.sum([half(columns) for half in self._halves], axis=0)
             return total, error
-        (count,) = rows_of(self._count, columns)
+        count, blur = with_bound(self._count, *columns)
         is_plain = (count == count.round()) & (count >= 0) & (count <= MAX_FINITE_TERMS)
+        is_plain &= blur < 0.5  # a floor in a limit may be rounded to the wrong side
         total, error = np.zeros((2, len(count)), count.dtype)
         start = 0
         while len(points := np.flatnonzero(is_plain & (count > start))):

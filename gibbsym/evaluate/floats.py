@@ -111,7 +111,9 @@ class FloatCode:
             return i
         try:
             value = expr.evalf(22) if expr.is_Rational else to_float(expr, CONSTANT_BITS)
-            self._constants[i] = str(value) if value else "0"
+            self._constants[i] = (
+                str(value) if value else "0" if expr == 0 else "0.0"
+            )  # maybe just tiny
         except (*NO_VALUE, PrecisionError):
             self._constants[i] = "nan"
         return i

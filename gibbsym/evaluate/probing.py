@@ -19,6 +19,8 @@ from gibbsym.exact.trees import is_undefined, substitute, symbols_of
 UNDERFLOW = -1080
 #: The point is looked at from the distances 2^−n.
 DISTANCES = (200, 400)
+#: They are scaled by this, so that a wave such as cos(π/x) does not repeat at them.
+UNEVEN = sp.Rational(997, 1009)
 #: Values that agree to this share are the same double, near enough.
 AGREEMENT = 2.0**-50
 #: A path along a valley comes closer to its floor by these powers of the distance.
@@ -62,7 +64,7 @@ def nearby_value(expr: sp.Expr, point: Point, singular: list[sp.Expr]) -> sp.Exp
     for steps in _paths(symbols, point, singular, t):
         with suppress(NotReal):
             moved = [point[x] + step for x, step in zip(symbols, steps, strict=True)]
-            places = ([x.xreplace({t: sp.S.Half**n}) for x in moved] for n in DISTANCES)
+            places = ([x.xreplace({t: UNEVEN / 2**n}) for x in moved] for n in DISTANCES)
             pairs.append([_ball(expr, dict(zip(symbols, place, strict=True))) for place in places])
     pairs = [pair for pair in pairs if all(ball.is_finite() for ball in pair)]
     if not pairs:

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
-from gibbsym.evaluate.code import Code, Compiler, rows_of, with_bound
+from gibbsym.evaluate.code import Code, Compiler, errors_of, rows_of, with_bound
 from gibbsym.evaluate.features import Features, dies_out
 from gibbsym.exact.branches import guards
 from gibbsym.exact.trees import substitute, unnested
@@ -31,6 +31,9 @@ NEGLIGIBLE = 1e-18
 WEIGHTY = 1e-4
 #: An integral that cancels to less than this share of its size cannot reach the goal.
 CANCELLATION = 1e-4
+#: The nodes that round onto an end of a range of length 1 weigh less than this together.
+AT_THE_END = 1e-13
+TINY = 1e-300
 #: Estimates of an error are multiplied by this.
 CAUTION = 10
 #: An oscillating integrand with a singular part is cut at up to this many multiples of π.
@@ -74,6 +77,10 @@ class FloatIntegral:
                         bound[:] = np.inf
                     total[points] += value
                     error[points] += bound
+        # An error in a limit counts beside the length of the range, and beside that limit itself.
+        for end, blur in zip((low, high), errors_of(self._ends, columns), strict=False):
+            scale = np.minimum(last - first, np.where(end == 0, np.inf, abs(end)))
+            error += np.where(np.isinf(end) | (blur == 0), 0, blur / scale * (abs(total) + TINY))
         # Nothing but zeros may mean that the nodes have missed all that there is.
         error[((total == 0) & (low != high)) | is_crowded | np.isnan(low + 0 * np.sign(high))] = (
             np.inf
@@ -143,6 +150,10 @@ class _Piece:
         u = np.arange(-REACH, REACH + step / 2, step, dtype=self.kind)
         terms = self._weights(u)[:, None] * self._values(u, points)
         self.overflows = not self.is_finite and not np.isfinite(terms[u > 0]).all()
+        # Where only nodes that round onto an end have a value, nothing is known of the integrand.
+        seen = self._weights(u) @ np.isfinite(terms)
+        is_blind = seen < AT_THE_END * (1 + abs(self.start / self.scale))
+        is_blind &= ~np.isfinite(terms).all(0)
         terms[~np.isfinite(terms)] = 0
         sizes = abs(terms)
         total, size = step * terms.sum(0), step * sizes.sum(0)
@@ -165,17 +176,17 @@ class _Piece:
             points = points[(error[points] > goal) | (halving == 0)]
             if not len(points):
                 break
-        length = abs(self.scale)
+        length, error[is_blind] = abs(self.scale), np.inf
         return length * total, length * (error + rounding * size + cut_off)
 
     def _rounding(self, u: Array, sizes: Array) -> Array:
         """Return the rounding error as a share of the sizes, from the nodes that weigh most."""
-        shares = (sizes / (sizes.sum(0) + 1e-300)).max(1)
+        shares = (sizes / (sizes.sum(0) + TINY)).max(1)
         chosen = np.flatnonzero(shares > WEIGHTY) if shares.max() > WEIGHTY else np.arange(len(u))
         chosen = np.union1d(chosen, [len(u) // 2 - 1, len(u) // 2 + 1])  # where a 0 may be false
         values, errors = with_bound(self.body, self._nodes(u[chosen], slice(None)), *self.columns)
         errors = np.where(
             np.isfinite(errors), errors, np.where(np.isfinite(values), abs(values), 0)
         )
-        share = self._weights(u[chosen]) @ errors / (sizes[chosen].sum(0) + 1e-300)
+        share = self._weights(u[chosen]) @ errors / (sizes[chosen].sum(0) + TINY)
         return share + CAUTION * np.finfo(self.kind).eps

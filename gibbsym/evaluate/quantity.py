@@ -56,7 +56,7 @@ class Quantity:
         else:
             self.shape, value = (), exact(value)
         self.symbols, self.entries, self.is_complex = symbols, entries_of(value), False
-        #: What the user wrote, if it holds a sum, an integral or a limit.
+        #: What the user wrote, if it holds a sum, an integral or a limit, or was split into parts.
         self.original: sp.Tuple | None = None
         self.known = recall(value)
         if self.known and set(self.known.source.symbols) <= set(symbols):
@@ -68,9 +68,9 @@ class Quantity:
             raise GibbsymError(f"the expression also depends on {missing}; add them to the symbols")
         closed = _closed(whole)
         _require_known_functions(closed)
-        if holds(whole, OPERATIONS[1:]):
-            self.original = whole
         self.is_complex = is_complex(whole)
+        if holds(whole, OPERATIONS[1:]) or self.is_complex:
+            self.original = whole
         self.entries = self._real_entries(closed)
 
     def _real_entries(self, whole: sp.Tuple) -> list[sp.Expr]:

@@ -16,6 +16,8 @@ Scope: TypeAlias = dict[str, Foreign]
 
 #: The error of SciPy's special functions, in units of a double's epsilon, with a wide margin.
 SPECIAL_ERROR = 512
+#: They may return 0 for a value below this, and underflow within for a polygamma of higher order.
+SPECIAL_UNDERFLOW, MAX_POLYGAMMA = 1e-280, 16
 #: A bound on a slope holds if the argument's error is this many times smaller than its reach.
 REACH_MARGIN = 100
 #: Nearer than this to its branch point −1/e, SciPy's Lambert W loses digits.
@@ -43,7 +45,8 @@ def _special(name: str, *arguments: Array) -> Array:
         value = special.lambertw(doubles[0], *map(int, doubles[1:]))
         return np.where((doubles[0] < LAMBERT_EDGE) | (value.imag != 0), np.nan, value.real)
     if name == "polygamma":
-        return special.polygamma(doubles[0].round().astype(int), doubles[1])
+        value = special.polygamma(doubles[0].round().astype(int), doubles[1])
+        return np.where(doubles[0] > MAX_POLYGAMMA, np.nan, value)
     return getattr(special, name)(*doubles)
 
 
@@ -57,7 +60,7 @@ def _spread(
 ) -> Array:
     """Estimate an error by moving each inexact argument both ways, by more than its own error."""
     double = sys.float_info.epsilon
-    total = SPECIAL_ERROR * double * abs(value) + sys.float_info.min
+    total = SPECIAL_ERROR * double * abs(value) + SPECIAL_UNDERFLOW
     for i, (x, error) in enumerate(inputs):
         if error is None:
             continue

@@ -11,6 +11,8 @@ from gibbsym.exact.parts import PROJECTIONS, is_complex
 from gibbsym.exact.trees import is_abstract, nodes, substitute, unnested
 
 ZERO = sp.S.Zero
+#: These have different finite limits at +∞ and −∞.
+_LEVEL_OFF = (sp.atan, sp.tanh, sp.coth, sp.erf, sp.erfc)
 
 
 class Differentiator:
@@ -96,8 +98,7 @@ class Differentiator:
             return body if limits[0] == x and len(limits) == 1 else sp.Derivative(expr, x)
         index, low, high = limits
         ends = [(end, side) for end, side in ((high, 1), (low, -1)) if x in end.free_symbols]
-        jumps = [node for node in nodes([body]) if isinstance(node, JUMPS)]
-        moving_jump = any(guard.has(x) for jump in jumps for guard in guards(jump))
+        moving_jump = any(_may_jump(node, x, index) for node in nodes([body]))
         if (index != x and moving_jump) or (ends and isinstance(expr, sp.Sum)):
             return sp.Derivative(expr, x)
         inner = ZERO if index == x else self(body, x)
@@ -105,6 +106,20 @@ class Differentiator:
         for end, side in ends:
             total += side * self(end, x) * substitute(body, {index: end})
         return total
+
+
+def _may_jump(node: sp.Basic, x: sp.Symbol, index: sp.Symbol) -> bool:
+    """May this part of an integrand jump at a place that moves with x? That would add a δ term."""
+    if isinstance(node, JUMPS):
+        return any(guard.has(x) for guard in guards(node))
+    zeros = []
+    if node.is_Pow and isinstance(node.base, sp.Abs) and node.exp.is_negative:
+        zeros = [node.base.args[0]]  # as in y/|y|, which is the slope of |y|
+    elif isinstance(node, _LEVEL_OFF):  # as in arctan(1/y)
+        zeros = [part.base for part in nodes(node.args) if part.is_Pow and part.exp.is_negative]
+    elif isinstance(node, sp.acot) or (isinstance(node, sp.atan2) and not node.args[1].is_positive):
+        zeros = [node.args[0]]
+    return any(y.has(x) and y.has(index) and not y.is_nonzero for y in zeros)
 
 
 def derivative(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:

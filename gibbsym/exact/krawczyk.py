@@ -5,8 +5,9 @@ K = c − Y f(c) + (1 − Y f′(X))(X − c). So X holds none if K misses it, a
 inside it (R. Krawczyk, Computing 4, 187, 1969). Any other cell is split.
 """
 
+import itertools
 from collections.abc import Mapping
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import sympy as sp
@@ -15,12 +16,13 @@ from gibbsym.aliases import Array
 from gibbsym.exact import intervals
 from gibbsym.exact.intervals import IntervalEnclosure, minus, plus, sign, thin, times
 from gibbsym.exact.isolation import BATCH, Census, middle_of
-from gibbsym.exact.trees import BINDERS, holds
+from gibbsym.exact.trees import BINDERS, holds, is_undefined, substitute
 
 #: The cells that one count may use: for elementary equations, special functions, and integrals.
 MAX_CELLS, MAX_SPECIAL_CELLS, MAX_DEAR_CELLS = 400_000, 40_000, 2000
 #: The count leaves out this share of a bracket at each finite end, where a system often has a
 #: trivial solution or a pole. At an infinite end, it goes out to so many times the other end.
+#: The rest is searched only if that finds nothing, and never next to a trivial solution or pole.
 MARGIN, REACH = 1e-9, 1e12
 #: An infinite side of a cell is split once the other sides are this narrow.
 SHARE_OF_INFINITE = 0.05
@@ -48,18 +50,52 @@ class Krawczyk:
         whole = np.array([[ends(low)[0], ends(high)[1]] for low, high in self._brackets])
         inner = _without_margins(whole)
         is_open: Array = np.all(inner[:, 0] < inner[:, 1], axis=0)
-        self._subdivide(found, np.flatnonzero(is_open), inner, parameters)
-        # If there is no solution so far, one may lie further out. That region must be empty too.
+        self._subdivide(found, np.flatnonzero(is_open), inner, parameters, inner)
+        # If there is no solution so far, one may lie in a margin or further out.
         is_open &= [not cells and i not in found.unresolved for i, cells in enumerate(found.cells)]
         for axis, end in np.ndindex(whole.shape[:2]):
-            beyond = np.where(np.isinf(whole), whole, inner)
-            beyond[axis, 1 - end] = inner[axis, end]
-            owner = np.flatnonzero(is_open & np.isinf(whole[axis, end]))
-            self._subdivide(found, owner, beyond, parameters)
+            if not self._is_spared(axis, end):
+                # A margin meets later margins, and an infinite end later infinite ends.
+                beyond = np.where(np.isinf(whole) == np.isinf(whole[axis, end]), whole, inner)
+                beyond[:axis] = inner[:axis]
+                beyond[axis, 1 - end] = inner[axis, end]
+                self._subdivide(found, np.flatnonzero(is_open), beyond, parameters, inner)
         return found
 
+    def _is_spared(self, axis: int, end: int) -> bool:
+        """Is a margin left out, since an equation is trivial or has a pole all along its end?"""
+        place = {self._unknowns[axis]: self._brackets[axis][end]}
+        has_pole = is_undefined(substitute(self._equations, place))
+        return any(self._vanishing({axis: end})) or (
+            has_pole and self._brackets[axis][end].is_finite
+        )
+
+    def _vanishing(self, ends: Mapping[int, int]) -> list[bool]:
+        """Which equations hold identically, with some unknowns at their lower (0) or upper end?"""
+        place = {self._unknowns[axis]: self._brackets[axis][end] for axis, end in ends.items()}
+        is_finite = not any(value.is_infinite for value in place.values())
+        return [is_finite and substitute(equation, place) == 0 for equation in self._equations]
+
+    @cached_property
+    def _trivial_corners(self) -> list[tuple[int, ...]]:
+        """The corners of the box that solve the system, as m = 0 does in a mean-field theory."""
+        corners = itertools.product((0, 1), repeat=len(self._unknowns))
+        return [corner for corner in corners if all(self._vanishing(dict(enumerate(corner))))]
+
+    def _is_trivial(self, cells: Array, inner: Array) -> Array:
+        """Return which cells lie within the margins at such a corner."""
+        in_margin = np.stack([cells[:, 1] <= inner[:, 0], cells[:, 0] >= inner[:, 1]], axis=1)
+        axes = np.arange(len(cells))
+        by_corner = [in_margin[axes, corner].all(0) for corner in self._trivial_corners]
+        return np.any(by_corner, axis=0)
+
     def _subdivide(
-        self, found: Census, owner: Array, boxes: Array, parameters: Mapping[sp.Basic, Array]
+        self,
+        found: Census,
+        owner: Array,
+        boxes: Array,
+        parameters: Mapping[sp.Basic, Array],
+        inner: Array,
     ) -> None:
         """Add what is in the boxes of some points, the owners, to the census."""
         spent, pending = np.zeros(len(found.cells), int), [(owner, boxes[..., owner])]
@@ -72,6 +108,7 @@ class Krawczyk:
             spent += np.bincount(owner, minlength=len(spent))
             bounds = self._bounds(owner, cells, parameters)
             is_empty = np.any([sign(bounds(f)) for f in self._equations], axis=0)
+            is_empty |= self._is_trivial(cells, inner[..., owner])
             is_live = ~(is_empty | bounds.is_not_real | np.isin(owner, list(found.unresolved)))
             if not is_live.any():
                 continue

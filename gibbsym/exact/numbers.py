@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -60,7 +61,13 @@ def require_scalar(value: sp.Basic) -> sp.Expr:
 
 
 def _from_float(number: sp.Float) -> sp.Expr:
-    return exact(float(number)) if number._prec <= _DOUBLE_BITS else exact(Fraction(str(number)))
+    return exact(float(number) if _is_a_double(number) else Fraction(str(number)))
+
+
+def _is_a_double(number: sp.Float) -> bool:
+    """SymPy's floats have no limit on their exponent, and it turns exp(x − 1000.0) into one."""
+    is_in_range = number.is_zero or sys.float_info.min <= abs(float(number)) < math.inf
+    return number._prec <= _DOUBLE_BITS and is_in_range
 
 
 def exact_entry(value: object) -> tuple[sp.Expr, bool]:
@@ -71,7 +78,7 @@ def exact_entry(value: object) -> tuple[sp.Expr, bool]:
     if isinstance(value, complex | np.complexfloating):
         (real, rough_real), (imag, rough_imag) = exact_entry(value.real), exact_entry(value.imag)
         return real + sp.I * imag, rough_real or rough_imag
-    if isinstance(value, float) or (isinstance(value, sp.Float) and value._prec <= _DOUBLE_BITS):
+    if isinstance(value, float) or (isinstance(value, sp.Float) and _is_a_double(value)):
         return _recognise(float(value))
     return exact(value), False
 

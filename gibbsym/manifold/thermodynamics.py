@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import sympy as sp
 from sympy.matrices.utilities import dotprodsimp
 
-from gibbsym.algebra.decide import is_zero
+from gibbsym.algebra.decide import is_zero, sign_on
 from gibbsym.algebra.tidy import Tidier
 from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.calculus.operations import Calculation, close, limit
@@ -352,7 +352,7 @@ class Thermodynamics:
         unknown = sp.Dummy(positive=True)
         with suppress(GiveUp):
             found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
-            for value in found:
+            for value in (value for value in found if sign_on(value, self.domain) != -1):
                 if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
                     change = {self.variable: value.xreplace({unknown: beta})}
                     return substitute(as_scalar(expr), change)

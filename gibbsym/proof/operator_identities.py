@@ -259,16 +259,12 @@ def _by_samples(
 ) -> Verdict:
     """Look for matrices on which the sides differ. `hint` is a point where coefficients do."""
     atoms, scalars = _symbols(sides)
-    box, moved = domain.straighten()
-    straight = symbols_of(*(moved.get(x, x) for x in scalars))
     cases = list(samples(atoms))
+    points = domain.sample_points(scalars, len(cases))
     agreements = []
-    for i, ((size, matrices), place) in enumerate(
-        zip(cases, box.generic_points(straight, len(cases)), strict=True)
-    ):
-        point = {x: substitute(moved.get(x, x), place) for x in scalars}
-        if i % 2 == 0 and (not moved or hint.keys() >= set(scalars)):
-            point |= {x: value for x, value in hint.items() if x in point or not x.is_Dummy}
+    for i, ((size, matrices), generic) in enumerate(zip(cases, points, strict=False)):
+        hinted = generic | {x: value for x, value in hint.items() if x in generic or not x.is_Dummy}
+        point = hinted if i % 2 == 0 and domain.contains(hinted) else generic
         with working_precision(SAMPLE_BITS):
             left, right = map(MatrixEnclosure(size, matrices, point), sides)
             gaps = (left - right).entries()

@@ -103,10 +103,18 @@ def _binomial(p: Reader) -> sp.Expr:
     return sp.binomial(n, k)
 
 
-def _running_symbol(p: Reader, name: Name, **assumptions: bool) -> sp.Symbol:
-    """The declared symbol of this name, or else a new one."""
-    fresh = sp.Symbol(str(name).lstrip("\\"), **assumptions)
-    return _variable(p, p.scope.meanings.get(name, fresh))
+def _running_symbol(p: Reader, name: Name, *ends: sp.Expr, is_index: bool = False) -> sp.Symbol:
+    """Return the declared symbol of this name, unless its assumptions fail between the ends.
+
+    An index is whole only if it starts at a whole number, which that of a spin ½ does not.
+    """
+    is_whole = is_index and bool(ends[0].is_integer or ends[0].is_infinite)
+    fresh = sp.Symbol(str(name).lstrip("\\"), **{"integer" if is_whole else "real": True})
+    declared = _variable(p, p.scope.meanings.get(name, fresh))
+    signs = ["nonnegative", "nonpositive", *(["positive", "negative"] if is_index else [])]
+    stated = [sign for sign in signs if getattr(declared, f"is_{sign}")]
+    has_sign = all(getattr(end, f"is_extended_{sign}") for sign in stated for end in ends)
+    return declared if has_sign and (is_whole or not declared.is_integer or not ends) else fresh
 
 
 def _lower_limit(p: Reader, separator: str) -> tuple[Name, slice]:
@@ -138,7 +146,7 @@ def _sum_or_product(p: Reader) -> sp.Expr:
         p.expect("^")
         high = p.script()
     low = p.scalar(p.part(start))
-    index = _running_symbol(p, name, integer=True)
+    index = _running_symbol(p, name, low, high, is_index=True)
     body = _body(p, name, index, p.term)
     total = kind(body, (index, low, high))
     is_short = (high - low).is_Integer and high - low < MAX_WRITTEN_TERMS
@@ -159,7 +167,7 @@ def _over_several_indices(p: Reader, kind: type[sp.Expr]) -> sp.Expr:
             p.fail(r"expected a range such as 0 \le k \le n", first)
         low = p.scalar(p.part(slice(first, signs[0])))
         high = p.scalar(p.part(slice(signs[1] + 1, stop)))
-        symbol = _running_symbol(p, index.name, integer=True)
+        symbol = _running_symbol(p, index.name, low, high, is_index=True)
         if any(symbol in limit.free_symbols for limit in limits):
             p.fail(f"a later range holds {symbol}; write one sum for each index", first)
         limits.insert(0, sp.Tuple(symbol, low, high))
@@ -172,7 +180,7 @@ def _over_several_indices(p: Reader, kind: type[sp.Expr]) -> sp.Expr:
 
 def _limit(p: Reader) -> sp.Expr:
     name, target = _lower_limit(p, r"\to")
-    symbol = _running_symbol(p, name, real=True)
+    symbol = _running_symbol(p, name)
     ending = spelling(p.tokens[target])[-2:]
     if ending in ("^+", "^-"):
         caret = max(i for i in range(target.start, target.stop) if p.tokens[i].text == "^")
@@ -208,7 +216,7 @@ def _integral(p: Reader) -> sp.Expr:
     variable = read_name(p.tokens, after_d)
     if variable.end > len(p.tokens) or not starts_name(p.tokens[after_d].text):
         p.fail("expected the variable of integration", after_d)
-    symbol = _running_symbol(p, variable.name, real=True)
+    symbol = _running_symbol(p, variable.name, *ends.values())
     if p.differential_ahead():  # ∫ dx f
         p.i = variable.end
         body = _body(p, variable.name, symbol, p.term)

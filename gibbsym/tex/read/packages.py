@@ -88,7 +88,7 @@ class _Rewriter:
     def __init__(self, tokens: list[Token], has_physics: bool) -> None:
         self.stream = Stream(tokens)
         self.has_physics = has_physics
-        self.command = Token("", 0)
+        self.command, self.previous = Token("", 0), ""
         self.methods: dict[str, Callable[[], list[Token]]] = {}
         for names, method in {
             "qty quantity ab": self._brackets,
@@ -116,6 +116,7 @@ class _Rewriter:
             is_known = token.text in _RULES or token.text in self.methods
             if not is_known or work > MAX_LENGTH or token.note:
                 done.append(token)
+                self.previous = token.text
                 continue
             self.stream.take("*")
             plain = self.methods.get(token.text, self._by_template)()
@@ -178,7 +179,7 @@ class _Rewriter:
 
     def _derivative(self) -> list[Token]:
         stream, d = self.stream, _DERIVATIVES[self.command.text]
-        order = [token for token in stream.option() or [] if token.text.isdigit()]
+        orders = _orders(stream.option() or [])
         is_braced = stream.peek() == "{"
         if not is_braced and self.command.text == r"\diff":
             return self._write(r"\mathrm{d}")  # the name is as often given to the differential
@@ -191,15 +192,21 @@ class _Rewriter:
             if self.has_physics and d == r"\partial" and (second := self._braced()):
                 variables.append(second)
         below: list[Token] = []
-        for variable in variables:
-            is_raised = order and len(variables) == 1
-            below += self._write(d + " #1^{#2}" if is_raised else d + " #1", variable, order)
-        if len(variables) > 1:
-            order = self._write(str(len(variables)))
+        orders += [self._write("1")] * (len(variables) - len(orders))
+        for variable, own in zip(variables, orders, strict=False):
+            below += self._write(d + " #1" if joined(own) == "1" else d + " #1^{#2}", variable, own)
+        order = self._total(orders[: len(variables)])
         above = self._write(d + "^{#1}#2" if order else d + " #2", order, body)
         held = stream.option() if self.command.text == r"\diffp" else None
         template = r"\left(\frac{#1}{#2}\right)_{#3}" if held else r"\frac{#1}{#2}"
         return self._write(template, above, below, held or [])
+
+    def _total(self, orders: list[list[Token]]) -> list[Token]:
+        """Return the sum of a derivative's orders, or nothing for a first derivative."""
+        if all(joined(order).isdigit() for order in orders):
+            total = sum(int(joined(order)) for order in orders)
+            return [] if total == 1 else self._write(str(total))
+        return [token for order in orders for token in self._write("+#1", order)][1:]
 
     def _expectation(self) -> list[Token]:
         operator, state = self.stream.argument(), self._braced()
@@ -243,12 +250,25 @@ class _Rewriter:
         self.stream.option()
         digits = self.stream.argument()
         if match := _POWER_OF_TEN.fullmatch(joined(digits)):
-            return self._write(rf"{match[1]}\times10^{{{match[2]}}}")
+            product = rf"{match[1]}\times10^{{{match[2]}}}"
+            is_operand = self.previous == "/" or self.stream.peek() == "^"
+            return self._write(f"({product})" if is_operand else product)
         return digits
 
     def _unit(self) -> list[Token]:
         self.stream.argument()
         return self._write(UNIT)
+
+
+def _orders(option: list[Token]) -> list[list[Token]]:
+    """Return the orders in [2], [n], [2,1] or [order={2,1}]. Other keys only set the style."""
+    items = _between_commas(option)
+    for item in items:
+        key, is_keyed, _ = joined(item).partition("=")
+        if is_keyed and key in ("order", "ord"):
+            value = item[len(key) + 1 :]
+            return _between_commas(value[1:-1] if value and value[0].text == "{" else value)
+    return [item for item in items if item and "=" not in joined(item)]
 
 
 def _between_commas(tokens: list[Token]) -> list[list[Token]]:

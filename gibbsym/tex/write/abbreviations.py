@@ -53,10 +53,8 @@ class Abbreviations:
             numbered = (f"{letter}_{n}" for n in itertools.count(1))
             name = next(name for name in numbered if names.symbol(name) not in self._taken)
             self._taken.add(names.symbol(name))
-            if expr.is_commutative is False:
-                self._symbols[expr] = sp.Symbol(name, commutative=False)
-            else:  # if any other part were called positive, |A| and max(0, A) would turn into A
-                self._symbols[expr] = sp.Symbol(name, positive=letter == "r" or None)
+            # It has no sign, or SymPy would turn |A| and max(0, A) into A.
+            self._symbols[expr] = sp.Symbol(name, commutative=expr.is_commutative is not False)
             self.definitions[self._symbols[expr]] = expr
         return self._symbols[expr]
 
@@ -75,7 +73,7 @@ class Abbreviations:
             if isinstance(node, _OPAQUE) or not node.args:
                 short[node] = node
             elif node.is_Pow and under_roots[node.base] > 1 and (2 * node.exp).is_Integer:
-                short[node] = short[node.base] ** node.exp  # a whole power of r
+                short[node] = short[node.base].base ** (2 * node.exp)  # a whole power of r
             else:
                 plain = rebuilt(node, [short[argument] for argument in node.args])
                 is_shared = parents[node] > 1 and formulas[node] != 1

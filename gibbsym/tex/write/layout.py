@@ -12,6 +12,7 @@ import sympy as sp
 from gibbsym.aliases import ArrayLike
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.exact.numbers import exact
+from gibbsym.exact.root import Root
 from gibbsym.exact.rootsum import RootSumExp
 from gibbsym.exact.trees import BINDERS, entries_of, nodes, size, symbols_of
 from gibbsym.tex import names
@@ -197,7 +198,9 @@ class Layout:
             return [self._printer.term(self._fitted(term, margin))]
         widest = max(sums, key=size)
         rest = sp.Mul(*(factor for factor in factors if factor is not widest))
-        front = [] if rest == 1 else [self._printer.term(self._fitted(rest, margin))]
+        front = (
+            [] if rest == 1 else [self._printer.factor_before_others(self._fitted(rest, margin))]
+        )
         pieces = self._pieces(widest if widest.is_Add else widest.args[0], depth + 1)
         has_square = any("[" in piece for piece in pieces)
         opening, closing = (r"\Bigl\{", r"\Bigr\}") if has_square else (r"\Bigl[", r"\Bigr]")
@@ -339,6 +342,11 @@ def _as_entry(entry: object) -> sp.Expr:
 def _check_names(formula: sp.Basic | sp.MatrixBase, renamed: Mapping[sp.Symbol, str]) -> None:
     if not isinstance(renamed, Mapping) or not all(isinstance(n, str) for n in renamed.values()):
         raise GibbsymError("`names` is a dict from symbols to strings of LaTeX")
+    roots = [node for node in nodes(entries_of(formula), (Root,)) if isinstance(node, Root)]
+    if len({Printer().doprint(root) for root in roots}) < len(roots):
+        raise GibbsymError(
+            "two different roots would look alike; put a symbol for each, with `subs`"
+        )
     seen: dict[str, str] = {}
     for x in nodes(entries_of(formula)):
         if x.is_Symbol and x not in renamed:

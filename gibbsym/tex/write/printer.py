@@ -89,6 +89,11 @@ class Printer(LatexPrinter):
         """Return math that can follow a sign."""
         return _round(self._print(expr)) if expr.is_Add else self._print(expr)
 
+    def factor_before_others(self, expr: sp.Expr) -> str:
+        """Return math that more factors can follow, which no sum or derivative in it reaches."""
+        is_open = any(isinstance(factor, _OPEN_ENDED) for factor in sp.Mul.make_args(expr))
+        return _round(self._print(expr)) if is_open else self.term(expr)
+
     def _print(self, expr: object, **options: object) -> str:
         if options or not isinstance(expr, sp.Expr):
             return super()._print(expr, **options)
@@ -144,7 +149,11 @@ class Printer(LatexPrinter):
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return self.renamed.get(symbol) or names.symbol(symbol.name)
 
-    _print_Dummy = _print_Symbol
+    def _print_Dummy(self, symbol: sp.Dummy) -> str:
+        """A bound variable gets a prime if a free symbol has its name."""
+        math = self._print_Symbol(symbol)
+        others = self._whole.free_symbols - {symbol} if self._whole is not None else ()
+        return f"{math}'" if math in map(self._print_Symbol, others) else math
 
     def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
         if not isinstance(expr, AppliedUndef):
@@ -165,7 +174,14 @@ class Printer(LatexPrinter):
 
     def _print_Mul(self, expr: sp.Expr) -> str:
         if not expr.is_commutative:  # the order of the factors is not ours to choose
-            return super()._print_Mul(expr)
+            numbers, operators = expr.args_cnc()
+            scale = sp.Mul(*numbers)
+            if is_negated(scale) or scale == -1:
+                return "-" + self.term(-expr)
+            top, bottom = split_fraction(scale) if scale != 1 else ([], [])
+            if not bottom:
+                return self._factors([*top, *operators])
+            return f"{self.factor_before_others(scale)} {self._factors(operators)}"
         if is_negated(expr):
             return "-" + self.term(without_minus(expr))
         return self._fraction(*split_fraction(expr))
@@ -177,6 +193,7 @@ class Printer(LatexPrinter):
         is_by_number = all(factor.is_Integer for factor in bottom)
         is_by_symbols = self._is_exponent and all(rank(factor) <= Rank.SYMBOL for factor in bottom)
         may_slash = self._is_inline and all(rank(factor) < Rank.EXPONENTIAL for factor in top)
+        may_slash &= not any(isinstance(factor, _OPEN_ENDED) for factor in top)
         if may_slash and (is_by_number or is_by_symbols):
             below = self._factors(bottom)  # J/2T could be (J/2)T, so a product gets brackets
             return self._factors(top) + (f"/{below}" if len(bottom) == 1 else f"/({below})")
