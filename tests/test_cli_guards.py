@@ -1,5 +1,6 @@
 """What the command line refuses, so that nothing is lost or changed in silence."""
 
+import math
 import re
 import shutil
 
@@ -73,3 +74,52 @@ def test_a_plot_replaces_an_earlier_plot(cli, tmp_path, name):
     cli(*words, "--at", "J=1")
     first = (tmp_path / name).read_bytes()
     assert cli(*words, "--at", "J=2").exit_code == 0 and (tmp_path / name).read_bytes() != first
+
+
+LINK = """
+system.variables = { left = [1, -1], right = [1, -1] }
+observables.bond = "-left * right"
+levels.plain = ["bond"]
+"""
+MODELS = {  # a model file, the options of `derive`, and the number that it prints
+    "beta as a formula": (
+        """symbols = { T = "positive", h = "real" }
+        formulas = { beta = "1/T", x = "beta * h" }
+        thermodynamics = { log_partition = "log(2 * cosh(x))" }""",
+        "--show energy --at T=1,h=1",
+        -math.tanh(1),
+    ),
+    "a level of a chain": (
+        LINK + 'chain.length = "infinite"',
+        "--show log_partition --level plain --at lambda_bond=1",
+        math.log(2 * math.cosh(1)),
+    ),
+    "a level of copies": (
+        "copies = 10" + LINK,
+        "--show log_partition --level plain --at lambda_bond=1",
+        10 * math.log(4 * math.cosh(1)),
+    ),
+    "a comparison in a sum": (
+        """symbols = { x = "real", n = "integer" }
+        formulas.f = "Sum((2 - (n == 0)) * x^n, (n, 0, 2))" """,
+        "--show f --at x=2",
+        13,
+    ),
+}
+
+
+@pytest.mark.parametrize("text, options, right", MODELS.values(), ids=MODELS)
+def test_every_part_of_a_model_file_counts(cli, tmp_path, text, options, right):
+    (tmp_path / "model.toml").write_text(text)
+    done = cli("derive", "model.toml", *options.split())
+    assert float(done.stdout.split("=")[-1]) == pytest.approx(right)
+
+
+@pytest.mark.parametrize(
+    "extra, values", [("copies = 10", "T=1"), ("", "T=1,J=2")], ids=["copies", "a formula's value"]
+)
+def test_what_would_have_no_effect_is_refused(cli, tmp_path, extra, values):
+    rest = 'system.qubits = 1\nsymbols.T = "positive"\nformulas.J = "1"\n'
+    table = 'thermodynamics = { hamiltonian = "J * Z[0]", beta = "1/T" }'
+    (tmp_path / "model.toml").write_text(f"{extra}\n{rest}{table}")
+    assert cli("derive", "model.toml", "--show", "energy", "--at", values).exit_code == 2

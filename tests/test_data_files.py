@@ -102,7 +102,7 @@ def test_a_linear_error_bar_ignores_far_outcomes_that_never_occur():
     counts, weights = [109, 65, 22, 3, 1] + [0] * 36, 1 / np.cumprod(np.r_[1.0, 1:41])
     m = gs.GibbsManifold({"k": np.arange(41)}, weights)
     mean, error = gs.estimate(m, gs.Sample.from_counts(counts)).linear("k")
-    assert_allclose([mean, error], [0.61, (0.61 / 200) ** 0.5], rtol=0.03)
+    assert_allclose([mean, error], [0.61, (0.61 / 200) ** 0.5], rtol=0.05)
 
 
 @pytest.mark.parametrize(

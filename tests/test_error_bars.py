@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy
 import simulate
 from numpy.testing import assert_allclose
 from scipy.stats import norm
@@ -145,3 +146,33 @@ def test_a_target_in_any_form():
 def test_unclear_questions_are_refused(attempt, message):
     with pytest.raises(gs.GibbsymError, match=message):
         attempt(bell_posterior())
+
+
+def test_a_mean_outside_the_level_follows_it_in_a_long_tail():
+    """For the geometric distribution, P(0) = 1/(1 + μ) and ⟨n²⟩ = μ + 2μ²."""
+    (n,), counts = gs.variables(n=range(200)), [500, 250, 125, 63, 31, 16, 8, 4, 2, 1]
+    post = gs.estimate(gs.GibbsManifold([n]), gs.Sample.from_counts(dict(enumerate(counts))))
+    mean, error = post.linear(n)
+    assert error == pytest.approx((mean * (1 + mean) / 1000) ** 0.5, rel=0.1)
+    assert post.expect(n.equals(0)).error == pytest.approx(error / (1 + mean) ** 2, rel=0.1)
+    assert post.expect(n**2).error == pytest.approx(error * (1 + 4 * mean), rel=0.1)
+
+
+def test_stated_errors_pass_to_a_product_whatever_the_size():
+    sample = gs.Sample.from_means(["ZI", "IZ"], [0.9, 0.9], 1, errors=[0.01, 0.01])
+    product = gs.estimate(gs.GibbsManifold(["ZI", "IZ"]), sample).expect("ZZ")
+    assert product.error == pytest.approx(0.009 * 2**0.5, rel=0.02)
+
+
+def test_the_evidence_counts_the_far_tail_of_the_prior():
+    """Hydrogen's levels crowd together, so that ever larger λ still change the state."""
+    levels, counts = -1 / np.arange(1.0, 21) ** 2, np.array([26] + [10] * 19)
+    u = np.linspace(-25, 25, 20_001)
+    log_p = scipy.special.log_softmax(-np.outer(np.sinh(u) / 100, levels), axis=1)
+    p = np.exp(log_p)
+    variance = (p * (levels - (p @ levels)[:, None]) ** 2).sum(1)
+    prior = np.exp(-(p * log_p).sum(1)) * variance**0.5 * np.cosh(u)
+    right = np.log(prior @ np.exp((log_p - np.log(counts / counts.sum())) @ counts) / prior.sum())
+    manifolds = {"none": gs.GibbsManifold([], [1] * 20), "one": gs.GibbsManifold([list(levels)])}
+    found = gs.compare(manifolds, gs.Sample.from_counts(counts), alpha=1)
+    assert abs(found.log_evidence["one"] - right) < 3 * found.error["one"] < 0.5

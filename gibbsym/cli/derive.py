@@ -62,7 +62,8 @@ def work_out(
     thermal = model.thermodynamics
     if thermal and thermal.is_canonical and given.get(thermal.variable.name) == 0:
         raise GibbsymError(f"{thermal.variable} = 0 is a limit; use --limit {' or '.join(Limit)}")
-    manifold = model.level(selection.level) if selection.level or means or model.manifold else None
+    has_manifold = selection.level or means or model.manifold
+    manifold = model.whole_system(selection.level) if has_manifold else None
     values, state, results, rough = dict(given), None, [], []
     known = set()  # the names of all symbols that were met
     if manifold:
@@ -86,7 +87,8 @@ def work_out(
             rough += [quantity.key] * form.has(sp.Float)
             value = _evaluated(model, quantity, exact(form), values, digits)
         results.append(Result(quantity.key, quantity.symbol, value))
-    if strays := sorted(values.keys() - known - model.names.keys()):
+    known |= {name for name, value in model.names.items() if isinstance(value, sp.Symbol)}
+    if strays := sorted(values.keys() - known):
         raise unknown("symbol", strays[0], sorted(known))
     return Derived(model, selection, manifold, values, results, rough)
 

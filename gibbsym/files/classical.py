@@ -11,6 +11,7 @@ from gibbsym.files.layouts import OUTCOME, Layouts
 from gibbsym.files.lines import NUMBER
 from gibbsym.files.table import INDEX, Row, Table
 from gibbsym.inference.columns import (
+    MARGINS,
     count_column,
     doubtful_counts,
     fold,
@@ -20,11 +21,10 @@ from gibbsym.inference.columns import (
 )
 from gibbsym.inference.qiskit_data import qubit_order
 from gibbsym.inference.sample import Sample, sample_of_bits
-from gibbsym.inference.tally import Tally, label_key
+from gibbsym.inference.tally import Tally, label_key, refuse_totals
 
 _DISTINCT = 2 / 3  # in a table of counts at least this share of the rows have outcomes of their own
 _BITS = re.compile(r"[01]+( [01]+)*|0x[0-9a-f]+", re.IGNORECASE)
-_MARGINS = ("total", "totals", "grand_total", "sum", "all")
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Classical:
         named = [table.named(name) for name in ([outcome] if outcome else self.variables)]
         if self.layouts.count is None:
             may_be_wide = wide is None and not named
-            has_margin = fold(table.columns[-1]) in _MARGINS
+            has_margin = fold(table.columns[-1]) in MARGINS
             if may_be_wide and (table.across is not None or (has_margin and self._is_wide())):
                 return self._wide([])
             counts = count_column({c: table.cells(c) for c in table.columns}, named)
@@ -66,7 +66,11 @@ class Classical:
         """A column for each variable, or one for the bits of all, and perhaps one of counts."""
         layouts = self.layouts
         if counts:
-            layouts = replace(layouts, table=layouts.without_totals(columns, [counts]))
+            unused = [c for c in layouts.table.columns if c not in (*columns, counts)]
+            margins = [c for c in unused if set(MARGINS) & set(map(fold, layouts.table.cells(c)))]
+            layouts = replace(layouts, table=layouts.without_totals(columns + margins, [counts]))
+            for column in margins:
+                refuse_totals(column, layouts.table.cells(column))
         table = layouts.table
         is_outcome |= len(columns) == 1 and fold(columns[0]) in OUTCOME
         is_bits = is_outcome and all(map(_BITS.fullmatch, table.cells(columns[0])))
@@ -161,7 +165,7 @@ class Classical:
             return False
         # Numbers down the side may only count the rows, unless numbers also stand across the top.
         return not all(NUMBER.fullmatch(key[-1]) for key in keys) or all(
-            NUMBER.fullmatch(name) or fold(name) in _MARGINS for name in across
+            NUMBER.fullmatch(name) or fold(name) in MARGINS for name in across
         )
 
     def _wide(self, given: Sequence[str]) -> Sample:

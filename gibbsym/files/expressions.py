@@ -251,7 +251,7 @@ class _Evaluator:
         for item in items:
             self._count_step()
             extended = names | {outer.target.id: item}
-            if all(self.visit(condition, extended) for condition in outer.ifs):
+            if all(_holds(self.visit(condition, extended)) for condition in outer.ifs):
                 yield from self._loop(inner, extended)
 
 
@@ -261,9 +261,19 @@ def _look_up(name: str, names: _Names) -> Value:
     return names[name]
 
 
-def _compare(op: ast.cmpop, left: Value, right: Value) -> sp.Integer:
+def _holds(condition: Value) -> bool:
+    if isinstance(condition, sp.Expr) and condition.free_symbols:
+        raise ParseError("an `if` cannot depend on a symbol; multiply by the comparison instead")
+    return bool(condition)
+
+
+def _compare(op: ast.cmpop, left: Value, right: Value) -> sp.Expr:
     if isinstance(left, Operator) or isinstance(right, Operator):
         raise ParseError("compare a variable with .equals(...)")
+    are_scalars = isinstance(left, sp.Expr) and isinstance(right, sp.Expr)
+    if are_scalars and isinstance(op, ast.Eq | ast.NotEq):  # a symbol may take either value
+        is_equal = sp.KroneckerDelta(left, right)
+        return is_equal if isinstance(op, ast.Eq) else 1 - is_equal
     return sp.S.One if _COMPARISONS[type(op)](left, right) else sp.S.Zero
 
 

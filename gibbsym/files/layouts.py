@@ -13,7 +13,7 @@ from gibbsym.aliases import ArrayLike
 from gibbsym.errors import ParseError
 from gibbsym.files.common import located
 from gibbsym.files.lines import NUMBER
-from gibbsym.files.table import Row, Table
+from gibbsym.files.table import Row, Table, without_thousands
 from gibbsym.inference.columns import COUNT_NAMES, fold, in_order
 from gibbsym.inference.means import Means
 from gibbsym.inference.sample import Sample
@@ -198,7 +198,7 @@ class Layouts:
         self.refuse_readout()
         named = [table.named(name) for name in photons]
         others = [c for c in table.columns if c not in (count_column, *selectors, *named)]
-        time_column = self._time_column(time, others)
+        time_column = self._time_column(time, others, bool(np.any(background)))
         columns = named or in_order([c for c in others if _may_be_photon(table.cells(c))] or others)
         table = self.without_totals(columns, [count_column])
         self.refuse_repeats(*columns)
@@ -219,16 +219,26 @@ class Layouts:
             factors = [np.array(kets[letter]) for letter in self._left_first(letters)]
             projectors.append(reduce(np.kron, factors))
         counts = [row.count(count_column, self.decimal) for row in table.rows]
-        times = [_positive(row, time_column) for row in table.rows] if time_column else None
+        times = [self._time(row, time_column) for row in table.rows] if time_column else None
         return Sample.from_projectors(projectors, counts, times, background)
 
-    def _time_column(self, given: str | bool | None, others: list[str]) -> str | None:
-        """The column of integration times. One that only may hold them is never passed over."""
+    def _time(self, row: Row, column: str) -> float:
+        """A time may have its thousands set apart, as a count may."""
+        text = without_thousands(row.cells[column], self.decimal, f"{row.place}: {column}", ",")
+        return _positive(Row(row.place, {column: text}), column)
+
+    def _time_column(
+        self, given: str | bool | None, others: list[str], has_background: bool
+    ) -> str | None:
+        """The column of integration times. One that only may hold them is never passed over.
+
+        Equal times matter only as the unit of a background.
+        """
         if given is not None and given is not True:
             return self.table.named(given) if given else None
         varying = {c: self.table.cells(c) for c in others if len(set(self.table.cells(c))) > 1}
-        found = [c for c in varying if _TIME.fullmatch(fold(c))]
-        if len(found) == 1 and not _is_clock(varying[found[0]]):
+        found = [c for c in (others if has_background else varying) if _TIME.fullmatch(fold(c))]
+        if len(found) == 1 and not _is_clock(self.table.cells(found[0])):
             return found[0]
         for column, cells in varying.items():
             has_few_values = 2 * len(set(cells)) <= len(cells) and "0" not in cells

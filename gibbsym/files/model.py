@@ -120,9 +120,19 @@ class ModelFile:
         """The manifold of [observables], or of `log_partition`."""
         with located(self.path):
             one = self._one_copy()
-            if one is None or "copies" not in self._keys:
-                return one
-            return one.copies(self._read.scalar(self._keys["copies"]))
+            return one and self._with_copies(one)
+
+    def _with_copies(self, one: GibbsManifold) -> GibbsManifold:
+        count = self._keys.get("copies")
+        return one if count is None else one.copies(self._read.scalar(count))
+
+    def whole_system(self, level: str | None) -> GibbsManifold:
+        """Return a level as [chain] and `copies` extend it. Data are of one link or copy."""
+        one = self.level(level)
+        if one is self.manifold:
+            return one
+        with located(self.path):
+            return self._with_copies(self._chain(one.observables) if self._tables["chain"] else one)
 
     def _one_copy(self) -> GibbsManifold | None:
         keys, read = self._keys, self._read
@@ -138,12 +148,15 @@ class ModelFile:
             return None
         if not self._tables["chain"]:
             return GibbsManifold(self.observables, self._reference, lagrange)
+        return self._chain(self.observables, lagrange)
+
+    def _chain(
+        self, link: Mapping[str, Operator], lagrange: list[sp.Symbol] | None = None
+    ) -> GibbsManifold:
         if self._tables["reference"]:
             raise ParseError("a [chain] takes no [reference]")
         given = self._tables["chain"]["length"]
-        return chain(
-            self.observables, None if given == "infinite" else read.scalar(given), lagrange
-        )
+        return chain(link, None if given == "infinite" else self._read.scalar(given), lagrange)
 
     @cached_property
     def levels(self) -> dict[str, GibbsManifold]:
@@ -231,10 +244,17 @@ class ModelFile:
         with located(f"{self.path}: [thermodynamics]"):
             if ("hamiltonian" in table) == ("log_partition" in table):
                 raise ParseError("give either a hamiltonian or a log_partition")
+            has_manifold = (
+                self.observables or self._tables["levels"] or "log_partition" in self._keys
+            )
+            is_unused = self._tables["chain"] or self._tables["reference"] or "copies" in self._keys
+            if is_unused and not has_manifold:
+                raise ParseError("[chain], [reference] and `copies` act only on [observables]")
             energy = read.symbol(table["energy"]) if "energy" in table else None
             given, beta = table.get("beta", "beta"), None
             if "beta" in table or energy is None:
-                beta = read.symbol(given) if str(given).isidentifier() else read.scalar(given)
+                is_symbol = str(given).isidentifier() and given not in self._tables["formulas"]
+                beta = read.symbol(given) if is_symbol else read.scalar(given)
             conserved = table.get("conserved", {})
             if "log_partition" in table:
                 if table.keys() & {"order", "sector"}:

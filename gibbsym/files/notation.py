@@ -257,7 +257,10 @@ class Notation:
                 below = rf"{names.symbol(name)} \in \{{{self._listed(items)}\}}"
             case other:
                 below = rf"{names.symbol(name)} \in {self._factor(other)}"
-        self._scalars[name] = sp.Symbol(name, integer=True)
+        is_counted = isinstance(clause.iter, ast.Name) or ast.unparse(clause.iter).startswith(
+            "range("
+        )
+        self._scalars[name] = sp.Symbol(name, integer=is_counted or None, real=True)
         for condition in clause.ifs:
             below += rf",\ {self._condition(condition)}"
         return f"_{{{below}}}" + (f"^{{{above}}}" if above else "")

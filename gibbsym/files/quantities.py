@@ -89,7 +89,7 @@ def quantities(
     """Return the selected quantities. A limit needs the `values` of the couplings."""
     thermal = model.thermodynamics
     needs_manifold = selection.level or model.manifold or not (thermal or model.formulas)
-    manifold = model.level(selection.level) if needs_manifold else None
+    manifold = model.whole_system(selection.level) if needs_manifold else None
     offered: list[Quantity] = []
     if manifold and not selection.limit:
         offered += _of_manifold(model, manifold)

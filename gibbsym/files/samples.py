@@ -18,7 +18,7 @@ from gibbsym.files.common import located, read_text
 from gibbsym.files.json_data import nested_sample, read_json, table_or_counts
 from gibbsym.files.layouts import Layouts
 from gibbsym.files.lines import split
-from gibbsym.files.table import Table, table_of
+from gibbsym.files.table import Row, Table, table_of
 from gibbsym.inference.qiskit_data import recorded_counts
 from gibbsym.inference.sample import Sample
 from gibbsym.inference.tally import label_key
@@ -214,9 +214,28 @@ def _selected(table: Table, where: Mapping[str, object]) -> Table:
     rows = table.rows
     for name, value in where.items():
         column = table.named(name)
-        wanted = {label_key(v) for v in (value if isinstance(value, list) else [value])}
-        present = list(dict.fromkeys(row.cells[column] for row in rows))[:_MAX_LISTED_VALUES]
-        rows = [row for row in rows if label_key(row.cells[column]) in wanted]
+        present = list(dict.fromkeys(row.cells[column] for row in rows))
+        values = value if isinstance(value, list) else [value]
+        wanted = {cell for own in values for cell in _matching(own, present)}
+        rows = [row for row in rows if row.cells[column] in wanted]
         if not rows:
-            raise GibbsymError(f"no row has {column} = {value!r}; there are {present}")
-    return replace(table, rows=rows)
+            raise GibbsymError(
+                f"no row has {column} = {value!r}; there are {present[:_MAX_LISTED_VALUES]}"
+            )
+    return replace(table, rows=_with_signs(rows, table) if where else rows)
+
+
+def _matching(value: object, cells: list[str]) -> list[str]:
+    """Return the cell with this very text, or else those that match it as a label."""
+    if isinstance(value, str) and value in cells and not value.isalpha():  # 1.1 is not 1.10
+        return [value]
+    return [cell for cell in cells if label_key(cell) == label_key(value)]
+
+
+def _with_signs(rows: list[Row], whole: Table) -> list[Row]:
+    """Write 1 as +1 in a column of ±1, so that it is no bit even if no −1 has been selected."""
+    signed = [c for c in whole.columns if set(map(label_key, set(whole.cells(c)))) == {-1, 1}]
+    return [
+        Row(row.place, row.cells | {c: "+1" for c in signed if label_key(row.cells[c]) == 1})
+        for row in rows
+    ]

@@ -10,7 +10,7 @@ from functools import cache
 from gibbsym.errors import ParseError
 from gibbsym.files.common import unknown
 from gibbsym.files.lines import NUMBER, Line, commonest
-from gibbsym.inference.columns import fold
+from gibbsym.inference.columns import fold, site_numbers
 
 INDEX = ""  # the name of a first column that has none
 
@@ -25,20 +25,25 @@ _IN_THOUSANDS = re.compile(
 )
 
 
-def read_count(given: str, decimal: str | None, what: str) -> float:
-    """Read a whole number, perhaps with its thousands set apart. `what` starts an error."""
+def without_thousands(given: str, decimal: str | None, what: str, doubtful: str = ".,") -> str:
+    """Drop the marks between thousands. One that is `doubtful` needs `decimal` to settle it."""
     text = given.strip()
     if grouped := _IN_THOUSANDS.fullmatch(text):
         whole, mark, fraction = grouped["whole"], grouped["mark"], grouped["fraction"] or ""
         may_be_decimal = mark in ".," and whole.count(mark) == 1 and not fraction
-        if may_be_decimal and decimal is None:
+        if may_be_decimal and mark in doubtful and decimal is None:
             raise ParseError(
                 f'{what} is {given!r}, where "{mark}" may mark thousands or decimals; '
                 'set decimal="." or decimal=","'
             )
-        if mark != decimal:
-            text = whole.replace(mark, "") + fraction
-    text = text.replace(",", ".")
+        if not (may_be_decimal and decimal is None) and mark != decimal:
+            return whole.replace(mark, "") + fraction
+    return text
+
+
+def read_count(given: str, decimal: str | None, what: str) -> float:
+    """Read a whole number, perhaps with its thousands set apart. `what` starts an error."""
+    text = without_thousands(given, decimal, what).replace(",", ".")
     if not _UNSIGNED.fullmatch(text) or not float(text).is_integer():
         hint = "" if text else "; write 0, or leave out the row"
         raise ParseError(f"{what} is {given!r}, but a count is a whole number, 0 or more{hint}")
@@ -119,6 +124,9 @@ def table_of(lines: list[Line]) -> Table:
     if above and above[-1].is_comment and above[-1].width == width > 1 and _is_words(above[-1]):
         # NumPy writes its header as a comment.
         return _table(above[-1].number, above[-1].cells[:width], body)
+    words = above[-1].cells[0].split() if above and above[-1].is_comment else []
+    if len(site_numbers(words)) == len(words) == width:  # it takes spaces, whatever parts the rows
+        return _table(above[-1].number, words, body)
     for i in reversed(range(start)):
         if data[i].width >= max(width - 1, 2) and _is_words(data[i]):
             return _under_short_header(data[i], data[i + 1 :])

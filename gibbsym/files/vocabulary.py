@@ -125,6 +125,8 @@ class Vocabulary:
         if not isinstance(name, str) or not name.isidentifier():
             raise ParseError(f"expected the name of a symbol, got {name!r}")
         if not isinstance(self.names.get(name), sp.Symbol):
+            if isinstance(self.names.get(name), sp.Expr):
+                raise ParseError(f"{name} is a formula, but a symbol is needed here; rename one")
             self.names[name] = sp.Symbol(name, real=True)
         return self.names[name]
 

@@ -13,13 +13,14 @@ from gibbsym.inference.bayes import Bayes
 from gibbsym.inference.convex import Convex
 from gibbsym.inference.intervals import Bounds
 from gibbsym.inference.laplace import is_near_boundary
-from gibbsym.inference.onestep import HEDGE, OneStep
+from gibbsym.inference.onestep import HEDGE, LEAST_SHARE, OneStep, Reading
 from gibbsym.inference.options import generator
 from gibbsym.inference.positive import denoised
 from gibbsym.inference.summary import Estimate, from_gaussians
 from gibbsym.solve.thermal import QuantumThermal, Thermal, unpack
 
 _VAGUE = 0.25  # of an observable's range; an indirect estimate with a larger error says nothing
+_ROUGH = 0.01  # nats by which a state that only supplies weights may miss its peak
 _WHOLE = 1e-12  # an eigenvalue this near a whole number is that number, but for rounding
 
 
@@ -50,7 +51,19 @@ class Answers:
 
     @cached_property
     def _step(self) -> OneStep:
-        return OneStep(self._problem, self._start)
+        return OneStep(self._problem, self._start, self._warm)
+
+    @cached_property
+    def _warm(self) -> Thermal:
+        """The start, moved off the boundary by a few counts, but not off the level.
+
+        On the level, the covariances say how a mean that was not measured follows the others.
+        """
+        if self._problem.is_complete:
+            return self._problem.hedged(self._start, HEDGE, LEAST_SHARE)
+        climber = self.bayes.climber
+        near = climber.at(self._problem.coordinates(self._start.assemble(-self._start.log_p))[0])
+        return climber.climb(near, HEDGE, _ROUGH).state
 
     def of_operators(self, rows: Array, credibility: float) -> list[Estimate]:
         """Return the estimate of each flat operator's mean."""
@@ -87,7 +100,11 @@ class Answers:
 
     def linear(self, row: Array) -> tuple[float, float] | None:
         """Return the estimate by linear inversion and its error, if the operator was measured."""
-        found = self._problem.likelihood.linear_estimate(row, self._hedged)
+        likelihood = self._problem.likelihood
+        found = likelihood.linear_estimate(row, self._hedged)
+        if found and likelihood.is_complete_table:  # counts spread over a long tail would swamp it
+            reading = Reading(found.value, likelihood.terms[0].rows @ row, 0.0)
+            return found.value, self._step.error(reading)
         return None if found is None else (found.value, found.error)
 
     @cached_property

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from gibbsym.errors import ParseError
 
 COUNT_NAMES = ("count", "counts", "n", "freq", "frequency", "coincidences")
+MARGINS = ("total", "totals", "grand_total", "sum", "all")
 _MAY_BE_COUNTS = re.compile(
     r"(.*_)?(counts?|freq|frequency|cases|weights?|wt|total|number|tally|occurrences|shots)|n_.+"
+    r"|people|persons|individuals|respondents|patients|events"
 )
 _NUMERIC = re.compile(r"\d[\d.,' ]*")
 _BIT = re.compile(r"[01]([.,]0{1,2})?")
@@ -18,8 +20,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 
 
 def fold(name: str) -> str:
-    """Return a name without what may differ in its spelling: case, spaces and hyphens."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    """Return a name without what may differ in its spelling: case, spaces and punctuation."""
+    return re.sub(r"[\s_-]+", "_", name.strip(" \t#:").casefold())
 
 
 def cell_text(value: object) -> str:

@@ -1,6 +1,7 @@
 """The posterior and the evidence (Eq. 19) of one level, by the best sampler within reach."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +18,13 @@ from gibbsym.inference.laplace import (
 from gibbsym.inference.options import Method, Route
 from gibbsym.inference.peak import Climber, Point
 from gibbsym.inference.problem import Problem
-from gibbsym.inference.sampling import TAILS, Draws, Mixture, find_mode, importance
+from gibbsym.inference.sampling import TAILS, Draws, Mixture, find_mode, importance, with_far_tails
 from gibbsym.inference.softplus import Softplus
 
 MAX_WORK = 4e7  # operations for one value of the density
 MAX_UNASKED = 4e6  # the same for annealing by default, which at this size takes a minute or two
 MAX_IMPORTANCE = 64  # parameters
+MAX_FAR = 4  # with more parameters, random draws would miss the thin ridges of a far tail
 MAX_ANNEALED = 1024
 _DRAWS = 2048  # from annealing
 _QUBIT_PARAMETERS = 3  # a larger complete quantum level is a funnel in λ
@@ -96,6 +98,8 @@ def _in_lagrange(
     found = importance(density, start, rng) if k <= MAX_IMPORTANCE else None
     if found is None and not problem.is_complete and (strict or work <= MAX_UNASKED):
         found = anneal(density, start, rng, count, careful=not count)
+    if found is not None and not count and k <= MAX_FAR:
+        found = with_far_tails(partial(problem.resolved_log_density, alpha=alpha), found)
     if found is not None and peaks[0].recedes:
         return _if_arrived(found, problem, peaks[0], alpha)
     return found

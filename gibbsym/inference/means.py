@@ -10,6 +10,7 @@ from gibbsym.choice import Choice
 from gibbsym.errors import BoundaryError, GibbsymError, InfeasibleError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.flat import TINY, flat_identity, selection
+from gibbsym.inference.tally import is_labelled
 from gibbsym.inference.terms import Counts, Gaussian, JointMeans, Stein, Term
 from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.operators.convert import named_observables
@@ -58,8 +59,7 @@ class Means:
         errors: "ArrayLike | None",
     ) -> None:
         named = named_observables(observables)
-        if isinstance(means, Mapping) and set(means) == set(named):
-            means = [means[name] for name in named]
+        means, size, errors = (_in_order(values, list(named)) for values in (means, size, errors))
         self._operators = list(named.values())
         self._means = np.atleast_1d(float_array(means))
         if not named or self._means.shape != (len(named),) or not np.isfinite(self._means).all():
@@ -166,3 +166,15 @@ def _frequencies(values: Array, means: Array) -> Array | None:
     if np.linalg.matrix_rank(equations / (abs(equations).max(1, keepdims=True) + TINY)) < outcomes:
         return None
     return np.linalg.lstsq(equations, np.r_[means, 1])[0]
+
+
+def _in_order(values: Foreign, names: list[str]) -> Foreign:
+    """Return values that are given by name in the order of the observables."""
+    if not is_labelled(values):
+        return values
+    by_name = dict(values.items())
+    if set(by_name) == set(names):
+        return [by_name[name] for name in names]
+    if isinstance(values, Mapping) or set(by_name) & set(names):
+        raise GibbsymError(f"the values are for {list(by_name)}, but the observables are {names}")
+    return values

@@ -18,7 +18,7 @@ from gibbsym.solve.thermal import Thermal
 
 HEDGE = 2  # counts, spread over the states so that no probability is zero
 _SETTING_HEDGE = 6  # the same for each setting, so that a rare outcome does not weigh too much
-_LEAST_SHARE = 1e-6  # of a hedge's even share; with less the weights would be ill-conditioned
+LEAST_SHARE = 1e-6  # of a count, or of a hedge; with less the weights would be ill-conditioned
 _UNSEEN = 1e-12  # an information this far below the largest is rounding
 _OUTSIDE = 1e-6  # the share of a gradient that rounding leaves among the unseen directions
 _SAME_WEIGHT = 1e-6  # relative; weights that differ by less belong to one value of the observable
@@ -41,13 +41,15 @@ class OneStep:
         The flat ρ after the step. It has unit trace, and need not be positive.
     """
 
-    def __init__(self, problem: Problem, start: Thermal) -> None:
+    def __init__(self, problem: Problem, start: Thermal, warm: Thermal) -> None:
+        """`warm` lies on the level near the start, but has no probability that is zero."""
         self._quantum = problem.quantum
         self._cells = cells = Cells(problem.likelihood.terms)
         self._frequencies = cells.counts / cells.shots
-        warm = problem.hedged(start, HEDGE, _LEAST_SHARE)
-        has_settings = cells.settings > 1
-        weighing = problem.hedged(start, _SETTING_HEDGE * cells.settings) if has_settings else warm
+        if cells.settings > 1:
+            weighing = problem.hedged(start, _SETTING_HEDGE * cells.settings)
+        else:
+            weighing = problem.hedged(warm, LEAST_SHARE, 1)
         tangents = problem.tangents(warm)
 
         # Each datum is measured in its standard deviation, so that least squares are efficient.
@@ -113,6 +115,10 @@ class OneStep:
         ends = [bounded_interval(x, width, sigmas, bounds) for x in (reading.value, centre)]
         lows, highs = zip(*ends, strict=True)
         return Estimate(min(max(mean, bounds[0]), bounds[1]), error, (min(lows), max(highs)))
+
+    def error(self, reading: Reading) -> float:
+        """Return the error bar that `estimate` gives."""
+        return self._padded(reading, 0.5)[1] ** 0.5
 
     def _padded(self, reading: Reading, extra: float) -> tuple[float, float]:
         """The value and its variance, with `extra` counts in each of the two extreme outcomes."""

@@ -16,6 +16,7 @@ from gibbsym.manifold.manifold import GibbsManifold
 from gibbsym.solve.thermal import Thermal, thermal
 
 EIGENVALUE_ROUNDING = 1e-15  # of a symmetric matrix, relative to its largest eigenvalue or trace
+_RESOLVED = 1e-12  # the least share of the largest variance that is clearly above that rounding
 _ORTHONORMAL = 1e-13  # the rounding in dot products of unit rows
 _BATCH_ENTRIES = 2**17  # so that the arrays of one batch stay in the processor's cache
 
@@ -167,6 +168,15 @@ class Problem:
             ]
         values, slopes = map(np.concatenate, zip(*parts, strict=True))
         return np.where(np.isfinite(values), values, -np.inf), np.nan_to_num(slopes)
+
+    def resolved_log_density(self, z: Array, alpha: float) -> Array:
+        """Return ln of the density, or −∞ where det C is rounding, which adds up far out."""
+        batches = np.array_split(z, 1 + len(z) * self.basis.size // _BATCH_ENTRIES)
+        with np.errstate(all="ignore"):
+            scaled = (np.nan_to_num(self.states(batch).scaled(self.basis)) for batch in batches)
+            variances = np.concatenate([np.linalg.eigvalsh(rows @ rows.mT) for rows in scaled])
+        is_resolved = variances[:, 0] > _RESOLVED * variances[:, -1]
+        return np.where(is_resolved, self.log_density(z, False, alpha)[0], -np.inf)
 
     def _log_density(self, z: Array, gradient: bool, alpha: float) -> tuple[Array, Array]:
         states = self.states(z)

@@ -108,8 +108,11 @@ def _letters(basis: Foreign) -> str:
     return letters
 
 
-def _has_counts(entry: object) -> bool:
-    return isinstance(entry, Mapping) and isinstance(entry.get("counts"), Mapping)
+def _has_counts(entry: Foreign) -> bool:
+    is_record = isinstance(entry, Mapping) and isinstance(entry.get("counts"), Mapping)
+    return is_record and {"setting", "basis"}.isdisjoint(
+        map(str.lower, entry)
+    )  # those are not Qiskit's
 
 
 def _registers(result: Foreign) -> dict[str, float]:

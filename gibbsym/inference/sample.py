@@ -12,7 +12,7 @@ from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.means import Means
 from gibbsym.inference.probes import divided
 from gibbsym.inference.qiskit_data import HEX_KEY, QubitOrder, qubit_order, recorded_counts
-from gibbsym.inference.tally import Keyed, Tally, checked_counts, variable_names
+from gibbsym.inference.tally import Keyed, Tally, checked_counts, refuse_totals, variable_names
 from gibbsym.inference.tomography import MAX_QUANTUM_STATES, Projectors, Settings
 from gibbsym.operators.foreign import is_instance
 from gibbsym.operators.space import Space
@@ -90,6 +90,8 @@ class Sample:
         names = variable_names(variables)
         if is_instance(rows, "pandas", "DataFrame") and rows.columns.name is not None:
             return Sample.from_counts(rows, names or None)  # a contingency table
+        if isinstance(rows, np.ndarray) and rows.dtype.names:
+            rows = {name: rows[name] for name in rows.dtype.names}
         if isinstance(rows, Keyed) and not is_instance(rows, "pandas", "Series"):
             return Sample(_tally_of_columns(dict(rows.items()), names, qubit_order(order), count))
         try:
@@ -224,6 +226,8 @@ def _tally_of_columns(
         texts = {str(n): list(map(cell_text, own)) for n, own in zip(columns, cells, strict=False)}
         count = count_column(texts, names)
     names = names or [name for name in columns if not (count and name == count)]
+    for unused in [name for name in columns if count and name not in (*names, count)]:
+        refuse_totals(unused, columns[unused])
     rows = _rows(columns, names)
     weights = checked_counts(_rows(columns, [count]))[:, 0] if count else np.ones(len(rows))
     counts: dict[tuple[object, ...], float] = defaultdict(float)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -32,6 +32,9 @@ _PILOT_ROUNDS = 2
 _HOPELESS = 0.03
 _PROMISING = 0.4
 _EXCELLENT = 0.8
+
+# The widths of the draws for far tails. Half of them are no wider than those found so far.
+_FAR_SCALES = np.r_[np.ones(8), 4.0 ** np.arange(1, 9)]
 
 
 @dataclass
@@ -127,6 +130,25 @@ def normalised(log_weights: Array) -> tuple[Array, float]:
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
     return weights, float(1 / (weights @ weights) / len(weights))
+
+
+def with_far_tails(log_density: Callable[[Array], Array], found: Draws) -> Draws:
+    """Take an integral again with far wider draws, and keep that if it is larger by its error.
+
+    Where an observable's values crowd together, the density has weight at many scales of λ. The
+    efficiency of a proposal that never goes there cannot show it.
+    """
+    k, centre = found.points.shape[1], found.weights @ found.points
+    offsets = found.points - centre
+    root = np.linalg.cholesky((offsets.T * found.weights) @ offsets)
+    proposal = Mixture(np.tile(centre, (len(_FAR_SCALES), 1)), _FAR_SCALES[:, None, None] * root)
+    cube = scipy.stats.qmc.Sobol(k + 1, rng=0).random(_POINTS)
+    points = proposal.draw(np.clip(cube, CUBE_MARGIN, 1 - CUBE_MARGIN))
+    log_weights = log_density(points) - proposal.evaluate(points)[0]
+    error = float(np.sqrt(max(1 / normalised(log_weights)[1] - 1, 0) / _POINTS))
+    total = float(scipy.special.logsumexp(log_weights) - np.log(_POINTS))
+    is_larger = total - found.log_integral > error
+    return replace(found, log_integral=total, error=error) if is_larger else found
 
 
 def importance(density: Density, proposal: Mixture, rng: np.random.Generator) -> Draws | None:

@@ -10,7 +10,7 @@ import numpy as np
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import float_array
-from gibbsym.inference.columns import site_numbers
+from gibbsym.inference.columns import MARGINS, fold, site_numbers
 from gibbsym.inference.flat import selection
 from gibbsym.inference.probes import divided
 from gibbsym.inference.qiskit_data import HEX_KEY, QubitOrder
@@ -32,6 +32,21 @@ class Keyed(Protocol):
 
     def items(self) -> Iterable[tuple[Hashable, Foreign]]:
         """Return each key with its value."""
+
+
+def is_labelled(values: Foreign) -> bool:
+    """Is it a dict, or a series of pandas whose index does more than count its rows?"""
+    is_counted = is_instance(getattr(values, "index", None), "pandas", "RangeIndex")
+    return isinstance(values, Keyed) and not is_counted
+
+
+def refuse_totals(name: object, labels: Iterable[object]) -> None:
+    """Refuse a column that is summed over if it seems to have a row of totals."""
+    if found := [label for label in labels if fold(str(label)) in MARGINS]:
+        raise GibbsymError(
+            f"{name} is summed over, but has the label {found[0]}, which may be a total; "
+            "delete those rows, or rename the label"
+        )
 
 
 def checked_counts(values: Foreign) -> Array:
@@ -75,7 +90,7 @@ def label_key(label: object) -> Decimal | str:
         number = Decimal(_DECIMAL_COMMA.sub(r"\1.\2", text.replace("−", "-")))
     except InvalidOperation:
         return " ".join(text.casefold().split())
-    return number if number.is_finite() else text.casefold()
+    return number if number.is_finite() and "_" not in text else text.casefold()
 
 
 def _position(wanted: object, known: Sequence[object]) -> int | None:
@@ -137,6 +152,8 @@ class Tally:
         sites = self._sites(space)
         if not space.is_classical:
             self._refuse_pooled_settings(sites)
+        for place in [i for i, site in enumerate(sites) if site is None and self._counted_by]:
+            refuse_totals(self._variables[place], {cell[place] for cell in self._cells or ()})
         used = [site for site in sites if site is not None]
         shape = tuple(space.dims[site] for site in used)
         if self._cells is None:
@@ -163,6 +180,11 @@ class Tally:
                 ]
             if len(ranked) == len(columns) and ranked[0] == 0 and ranked[-1] < len(names):
                 return list(numbers.values())
+            if any(fold(str(columns[place])).startswith("q") for place in numbers):
+                raise GibbsymError(
+                    f"the columns {columns} do not number all {len(names)} qubits; name them in "
+                    "`variables` or `wide`, from q0 on"
+                )
         if not columns or (not any(names) and len(columns) == len(names)):
             return [*range(len(names))[:: -1 if self._is_reversed else 1]]
         sites = [None if column is None else _position(column, names) for column in columns]
@@ -264,7 +286,7 @@ def _are_spins(labels: set[Hashable], space: Space) -> bool:
     if not (is_qubits and space.is_binary):
         return False
     values = set(map(label_key, labels))
-    return -1 in values and values <= {-1, 1}
+    return (-1 in values or "+1" in labels) and values <= {-1, 1}
 
 
 def _outcome_position(label: Hashable, space: Space, site: int, where: str) -> int:

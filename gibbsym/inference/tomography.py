@@ -14,7 +14,7 @@ from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.evaluate.arrays import float_array
 from gibbsym.inference.probes import ket_projector
 from gibbsym.inference.qiskit_data import QubitOrder, qubit_order, recorded_counts
-from gibbsym.inference.tally import Keyed, checked_counts, listed_counts
+from gibbsym.inference.tally import Keyed, checked_counts, is_labelled, listed_counts
 from gibbsym.inference.terms import Counts, CountsWithBackground, Term
 from gibbsym.operators.convert import observable
 from gibbsym.operators.foreign import as_list, ket_amplitudes
@@ -82,8 +82,8 @@ def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[Foreign, Foreign]:
         if list(recorded) not in ([""], [setting]):
             raise GibbsymError(f"the result for {setting} holds the settings {list(recorded)}")
         return next(iter(recorded.values()))
-    if isinstance(outcomes, Mapping):
-        return outcomes
+    if is_labelled(outcomes):
+        return dict(outcomes.items())
     if isinstance(outcomes, list) and outcomes and all(isinstance(key, str) for key in outcomes):
         return Counter(outcomes)  # one for each shot
     bits, counts = _measured(setting), float_array(outcomes)
