@@ -10,11 +10,10 @@ from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
 from gibbsym.exact.numbers import as_scalar
 from gibbsym.inference.formulas import interpolation
-from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import Chart
 from gibbsym.manifold.level import Level
-from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.manifold import GibbsManifold, require_manifold
 from gibbsym.manifold.state import ExactState
 
 Order = tuple[sp.Symbol, int] | None

@@ -14,10 +14,9 @@ from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.evaluate.arrays import exact_array
 from gibbsym.exact.numbers import as_scalar
-from gibbsym.inference.problem import require_manifold
 from gibbsym.manifold.entropy import relative_entropy
 from gibbsym.manifold.geometry import inverted
-from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.manifold import GibbsManifold, require_manifold
 from gibbsym.manifold.state import ExactState
 
 __all__ = [

@@ -12,22 +12,13 @@ from gibbsym.inference.flat import RANK_TOLERANCE, TINY, centred
 from gibbsym.inference.likelihood import Likelihood
 from gibbsym.inference.probes import require_symmetric
 from gibbsym.inference.sample import Sample, likelihood_of
-from gibbsym.manifold.manifold import GibbsManifold
+from gibbsym.manifold.manifold import GibbsManifold, require_manifold
 from gibbsym.solve.thermal import Thermal, thermal
 
 EIGENVALUE_ROUNDING = 1e-15  # of a symmetric matrix, relative to its largest eigenvalue or trace
 _RESOLVED = 1e-12  # the least share of the largest variance that is clearly above that rounding
 _ORTHONORMAL = 1e-13  # the rounding in dot products of unit rows
 _BATCH_ENTRIES = 2**17  # so that the arrays of one batch stay in the processor's cache
-
-
-def require_manifold(manifold: object) -> None:
-    """Refuse anything but a Gibbs manifold."""
-    if not isinstance(manifold, GibbsManifold):
-        raise GibbsymError(
-            f"expected a manifold, got {type(manifold).__name__}; "
-            "make one with gs.GibbsManifold(observables)"
-        )
 
 
 @dataclass

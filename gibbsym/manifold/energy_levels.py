@@ -11,9 +11,9 @@ from gibbsym.algebra.decide import is_zero
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.trees import substitute
-from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import SiteKind
+from gibbsym.operators.span import parts_of
 from gibbsym.solve.family import snapped
 from gibbsym.solve.runner import Runner
 from gibbsym.solve.sector import NO_STATE, Sector, blocks_within

@@ -15,9 +15,9 @@ from gibbsym.exact.domain import Domain
 from gibbsym.exact.trees import entries_of, symbols_of
 from gibbsym.manifold.backend import Backend
 from gibbsym.manifold.reference import Reference
-from gibbsym.manifold.thermal_values import parts_of
 from gibbsym.operators.convert import aligned, named_observables
 from gibbsym.operators.foreign import is_qiskit
+from gibbsym.operators.span import parts_of
 from gibbsym.solve.certified import Certified, certify
 from gibbsym.solve.compiled.moments import Compiled
 from gibbsym.solve.family import Family

@@ -321,3 +321,12 @@ def _symbols(given: Symbols, role: str) -> tuple[sp.Symbol, ...]:
     is_sequence = isinstance(given, Iterable | sp.MatrixBase | sp.Tuple)
     is_scalar_array = isinstance(given, np.ndarray) and given.ndim == 0
     return symbol_list(given if is_sequence and not is_scalar_array else [given], role)
+
+
+def require_manifold(manifold: object) -> None:
+    """Refuse anything but a Gibbs manifold."""
+    if not isinstance(manifold, GibbsManifold):
+        raise GibbsymError(
+            f"expected a manifold, got {type(manifold).__name__}; "
+            "make one with gs.GibbsManifold(observables)"
+        )

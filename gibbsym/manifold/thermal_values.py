@@ -1,6 +1,5 @@
 """Thermodynamic quantities as numbers, from closed forms or straight from the operators."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
@@ -14,18 +13,15 @@ from gibbsym.evaluate.lambdify import lambdify
 from gibbsym.exact.derivative import derivative
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
-from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.trees import substitute
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.explicit import Explicit
 from gibbsym.operators.operator import Operator
-from gibbsym.operators.span import combination
-from gibbsym.operators.words import Word, multiply, summed
+from gibbsym.operators.span import Parts, combination, parts_of
 from gibbsym.solve.cold import require_resolved
 from gibbsym.solve.family import Family
 from gibbsym.spectrum.symmetry import all_commute, is_charge
 
-Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
 KEPT_FAMILIES = 4
 #: A variance below this share of the squares from which it came has fewer than nine digits.
 CANCELLATION = 1e-6
@@ -152,27 +148,6 @@ def require_one_of(symbol: sp.Symbol, allowed: tuple[sp.Symbol, ...]) -> None:
     """Refuse a symbol that has another role, or none."""
     if not isinstance(symbol, sp.Symbol) or symbol not in allowed:
         raise GibbsymError(f"expected one of {allowed}, got {symbol}")
-
-
-def parts_of(op: Operator) -> Parts:
-    """Write a Hermitian operator as Σ θ × operator, with real θ that hold all its symbols."""
-    if not op.free_symbols:
-        return {sp.S.One: op}
-    terms: dict[sp.Expr, list[tuple[Word, sp.Expr]]] = defaultdict(list)
-    pieces: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
-    for word, c in op.terms.items():
-        if c not in pieces:
-            pieces[c] = [
-                (multiply(unit, number), theta)
-                for unit, part in zip((sp.S.One, sp.I), real_and_imaginary(c), strict=True)
-                for term in sp.Add.make_args(part)
-                if term != 0
-                for number, theta in [term.as_independent(*op.free_symbols, as_Add=False)]
-            ]
-        for number, theta in pieces[c]:
-            terms[theta].append((word, number))
-    thetas = sorted(terms, key=sp.default_sort_key)
-    return {theta: Operator(op.space, summed(terms[theta]), op.rounded) for theta in thetas}
 
 
 class Families:

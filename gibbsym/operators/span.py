@@ -1,5 +1,6 @@
 """Linear relations among observables, up to multiples of the identity."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from gibbsym.aliases import Array, ExprLike
 from gibbsym.exact.budget import GiveUp
 from gibbsym.exact.domain import Domain
 from gibbsym.exact.numbers import exact
+from gibbsym.exact.parts import real_and_imaginary
 from gibbsym.exact.trees import nodes, symbols_of
 from gibbsym.operators.coefficients import machine_number
 from gibbsym.operators.explicit import Explicit
@@ -20,6 +22,7 @@ from gibbsym.operators.operator import Operator
 from gibbsym.operators.space import MAX_MATRIX
 from gibbsym.operators.words import IDENTITY, Word, multiply, summed
 
+Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
 MAX_EXACT_ENTRIES = 100_000  # past this, arrays are reduced in floats
 _NOISE = 1e-13  # the rounding error of a computed operator, relative to its norm
 _CLEARLY_POSITIVE = 1e-9  # an eigenvalue of a Gram matrix of unit vectors that rounding cannot fake
@@ -193,3 +196,24 @@ def null_vectors(pivots: list[int], echelon: sp.Matrix) -> list[list[sp.Expr]]:
                 vector[pivot] = -echelon[row, free]
             vectors.append(vector)
     return vectors
+
+
+def parts_of(op: Operator) -> Parts:
+    """Write a Hermitian operator as Σ θ × operator, with real θ that hold all its symbols."""
+    if not op.free_symbols:
+        return {sp.S.One: op}
+    terms: dict[sp.Expr, list[tuple[Word, sp.Expr]]] = defaultdict(list)
+    pieces: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
+    for word, c in op.terms.items():
+        if c not in pieces:
+            pieces[c] = [
+                (multiply(unit, number), theta)
+                for unit, part in zip((sp.S.One, sp.I), real_and_imaginary(c), strict=True)
+                for term in sp.Add.make_args(part)
+                if term != 0
+                for number, theta in [term.as_independent(*op.free_symbols, as_Add=False)]
+            ]
+        for number, theta in pieces[c]:
+            terms[theta].append((word, number))
+    thetas = sorted(terms, key=sp.default_sort_key)
+    return {theta: Operator(op.space, summed(terms[theta]), op.rounded) for theta in thetas}
