@@ -1,3 +1,3 @@
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 app(prog_name="gibbsym")

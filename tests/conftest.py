@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 from gibbsym.errors import Mismatch
 
 # The tests run in two processes, whose small matrices gain nothing from threads.

@@ -28,8 +28,8 @@ from sympy import (
 from zoo import CASES
 
 import gibbsym as gs
-from gibbsym.calculus.expansions import _RULES
-from gibbsym.exact.functions import TABLE
+from gibbsym.symbolic.calculus.series.dlmf import _RULES
+from gibbsym.symbolic.core.function_table import TABLE
 
 TEXTBOOK = json.loads((CASES / "textbook.json").read_text())
 PUBLISHED = {

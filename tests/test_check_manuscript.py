@@ -11,7 +11,7 @@ from notes import MISPRINTS, notes
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 VERIFIED = ("proved", "supported")
 SPIN = """

@@ -2,8 +2,8 @@ import pytest
 import sympy as sp
 
 import gibbsym as gs
-from gibbsym.check import rows
-from gibbsym.check.claims import collecting
+from gibbsym.claims import table_rows
+from gibbsym.claims.claim import collecting
 
 x = sp.Symbol("x")
 
@@ -38,15 +38,15 @@ def test_the_rows_join_what_belongs_together():
         gs.claim.figure("3", "a", sp.pi, "3.1", note="circle")
         gs.claim.figure("4", "b", sp.E)
         gs.claim.figure("3", "c", 3, "3.1", "refuted", note="circle")
-    found = [(row.claim.label, row.is_sharp, bool(row.claim)) for row in rows.rows(claims)]
+    found = [(row.claim.label, row.is_sharp, bool(row.claim)) for row in table_rows.rows(claims)]
     assert found == [("1", True, True), ("2", False, True), ("2", False, False)]
-    assert [(r.label, r.figure.key) for r in rows.figure_rows(claims)] == [
+    assert [(r.label, r.figure.key) for r in table_rows.figure_rows(claims)] == [
         ("3", "a"),
         ("", "c"),
         ("4", "b"),
     ]
-    assert [claim.key for claim in rows.errata(claims)] == ["c"]
-    assert rows.tally(claims).endswith("1 did not end as expected.")
+    assert [claim.key for claim in table_rows.errata(claims)] == ["c"]
+    assert table_rows.tally(claims).endswith("1 did not end as expected.")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from magnets import published
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 K, h = sp.symbols("K h")
 beta = sp.Symbol("beta", positive=True)

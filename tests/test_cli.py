@@ -11,7 +11,7 @@ import sympy as sp
 import tex
 from typer.testing import CliRunner
 
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 EXAMPLES = Path(__file__).parent.parent / "docs" / "examples"
 

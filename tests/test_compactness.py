@@ -8,7 +8,7 @@ from magnets import B, J, T, published
 from test_information import published as measures
 
 import gibbsym as gs
-from gibbsym.algebra.tidy import tidy
+from gibbsym.symbolic.algebra.compact.tidy import tidy
 
 K, h, g, w, D = sp.symbols("K h g w D")
 beta = sp.Symbol("beta", positive=True)

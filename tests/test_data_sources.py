@@ -12,7 +12,7 @@ from test_data_files import sample_means
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 Sample = gs.Sample
 FILES = zoo.CASES / "files"

@@ -16,8 +16,8 @@ import tex
 from typer.testing import CliRunner
 
 import gibbsym
-from gibbsym.cli.main import app
-from gibbsym.files.model import ModelFile
+from gibbsym.app.cli.main import app
+from gibbsym.app.modelfile.model_file import ModelFile
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

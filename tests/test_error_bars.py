@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 import gibbsym as gs
-from gibbsym.inference import bayes
-from gibbsym.inference.intervals import bounded_interval
+from gibbsym.inference.bayes import posterior
+from gibbsym.inference.frequentist.feldman_cousins import bounded_interval
 
 Sample = gs.Sample
 PAIR = gs.GibbsManifold(simulate.pauli_strings(2))
@@ -82,7 +82,7 @@ def test_a_weak_signal_is_not_shrunk_unless_alpha_is_given():
 
 
 def test_the_posterior_is_sampled_only_when_it_is_needed(monkeypatch):
-    monkeypatch.setattr(bayes, "integrate", None)
+    monkeypatch.setattr(posterior, "integrate", None)
     post = bell_posterior()
     assert "without the prior's bias" in repr(post) and "λ at the peak" in repr(post)
     assert post.fidelity(BELL).mean == pytest.approx(0.985, abs=0.005)

@@ -11,8 +11,8 @@ from scipy.optimize import curve_fit
 from sympy import Rational, cosh, coth, exp, log, sinh, sqrt, tanh
 
 import gibbsym as gs
-from gibbsym.evaluate.exponential import form
-from gibbsym.evaluate.exponential.route import Exponentials
+from gibbsym.symbolic.numeric.exponential import form
+from gibbsym.symbolic.numeric.exponential.route import Exponentials
 
 T, J, B = SYMBOLS = sp.symbols("T J B")
 TEMPERATURES = np.array([1e-3, 0.004, 0.03, 0.2, 1, 7, 300, 1e5, -0.5])

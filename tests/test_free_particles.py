@@ -6,7 +6,7 @@ import sympy as sp
 from magnets import J, T, assert_as_brute_force, published
 
 import gibbsym as gs
-from gibbsym.solve import model
+from gibbsym.gibbs.numeric import numeric_model
 
 beta, h, w, g = sp.symbols("beta h w g", positive=True)
 mu = sp.Symbol("mu")
@@ -59,8 +59,8 @@ def random_model(kind, rng):
 
 @pytest.mark.parametrize("kind", ["hopping", "pairing", "chain", "ring", "a ring"])
 def test_random_models_agree_with_the_whole_matrix(kind, monkeypatch):
-    monkeypatch.setattr(model, "MIN_FREE_STATES", 256)
-    monkeypatch.setattr(model, "_by_symmetry", None)
+    monkeypatch.setattr(numeric_model, "MIN_FREE_STATES", 256)
+    monkeypatch.setattr(numeric_model, "_by_symmetry", None)
     observables, probe = random_model(kind, np.random.default_rng(len(kind)))
     assert_as_brute_force(observables, scales=(0.3, 2, 40))
     for lam in ([0.3, -0.5, 0.4], [3, 2, -90]):

@@ -14,7 +14,8 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 import gibbsym as gs
-from gibbsym.inference import annealing, integrate, peak, problem, softplus
+from gibbsym.inference.bayes import annealing, marginal_likelihood, softplus
+from gibbsym.inference.fitting import optimiser, problem
 
 Sample = gs.Sample
 STORED = json.loads((zoo.CASES / "reference_values.json").read_text())
@@ -180,8 +181,8 @@ def test_annealing_agrees_with_importance_sampling(level):
     )
     experiment, rng = problem.Experiment.of([level], sample), np.random.default_rng(1)
     task = problem.Problem(experiment, experiment.rows(level))
-    peaks = peak.Climber(task).peaks(2.0)
-    plain = integrate.integrate(task, peaks, 2.0, rng, for_draws=True, strict=True)
+    peaks = optimiser.PeakOptimiser(task).peaks(2.0)
+    plain = marginal_likelihood.integrate(task, peaks, 2.0, rng, for_draws=True, strict=True)
     target = softplus.Softplus(task, 2.0, peaks[0].state)
     annealed = annealing.anneal(target.log_density, target.start, rng, 4096, careful=True)
     assert plain.method == "importance sampling"

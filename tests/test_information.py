@@ -12,11 +12,11 @@ from scipy.linalg import expm, fractional_matrix_power, solve_sylvester, sqrtm
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.derive import work_out
-from gibbsym.cli.main import app
-from gibbsym.files.model import ModelFile
-from gibbsym.files.quantities import Selection, quantities
-from gibbsym.operators.subsystems import entry_probe, partial_trace
+from gibbsym.app.cli.main import app
+from gibbsym.app.modelfile.derived import work_out
+from gibbsym.app.modelfile.model_file import ModelFile
+from gibbsym.app.modelfile.quantities import Selection, quantities
+from gibbsym.symbolic.operators.subsystems import entry_probe, partial_trace
 
 info = gs.information
 J, T, beta = sp.symbols("J T beta", positive=True)

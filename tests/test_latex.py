@@ -7,9 +7,9 @@ import tex
 import zoo
 
 import gibbsym as gs
-from gibbsym.report.document import Document
-from gibbsym.report.markup import display
-from gibbsym.tex.write.width import width
+from gibbsym.app.report.latex_document import Document
+from gibbsym.app.report.markup import display
+from gibbsym.symbolic.latex.write.width import width
 
 r, theta, x, hx, lam = sp.symbols("r theta x hx lambda_1", real=True)
 J, T, k_B = sp.symbols("J T k_B", positive=True)
@@ -179,7 +179,7 @@ def test_no_file_beside_a_report_is_overwritten(tmp_path):
 
 @tex.needed
 def test_pdflatex_has_a_time_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("gibbsym.report.document.TEX_SECONDS", 0.5)
+    monkeypatch.setattr("gibbsym.app.report.latex_document.TEX_SECONDS", 0.5)
     document = Document(tmp_path / "report.tex", "Title")
     document.add(r"\def\again{\again}\again")
     with pytest.raises(gs.GibbsymError, match="pdflatex was stopped"):

@@ -6,7 +6,7 @@ from oracles import random_hermitian, random_state
 from scipy.linalg import fractional_matrix_power as power
 
 import gibbsym as gs
-from gibbsym.operators.span import reduce_exactly
+from gibbsym.symbolic.operators.span import reduce_exactly
 
 X, Y, Z = gs.qubits(1)[0]
 

@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 
 import gibbsym as gs
-from gibbsym.files.model import ModelFile
+from gibbsym.app.modelfile.model_file import ModelFile
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import gibbsym as gs
 from gibbsym import commutator, trace
-from gibbsym.cli.main import app
+from gibbsym.app.cli.main import app
 
 A, B, C = sp.symbols("A B C", commutative=False)
 H, K = sp.symbols("H K", commutative=False, hermitian=True)

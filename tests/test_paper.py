@@ -10,10 +10,10 @@ import zoo
 
 import gibbsym as gs
 from gibbsym import abstract
-from gibbsym.check import derivation, rows
-from gibbsym.check.entries import FigureClaim, FormulaClaim
-from gibbsym.report.claims import fill
-from gibbsym.report.document import Document
+from gibbsym.app.report.claims_report import fill
+from gibbsym.app.report.latex_document import Document
+from gibbsym.claims import derivation, table_rows
+from gibbsym.claims.entries import FigureClaim, FormulaClaim
 
 # One process derives the paper once for all of these.
 pytestmark = pytest.mark.xdist_group("paper")
@@ -80,7 +80,7 @@ def test_orders_are_sharp(entries):
 
 
 def test_the_errata(entries):
-    wrong = {e.label for e in rows.errata(entries) if e.status == "refuted"}
+    wrong = {e.label for e in table_rows.errata(entries) if e.status == "refuted"}
     assert wrong == {"5", "C13", "E4", "G13", "Table II", "significance"}
     assert {e.label for e in entries if e.note.startswith("repaired")} == {"5", "C13", "E4", "G13"}
 

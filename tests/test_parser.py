@@ -7,7 +7,7 @@ import sympy as sp
 import zoo
 
 import gibbsym as gs
-from gibbsym.exact.functions import TABLE
+from gibbsym.symbolic.core.function_table import TABLE
 
 CASES = json.loads((zoo.CASES / "latex_inputs.json").read_text())
 NAMES = "r x y z h J T N g d s a b c n alpha beta theta phi lambda lambda_1 lambda_2 g_1 g_2 g_k"

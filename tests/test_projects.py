@@ -7,9 +7,9 @@ import pytest
 import sympy as sp
 
 import gibbsym as gs
-from gibbsym.tex.read.informal.document import formulas
-from gibbsym.tex.read.project import Project
-from gibbsym.tex.write.reading import reading
+from gibbsym.manuscript.reading.document import formulas
+from gibbsym.manuscript.reading.reading_printer import reading
+from gibbsym.manuscript.source.project import Project
 
 
 def displayed(folder, source, **others):

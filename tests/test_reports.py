@@ -16,9 +16,9 @@ import tex
 from typer.testing import CliRunner
 
 import gibbsym as gs
-from gibbsym.cli.main import app
-from gibbsym.files.model import ModelFile
-from gibbsym.files.notation import Notation
+from gibbsym.app.cli.main import app
+from gibbsym.app.modelfile.model_file import ModelFile
+from gibbsym.app.report.operator_latex import OperatorWriter
 
 GOLDEN = Path(__file__).parent / "golden"
 MODELS = sorted(path.stem for path in GOLDEN.glob("*.toml"))
@@ -138,7 +138,7 @@ def test_operators_are_stated_as_the_file_writes_them(formula, math, tmp_path):
         'system = { qubits = 1, spins = [1, 1], fermions = 2, variables.v = ["50%", "b"] }\n'
         'symbols.J = "real"'
     )
-    assert Notation(ModelFile(path).names, {})(formula) == math
+    assert OperatorWriter(ModelFile(path).names, {})(formula) == math
 
 
 def test_an_appendix_is_one_file_and_overwrites_no_other(tmp_path):

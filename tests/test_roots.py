@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from oracles import number
 
 import gibbsym as gs
-from gibbsym.exact.intervals import IntervalEnclosure
+from gibbsym.symbolic.balls.intervals import IntervalEnclosure
 
 x, y, mu, B = sp.symbols("x y mu B", real=True)
 t, u, v, T = sp.symbols("t u v T", positive=True)

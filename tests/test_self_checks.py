@@ -6,10 +6,11 @@ import sympy as sp
 from oracles import close, may_refuse, number
 
 import gibbsym as gs
-from gibbsym.algebra import positivity, tidy
-from gibbsym.algebra.sign import Sign
-from gibbsym.proof import refute, scalar
-from gibbsym.solve import symmetric
+from gibbsym.gibbs.numeric.large import symmetric
+from gibbsym.symbolic.algebra import positivity
+from gibbsym.symbolic.algebra.compact import tidy
+from gibbsym.symbolic.algebra.sign import Sign
+from gibbsym.symbolic.proof import refute, scalar
 
 x, y, mu, B = sp.symbols("x y mu B", real=True)
 t, u, v, T = sp.symbols("t u v T", positive=True)

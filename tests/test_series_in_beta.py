@@ -10,7 +10,7 @@ import sympy as sp
 from magnets import B, Counting, J, T, published
 
 import gibbsym as gs
-from gibbsym.models.series import expansion
+from gibbsym.gibbs.thermo.series import expansion
 
 beta, x = sp.symbols("beta x", positive=True)
 

@@ -15,7 +15,8 @@ from statements import a, b, c, h, k, m, n, t, x, y
 from sympy import Abs, I, Integral, Limit, Rational, Sum, cos, cosh, exp, log, oo, pi, sqrt
 
 import gibbsym as gs
-from gibbsym.calculus import mellin, opinion
+from gibbsym.symbolic.calculus import cross_check
+from gibbsym.symbolic.calculus.rules import mellin
 
 f, OPERATOR = sp.Function("f"), sp.Function("A", commutative=False)
 J, HALF = sp.Symbol("J"), Rational(1, 2)
@@ -251,13 +252,13 @@ def test_the_second_opinion_catches_a_broken_rule(monkeypatch):
 
 @pytest.mark.mismatch
 def test_the_second_opinion_on_limits_and_series():
-    small, nothing = sp.Dummy(positive=True), (sp.Tuple(), opinion.Domain())
-    opinion.check_limit(sp.sin(small) / small, small, sp.S.Zero, sp.S.One, *nothing)
+    small, nothing = sp.Dummy(positive=True), (sp.Tuple(), cross_check.Domain())
+    cross_check.check_limit(sp.sin(small) / small, small, sp.S.Zero, sp.S.One, *nothing)
     for wrong in (sp.Rational(1001, 1000), oo):
-        with pytest.raises(opinion.Disagreement):
-            opinion.check_limit(sp.sin(small) / small, small, sp.S.Zero, wrong, *nothing)
-    with pytest.raises(opinion.Disagreement):
-        opinion.check_series(exp(small), 1 + small, small, sp.Integer(3), *nothing)
+        with pytest.raises(cross_check.Disagreement):
+            cross_check.check_limit(sp.sin(small) / small, small, sp.S.Zero, wrong, *nothing)
+    with pytest.raises(cross_check.Disagreement):
+        cross_check.check_series(exp(small), 1 + small, small, sp.Integer(3), *nothing)
 
 
 def test_the_argument_names_its_steps():

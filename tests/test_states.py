@@ -10,7 +10,7 @@ import sympy as sp
 from numpy.testing import assert_allclose
 
 import gibbsym as gs
-from gibbsym.evaluate.known import recall
+from gibbsym.symbolic.numeric.energy_tags import recall
 
 x, y = sp.symbols("x y", real=True)
 POINT = [sp.Rational(1, 2), sp.Rational(-1, 4)]

@@ -10,10 +10,10 @@ import sympy as sp
 from magnets import assert_as_brute_force, brute_force
 
 import gibbsym as gs
-from gibbsym.solve.mixture import Held, Mixture
-from gibbsym.solve.runner import Runner
-from gibbsym.solve.symmetric import Symmetric
-from gibbsym.spectrum import symmetry
+from gibbsym.gibbs.numeric.large.symmetric import Symmetric
+from gibbsym.gibbs.numeric.mixture import Held, SectorMixture
+from gibbsym.gibbs.numeric.runner import Runner
+from gibbsym.gibbs.structure import symmetry
 
 
 def around(sites, term):
@@ -62,7 +62,7 @@ MODELS = dict(models())
 
 @pytest.mark.parametrize("name", MODELS)
 def test_blocks_agree_with_the_whole_matrix(name):
-    assert isinstance(gs.GibbsManifold(MODELS[name]).model.family.whole, Mixture)
+    assert isinstance(gs.GibbsManifold(MODELS[name]).model.family.whole, SectorMixture)
     assert_as_brute_force(MODELS[name])
 
 

@@ -8,19 +8,19 @@ import numpy as np
 
 from gibbsym.choice import Choice
 from gibbsym.errors import GibbsymError
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.inference import formulas
-from gibbsym.inference.flat import spans
-from gibbsym.inference.goodness import Goodness, goodness, table_cells
-from gibbsym.inference.integrate import evidence
-from gibbsym.inference.options import Method, Route, Seed, as_float, checked_alpha, generator
-from gibbsym.inference.paper import PaperMethod
-from gibbsym.inference.peak import Climber
-from gibbsym.inference.problem import Experiment, Problem
-from gibbsym.inference.sample import Sample
+from gibbsym.inference.arguments import Method, Route, Seed, as_float, checked_alpha, generator
+from gibbsym.inference.bayes.marginal_likelihood import evidence
+from gibbsym.inference.data.sample import Sample
+from gibbsym.inference.fitting.goodness import Goodness, goodness, table_cells
+from gibbsym.inference.fitting.optimiser import PeakOptimiser
+from gibbsym.inference.fitting.problem import Experiment, Problem
+from gibbsym.inference.formula_values import formula_value
+from gibbsym.inference.likelihood.flat import spans
+from gibbsym.inference.rau_method import PaperMethod
 from gibbsym.inference.summary import with_error
-from gibbsym.inference.values import formula_value
-from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.tex.write.display import Tabular
+from gibbsym.symbolic.latex.write.jupyter import Tabular
 
 DECISIVE = np.log(10)  # odds of 10 to 1
 _UNSEEN_ERROR = 1e-4  # it does not reach the three decimals of a table
@@ -218,11 +218,11 @@ def _log_prior(names: list[str], prior: Mapping[str, float] | None) -> dict[str,
     return {name: float(np.log(weights[name] / sum(weights.values()))) for name in names}
 
 
-def _shared_alpha(experiment: Experiment, climbers: list[Climber]) -> float:
+def _shared_alpha(experiment: Experiment, climbers: list[PeakOptimiser]) -> float:
     """The default α on the span of all levels. If one of them is that span, its fit is reused."""
     span = Problem(experiment, np.vstack([climber.problem.basis for climber in climbers]))
     spanning = (climber for climber in climbers if climber.problem.dimension == span.dimension)
-    return next(spanning, Climber(span)).default_alpha()
+    return next(spanning, PeakOptimiser(span)).default_alpha()
 
 
 def _refinements(result: Comparison, problems: dict[str, Problem]) -> Iterator[Refinement]:
@@ -289,7 +289,7 @@ def compare(
     if paper:
         experiment = paper.experiment
     problems = {name: Problem(experiment, experiment.rows(m)) for name, m in levels.items()}
-    climbers = {name: Climber(problem) for name, problem in problems.items()}
+    climbers = {name: PeakOptimiser(problem) for name, problem in problems.items()}
     if alpha is None:
         alpha = paper.alpha if paper else _shared_alpha(experiment, list(climbers.values()))
     fits = {name: goodness(climber) for name, climber in climbers.items()}

@@ -8,13 +8,13 @@ import sympy as sp
 
 from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
-from gibbsym.exact.numbers import as_scalar
+from gibbsym.gibbs.manifold.geometry import Chart
+from gibbsym.gibbs.manifold.level import Level
+from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
+from gibbsym.gibbs.manifold.relative_entropy import relative_entropy
+from gibbsym.gibbs.manifold.state import ExactState
 from gibbsym.inference.formulas import interpolation
-from gibbsym.manifold.entropy import relative_entropy
-from gibbsym.manifold.geometry import Chart
-from gibbsym.manifold.level import Level
-from gibbsym.manifold.manifold import GibbsManifold, require_manifold
-from gibbsym.manifold.state import ExactState
+from gibbsym.symbolic.core.numbers import as_scalar
 
 Order = tuple[sp.Symbol, int] | None
 

@@ -7,12 +7,10 @@ import numpy as np
 
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
-from gibbsym.inference.answers import Answers
-from gibbsym.inference.bayes import Bayes
-from gibbsym.inference.convex import Concurrence, Convex, Negativity, Part, Purity
-from gibbsym.inference.goodness import Goodness, goodness
-from gibbsym.inference.laplace import is_near_boundary
-from gibbsym.inference.options import (
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.manifold.state import GibbsState
+from gibbsym.gibbs.measures.information import SiteList
+from gibbsym.inference.arguments import (
     Method,
     Route,
     Seed,
@@ -20,17 +18,19 @@ from gibbsym.inference.options import (
     checked_credibility,
     generator,
 )
-from gibbsym.inference.paper import PaperMethod
-from gibbsym.inference.peak import Climber
+from gibbsym.inference.bayes.laplace import is_near_boundary
+from gibbsym.inference.bayes.posterior import Bayes
+from gibbsym.inference.data.sample import Sample
+from gibbsym.inference.fitting.goodness import Goodness, goodness
+from gibbsym.inference.fitting.optimiser import PeakOptimiser
+from gibbsym.inference.fitting.problem import Experiment, Problem
+from gibbsym.inference.frequentist.convex import Concurrence, Convex, Negativity, Purity, Subsystem
+from gibbsym.inference.frequentist.estimator_choice import EstimatorChoice
 from gibbsym.inference.probes import Probes, divided
-from gibbsym.inference.problem import Experiment, Problem
-from gibbsym.inference.sample import Sample
+from gibbsym.inference.rau_method import PaperMethod
 from gibbsym.inference.summary import ONE_SIGMA, Estimate, rounded, with_error
-from gibbsym.manifold.information import SiteList
-from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.manifold.state import GibbsState
-from gibbsym.operators.operator import Operator
-from gibbsym.tex.write.display import Tabular
+from gibbsym.symbolic.latex.write.jupyter import Tabular
+from gibbsym.symbolic.operators.operator import Operator
 
 _ON_LEVEL = 1e-9  # the relative rounding of ln σ, which came from a diagonalisation
 _FROM_PRIOR = " *"
@@ -57,7 +57,7 @@ class Posterior(Tabular):
     (array([0.7]), array([0.014]))
     """
 
-    def __init__(self, manifold: GibbsManifold, answers: Answers, probes: Probes) -> None:
+    def __init__(self, manifold: GibbsManifold, answers: EstimatorChoice, probes: Probes) -> None:
         self._answers = answers
         self._problem = answers.bayes.climber.problem
         self._probes = probes
@@ -81,7 +81,7 @@ class Posterior(Tabular):
     @cached_property
     def posterior(self) -> "Posterior":
         """The same result with the posterior's answer to everything, as if α had been given."""
-        answers = Answers(self._answers.bayes, is_bayesian=True)
+        answers = EstimatorChoice(self._answers.bayes, is_bayesian=True)
         return Posterior(self.manifold, answers, self._probes)
 
     def draws(self) -> tuple[GibbsState, Array]:
@@ -300,8 +300,8 @@ class Posterior(Tabular):
     def _row(self, probe: Operator) -> Array:
         return self.manifold.model.flat([probe], self._problem.quantum)
 
-    def _part(self, sites: SiteList | None) -> Part:
-        return Part(
+    def _part(self, sites: SiteList | None) -> Subsystem:
+        return Subsystem(
             divided(self.manifold.model.space), self._probes.sites(sites), self._problem.quantum
         )
 
@@ -349,10 +349,10 @@ def estimate(
     is_bayesian = alpha is not None or asked is Method.PAPER
     if asked is Method.PAPER:
         paper = PaperMethod(experiment)
-        climber = Climber(Problem(paper.experiment, rows))
+        climber = PeakOptimiser(Problem(paper.experiment, rows))
         bayes = Bayes(climber, alpha or paper.alpha, asked, rng)
         bayes.peaks = [paper.peak(climber.problem, bayes.alpha)]
     else:
-        bayes = Bayes(Climber(Problem(experiment, rows)), alpha, asked, rng)
+        bayes = Bayes(PeakOptimiser(Problem(experiment, rows)), alpha, asked, rng)
     probes = Probes(manifold, experiment.likelihood.quantum, sample._data.is_order_open)
-    return Posterior(manifold, Answers(bayes, is_bayesian), probes)
+    return Posterior(manifold, EstimatorChoice(bayes, is_bayesian), probes)

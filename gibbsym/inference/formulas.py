@@ -12,12 +12,12 @@ import sympy as sp
 
 from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
-from gibbsym.evaluate.arrays import exact_array
-from gibbsym.exact.numbers import as_scalar
-from gibbsym.manifold.entropy import relative_entropy
-from gibbsym.manifold.geometry import inverted
-from gibbsym.manifold.manifold import GibbsManifold, require_manifold
-from gibbsym.manifold.state import ExactState
+from gibbsym.gibbs.manifold.geometry import inverted
+from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
+from gibbsym.gibbs.manifold.relative_entropy import relative_entropy
+from gibbsym.gibbs.manifold.state import ExactState
+from gibbsym.symbolic.core.numbers import as_scalar
+from gibbsym.symbolic.numeric.arrays import exact_array
 
 __all__ = [
     "chi2",

@@ -6,13 +6,13 @@ import numpy as np
 
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
-from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.manifold.state import GibbsState
-from gibbsym.operators.convert import observable
-from gibbsym.operators.foreign import is_qiskit, ket_amplitudes
-from gibbsym.operators.operator import Operator
-from gibbsym.operators.space import Space
-from gibbsym.operators.subsystems import Sites, site_list
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.manifold.state import GibbsState
+from gibbsym.symbolic.operators.convert import observable
+from gibbsym.symbolic.operators.foreign import is_qiskit, ket_amplitudes
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.space import Space
+from gibbsym.symbolic.operators.subsystems import Sites, site_list
 
 _ROUNDED = 1e-3  # what typing a state to a few digits may cost its norm or its purity
 _SYMMETRIC = 1e-9  # the relative rounding of an operator's entries

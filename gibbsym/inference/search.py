@@ -14,14 +14,14 @@ from rich.progress import Progress
 
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.inference.goodness import Goodness, goodness, table_cells
-from gibbsym.inference.laplace import laplace_evidence
-from gibbsym.inference.options import Route, checked_alpha
-from gibbsym.inference.peak import Climber
-from gibbsym.inference.problem import Experiment, Problem
-from gibbsym.inference.sample import Sample
-from gibbsym.manifold.manifold import GibbsManifold
-from gibbsym.tex.write.display import Tabular
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.inference.arguments import Route, checked_alpha
+from gibbsym.inference.bayes.laplace import laplace_evidence
+from gibbsym.inference.data.sample import Sample
+from gibbsym.inference.fitting.goodness import Goodness, goodness, table_cells
+from gibbsym.inference.fitting.optimiser import PeakOptimiser
+from gibbsym.inference.fitting.problem import Experiment, Problem
+from gibbsym.symbolic.latex.write.jupyter import Tabular
 
 MAX_EXHAUSTIVE = 9  # candidates
 MAX_CANDIDATES = 1024
@@ -144,7 +144,7 @@ def _scores(
         if problem.dimension < len(subset):  # the same level has a shorter list
             scores.append(_Score(-np.inf, lagrange, False))
             continue
-        climber = Climber(problem)
+        climber = PeakOptimiser(problem)
         point = climber.at(problem.basis @ (start @ rows))
         peak = climber.climb(point, alpha, _TOLERANCE - _RELATIVE_TOLERANCE * point.log_likelihood)
         lagrange[list(subset)] = problem.to_lagrange @ peak.z
@@ -207,7 +207,7 @@ class _Searcher:
             self._bar.advance(self._task, len(batch))
 
 
-def _significant(span: Climber, alpha: float) -> tuple[Subset, Array]:
+def _significant(span: PeakOptimiser, alpha: float) -> tuple[Subset, Array]:
     """The candidates that stand out when all are fitted at once. They may matter only together."""
     problem, peak = span.problem, span.peaks(alpha)[0]
     correlation, fisher = problem.geometry(peak.state)
@@ -273,7 +273,7 @@ def search(
         raise GibbsymError(f"expected an executor of concurrent.futures, got {executor!r}")
     experiment = Experiment.of([whole], sample)
     rows = experiment.rows(whole)
-    span = Climber(Problem(experiment, rows))
+    span = PeakOptimiser(Problem(experiment, rows))
     alpha = checked_alpha(alpha) or span.default_alpha()
     exhaustive = len(names) <= MAX_EXHAUSTIVE
     shown = sys.stderr.isatty() if progress is None else progress
@@ -287,7 +287,7 @@ def search(
     levels: list[Ranked] = []
     for subset, probability in searcher.ranking()[:keep]:
         # Other starts seldom mend a misfit, so only the best subset gets them.
-        climber = Climber(Problem(experiment, rows[list(subset)]), is_thorough=not levels)
+        climber = PeakOptimiser(Problem(experiment, rows[list(subset)]), is_thorough=not levels)
         level = Ranked(
             names=tuple(names[i] for i in subset),
             log_evidence=searcher.scores[subset].log_evidence,

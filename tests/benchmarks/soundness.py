@@ -5,7 +5,7 @@ from unittest import mock
 
 from statements import generated
 
-from gibbsym.calculus import opinion
+from gibbsym.symbolic.calculus import cross_check
 
 COUNT = 10_000
 
@@ -13,7 +13,7 @@ COUNT = 10_000
 def run():
     tally = Counter()
     silent = dict.fromkeys(("check_operation", "check_limit", "check_series"), mock.DEFAULT)
-    with mock.patch.multiple(opinion, new_callable=lambda: lambda *_: None, **silent):
+    with mock.patch.multiple(cross_check, new_callable=lambda: lambda *_: None, **silent):
         for statement in generated(COUNT, seed=1):
             verdict = statement.verdict()
             tally[statement.true, verdict.status] += 1

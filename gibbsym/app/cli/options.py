@@ -1,0 +1,44 @@
+"""Reading the values of options."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from gibbsym.app.modelfile.expressions import evaluate
+from gibbsym.errors import GibbsymError
+from gibbsym.inference.io.text_files import located
+
+
+def split(given: Sequence[str]) -> list[str]:
+    """Return the items of an option that may be repeated, or list them with commas."""
+    return [item.strip() for option in given for item in option.split(",")]
+
+
+def assignments(given: Sequence[str]) -> dict[str, str]:
+    """Read items of the form NAME=VALUE."""
+    values: dict[str, str] = {}
+    for item in given:
+        name, sign, value = item.partition("=")
+        if not sign:
+            raise GibbsymError(f"expected NAME=VALUE, got {item!r}")
+        if values.setdefault(name.strip(), value.strip()) != value.strip():
+            raise GibbsymError(f"{name.strip()} is given two values; leave one of them out")
+    return values
+
+
+def constant(text: str) -> sp.Expr:
+    """Read a number, which may be a formula such as pi/4."""
+    with located(repr(text)):
+        value = evaluate(text, {})
+        if not isinstance(value, sp.Expr) or not value.is_real:
+            raise GibbsymError("expected a finite real number")
+    return value
+
+
+def axis(given: str) -> tuple[str, tuple[sp.Expr, sp.Expr]]:
+    """Read NAME=LOW:HIGH."""
+    ((name, span),) = assignments([given]).items()
+    if span.count(":") != 1:
+        raise GibbsymError("give the axis as NAME=LOW:HIGH")
+    low, high = span.split(":")
+    return name, (constant(low), constant(high))

@@ -1,0 +1,290 @@
+"""Model files, in TOML. A model file is data: nothing in it is ever run as code."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import sympy as sp
+
+from gibbsym.aliases import Foreign
+from gibbsym.app.modelfile import schema
+from gibbsym.app.modelfile.information_table import Information
+from gibbsym.app.modelfile.schema import TomlTable, as_count, as_list, as_table
+from gibbsym.app.modelfile.vocabulary import Vocabulary
+from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.gibbs.density.kernels import KUBO_MORI
+from gibbsym.gibbs.manifold.geometry import Chart
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.manifold.reference import Reference, as_reference
+from gibbsym.gibbs.thermo.choose_route import thermodynamics
+from gibbsym.gibbs.thermo.finite_chain import chain
+from gibbsym.gibbs.thermo.of_hamiltonian import Finite
+from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
+from gibbsym.inference.data.sample import Sample
+from gibbsym.inference.io.read_sample import read_sample
+from gibbsym.inference.io.text_files import located, unknown
+from gibbsym.symbolic.calculus.api import simplify
+from gibbsym.symbolic.core.numbers import exact
+from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.operators.operator import Operator
+
+
+class ModelFile:
+    """What a model file describes. Its operators are read at once, and the rest on first use."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        with located(path):
+            self._keys, self._tables = schema.load(self.path)
+            self.title = str(self._keys.get("title", self.path.stem))
+            self._read = Vocabulary(self._tables["system"], self._tables["symbols"])
+            self.names = self._read.names
+            self._entries: dict[str, dict[str, Operator]] = {}  # one entry may give several
+            self.formulas = self._formulas()
+            self.observables = self._operators("observables")
+            self.probes = self._operators("probes")
+            with located("[reference]"):
+                self._reference = self._read_reference(self._tables["reference"])
+
+    def _formulas(self) -> dict[str, sp.Expr]:
+        """Read [formulas]. Each may be used by its name in whatever is read after it."""
+        found = {}
+        for name, given in self._tables["formulas"].items():
+            with located(f"[formulas] {name}"):
+                if name in self.names:
+                    raise ParseError("a symbol or a site has this name; rename one")
+                found[name] = self.names[name] = self._read.scalar(given)
+        return found
+
+    def simplified(self, name: str) -> sp.Expr:
+        """Return one of the formulas, carried out on the ranges of [symbols]."""
+        with located(f"{self.path}: [formulas] {name}"):
+            return simplify(self.formulas[name], self._read.domain)
+
+    def _operators(self, table: str) -> dict[str, Operator]:
+        found: dict[str, Operator] = {}
+        for name, given in self._tables[table].items():
+            with located(f"[{table}] {name}"):
+                own = self._entries[name] = self._read.operators(name, given)
+                if clashes := [key for key in own if key in found and found[key] != own[key]]:
+                    raise ParseError(f"the name {clashes[0]} is used twice; rename one")
+            found |= own
+            if name in own:  # later formulas may use it
+                self.names.setdefault(name, own[name])
+        return found
+
+    def _read_reference(self, table: TomlTable) -> Reference | None:
+        if len(table) > 1:
+            raise ParseError("give one of weights, matrix and exponent")
+        if "exponent" in table:
+            return Reference.from_exponent(self._read.operator(table["exponent"]))
+        if table:
+            return as_reference(self._read.value(*table.values()))
+        if self._read.system:
+            return as_reference(self._read.system)
+        first = next(iter(self.observables.values()), None)
+        return as_reference(None if first is None else Reference(first.space))
+
+    def table(self, name: str) -> TomlTable:
+        """Return one of the tables as it is written."""
+        return self._tables[name]
+
+    def key(self, name: str) -> object:
+        """Return one of the plain keys as it is written, or None."""
+        return self._keys.get(name)
+
+    def operator(self, given: object) -> Operator:
+        """Work out an entry that gives one observable."""
+        return self._read.operator(given)
+
+    @property
+    def manuscript(self) -> TomlTable:
+        """What [manuscript] holds."""
+        return self._tables["manuscript"]
+
+    @property
+    def ranges(self) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
+        """The interval of each symbol in [symbols]."""
+        domain = Domain(self._read.domain)
+        return {self.names[x]: domain.range(self.names[x]) for x in self._tables["symbols"]}
+
+    def require_allowed(self, values: Mapping[sp.Symbol, sp.Expr]) -> None:
+        """Refuse values outside the declared ranges. The ends of a range count, as limits."""
+        for x, value in values.items():
+            low, high = Domain(self._read.domain).range(x)
+            if not low <= value <= high or (x.is_integer and not value.is_integer):
+                raise GibbsymError(f"{x} = {value} is outside the range that the model declares")
+
+    @cached_property
+    def manifold(self) -> GibbsManifold | None:
+        """The manifold of [observables], or of `log_partition`."""
+        with located(self.path):
+            one = self._one_copy()
+            return one and self._with_copies(one)
+
+    def _with_copies(self, one: GibbsManifold) -> GibbsManifold:
+        count = self._keys.get("copies")
+        return one if count is None else one.copies(self._read.scalar(count))
+
+    def whole_system(self, level: str | None) -> GibbsManifold:
+        """Return a level as [chain] and `copies` extend it. Data are of one link or copy."""
+        one = self.level(level)
+        if one is self.manifold:
+            return one
+        with located(self.path):
+            return self._with_copies(self._chain(one.observables) if self._tables["chain"] else one)
+
+    def _one_copy(self) -> GibbsManifold | None:
+        keys, read = self._keys, self._read
+        lagrange = read.symbols(keys["lagrange"]) if "lagrange" in keys else None
+        if "log_partition" in keys:
+            if not lagrange or self.observables:
+                raise ParseError(
+                    "log_partition needs `lagrange`, and takes the place of [observables]"
+                )
+            log_partition = read.scalar(keys["log_partition"])
+            return GibbsManifold.from_log_partition(log_partition, lagrange, read.domain)
+        if not self.observables:
+            return None
+        if not self._tables["chain"]:
+            return GibbsManifold(self.observables, self._reference, lagrange)
+        return self._chain(self.observables, lagrange)
+
+    def _chain(
+        self, link: Mapping[str, Operator], lagrange: list[sp.Symbol] | None = None
+    ) -> GibbsManifold:
+        if self._tables["reference"]:
+            raise ParseError("a [chain] takes no [reference]")
+        given = self._tables["chain"]["length"]
+        return chain(link, None if given == "infinite" else self._read.scalar(given), lagrange)
+
+    @cached_property
+    def levels(self) -> dict[str, GibbsManifold]:
+        """The manifold of each level of description in [levels]."""
+        levels = {}
+        for name, entries in self._tables["levels"].items():
+            with located(f"{self.path}: [levels] {name}"):
+                observables: dict[str, Operator] = {}
+                for entry in as_list(entries):
+                    if not isinstance(entry, str):
+                        raise ParseError("a level lists names, formulas or phrases, each in quotes")
+                    observables |= self._entries.get(entry) or self._read.operators(entry, entry)
+                levels[name] = GibbsManifold(observables, self._reference)
+        return levels
+
+    def level(self, name: str | None) -> GibbsManifold:
+        """Return the named level; by default [observables], or else the only level."""
+        if name is not None:
+            if name not in self.levels:
+                raise unknown("level", name, self.levels)
+            return self.levels[name]
+        if self.manifold:
+            return self.manifold
+        if len(self.levels) == 1:
+            return next(iter(self.levels.values()))
+        choice = f"choose a level with --level, of {', '.join(self.levels)}"
+        remedy = choice if self.levels else "add some"
+        raise GibbsymError(f"{self.path} has no [observables]; {remedy}")
+
+    @cached_property
+    def prior(self) -> dict[str, float] | None:
+        """The weight of each level, if [prior] gives any."""
+        with located(f"{self.path}: [prior]"):
+            table = as_table(self._tables["prior"], self.levels)
+            return {name: float(exact(weight)) for name, weight in table.items()} or None
+
+    def sample(self, path: Path, where: Mapping[str, str]) -> Sample:
+        """Read a data file with the options of [data], and with these further conditions."""
+        options: dict[str, Foreign] = dict(self._tables["data"])  # `read_sample` checks them
+        with located(f"{self.path}: [data] where"):
+            options["where"] = {**as_table(options.get("where", {})), **where}
+        return read_sample(path, **options)
+
+    def chart(self, manifold: GibbsManifold) -> Chart | None:
+        """Return the coordinates of [chart] on this manifold."""
+        if not (table := self._tables["chart"]):
+            return None
+
+        def formulas(key: str) -> list[sp.Expr] | None:
+            return [self._read.scalar(f) for f in as_list(table[key])] if key in table else None
+
+        with located(f"{self.path}: [chart]"):
+            return manifold.chart(
+                self._read.symbols(table.get("coordinates")),
+                lagrange=formulas("lagrange"),
+                expectations=formulas("expectations"),
+                domain=self._read.domain,
+                kind=str(table.get("kind", KUBO_MORI)),
+            )
+
+    def information(self, manifold: GibbsManifold | None) -> Information | None:
+        """Return the measures of the Hamiltonian's state, or else of the manifold's, if either."""
+        if isinstance(self.thermodynamics, Finite):
+            return Information(self.thermodynamics, self.names, Domain(self._read.domain))
+        if manifold and manifold.observables:
+            return Information(manifold, self.names, Domain(self._read.domain))
+        if self.measures:
+            raise ParseError(
+                f"{self.path}: [information] needs [observables] or a hamiltonian "
+                "on finitely many states, with no order or sector"
+            )
+        return None
+
+    @property
+    def measures(self) -> TomlTable:
+        """The formula for each name in [information]."""
+        return self._tables["information"]
+
+    @cached_property
+    def thermodynamics(self) -> Thermodynamics | None:
+        """What [thermodynamics] describes."""
+        if not (table := self._tables["thermodynamics"]):
+            return None
+        read = self._read
+        with located(f"{self.path}: [thermodynamics]"):
+            if ("hamiltonian" in table) == ("log_partition" in table):
+                raise ParseError("give either a hamiltonian or a log_partition")
+            has_manifold = (
+                self.observables or self._tables["levels"] or "log_partition" in self._keys
+            )
+            is_unused = self._tables["chain"] or self._tables["reference"] or "copies" in self._keys
+            if is_unused and not has_manifold:
+                raise ParseError("[chain], [reference] and `copies` act only on [observables]")
+            energy = read.symbol(table["energy"]) if "energy" in table else None
+            given, beta = table.get("beta", "beta"), None
+            if "beta" in table or energy is None:
+                is_symbol = str(given).isidentifier() and given not in self._tables["formulas"]
+                beta = read.symbol(given) if is_symbol else read.scalar(given)
+            conserved = table.get("conserved", {})
+            if "log_partition" in table:
+                if table.keys() & {"order", "sector"}:
+                    raise ParseError("`order` and `sector` need a hamiltonian")
+                names = list(conserved) if isinstance(conserved, dict) else conserved
+                potentials = read.symbols(names)
+                log_partition = read.scalar(table["log_partition"])
+                return Thermodynamics(log_partition, beta, energy, potentials, read.domain)
+            charges = {read.symbol(x): read.operator(op) for x, op in as_table(conserved).items()}
+            hamiltonian, fixed = (
+                read.operator(table["hamiltonian"]),
+                as_table(table.get("sector", {})),
+            )
+            sector = [(read.operator(op), read.scalar(value)) for op, value in fixed.items()]
+            order = as_count(table["order"]) if "order" in table else None
+            return thermodynamics(
+                hamiltonian, beta, charges, read.domain, order=order, sector=sector
+            )
+
+    @cached_property
+    def derivatives(self) -> list[list[str]]:
+        """For each ∂x/∂y of [thermodynamics], the formulas for x, y and what is held fixed."""
+        found = []
+        for entry in as_list(self._tables["thermodynamics"].get("derivatives", [])):
+            is_list = isinstance(entry, list) and all(isinstance(item, str) for item in entry)
+            formulas = [str(item) for item in as_list(entry)]
+            if not is_list or len(formulas) < 2:
+                raise ParseError(
+                    f'{self.path}: each of the derivatives is a list such as ["S", "B", "T"], '
+                    "for ∂S/∂B at fixed T"
+                )
+            found.append(formulas)
+        return found

@@ -1,0 +1,303 @@
+"""The closed forms that `gibbsym derive` can show for a model file."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import partial
+from operator import attrgetter, methodcaller
+from typing import TypeAlias
+
+import sympy as sp
+
+from gibbsym.aliases import Foreign
+from gibbsym.app.modelfile.expressions import evaluate
+from gibbsym.app.modelfile.information_table import Information
+from gibbsym.app.modelfile.model_file import ModelFile
+from gibbsym.errors import GibbsymError, NoClosedFormError, ParseError, TooLargeError
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
+from gibbsym.gibbs.thermo.of_hamiltonian import Finite, OfHamiltonian
+from gibbsym.gibbs.thermo.thermal_values import ThermalValues
+from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
+from gibbsym.inference.io.text_files import located, unknown
+from gibbsym.symbolic.calculus.removable import value_at
+from gibbsym.symbolic.latex import names
+
+FLOAT_DIGITS = 9  # that `at` promises
+MAX_LEVELS = 5000
+MAX_CUMULANT_ORDER = 12
+MAX_CUMULANT_ENTRIES = 100_000
+# The attributes of `Thermodynamics`, by the letters that stand for them.
+_POTENTIALS = {
+    "T": "temperature",
+    "U": "energy",
+    "S": "entropy",
+    "F": "free_energy",
+    "A": "grand_potential",
+    "C": "heat_capacity",
+}
+# The symbol and the formula of each common measure of a state.
+_MEASURES = {
+    "concurrence": (r"\mathcal{C}", "concurrence(0, 1)"),
+    "negativity": (r"\mathcal{N}", "negativity(0, 1)"),
+    "mutual_information": ("I", "mutual_information(0, 1)"),
+    "purity": (r"\operatorname{tr} \rho^{2}", "purity()"),
+    "fisher": (r"\mathcal{F}", "fisher()"),
+}
+
+
+_Reader: TypeAlias = Callable[[Thermodynamics | ThermalValues], Foreign]
+
+
+class Limit(StrEnum):
+    """The values of `--limit`."""
+
+    ZERO_TEMPERATURE = "zero_temperature"
+    LOW_TEMPERATURE = "low_temperature"
+    HIGH_TEMPERATURE = "high_temperature"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the options of `derive` ask for. With no keys, that is the usual quantities."""
+
+    level: str | None
+    keys: Sequence[str]
+    cumulant: int | None
+    limit: str | None
+    order: int  # the power of β at high temperature, or the number of terms at low temperature
+
+
+@dataclass(frozen=True)
+class Derivable:
+    """A closed form, which is derived only if it is chosen."""
+
+    key: str
+    symbol: str  # LaTeX
+    derive: Callable[[], sp.Expr | sp.MatrixBase]
+    is_usual: bool = True  # shown unless others are asked for
+    #: Gives the value to some digits with no closed form, or None if a symbol lacks its value.
+    directly: "Callable[[Mapping[str, sp.Expr], int], sp.Expr | sp.MatrixBase | None] | None" = None
+
+
+def quantities(
+    model: ModelFile, selection: Selection, values: Mapping[str, sp.Expr]
+) -> list[Derivable]:
+    """Return the selected quantities. A limit needs the `values` of the couplings."""
+    thermal = model.thermodynamics
+    needs_manifold = selection.level or model.manifold or not (thermal or model.formulas)
+    manifold = model.whole_system(selection.level) if needs_manifold else None
+    offered: list[Derivable] = []
+    if manifold and not selection.limit:
+        offered += _of_manifold(model, manifold)
+    if thermal:
+        offered += _of_thermodynamics(model, thermal, "thermal_" if manifold else "")
+    if (information := model.information(manifold)) and (thermal or not selection.limit):
+        offered += _of_information(model, information, {quantity.key for quantity in offered})
+    for name in model.formulas:
+        if any(quantity.key == name for quantity in offered):
+            raise ParseError(f"{model.path}: [formulas] {name}: that key is taken; rename it")
+        offered.append(Derivable(name, names.symbol(name), partial(model.simplified, name)))
+    by_key = {quantity.key: quantity for quantity in offered}
+    for key in selection.keys:
+        if key not in by_key:
+            raise unknown("quantity", key, by_key)
+    chosen = [by_key[key] for key in dict.fromkeys(selection.keys)]
+    if selection.cumulant:
+        chosen += _cumulants(manifold, selection.cumulant)
+    elif not chosen:
+        chosen = [quantity for quantity in offered if quantity.is_usual]
+    return chosen if selection.limit is None else _limits(model, chosen, selection, values)
+
+
+def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Derivable]:
+    yield Derivable("partition_function", "Z", lambda: m.partition_function, is_usual=False)
+    yield Derivable("log_partition", r"\ln Z", lambda: m.log_partition)
+    yield Derivable("expectations", "g", lambda: m.expectations)
+    yield Derivable("correlation", "C", lambda: m.correlation)
+    yield Derivable("entropy", "S", lambda: m.entropy, is_usual=False)
+    yield Derivable("scalar_curvature", "R", lambda: m.scalar_curvature, is_usual=False)
+    yield Derivable("inverse", r"\lambda", m.inverse, is_usual=False)
+    for name, probe in model.probes.items():
+        mean = rf"\langle {names.symbol(name)} \rangle"
+        yield Derivable(f"expect_{name}", mean, partial(m.expect, probe))
+        yield Derivable(f"response_{name}", rf"\nabla {mean}", partial(m.response, probe))
+    if chart := model.chart(m):
+        yield Derivable("chart_lagrange", r"\lambda", lambda: chart.lagrange)
+        yield Derivable("metric", "M", lambda: chart.metric)
+        yield Derivable("volume_element", r"\sqrt{\det M}", lambda: chart.volume_element)
+        yield Derivable("chart_curvature", "R", lambda: chart.scalar_curvature, is_usual=False)
+
+
+def _rounded(value: float) -> sp.Expr:
+    """Return the digits that floats promise. As a `Float`, it shows that there are no more."""
+    return sp.Float(f"{value:.{FLOAT_DIGITS - 1}e}", 2 * FLOAT_DIGITS)
+
+
+def _levels(t: Thermodynamics) -> sp.ImmutableMatrix:
+    """A row for each level: its energy, its degeneracy, and its spin if it has one."""
+    if len(t.levels) > MAX_LEVELS:
+        raise TooLargeError(f"a table is limited to {MAX_LEVELS} levels; choose a `sector`")
+    rows = sp.ImmutableMatrix([[x for x in level if x is not None] for level in t.levels])
+    return rows.xreplace({x: _rounded(float(x)) for x in rows.atoms(sp.Float)})
+
+
+class _Numbers:
+    """Values in floats, for the quantities of a Hamiltonian that have no closed form."""
+
+    def __init__(self, model: ModelFile, t: Thermodynamics) -> None:
+        self._model, self._t = model, t
+        self._symbols = [*t.beta.free_symbols, *t.conserved, *t.controls]
+        self._found: ThermalValues | None = None
+
+    def value(self, read: _Reader, values: Mapping[str, sp.Expr], _: int) -> sp.Expr | None:
+        if not all(x.name in values and values[x.name].is_finite for x in self._symbols):
+            return None
+        if self._found is None:
+            with suppress(NoClosedFormError, TooLargeError):
+                return read(self._t)
+            self._model.require_allowed(point := {x: values[x.name] for x in self._symbols})
+            self._found = self._t.at(point)
+        return _rounded(float(read(self._found)))
+
+    def susceptibility(
+        self, x: sp.Symbol, values: Mapping[str, sp.Expr], digits: int
+    ) -> sp.Expr | None:
+        """In zero field, the closed form is Van Vleck's."""
+        if isinstance(self._t, Finite) and values.get(x.name) == 0 and self._found is None:
+            self._model.require_allowed({x: sp.S.Zero})
+            with suppress(NoClosedFormError, TooLargeError):
+                return self._t.susceptibility(x, at={x: 0})
+        return self.value(methodcaller("susceptibility", x), values, digits)
+
+
+def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iterator[Derivable]:
+    """`prefix` sets apart the two keys that a manifold has too."""
+    numbers = _Numbers(model, t)
+
+    def quantity(key: str, symbol: str, read: _Reader, is_usual: bool = True) -> Derivable:
+        return Derivable(key, symbol, partial(read, t), is_usual, partial(numbers.value, read))
+
+    yield quantity(f"{prefix}log_partition", r"\ln Z", attrgetter("log_partition"))
+    yield Derivable("temperature", "T", lambda: t.temperature, is_usual=not t.is_canonical)
+    yield quantity("energy", "U", attrgetter("energy"))
+    yield quantity(f"{prefix}entropy", "S", attrgetter("entropy"))
+    yield quantity("free_energy", "F", attrgetter("free_energy"))
+    yield quantity("grand_potential", "A", attrgetter("grand_potential"), bool(t.conserved))
+    yield quantity("heat_capacity", "C", attrgetter("heat_capacity"))
+    for x in (*t.conserved, *t.controls):
+        index = f"_{{{names.symbol(x.name)}}}"
+        if x in t.conserved:
+            yield quantity(f"mean_{x}", "g" + index, methodcaller("mean", x))
+        else:
+            yield quantity(f"force_{x}", "X" + index, methodcaller("force", x))
+        response = quantity(
+            f"susceptibility_{x}", r"\chi" + index, methodcaller("susceptibility", x)
+        )
+        yield replace(response, directly=partial(numbers.susceptibility, x))
+    if isinstance(t, OfHamiltonian):
+        yield Derivable("levels", "E", partial(_levels, t), is_usual=False)
+        for name, probe in () if prefix else model.probes.items():
+            mean = rf"\langle {names.symbol(name)} \rangle"
+            yield quantity(f"expect_{name}", mean, methodcaller("expect", probe))
+    if isinstance(t, ClassicalChain):
+        yield quantity("correlation_length", r"\xi", attrgetter("correlation_length"), False)
+    for formulas in model.derivatives:
+        yield _derivative(model, t, formulas)
+
+
+def _of_information(
+    model: ModelFile, information: Information, taken: set[str]
+) -> Iterator[Derivable]:
+    """The file's own formulas, and on request the common ones, of the first two sites."""
+    if clashes := sorted(taken & model.measures.keys()):
+        raise ParseError(f"{model.path}: [information] {clashes[0]}: that key is taken; rename it")
+
+    def quantity(key: str, symbol: str, formula: object, is_usual: bool) -> Derivable:
+        def work_out(source: Information) -> sp.Expr | sp.MatrixBase:
+            with located(f"{model.path}: [information] {key}"):
+                return source.work_out(formula)
+
+        def directly(values: Mapping[str, sp.Expr], digits: int) -> sp.Expr | sp.MatrixBase | None:
+            words = set(re.findall(r"\w+", str(formula)))
+            mentioned = [
+                x for name, x in model.names.items() if name in words and isinstance(x, sp.Symbol)
+            ]
+            symbols = [*information.symbols, *mentioned]
+            if not all(x.name in values and values[x.name].is_finite for x in symbols):
+                return None
+            model.require_allowed(point := {x: values[x.name] for x in symbols})
+            with suppress(TooLargeError):  # the closed form may still be within reach
+                return work_out(information.at(point, digits))
+            return None
+
+        return Derivable(key, symbol, partial(work_out, information), is_usual, directly)
+
+    for name, formula in model.measures.items():
+        yield quantity(name, _MEASURES.get(name, [names.symbol(name)])[0], formula, True)
+    common = dict(_MEASURES)
+    for x in information.parameters:
+        common[f"fisher_{x}"] = rf"\mathcal{{F}}_{{{names.symbol(x.name)}}}", f"fisher({x})"
+    for key, (symbol, formula) in common.items():
+        if key not in model.measures:
+            yield quantity(key, symbol, formula, False)
+
+
+def _derivative(model: ModelFile, t: Thermodynamics, formulas: list[str]) -> Derivable:
+    """The formulas stand for x, y and what is fixed in ∂x/∂y."""
+
+    def value(formula: str) -> sp.Expr:
+        # Only what the formula may mention is derived.
+        known = {name: getattr(t, key) for name, key in _POTENTIALS.items() if name in formula}
+        known |= {x.name: x for x in (t.variable, *t.conserved, *t.controls)}
+        known |= {f"X_{x}": t.force(x) for x in t.controls if f"X_{x}" in formula}
+        known |= {f"g_{x}": t.mean(x) for x in t.conserved if f"g_{x}" in formula}
+        with located(f"{model.path}: [thermodynamics] derivatives"):
+            return evaluate(formula, known)
+
+    def derive() -> sp.Expr:
+        x, y, *fixed = map(value, formulas)
+        return t.derivative(x, y, fixed)
+
+    x, y, *fixed = formulas
+    ratio = rf"\partial {names.symbol(x)}/\partial {names.symbol(y)}"
+    symbol = rf"\left({ratio}\right)_{{{','.join(map(names.symbol, fixed))}}}"
+    return Derivable("_".join([f"d{x}", f"d{y}", *fixed]), symbol, derive)
+
+
+def _cumulants(m: GibbsManifold | None, order: int) -> Iterator[Derivable]:
+    if m is None or order > MAX_CUMULANT_ORDER or len(m.lagrange) ** order > MAX_CUMULANT_ENTRIES:
+        raise GibbsymError(
+            f"cumulants need [observables], and go up to order {MAX_CUMULANT_ORDER} "
+            f"and {MAX_CUMULANT_ENTRIES} entries"
+        )
+    for indices in itertools.combinations_with_replacement(range(len(m.lagrange)), order):
+        numbers = [str(i + 1) for i in indices]
+        symbol = rf"\kappa_{{{','.join(numbers)}}}"
+        yield Derivable("_".join(["cumulant", *numbers]), symbol, partial(m.cumulant, *indices))
+
+
+def _limits(
+    model: ModelFile, chosen: list[Derivable], selection: Selection, values: Mapping[str, sp.Expr]
+) -> list[Derivable]:
+    t = model.thermodynamics
+    if t is None or selection.limit not in list(Limit):
+        raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(Limit)}")
+    # The phase at zero temperature depends on the couplings, so they get their values first.
+    couplings = {x: values[x.name] for x in (*t.controls, *t.conserved) if x.name in values}
+    model.require_allowed(couplings)
+
+    def limit(quantity: Derivable) -> sp.Expr:
+        form = value_at(quantity.derive(), couplings)
+        if selection.limit == Limit.ZERO_TEMPERATURE:
+            return t.zero_temperature(form)
+        if selection.limit == Limit.LOW_TEMPERATURE:
+            return t.low_temperature(form, order=selection.order)
+        return t.high_temperature(form, order=selection.order)
+
+    return [
+        replace(quantity, derive=partial(limit, quantity), directly=None) for quantity in chosen
+    ]

@@ -1,1 +1,0 @@
-"""Series, limits, sums and integrals."""

@@ -1,1 +1,0 @@
-"""Claims, derivation scripts and manuscripts."""

@@ -1,1 +1,0 @@
-"""Exact input, domains, balls, and what is known of each function."""

@@ -1,1 +1,0 @@
-"""Model and data files."""

@@ -1,0 +1,177 @@
+"""Traces with the projectors on the eigenspaces of an exponent K, as Lehmann sums need them.
+
+Within a block, the projector on one energy is Lagrange's polynomial in K. So only powers of K are
+ever multiplied, and radicals enter at the end.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import sympy as sp
+
+from gibbsym.errors import NoClosedFormError
+from gibbsym.gibbs.closed.energies import Spectrum
+from gibbsym.gibbs.spectrum import pencil
+from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted, support
+from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.algebra.rational_functions import Frac
+from gibbsym.symbolic.core.budget import Budget, GiveUp
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.words import IDENTITY
+
+MAX_STATES = 256
+STEPS = 6_000_000  # of field arithmetic, for one sum
+NO_RADICALS = "the energies have no form in radicals; give the parameters numbers, with `at`"
+
+Place = tuple[int, int]
+Sparse = dict[Place, Frac]
+Key = TypeVar("Key", bound=Hashable)
+
+
+class _EigenBlock(NamedTuple):
+    states: list[int]
+    energies: list[sp.Expr]  # each once
+
+
+def coupled_part(
+    exponent: Operator, sites: int, others: Sequence[Operator] = ()
+) -> tuple[dict[int, int], list[Operator]]:
+    """Drop the sites that K does not couple to some, given as bits, or to other operators.
+
+    Returns the new number of each site that is left, and K and the others on those sites.
+    """
+    for op in others:
+        for word in op.terms:
+            sites |= support(word)
+    group = coupled_sites([exponent], sites or 1)
+    # A constant cancels against Z.
+    varying = Operator(exponent.space, {w: c for w, c in exponent.terms.items() if w != IDENTITY})
+    return renumbering(group), [restricted(op, group) for op in (varying, *others)]
+
+
+class Lehmann:
+    """The eigenspaces of K. It raises NoClosedFormError unless all energies are radicals."""
+
+    def __init__(self, exponent: Operator) -> None:
+        exponent.space.require(MAX_STATES, "an exact sum over eigenspaces")
+        self._exponent, self._field = exponent, Tidier()
+        self.spectrum, self._blocks = Spectrum(), []
+        matrix = pencil.assemble([sp.S.One], [exponent])
+        for states, block in pencil.block_matrices(matrix, exponent.space.dimension):
+            own = Spectrum()
+            own.add(pencil.clusters(block, len(states)))
+            if own.unsolved:
+                raise NoClosedFormError(NO_RADICALS)
+            self.spectrum.energies.update(own.energies)
+            self._blocks.append(_EigenBlock(states, list(own.energies)))
+
+    @cached_property
+    def _entries(self) -> dict[Place, sp.Expr]:
+        return self._exponent.entries()
+
+    def _expressed(self, task: Callable[[], Mapping[Key, Frac]]) -> dict[Key, sp.Expr]:
+        """Run a task in the field, and write out those of its results that are not 0."""
+        field = self._field
+        field.budget = Budget(STEPS)
+
+        def run() -> dict[Key, sp.Expr]:
+            found = {key: x for key, x in task().items() if not x.num.is_zero()}
+            return {key: field.express(field.rationalised(x)) for key, x in found.items()}
+
+        try:
+            return field.run(run)
+        except GiveUp as reason:
+            raise NoClosedFormError(f"{reason}; give the parameters numbers, with `at`") from None
+
+    def _sums(self) -> defaultdict[Key, Frac]:
+        return defaultdict(lambda: self._field.lift(0))
+
+    def _powers(self, block: _EigenBlock, start: Mapping[Place, sp.Expr]) -> list[Sparse]:
+        """A, KA, K²A, … on the block's rows, as many as it has energies."""
+        convert, inside = self._field.convert, set(block.states)
+        columns = defaultdict(list)
+        for (i, j), value in self._entries.items():
+            if j in inside:
+                columns[j].append((i, convert(value)))
+        powers = [{(j, k): convert(value) for (j, k), value in start.items() if j in inside}]
+        for _ in block.energies[1:]:
+            powers.append(self._sums())
+            for (j, k), value in powers[-2].items():
+                for i, entry in columns[j]:
+                    powers[-1][i, k] += entry * value
+        return powers
+
+    def _projectors(self, block: _EigenBlock) -> dict[sp.Expr, list[Frac]]:
+        """For each energy E, the coefficients of Π (K − F)/(E − F) over the other energies F."""
+        field, found = self._field, {}
+        zero = field.lift(0)
+        for energy in block.energies:
+            product, divisor = [field.lift(1)], field.lift(1)
+            for other in (field.convert(x) for x in block.energies if x != energy):
+                product = [
+                    a - other * b for a, b in zip([zero, *product], [*product, zero], strict=True)
+                ]
+                divisor *= field.convert(energy) - other
+            scale = field.rationalised(1 / divisor)
+            found[energy] = [c * scale for c in product]
+        return found
+
+    def exponential(self, gather: Callable[[int, int], tuple[Key, int]]) -> dict[Key, sp.Expr]:
+        """Return sums of the entries of exp(−K). `gather` gives an entry's sum and its weight."""
+
+        def task() -> dict[tuple[Key, sp.Expr], Frac]:
+            shares: dict[tuple[Key, sp.Expr], Frac] = self._sums()
+            for block in self._blocks:
+                projectors = self._projectors(block)
+                identity = {(i, i): sp.S.One for i in block.states}
+                for n, power in enumerate(self._powers(block, identity)):
+                    gathered: dict[Key, Frac] = self._sums()
+                    for place, value in power.items():
+                        key, weight = gather(*place)
+                        if weight:
+                            gathered[key] += value * weight
+                    for key, value in gathered.items():
+                        for energy, coefficients in projectors.items():
+                            shares[key, energy] += coefficients[n] * value
+            return shares
+
+        totals: dict[Key, sp.Expr] = {}
+        for (key, energy), share in self._expressed(task).items():
+            totals[key] = totals.get(key, 0) + share * sp.exp(-energy)
+        return totals
+
+    def trace(self, probe: Operator) -> sp.Expr:
+        """Return tr A exp(−K)."""
+        pairs = self.overlaps(probe, probe * 0 + 1).items()
+        return sp.Add(*(share * sp.exp(-energy) for (energy, _), share in pairs))
+
+    def overlaps(self, a: Operator, b: Operator) -> dict[tuple[sp.Expr, sp.Expr], sp.Expr]:
+        """Return tr(P A Q B) by the energies of the projectors P and Q, where it is not 0."""
+        left, right = a.entries(), b.entries()
+        home = {state: n for n, block in enumerate(self._blocks) for state in block.states}
+        joined = {(home[i], home[j]) for i, j in left} & {(home[j], home[i]) for i, j in right}
+
+        def task() -> dict[tuple[sp.Expr, sp.Expr], Frac]:
+            zero = self._field.lift(0)
+            projectors = [self._projectors(block) for block in self._blocks]
+            first, second = ([self._powers(x, op) for x in self._blocks] for op in (left, right))
+            found: dict[tuple[sp.Expr, sp.Expr], Frac] = self._sums()
+            for m, n in sorted(joined):
+                traces = [[_trace_of_product(x, y, zero) for x in first[m]] for y in second[n]]
+                for energy, p in projectors[m].items():
+                    half = [_dot(p, row, zero) for row in traces]
+                    for other, q in projectors[n].items():
+                        found[energy, other] += _dot(q, half, zero)
+            return found
+
+        return self._expressed(task)
+
+
+def _dot(a: Sequence[Frac], b: Sequence[Frac], zero: Frac) -> Frac:
+    return sum((x * y for x, y in zip(a, b, strict=True)), zero)
+
+
+def _trace_of_product(a: Sparse, b: Sparse, zero: Frac) -> Frac:
+    return sum((value * b[j, i] for (i, j), value in a.items() if (j, i) in b), zero)

@@ -1,0 +1,55 @@
+"""The response at one value of a field, by perturbation theory from the levels at that value."""
+
+import sympy as sp
+
+from gibbsym.gibbs.closed.energies import rough_value
+from gibbsym.gibbs.closed.lehmann import Lehmann
+from gibbsym.gibbs.spectrum.factors import split
+from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.algebra.decide import is_zero
+from gibbsym.symbolic.core.traversal import shortest
+from gibbsym.symbolic.operators.coefficients import conjugate
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.words import multiply
+
+
+def susceptibility(expansion: list[Operator], beta: sp.Expr, tidy: Tidier) -> sp.Expr:
+    """Return −∂²F/∂x² at x = 0, given H and its first two derivatives there."""
+    total = sp.S.Zero
+    for factor in split(expansion[0].space, expansion, None)[0]:
+        own = dict(zip(factor.columns, factor.operators, strict=True))
+        if own.keys() - {0}:
+            energy, slope, curvature = (own.get(n, Operator(factor.space, {})) for n in range(3))
+            total += _of_one_factor(energy, slope, curvature, beta, tidy)
+    return total
+
+
+def _of_one_factor(
+    energy: Operator, slope: Operator, curvature: Operator, beta: sp.Expr, tidy: Tidier
+) -> sp.Expr:
+    """Σ (β E₁² − 2E₂) e^−βE / Z − β⟨E₁⟩², for levels that move as E + E₁x + E₂x²."""
+    lehmann, identity = Lehmann(energy), energy * 0 + 1
+    counts = lehmann.spectrum.energies
+    first, squares, second = (dict.fromkeys(counts, sp.S.Zero) for _ in range(3))
+    for (e, _), share in lehmann.overlaps(slope, identity).items():
+        first[e] += share
+    for (e, _), share in lehmann.overlaps(curvature, identity).items():
+        second[e] += share
+    for (e, f), share in lehmann.overlaps(slope, slope).items():
+        if e == f or is_zero(e - f):
+            squares[e] += share
+        else:
+            second[e] += (share + conjugate(share)) / (e - f)
+    terms = {e: beta * tidy(squares[e]) - tidy(second[e]) for e in counts}
+
+    def measured_from(origin: sp.Expr) -> sp.Expr:
+        weights = {e: sp.exp(multiply(beta, origin - e)) for e in counts}
+        z = sp.Add(*(count * weights[e] for e, count in counts.items()))
+        mean = sp.Add(*(first[e] * weights[e] for e in counts)) / z
+        top = sp.Add(*(terms[e] * weights[e] for e in counts))
+        return sp.factor_terms(top / z, clear=False) - beta * mean**2
+
+    # A book measures from the level that is lowest when the couplings are positive.
+    lowest = min(counts, key=rough_value)
+    form = measured_from(lowest)
+    return shortest(form, tidy(form))

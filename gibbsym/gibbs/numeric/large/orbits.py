@@ -1,0 +1,81 @@
+"""The block that each irreducible representation of a group has in one sector.
+
+An eigenvector of kind D is a function ψ of the states, with ψ(gr) = ±D(g) ψ(r). So it is known from
+one state r of each orbit, where ψ(r) lies in the space that the elements which keep r leave fixed.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbsym.aliases import Array
+from gibbsym.gibbs.numeric.large.irreps import Group, Irrep
+from gibbsym.gibbs.numeric.large.sectors import Moves, digits_of
+
+STATES_AT_ONCE = 2**14  # whose images under all elements are held together
+
+
+class _Entries(NamedTuple):
+    """An operator's entries between orbits. Each column is reached from its state by an element."""
+
+    rows: Array
+    columns: Array
+    elements: Array
+    values: Array
+
+
+class Orbits:
+    """The orbits of a sector's states, and the entries that some operators have between them."""
+
+    def __init__(self, group: Group, states: Array, operators: Sequence[Moves]) -> None:
+        digits = digits_of(states, group.space)
+        elements, firsts = np.empty((2, len(states)), int)
+        for start in range(0, len(states), STATES_AT_ONCE):
+            some = slice(start, start + STATES_AT_ONCE)
+            images = group.images(digits[some])
+            elements[some], firsts[some] = images.argmin(1), images.min(1)
+        is_first = firsts == states
+        chosen, own_digits = states[is_first], digits[is_first]
+        orbits, signs = np.searchsorted(chosen, firsts), group.signs(elements, digits)
+
+        # For each orbit, ±1 for the elements that keep its first state. Few rows are distinct.
+        keepers = np.zeros((len(chosen), group.order), np.int8)
+        rows, keeping = np.nonzero(group.images(own_digits) == chosen[:, None])
+        keepers[rows, keeping] = group.signs(keeping, own_digits[rows])
+        as_bytes = keepers.view(f"V{group.order}")[:, 0]
+        _, examples, self._kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+        counts = np.bincount(rows)
+        self._averages = keepers[examples] / counts[examples, None]
+
+        self._entries = []
+        for op in operators:
+            rows, targets, values = op.rows(chosen)
+            places = np.searchsorted(states, targets)
+            columns = orbits[places]
+            values = values * signs[places] * np.sqrt(counts[columns] / counts[rows])
+            self._entries.append(_Entries(rows, columns, elements[places], values))
+
+    def blocks(self, irrep: Irrep) -> list[Array]:
+        """Return the matrix of each operator."""
+        matrices = irrep.matrices
+        d = matrices.shape[1]
+        projectors = (self._averages @ matrices.reshape(-1, d * d)).reshape(-1, d, d)
+        values, bases = np.linalg.eigh(projectors)
+        is_used = (values > 0.5)[self._kinds]  # a projector's eigenvalues are 0 and 1
+        size = int(is_used.sum())
+        # Directions that are not used go to one more row and column, which is dropped.
+        places = np.where(is_used, is_used.cumsum().reshape(-1, d) - 1, size)
+        inverses, bases = matrices.conj().mT, bases[self._kinds]
+        found = []
+        for rows, columns, elements, values in self._entries:
+            if d == 1:
+                parts = inverses[elements]
+            else:
+                parts = bases[rows].conj().mT @ inverses[elements] @ bases[columns]
+            parts = (parts * values[:, None, None]).ravel()
+            flat = (places[rows, :, None] * (size + 1) + places[columns, None, :]).ravel()
+            block = np.zeros((size + 1) ** 2, parts.dtype)
+            np.add.at(block, flat, parts)
+            found.append(block.reshape(size + 1, size + 1)[:size, :size])
+        return found

@@ -1,0 +1,173 @@
+"""Rings of spins in floats. Each parity has its own free fermions, in even or in odd numbers.
+
+Sums over the even and the odd numbers are built up from positive terms. Half the sum or the
+difference of two products would be shorter, but cancels in a cold state.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from gibbsym.aliases import Array
+from gibbsym.gibbs.numeric.family import Family
+from gibbsym.gibbs.numeric.large.modes import require_room
+from gibbsym.gibbs.numeric.mixture import SectorMixture, Share
+from gibbsym.gibbs.spectrum.majorana import factorised
+from gibbsym.gibbs.spectrum.quadratic_form import Fields, in_majoranas
+from gibbsym.gibbs.structure.wick import pfaffian_factors
+from gibbsym.symbolic.operators.coefficients import machine_number
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.words import PHASES, Word, pauli_product
+
+NEGLIGIBLE = 1e-17  # a probability that is below the rounding of a mean
+_NO_MODES = np.array([0, -np.inf])  # ln of the sums over even and odd numbers of them
+
+
+def _joined(a: Array, b: Array) -> Array:
+    """The same for two sets of modes together. The last axis is the parity."""
+    return np.logaddexp(a[..., :1] + b, a[..., 1:] + b[..., ::-1])
+
+
+class _Occupations:
+    """The weights exp(−ε·n), for numbers n whose sum has a given parity."""
+
+    def __init__(self, energies: Array, odd: int) -> None:
+        self.energies, self.odd, count = energies, odd, len(energies)
+        self.each = np.c_[np.zeros(count), -energies]
+        self.before, self.after = np.tile(_NO_MODES, (2, count + 1, 1))
+        for a in range(count):
+            self.before[a + 1] = _joined(self.before[a], self.each[a])
+            self.after[count - 1 - a] = _joined(self.after[count - a], self.each[count - 1 - a])
+        self.log_z = self.before[-1, odd]
+
+    def singles(self) -> Array:
+        """ln p(nₐ), for each mode a and nₐ = 0, 1."""
+        others = _joined(self.before[:-1], self.after[1:])
+        return self.each + others[:, [self.odd, 1 - self.odd]] - self.log_z
+
+    def pairs(self) -> Array:
+        """ln p(nₐ, nᵦ), indexed [a, b, nₐ, nᵦ]."""
+        count = len(self.energies)
+        others, running = np.full((count, count, 2), -np.inf), self.before[:-1].copy()
+        for b in range(1, count):  # `running` has the modes before b, without a
+            others[:b, b] = others[b, :b] = _joined(running[:b], self.after[b + 1])
+            running[:b] = _joined(running[:b], self.each[b])
+        rest = others[..., (self.odd + np.add.outer([0, 1], [0, 1])) % 2]
+        found = rest + self.each[:, None, :, None] + self.each[None, :, None, :] - self.log_z
+        found[range(count), range(count), 0, 0], found[range(count), range(count), 1, 1] = (
+            self.singles().T
+        )
+        return found
+
+
+class _Parity(Family):
+    """The states of one parity, of observables (i/4) γᵀAγ + c."""
+
+    def __init__(self, operators: Sequence[Operator], fields: Fields, parity: int) -> None:
+        forms = [fields.form(op, parity) for op in operators]
+        require_room(forms)
+        self.size, self.parity = len(forms), parity
+        self._matrices = np.array([in_majoranas(x.floats(np.zeros((1, 0)))[0]) for x in forms])
+        self._constants = np.array([machine_number(form.constant).real for form in forms])
+        self.norms = abs(self._matrices).sum(2).max(1)
+
+    def modes(self, point: Array) -> tuple[_Occupations, Array, Array]:
+        """Return the occupations, and as columns the first and the second γ of each mode.
+
+        As a tridiagonal matrix, A joins only even rows to odd ones. The singular vectors of that
+        half are the modes, rightly paired even where an energy is 0.
+        """
+        chain, basis = scipy.linalg.hessenberg(np.tensordot(point, self._matrices, 1), calc_q=True)
+        left, energies, right = np.linalg.svd(chain[::2, 1::2])
+        turn = np.linalg.det(basis) * np.linalg.det(left) * np.linalg.det(right)
+        occupations = _Occupations(energies[::-1], int(turn * self.parity < 0))
+        return occupations, (basis[:, ::2] @ left)[:, ::-1], (basis[:, 1::2] @ right.T)[:, ::-1]
+
+    def _at(self, point: Array, order: int) -> list[Array]:
+        state, first, second = self.modes(point)
+        found = [state.log_z + state.energies.sum() / 2 - self._constants @ point]
+        if order == 0:
+            return found
+        mixed = first.T @ self._matrices @ second
+        levels, singles = mixed.diagonal(0, 1, 2), np.exp(state.singles())
+        found.append(self._constants + levels @ (singles[:, 1] - singles[:, 0]) / 2)
+        if order == 1:
+            return found
+        logs = state.pairs()
+        total = levels @ _covariance(logs) @ levels.T
+        firsts, seconds = first.T @ self._matrices @ first, second.T @ self._matrices @ second
+        hops = mixed + mixed.mT + 1j * (firsts + seconds), logs[..., 0, 1], logs[..., 1, 0]
+        creations = mixed - mixed.mT + 1j * (firsts - seconds), logs[..., 0, 0], logs[..., 1, 1]
+        rows, columns = np.triu_indices(len(logs), 1)
+        for amplitudes, before, after in (hops, creations):
+            before, after, own = (
+                before[rows, columns],
+                after[rows, columns],
+                amplitudes[:, rows, columns],
+            )
+            weights = np.exp(np.maximum(before, after)) * scipy.special.exprel(-abs(before - after))
+            total += ((own * weights) @ own.conj().T).real / 2
+        return [*found, total]
+
+    def moments(self, lam: Array, order: int) -> list[Array]:
+        found = [self._at(point, order) for point in lam.T]
+        return [np.moveaxis(np.array(parts), 0, -1) for parts in zip(*found, strict=True)]
+
+    def entropy(self, lam: Array) -> Array:
+        states = (self.modes(point)[0] for point in lam.T)
+        return np.array([x.log_z + x.energies @ np.exp(x.singles()[:, 1]) for x in states])
+
+    def variance(self, lam: Array) -> Array:
+        states = (self.modes(point)[0] for point in lam.T)
+        return np.array([x.energies @ _covariance(x.pairs()) @ x.energies for x in states])
+
+    def expect(self, probe: Operator, fields: Fields, point: Array) -> float:
+        """Return a mean, as one over Gaussian states that are projected on this parity.
+
+        The projection leaves at least half of a state whose likeliest numbers have the right
+        parity. So if the vacuum has the wrong one, the states go by their first occupied mode.
+        """
+        state, first, second = self.modes(point)
+        tanh, count = np.tanh(state.energies / 2), len(first.T)
+        parts = [(1.0, tanh)]
+        if state.odd:
+            shares = np.exp(state.after[1:, 0] - state.energies - state.log_z)
+            parts = [(shares[a], np.r_[np.ones(a), -1, tanh[a + 1 :]]) for a in range(count)]
+        total = 0.0
+        for share, values in (part for part in parts if part[0] > NEGLIGIBLE):
+            half = 1j * (first * values) @ second.T
+            pairs, parity = half - half.T, Word(z=fields.modes)
+            for word, c in probe.terms.items():
+                turns, partner = pauli_product(parity, turned := fields.turned(word))
+                value = _mean(turned, pairs, fields.modes)
+                value += self.parity * complex(PHASES[turns]) * _mean(partner, pairs, fields.modes)
+                total += share * (machine_number(c) * value).real / (1 + abs(values.prod()))
+        return total
+
+
+def _covariance(log_pairs: Array) -> Array:
+    """Return that of the occupation numbers, from ln p(nₐ, nᵦ)."""
+    p = np.exp(log_pairs)
+    return p[..., 0, 0] * p[..., 1, 1] - p[..., 0, 1] * p[..., 1, 0]
+
+
+def _mean(word: Word, pairs: Array, modes: int) -> complex:
+    turns, numbers = factorised(word, modes)
+    if len(numbers) % 2:
+        return 0
+    return complex(PHASES[turns]) * pfaffian_factors(pairs[np.ix_(numbers, numbers)]).prod()
+
+
+class Ring(SectorMixture):
+    """Both parities together."""
+
+    def __init__(self, operators: Sequence[Operator], fields: Fields) -> None:
+        self._parities = [_Parity(operators, fields, parity) for parity in (1, -1)]
+        shares = [Share(family, np.zeros((1, 0))) for family in self._parities]
+        super().__init__(list(range(len(operators))), [], shares)
+
+    def expect(self, probe: Operator, fields: Fields, lam: Array) -> Array:
+        """Return the mean of any operator by Wick's theorem."""
+        means = [[x.expect(probe, fields, point) for point in lam.T] for x in self._parities]
+        return (np.exp(self._sectors(lam, 0)[0]) * np.array(means)).sum(0)

@@ -1,0 +1,347 @@
+"""Large quantum factors, cut into blocks by the symmetries that their operators share.
+
+Charges cut the states into sectors. Of sectors that a permutation or the spin flip takes to each
+other, one serves for all, and the elements that keep it cut it further. With SU(2), the sector of
+lowest |Sz| holds one state of every multiplet, and no other is needed.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gibbsym.aliases import Array
+from gibbsym.errors import Mismatch
+from gibbsym.gibbs.numeric.classical import Energies
+from gibbsym.gibbs.numeric.family import ROUNDING, Family, snapped
+from gibbsym.gibbs.numeric.large import sum_rules
+from gibbsym.gibbs.numeric.large.irreps import Group, Irrep
+from gibbsym.gibbs.numeric.large.orbits import Orbits
+from gibbsym.gibbs.numeric.large.sectors import MAX_FLIPS, Moves, digits_of, sectors
+from gibbsym.gibbs.numeric.mixture import SectorMixture, Share
+from gibbsym.gibbs.numeric.quantum import Quantum
+from gibbsym.gibbs.numeric.runner import Runner
+from gibbsym.gibbs.spectrum.factors import Factor
+from gibbsym.gibbs.spectrum.majorana import fermionic_sites
+from gibbsym.gibbs.structure import symmetry
+from gibbsym.symbolic.operators.explicit import Explicit
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.space import MAX_STATES, Space
+
+MAX_BLOCK = 5000  # rows, after all symmetries are used
+MAX_SECTORS = 20_000
+SMALL_SECTOR = 80  # states. Up to here, cutting a sector costs more than it saves.
+SAME_VALUE = 1e-11  # far above the rounding, and far below the steps of a conserved observable
+MAX_DRAWS = 8  # of a random sum, whose eigenvalues may come too close by chance
+UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are right to its square
+
+
+class _Sector(NamedTuple):
+    """A sector by its first state, the group that cuts it, and the sectors that it stands for."""
+
+    first: int
+    group: Group
+    copies: Array
+
+
+class BlockStates(NamedTuple):
+    """States of one block: a matrix for each varying observable, or a row of joint eigenvalues."""
+
+    values: Array
+    twice_spin: int | None
+    rounding: Array | float = 0.0  # of each row of eigenvalues
+
+
+class Multiplets(NamedTuple):
+    """Pieces that occur alike, once for each row of the charges' values, with their counts."""
+
+    pieces: list[tuple[BlockStates, int]]
+    charges: Array
+    twice_spin: int | None
+
+    def merged(self) -> tuple[Array, Array]:
+        """Return the distinct joint eigenvalues, as columns, and how often each occurs."""
+        values = np.concatenate([piece.values for piece, _ in self.pieces], axis=1)
+        counts = np.concatenate([np.full(piece.values.shape[1], n) for piece, n in self.pieces])
+        noises = np.array([piece.rounding for piece, _ in self.pieces]).max(0).reshape(-1)
+        values = np.array([snapped(*pair) for pair in zip(values, noises, strict=True)])
+        order = np.lexsort(values[::-1])
+        starts = np.flatnonzero(np.r_[True, np.diff(values[:, order]).any(0)])
+        return values[:, order[starts]], np.add.reduceat(counts[order], starts)
+
+
+def has_value(values: Array, wanted: float, norm: float) -> Array:
+    """Which eigenvalues are the one that is wanted, of a conserved observable with this norm?"""
+    return abs(values - wanted) <= SAME_VALUE * norm
+
+
+def can_search(operators: Sequence[Operator]) -> bool:
+    """Are the operators words, on few enough states to label each?"""
+    if any(isinstance(op, Explicit) for op in operators):
+        return False
+    flips = (word.x.bit_count() for op in operators for word in op.terms)
+    return operators[0].space.dimension <= MAX_STATES and max(flips, default=0) <= MAX_FLIPS
+
+
+class Symmetric:
+    """The symmetries of some operators. The search is quick, and diagonalises nothing.
+
+    `fixed` gives values to some that commute with all, by position. Other states are left out.
+    """
+
+    def __init__(
+        self, operators: Sequence[Operator], runner: Runner, fixed: dict[int, float] | None = None
+    ) -> None:
+        self.space, self._runner, self._fixed = operators[0].space, runner, fixed or {}
+        columns = range(len(operators))
+        self.charges = [i for i in columns if symmetry.is_charge(operators[i], operators)]
+        if len(self.charges) == len(operators):
+            self.charges.pop(0)  # something must be left to make a block of
+        self.varying = [i for i in columns if i not in self.charges]
+        self._operators = [operators[i] for i in self.varying]
+        self._charge_moves = [Moves.of(operators[i]) for i in self.charges]
+        self._moves = [Moves.of(op) for op in self._operators]
+        self._labels = sectors(self.space, self._moves)
+        self._firsts = np.flatnonzero(self._labels == np.arange(len(self._labels)))
+        self._is_real = all(moves.is_real for moves in self._moves)
+        self.sector_count = len(self._firsts)
+        self._all = operators
+
+    @cached_property
+    def _traces(self) -> Array:
+        return sum_rules.exact_traces(self._all)
+
+    @cached_property
+    def commute(self) -> bool:
+        """Can all be diagonalised at once?"""
+        return symmetry.all_commute(self._operators)
+
+    @cached_property
+    def _downs(self) -> Array | None:
+        """With SU(2), how many steps each sector's Sz lies below the highest; else None."""
+        steps = sum(self.space.dims) - len(self.space.dims)
+        if self.sector_count != steps + 1 or fermionic_sites(self.space):
+            return None
+        if not symmetry.is_isotropic(self._operators):
+            return None
+        return digits_of(self._firsts, self.space).sum(1)
+
+    @cached_property
+    def _charge_values(self) -> Array:
+        """A row for each sector."""
+        values = np.array([moves.diagonal(self._firsts) for moves in self._charge_moves])
+        return values.reshape(len(self.charges), self.sector_count).T
+
+    @cached_property
+    def _is_wanted(self) -> Array:
+        """Which sectors have the charges that are fixed?"""
+        wanted = np.ones(self.sector_count, bool)
+        for column, values in zip(self.charges, self._charge_values.T, strict=True):
+            if column in self._fixed:
+                wanted &= has_value(values, self._fixed[column], abs(values).max())
+        return wanted
+
+    @cached_property
+    def _sectors(self) -> list[_Sector]:
+        places = np.array(symmetry.permutations(self._operators))
+        flips = [False, True] if symmetry.has_flip(self._operators) else [False]
+        group = Group(self.space, np.tile(places, (len(flips), 1)), np.repeat(flips, len(places)))
+        firsts = self._firsts
+        if self._downs is not None:
+            firsts = firsts[self._downs == self._downs.max() // 2]
+        images = self._labels[group.images(digits_of(firsts, self.space))]
+        found = []
+        for first, reached in zip(firsts.tolist(), images, strict=True):
+            copies = np.searchsorted(self._firsts, np.unique(reached))
+            if self._downs is not None or (
+                first == reached.min() and self._is_wanted[copies].any()
+            ):
+                is_large = self._sizes[first] > SMALL_SECTOR
+                members = reached == first if is_large else np.arange(group.order) == 0
+                found.append(_Sector(first, group.subgroup(members), copies))
+        return found
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self._labels)
+
+    @cached_property
+    def largest_block(self) -> int:
+        """About how many rows the largest block has."""
+        if self.sector_count > MAX_SECTORS:
+            return self.space.dimension
+        sizes = (
+            int(self._sizes[sector.first]) * len(irrep.matrices[0]) // sector.group.order
+            for sector in self._sectors
+            for irrep in sector.group.irreps(self._is_real)
+        )
+        return max(sizes, default=0)
+
+    def _tasks(self) -> Iterator[tuple[Orbits, Irrep]]:
+        moves = self._moves
+        if self._downs is not None:
+            moves = [*moves, Moves.lowering_after_raising(self.space)]
+        for first, group, _ in self._sectors:
+            orbits = Orbits(group, np.flatnonzero(self._labels == first), moves)
+            yield from ((orbits, irrep) for irrep in group.irreps(self._is_real))
+
+    @cached_property
+    def multiplets(self) -> list[Multiplets]:
+        """All states. This is the work."""
+        blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
+        twice_sz = None if self._downs is None else int(self._downs.max()) % 2
+        fixed = {self.varying.index(i): x for i, x in self._fixed.items() if i in self.varying}
+        # A block may hold nothing but the rounding of an observable, so the whole sets its scale.
+        norms = np.sqrt(self._traces.diagonal()[1:][self.varying])
+        work = partial(_solved, _BlockPlan(twice_sz, self.commute, fixed, norms, bool(self._fixed)))
+        solved = self._runner.map(work, self._tasks(), len(blocks), "Diagonalising")
+        alike, charges = defaultdict(list), {}
+        for (sector, irrep), pieces in zip(blocks, solved, strict=True):
+            for piece in pieces:
+                copies = sector.copies
+                if self._downs is not None:  # a multiplet has one state for each Sz
+                    (copies,) = np.nonzero(
+                        abs(self._downs.max() - 2 * self._downs) <= piece.twice_spin
+                    )
+                if not len(own := self._charge_values[copies[self._is_wanted[copies]]]):
+                    continue
+                key = (piece.twice_spin, len(own), own.tobytes())
+                alike[key].append((piece, irrep.multiplicity))
+                charges[key] = own
+        found = [Multiplets(pieces, charges[key], key[0]) for key, pieces in alike.items()]
+        if not self._fixed:
+            self._check(found)
+        return found
+
+    def _check(self, spectrum: list[Multiplets]) -> None:
+        """Hold all the states against the sum rules of the operators."""
+        total = np.zeros_like(self._traces)
+        varying, charges = np.array([-1, *self.varying]) + 1, np.array(self.charges, int) + 1
+        for alike in spectrum:
+            traces = sum(count * sum_rules.traces_of(x.values) for x, count in alike.pieces)
+            # A charge is a multiple of the identity on these states.
+            weights = np.zeros((len(alike.charges), len(total), len(varying)))
+            weights[:, varying, range(len(varying))] = 1
+            weights[:, charges, 0] = alike.charges
+            total += (weights @ traces @ weights.mT).sum(0)
+        sizes = np.sqrt(self._traces.diagonal())
+        sum_rules.require_equal(total / self.space.dimension, self._traces, sizes)
+
+    def family(self) -> Family:
+        """Return the evaluation in floats. Observables that commute are diagonalised here, once."""
+        shares = []
+        for alike in self.multiplets:
+            if self.commute:
+                values, counts = alike.merged()
+                shares.append(Share(Energies(values, np.log(counts)), alike.charges))
+            else:
+                shares += [Share(_of_matrices(p.values), alike.charges, n) for p, n in alike.pieces]
+        return SectorMixture(self.varying, self.charges, shares)
+
+
+def _of_matrices(matrices: Array) -> Quantum:
+    size = matrices.shape[1]
+    space, (rows, columns) = Space.plain(size), np.indices((size, size)).reshape(2, -1)
+    operators: list[Operator] = [Explicit(space, rows, columns, m.ravel()) for m in matrices]
+    return Quantum(Factor(space, list(range(len(operators))), operators, None))
+
+
+class _BlockPlan(NamedTuple):
+    """How each block is to be solved."""
+
+    #: With SU(2), twice the Sz of the one sector that is used.
+    twice_sz: int | None
+    commute: bool
+    #: The values of some varying observables, by position.
+    fixed: dict[int, float]
+    #: The root mean square of each varying observable, over all states.
+    norms: Array
+    #: Whether only some states are wanted, so that the sum rules apply block by block.
+    is_partial: bool
+
+
+def _solved(plan: _BlockPlan, task: tuple[Orbits, Irrep]) -> list[BlockStates]:
+    """Return the pieces of one block. With SU(2), its last matrix is S⁻S⁺."""
+    orbits, irrep = task
+    matrices = orbits.blocks(irrep)
+    for position, value in plan.fixed.items():
+        values, vectors = np.linalg.eigh(matrices[position])
+        basis = vectors[:, has_value(values, value, plan.norms[position])]
+        matrices = [basis.conj().T @ matrix @ basis for matrix in matrices]
+    if not len(matrices[0]):
+        return []
+    pieces = _pieces(matrices, plan)
+    if plan.is_partial:
+        before = sum_rules.traces_of(np.array(matrices[: len(plan.norms)]))
+        after = np.sum([sum_rules.traces_of(piece.values) for piece in pieces], axis=0)
+        sizes = np.sqrt(before.diagonal() + before[0, 0] * np.r_[0, plan.norms] ** 2)
+        sum_rules.require_equal(after, before, sizes)
+    return pieces
+
+
+def _pieces(matrices: list[Array], plan: _BlockPlan) -> list[BlockStates]:
+    if plan.twice_sz is None:
+        return [_piece(matrices, None, plan)]
+    *matrices, ladder = matrices
+    if len(matrices) == 1:
+        return _by_bands(matrices[0], ladder, plan.twice_sz, plan.norms[0])
+    values, vectors = np.linalg.eigh(ladder)
+    spins = _twice_spins(values, plan.twice_sz)
+    bases = {spin: vectors[:, spins == spin] for spin in np.unique(spins).tolist()}
+    return [_piece([v.conj().T @ m @ v for m in matrices], s, plan) for s, v in bases.items()]
+
+
+def _twice_spins(values: Array, twice_sz: int) -> Array:
+    """Return 2S for the nearest of the values S(S + 1) − Sz(Sz + 1) that S⁻S⁺ can have."""
+    allowed = np.arange(twice_sz, 2 * math.sqrt(abs(values).max() + 1) + 3, 2).astype(int)
+    return allowed[abs(values[:, None] - _ladder_value(allowed, twice_sz)).argmin(1)]
+
+
+def _ladder_value(twice_spin: Array, twice_sz: int) -> Array:
+    return (twice_spin * (twice_spin + 2) - twice_sz * (twice_sz + 2)) / 4
+
+
+def _by_bands(matrix: Array, ladder: Array, twice_sz: int, norm: float) -> list[BlockStates]:
+    """Diagonalise H + c S⁻S⁺. As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ keeps the spins apart."""
+    diagonal = matrix.diagonal().real
+    centre = (diagonal.max() + diagonal.min()) / 2
+    bound = (abs(matrix).sum(1) - abs(diagonal) + abs(diagonal - centre)).max()
+    scale = max(1.01 * bound, norm) or 1.0
+    ladder = ladder * scale + matrix
+    ladder[np.diag_indices(len(matrix))] -= centre
+    banded = np.linalg.eigvalsh(ladder)
+    spins = _twice_spins(banded / scale, twice_sz)
+    energies = banded - scale * _ladder_value(spins, twice_sz) + centre
+    rounding = ROUNDING * (abs(banded).max() + abs(centre))
+    return [BlockStates(energies[None, spins == s], s, rounding) for s in np.unique(spins).tolist()]
+
+
+def _piece(matrices: list[Array], twice_spin: int | None, plan: _BlockPlan) -> BlockStates:
+    if not plan.commute:
+        return BlockStates(np.array([(m + m.conj().T) / 2 for m in matrices]), twice_spin)
+    values = joint_eigenvalues(matrices, plan.norms)
+    return BlockStates(values, twice_spin, ROUNDING * np.maximum(abs(values).max(1), plan.norms))
+
+
+def joint_eigenvalues(matrices: list[Array], norms: Array) -> Array:
+    """Return a row for each of some commuting matrices, by the eigenvectors of a random sum.
+
+    `norms` are the sizes of the whole operators, of which the matrices may be blocks.
+    """
+    if len(matrices) == 1:
+        return np.linalg.eigvalsh(matrices[0])[None]
+    sizes, rng = np.where(norms > 0, norms, 1), np.random.default_rng(0)
+    for _ in range(MAX_DRAWS):
+        weights = rng.uniform(1, 2, len(matrices)) / sizes
+        _, vectors = np.linalg.eigh(np.tensordot(weights, matrices, 1))
+        images = np.array(matrices) @ vectors
+        values = (vectors.conj() * images).sum(1).real
+        if (abs(images - vectors * values[:, None]).max((1, 2)) <= UNMIXED * sizes).all():
+            return values
+    raise Mismatch(
+        "no common eigenvectors were found for observables that commute; "
+        "put numbers for the couplings into the Hamiltonian, with `subs`"
+    )

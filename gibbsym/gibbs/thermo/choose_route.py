@@ -1,0 +1,107 @@
+"""`thermodynamics`, which chooses the route that suits a Hamiltonian."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+
+import sympy as sp
+
+from gibbsym.aliases import ExprLike, Foreign, Intervals
+from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.gibbs.numeric.runner import Runner
+from gibbsym.gibbs.spectrum.quadratic_form import as_quadratic
+from gibbsym.gibbs.thermo.high_temperature import HighTemperature
+from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
+from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, Finite, InSector
+from gibbsym.gibbs.thermo.quadratic_lattice import Free
+from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics, thermal_variable
+from gibbsym.symbolic.core.numbers import as_scalar, exact
+from gibbsym.symbolic.core.traversal import by_symbol
+from gibbsym.symbolic.operators.convert import observable
+from gibbsym.symbolic.operators.lattice import Window
+from gibbsym.symbolic.operators.space import Space
+
+
+def thermodynamics(
+    hamiltonian: Foreign,
+    beta: ExprLike,
+    conserved: Mapping[sp.Symbol, Foreign] | None = None,
+    domain: Intervals | None = None,
+    *,
+    order: int | None = None,
+    sector: Mapping[Foreign, ExprLike] | Sequence[tuple[Foreign, ExprLike]] | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> Thermodynamics:
+    """Return the thermodynamics of exp(−β(H − Σ wᵃ Gₐ)), from the operators.
+
+    Closed forms are derived on first use. `at` gives numbers, and needs none.
+
+    Parameters
+    ----------
+    hamiltonian : operator, or anything that `operator` takes
+        On a `lattice`, the terms of one cell. All translates are implied, and results are per cell.
+    beta : Symbol or expression
+        A symbol, 1/T or 1/(k_B*T), as for `Thermodynamics`.
+    conserved : dict, optional
+        Each w with its observable G, such as {mu: N}.
+    domain : dict, optional
+        An open interval for each of some symbols.
+    order : int, optional
+        With it, ln Z is its exact series in β, with an error of O(β^order).
+    sector : dict, optional
+        Conserved observables with their values, such as {N: 3}. Only those states count.
+    executor : concurrent.futures.Executor, optional
+        It takes the blocks of a spectrum, or the clusters of a series.
+    progress : bool, optional
+        Whether to show a progress bar. By default a terminal gets one for long work.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> B, beta = sp.symbols("B beta")
+    >>> gs.thermodynamics(sp.diag(-B, B), beta).energy
+    -B*tanh(B*beta)
+    """
+    total = observable(hamiltonian, "the Hamiltonian")
+    for w, charge in by_symbol(conserved, "`conserved`").items():
+        total = total - w * observable(charge, f"the observable of {w}")
+    if (variable := thermal_variable(as_scalar(beta))) in total.free_symbols:
+        raise GibbsymError(f"the Hamiltonian must not depend on {variable}")
+    pairs = sector.items() if isinstance(sector, Mapping) else sector or ()
+    fixed = [(observable(op, "an observable of the sector"), as_scalar(x)) for op, x in pairs]
+    for op, _ in fixed:
+        total = total.on(total.space.join(op.space))
+    ensemble = Ensemble(
+        total, exact(beta), list(conserved or ()), domain, Runner(executor, progress)
+    )
+    if not fixed:
+        return _by_route(ensemble, order)
+    if order is not None or _is_infinite(total.space):
+        raise GibbsymError("a sector needs finitely many states and no `order`; use `conserved`")
+    return InSector(ensemble, [(op.on(total.space), value) for op, value in fixed])
+
+
+def _is_infinite(space: Space) -> bool:
+    return isinstance(space, Window) or space.is_unbounded
+
+
+def _by_route(ensemble: Ensemble, order: int | None) -> Thermodynamics:
+    space = ensemble.hamiltonian.space
+    if order is not None:
+        return HighTemperature(ensemble, order)
+    if not _is_infinite(space):
+        return Finite(ensemble)
+    is_chain = isinstance(space, Window) and space.axes == 1 and not space.is_unbounded
+    if is_chain and ensemble.hamiltonian.is_diagonal:
+        return ClassicalChain(ensemble)
+    if quadratic := as_quadratic([ensemble.hamiltonian]):
+        return Free(ensemble, quadratic)
+    if space.is_unbounded:
+        raise NoClosedFormError(
+            "bosons without a cutoff must be quadratic, and on their own; give them a cutoff"
+            + (", and ask for a series with order=6" if isinstance(space, Window) else "")
+        )
+    raise NoClosedFormError(
+        "this lattice model is neither quadratic nor a classical chain; "
+        "ask for its series in β, as with order=6"
+    )

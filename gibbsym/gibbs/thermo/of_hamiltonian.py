@@ -1,0 +1,170 @@
+"""Thermodynamics from a Hamiltonian. Closed forms are derived on first use, and `at` needs none."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from gibbsym.aliases import Array, ExprLike, Foreign, Intervals
+from gibbsym.errors import GibbsymError, NoClosedFormError, TooLargeError
+from gibbsym.gibbs.closed import van_vleck
+from gibbsym.gibbs.closed.log_partition import logarithm
+from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.numeric.family import Family
+from gibbsym.gibbs.numeric.runner import Runner
+from gibbsym.gibbs.numeric.sector import Sector, family_within
+from gibbsym.gibbs.structure.symmetry import commute
+from gibbsym.gibbs.thermo import energy_levels
+from gibbsym.gibbs.thermo.thermal_state import ThermalSetting, slope
+from gibbsym.gibbs.thermo.thermal_values import (
+    Families,
+    FromOperators,
+    ThermalValues,
+    require_one_of,
+)
+from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
+from gibbsym.symbolic.core.numbers import exact
+from gibbsym.symbolic.core.traversal import by_symbol, substitute
+from gibbsym.symbolic.derivative import derivative
+from gibbsym.symbolic.operators.convert import observable
+from gibbsym.symbolic.operators.operator import Operator
+
+
+class Ensemble(NamedTuple):
+    """What `thermodynamics` was given. The Hamiltonian is H − w·G."""
+
+    hamiltonian: Operator
+    beta: sp.Expr
+    conserved: Sequence[sp.Symbol]
+    domain: Intervals | None
+    runner: Runner
+
+
+class OfHamiltonian(Thermodynamics, ABC):
+    """What finite systems and lattices share."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        hamiltonian, beta, conserved, domain, self._runner = ensemble
+        self._hamiltonian = hamiltonian
+        self._declare(sp.Tuple(*hamiltonian.free_symbols), beta, None, conserved, domain)
+
+    @abstractmethod
+    def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
+        """ln Z, with a plain positive symbol for β."""
+
+    @cached_property
+    def _given(self) -> sp.Expr:
+        stand_in = sp.Dummy("beta", positive=True)
+        return substitute(self._closed_log_partition(stand_in), {stand_in: self.beta})
+
+    def _probe(self, value: Foreign) -> Operator:
+        probe = observable(value)
+        return probe.on(self._hamiltonian.space.join(probe.space))
+
+
+class WithNumbers(OfHamiltonian):
+    """A model whose numbers come straight from its operators."""
+
+    @abstractmethod
+    def _family(self, operators: list[Operator]) -> Family:
+        """The manifold of some operators of this system, in floats."""
+
+    @cached_property
+    def _families(self) -> Families:
+        return Families(self._hamiltonian, self._family)
+
+    def _mean_in_floats(self, value: Foreign, operators: list[Operator], lam: Array) -> Array:
+        """With its λ at 0, one more observable leaves the state as it is."""
+        family = self._family([*operators, self._probe(value)])
+        return family.moments(np.vstack([lam, np.zeros(lam.shape[1])]), 1)[1][-1]
+
+    def at(self, values: Mapping[sp.Symbol, Foreign]) -> ThermalValues:
+        return FromOperators(self, values, self._families, self._mean_in_floats)
+
+
+class Finite(WithNumbers):
+    """A system with a finite number of states."""
+
+    def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
+        return GibbsManifold([self._hamiltonian], lagrange=[beta]).log_partition
+
+    def _manifold(self, operators: list[Operator]) -> GibbsManifold:
+        manifold = GibbsManifold(operators)
+        manifold.model.runner = self._runner
+        return manifold
+
+    def _family(self, operators: list[Operator]) -> Family:
+        return self._manifold(operators).model.family
+
+    def _mean_in_floats(self, value: Foreign, operators: list[Operator], lam: Array) -> Array:
+        return self._manifold(operators).at(lam.T).expect(value)
+
+    @property
+    def _operators(self) -> ThermalSetting:
+        return ThermalSetting(self._hamiltonian, self.beta, self.domain)
+
+    @cached_property
+    def levels(self) -> energy_levels.Levels:
+        return energy_levels.levels(self._hamiltonian, (), self._runner)
+
+    def susceptibility(
+        self, parameter: sp.Symbol, at: Mapping[sp.Symbol, ExprLike] | None = None
+    ) -> sp.Expr:
+        require_one_of(parameter, self.controls + self.conserved)
+        point = {x: exact(value) for x, value in by_symbol(at, "`at`").items()}
+        first = slope(self._hamiltonian, parameter)
+        # A conserved moment only shifts the levels, and then ln Z is no harder than they are.
+        if parameter in point and not commute(first, self._hamiltonian):
+            with suppress(NoClosedFormError, TooLargeError):
+                if all(value.is_finite is not False for value in point.values()):
+                    expansion = [self._hamiltonian, first, slope(first, parameter)]
+                    there = [op.subs(point) for op in expansion]
+                    return substitute(
+                        van_vleck.susceptibility(there, self.beta, self._tidier), point
+                    )
+        return super().susceptibility(parameter, at)
+
+
+class InSector(WithNumbers):
+    """The states of a finite system in which some conserved observables have given values."""
+
+    def __init__(self, ensemble: Ensemble, sector: Sector) -> None:
+        super().__init__(ensemble)
+        self._sector = sector
+        for i, (op, value) in enumerate(sector):
+            if op.free_symbols or not (value.is_number and value.is_real):
+                raise GibbsymError("a sector needs observables without symbols, and real numbers")
+            if not all(commute(op, x) for x in [self._hamiltonian, *(x for x, _ in sector[:i])]):
+                raise GibbsymError(
+                    "each observable of a sector must commute with the Hamiltonian and the others"
+                )
+
+    def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
+        spectrum = energy_levels.sector_spectrum(self._hamiltonian * beta, self._sector)
+        return logarithm(self._tidy(spectrum.trace()))
+
+    def _family(self, operators: list[Operator]) -> Family:
+        return family_within(operators, self._sector, self._runner)
+
+    def _conserving(self, value: Foreign) -> Operator:
+        probe = self._probe(value)
+        if not all(commute(probe, op) for op, _ in self._sector):
+            raise GibbsymError("in a sector, an observable must commute with those that fix it")
+        return probe
+
+    def _mean_in_floats(self, value: Foreign, operators: list[Operator], lam: Array) -> Array:
+        return super()._mean_in_floats(self._conserving(value), operators, lam)
+
+    def expect(self, value: Foreign) -> sp.Expr:
+        source, beta = sp.Dummy(real=True), sp.Dummy(positive=True)
+        exponent = self._hamiltonian * beta + self._conserving(value) * source
+        log_z = sp.log(energy_levels.sector_spectrum(exponent, self._sector).trace())
+        return self._put(substitute(-derivative(log_z, source), {beta: self.beta}), {source: 0})
+
+    @cached_property
+    def levels(self) -> energy_levels.Levels:
+        return energy_levels.levels(self._hamiltonian, self._sector, self._runner)

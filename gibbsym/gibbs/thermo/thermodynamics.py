@@ -1,0 +1,445 @@
+"""Thermodynamics from a partition function (Appendix G)."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+
+import sympy as sp
+from sympy.matrices.utilities import dotprodsimp
+
+from gibbsym.aliases import ExprLike, Foreign, Intervals
+from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.gibbs.density.kernels import require_kind
+from gibbsym.gibbs.manifold.state import GibbsState
+from gibbsym.gibbs.thermo.energy_levels import Levels
+from gibbsym.gibbs.thermo.thermal_state import ThermalSetting
+from gibbsym.gibbs.thermo.thermal_values import ThermalValues, require_one_of
+from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.algebra.decide import is_zero, sign_on
+from gibbsym.symbolic.calculus.api import (
+    MAX_ORDER,
+    as_power,
+    compact,
+    expanded,
+    failures_as_errors,
+    first_terms,
+    up_to_order,
+)
+from gibbsym.symbolic.calculus.calculation import Calculation, close, limit
+from gibbsym.symbolic.core.budget import GiveUp, suggestion
+from gibbsym.symbolic.core.numbers import as_scalar, exact
+from gibbsym.symbolic.core.traversal import (
+    by_symbol,
+    is_undefined,
+    substitute,
+    symbol_list,
+    symbols_of,
+)
+from gibbsym.symbolic.derivative import Differentiator
+from gibbsym.symbolic.domain import Domain
+
+#: In β = 1/(k_B T), this is how the constant is told from the temperature.
+_BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
+_FINITE = "on finitely many states, with no `order`"
+
+
+class Thermodynamics:
+    """Potentials and responses, as functions of one thermal variable, the wᵃ and the controls ξ.
+
+    Parameters
+    ----------
+    log_partition : expression
+        ln Z. It may hold sums, integrals and roots, with or without a closed form.
+    beta : Symbol or expression, optional
+        Give it if the energy is fixed on average: a symbol, 1/T, or 1/(k_B*T). In the last form,
+        k_B is a number or a symbol called k_B, k or R, and is the unit of entropy.
+    energy : Symbol, optional
+        Give it instead if the energy is sharp.
+    conserved : sequence of Symbol
+        Each is a wᵃ = −λᵃ/β, such as a chemical potential. Every other symbol is a control.
+    domain : dict, optional
+        An open interval for each of some symbols.
+
+    Examples
+    --------
+    >>> import gibbsym as gs, sympy as sp
+    >>> N, V, T, k_B = sp.symbols("N V T k_B", positive=True)
+    >>> gas = gs.Thermodynamics(N * sp.log(V * T ** sp.Rational(3, 2)), beta=1 / (k_B * T))
+    >>> gas.heat_capacity, -gas.force(V)
+    (3*N*k_B/2, N*T*k_B/V)
+    """
+
+    def __init__(
+        self,
+        log_partition: ExprLike,
+        beta: ExprLike | None = None,
+        energy: sp.Symbol | None = None,
+        conserved: Sequence[sp.Symbol] = (),
+        domain: Intervals | None = None,
+    ) -> None:
+        if (beta is None) == (energy is None) or (energy is not None and conserved):
+            raise GibbsymError("give `beta`, perhaps with `conserved`, or else a sharp `energy`")
+        self._given = exact(log_partition)
+        self._declare(self._given, beta, energy, conserved, domain)
+
+    def _declare(
+        self,
+        source: sp.Basic,
+        beta: ExprLike | None,
+        energy: sp.Symbol | None,
+        conserved: Sequence[sp.Symbol],
+        domain: Intervals | None,
+    ) -> None:
+        """Give each symbol its role. `source` holds the controls."""
+        self._thermal = as_scalar(beta if energy is None else energy)
+        self.is_canonical = energy is None
+        self.variable = thermal_variable(self._thermal)
+        self.conserved = symbol_list(conserved, "the conserved variables")
+        positive = dict.fromkeys(symbols_of(self._thermal) if self.is_canonical else (), (0, sp.oo))
+        self.domain = Domain(positive | Domain(domain).intervals)
+        fixed = (*symbols_of(self._thermal), *self.conserved)
+        self.controls = tuple(x for x in symbols_of(source, *fixed) if x not in fixed)
+        unit = 1 / (self._thermal * self.variable)
+        #: Boltzmann's constant.
+        self._unit = unit if self.is_canonical and not unit.has(self.variable) else sp.S.One
+        self._derive = Differentiator()
+
+    def _tidy(self, expr: sp.Expr) -> sp.Expr:
+        return self._tidier(expr)
+
+    @cached_property
+    def _tidier(self) -> Tidier:
+        return Tidier(self.domain)
+
+    def __getstate__(self) -> dict[str, object]:
+        caches = ("_tidier", "_families")
+        return {name: value for name, value in vars(self).items() if name not in caches}
+
+    @cached_property
+    def log_partition(self) -> sp.Expr:
+        """ln Z, with its sums and integrals carried out where they can be."""
+        with failures_as_errors("ln Z could not be worked out", self._given, self.variable):
+            return close(self._given, self.domain)
+
+    @cached_property
+    def beta(self) -> sp.Expr:
+        """β. For a sharp energy it is ∂ ln Z/∂U."""
+        if self.is_canonical:
+            return self._thermal
+        return self._tidy(self._derive(self.log_partition, self.variable))
+
+    def _over_beta(self, expr: sp.Expr) -> sp.Expr:
+        return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
+
+    def _conjugate(self, symbol: sp.Symbol) -> sp.Expr:
+        """(∂ ln Z/∂x)/β. With the step scaled by 1/β, each exponent's own β cancels at once."""
+        step = sp.Dummy(real=True)
+        moved = substitute(self.log_partition, {symbol: symbol + step / self.beta})
+        return substitute(self._derive(moved, step), {step: sp.S.Zero})
+
+    def _by_beta(self, expr: sp.Expr) -> sp.Expr:
+        return self._derive(expr, self.variable) / self._derive(self.beta, self.variable)
+
+    @cached_property
+    def temperature(self) -> sp.Expr:
+        """T = 1/(k_B β)."""
+        return 1 / (self._unit * self.beta)
+
+    def mean(self, w: sp.Symbol) -> sp.Expr:
+        """Return g = (∂ ln Z/∂w)/β, such as the particle number for μ.
+
+        Parameters
+        ----------
+        w : Symbol
+            One of the conserved variables.
+        """
+        require_one_of(w, self.conserved)
+        return self._tidy(self._conjugate(w))
+
+    def force(self, control: sp.Symbol) -> sp.Expr:
+        """Return X = −κ/β (G4, G7): minus the pressure for V, minus the magnetisation for B.
+
+        Parameters
+        ----------
+        control : Symbol
+            The ξ in X = ∂F/∂ξ.
+        """
+        require_one_of(control, self.controls)
+        return self._tidy(-self._conjugate(control))
+
+    def susceptibility(
+        self, parameter: sp.Symbol, at: Mapping[sp.Symbol, ExprLike] | None = None
+    ) -> sp.Expr:
+        """Return ∂M/∂B, or ∂N/∂μ, at fixed temperature; with `at={B: 0}`, in zero field.
+
+        Parameters
+        ----------
+        parameter : Symbol
+            A control or a conserved variable.
+        at : dict, optional
+            Values to put in. If they hold the parameter, the levels at that point alone are
+            needed, and the result has Van Vleck's form.
+        """
+        require_one_of(parameter, self.controls + self.conserved)
+        return self._put(self._partial(self._conjugate(parameter), parameter, [self.beta]), at)
+
+    def at(self, values: Mapping[sp.Symbol, Foreign]) -> ThermalValues:
+        """Return these quantities as numbers. From a Hamiltonian, they need no closed form.
+
+        Parameters
+        ----------
+        values : dict
+            A number or an array for each symbol. Arrays broadcast together.
+        """
+        return ThermalValues(self, values)
+
+    def _put(self, expr: sp.Expr, values: Mapping[sp.Symbol, ExprLike] | None) -> sp.Expr:
+        """Substitute values one by one, as a limit where the expression is singular."""
+        for symbol, value in by_symbol(values, "`at`").items():
+            there = substitute(expr, {symbol: exact(value)})
+            expr = (
+                self._limit(expr, symbol, exact(value), self.domain)
+                if is_undefined(there)
+                else there
+            )
+        return self._tidy(expr)
+
+    @cached_property
+    def _heat(self) -> sp.Expr:
+        """U − w·g."""
+        return (
+            self._tidy(-self._by_beta(self.log_partition)) if self.is_canonical else self.variable
+        )
+
+    @cached_property
+    def _work(self) -> sp.Expr:
+        return sp.Add(*(w * self.mean(w) for w in self.conserved))
+
+    @cached_property
+    def energy(self) -> sp.Expr:
+        """U = −∂ ln Z/∂β + w·g."""
+        return self._tidy(self._heat + self._work) if self.conserved else self._heat
+
+    @cached_property
+    def entropy(self) -> sp.Expr:
+        """S = k_B (ln Z + β(U − w·g)) (G2), in which a sharp energy has no term."""
+        heat = self.beta * self._heat if self.is_canonical else 0
+        return self._unit * (self.log_partition + heat)
+
+    @cached_property
+    def grand_potential(self) -> sp.Expr:
+        """A = U − TS − w·g (G10). It is −T ln Z (G13) only if the energy is canonical."""
+        return (0 if self.is_canonical else self.variable) - self._over_beta(self.log_partition)
+
+    @cached_property
+    def free_energy(self) -> sp.Expr:
+        """F = U − TS (G9)."""
+        return self.grand_potential + self._work
+
+    @cached_property
+    def heat_capacity(self) -> sp.Expr:
+        """T ∂S/∂T at fixed w and ξ."""
+        if self.is_canonical:
+            variance = self._by_beta(self._by_beta(self.log_partition))
+            return self._tidy(self._unit * self.beta**2 * variance)
+        return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
+
+    @property
+    def _operators(self) -> ThermalSetting:
+        raise GibbsymError(f"for a state, give a Hamiltonian {_FINITE} or `sector`")
+
+    @cached_property
+    def levels(self) -> Levels:
+        """Each `energy` of H − w·G, with its `degeneracy` and `spin`. They print as a table."""
+        raise GibbsymError(f"for levels, give a Hamiltonian {_FINITE}")
+
+    def expect(self, value: Foreign) -> sp.Expr:
+        """Return the expectation value of an observable. It needs a Hamiltonian.
+
+        Parameters
+        ----------
+        value : operator, or anything that `operator` takes
+        """
+        return self.state.expect(value)
+
+    @cached_property
+    def state(self) -> GibbsState:
+        """The exact state exp(−β(H − w·G))/Z, whose one λ is β. It needs a Hamiltonian."""
+        return self._operators.state()
+
+    def correlation(self, a: Foreign, b: Foreign, distance: ExprLike) -> sp.Expr:
+        """Return ⟨A₀Bᵣ⟩ − ⟨A⟩⟨B⟩ in an infinite classical chain.
+
+        Parameters
+        ----------
+        a, b : operator
+            Observables of the cell L[0].
+        distance : int or Symbol
+            The number r ≥ 0 of cells by which B is moved.
+        """
+        raise GibbsymError("`correlation` needs an infinite classical chain; use `expect`")
+
+    @cached_property
+    def correlation_length(self) -> sp.Expr:
+        """The number of cells over which an infinite classical chain forgets by a factor e."""
+        raise GibbsymError("a correlation length needs an infinite classical chain")
+
+    def _estimated(self, parameters: sp.Symbol | Sequence[sp.Symbol]) -> tuple[sp.Symbol, ...]:
+        chosen = symbol_list(parameters, "the parameters")
+        for x in chosen or [None]:
+            require_one_of(x, (self.variable, *self.controls, *self.conserved))
+        return chosen
+
+    def fisher(self, parameter: sp.Symbol | Sequence[sp.Symbol], kind: str = "sld") -> sp.Basic:
+        """Return the quantum Fisher information F. From n copies, the variance is at least 1/nF.
+
+        Parameters
+        ----------
+        parameter : Symbol or list of them
+            The thermal variable, a coupling or a conserved variable. A list gives the matrix.
+        kind : str
+            As for `GibbsState.fisher`. For the temperature all kinds agree.
+        """
+        require_kind(kind)
+        chosen = self._estimated(parameter)
+        if self.is_canonical and chosen == (self.variable,):  # the energy's variance
+            variance = self._by_beta(self._by_beta(self.log_partition))
+            value = self._tidy(self._derive(self.beta, self.variable) ** 2 * variance)
+            matrix = sp.ImmutableMatrix([value])
+        else:
+            matrix = self._operators.fisher(chosen, kind)
+        return matrix[0, 0] if isinstance(parameter, sp.Symbol) else matrix
+
+    def derivative(
+        self, x: ExprLike, y: ExprLike, fixed: ExprLike | Sequence[ExprLike] = ()
+    ) -> sp.Expr:
+        """Return (∂x/∂y) with the quantities in `fixed` held constant.
+
+        The symbols that move are those named outright in y or `fixed`, then the thermal variable,
+        then the w and the controls in order, as many as are needed. The others stay fixed too.
+
+        Parameters
+        ----------
+        x, y : expression
+            Symbols, or quantities such as the entropy.
+        fixed : expression or list of them
+        """
+        held = list(fixed) if isinstance(fixed, list | tuple) else [fixed]
+        return self._tidy(self._partial(as_scalar(x), as_scalar(y), list(map(as_scalar, held))))
+
+    def _partial(self, x: sp.Expr, y: sp.Expr, held: list[sp.Expr]) -> sp.Expr:
+        known = (self.variable, *self.conserved, *self.controls)
+        named = [s for z in (y, *held, x) if len(z.free_symbols) == 1 for s in z.free_symbols]
+        moving = list(dict.fromkeys([*(s for s in named if s in known), self.variable]))
+        spare = [s for s in known if s not in moving]
+        missing = len(held) + 1 - len(moving)
+        if 0 < missing == len(spare) or 0 < missing == len(set(spare) & set(self.conserved)):
+            moving += spare[:missing]
+        elif missing > 0:
+            raise GibbsymError(
+                f"it is unclear which of {spare} may vary; add the others to `fixed`"
+            )
+        moving = moving[: len(held) + 1]
+        with dotprodsimp(False):  # SymPy would expand each product, which can take minutes
+            top, bottom = (self._derive.jacobian([z, *held], moving).det("laplace") for z in (x, y))
+        if self._tidy(bottom) == 0:
+            raise GibbsymError(f"{y} cannot vary while {held} stay fixed")
+        return top / bottom
+
+    def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
+        with failures_as_errors("there is no limit", expr, symbol):
+            return compact(limit(expr, symbol, point, 1, domain), domain)
+
+    def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
+        """Write a quantity in terms of another expression for β."""
+        if not self.is_canonical:
+            raise GibbsymError("limits in temperature need the canonical pairing")
+        unknown = sp.Dummy(positive=True)
+        with suppress(GiveUp):
+            found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
+            for value in (value for value in found if sign_on(value, self.domain) != -1):
+                if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
+                    change = {self.variable: value.xreplace({unknown: beta})}
+                    return substitute(as_scalar(expr), change)
+        raise NoClosedFormError(
+            f"β = {self.beta} could not be solved for {self.variable}; give β as a symbol or as 1/T"
+        )
+
+    def _in_phase(self, domain: Intervals | None) -> Domain:
+        return Domain(self.domain.intervals | Domain(domain).intervals)
+
+    def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
+        """Return the limit β → ∞.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the entropy.
+        domain : dict, optional
+            Says in which phase the couplings lie.
+        """
+        beta = sp.Dummy("beta", positive=True)
+        return self._limit(self._in_beta(expr, beta), beta, sp.oo, self._in_phase(domain))
+
+    def low_temperature(
+        self, expr: ExprLike, order: int = 1, domain: Intervals | None = None
+    ) -> sp.Expr:
+        """Return the first terms that do not vanish as T → 0: powers of T, or activated terms.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the heat capacity.
+        order : int
+            The number of terms.
+        domain : dict, optional
+            Says in which phase the couplings lie.
+        """
+        if not isinstance(order, int) or not 0 < order <= MAX_ORDER:
+            raise GibbsymError(
+                f"the order is a number of terms from 1 to {MAX_ORDER}, got {order!r}"
+            )
+        small = sp.Dummy("T", positive=True)
+        expand = partial(first_terms, x=small, count=order)
+        terms = self._series(expand, self._in_beta(expr, 1 / small), small, self._in_phase(domain))
+        return substitute(terms, {small: 1 / self.beta})
+
+    def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
+        """Return the series in β.
+
+        Parameters
+        ----------
+        expr : expression
+            A quantity, such as the susceptibility.
+        order : int or fraction
+            The error is O(β^order). By default, the result is the limit and what diverges.
+        """
+        small = sp.Dummy("beta", positive=True)
+        expand = partial(up_to_order, x=small, order=as_power(order))
+        terms = self._series(expand, self._in_beta(expr, small), small, self.domain)
+        return substitute(terms, {small: self.beta})
+
+    @staticmethod
+    def _series(
+        expand: Callable[[Calculation, sp.Expr], sp.Expr],
+        expr: sp.Expr,
+        small: sp.Symbol,
+        domain: Domain,
+    ) -> sp.Expr:
+        with failures_as_errors("there is no series in the temperature", expr, small):
+            return expanded(expand, expr, small, domain)
+
+
+def thermal_variable(beta: sp.Expr) -> sp.Symbol:
+    """Return the symbol in β that is not Boltzmann's constant."""
+    symbols = symbols_of(beta)
+    others = [x for x in symbols if not _BOLTZMANN.fullmatch(x.name)]
+    if len(symbols) == 1:
+        return symbols[0]
+    if len(others) != 1 or (beta * others[0]).has(others[0]):
+        raise GibbsymError(
+            "β or the energy must be a symbol, or a function of one such as 1/T, or 1/(k_B*T) "
+            f"with the constant called k_B, k or R; got {beta}"
+        )
+    return others[0]

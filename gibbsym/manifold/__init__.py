@@ -1,1 +1,0 @@
-"""Gibbs manifolds, their states, geometry and thermodynamics."""

@@ -1,0 +1,238 @@
+"""The judgement on a whole chain a = b = c, from those on its steps."""
+
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+
+from gibbsym.manuscript.against_model import against_model
+from gibbsym.manuscript.diagnosis.evidence import look_for_error
+from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
+from gibbsym.manuscript.diagnosis.wrong_index import stray_variable
+from gibbsym.manuscript.findings import FindingStatus
+from gibbsym.manuscript.knowledge.definitions import Definition, is_name, key_of, keys_in, subject
+from gibbsym.manuscript.knowledge.edits import Slip
+from gibbsym.manuscript.knowledge.facts import Facts
+from gibbsym.manuscript.knowledge.premises import Premises
+from gibbsym.manuscript.knowledge.rearranging import ABOUT, EQUAL, definitions_of
+from gibbsym.manuscript.knowledge.solving import with_same_side
+from gibbsym.manuscript.reading.document import Chain, Side
+from gibbsym.manuscript.tactics.approximation import Limit, limit_in
+from gibbsym.manuscript.tactics.inequalities import inequality
+from gibbsym.manuscript.tactics.steps import Outcome, Step, StepResult, confirm, in_a_limit
+
+_CHECKED = (*EQUAL, *ABOUT, r"\to")
+_SETS_FOR_A_LIMIT = 8  # of premises, under which an equation is tried as an approximation
+
+
+@dataclass
+class Judgement:
+    """The status of a chain, with the outcomes that bear on it."""
+
+    status: FindingStatus
+    outcomes: list[Outcome] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    sides: list[sp.Expr] = field(default_factory=list)  # in the readings that hold
+
+
+class ChainJudge:
+    """Judges one chain with what is in force where it stands."""
+
+    def __init__(
+        self, chain: Chain, premises: Premises, facts: Facts, own: Limit, nearby: Limit
+    ) -> None:
+        self.chain, self.premises, self.facts = chain, premises, facts
+        self.own_limit, self.nearby_limit = own, nearby
+        self.sides = [side.value for side in chain.sides]
+        self.steps: dict[int, Step] = {}  # each by the index of its right side
+        self.outcomes: dict[int, Outcome] = {}
+        #: For a side that agrees with an earlier one than its neighbour, or with the model.
+        self.shortcuts: dict[int, Outcome] = {}
+        self.group = list(range(len(self.sides)))  # sides that are known to agree share a number
+
+    def judge(self, may_accuse: bool) -> Judgement:
+        """Confirm what can be confirmed, and look for errors in the rest."""
+        if may_accuse and (stray := stray_variable(self.sides)):
+            return Judgement(FindingStatus.SUSPECT, [stray], [], self.sides)
+        for i in range(1, len(self.sides)):
+            self._confirm(i)
+        if len(self.sides) == 2 and self.outcomes[1].result is StepResult.UNKNOWN:
+            self._compare_with_recent(may_accuse)
+        if may_accuse and self.premises.model:
+            self._compare_with_model()
+        for i, step in self.steps.items():
+            is_unsettled = self.outcomes[i].result in (StepResult.UNKNOWN, StepResult.LEADING_ORDER)
+            if is_unsettled and not self._agree(i - 1, i):
+                self._examine(i, step, may_accuse)
+        return self._judgement()
+
+    def _compare_with_recent(self, may_accuse: bool) -> None:
+        """After a = b, the statement a = c says that b = c. After a = 0, so may 2a = 0."""
+        if self.chain.relations[0] not in EQUAL:
+            return
+        left, right = self.sides
+        for earlier, ours, origin in with_same_side(left, right, self.premises.recent):
+            step = replace(self.steps[1], left=Side(earlier, {}), tried=[])
+            step.right = self.chain.sides[ours]
+            outcome = confirm(step)
+            if outcome.result is StepResult.UNKNOWN and may_accuse and not origin.is_suspect:
+                outcome = look_for_error(step, ChainPosition(False, True, False))
+                edit = outcome.edit
+                if not edit or edit.slip is Slip.SYMBOL or (edit.old == left and right == 0):
+                    continue
+            if outcome.holds or outcome.result is StepResult.WRONG:
+                outcome.uses.append(origin)
+                outcome.sides = None
+                outcome.result = StepResult.INHERITED if origin.is_suspect else outcome.result
+                self.outcomes[1] = outcome
+                if outcome.holds:
+                    self._join(0, 1)
+                return
+
+    def _compare_with_model(self) -> None:
+        """The last side must agree with the model, even if it follows from earlier equations."""
+        last = len(self.sides) - 1
+        if not last or not all(relation in EQUAL + ABOUT for relation in self.chain.relations):
+            return
+        if any(outcome.result is StepResult.INHERITED for outcome in self.outcomes.values()):
+            return
+        outcome = against_model(self._step(0, last))
+        if outcome and not (outcome.holds and self._agree(0, last)):
+            self.shortcuts[0] = outcome
+            if outcome.holds:
+                self._join(0, last)
+
+    def _agree(self, i: int, j: int) -> bool:
+        return j < len(self.sides) and i >= 0 and self.group[i] == self.group[j]
+
+    def _step(self, first: int, last: int) -> Step:
+        relations = self.chain.relations[first:last]
+        loosest = next((r for r in reversed(relations) if r not in EQUAL), "=")
+        limit = dict(self.own_limit)
+        for note in (note for notes in self.chain.notes[:last] for note in notes):
+            limit |= limit_in(note)
+        if any(limit_in(note) for note in self.chain.notes[last - 1]) and loosest == "=":
+            loosest = r"\approx"
+        sides = self.chain.sides
+        return Step(
+            sides[first], sides[last], loosest, self.premises, self.facts, limit, self.nearby_limit
+        )
+
+    def _confirm(self, i: int) -> None:
+        """Compare a side with the one before it or, failing that, with the first."""
+        relation = self.chain.relations[i - 1]
+        if relation not in _CHECKED:
+            self.outcomes[i] = inequality(self.sides[i - 1], self.sides[i], relation)
+            if self.outcomes[i].holds:
+                self._join(i - 1, i)
+            return
+        outer = self.premises.local  # what stands over the sign holds for this step alone
+        template = Definition("", (), sp.S.Zero, "", self.premises.order, self.premises.passage)
+        noted = [d for note in self.chain.notes[i - 1] for d in definitions_of(note, template)]
+        self.premises.local = outer + noted
+        self.steps[i] = self._step(i - 1, i)
+        self.outcomes[i] = confirm(self.steps[i])
+        partner = i - 1
+        if not self.outcomes[i].holds and self.outcomes[i].result is not StepResult.INHERITED:
+            partner = self._find_shortcut(i)
+        self.premises.local = outer
+        found = self.shortcuts.get(i, self.outcomes[i])
+        if found.holds and found.sides:
+            self.sides[partner], self.sides[i] = found.sides
+            self._join(partner, i)
+
+    def _find_shortcut(self, i: int) -> int:
+        """Return an earlier side with which this one agrees, or else its neighbour."""
+        is_equated = all(relation in _CHECKED for relation in self.chain.relations[:i])
+        for earlier in dict.fromkeys([i - 2, 0] if i > 1 and is_equated else []):
+            outcome = confirm(self._step(earlier, i))
+            if outcome.holds and not (self._agree(earlier, i - 1) and self._contradicts(i)):
+                self.shortcuts[i] = outcome
+                return earlier
+        return i - 1
+
+    def _contradicts(self, i: int) -> bool:
+        """Two premises may each confirm a side, although the sides are plainly unequal."""
+        standing = ChainPosition(True, True, False)
+        return look_for_error(self.steps[i], standing).result is StepResult.WRONG
+
+    def _join(self, i: int, j: int) -> None:
+        self.group = [self.group[i] if g == self.group[j] else g for g in self.group]
+
+    def _examine(self, i: int, step: Step, may_accuse: bool) -> None:
+        is_defined = self.chain.relations[i - 1] == r"\equiv" and self._is_definition(i)
+        is_rounded = step.right.figure and self.outcomes[i].result is StepResult.LEADING_ORDER
+        if may_accuse and not is_defined and not is_rounded:
+            is_left_sound = self.group.count(self.group[i - 1]) > 1
+            is_right_sound = self._agree(i, i + 1) or i in self.shortcuts
+            found = look_for_error(
+                step, ChainPosition(len(self.sides) > 2, is_left_sound, is_right_sound)
+            )
+            if found.result is StepResult.WRONG or self.outcomes[i].result is StepResult.UNKNOWN:
+                self.outcomes[i] = found
+        if self.outcomes[i].result is not StepResult.LEADING_ORDER and not self.outcomes[i].repair:
+            self._try_leading_order(i, step)
+
+    def _try_leading_order(self, i: int, step: Step) -> None:
+        """An equation may leave out small terms without saying so, as Stirling's formula does."""
+        if step.is_approximate:
+            return
+        if "N" not in step.nearby_limit and any(c.has(sp.factorial) for c in step.tried):
+            step.nearby_limit = step.nearby_limit | {"N": sp.oo}
+        found = in_a_limit(step, step.tried[:_SETS_FOR_A_LIMIT])
+        if found.result is StepResult.SUPPORTED:
+            found.result = StepResult.LEADING_ORDER
+            found.remarks = [f"it is written with =, and holds only {found.remarks[0]}"]
+            self.outcomes[i] = found
+
+    def _is_definition(self, i: int) -> bool:
+        """Does the step only give a name: the first side, or a new one at the end?"""
+        if self.chain.relations[i - 1] not in _CHECKED:
+            return False
+        if i == 1 and is_name(self.sides[0]):
+            return True
+        key = key_of(self.sides[i])
+        is_new = self.chain.relations[i - 1] == r"\equiv" or key not in self.premises.seen
+        return i == len(self.sides) - 1 and isinstance(key, str) and is_new
+
+    def _judgement(self) -> Judgement:
+        outcomes = [*self.outcomes.values(), *self.shortcuts.values()]
+        results = {outcome.result for outcome in outcomes}
+        if wrong := [outcome for outcome in outcomes if outcome.result is StepResult.WRONG]:
+            clearest = max(wrong, key=lambda outcome: bool(outcome.repair))
+            return Judgement(FindingStatus.SUSPECT, [clearest], [], self.sides)
+        useful = [
+            o
+            for o in outcomes
+            if o.holds or o.result in (StepResult.LEADING_ORDER, StepResult.INHERITED)
+        ]
+        failed = [i for i in range(1, len(self.sides)) if not self._agree(i - 1, i)]
+        names = [
+            i
+            for i in failed
+            if self._is_definition(i) and self.outcomes[i].result is StepResult.UNKNOWN
+        ]
+        remarks = []
+        if len(failed) == len(names) and any(outcome.holds for outcome in outcomes):
+            is_numerical = StepResult.SUPPORTED in results
+            status = FindingStatus.SUPPORTED if is_numerical else FindingStatus.PROVED
+            remarks = [f"side {1 if i == 1 else i + 1} is taken as a name" for i in names]
+        elif any(outcome.result is not StepResult.INHERITED for outcome in useful):
+            status = FindingStatus.PARTLY
+            unknown = [i for i in failed if i not in names and self.outcomes[i] not in useful]
+            remarks = [f"step {i} is not confirmed" for i in unknown]
+        elif useful:
+            status, remarks = FindingStatus.OPEN, ["it follows from a suspect equation"]
+        else:
+            status = FindingStatus.GIVEN if self._is_given(names) else FindingStatus.OPEN
+        return Judgement(status, useful, remarks, self.sides)
+
+    def _is_given(self, names: list[int]) -> bool:
+        """Does it define a name that this passage has not, or state a condition?"""
+        relations = self.chain.relations
+        if not relations or (len(relations) > 1 and any(r in EQUAL for r in relations)):
+            return bool(relations) and len(names) == len(relations)
+        if relations[0] not in _CHECKED or relations[0] == r"\equiv" or not keys_in(self.sides[1]):
+            return True
+        about = subject(self.sides[0])
+        is_new = about is None or not self.premises.is_defined_here(key_of(about))
+        return bool(names) and is_new and relations[0] in EQUAL

@@ -1,0 +1,210 @@
+"""The search for evidence that a step is wrong.
+
+Most equations of a paper fail as identities, since they define or assume something. So failing is
+no evidence. It counts only if one small edit makes the step hold, or if a step within a chain
+fails although both its sides depend on the very same symbols. `grounds.py` has the exceptions.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from gibbsym.manuscript.diagnosis import vetoes
+from gibbsym.manuscript.diagnosis.counterexamples import accusation
+from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
+from gibbsym.manuscript.knowledge import edits
+from gibbsym.manuscript.knowledge.definitions import BOLTZMANN, TEMPERATURE, UNITS, is_name, keys_in
+from gibbsym.manuscript.knowledge.edits import Edit, Slip
+from gibbsym.manuscript.reading.document import PrintedNumber
+from gibbsym.manuscript.semantics.comparison import SidePair
+from gibbsym.manuscript.semantics.evaluate import NO_VALUE
+from gibbsym.manuscript.tactics.approximation import Approach, Fit, Limit
+from gibbsym.manuscript.tactics.steps import (
+    SEARCH_BUDGET,
+    Outcome,
+    Step,
+    StepResult,
+    described,
+    fewest_premises,
+    is_resolved,
+    recomputed,
+)
+from gibbsym.symbolic.core.budget import Budget, OverBudget
+from gibbsym.symbolic.latex.informal_nodes import OMITTED
+
+_MAX_EXAMINED = 12  # sets of premises
+_MAX_CANDIDATES = 4  # of those, under which edits are tried
+_MAX_UNMATCHED = 2  # symbols; one edit cannot account for more
+_NEAR_FIGURE = 0.25  # a figure that is further off may be in other units, or of another case
+_SPIN = re.compile(r"(S|s|\\sigma)_")
+
+
+def look_for_error(step: Step, standing: ChainPosition) -> Outcome:
+    """Return the evidence against a step that could not be confirmed."""
+    budget = Budget(SEARCH_BUDGET)
+    tried = [replace(c, budget=budget) for c in step.tried if vetoes.may_accuse(step, c)]
+    try:
+        if step.right.figure:
+            return _wrong_figure(step, step.right.figure, tried)
+        if step.is_approximate:
+            return _wrong_approximation(step, tried, standing)
+        return _wrong_equation(step, tried, standing)
+    except OverBudget:
+        return Outcome()
+
+
+# Equations
+
+
+def _wrong_equation(step: Step, tried: list[SidePair], standing: ChainPosition) -> Outcome:
+    found = Outcome()
+    for comparison, left, right in itertools.islice(_near_misses(tried), _MAX_CANDIDATES):
+        for edit, repaired in _repairs(comparison, standing, left, right):
+            if vetoes.is_convincing(step, edit, repaired, standing):
+                return accusation(replace(comparison, definitions=repaired.definitions), edit)
+        if left == right and left and found.result is StepResult.UNKNOWN:
+            if vetoes.is_plainly_wrong(step, comparison, standing):
+                found = accusation(comparison, None)
+            elif all(vetoes.is_current(step, d) for d in comparison.definitions.values()):
+                found = Outcome(StepResult.CONFLICT)
+    return found
+
+
+def _near_misses(tried: list[SidePair]) -> Iterator[tuple[SidePair, set[str], set[str]]]:
+    """Yield the comparisons whose sides depend on nearly the same names, with those names."""
+
+    def distance(c: SidePair) -> tuple[int, ...]:
+        left, right = c.lone
+        return c.has_unknown_slopes, len(right), c.is_rearranged, bool(left), len(c.definitions)
+
+    for comparison in sorted(tried, key=distance)[:_MAX_EXAMINED]:
+        if len(comparison.lone[1]) > _MAX_UNMATCHED or not comparison.differs():
+            continue
+        try:
+            left, right = map(comparison.matters, comparison.sides)
+        except NO_VALUE:
+            continue
+        if len(left ^ right) <= _MAX_UNMATCHED:
+            yield comparison, left, right
+
+
+def _repairs(
+    comparison: SidePair, standing: ChainPosition, left: set[str], right: set[str]
+) -> Iterator[tuple[Edit, SidePair]]:
+    """Yield the edits of either side that make the step hold, with the premises that it needs."""
+    mirrored = replace(comparison, left=comparison.right, right=comparison.left)
+    options = [(comparison, right, left)]
+    if not standing.is_left_sound and not is_name(comparison.left):
+        options.insert(0 if standing.is_right_sound else 1, (mirrored, left, right))
+    point = comparison.point(0)
+    for oriented, own, other in options:
+        plain = edits.edits(oriented.right) if own == other else ()
+        for edit in itertools.chain(plain, _symbol_edits(oriented, own, other)):
+            if oriented.agrees_at(point, edit.side):
+                repaired = replace(oriented, right=edit.side)
+                if repaired.agrees():
+                    yield edit, fewest_premises(repaired)
+
+
+def _symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Iterator[Edit]:
+    """Yield edits of the right side, which depends on the names `own` and should on `other`."""
+    side, extra, missing = comparison.right, sorted(own - other), sorted(other - own)
+    # A spin may be ±1, and so drop out of a formula for a good reason.
+    editable = {name for name in comparison.symbols if not _SPIN.match(name) and name[0] != OMITTED}
+    if not (own and other and editable.issuperset(extra + missing)):
+        return
+    symbols = {name: sp.Symbol(name) for name in sorted((own | other) & editable)}
+    if "N" in symbols and not extra and set(missing) <= {"N"}:
+        yield from edits.power_edits(side, [symbols["N"]])
+    if len(extra + missing) <= 1:
+        factors = [symbols[x] for x in extra + missing or symbols if x not in UNITS]
+        yield from edits.symbol_edits(side, factors)
+    if set(extra + missing) <= {TEMPERATURE, BOLTZMANN} <= symbols.keys():
+        energy = symbols[TEMPERATURE] * symbols[BOLTZMANN]
+        yield from edits.symbol_edits(side, [energy, energy**2])
+    # T for T_c or p for p_x is a change of notation. One case for the other is a slip.
+    pairs = itertools.product(extra or sorted(own & editable), missing or sorted(other & editable))
+    alike = [(a, b) for a, b in pairs if a != b and (not extra or a.lower() == b.lower())]
+    if len(missing) <= 1:
+        yield from edits.swaps(side, [(symbols[a], symbols[b]) for a, b in alike])
+
+
+# Approximations
+
+
+def _wrong_approximation(step: Step, tried: list[SidePair], standing: ChainPosition) -> Outcome:
+    for comparison, limit, is_stated in itertools.islice(_limits(step, tried), _MAX_CANDIDATES):
+        approach, second = Approach(comparison, limit), Approach(comparison, limit, seed=1)
+        if not approach.is_real():
+            continue
+        is_leading_order_right = bool(approach.fit())
+        if is_leading_order_right and step.relation == r"\sim":  # which claims no more
+            break
+        for edit in _approximate_edits(step, comparison, standing, is_stated):
+            if is_leading_order_right and not _mends_a_correction(edit, comparison):
+                continue
+            if all(way.fit(edit.side) is Fit.ALL_TERMS for way in (approach, second)):
+                outcome = accusation(comparison, edit, approach.close_point())
+                outcome.remarks.insert(0, described(limit))
+                return outcome
+    return Outcome()
+
+
+def _limits(step: Step, tried: list[SidePair]) -> Iterator[tuple[SidePair, Limit, bool]]:
+    """Yield the stated limits. Without any, yield those in which the sides are of one size."""
+    for comparison in tried:
+        stated = step.stated_limits(comparison)
+        for limit in step.limits(comparison):
+            is_plausible = limit in stated or (
+                not stated and Approach(comparison, limit).has_same_order()
+            )
+            is_one_sided = all(target in (0, sp.oo) for target in limit.values())  # T → T_c is not
+            if is_plausible and is_one_sided and is_resolved(comparison, limit):
+                yield comparison, limit, bool(stated)
+
+
+def _mends_a_correction(edit: Edit, comparison: SidePair) -> bool:
+    """An edit that only makes a term negligible, or copies the left side, mends nothing."""
+    is_copy = edits.collected(edit.side) == edits.collected(comparison.left)
+    return edit.slip in (Slip.SIGN, Slip.FACTOR) and not is_copy
+
+
+def _approximate_edits(
+    step: Step, comparison: SidePair, standing: ChainPosition, is_stated: bool
+) -> Iterator[Edit]:
+    left, right = comparison.sides
+    is_monomial = not left.has(sp.Add, sp.Function) and not comparison.definitions
+    if not keys_in(right) and is_monomial and not standing.is_left_sound:  # βħω ≈ 1 is a condition
+        return
+    if is_stated and (step.relation == r"\to" or not left.is_Add):  # a + b ≈ 0 is an equation
+        may_diverge = right.is_infinite or step.relation == r"\to"
+        yield from (e for e in edits.value_edits(right) if may_diverge or e.side.is_finite)
+    for edit in edits.edits(right) if right not in (0, sp.oo, -sp.oo) else ():
+        is_overall = edit.old == right and edit.slip is Slip.FACTOR
+        if not (is_overall and step.relation == r"\sim"):  # which may mean "scales as"
+            yield edit
+
+
+# Printed figures
+
+
+def _wrong_figure(step: Step, figure: PrintedNumber, tried: list[SidePair]) -> Outcome:
+    for comparison in tried:
+        found = recomputed(step, comparison)
+        is_copied = is_name(comparison.left) and len(comparison.definitions) < 2
+        if found is None or is_copied:  # a symbol may well be given another value
+            continue
+        value, printed = found[0], figure.value
+        has_units = figure.has_unit or bool(comparison.definitions)
+        if has_units and abs(value - printed) > _NEAR_FIGURE * abs(value):
+            break
+        rounded = round(value / figure.last_place) * figure.last_place
+        remark, repair = (
+            f"recomputed as {value:.6g}",
+            f"the figure: {rounded:.12g} for {printed:.12g}",
+        )
+        return Outcome(StepResult.WRONG, list(comparison.definitions.values()), [remark], repair)
+    return Outcome()

@@ -1,0 +1,131 @@
+"""What the manuscript has shown so far of how its quantities depend on each other."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from gibbsym.manuscript.knowledge.definitions import (
+    PARAMETERS,
+    THERMAL,
+    Definition,
+    Definitions,
+    Key,
+    key_of,
+    keys_in,
+    names_among,
+    undefined_in,
+)
+from gibbsym.symbolic.latex.informal_nodes import INDEX, UNIVERSAL, Mean, Partial
+
+# With one of these held fixed, the others follow an equation of state.
+_STATE = {*THERMAL, "V", "p", "P", "S"}
+_POTENTIALS = {"F", "G", "Z"}  # these depend on the temperature, whether that is said or not
+
+
+@dataclass
+class Facts:
+    """Dependences, fluctuations and ranges."""
+
+    #: The last plain arguments of each function, so that Z stands for Z(β).
+    arguments: dict[str, tuple[sp.Expr, ...]] = field(default_factory=dict)
+    #: The variables with respect to which each quantity is differentiated.
+    variables: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    #: The quantities in the latest definition of each, in this passage.
+    ingredients: dict[str, list[str]] = field(default_factory=dict)
+    averaged: set[str] = field(default_factory=set)
+    #: Whether each mode with a stated commutation rule is a fermion, and where that rule stands.
+    modes: dict[str, tuple[bool, Definition]] = field(default_factory=dict)
+    #: The open interval of each symbol of which a model file says so. Others are positive.
+    ranges: dict[str, tuple[sp.Expr, sp.Expr]] = field(default_factory=dict)
+
+    def learn(self, expr: sp.Expr) -> None:
+        """Take note of the calls, derivatives and averages in a side."""
+        for node in sp.preorder_traversal(expr):
+            if isinstance(node, AppliedUndef) and INDEX not in node.name:
+                self._learn_arguments(node)
+            elif isinstance(node, Partial):
+                inside, x = names_among(keys_in(node.body)), key_of(node.args[1])
+                if isinstance(x, str) and x not in inside:
+                    for name in _varying(inside):
+                        self.variables[name].add(x)
+            elif isinstance(node, Mean) and len(inside := names_among(keys_in(node.body))) == 1:
+                self.averaged.update(inside)
+
+    def _learn_arguments(self, call: AppliedUndef) -> None:
+        """No function is noted as an argument of another, so that none can depend on itself."""
+        are_plain = all(
+            x.is_Symbol and x.name not in (call.name, *self.arguments) for x in call.args
+        )
+        if are_plain and all(call.name not in map(key_of, xs) for xs in self.arguments.values()):
+            self.arguments[call.name] = call.args
+
+    def is_derivative(self, name: str, definitions: Definitions) -> bool:
+        """Is f′ the derivative of f? It is, if f is a function and f′ has no equation in force."""
+        plain = name.rstrip("'")
+        is_function = plain in definitions or plain in self.arguments
+        return plain != name and is_function and name not in definitions
+
+    def fluctuates(self, name: str) -> bool:
+        """May it differ between the states of an average or a sum?"""
+        return name in self.averaged or name not in PARAMETERS
+
+    def depends(self, name: str, changing: set[str]) -> bool:
+        """Is it known to depend on one of these, directly or through others?"""
+        if name in _POTENTIALS and changing & THERMAL:
+            return True
+        pending, seen = [name], {name}
+        while pending:
+            other = pending.pop()
+            if other in changing or changing & self.variables.get(other, set()):
+                return True
+            new = set(self.ingredients.get(other, ())) - seen
+            seen |= new
+            pending += new
+        return False
+
+    def variation(self, derivative: Partial, definitions: Definitions) -> tuple[Key, set[str]]:
+        """Return the free variable to vary, and the names that follow it in an unknown way.
+
+        If x is itself defined, as β is by T, then ∂f/∂x is the ratio of two derivatives.
+        """
+        x, held = derivative.args[1], {y.name for y in derivative.args[2]}
+        variable = key_of(x)
+        if variable is None or variable in definitions:
+            variable = _underlying(x, definitions)
+        inside = names_among(undefined_in(derivative.body, definitions))
+        changing = {str(variable)} | {
+            key
+            for key, definition in definitions.items()
+            if isinstance(key, str) and variable in undefined_in(definition.body, definitions)
+        }
+        if changing & THERMAL:
+            changing |= THERMAL
+        if held & THERMAL:
+            held |= THERMAL
+        following = {
+            name
+            for name in inside
+            if name in changing or self.depends(name, changing) or (held and name in _STATE)
+        }
+        has_argument = any(variable in map(key_of, self.arguments.get(y, ())) for y in inside)
+        if not following and not has_argument:  # nobody writes a derivative for 0
+            following = set(_varying(inside))
+        # A function of the variable follows it already.
+        explicit = {y for y in inside if variable in map(key_of, self.arguments.get(y, ()))}
+        return variable, following - held - explicit - {variable}
+
+
+def _varying(names: list[str]) -> list[str]:
+    others = [name for name in names if name not in UNIVERSAL]
+    return [name for name in others if name not in PARAMETERS - {"Z"}] or others
+
+
+def _underlying(x: sp.Expr, definitions: Definitions) -> Key:
+    """Of h = βH it is H that varies, and of β = 1/kT it is T."""
+    names = names_among(undefined_in(x, definitions))
+    if not names:
+        raise ArithmeticError("a derivative with respect to a constant")
+    is_thermal = key_of(x) in THERMAL
+    return max(names, key=lambda y: (y not in UNIVERSAL | {"k"}, (y in THERMAL) == is_thermal))

@@ -1,0 +1,151 @@
+"""Named functions, and the likely reach of an argument that has no brackets."""
+
+import re
+
+import sympy as sp
+
+from gibbsym.manuscript.reading.context import Ambiguity, InformalReader
+from gibbsym.manuscript.reading.derivatives import at_differential
+from gibbsym.manuscript.reading.quantity_names import (
+    atom,
+    bracket_after,
+    math_of,
+    read_tokens,
+    script_end,
+    split_at,
+    written,
+)
+from gibbsym.manuscript.reading.summation_ranges import scripts
+from gibbsym.symbolic.latex import function_syntax
+from gibbsym.symbolic.latex.informal_nodes import Mean, Remainder, WrittenTrace
+from gibbsym.symbolic.latex.read.reader import OPENING
+from gibbsym.symbolic.latex.read.tokens import Gap, joined
+
+# Nothing is known of these but that each is a function of what follows.
+_OPAQUE = (
+    r"\det", r"\Re", r"\Im", r"\nabla", r"\arg", r"\sup", r"\inf", r"\dim", r"\ker", r"\Pr",
+    r"\bigotimes", r"\bigoplus", r"\deg", r"\min", r"\max", r"\Box",
+)  # fmt: skip
+_WITHOUT_BACKSLASH = re.compile(r"(log|ln|exp|(sin|cos|tan)h?)(?=\()")
+# Other letters, such as K, E and ψ, more often mean something of the author's own.
+_BY_LETTER = {function_syntax.SPECIAL[f]: f for f in (sp.gamma, sp.zeta)} | {
+    r"\Theta": sp.Heaviside
+}
+_ORDERS = ("O", "o", r"\mathcal{O}")
+_LARGE_SIGNS = (r"\sum", r"\prod", r"\int", r"\lim")
+
+
+def name_ahead(p: InformalReader) -> tuple[str, int] | None:
+    """Return the name of the function that is next, and the index past it."""
+    text = p.peek()
+    if text == r"\frac":
+        return None
+    if text in _OPAQUE:
+        return text[1:], p.i + 1
+    if text in "lesct" and (bare := _WITHOUT_BACKSLASH.match(joined(p.tokens[p.i : p.i + 5]))):
+        return bare[1], p.i + len(bare[1])
+    if text in (r"\operatorname", r"\mathrm", r"\mathop") or p.is_next("{", r"\mathrm"):
+        end = script_end(p.tokens, p.i + (p.peek(1) == "*") * 2)
+        word = math_of(p.tokens[p.i : end]).lstrip("*")
+    else:
+        word, end = text[1:], p.i + 1
+    is_known = word in function_syntax.READ or word in ("Tr", "tr") or "\\" + word in _OPAQUE
+    return (word, end) if is_known else None
+
+
+def call(p: InformalReader, word: str, end: int) -> sp.Expr:
+    """Read a function whose name ends at the token `end`."""
+    start, p.i = p.i, end
+    lower, upper = scripts(p)
+    power = read_tokens(p, upper) if upper else sp.S.One
+    function = function_syntax.READ.get(word)
+    if word in ("Tr", "tr"):
+        body = p.factor() if p.peek() in (*OPENING, "{") else p.term()
+        return atom(rf"\mathrm{{Tr}}_{{{math_of(lower)}}}", [body]) if lower else WrittenTrace(body)
+    if function is None or function is sp.diag or (lower and function is not sp.log):
+        head = rf"\mathrm{{{word}}}" + (f"_{{{math_of(lower)}}}" if lower else "")
+        if p.peek() in (r"\cdot", r"\times"):
+            head, p.i = head + p.peek(), p.i + 1
+        head += f"^{{{math_of(upper)}}}" if upper else ""
+        if not p.at_factor():
+            return sp.Symbol(head)
+        return atom(head, p.bracketed() if p.peek() in OPENING else [p.factor()])
+    if power == -1 and function in function_syntax.INVERSES:
+        function, power = function_syntax.INVERSES[function], sp.S.One
+    arguments = _arguments(p, function)
+    if len(arguments) > 1 and function not in (sp.Max, sp.Min):
+        p.fail("a list in brackets is not a number", start)
+    value = function(*arguments, evaluate=False)
+    if lower:
+        value /= sp.log(read_tokens(p, lower), evaluate=False)
+    return p.power(value, power, start)
+
+
+def _arguments(p: InformalReader, function: sp.FunctionClass) -> list[sp.Expr]:
+    if p.peek() in OPENING:
+        _, end = bracket_after(p.tokens, p.i) or ([], len(p.tokens))
+        # ln(x)² is mostly (ln x)², but ln(V/λ³)^N and ln(N)! are logarithms of the whole.
+        if p.peek(end - p.i) in ("^", "!") and function is not sp.exp:
+            is_square = math_of(p.tokens[end : script_end(p.tokens, end + 1)]) == "^2"
+            if p.prefers_unusual(Ambiguity.POWER) != (function is sp.log and not is_square):
+                return [p.factor()]
+        return p.bracketed()
+    if p.peek() == "{" and not written(p.tokens, p.i):
+        return [p.argument()]
+    return [_bare_argument(p, function)]
+
+
+def _at_end_of_run(p: InformalReader) -> bool:
+    is_operation = p.peek() in (*_LARGE_SIGNS, r"\partial") or bool(name_ahead(p))
+    return not p.at_factor() or is_operation or at_differential(p)
+
+
+def _bare_argument(p: InformalReader, function: sp.FunctionClass) -> sp.Expr:
+    """The run of numerals and symbols up to the next function, space or bracket, as a rule."""
+    sign = -1 if p.take("-") else 1
+    is_complete = p.peek() in (r"\frac", "{", "|", r"\lvert") or _at_end_of_run(p)
+    factors = [p.factor()]
+    while not _at_end_of_run(p):
+        is_exponential = p.is_next("e", "^") or p.is_next(r"\mathrm", "{", "e", "}")
+        is_scale = all(x.is_number or x == sp.Symbol(r"\beta") for x in factors)
+        is_apart = p.peek() in (*OPENING, r"\frac", r"\langle", "|") or is_exponential
+        goes_on = not is_complete and p.tokens[p.i].gap is Gap.NONE and (is_scale or not is_apart)
+        if p.prefers_unusual(Ambiguity.ARGUMENT) == goes_on:
+            break
+        factors.append(p.factor())
+    following = name_ahead(p)
+    is_doubled = function is sp.log and factors == [2] and following and following[0].endswith("h")
+    if is_doubled and not p.prefers_unusual(Ambiguity.ARGUMENT):  # ln 2 cosh x
+        factors.append(p.factor())
+    if p.take("/"):
+        is_inside = function is not sp.log and not is_complete
+        if not _at_end_of_run(p) and p.prefers_unusual(Ambiguity.ARGUMENT) != is_inside:
+            factors.append(1 / p.denominator())
+        else:
+            p.i -= 1
+    return sign * sp.Mul(*factors)
+
+
+def special(p: InformalReader) -> sp.Expr | None:
+    """Read O(…), E[…], Γ(…) and the like, unless the manuscript defines that letter itself."""
+    name = written(p.tokens, p.i)
+    bracket = name and bracket_after(p.tokens, name.end)
+    if not name or not bracket or name.base in p.scope.attempt.habits.own_functions:
+        return None
+    inside, end = bracket
+    if len(split_at(inside, ",", ";", "|")) > 1 or name.upper:
+        return None
+    if name.base in _ORDERS and p.peek(-1) in ("+", "-") and not name.lower:
+        p.i = end
+        return Remainder(read_tokens(p, inside))
+    if name.base == r"\mathbb{E}":
+        p.i = end
+        return Mean(read_tokens(p, inside), math_of(name.lower))
+    function = _BY_LETTER.get(name.base)
+    if function and not name.lower:
+        p.i = end
+        return function(read_tokens(p, inside), evaluate=False)
+    if name.base == rf"\mathrm{{{function_syntax.SPECIAL[sp.polylog]}}}" and name.lower:
+        p.i = end
+        return sp.polylog(read_tokens(p, name.lower), read_tokens(p, inside), evaluate=False)
+    return None

@@ -1,0 +1,95 @@
+"""Arithmetic on complex balls and matrices of them. A number beside a matrix is a multiple of 1."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import sympy as sp
+from flint import acb, acb_mat
+
+from gibbsym.symbolic.core.function_table import CONSTANTS, SPECIAL, lookup
+
+Value: TypeAlias = acb | acb_mat
+
+_MAX_MATRIX_POWER = 64
+_SLOW = tuple(set(SPECIAL) - {sp.gamma, sp.loggamma, sp.binomial, sp.erf, sp.erfc})
+_LARGEST_ARGUMENT = 1000
+
+
+def scalar(value: Value) -> acb:
+    """Return a value that must be a number."""
+    if isinstance(value, acb_mat):
+        raise TypeError("a number is expected")
+    return value
+
+
+def total(terms: Iterable[Value]) -> Value:
+    """Add."""
+    result: Value = acb(0)
+    for term in terms:
+        is_swapped = isinstance(term, acb_mat)  # FLINT adds a number to a matrix, as a diagonal
+        result = term + result if is_swapped else result + term
+    return result
+
+
+def product(factors: Iterable[Value]) -> Value:
+    """Multiply, in order. A bra times a ket is a number."""
+    result: Value = acb(1)
+    for factor in factors:
+        result = result * factor
+        if isinstance(result, acb_mat) and result.nrows() == result.ncols() == 1:
+            result = result[0, 0]
+    return result
+
+
+def power(base: Value, exponent: Value) -> Value:
+    """Raise to a power. That of a matrix must be whole."""
+    if not isinstance(base, acb_mat):
+        return base ** scalar(exponent)
+    count = scalar(exponent).unique_fmpz()
+    if count is None or abs(count) > _MAX_MATRIX_POWER or not scalar(exponent).is_exact():
+        raise ValueError("this power of a matrix is not known")
+    return (base.inv() if count < 0 else base) ** abs(int(count))
+
+
+def applied(node: sp.Basic, arguments: list[Value]) -> Value:
+    """Return a constant, or a function of the table at these arguments."""
+    if node in CONSTANTS:
+        return acb(CONSTANTS[node]())
+    if node is sp.I:
+        return acb(0, 1)
+    if isinstance(node, sp.exp):
+        return arguments[0].exp()
+    if isinstance(node, sp.Abs) and isinstance(arguments[0], acb_mat):
+        return arguments[0].det()
+    numbers, entry = [scalar(x) for x in arguments], lookup(node)
+    if entry is None:
+        raise ValueError(f"{type(node).__name__} has no value")
+    if isinstance(node, sp.factorial):
+        return (numbers[0] + 1).gamma()
+    if isinstance(node, sp.Abs):
+        return acb(abs(numbers[0]))
+    if isinstance(node, _SLOW) and not all(abs(x) < _LARGEST_ARGUMENT for x in numbers):
+        raise ValueError("this function takes too long at so large an argument")
+    if entry.ball is None:
+        method = getattr(numbers[0], type(node).__name__, None)
+        if method is None:
+            raise ValueError(f"{type(node).__name__} has no value")
+        return method()
+    if not all(x.imag.contains(0) for x in numbers):
+        raise ValueError("a real argument is expected")
+    return acb(entry.ball(*(x.real for x in numbers)))
+
+
+def distance(a: Value, b: Value) -> tuple[float, float, float]:
+    """Return the least and the most by which two values may differ, and their size."""
+    difference = total([a, -b])
+    gaps = difference.entries() if isinstance(difference, acb_mat) else [difference]
+    sizes = [
+        x for value in (a, b) for x in (value.entries() if isinstance(value, acb_mat) else [value])
+    ]
+    if not all(x.is_finite() for x in sizes):
+        raise ArithmeticError("a side is not finite")
+    size = max(x.abs_lower() for x in sizes)
+    scale = size if size > 0 else 1
+    least, most = max(x.abs_lower() for x in gaps), max(x.abs_upper() for x in gaps)
+    return float(least / scale), float(most / scale), float(size)

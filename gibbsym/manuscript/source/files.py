@@ -1,0 +1,86 @@
+"""The files of a LaTeX project. Nothing but TeX sources is opened on a manuscript's word."""
+
+import bisect
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from gibbsym.errors import GibbsymError, TooLargeError
+from gibbsym.symbolic.latex.read.tokens import Token
+
+MAX_BYTES = 5_000_000  # in all files together: a book of some 1,500 pages
+PARAGRAPH = r"\par"
+_SUFFIXES = (".tex", ".ltx", ".sty", ".cls")
+_VERBATIM = "verbatim|Verbatim|lstlisting|minted|comment|alltt|filecontents"
+_TOKEN = re.compile(
+    rf"""(?P<skipped> %[^\n]*
+        | \\begin\s*\{{(?P<name>(?:{_VERBATIM})\*?)\}} .*? (?:\\end\{{(?P=name)\}}|\Z)
+        | \\(?:verb\*?|lstinline)(?P<mark>[^A-Za-z\s\[{{]) [^\n]{{0,500}}? (?P=mark)
+        | \\(?:url|href|lstinline)\{{[^{{}}\n]{{0,500}}\}} )
+    | (?P<blank> \n[ \t]*(?=\n) )
+    | \\[A-Za-z]+(?:@[A-Za-z@]*)? | \\@[A-Za-z@]+ | \\. | \S""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+class Place(NamedTuple):
+    """A line of a file."""
+
+    path: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+class Sources:
+    """The text of the files that were read, end to end, so that one offset names a place."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.text = ""
+        self._paths: list[Path] = []
+        self._file_starts: list[int] = []
+        self._line_starts: list[int] = []
+
+    def find(self, name: str, suffix: str, near: Path) -> Path | None:
+        """Return the TeX source of this name, beside the root or else beside the file `near`."""
+        for folder in (self.root.parent, near.parent):
+            for path in (folder / (name + suffix), folder / name):
+                # A link may be named like a source and lead to anything.
+                if os.path.isfile(path) and path.resolve().suffix.lower() in _SUFFIXES:
+                    return Path(os.path.normpath(path))
+        return None
+
+    def read(self, path: Path) -> list[Token]:
+        """Add a file. Return its tokens, without comments and verbatim text."""
+        try:
+            if len(self.text) + path.stat().st_size > MAX_BYTES:
+                raise TooLargeError(
+                    f"{path}: a manuscript is limited to {MAX_BYTES:,} bytes; check it in parts"
+                )
+            # Only the math is read, so prose in an older encoding does no harm.
+            text = path.read_text("utf-8-sig", "replace")
+        except OSError as error:
+            raise GibbsymError(f"{path}: the file cannot be read ({error.strerror})") from None
+        if "\0" in text:
+            raise GibbsymError(f"{path}: this is not text that TeX reads; save it as UTF-8")
+        if not self.text and not text.strip():
+            raise GibbsymError(f"{path}: the file is empty")
+        start = len(self.text)
+        self.text += text + "\n"
+        self._paths.append(path)
+        self._file_starts.append(start)
+        self._line_starts += [start + line.start() for line in re.finditer("^", text, re.MULTILINE)]
+        return [
+            Token(PARAGRAPH if match["blank"] else match[0], start + match.start())
+            for match in _TOKEN.finditer(text)
+            if not match["skipped"]
+        ]
+
+    def place(self, offset: int) -> Place:
+        """Return the file and the line of an offset."""
+        file = bisect.bisect(self._file_starts, offset) - 1
+        lines_before = bisect.bisect_left(self._line_starts, self._file_starts[file])
+        return Place(self._paths[file], bisect.bisect(self._line_starts, offset) - lines_before)

@@ -1,1 +1,0 @@
-"""Exact series in β, by linked clusters of sites."""

@@ -1,1 +1,0 @@
-"""Systems, operators and their spans."""

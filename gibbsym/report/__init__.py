@@ -1,1 +1,0 @@
-"""LaTeX reports and figures."""

@@ -1,1 +1,0 @@
-"""Straight-line code for the moments of a list of energies."""

@@ -1,0 +1,68 @@
+"""Angles in the normal form: rotations by their half-angle tangent, and arctangents."""
+
+import sympy as sp
+from flint import fmpq
+
+from gibbsym.symbolic.algebra.elementary import Rotation, turn
+from gibbsym.symbolic.algebra.rational_functions import Frac, Kind
+from gibbsym.symbolic.algebra.real import HALF, RealField
+
+
+class AngleField(RealField):
+    """Adds angles to the real field."""
+
+    def atan(self, value: Frac) -> Frac:
+        """Return the arctangent, in terms of the known angles if it can be."""
+        if value.num.is_zero():
+            return value
+        if value.num.leading_coefficient() < 0:
+            return -self.atan(-value)
+        key = ("atan", f"{value.num}/{value.den}")
+        if key not in self._transcendentals:
+            expr = sp.atan(self.plain(value), evaluate=False)
+            related = self._related_angle(expr, value)
+            self._transcendentals[key] = related or self.lift(
+                self.generator(Kind.ATAN, expr, value)
+            )
+        return self._transcendentals[key]
+
+    def _related_angle(self, expr: sp.Expr, slope: Frac) -> Frac | None:
+        """A sum of continuous angles whose tangent vanishes is one multiple of π on the box."""
+        if self.assumed:
+            return None
+        known = [
+            (self.lift(g), g.argument) for g in self.generators.values() if g.kind is Kind.ATAN
+        ]
+        known += [
+            (g.argument, self.lift(g)) for g in self.generators.values() if g.kind is Kind.TAN
+        ]
+        relation = self._guess([expr, *(self.plain(angle) for angle, _ in known), sp.pi])
+        if relation is None:
+            return None
+        product, total = (self.lift(1), self.lift(0)), self.convert(sp.pi) * relation[-1]
+        for n, (angle, tangent) in zip(relation, [(self.lift(0), slope), *known], strict=False):
+            if n and not self._stays_finite(tangent):
+                return None
+            product = turn(product, (self.lift(tangent.den), self.lift(tangent.num)), n)
+            total += angle * n
+        return -total / relation[0] if self.is_zero(product[1]) else None
+
+    def unit_rotation(self, angle: Frac) -> Rotation:
+        half = angle / 2
+        t = self.lift(self.generator(Kind.TAN, sp.tan(self.plain(half), evaluate=False), half))
+        norm = (1 + t * t).num
+        return self.frac((1 - t * t).num, norm), self.frac(2 * t.num, norm)
+
+    def rotation_of_term(self, term: Frac, multiple: fmpq) -> tuple[Rotation, int]:
+        """The cosine and sine of an arctangent, or of half of one, are algebraic."""
+        angle = self.lone_generator(term)
+        if angle is None or angle.kind is not Kind.ATAN or multiple.q > 2:
+            return super().rotation_of_term(term, multiple)
+        slope = angle.argument
+        if multiple.q == 2:
+            slope /= 1 + self.root(1 + slope * slope, HALF)
+        if multiple.p % 2 == 0:
+            square = slope * slope
+            return ((1 - square) / (1 + square), 2 * slope / (1 + square)), int(multiple.p) // 2
+        cos = self.root(1 + slope * slope, -HALF)
+        return (cos, cos * slope), int(multiple.p)

@@ -1,0 +1,206 @@
+"""Sums and products in closed form, from a few general formulas whose conditions are proved."""
+
+import sympy as sp
+
+from gibbsym.symbolic.calculus.attempts import first_that_applies
+from gibbsym.symbolic.calculus.proof_context import ProofContext
+from gibbsym.symbolic.calculus.rules.residues import rational_sum
+from gibbsym.symbolic.calculus.term_shapes import (
+    FactoredTerm,
+    NoRule,
+    polynomial,
+    real_part,
+    terms_of,
+)
+from gibbsym.symbolic.core.special_functions import polylog
+from gibbsym.symbolic.core.traversal import substitute, upward_halves
+from gibbsym.symbolic.derivative import derivative
+
+#: A series that starts a few terms late is the whole series less those terms.
+MAX_SKIPPED = 50
+
+
+def closed_sum(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Return the sum of a real body over the whole numbers k from low to high."""
+    work.require_real(body)
+    return first_that_applies((_by_terms, rational_sum, _by_halves), work, body, k, low, high)
+
+
+def _by_terms(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    if low is -sp.oo:
+        raise NoRule
+    rules = (_finite_geometric, _binomial) if high is not sp.oo else (_geometric, _taylor_series)
+    totals = [
+        term.constant * first_that_applies(rules, work, term, k, low, high)
+        for term in terms_of(body, k)
+    ]
+    return real_part(sp.Add(*totals), work)
+
+
+def _by_halves(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """A sum from −∞ converges only if each of its halves does."""
+    if low is not -sp.oo:
+        raise NoRule
+    j = sp.Dummy("j", integer=True, nonnegative=True)
+    inner = work.within(j, sp.S.NegativeOne, sp.oo)
+    halves = map(inner.unbranched, upward_halves(sp.Sum(body, (k, low, high)), j))
+    return sp.Add(*(closed_sum(half, j, sp.S.Zero, sp.oo, inner) for half in halves))
+
+
+def _with_powers(generating: sp.Expr, y: sp.Symbol, term: FactoredTerm) -> sp.Expr:
+    """Each factor k is the operator y d/dy on the generating function Σ w(k) yᵏ."""
+    for _ in range(term.whole_power):
+        generating = y * derivative(generating, y)
+    return substitute(generating, {y: term.ratio})
+
+
+def _squared_modulus(z: sp.Expr, work: ProofContext) -> sp.Expr:
+    real, imaginary = work.parts(z)
+    return real**2 + imaginary**2
+
+
+def _finite_geometric(
+    term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    if term.rest != 1:
+        raise NoRule
+    z, y = term.ratio, sp.Dummy("y")
+    if work.is_zero(_squared_modulus(z - 1, work)):
+        work.rules.append("Faulhaber's formula")
+        degree = term.whole_power + 1
+        return (sp.bernoulli(degree, high + 1) - sp.bernoulli(degree, low)) / degree
+    work.rules.append("the geometric sum")
+    work.removable(_squared_modulus(z - 1, work) if z.has(sp.I) else z - 1)
+    work.removable(z if not z.has(sp.I) else sp.S.One)
+    return _with_powers((y ** (high + 1) - y**low) / (y - 1), y, term)
+
+
+def _binomial(
+    term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    factorials = sp.factorial(k) * sp.factorial(high - k)
+    weights = {sp.binomial(high, k): sp.S.One, 1 / factorials: 1 / sp.factorial(high)}
+    if term.rest not in weights or not (low == 0 or (low == 1 and term.power.is_positive)):
+        raise NoRule
+    work.require_not_negative(high)
+    base, y = _squared_modulus(1 + term.ratio, work), sp.Dummy("y")
+    if work.is_zero(base):
+        raise NoRule  # 0ⁿ has no single form
+    work.removable(base if term.ratio.has(sp.I) else 1 + term.ratio)
+    work.rules.append("the binomial theorem")
+    return weights[term.rest] * _with_powers((1 + y) ** high, y, term)
+
+
+def _first_terms(term: FactoredTerm, k: sp.Symbol, start: int, stop: sp.Expr) -> sp.Expr:
+    """Return the terms from k = start up to stop − 1, without their constant."""
+    if not (stop.is_Integer and start <= stop <= MAX_SKIPPED):
+        raise NoRule
+    body = k**term.power * term.ratio**k * term.rest
+    return sp.Add(*(substitute(body, {k: sp.Integer(n)}) for n in range(start, stop)))
+
+
+def _geometric(
+    term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Σ kᵐ zᵏ, which is the polylogarithm of order −m."""
+    z, order = term.ratio, -term.power
+    if z == 1 and term.rest != 1 and term.power == 0:
+        return _hurwitz(term.rest, k, low, work)
+    if term.rest != 1:
+        raise NoRule
+    if z.has(sp.I):
+        work.require_positive(1 - _squared_modulus(z, work))
+    elif z in (1, -1):
+        work.require_positive(order - 1 if z == 1 else order)
+    else:
+        work.require_positive(1 - z, 1 + z)
+    if order.is_Integer and order <= 0:
+        work.rules.append("the geometric series, whose ratio is below 1")
+        y = sp.Dummy("y")
+        return _with_powers(y**low / (1 - y), y, term)
+    if z.has(sp.I) and order != 1:
+        raise NoRule
+    work.rules.append("the series of the polylogarithm, which converges")
+    return (sp.zeta(order) if z == 1 else polylog(order, z)) - _first_terms(term, k, 1, low)
+
+
+def _hurwitz(body: sp.Expr, k: sp.Symbol, low: sp.Expr, work: ProofContext) -> sp.Expr:
+    """Σ (a + bk)^−s."""
+    line = polynomial(body.base, k, 1) if body.is_Pow and not body.exp.has(k) else None
+    if not line or body.exp.is_Integer:
+        raise NoRule
+    s, shift = -body.exp, low + line[0] / line[1]
+    work.require_positive(s - 1, line[1], shift)
+    work.rules.append("the series of Hurwitz's ζ, which converges")
+    value = (2**s - 1) * sp.zeta(s) if shift == sp.S.Half else sp.zeta(s, shift)
+    return line[1] ** -s * value
+
+
+def _taylor_series(
+    term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Series with factorials below the line converge for every z."""
+    y = sp.Dummy("y", positive=True)
+    root = sp.sqrt(y)
+    known = {
+        1 / sp.factorial(k): sp.exp(y),
+        1 / sp.factorial(2 * k): sp.cosh(root),
+        1 / sp.factorial(2 * k + 1): sp.sinh(root) / root,
+        1 / sp.factorial(k) ** 2: sp.besseli(0, 2 * root),
+    }
+    if term.rest not in known:
+        raise NoRule
+    work.rules.append("a Taylor series that converges everywhere")
+    generating = known[term.rest]
+    if generating.has(root):
+        generating = _of_either_sign(generating, y, term, work)
+        work.removable(term.ratio)
+    else:
+        generating = _with_powers(generating, y, term)
+    return generating - _first_terms(term, k, 0, low)
+
+
+def _of_either_sign(
+    generating: sp.Expr, y: sp.Symbol, term: FactoredTerm, work: ProofContext
+) -> sp.Expr:
+    """An even function of √y is circular where y is negative."""
+    sign = work.proved_sign(term.ratio).direction
+    if not sign:
+        raise NoRule
+    if sign < 0:
+        circular = {sp.cosh: sp.cos, sp.sinh: sp.sin, sp.besseli: sp.besselj}
+        calls = generating.atoms(*circular)
+        generating = substitute(generating, {f: circular[type(f)](*f.args) for f in calls})
+    positive = FactoredTerm(term.constant, term.power, [(sign * term.ratio, sp.S.One)], term.rest)
+    return _with_powers(generating, y, positive)
+
+
+def closed_product(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Return a finite product of constants, exponentials, and powers of positive linear factors."""
+    if low is -sp.oo or high is sp.oo:
+        raise NoRule
+    work.require_real(body)
+    work.rules.append("a product of powers and rising factorials")
+    total, count = sp.S.One, high - low + 1
+    for factor in sp.Mul.make_args(body):
+        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
+        if not factor.has(k):
+            total *= factor**count
+        elif not base.has(k):
+            work.require_positive(base)
+            total *= base ** closed_sum(exponent, k, low, high, work)
+        elif not exponent.has(k) and (line := polynomial(base, k, 1)):
+            first, beyond = (end + line[0] / line[1] for end in (low, high + 1))
+            work.require_positive(line[1], first, beyond)
+            total *= (line[1] ** count * sp.gamma(beyond) / sp.gamma(first)) ** exponent
+        else:
+            raise NoRule
+    return total

@@ -1,0 +1,89 @@
+"""The special values of parameters, at which a result may have a form of its own."""
+
+from collections.abc import Iterable, Iterator
+
+import sympy as sp
+
+from gibbsym.symbolic.calculus.proof_context import ProofContext, quoted
+from gibbsym.symbolic.core.budget import GiveUp
+from gibbsym.symbolic.core.traversal import (
+    holds,
+    is_abstract,
+    is_undefined,
+    nodes,
+    substitute,
+    symbols_of,
+)
+from gibbsym.symbolic.derivative import derivative
+
+SpecialValue = tuple[sp.Symbol, sp.Expr]
+
+_ZERO_ONLY_AT_ZERO = (
+    sp.Abs,
+    sp.sign,
+    sp.sinh,
+    sp.tanh,
+    sp.asinh,
+    sp.atanh,
+    sp.asin,
+    sp.atan,
+    sp.erf,
+)
+_NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma)
+
+
+def special_values(work: ProofContext, symbols: Iterable[sp.Symbol]) -> list[SpecialValue]:
+    """Return equations x = value, one of which holds wherever a condition of the work fails.
+
+    Signs are proved on open ranges, so the closed end of a range is always among them.
+    """
+    conditioned = symbols_of(*work.nonzero)
+    found = [(x, end) for x in (*symbols, *conditioned) for end in work.domain.closed_ends(x)]
+    found += [value for expr in dict.fromkeys(work.nonzero) for value in _zeros(expr, work)]
+    return [(x, value) for x, value in dict.fromkeys(found) if not work.domain.excludes(x, value)]
+
+
+def _zeros(expr: sp.Expr, work: ProofContext) -> Iterator[SpecialValue]:
+    if (expr.is_Pow and expr.exp.is_negative) or isinstance(expr, _NEVER_ZERO):
+        return
+    if expr.is_Mul or expr.is_Pow or isinstance(expr, _ZERO_ONLY_AT_ZERO):
+        for factor in expr.args if expr.is_Mul else expr.args[:1]:
+            yield from _zeros(factor, work)
+    elif work.proved_sign(expr).is_strict:
+        return
+    elif isinstance(expr, sp.log):
+        yield from _zeros(expr.args[0] - 1, work)
+    elif solved := _solved(expr, work):
+        yield solved
+    elif (simpler := _with_same_zeros(expr, work)) is not None:
+        yield from _zeros(simpler, work)
+    else:
+        raise GiveUp(f"the result may differ where {quoted(expr)} = 0")
+
+
+def _solved(expr: sp.Expr, work: ProofContext) -> SpecialValue | None:
+    """Solve for a symbol in which the expression is linear, a real one for choice."""
+    for x in sorted(symbols_of(expr), key=lambda x: bool(x.is_integer)):
+        if expr.is_polynomial(x) and not any(map(is_abstract, nodes([expr]))):
+            slope = derivative(expr, x)
+            if not slope.has(x) and work.proved_sign(slope).is_strict:
+                value = -substitute(expr, {x: sp.S.Zero}) / slope
+                return None if is_undefined(value) else (x, value)
+    return None
+
+
+def _with_same_zeros(expr: sp.Expr, work: ProofContext) -> sp.Expr | None:
+    """Return a simpler expression that vanishes wherever a sum does."""
+    if not expr.is_Add:
+        return None
+    directions = [work.proved_sign(term).direction for term in expr.args]
+    if set(directions) in ({1}, {-1}):
+        return expr.args[0]  # all the terms must vanish, and so this one
+    if sorted(directions) == [-1, 1] and holds(expr, sp.exp):
+        up, down = sorted(expr.args, key=lambda term: -work.proved_sign(term).direction)
+        ratio = sp.powsimp(-up / down)
+        if isinstance(ratio, sp.exp) and work.proved_sign(down).is_strict:
+            return ratio.args[0]
+    if expr.is_rational_function() and not (factored := sp.factor(expr)).is_Add:
+        return factored if factored.as_coeff_Mul()[1] not in (expr, -expr) else None
+    return None

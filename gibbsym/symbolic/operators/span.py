@@ -1,0 +1,219 @@
+"""Linear relations among observables, up to multiples of the identity."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from gibbsym.aliases import Array, ExprLike
+from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.algebra.rational_functions import Frac
+from gibbsym.symbolic.core.budget import GiveUp
+from gibbsym.symbolic.core.complex_parts import real_and_imaginary
+from gibbsym.symbolic.core.numbers import exact
+from gibbsym.symbolic.core.traversal import nodes, symbols_of
+from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.operators.coefficients import machine_number
+from gibbsym.symbolic.operators.explicit import Explicit
+from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.symbolic.operators.space import MAX_MATRIX
+from gibbsym.symbolic.operators.words import IDENTITY, Word, multiply, summed
+
+Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
+MAX_EXACT_ENTRIES = 100_000  # past this, arrays are reduced in floats
+_NOISE = 1e-13  # the rounding error of a computed operator, relative to its norm
+_CLEARLY_POSITIVE = 1e-9  # an eigenvalue of a Gram matrix of unit vectors that rounding cannot fake
+
+
+def independent(operators: Sequence[Operator]) -> tuple[list[int], sp.Matrix]:
+    """Return the first independent operators, and the matrix whose columns express all in them."""
+    if not operators:
+        return [], sp.zeros(0, 0)
+    vectors, noise = _coordinates(operators)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    if (lengths > noise).all():
+        gram = vectors @ vectors.T / np.outer(lengths, lengths)
+        if np.linalg.eigvalsh(gram)[0] > _CLEARLY_POSITIVE:
+            return list(range(len(operators))), sp.eye(len(operators))
+    entries = sum(len(op.values) for op in operators if isinstance(op, Explicit))
+    if entries > MAX_EXACT_ENTRIES or any(op.rounded for op in operators):
+        return reduce_floats(vectors, noise)
+    rows: dict[Word, dict[int, sp.Expr]] = {}
+    for column, op in enumerate(operators):
+        for word, coefficient in op.terms.items():
+            if word != IDENTITY:
+                rows.setdefault(word, {})[column] = coefficient
+    return reduce_exactly(list(rows.values()), len(operators))
+
+
+def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[int], sp.Matrix]:
+    """Return the pivots and the nonzero rows of the reduced row echelon form."""
+    # Dividing each row by an entry clears the surds of spin matrices.
+    rows = [{j: c / next(iter(row.values())) for j, c in row.items()} for row in rows if row]
+    if not rows:
+        return [], sp.zeros(0, columns)
+    parts = nodes(entry for row in rows for entry in row.values())
+    if any(part.is_Symbol for part in parts) and all(map(_is_rational_in_logarithms, parts)):
+        field, rows = Tidier(), [{j: _split(c) for j, c in row.items()} for row in rows]
+        with suppress(GiveUp):
+            return field.run(lambda: _reduce_in(field, rows, columns))
+    matrix = DomainMatrix.from_dict_sympy(len(rows), columns, dict(enumerate(rows)), extension=True)
+    echelon, pivots = matrix.to_field().rref()
+    return list(pivots), echelon[: len(pivots), :].to_Matrix()
+
+
+def _is_rational_in_logarithms(part: sp.Basic) -> bool:
+    is_arithmetic = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
+    return is_arithmetic or part.is_Symbol or part.is_Rational or isinstance(part, sp.log)
+
+
+def _split(entry: sp.Expr) -> sp.Expr:
+    """The field takes logarithms for independent, so ln pq must become ln p + ln q."""
+    return entry.xreplace({call: _split_logarithm(call.args[0]) for call in entry.atoms(sp.log)})
+
+
+def _split_logarithm(argument: sp.Expr) -> sp.Expr:
+    """SymPy takes out the positive factors. What is left is positive too, and may be inverted."""
+    parts = sp.expand_log(sp.log(sp.factor(argument)), factor=True)
+    fractions = (x for x in parts.atoms(sp.log) if x.free_symbols and sp.numer(x.args[0]).is_number)
+    return parts.xreplace({call: -sp.log(1 / call.args[0]) for call in fractions})
+
+
+def _reduce_in(
+    field: Tidier, rows: list[dict[int, sp.Expr]], columns: int
+) -> tuple[list[int], sp.Matrix]:
+    """Gauss-Jordan elimination on FLINT's polynomials, which is far quicker than on SymPy's."""
+    left = [[field.convert(row.get(j, sp.S.Zero)) for j in range(columns)] for row in rows]
+    done: dict[int, list[Frac]] = {}
+    for j in range(columns):
+        if (i := next((i for i, row in enumerate(left) if row[j].num), None)) is not None:
+            pivot = left.pop(i)
+            pivot = [entry / pivot[j] for entry in pivot]
+            for row in (row for row in [*done.values(), *left] if row[j].num):
+                row[:] = [entry - row[j] * other for entry, other in zip(row, pivot, strict=True)]
+            done[j] = pivot
+    entries = [field.plain(entry) for row in done.values() for entry in row]
+    return list(done), sp.Matrix(len(done), columns, entries)
+
+
+def reduce_floats(vectors: Array, noise: Array) -> tuple[list[int], sp.Matrix]:
+    """The same for the rows of a float array, each of which is uncertain by its `noise`."""
+    columns = np.asarray(np.linalg.qr(vectors.T, mode="r"))  # shorter, with the same relations
+    lengths = np.linalg.norm(columns, axis=0)
+    pivots: list[int] = []
+    echelon = np.zeros((len(noise),) * 2)
+    for j, column in enumerate(columns.T):
+        basis = columns[:, pivots] / lengths[pivots]
+        weights = np.linalg.lstsq(basis, column)[0] if pivots else np.zeros(0)
+        slack = noise[j] + abs(weights) @ (noise[pivots] / lengths[pivots])
+        if np.linalg.norm(column - basis @ weights) > slack:
+            echelon[len(pivots), j] = 1
+            pivots.append(j)
+        else:
+            significant = np.where(abs(weights) > noise[j], weights, 0)
+            echelon[: len(pivots), j] = significant / lengths[pivots]
+    return pivots, sp.Matrix(len(pivots), len(noise), lambda i, j: exact(echelon[i, j]))
+
+
+def _coordinates(operators: Sequence[Operator]) -> tuple[Array, Array]:
+    """Real coordinates of the operators without their identity part, and the noise in them.
+
+    Of a Hermitian operator, the sum of the real and imaginary parts loses nothing. Symbols take
+    generic values: operators that are independent at one point are independent as functions.
+    """
+    if symbols := symbols_of(*(s for op in operators for s in op.free_symbols)):
+        point = next(Domain().generic_points(symbols, 1))
+        operators = [op.subs({s: abs(x) for s, x in point.items()}) for op in operators]
+    if any(isinstance(op, Explicit) for op in operators):
+        return _coordinates_by_entry(operators)
+    return _coordinates_by_word(operators)
+
+
+def _coordinates_by_entry(operators: Sequence[Operator]) -> tuple[Array, Array]:
+    size = operators[0].space.dimension
+    triplets = [op.triplets() for op in operators]
+    keys = [rows * size + columns for rows, columns, _ in triplets]
+    diagonal_keys = np.arange(size) * (size + 1)
+    every_key = np.concatenate([diagonal_keys, *keys])
+    if size <= MAX_MATRIX:  # quicker than sorting
+        used = np.zeros(size * size, bool)
+        used[every_key] = True
+        places = np.flatnonzero(used)
+    else:
+        places = np.unique(every_key)
+    vectors = np.empty((len(operators), len(places)))
+    for vector, key, (_, _, values) in zip(vectors, keys, triplets, strict=True):
+        vector[:] = np.bincount(places.searchsorted(key), values.real + values.imag, len(places))
+    noise = _NOISE * np.linalg.norm(vectors, axis=1)
+    diagonal = places.searchsorted(diagonal_keys)
+    vectors[:, diagonal] -= vectors[:, diagonal].mean(1, keepdims=True)
+    return vectors, noise
+
+
+def _coordinates_by_word(operators: Sequence[Operator]) -> tuple[Array, Array]:
+    words = dict.fromkeys(word for op in operators for word in op.terms)
+    index = {word: i for i, word in enumerate(words)}
+    vectors = np.zeros((len(operators), len(index)))
+    for vector, op in zip(vectors, operators, strict=True):
+        for word, coefficient in op.terms.items():
+            value = machine_number(coefficient)
+            vector[index[word]] = value.real + value.imag
+    noise = _NOISE * np.linalg.norm(vectors, axis=1)
+    if IDENTITY in index:
+        vectors[:, index[IDENTITY]] = 0
+    return vectors, noise
+
+
+def combination(
+    weights: Sequence[ExprLike], operators: Sequence[Operator], rounded: bool = False
+) -> Operator:
+    """Return Σ weight × operator. If anything is `rounded`, arrays are added as floats."""
+    pairs = [(exact(w), op) for w, op in zip(weights, operators, strict=True) if w != 0]
+    space = operators[0].space
+    rounded = rounded or any(op.rounded for _, op in pairs)
+    if not (rounded and any(isinstance(op, Explicit) for _, op in pairs)):
+        terms = summed((word, multiply(w, c)) for w, op in pairs for word, c in op.terms.items())
+        return Operator(space, terms, rounded)
+    if all(op.is_diagonal for _, op in pairs):
+        index = np.arange(space.dimension)
+        values = np.sum([machine_number(w) * op.diagonal() for w, op in pairs], axis=0)
+        return Explicit(space, index, index, values)
+    matrix = np.asarray(sum(machine_number(w) * op.numpy() for w, op in pairs))
+    rows, columns = np.nonzero(matrix)
+    return Explicit(space, rows, columns, matrix[rows, columns])
+
+
+def null_vectors(pivots: list[int], echelon: sp.Matrix) -> list[list[sp.Expr]]:
+    """Return a basis of the relations that a reduced row echelon form shows."""
+    vectors = []
+    for free in range(echelon.cols):
+        if free not in pivots:
+            vector = [sp.Integer(j == free) for j in range(echelon.cols)]
+            for row, pivot in enumerate(pivots):
+                vector[pivot] = -echelon[row, free]
+            vectors.append(vector)
+    return vectors
+
+
+def parts_of(op: Operator) -> Parts:
+    """Write a Hermitian operator as Σ θ × operator, with real θ that hold all its symbols."""
+    if not op.free_symbols:
+        return {sp.S.One: op}
+    terms: dict[sp.Expr, list[tuple[Word, sp.Expr]]] = defaultdict(list)
+    pieces: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
+    for word, c in op.terms.items():
+        if c not in pieces:
+            pieces[c] = [
+                (multiply(unit, number), theta)
+                for unit, part in zip((sp.S.One, sp.I), real_and_imaginary(c), strict=True)
+                for term in sp.Add.make_args(part)
+                if term != 0
+                for number, theta in [term.as_independent(*op.free_symbols, as_Add=False)]
+            ]
+        for number, theta in pieces[c]:
+            terms[theta].append((word, number))
+    thetas = sorted(terms, key=sp.default_sort_key)
+    return {theta: Operator(op.space, summed(terms[theta]), op.rounded) for theta in thetas}

@@ -1,0 +1,42 @@
+"""Exact constants that are known by a way to refine them."""
+
+import uuid
+from collections.abc import Callable
+
+import sympy as sp
+from flint import arb, ctx
+from sympy.printing.printer import Printer
+
+from gibbsym.symbolic.balls.enclosure import Enclosed, Enclosure
+
+
+class Implicit(Enclosed, sp.AtomicExpr):
+    """A real constant. `refine(bits)` returns a ball with that many good bits."""
+
+    # Not `is_number`: SymPy would evaluate every expression that holds one, to learn its sign.
+    is_commutative = is_real = True
+    is_number = False
+    _best: tuple[int, arb | None]
+
+    def __new__(cls, name: str, refine: Callable[[int], arb], identity: str = "") -> "Implicit":
+        self = sp.AtomicExpr.__new__(cls)
+        self.name, self._refine, self._best = name, refine, (0, None)
+        self._identity = identity or uuid.uuid4().hex  # a copy is the same constant
+        return self
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[object, ...]]:
+        return Implicit, (self.name, self._refine, self._identity)
+
+    def _hashable_content(self) -> tuple[str, str]:
+        return self.name, self._identity
+
+    def enclosure(self, value: Enclosure) -> arb:
+        if self._best[0] < ctx.prec:
+            self._best = (ctx.prec, self._refine(ctx.prec))
+        return self._best[1]
+
+    def _sympystr(self, printer: Printer) -> str:
+        return self.name
+
+    def _latex(self, printer: Printer) -> str:
+        return printer._print(sp.Symbol(self.name))

@@ -1,0 +1,228 @@
+"""Counting the zeros of one equation in a bracket, by subdivision in interval arithmetic.
+
+A cell holds no zero if the bounds on the equation exclude 0. It holds exactly one if the equation
+is monotonic on it and changes sign. Any other cell is split. Many values of the parameters are
+treated at once. For the method, see Moore, Kearfott and Cloud, Introduction to Interval Analysis.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from gibbsym.aliases import Array
+from gibbsym.symbolic.balls import intervals
+from gibbsym.symbolic.balls.enclosure import LOW_EFFORT, NO_VALUE, Enclosure
+from gibbsym.symbolic.balls.endpoint_integrals import T, multiplied_out
+from gibbsym.symbolic.balls.endpoint_models import Germs
+from gibbsym.symbolic.balls.intervals import IntervalEnclosure, sign, thin
+from gibbsym.symbolic.core.branches import BRANCHED
+from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
+from gibbsym.symbolic.core.precision import series_length, working_precision
+from gibbsym.symbolic.core.traversal import BINDERS, INFINITIES, holds, substitute
+from gibbsym.symbolic.derivative import derivative
+
+#: A cell is split at this share, which is not ½ so that simple numbers are no ends of cells.
+SHARE = sp.Rational(8089, 2**14)
+#: The cells that one count may use, and the same where each costs an integral or a sum.
+MAX_CELLS, MAX_DEAR_CELLS = 40_000, 400
+#: The cells that are bounded at once, so that they stay in the processor's cache.
+BATCH = 2**13
+#: A cell at an end shrinks by this factor, until it is so small that its width is squared.
+SHRINK, SMALL = 8, 2.0**-24
+#: The terms of the Taylor series at an end, and the width from which on they are tried.
+END_TERMS, END_WIDTH = 8, 1 / 16
+
+_LINE = sp.Dummy("t", real=True)
+_DISTANCES = [0, 0.017, 0.13, 0.53, 2.1, 17, np.inf]
+
+
+@dataclass
+class Census:
+    """What is known of the zeros at each point of the parameters."""
+
+    #: For each point, the cells that hold exactly one zero. A cell has a row for each unknown.
+    cells: list[list[Array]]
+    #: For some points, a place at which the subdivision came to no end.
+    unresolved: dict[int, Array] = field(default_factory=dict)
+
+    @property
+    def is_single(self) -> Array:
+        """Where the bracket is certain to hold exactly one zero."""
+        counts = enumerate(map(len, self.cells))
+        return np.array([count == 1 and i not in self.unresolved for i, count in counts], bool)
+
+
+class _Subintervals(NamedTuple):
+    """Each cell belongs to one point of the parameters, its owner."""
+
+    owner: Array
+    low: Array
+    high: Array
+
+    def taken(self, chosen: Array | slice) -> "_Subintervals":
+        return _Subintervals(*(row[chosen] for row in self))
+
+
+class BracketEnd:
+    """The equation in the distance t from one end of its bracket, where x = place(t).
+
+    What cancels at the end, such as 3x − 1 at x = 1/3, is then exactly 0.
+    """
+
+    def __init__(self, equation: sp.Expr, x: sp.Symbol, place: sp.Expr, grid: list[float]) -> None:
+        self.t = _LINE if place == _LINE else T
+        self.place, self.grid = place, np.array(grid)
+        self.equation = multiplied_out(substitute(equation, {x: place}))
+        self.slope = derivative(self.equation, self.t)
+        if self.slope.is_rational_function() and self.slope.free_symbols == {self.t}:
+            self.slope = sp.factor(self.slope)  # which shows the sign at a multiple zero
+
+    @cached_property
+    def vanishes_at_the_end(self) -> bool:
+        """Whether the end is itself a zero, and no flat stretch of zeros can adjoin it."""
+        is_analytic = self.t is T and not holds(self.equation, BRANCHED)
+        return is_analytic and substitute(self.equation, {T: sp.S.Zero}) == 0
+
+    def sign_near(self, end: float, width: float, value: Enclosure) -> int:
+        """Return the sign on all of 0 < t ≤ width, or beyond ±1/width, or 0 if it is not known."""
+        with suppress(GiveUp, *NO_VALUE), library_errors_as(GiveUp), series_length(END_TERMS):
+            return Germs(T, arb(width), value.value).sign(self._near_ends[end])
+        return 0
+
+    @cached_property
+    def _near_ends(self) -> dict[float, sp.Expr]:
+        places = {0: T, np.inf: 1 / T, -np.inf: -1 / T}
+        ends = (end for end in self.grid if end in places)
+        return {end: substitute(self.equation, {self.t: places[end]}) for end in ends}
+
+
+def sides_of(equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[BracketEnd]:
+    """Cover the bracket with one side for each finite end, or with the whole line."""
+    if low in INFINITIES and high in INFINITIES:
+        beyond = _DISTANCES[2:]
+        return [BracketEnd(equation, x, _LINE, [*(-1.01 * d for d in reversed(beyond)), *beyond])]
+    if low in INFINITIES or high in INFINITIES:
+        return [BracketEnd(equation, x, low + T if high is sp.oo else high - T, _DISTANCES)]
+    halves = ((low + (high - low) * T, SHARE), (high - (high - low) * T, 1 - SHARE))
+    return [
+        BracketEnd(equation, x, place, [*_DISTANCES[:3], float(last)]) for place, last in halves
+    ]
+
+
+def census(
+    sides: list[BracketEnd], parameters: Mapping[sp.Basic, Array], count: int, kind: type = float
+) -> Census:
+    """Count the zeros at so many points, in doubles or long doubles.
+
+    Each parameter has one interval for each point.
+    """
+    found, spent = Census([[] for _ in range(count)]), np.zeros(count, int)
+    limit = MAX_DEAR_CELLS if holds(sides[0].equation, BINDERS) else MAX_CELLS
+    with np.errstate(all="ignore"):
+        for side in sides:
+            grid: Array = side.grid.astype(kind)
+            owner = np.arange(count).repeat(len(grid) - 1)
+            pending = [_Subintervals(owner, np.tile(grid[:-1], count), np.tile(grid[1:], count))]
+            while pending:
+                cells = pending.pop()
+                if len(cells.owner) > BATCH:
+                    pending += [cells.taken(slice(BATCH, None)), cells.taken(slice(BATCH))]
+                    continue
+                spent += np.bincount(cells.owner, minlength=count)
+                is_empty, has_one = _examined(side, cells, parameters)
+                for i, cell in _in_x(side, cells.taken(has_one), parameters):
+                    found.cells[i].append(cell)
+                left = cells.taken(~(is_empty | has_one))
+                middle = middle_of(left.low, left.high)
+                goes_on = (left.low < middle) & (middle < left.high) & (spent[left.owner] < limit)
+                found.unresolved |= _in_x(side, left.taken(~goes_on), parameters)
+                if (goes_on := goes_on & ~np.isin(left.owner, list(found.unresolved))).any():
+                    pending.append(_halves(left.taken(goes_on), middle[goes_on]))
+    return found
+
+
+def _halves(cells: _Subintervals, middle: Array) -> _Subintervals:
+    owner, low, high = cells
+    return _Subintervals(
+        np.tile(owner, 2), np.concatenate([low, middle]), np.concatenate([middle, high])
+    )
+
+
+def middle_of(low: Array, high: Array) -> Array:
+    """Return where to split. A cell that spans many scales is split by its logarithm."""
+    near, far = np.minimum(abs(low), abs(high)), np.maximum(abs(low), abs(high))
+    to_zero = far * np.where(far < SMALL, far, 1 / SHRINK)
+    to_infinity = near * np.where(near > 1 / SMALL, near, SHRINK)
+    geometric = near ** float(1 - SHARE) * far ** float(SHARE)
+    size = np.select([near == 0, far == np.inf], [to_zero, to_infinity], geometric)
+    is_wide = (far > SHRINK * near) & ((low >= 0) | (high <= 0))
+    return np.where(is_wide, np.where(high > 0, size, -size), low + (high - low) * float(SHARE))
+
+
+def _bounds(
+    side: BracketEnd, t: Array, owner: Array, parameters: Mapping[sp.Basic, Array]
+) -> IntervalEnclosure:
+    box = {x: bounds[:, owner] for x, bounds in parameters.items()}
+    return IntervalEnclosure(box | {side.t: t}, len(owner))
+
+
+def _in_x(
+    side: BracketEnd, cells: _Subintervals, parameters: Mapping[sp.Basic, Array]
+) -> list[tuple[int, Array]]:
+    """Return each cell's owner, and its ends as values of the unknown."""
+    if not len(cells.owner):
+        return []
+    ends = _bounds(side, np.array(cells[1:]), cells.owner, parameters)(side.place)
+    return list(zip(cells.owner.tolist(), ends.T[:, None].astype(float), strict=True))
+
+
+def _examined(
+    side: BracketEnd, cells: _Subintervals, parameters: Mapping[sp.Basic, Array]
+) -> tuple[Array, Array]:
+    """Return which cells hold no zero, and which hold exactly one."""
+    owner, low, high = cells
+    count = len(owner)
+    # The cells and both their ends are bounded in one go.
+    t = np.concatenate([[low, high], thin(low), thin(high)], axis=1)
+    bounds = _bounds(side, t, np.tile(owner, 3), parameters)
+    whole, at_low, at_high = np.split(bounds(side.equation).copy(), 3, axis=1)
+    is_empty = (sign(whole) != 0) | bounds.is_not_real[:count]
+    is_continuous = ~bounds.may_break[:count]
+    is_bounded = np.isfinite(whole).all(0)
+    at_low[:, (low == -np.inf) | ((low == 0) & ~is_bounded)] = [[-np.inf], [np.inf]]
+    at_high[:, high == np.inf] = [[-np.inf], [np.inf]]
+
+    slope = _bounds(side, t[:, :count], owner, parameters)(side.slope)
+    # By the mean value theorem, the equation is within this of its value at either end.
+    change = intervals.times(slope, intervals.outward(np.array([np.zeros(count), high - low])))
+    nearby = (intervals.plus(at_low, change), intervals.minus(at_high, change))
+    is_empty |= is_continuous & ((sign(nearby[0]) != 0) | (sign(nearby[1]) != 0))
+
+    rises = is_continuous * ((slope[0] >= 0).astype(int) - (slope[1] <= 0))
+    first, last = sign(at_low) * rises, sign(at_high) * rises
+    leaves_a_zero = (low == 0) & is_bounded & (last > 0) & side.vanishes_at_the_end
+    is_empty |= (first > 0) | (last < 0) | leaves_a_zero
+    has_one = (first < 0) & (last > 0) & ~is_empty
+    for i in np.flatnonzero(~(is_empty | has_one) & ((low == 0) | np.isinf(high - low))):
+        own = {x: bounds[:, owner[i]] for x, bounds in parameters.items()}
+        is_empty[i] = _is_clear_at_the_end(side, low[i], high[i], own)
+    return is_empty, has_one
+
+
+def _is_clear_at_the_end(
+    side: BracketEnd, low: float, high: float, parameters: Mapping[sp.Basic, Array]
+) -> bool:
+    """Where intervals give 0/0 or ∞ − ∞, a Taylor series with a remainder may show the sign."""
+    end = low if low in (0, -np.inf) else high
+    width = np.nextafter(float(high if end == 0 else 1 / min(abs(low), abs(high))), 1)
+    if width > END_WIDTH:
+        return False
+    with working_precision(intervals.BALL_BITS):
+        point = {x: arb(least).union(arb(most)) for x, (least, most) in parameters.items()}
+        return bool(side.sign_near(end, width, Enclosure(point, LOW_EFFORT)))

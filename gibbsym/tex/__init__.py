@@ -1,1 +1,0 @@
-"""Expressions to and from LaTeX."""
