@@ -28,7 +28,7 @@ PARTS = [
 SIMULATIONS = ("calibration", "error_bars", "misfits", "soundness", "generated")
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-sys.path.append(str(Path(__file__).parent.parent))
+sys.path.append(str(Path(__file__).parents[1] / "support"))
 
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:

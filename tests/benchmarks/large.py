@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import magnets
 import numpy as np
@@ -63,7 +62,7 @@ def against_quspin():
 def ring_of_eighteen():
     """In a process of its own, whose peak memory is then the ring's."""
     code = (
-        f"import sys; sys.path[:0] = {[str(x) for x in Path(__file__).parents[:3]]}\n"
+        f"import sys; sys.path[:0] = {sys.path}\n"
         "import large, magnets\n"
         "seconds, _ = large.timed(lambda: large.sweep(lambda: magnets.ring(18)))\n"
         "print(seconds, *(x.split()[1] for x in open('/proc/self/status') if 'VmHWM' in x))"
