@@ -19,9 +19,9 @@ from gibbsym.gibbs.manifold.geometry import Chart as Chart
 from gibbsym.gibbs.manifold.level import Level as Level
 from gibbsym.gibbs.manifold.level import tensor as tensor
 from gibbsym.gibbs.manifold.manifold import GibbsManifold as GibbsManifold
-from gibbsym.gibbs.manifold.relative_entropy import relative_entropy as relative_entropy
 from gibbsym.gibbs.manifold.state import GibbsState as GibbsState
 from gibbsym.gibbs.measures import information as information
+from gibbsym.gibbs.measures.relative_entropy import relative_entropy as relative_entropy
 from gibbsym.gibbs.thermo import constants as constants
 from gibbsym.gibbs.thermo.choose_route import thermodynamics as thermodynamics
 from gibbsym.gibbs.thermo.finite_chain import chain as chain

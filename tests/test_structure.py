@@ -4,6 +4,7 @@ import ast
 import graphlib
 import importlib
 import inspect
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -100,3 +101,14 @@ def test_every_top_level_name_has_an_example():
         return is_error or ">>>" in (value.__doc__ or "")
 
     assert [name for name in gs.__all__ if not has_example(getattr(gs, name))] == []
+
+
+def test_no_two_classes_share_a_name():
+    classes = Counter(
+        node.name
+        for path in sources(PACKAGE).values()
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert len(classes) > 100
+    assert [name for name, count in classes.items() if count > 1] == []

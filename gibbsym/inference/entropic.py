@@ -11,8 +11,8 @@ from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.manifold.geometry import Chart
 from gibbsym.gibbs.manifold.level import Level
 from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
-from gibbsym.gibbs.manifold.relative_entropy import relative_entropy
 from gibbsym.gibbs.manifold.state import ExactState
+from gibbsym.gibbs.measures.relative_entropy import relative_entropy
 from gibbsym.inference.formulas import interpolation
 from gibbsym.symbolic.core.numbers import as_scalar
 

@@ -14,8 +14,8 @@ from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.manifold.geometry import inverted
 from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
-from gibbsym.gibbs.manifold.relative_entropy import relative_entropy
 from gibbsym.gibbs.manifold.state import ExactState
+from gibbsym.gibbs.measures.relative_entropy import relative_entropy
 from gibbsym.symbolic.core.numbers import as_scalar
 from gibbsym.symbolic.numeric.arrays import exact_array
 

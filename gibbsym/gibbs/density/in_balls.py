@@ -146,6 +146,18 @@ class BallDensity(Density):
         squares = diagonalised(_product(half, adjoint(half))).eigenvalues
         return np.array(list(map(_root, squares)), object)
 
+    def relative_entropy(self, other: "BallDensity") -> arb:
+        """Return S(ρ‖σ). The error of ln σ is at most that of σ over its least eigenvalue."""
+        values, vectors, error = other._eigensystem
+        weights = _product(adjoint(vectors), self._matrix, vectors).diagonal()
+        pairs = [(weight.real, q) for weight, q in zip(weights, values, strict=True)]
+        if any(weight > self._noise and not q + error > other._noise for weight, q in pairs):
+            return arb("inf")
+        pairs = [(weight, q) for weight, q in pairs if not q < other._noise]
+        blur = error / (min(q for _, q in pairs) - error)
+        mean = sum(weight * q.log() for weight, q in pairs) + blur * arb(0, 1)
+        return -self.entropy(sp.S.One) - mean
+
     def _negative_weight(self, matrix: Array) -> arb:
         values = diagonalised(matrix).eigenvalues
         return -sum((value.min(0) for value in values if not value > -self._noise), arb(0))

@@ -13,8 +13,11 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
+from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.closed.lehmann import Lehmann
+from gibbsym.gibbs.density.as_operator import exact_trace_of_product
 from gibbsym.gibbs.density.density import SPIN_FLIP, Density
+from gibbsym.gibbs.density.exact_logarithm import exact_logarithm, populations
 from gibbsym.gibbs.density.kernels import Functions, Kernel
 from gibbsym.gibbs.spectrum.eigenvalues import (
     block_eigenvalues,
@@ -24,8 +27,10 @@ from gibbsym.gibbs.spectrum.eigenvalues import (
 )
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.decide import is_zero, sign_on
+from gibbsym.symbolic.core.complex_parts import real_and_imaginary
 from gibbsym.symbolic.core.traversal import shortest, size
 from gibbsym.symbolic.operators.coefficients import conjugate
+from gibbsym.symbolic.operators.convert import operator
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
 from gibbsym.symbolic.operators.subsystems import Sites, arrangement, partial_trace, subspace
@@ -51,7 +56,7 @@ class ExactDensity(Density):
         logs: Sequence[sp.Expr] | None = None,
     ) -> None:
         self.space, self._make_weights, self._total = space, weights, total
-        self._tidy, self._logs = tidy, logs
+        self._tidy, self._logs, self.domain = tidy, logs, tidy.domain
 
     @cached_property
     def _weights(self) -> Array:
@@ -131,6 +136,25 @@ class ExactDensity(Density):
                 squares = block_eigenvalues(a @ b, self._tidy)
                 found += [square_root(square, self._tidy) for square in squares]
         return np.array(found, object) / self._root(self._total * other._total, self._total)
+
+    @cached_property
+    def _operator(self) -> Operator:
+        return operator(sp.Matrix(self._weights / self._total))
+
+    def expect(self, probe: Operator) -> sp.Expr:
+        """Return tr ρA."""
+        return real_and_imaginary(exact_trace_of_product(self._operator, probe))[0]
+
+    def mean_logarithm(self, expect: Callable[[Operator], sp.Expr]) -> sp.Expr:
+        """Return the mean of ln ρ in a state that is given by its means."""
+        weights = populations(self._operator)
+        if expect == self.expect:
+            return sp.Add(*(count * p * sp.log(p) for p, count in weights if p != 0))
+        if any(p == 0 for p, _ in weights):
+            raise GibbsymError(
+                "an exact relative entropy needs a second state of full rank; use floats"
+            )
+        return expect(exact_logarithm(self._operator))
 
     def _sign(self, value: sp.Expr) -> int | None:
         return sign_on(value, self._tidy.domain)

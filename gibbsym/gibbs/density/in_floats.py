@@ -27,6 +27,8 @@ ROUNDING = 1e-15  # LAPACK's error, relative to the largest value and to the roo
 NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
 SMALL_WEIGHT = 1e-5  # a plain partial trace would leave a smaller one fewer than ten digits
 ROOT_TOLERANCE = 1e-7  # the error that is allowed in a measure that takes roots of eigenvalues
+LEAK = 1e-14  # the weight that rounding in the eigenvectors can put outside a support
+SERIES_RADIUS = 1e-3  # within it, four terms of eˣ − 1 − x are more accurate than the difference
 NEAR_ONE = 0.1  # closer to 1 than this, a Rényi entropy would lose a digit or more to cancellation
 
 
@@ -52,6 +54,15 @@ def _log_sum(logs: Array) -> Array:
 def _denoised(values: Array, scale: Array, size: int) -> Array:
     """Set to 0 what rounding alone could have made of 0, in a matrix of this size and scale."""
     return np.where(abs(values) > ROUNDING * np.sqrt(size) * scale, values, 0)
+
+
+@np.errstate(all="ignore")
+def _gaps(log_p: Array, log_q: Array) -> Array:
+    """Return p (eˣ − 1 − x) with x = ln(q/p), in the form that suits each x."""
+    p, q, x = np.exp(log_p), np.exp(log_q), log_q - log_p
+    series = p * x * x * (1 / 2 + x / 6 + x * x / 24 + x**3 / 120)
+    direct = np.where(x < 1, p * (np.expm1(x) - x), q - p - p * x)
+    return np.where(abs(x) < SERIES_RADIUS, series, direct)
 
 
 def _blocks(matrices: Array) -> list[Array]:
@@ -142,6 +153,22 @@ class FloatDensity(Density):
         if self._vectors is None and other._vectors is None:
             return np.exp((self.log_p + other.log_p) / 2)
         return np.linalg.svd(self._root.conj().mT @ other._root, compute_uv=False)
+
+    def relative_entropy(self, other: "FloatDensity") -> Array:
+        """Return S(ρ‖σ) = Σ |⟨i|j⟩|² (p ln(p/q) − p + q), in which no term is negative."""
+        axes: tuple[int, ...] = (-1,)
+        overlap, leak = np.ones(1), 0.0
+        if self._vectors is None and other._vectors is None:
+            log_p, log_q = self.log_p, other.log_p
+        else:
+            overlap, axes, leak = abs(self.vectors.conj().mT @ other.vectors) ** 2, (-1, -2), LEAK
+            log_p, log_q = self.log_p[..., :, None], other.log_p[..., None, :]
+        is_empty, is_outside = log_p < LOG_ZERO / 2, log_q < LOG_ZERO / 2
+        # A Gibbs state has weight everywhere, even where that underflows.
+        weights = np.exp(log_p) if isinstance(self, MatrixDensity) else ~is_empty
+        terms = np.where(is_empty, np.exp(log_q), np.where(is_outside, 0, _gaps(log_p, log_q)))
+        is_infinite = (overlap * is_outside * weights).sum(axes) > leak
+        return np.where(is_infinite, np.inf, (overlap * terms).sum(axes))
 
     def _negative_weight(self, matrix: Array) -> Array:
         total = np.zeros(matrix.shape[:-2])

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array, Intervals
-from gibbsym.gibbs.density.eigenspaces import projectors, trace
+from gibbsym.gibbs.density.exact_logarithm import projectors, trace
 from gibbsym.gibbs.manifold.reference import Reference, as_reference
 from gibbsym.gibbs.numeric.numeric_model import NumericModel
 from gibbsym.symbolic.algebra.compact.tidy import tidy

@@ -39,9 +39,9 @@ class ExactPoint(StatePoint):
         domain: Domain,
         means: Sequence[sp.Expr] | None = None,
     ) -> None:
-        self._backend, self._lagrange, self._means = backend, lagrange, means
+        self.backend, self._lagrange, self._means = backend, lagrange, means
         self._values = {s: x for s, x in zip(backend.lagrange, lagrange, strict=True) if s != x}
-        self._tidy = Tidier(domain, self._values)
+        self.domain, self._tidy = domain, Tidier(domain, self._values)
 
     def express(self, expr: sp.Basic) -> sp.Basic:
         """Return an expression or matrix in λ at this point, tidied."""
@@ -56,26 +56,26 @@ class ExactPoint(StatePoint):
     def moment(self, order: int) -> Array:
         if order == 1 and self._means is not None:
             return np.array(self._means, object)
-        value = self.express(self._backend.closed_moment(order))
+        value = self.express(self.backend.closed_moment(order))
         if order == 0:
             return value
         return np.array(value.flat(), object).reshape((len(self._lagrange),) * order)
 
     def entropy(self) -> sp.Expr:
         """The back end has a tidier form than the sum."""
-        return self.express(self._backend.entropy)
+        return self.express(self.backend.entropy)
 
     def partition_function(self) -> sp.Expr:
         """The back end has a tidier form than exp ln Z."""
-        return self.express(self._backend.closed.partition_function)
+        return self.express(self.backend.closed.partition_function)
 
     def _entry(self, row: int, column: int) -> sp.Expr:
         """⟨row|ρ|column⟩ is the expectation value of |column⟩⟨row|."""
-        space = self._backend.model.space
+        space = self.backend.model.space
         return self.expect(Operator(space, from_entries({(column, row): sp.S.One}, space)))
 
     def density_matrix(self) -> Array:
-        model = self._backend.model
+        model = self.backend.model
         model.space.require(MAX_EXACT_MATRIX, "an exact density matrix")
         if not model.is_quantum:
             return np.diag(self.probabilities())
@@ -83,12 +83,15 @@ class ExactPoint(StatePoint):
         return np.array([[self._entry(i, j) for j in states] for i in states], object)
 
     def probabilities(self) -> Array:
-        space = self._backend.model.space
+        space = self.backend.model.space
         space.require(SMALL_SYSTEM, "a list of exact probabilities")
         return np.array([self._entry(i, i) for i in range(space.dimension)], object)
 
     def expect(self, probe: Operator) -> sp.Expr:
-        return self.express(self._backend.closed_expectation(probe))
+        return self.express(self.backend.closed_expectation(probe))
+
+    def _reference_mean(self) -> sp.Expr:
+        return self.backend.reference.mean
 
     def exp(self, value: sp.Expr) -> sp.Expr:
         return sp.exp(value)
@@ -114,7 +117,7 @@ class ExactPoint(StatePoint):
         return Operator(factor.space, factor.exponent(self._stand_ins[0]))
 
     def reduced(self, keep: Sites) -> Density:
-        model, tidy = self._backend.model, Tidier(self._tidy.domain, steps=in_closed_form.STEPS)
+        model, tidy = self.backend.model, Tidier(self._tidy.domain, steps=in_closed_form.STEPS)
         places, (exponent,) = coupled_part(self._exponent(model.whole), sum(1 << s for s in keep))
         with suppress(NoClosedFormError, TooLargeError):  # single means may still have a form
             own = tuple(places[site] for site in keep)
@@ -124,7 +127,7 @@ class ExactPoint(StatePoint):
 
     def _is_classical(self) -> bool:
         """Commuting observables need no eigenspaces, which may have no closed form."""
-        pairs = itertools.combinations(self._backend.model.parts, 2)
+        pairs = itertools.combinations(self.backend.model.parts, 2)
         return super()._is_classical() or all(a * b == b * a for a, b in pairs)
 
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
@@ -133,7 +136,7 @@ class ExactPoint(StatePoint):
         )
 
     def correlator(self, a: Operator, b: Operator, tau: sp.Expr) -> sp.Expr:
-        exponent = self._exponent(self._backend.model.whole)
+        exponent = self._exponent(self.backend.model.whole)
         _, (exponent, a, b) = coupled_part(exponent, 0, [a, b])
         value = in_closed_form.correlator(Lehmann(exponent), imaginary_time(tau), a, b)
         tidy, parts = Tidier(self._tidy.domain), map(self._stand_ins[1], real_and_imaginary(value))

@@ -29,7 +29,7 @@ from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.calculus.removable import value_at
 from gibbsym.symbolic.core.traversal import entries_of, symbols_of
 from gibbsym.symbolic.domain import Domain
-from gibbsym.symbolic.numeric.energy_tags import with_source
+from gibbsym.symbolic.numeric.moment_sources import Known, register
 from gibbsym.symbolic.operators.convert import aligned, named_observables
 from gibbsym.symbolic.operators.foreign import is_qiskit
 from gibbsym.symbolic.operators.span import parts_of
@@ -100,7 +100,8 @@ class OperatorBackend(Backend):
         return TracedForm(*self.model.split, self.lagrange, self.reference.mean)
 
     @cached_property
-    def _closed_moments(self) -> dict[int, sp.Basic]:
+    def _closed_moments(self) -> dict[int, tuple[sp.Basic, list[Known]]]:
+        """By order, each closed form with its records in the register, which last as long."""
         return {}
 
     def closed_moment(self, order: int) -> sp.Basic:
@@ -111,8 +112,11 @@ class OperatorBackend(Backend):
                 if all(map(_has_numbers, self.model.split[0])):
                     raise
                 raise NoClosedFormError(str(error).replace(USE_NUMBERS, USE_SERIES)) from None
-            self._closed_moments[order] = form if self.couplings else with_source(form, self, order)
-        return self._closed_moments[order]
+            self._closed_moments[order] = (
+                form,
+                [] if self.couplings else register(form, self, order),
+            )
+        return self._closed_moments[order][0]
 
     def inverse(self, means: list[sp.Expr] | None, domain: Domain) -> sp.ImmutableMatrix:
         stand_ins = [sp.Symbol(f"g_{name}", real=True) for name in self.observables]

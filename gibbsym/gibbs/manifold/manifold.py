@@ -17,9 +17,9 @@ from gibbsym.gibbs.manifold.geometry import Chart, scalar_curvature
 from gibbsym.gibbs.manifold.level import Level
 from gibbsym.gibbs.manifold.locate import exact_state, fitted_state, state_at
 from gibbsym.gibbs.manifold.per_observable import Values, exact_row
+from gibbsym.gibbs.manifold.points import FloatPoint
 from gibbsym.gibbs.manifold.projection import relevant_part
 from gibbsym.gibbs.manifold.reference import as_reference
-from gibbsym.gibbs.manifold.relative_entropy import relative_entropy
 from gibbsym.gibbs.manifold.state import ExactState, GibbsState
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.core.numbers import exact
@@ -101,8 +101,9 @@ class GibbsManifold(Manifold):
             return True
         exponents = [x for x in (own, theirs) if x is not None]
         if not any(x.free_symbols for x in exponents):
-            sigma, tau = (m.at(np.zeros(len(m.lagrange))) for m in (self, other))
-            return bool(relative_entropy(sigma, tau) < SAME_STATE)
+            origins = (FloatPoint(m._backend, np.zeros(len(m.lagrange))) for m in (self, other))
+            sigma, tau = (point.whole_state() for point in origins)
+            return bool(sigma.relative_entropy(tau) < SAME_STATE)
         if own is None or theirs is None:
             return False
         return Level([own - theirs]).dimension == 1  # the exponents differ by a constant

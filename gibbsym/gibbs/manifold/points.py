@@ -47,7 +47,7 @@ CHUNK_ENTRIES = 2**20  # of the states of a batch that are held at once
 class StatePoint(ABC):
     """A state in one arithmetic."""
 
-    _backend: Backend
+    backend: Backend
 
     @abstractmethod
     def lagrange(self) -> Array:
@@ -90,7 +90,7 @@ class StatePoint(ABC):
         kernel = monotone(kind)
         if kind == KUBO_MORI or self._is_classical():
             return self.moment(2)
-        model = self._backend.model
+        model = self.backend.model
         factors = [factor for factor in model.split[0] if factor.columns]
         zeros = 0 * self.lagrange() + 0
         total = zeros[..., None] + zeros[..., None, :]
@@ -101,20 +101,20 @@ class StatePoint(ABC):
 
     def _is_classical(self) -> bool:
         """Is it evident that all metrics agree?"""
-        return all(factor.is_diagonal for factor in self._backend.model.split[0])
+        return all(factor.is_diagonal for factor in self.backend.model.split[0])
 
     def _reduced_by_means(self, keep: Sites, unit: object) -> Array:
         """A reduced state from expectation values, for a system too large to write out.
 
         `unit` is i in this arithmetic.
         """
-        space = self._backend.model.space
+        space = self.backend.model.space
         own = subspace(space, keep)
         own.require(MAX_BY_MEANS, "a reduced state of a system this large")
         entries = {}
         for i, j in itertools.combinations_with_replacement(range(own.dimension), 2):
             probe = entry_probe(space, keep, i, j)
-            if i != j and not self._backend.model.is_quantum:
+            if i != j and not self.backend.model.is_quantum:
                 probe *= 0
             real = self.expect((probe + probe.dag) / 2)
             imaginary = (
@@ -129,6 +129,17 @@ class StatePoint(ABC):
         """Return ln Z + λ·g."""
         linear = (self.lagrange() * self.moment(1)).sum(-1)  # first, since g brings ln Z with it
         return self.moment(0) + linear
+
+    def mean_logarithm(self, expect: Callable[[Operator], Array]) -> Array:
+        """Return the mean of ln ρ = X − ⟨X⟩ − λ·G − ln Z in another state, given by its means."""
+        model, lagrange = self.backend.model, np.moveaxis(self.lagrange(), -1, 0)
+        linear = sum(x * expect(op) for x, op in zip(lagrange, model.observables, strict=True))
+        reference = 0 if model.base is None else expect(model.base) - self._reference_mean()
+        return reference - linear - self.moment(0)
+
+    @abstractmethod
+    def _reference_mean(self) -> Array:
+        """Return ⟨X⟩ in the reference state σ ∝ exp X."""
 
     def partition_function(self) -> Array:
         """Return Z."""
@@ -157,7 +168,7 @@ class FloatPoint(StatePoint):
     """A state, or a batch of them, in floats."""
 
     def __init__(self, backend: Backend, lagrange: Array) -> None:
-        self._backend, self._lagrange = backend, lagrange
+        self.backend, self._lagrange = backend, lagrange
         self._shape = lagrange.shape[:-1]
         self._rows = lagrange.reshape(math.prod(self._shape), lagrange.shape[-1])
         self._moments: list[Array] = []
@@ -170,7 +181,7 @@ class FloatPoint(StatePoint):
 
     def _read_states(self, read: Callable[[Array], Array]) -> Array:
         """Apply a function to the flat states, a bounded number at a time."""
-        model = self._backend.model
+        model = self.backend.model
         entries = model.space.dimension ** (2 if model.is_quantum else 1)
         pieces = chunks(len(self._rows), entries)
         found = np.concatenate([read(model.states(self._rows[piece]).flat) for piece in pieces])
@@ -181,15 +192,15 @@ class FloatPoint(StatePoint):
 
     def moment(self, order: int) -> Array:
         if len(self._moments) <= order:
-            self._moments = self._backend.family.moments(self._rows.T, order)
+            self._moments = self.backend.family.moments(self._rows.T, order)
         return self._batch_first(self._moments[order])
 
     def entropy(self) -> Array:
         """The families know a form in which ln Z and λ·g do not cancel."""
-        return self._batch_first(self._backend.family.entropy(self._rows.T))
+        return self._batch_first(self.backend.family.entropy(self._rows.T))
 
     def density_matrix(self) -> Array:
-        model = self._backend.model
+        model = self.backend.model
         model.space.require(MAX_MATRIX, "a density matrix")
         if not model.is_quantum:
             return self.probabilities()[..., None] * np.eye(model.space.dimension)
@@ -198,12 +209,12 @@ class FloatPoint(StatePoint):
         return self._read_states(lambda flat: unpack(flat).real)
 
     def probabilities(self) -> Array:
-        model = self._backend.model
+        model = self.backend.model
         stride = model.space.dimension + 1 if model.is_quantum else 1
         return self._read_states(lambda flat: flat[:, ::stride])
 
     def expect(self, probe: Operator) -> Array:
-        model = self._backend.model
+        model = self.backend.model
         if model.space.dimension <= SMALL_SYSTEM:
             (row,) = model.flat([probe], model.is_quantum)
             return self._read_states(lambda flat: flat @ row)
@@ -221,24 +232,31 @@ class FloatPoint(StatePoint):
         with np.errstate(over="ignore"):
             return np.exp(value)
 
+    def _reference_mean(self) -> Array:
+        return np.array(self.backend.model.base_mean)
+
     def _eigenstates(self, factor: Factor) -> FloatDensity:
-        return self._backend.eigenstates(factor).at(self._lagrange)
+        return self.backend.eigenstates(factor).at(self._lagrange)
+
+    def whole_state(self) -> FloatDensity:
+        """Return ρ, diagonalised."""
+        return self._eigenstates(self.backend.model.whole)
 
     def reduced(self, keep: Sites) -> Density:
-        model = self._backend.model
+        model = self.backend.model
         if is_listable(model.whole):
-            return self._eigenstates(model.whole).reduced(keep)
+            return self.whole_state().reduced(keep)
         matrices = np.real_if_close(self._reduced_by_means(keep, 1j))
         return MatrixDensity(subspace(model.space, keep), matrices, error=ROUNDING)
 
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
         pieces = chunks(len(self._rows), len(operators) * factor.space.dimension**2)
-        states = (self._backend.eigenstates(factor).at(self._rows[piece]) for piece in pieces)
+        states = (self.backend.eigenstates(factor).at(self._rows[piece]) for piece in pieces)
         found = np.concatenate([state.metric(kernel, operators) for state in states])
         return found.reshape(self._shape + found.shape[1:])
 
     def correlator(self, a: Operator, b: Operator, tau: Array) -> Array:
-        whole = self._backend.model.whole
+        whole = self.backend.model.whole
         shape = np.broadcast_shapes(self._shape, tau.shape)
         times = np.broadcast_to(tau, shape).reshape(-1, 1)
         rows = np.broadcast_to(self._lagrange, shape + self._rows.shape[1:]).reshape(
@@ -247,7 +265,7 @@ class FloatPoint(StatePoint):
         single = None if self._shape else self._eigenstates(whole)
         found = []
         for piece in chunks(len(times), whole.space.dimension**2):
-            states = single or self._backend.eigenstates(whole).at(rows[piece])
+            states = single or self.backend.eigenstates(whole).at(rows[piece])
             found.append(states.correlator(imaginary_time(times[piece]), a, b))
         return np.concatenate(found).reshape(shape)[()]
 
@@ -336,7 +354,7 @@ class BallPoint(StatePoint):
     """One state as balls. It lives within one working precision."""
 
     def __init__(self, models: BallModels, lagrange: Sequence[sp.Expr]) -> None:
-        self._backend, self._models, self._lagrange = models.backend, models, lagrange
+        self.backend, self._models, self._lagrange = models.backend, models, lagrange
         self._moments: list[Array] = []
 
     def lagrange(self) -> Array:
@@ -372,8 +390,11 @@ class BallPoint(StatePoint):
     def exp(self, value: arb) -> arb:
         return value.exp()
 
+    def _reference_mean(self) -> arb:
+        return self._models.whole.base_mean()
+
     def reduced(self, keep: Sites) -> Density:
-        space = self._backend.model.space
+        space = self.backend.model.space
         if space.dimension <= SMALL_SYSTEM:
             return in_balls.BallDensity(space, self.density_matrix()).reduced(keep)
         return in_balls.BallDensity(subspace(space, keep), self._reduced_by_means(keep, acb(0, 1)))
@@ -384,7 +405,7 @@ class BallPoint(StatePoint):
         return np.frompyfunc(lambda value: value.real, 1, 1)(sums)
 
     def correlator(self, a: Operator, b: Operator, tau: sp.Expr) -> acb | arb:
-        exponent = Operator(a.space, self._backend.model.whole.exponent(self._lagrange))
+        exponent = Operator(a.space, self.backend.model.whole.exponent(self._lagrange))
         _, (exponent, a, b) = coupled_part(exponent, 0, [a, b])
         kernel = imaginary_time(Enclosure()(tau))
         return in_balls.real_if_possible(

@@ -4,9 +4,9 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.gibbs.density.as_operator import exact_trace_of_product, state_operator
 from gibbsym.gibbs.manifold.backend import Manifold
 from gibbsym.gibbs.manifold.locate import exact_state, fitted_state, state_at
-from gibbsym.gibbs.manifold.relative_entropy import density, eigensystem, exact_trace_of_product
 from gibbsym.gibbs.manifold.state import ExactState, GibbsState, LimitState
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.calculus.calculation import coefficients
@@ -37,7 +37,7 @@ def relevant_part(
                 source = state_at(rho.manifold, rho.points, 2 * digits + SPARE_DIGITS)
         means = [source.expect(op) for op in operators]
     else:
-        means = _means(density(rho), manifold, exactly=bool(digits) or order is not None)
+        means = _means(state_operator(rho), manifold, exactly=bool(digits) or order is not None)
     if order is not None:
         return _series_fit(manifold, means, order, domain)
     has_symbols = symbols_of(*(mean for mean in means if isinstance(mean, sp.Basic)))
@@ -51,8 +51,6 @@ def _means(state: Operator, manifold: Manifold, exactly: bool) -> list[sp.Expr |
     """tr ρG for each observable of the manifold."""
     operators = manifold.model.observables
     state.space.join(manifold.model.space)  # refuses another system
-    if not state.free_symbols:
-        eigensystem(state)  # refuses a matrix that is not positive
     if exactly or state.free_symbols:
         return [sp.expand(exact_trace_of_product(state, op)) for op in operators]
     if state.is_diagonal:

@@ -11,7 +11,7 @@ import sympy as sp
 from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.closed.response import expectation
-from gibbsym.gibbs.density.eigenspaces import (
+from gibbsym.gibbs.density.exact_logarithm import (
     eigenvalues,
     exact_logarithm,
     mean_logarithm,

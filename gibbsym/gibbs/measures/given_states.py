@@ -13,6 +13,7 @@ from flint import acb, arb
 from gibbsym.aliases import Array, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density import in_balls, in_closed_form
+from gibbsym.gibbs.density.as_operator import TRACE_TOLERANCE, state_operator
 from gibbsym.gibbs.density.density import Density
 from gibbsym.gibbs.density.in_floats import MatrixDensity
 from gibbsym.gibbs.manifold.backend import Manifold
@@ -28,7 +29,6 @@ from gibbsym.gibbs.manifold.points import (
     chunks,
 )
 from gibbsym.gibbs.manifold.reference import Reference
-from gibbsym.gibbs.manifold.relative_entropy import TRACE_TOLERANCE, density, eigensystem
 from gibbsym.gibbs.manifold.state import (
     DigitState,
     ExactState,
@@ -110,14 +110,21 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
             _sites(own, dims, are_sites_named),
         )
     is_matrix = isinstance(value, sp.MatrixBase)
-    op = density(list(value) if is_matrix and value.cols == 1 else value)
+    op = state_operator(list(value) if is_matrix and value.cols == 1 else value)
     if dims is None and is_qiskit(value, "DensityMatrix"):
         dims = value.dims()  # one site of four states is not two qubits
     space = _sites(op.space, dims, are_sites_named)
-    if not op.free_symbols:
-        eigensystem(op)  # refuses a matrix that is not positive
     is_exact = op.free_symbols or ((is_matrix or op is value) and not op.rounded)
     return Given(op if is_exact else op.numpy(), space)
+
+
+def read_pair(a: object, b: object, dims: Sequence[int] | None) -> list[Given]:
+    """Take two states of one size."""
+    pair = [read_state(state, dims, are_sites_named=False) for state in (a, b)]
+    first, second = (given.space.dimension for given in pair)
+    if first != second:
+        raise GibbsymError(f"the states must have one size, and have {first} and {second} rows")
+    return pair
 
 
 def narrowed(state: Given, *wanted: Sites) -> tuple[Given, list[Sites]]:
@@ -196,7 +203,7 @@ def measure(
 
 def _on_sites(point: StatePoint, state: Given) -> Source:
     """The point itself, unless its manifold was given as bare matrices, which know no sites."""
-    own = point._backend.model.space
+    own = point.backend.model.space
     if own.dims == state.space.dims:
         return point
     whole = point.reduced(tuple(range(len(own.sites))))

@@ -28,7 +28,15 @@ from gibbsym.aliases import Array, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
 from gibbsym.gibbs.manifold.points import SMALL_SYSTEM, StatePoint
-from gibbsym.gibbs.measures.given_states import Given, Result, Source, measure, narrowed, read_state
+from gibbsym.gibbs.measures.given_states import (
+    Given,
+    Result,
+    Source,
+    measure,
+    narrowed,
+    read_pair,
+    read_state,
+)
 from gibbsym.symbolic.core.numbers import as_scalar
 from gibbsym.symbolic.operators.subsystems import Sites, site_list, subspace
 
@@ -79,7 +87,7 @@ def reduced(
 
 def _entropy(source: Source, sites: Sites, order: sp.Expr) -> Array:
     if isinstance(source, StatePoint) and order == 1:
-        model = source._backend.model
+        model = source.backend.model
         is_whole = len(sites) == len(model.space.sites) and model.base is None
         is_large = model.space.dimension > SMALL_SYSTEM
         if is_whole and (is_large or isinstance(source, ExactPoint)):
@@ -252,10 +260,7 @@ def negativity(
 
 def _pair(a: object, b: object, dims: Dims) -> tuple[list[Given], list[Sites]]:
     """Two states of one size, and all the sites of each."""
-    pair = [read_state(state, dims, are_sites_named=False) for state in (a, b)]
-    first, second = (given.space.dimension for given in pair)
-    if first != second:
-        raise GibbsymError(f"the states must have one size, and have {first} and {second} rows")
+    pair = read_pair(a, b, dims)
     return pair, [_chosen(None, given) for given in pair]
 
 

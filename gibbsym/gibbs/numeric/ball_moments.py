@@ -35,7 +35,8 @@ def certify(
     for attempt, precision in enumerate(precisions(bits + GUARD_BITS, bits + EXTRA_BITS)):
         with working_precision(precision):
             balls = np.array(compute(), object)
-            if settled(balls.flat, bits):
+            is_infinite = all(ball.rad() == 0 and not ball.is_finite() for ball in balls.flat)
+            if is_infinite or settled(balls.flat, bits):
                 return balls
         may_be_zero = all(ball.is_finite() and ball.contains(0) for ball in balls.flat)
         if exactly and attempt == PROOF_ATTEMPT and may_be_zero:

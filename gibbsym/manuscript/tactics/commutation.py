@@ -46,7 +46,7 @@ def by_rules(comparison: SidePair) -> tuple[Verdict, list[Definition]] | None:
             if not names or not set(names) <= known.keys():
                 return None
             system = reduce(mul, ((fermions if known[name][0] else bosons)(1) for name in names))
-            modes = dict(zip(names, system, strict=True))
+            modes: dict[str, Operator] = dict(zip(names, system, strict=True))
             left, right = (_operator(side, modes) for side in sides)
             verdict = verify(left, right, steps=PROOF_STEPS)
     except (GiveUp, GibbsymError):

@@ -1,10 +1,9 @@
 """Expressions as functions of floats. Each route takes the points that those before left."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from operator import attrgetter
 
 import numpy as np
 import sympy as sp
@@ -15,9 +14,9 @@ from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.numeric.arrays import SCALARS, Column, chunks, float_columns, taken
 from gibbsym.symbolic.numeric.bounded.bounded_code import TOLERANCE, FloatCode
-from gibbsym.symbolic.numeric.energy_tags import Known, MomentSource
 from gibbsym.symbolic.numeric.exponential.route import Exponentials
 from gibbsym.symbolic.numeric.function import Formula, LambdifiedFunction
+from gibbsym.symbolic.numeric.moment_sources import Known, MomentSource
 from gibbsym.symbolic.numeric.quantity import Quantity
 
 #: Intermediate numbers that are held at once, and the least and most points in a chunk.
@@ -32,9 +31,6 @@ _EPSILON = float(np.finfo(float).eps)
 
 class FloatFunction(LambdifiedFunction):
     """Gives floats, good to 1e-9 of each quantity's largest entry."""
-
-    # One point takes a microsecond, so its code is called directly, with no method in between.
-    __call__ = property(attrgetter("_entry"))
 
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
         super().__init__(symbols, expr)
@@ -53,15 +49,8 @@ class FloatFunction(LambdifiedFunction):
 
     def __getstate__(self) -> dict[str, object]:
         # Compiled code does not pickle, and is soon made again.
-        state = {k: value for k, value in vars(self).items() if k not in ("_entry", "_all_at_once")}
+        state = {k: value for k, value in vars(self).items() if k != "_all_at_once"}
         return state | {"_codes": {}, "_routes": {}}
-
-    @cached_property
-    def _entry(self) -> Callable[..., Foreign]:
-        if self._all_at_once:
-            with suppress(GiveUp):
-                return self._all_at_once.entry(self.is_list, self._evaluate)
-        return self._evaluate
 
     @cached_property
     def _all_at_once(self) -> Exponentials | None:
@@ -84,9 +73,8 @@ class FloatFunction(LambdifiedFunction):
                 self._codes[key] = FloatCode(self.symbols, [e for q in key for e in q.entries])
         return self._codes[key]
 
-    def _evaluate(self, /, *arguments: ArrayLike, **named: ArrayLike) -> Foreign:
-        if named or len(arguments) != len(self.symbols):
-            return self._entry(*self._in_order(arguments, named))
+    def __call__(self, /, *arguments: ArrayLike, **named: ArrayLike) -> Foreign:
+        arguments = self._in_order(arguments, named)
         try:
             is_one_point = SCALARS.issuperset(map(type, arguments))
             results = self._one_point(list(map(float, arguments))) if is_one_point else None  # type: ignore[arg-type]

@@ -30,7 +30,7 @@ from gibbsym.symbolic.core.traversal import (
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.domain import Point
 from gibbsym.symbolic.numeric.ball_route import enclose
-from gibbsym.symbolic.numeric.energy_tags import recall
+from gibbsym.symbolic.numeric.moment_sources import recall
 
 #: Closing an expression must not hold up its evaluation, so the budget is small.
 STEPS = 300_000
@@ -51,6 +51,7 @@ class Quantity:
     """Its accuracy is relative to its largest entry. A complex entry counts as two real ones."""
 
     def __init__(self, value: ExprLike | sp.MatrixBase, symbols: tuple[sp.Symbol, ...]) -> None:
+        self.known = recall(value)
         if isinstance(value, sp.MatrixBase | sp.NDimArray):
             self.shape, value = tuple(map(int, value.shape)), value.as_immutable()
         else:
@@ -58,7 +59,6 @@ class Quantity:
         self.symbols, self.entries, self.is_complex = symbols, entries_of(value), False
         #: What the user wrote, if it holds a sum, an integral or a limit, or was split into parts.
         self.original: sp.Tuple | None = None
-        self.known = recall(value)
         if self.known and set(self.known.source.symbols) <= set(symbols):
             #: The places of the source's symbols among the arguments.
             self.columns = [symbols.index(x) for x in self.known.source.symbols]

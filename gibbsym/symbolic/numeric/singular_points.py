@@ -17,8 +17,9 @@ from gibbsym.symbolic.domain import Point
 
 #: A double is 0 below 2 to this power.
 UNDERFLOW = -1080
-#: The point is looked at from the distances 2^−n.
-DISTANCES = (200, 400)
+LEAST = arb(2) ** UNDERFLOW
+#: The point is looked at from the distances 2^−n, and from the closer ones if its value is tiny.
+DISTANCES, CLOSER = (200, 400), (1200, 1400)
 #: They are scaled by this, so that a wave such as cos(π/x) does not repeat at them.
 UNEVEN = sp.Rational(997, 1009)
 #: Values that agree to this share are the same double, near enough.
@@ -58,24 +59,29 @@ def _paths(
             yield [slope * t + (i * i + 2) * t**power for i, slope in enumerate(valley)]
 
 
-def nearby_value(expr: sp.Expr, point: Point, singular: list[sp.Expr]) -> sp.Expr:
+def nearby_value(
+    expr: sp.Expr, point: Point, singular: list[sp.Expr], distances: tuple[int, int] = DISTANCES
+) -> sp.Expr:
     """Return the value that every approach has reached, or NaN if they clearly differ."""
     t, symbols, pairs = sp.Dummy(), symbols_of(expr), []
     for steps in _paths(symbols, point, singular, t):
         with suppress(NotReal):
             moved = [point[x] + step for x, step in zip(symbols, steps, strict=True)]
-            places = ([x.xreplace({t: UNEVEN / 2**n}) for x in moved] for n in DISTANCES)
+            places = ([x.xreplace({t: UNEVEN / 2**n}) for x in moved] for n in distances)
             pairs.append([_ball(expr, dict(zip(symbols, place, strict=True))) for place in places])
     pairs = [pair for pair in pairs if all(ball.is_finite() for ball in pair)]
     if not pairs:
         raise PrecisionError(
             f"the formula is singular at {point}, and could not be evaluated nearby"
         )
-    if all(near.contains(0) or abs(near) < abs(far) * AGREEMENT for far, near in pairs):
+    if all(abs(near) < abs(far) * AGREEMENT or not abs(near) > LEAST for far, near in pairs):
         return sp.S.Zero
     first = pairs[0][1]
     agree = all(abs(ball - first) < abs(first) * AGREEMENT for pair in pairs for ball in pair)
-    return sp.Rational(first.mid().str(20, radius=False)) if agree else sp.nan
+    if agree:
+        return sp.Rational(first.mid().str(20, radius=False))
+    is_tiny = distances == DISTANCES and all(abs(near) < 1 / POLE for _, near in pairs)
+    return nearby_value(expr, point, singular, CLOSER) if is_tiny else sp.nan
 
 
 def has_no_real_limit(expr: sp.Expr, point: Point) -> bool:
@@ -93,6 +99,6 @@ def _ball(expr: sp.Expr, point: Point) -> arb:
     for precision in precisions(2048, 16384):
         with working_precision(precision):
             ball = Enclosure(point)(expr)
-            if settled([ball], 64) or abs(ball) < arb(2) ** UNDERFLOW:
+            if settled([ball], 64) or abs(ball) < LEAST:
                 return ball
     return arb.nan()

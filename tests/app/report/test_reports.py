@@ -1,6 +1,7 @@
 """The report of `derive`: golden files, its equations read back, and two columns of a journal.
 
-After an intended change of the output, `UPDATE_GOLDEN=1 pytest tests/app/report/test_reports.py` rewrites
+After an intended change of the output,
+`UPDATE_GOLDEN=1 pytest tests/app/report/test_reports.py` rewrites
 the golden files.
 """
 

@@ -10,7 +10,7 @@ import sympy as sp
 from numpy.testing import assert_allclose
 
 import gibbsym as gs
-from gibbsym.symbolic.numeric.energy_tags import recall
+from gibbsym.symbolic.numeric.moment_sources import recall
 
 x, y = sp.symbols("x y", real=True)
 POINT = [sp.Rational(1, 2), sp.Rational(-1, 4)]
@@ -122,20 +122,22 @@ def test_what_a_closed_form_carries_is_cloned(clone):
     assert clone(m.correlation) == m.correlation
 
 
-def test_closed_forms_carry_their_source_past_the_manifold():
+def test_closed_forms_lead_to_their_source_while_the_manifold_lives():
     m = plane()
     log_z, means, correlation = m.log_partition, m.expectations, m.correlation
     expected = m.at([0.5, 2]).correlation
-    del m
-    gc.collect()
-    found = [recall(form) for form in (log_z, means, means[1], correlation, correlation[0, 1])]
+    found = [recall(form) for form in (log_z, means, means[1], correlation, correlation[1, 0])]
     assert [(k.order, k.index) for k in found] == [
         (0, ()),
         (1, ()),
         (1, (1,)),
         (2, ()),
-        (2, (0, 1)),
+        (2, (1, 0)),
     ]
+    assert_allclose(gs.lambdify([x, y], correlation)(0.5, 2), expected)
+    del m, found
+    gc.collect()
+    assert recall(correlation) is None
     assert_allclose(gs.lambdify([x, y], correlation)(0.5, 2), expected)
 
 
@@ -145,6 +147,6 @@ def test_closed_forms_are_plain_and_nothing_else_is_marked():
     assert m.log_partition == typed
     assert (type(m.log_partition), hash(m.log_partition)) == (type(typed), hash(typed))
     g, c = m.expectations, m.correlation
-    others = [typed, 2 * m.log_partition, g[0].subs(y, 1), g.T, g[::-1, :], c[:, 0], c + sp.eye(2)]
+    others = [2 * m.log_partition, g[0].subs(y, 1), g.T, g[::-1, :], c[:, 0], c + sp.eye(2)]
     others += [sp.Matrix([m.log_partition]), sp.Matrix([g[0], 1])]
     assert [recall(form) for form in others] == [None] * len(others)

@@ -597,3 +597,17 @@ def test_a_nearly_product_matrix_keeps_its_small_entropy():
     ket = np.kron(turn, turn) @ np.sqrt([1 - small, 0, 0, small])
     found = gs.information.entropy(np.outer(ket, ket), [0])
     assert found == pytest.approx(small * (1 - np.log(small)), rel=1e-6, abs=0)
+
+
+def test_the_relative_entropy_takes_what_the_fidelity_takes():
+    qubit, lam = gs.GibbsManifold(["X", "Z"]), [sp.Rational(1, 3), sp.Rational(-1, 2)]
+    rho, sigma = qubit.at(lam).density_matrix, np.array([[0.75, 0.25], [0.25, 0.25]])
+    right = -oracles.entropy(rho) - np.trace(rho @ oracles.function_of(sigma, np.log))
+    with_digits = qubit.at(lam, 30)
+    for first in (rho, qubit.at(lam), qubit.state(lam), with_digits, with_digits.density_matrix):
+        for second in (sigma, sp.Matrix([[3, 1], [1, 1]]) / 4):
+            assert float(gs.relative_entropy(first, second)) == pytest.approx(right)
+    assert gs.relative_entropy([rho, sigma], sigma) == pytest.approx([right, 0], abs=1e-14)
+    batch = gs.relative_entropy(qubit.at([lam, lam], 30), qubit.state([0, 0]))
+    assert list(map(float, batch)) == pytest.approx([np.log(2) - oracles.entropy(rho)] * 2)
+    assert gs.relative_entropy(with_digits, sp.diag(1, 0)) == mpmath.inf

@@ -165,3 +165,9 @@ def test_a_small_free_ring_is_not_diagonalised_at_each_point(name, monkeypatch):
     function(*points.T)
     monkeypatch.setattr(np.linalg, "eigh", None)
     np.testing.assert_allclose(function(*points.T), wanted, rtol=1e-8, atol=1e-10)
+
+
+def test_a_tiny_limit_of_a_long_formula_is_found():
+    m = zoo.manifold("spin1_oblique")
+    doubled = gs.lambdify(m.lagrange, 2 * m.expectations[0])  # no longer the manifold's own
+    assert doubled([300, 800], 0, 0) == pytest.approx([4 * np.exp(-300), 0], rel=1e-9, abs=0)

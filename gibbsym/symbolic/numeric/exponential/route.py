@@ -1,24 +1,19 @@
 """The quick route: it chooses the code for each point, and says which points are left in doubt."""
 
-import contextvars
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import partial
 from typing import NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 import sympy as sp
 
-from gibbsym.aliases import Array, Foreign
+from gibbsym.aliases import Array
 from gibbsym.symbolic.core.budget import GiveUp
-from gibbsym.symbolic.numeric.arrays import SCALARS, Column, chunks, taken
-from gibbsym.symbolic.numeric.bounded.scopes import Scope
-from gibbsym.symbolic.numeric.exponential.array_code import SHORT, Sweep, SweepCode
+from gibbsym.symbolic.numeric.arrays import Column, chunks, taken
+from gibbsym.symbolic.numeric.exponential.array_code import Sweep, SweepCode
 from gibbsym.symbolic.numeric.exponential.codegen import exponent
 from gibbsym.symbolic.numeric.exponential.form import UNIT, ExponentialForm, split
 from gibbsym.symbolic.numeric.exponential.scalar_code import PointCode
-from gibbsym.symbolic.numeric.exponential.source import attempt, compiled, indented, number, product
-from gibbsym.symbolic.numeric.exponential.tame import tame
+from gibbsym.symbolic.numeric.exponential.source import compiled, number, product
 from gibbsym.symbolic.numeric.exponential.variables import Variables
 
 #: The points in one chunk of a sweep, whose table should fit a processor's cache.
@@ -33,11 +28,6 @@ Kinds: TypeAlias = tuple[type, ...]
 
 _NOWHERE = np.empty(0, int)
 _FAILURES = (ArithmeticError, ValueError)
-#: NumPy ignores its flags in a copy of the first context, and raises them in one of the second.
-#: These are entered much sooner than `errstate`.
-_QUIET, _STRICT = contextvars.Context(), contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
-_STRICT.run(np.seterr, all="raise")
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -64,17 +54,7 @@ class Exponentials:
         self._symbols, self._exprs, self._form = symbols, exprs, ExponentialForm(exprs)
         self._choose = self._chooser()
         self._points = _Made(self._point)
-        self._codes = _Made(self._code)
-        self._at_once = _Made(partial(self._short_sweep, is_list=True, otherwise=_in_doubt))
-        self._point_by_point = _Made(partial(self._sweep, _peaks))
-
-    def entry(self, is_list: bool, otherwise: Callable[..., Foreign]) -> Callable[..., Foreign]:
-        """Return a function for one point or a short sweep, which hands on all else."""
-        sweeps = _Made(partial(self._short_sweep, is_list=is_list, otherwise=otherwise))
-        # For one point the choice matters only in the cold. Under a logarithm it must be positive.
-        signs = ([c > 0 for _, c in terms] for terms in self._form.sums)
-        any_choice = [row.index(max(row)) for row in signs]
-        return PointCode(self._form, self._symbols, any_choice, {}).function(is_list, sweeps)
+        self._sweeps = _Made(self._sweeps_for)
 
     def one_point(self, point: Sequence[float]) -> list[float] | None:
         """Return the values, or None if they are in doubt."""
@@ -86,13 +66,12 @@ class Exponentials:
 
     def many_points(self, columns: Sequence[Column], count: int) -> tuple[list[Array], Array]:
         """Return the values, and the places of those in doubt."""
+        if 0 < count <= CHUNK:
+            return self._in_rounds(columns, count)
         values, doubtful = [np.empty(count) for _ in self._form.ratios], [_NOWHERE]
-        at_once = self._at_once[tuple(map(type, columns))]
         for chunk in chunks(count, CHUNK):
-            part = taken(columns, chunk)
-            if (found := at_once(*part)) is None:
-                found, places = self._in_rounds(part, chunk.stop - chunk.start)
-                doubtful.append(places + chunk.start)
+            found, places = self._in_rounds(taken(columns, chunk), chunk.stop - chunk.start)
+            doubtful.append(places + chunk.start)
             for row, own in zip(values, found, strict=True):
                 row[chunk] = own
         return values, np.concatenate(doubtful)
@@ -107,73 +86,35 @@ class Exponentials:
             choice = self._choose(*middle)
             if choice in tried or len(tried) == MAX_ROUNDS:
                 raise ArithmeticError("another round would not help")
-            sweep = self._point_by_point[choice, tuple(map(type, columns))]
-            values, is_sure = sweep(count, *columns)
+            for sweep in self._sweeps[choice, tuple(map(type, columns))]:
+                values, is_sure = sweep(count, *columns)
+                if is_sure.all():
+                    return values, _NOWHERE
         except _FAILURES:
             return [np.full(count, np.nan) for _ in self._form.ratios], np.arange(count)
-        if not len(places := np.flatnonzero(~is_sure)):
-            return values, places
+        places = np.flatnonzero(~is_sure)
         found, left = self._in_rounds(taken(columns, places), len(places), (*tried, choice))
         for row, own in zip(values, found, strict=True):
             row[places] = own
         return values, places[left]
 
-    def _short_sweep(
-        self, kinds: Kinds | None, is_list: bool, otherwise: Callable[..., Foreign]
-    ) -> Callable[..., Foreign]:
-        """Return a function for numbers and flat arrays that gives all values, or hands on.
-
-        It takes one bound on the error for all points. That is quicker, but T = 0 can spoil it.
-        """
-        if not kinds or set(kinds) - SCALARS != {np.ndarray}:
-            return otherwise
-        names = [f"x{i}" for i in range(len(kinds))]
-        arrays = [x for x, kind in zip(names, kinds, strict=True) if kind is np.ndarray]
-        fits = [f"{arrays[0]}.ndim == 1", f"0 < (count := len({arrays[0]})) <= {CHUNK}"]
-        fits += [f"{x}.shape == (count,)" for x in arrays[1:]]
-        fits += [f"{x}.dtype == FLOAT" for x in arrays]
-        middle = ", ".join(f"{x}.item(count // 2)" if x in arrays else x for x in names)
-        arguments = ", ".join(names)
-        result = "return values" if is_list else "return values[0]"
-        by_form = [
-            *(f"{x} = float({x})" for x in names if x not in arrays),
-            f"values, is_sure = quiet().run(sweeps[choose({middle})], count, {arguments})",
-            "if 0 not in is_sure.tobytes():",
-            *indented([result]),
-        ]
-        body = attempt(by_form)
-        scope: Scope = {"FLOAT": np.dtype(float), "quiet": _QUIET.copy, "strict": _STRICT.copy}
-        scope["sweeps"] = _Made(lambda choice: self._sweep(_peak, (choice, kinds)))
-        scope |= {"choose": self._choose, "otherwise": otherwise}
-        with suppress(GiveUp):
-            scope["tame"] = tame(self._symbols, self._arrays(kinds), self._exprs)
-            as_written = attempt([f"values = strict().run(tame, {arguments})", result])
-            body = [f"if count < {SHORT}:", *indented(as_written), *body]
-        lines = [f"if {' and '.join(fits)}:", *indented(body), f"return otherwise({arguments})"]
-        return compiled(arguments, lines, scope)
-
-    def _arrays(self, kinds: Kinds) -> tuple[sp.Symbol, ...]:
-        return tuple(x for x, kind in zip(self._symbols, kinds, strict=True) if kind is np.ndarray)
-
-    def _sweep(self, size: Callable[[Array], Array | float], key: tuple[Choice, Kinds]) -> Sweep:
-        choice, kinds = key
-        code = self._codes[choice, self._arrays(kinds)]
-        return code.function(size) if code else _fail
-
-    def _code(self, key: tuple[Choice, tuple[sp.Symbol, ...]]) -> SweepCode | None:
-        (largest, rises), arrays = key
+    def _sweeps_for(self, key: tuple[Choice, Kinds]) -> tuple[Sweep, Sweep]:
+        """Return code with one error bound for all points, and slower code with one for each."""
+        (largest, rises), kinds = key
+        arrays = [x for x, kind in zip(self._symbols, kinds, strict=True) if kind is np.ndarray]
         by_variable = dict(zip(self._form.exponents, rises, strict=True))
         try:
-            return SweepCode(self._form, self._symbols, largest, by_variable, arrays)
+            code = SweepCode(self._form, self._symbols, largest, by_variable, arrays)
         except GiveUp:
-            return None
+            return _fail, _fail
+        return code.function(_peak), code.function(_peaks)
 
     def _point(self, largest: tuple[int, ...]) -> Callable[..., list[float] | None]:
         try:
             code = PointCode(self._form, self._symbols, largest, {})
         except GiveUp:
             return _in_doubt
-        return code.function(True, _Made(lambda _: _in_doubt))
+        return code.function()
 
     def _chooser(self) -> Callable[..., Choice]:
         """Return the code that makes the choice at one point."""

@@ -1,49 +1,26 @@
 """The code of an exponential form for one point, in Python's own floats."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
-from gibbsym.aliases import Foreign
-from gibbsym.symbolic.numeric.arrays import SCALARS
 from gibbsym.symbolic.numeric.exponential.codegen import ExponentialCode, exponent
 from gibbsym.symbolic.numeric.exponential.form import Term, Terms
-from gibbsym.symbolic.numeric.exponential.source import attempt, compiled, indented, number, product
-
-#: Gives the function for arguments of these types. None stands for any other call.
-ByTypes: TypeAlias = Mapping[tuple[type, ...] | None, Callable[..., Foreign]]
+from gibbsym.symbolic.numeric.exponential.source import attempt, compiled, number, product
 
 
 class PointCode(ExponentialCode):
     """Positive and negative terms are added apart, so that a sum and its moduli share the work."""
 
-    def function(self, is_list: bool, otherwise: ByTypes) -> Callable[..., Foreign]:
-        """Return a function that hands on whatever is not one point, or is in doubt.
-
-        It is what the user calls, for a further call would take a good share of its time.
-        """
-        names = self._variables.arguments
+    def function(self) -> Callable[..., list[float] | None]:
+        """Return a function of floats that gives the values, or None if they are in doubt."""
         results = ", ".join(f"float64({value})" for value in self.values)
-        body = [
-            *(f"{x} = float({x})" for x in names),
-            *self.lines,
-            f"if {' and '.join(self.tests)}:",
-            f"    return [{results}]" if is_list else f"    return {results}",
-        ]
-        lines = [
-            f"if named or len(arguments) != {len(names)}:",
-            "    return otherwise[None](*arguments, **named)",
-            f"[{', '.join(names)}] = arguments",
-            f"if {' and '.join(f'type({x}) in SCALARS' for x in names) or True}:",
-            *indented(attempt(body)),
-            f"return otherwise[({''.join(f'type({x}), ' for x in names)})](*arguments)",
-        ]
+        body = [*self.lines, f"if {' and '.join(self.tests)}:", f"    return [{results}]"]
         library = {"exp": math.exp, "log1p": math.log1p, "float64": np.float64}
-        scope = self._variables.scope | library | {"SCALARS": SCALARS, "otherwise": otherwise}
-        return compiled("*arguments, **named", lines, scope)
+        arguments = ", ".join(self._variables.arguments)
+        return compiled(arguments, attempt(body), self._variables.scope | library)
 
     @cached_property
     def _sums(self) -> dict[Terms, str]:

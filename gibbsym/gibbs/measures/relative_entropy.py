@@ -1,0 +1,120 @@
+"""The relative entropy S(ρ‖σ) = tr ρ (ln ρ − ln σ), which is Eq. B1.
+
+For a Gibbs state, ln σ is a known sum of operators less ln Z, so S needs only their means in ρ.
+That route serves closed forms, many digits and large systems. Otherwise both states are
+diagonalised, and `Density` does the rest.
+"""
+
+from functools import partial
+
+import numpy as np
+import sympy as sp
+
+from gibbsym.aliases import Array, Foreign, Intervals
+from gibbsym.gibbs.density.in_closed_form import ExactDensity
+from gibbsym.gibbs.manifold.exact_point import ExactPoint
+from gibbsym.gibbs.manifold.points import BallPoint, FloatPoint, StatePoint
+from gibbsym.gibbs.manifold.state import GibbsState
+from gibbsym.gibbs.measures.given_states import Given, Result, measure, read_pair
+from gibbsym.symbolic.algebra.compact.tidy import tidy
+from gibbsym.symbolic.core.traversal import shortest
+from gibbsym.symbolic.operators.noncommuting import abstract
+from gibbsym.symbolic.operators.space import Space
+
+WHOLE_STATE = 1024  # in floats, states up to this size are diagonalised, so that nothing cancels
+CANCELLATION = 1e-6  # a difference of two ln Z below this share of them has under nine digits
+LINE_NODES = (6, 12)  # of two rules of Gauss and Legendre, which must agree
+
+
+def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> Result:
+    """Return the relative entropy S(a‖b) = tr a (ln a − ln b) (B1).
+
+    Parameters
+    ----------
+    a, b : state
+        Gibbs states, density matrices or lists of probabilities, of one size. Batches broadcast.
+    domain : dict, optional
+        An open interval for each symbol, which helps to tidy an exact result.
+
+    Returns
+    -------
+    float, array, mpmath.mpf or sympy.Expr
+        It is exact if both are, in floats if either is, and otherwise has many digits.
+        It is +∞ where a has weight outside the support of b.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> print(gs.relative_entropy([1, 0], [0.5, 0.5]).round(6))
+    0.693147
+    >>> spin = gs.GibbsManifold(["Z"])
+    >>> gs.relative_entropy(spin.state([0]), spin.state())
+    log(2*cosh(lambda_1)) - log(2)
+    """
+    if isinstance(a, abstract.State) and isinstance(b, abstract.State):
+        return a.expect(a.log - b.log)
+    # The sites do not matter here, so a Gibbs state keeps those of its own manifold.
+    pair = [
+        Given(value, value.manifold.model.space if isinstance(value, GibbsState) else space)
+        for value, space in read_pair(a, b, None)
+    ]
+    if all(isinstance(state.value, GibbsState) for state in pair):
+        pair[0].space.join(pair[1].space)  # refuses two different systems
+    return measure(partial(_between, pair), pair, domain)
+
+
+def _between(pair: list[Given], rho: Foreign, sigma: Foreign) -> Array:
+    """Each of ρ and σ is a point of a manifold or a `Density`, both in one arithmetic."""
+    if isinstance(rho, ExactPoint | ExactDensity):
+        entropy = tidy(_by_means(rho, sigma, pair[0].space), rho.domain)
+        return shortest(entropy, entropy.replace(sp.log, _split_log))
+    if isinstance(rho, BallPoint) and isinstance(sigma, BallPoint):
+        return _by_means(rho, sigma, pair[0].space)
+    is_large = type(rho) is type(sigma) is FloatPoint and pair[0].space.dimension > WHOLE_STATE
+    if is_large and (found := _of_large(rho, sigma, pair[0].space)) is not None:
+        return found
+    first, second = (tuple(range(len(state.space.sites))) for state in pair)
+    return rho.reduced(first).relative_entropy(sigma.reduced(second))
+
+
+def _by_means(
+    rho: StatePoint | ExactDensity, sigma: StatePoint | ExactDensity, space: Space
+) -> Array:
+    """Return ⟨ln ρ⟩ − ⟨ln σ⟩, with both means taken in ρ, which lives on this space."""
+    other = sigma.mean_logarithm(lambda op: rho.expect(op.on(space.join(op.space))))
+    return rho.mean_logarithm(rho.expect) - other
+
+
+def _of_large(rho: FloatPoint, sigma: FloatPoint, space: Space) -> Array | None:
+    """Return S in floats without the states themselves, or None if it would lose its digits."""
+    if rho.backend is not sigma.backend:
+        found = _by_means(rho, sigma, space)
+        return found if np.all(found > CANCELLATION * abs(rho.moment(0))) else None
+    start, end = np.broadcast_arrays(rho.lagrange(), sigma.lagrange())
+    linear = ((end - start) * rho.moment(1)).sum(-1)
+    found = np.array(linear + sigma.moment(0) - rho.moment(0))  # C8
+    is_faint = found < CANCELLATION * (abs(linear) + abs(rho.moment(0)))
+    if (near := _along_the_line(rho, start[is_faint], end[is_faint])) is None:
+        return None
+    found[is_faint] = near
+    return found
+
+
+def _along_the_line(point: StatePoint, start: Array, end: Array) -> Array | None:
+    """Return S = ∫₀¹ (1 − t) δλ·C·δλ dt, which does not cancel; None if the line is too long."""
+    step, results = end - start, []
+    for count in LINE_NODES:
+        nodes, weights = np.polynomial.legendre.leggauss(count)
+        t = (nodes + 1) / 2
+        metric = FloatPoint(point.backend, start + t[:, None, None] * step).moment(2)
+        results.append(np.einsum("t,na,tnab,nb->n", weights * (1 - t) / 2, step, metric, step))
+    rough, fine = results
+    return fine if np.allclose(rough, fine, rtol=1e-9, atol=0) else None
+
+
+def _split_log(argument: sp.Expr) -> sp.Expr:
+    """ln(c √x) as ln c + ½ ln x, so that the constants of two ln Z cancel."""
+    constant, rest = argument.as_coeff_Mul()
+    base, power = rest.as_base_exp()
+    is_root = constant > 0 and power.is_Rational and power.q == 2
+    return sp.log(constant) + power * sp.log(base) if is_root else sp.log(argument)
