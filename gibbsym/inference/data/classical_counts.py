@@ -28,20 +28,23 @@ Cell = tuple[Hashable, ...]  # a label for each column of the data
 
 @runtime_checkable
 class Keyed(Protocol):
-    """A dict, or a series or data frame of pandas, which is no `Mapping`."""
+    """Anything with `items()`: a dict, or a pandas series or data frame, which is no `Mapping`."""
 
     def items(self) -> Iterable[tuple[Hashable, Foreign]]:
         """Return each key with its value."""
 
 
 def is_labelled(values: Foreign) -> bool:
-    """Is it a dict, or a series of pandas whose index does more than count its rows?"""
+    """Return whether the values have labels: a dict, or pandas data without the default index."""
     is_counted = is_instance(getattr(values, "index", None), "pandas", "RangeIndex")
     return isinstance(values, Keyed) and not is_counted
 
 
 def refuse_totals(name: object, labels: Iterable[object]) -> None:
-    """Refuse a column that is summed over if it seems to have a row of totals."""
+    """Raise an error if the column `name`, which will be summed over, has a label like "total".
+
+    Such a row probably repeats the other rows' counts, which would then be counted twice.
+    """
     if found := [label for label in labels if fold(str(label)) in MARGINS]:
         raise GibbsymError(
             f"{name} is summed over, but has the label {found[0]}, which may be a total; "
@@ -50,7 +53,11 @@ def refuse_totals(name: object, labels: Iterable[object]) -> None:
 
 
 def checked_counts(values: Foreign) -> Array:
-    """Return counts as floats. They need not be whole, since some are weighted or corrected."""
+    """Return counts as a float array, after checking that they are valid and not frequencies.
+
+    They must be finite, not negative and not all zero. They need not be whole, since some are
+    weighted or corrected.
+    """
     counts = float_array(values)
     if not ((counts >= 0) & (counts < _MAX_COUNT)).all():
         raise GibbsymError("counts must be finite and not negative")
@@ -64,7 +71,7 @@ def checked_counts(values: Foreign) -> Array:
 
 
 def listed_counts(counts: Mapping[Foreign, Foreign]) -> Array:
-    """Return the values of a dict from outcome to count."""
+    """Return the counts of a dict from outcome to count, as a one-dimensional float array."""
     values = float_array(list(counts.values()))
     if values.ndim != 1:
         raise GibbsymError("each outcome needs one count, not a list of them")
@@ -72,7 +79,7 @@ def listed_counts(counts: Mapping[Foreign, Foreign]) -> Array:
 
 
 def variable_names(variables: Iterable[str | None] | None) -> list[str]:
-    """Return the names of the data's columns, or an empty list if they have none."""
+    """Normalise the option `variables` (None, one name or several) to a list of names."""
     if variables is None:
         return []
     if isinstance(variables, str):
@@ -84,7 +91,10 @@ def variable_names(variables: Iterable[str | None] | None) -> list[str]:
 
 
 def label_key(label: object) -> Decimal | str:
-    """Labels match as numbers, or else as text in any letter case."""
+    """Return the key by which labels are compared: a number if possible, else lower-case text.
+
+    So "1.0" matches 1, and "Heads" matches "heads".
+    """
     text = str(label).strip()
     try:
         number = Decimal(_DECIMAL_COMMA.sub(r"\1.\2", text.replace("−", "-")))
@@ -94,7 +104,7 @@ def label_key(label: object) -> Decimal | str:
 
 
 def _position(wanted: object, known: Sequence[object]) -> int | None:
-    """Find a label as it stands, or else the only one that it matches."""
+    """Return the index of a label in `known`: an exact match, a unique loose one, or None."""
     if wanted in known:
         return known.index(wanted)
     matches = [i for i, label in enumerate(known) if label_key(label) == label_key(wanted)]
@@ -102,15 +112,17 @@ def _position(wanted: object, known: Sequence[object]) -> int | None:
 
 
 class Tally:
-    """An array of counts, or a dict of them by outcome.
+    """Counts of classical outcomes, given as an array or as a dict from outcome to count.
 
-    A variable of None is the one that has these outcomes. `places` says where in a file each
-    outcome stood, as the start of an error message, and `counted_by` is the column of the counts.
+    `variables` names the array's axes, or the places in an outcome. A name of None is later matched
+    to the only site that has that column's outcomes. For error messages, `places` gives the file
+    and line of each outcome, and `counted_by` names the column that held the counts.
 
     Attributes
     ----------
     is_order_open
-        Whether the sites go by position, with no word on which side site 0 stands.
+        Whether the data are matched to sites by position, and the user has not said whether
+        site 0 is on the left or on the right.
     """
 
     is_quantum = False
@@ -144,7 +156,10 @@ class Tally:
         self.is_order_open = order is None and not self._variables
 
     def terms(self, space: Space, quantum: bool) -> list[LikelihoodTerm]:
-        """Return the law of these counts on a system. Sites without a column were not measured."""
+        """Return the multinomial likelihood term of these counts on the system `space`.
+
+        Sites that have no column in the data count as not measured.
+        """
         if self._is_reversed or (
             self._cells and all(_is_several_sites(c, space) for c in self._cells)
         ):
@@ -166,7 +181,7 @@ class Tally:
         return [Counts(selection(outcomes, table.size, quantum), table.reshape(1, -1))]
 
     def _sites(self, space: Space) -> list[int | None]:
-        """For each column of the data, its site, or None if the system has no such variable."""
+        """Return the site of each column of the data, or None if the system lacks that variable."""
         columns, names = self._variables, [site.name for site in space.sites]
         if self._counted_by and _position(self._counted_by, names) is not None:
             raise GibbsymError(
@@ -204,7 +219,10 @@ class Tally:
         return sites
 
     def _refuse_pooled_settings(self, sites: list[int | None]) -> None:
-        """A column that the system lacks is summed over, which Pauli settings must never be."""
+        """Raise an error if a column that would be summed over seems to hold Pauli settings.
+
+        Columns that match no site are summed over, which would mix counts from different bases.
+        """
         for place in [i for i, site in enumerate(sites) if site is None]:
             labels = {str(x) for cell in self._cells or () for x in cell[place : place + 1]}
             if len(labels) > 1 and all(re.fullmatch("[IXYZ]+", label) for label in labels):
@@ -212,7 +230,7 @@ class Tally:
                 raise GibbsymError(f'{name} may hold Pauli settings; set setting="{name}"')
 
     def _site_by_outcomes(self, column: int, space: Space, taken: list[int | None]) -> int:
-        """The only site, of those still free, that has all the labels of a column."""
+        """Identify an unnamed column: return the only site not `taken` that has all its labels."""
         labels = list(dict.fromkeys(cell[column] for cell in self._cells or ()))
         fitting = [
             i
@@ -271,7 +289,7 @@ class Tally:
 
 
 def _is_several_sites(cell: Cell, space: Space) -> bool:
-    """Has the outcome a bit for each qubit that a system of this size would have?"""
+    """Return whether an outcome has n bits or labels while the system has 2ⁿ states."""
     is_bits = len(cell) == 1 and isinstance(cell[0], str) and not cell[0].strip("01")
     return 2 ** len(str(cell[0]) if is_bits else cell) == space.dimension
 
@@ -281,7 +299,7 @@ def _spelled(key: str, sites: int) -> str:
 
 
 def _are_spins(labels: set[Hashable], space: Space) -> bool:
-    """Are these the values ±1 of qubits, whose outcomes are otherwise bits?"""
+    """Return whether the outcomes of qubits are written as eigenvalues ±1 instead of bits."""
     is_qubits = all(site.kind in (SiteKind.SPIN, SiteKind.MATRIX) for site in space.sites)
     if not (is_qubits and space.is_binary):
         return False

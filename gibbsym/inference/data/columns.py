@@ -1,4 +1,4 @@
-"""What the names of columns say: which one holds counts, and which site each one is."""
+"""Heuristics for the columns of a data table: which holds the counts, and which site each is."""
 
 import re
 from collections import Counter
@@ -20,12 +20,12 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 
 
 def fold(name: str) -> str:
-    """Return a name without what may differ in its spelling: case, spaces and punctuation."""
+    """Normalise a name for comparison: lower case, with "_" for each run of spaces or hyphens."""
     return re.sub(r"[\s_-]+", "_", name.strip(" \t#:").casefold())
 
 
 def cell_text(value: object) -> str:
-    """Return a cell as a text file would hold it: a missing one is empty, and 15.0 is 15."""
+    """Convert a cell's value to text. A missing value becomes "", and 15.0 becomes "15"."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = str(value).strip()
@@ -33,19 +33,19 @@ def cell_text(value: object) -> str:
 
 
 def is_row_number(cells: Sequence[str]) -> bool:
-    """Do these cells count the rows, from 0 or from 1?"""
+    """Return whether a column just numbers its rows, from 0 or 1. It needs at least three."""
     runs = ([str(start + i) for i in range(len(cells))] for start in (0, 1))
     return len(cells) >= _LEAST_NUMBERED_ROWS and list(cells) in runs
 
 
 def may_be_counts(cells: Sequence[str]) -> bool:
-    """Are these mostly numbers, and not just bits?"""
+    """Return whether a column could hold counts: mostly numbers, and not only 0 and 1."""
     numbers = {cell: n for cell, n in Counter(cells).items() if _NUMERIC.fullmatch(cell)}
     return 2 * sum(numbers.values()) >= len(cells) and not all(map(_BIT.fullmatch, numbers))
 
 
 def doubtful_counts(name: str) -> ParseError:
-    """Return the error for a column that may or may not hold counts."""
+    """Return the error that asks the user to say whether the column `name` holds counts."""
     return ParseError(
         f"{name} may hold counts, or may not; "
         f'set count="{name}", or count=False if each row is one observation'
@@ -53,7 +53,11 @@ def doubtful_counts(name: str) -> ParseError:
 
 
 def count_column(columns: Mapping[str, Sequence[str]], variables: Iterable[str]) -> str | None:
-    """Return the column that holds counts by its name, if any. Doubt is an error."""
+    """Return the name of the column of counts, such as "count" or "freq", or None if none is.
+
+    Columns in `variables` are passed over. If a column only might hold counts, such as "weight", or
+    if several do, `ParseError` asks the user to choose.
+    """
     others = [name for name in columns if name not in variables]
     found = [name for name in others if fold(name) in COUNT_NAMES]
     if len(found) > 1:
@@ -79,7 +83,10 @@ def count_column(columns: Mapping[str, Sequence[str]], variables: Iterable[str])
 
 
 def site_numbers(names: Sequence[object]) -> dict[int, int]:
-    """Return the number in each name such as q1 and q0, by its place, if they form one series."""
+    """Map the position of each numbered name to its number: ["q1", "q0"] gives {0: 1, 1: 0}.
+
+    The result is empty unless the numbered names share one stem and have distinct numbers.
+    """
     matches = {i: m for i, name in enumerate(names) if (m := _NUMBERED.fullmatch(fold(str(name))))}
     numbers = {place: int(match["number"]) for place, match in matches.items()}
     stems = {match["stem"] for match in matches.values()}

@@ -1,4 +1,9 @@
-"""Sample means, each kind with the law of its real measurement."""
+"""Data given as sample means of observables, and the likelihood that fits how they were measured.
+
+Means with standard errors are Gaussian. Other means become multinomial counts if they determine the
+frequencies of the outcomes, and otherwise follow Cramér's large-deviation law. On request the
+paper's Eq. 9 is used instead.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -33,14 +38,17 @@ _ZERO_FREQUENCY = 1e-14
 
 
 class Measured(Choice):
-    """How the observables were measured, if not all together on each copy."""
+    """The option `measured`: each observable on its own shots, or as in the paper's Eq. 9."""
 
     SEPARATELY = "separately"
     STEIN = "stein"
 
 
 def require_feasible(observables: Sequence[Operator | Array], means: Array, remedy: str) -> None:
-    """Refuse means that no state has. Those on the boundary, as from a pure state, pass."""
+    """Raise `InfeasibleError` if no state has these means of the observables.
+
+    Means on the boundary, such as those of a pure state, are accepted. `remedy` ends the message.
+    """
     try:
         GibbsManifold(observables).fit(means)
     except BoundaryError:
@@ -52,9 +60,9 @@ def require_feasible(observables: Sequence[Operator | Array], means: Array, reme
 
 
 class Means:
-    """The sample means of some observables, with the arguments of `Sample.from_means`."""
+    """Validated sample means of some observables, from the arguments of `Sample.from_means`."""
 
-    is_order_open = False  # unless they were read from a file
+    is_order_open = False  # as for `Tally`; the reader of files may set it
 
     def __init__(
         self,
@@ -91,7 +99,7 @@ class Means:
             )
 
     def _positive(self, values: ArrayLike, name: str) -> Array:
-        """Return a positive number for each observable."""
+        """Check that the values are positive and finite, and broadcast them to one per mean."""
         array = float_array(values)
         is_positive = ((array > 0) & np.isfinite(array)).all()
         if array.shape not in ((), self._means.shape) or not is_positive:
@@ -105,7 +113,7 @@ class Means:
         return all(abs(a @ b - b @ a).max() < _COMMUTATOR_TOLERANCE for a, b in pairs)
 
     def terms(self, space: Space, quantum: bool) -> list[LikelihoodTerm]:
-        """Return the law of these means."""
+        """Return the likelihood terms of these means on `space`, for matrices if `quantum`."""
         space = space.join(self._operators[0].space)
         rows = NumericModel(space, [], None).flat(self._operators, quantum)
         if self._errors is not None:
@@ -125,7 +133,7 @@ class Means:
 
 
 def _merged(terms: list[LikelihoodTerm]) -> list[LikelihoodTerm]:
-    """If all are dense counts of two outcomes, make them one term, which is quicker."""
+    """Merge the terms into one, for speed, if all are counts of two outcomes with dense rows."""
     binary = [
         term
         for term in terms
@@ -137,7 +145,11 @@ def _merged(terms: list[LikelihoodTerm]) -> list[LikelihoodTerm]:
 
 
 def _joint_term(rows: Array, means: Array, size: float, quantum: bool) -> LikelihoodTerm:
-    """Means of commuting observables. If they fix the frequencies, they are as good as counts."""
+    """Return the likelihood term for means of commuting observables, measured on the same shots.
+
+    `rows` holds the flattened observables. If the means determine the frequencies of the joint
+    outcomes, the term is multinomial `Counts`; otherwise it is `JointMeans`.
+    """
     scaled = rows / (abs(rows).max(1, keepdims=True) + TINY)
     if quantum:  # a random combination has the eigenvectors that all of them share
         mixing = np.random.default_rng(0).uniform(1, 2, len(rows))
@@ -157,7 +169,11 @@ def _joint_term(rows: Array, means: Array, size: float, quantum: bool) -> Likeli
 
 
 def _frequencies(values: Array, means: Array) -> Array | None:
-    """Return the outcomes' frequencies if the means fix them. Impossible means are refused."""
+    """Solve for the frequencies of the outcomes from the means, or return None if not unique.
+
+    `values` has a row for each observable, with its value on each outcome. Means that no
+    distribution has raise `InfeasibleError`.
+    """
     if values.shape == (1, 2):  # the commonest case needs no fit
         (low, high), (mean,) = values[0], means
         frequencies = np.array([high - mean, mean - low]) / (high - low)
@@ -175,7 +191,7 @@ def _frequencies(values: Array, means: Array) -> Array | None:
 
 
 def _in_order(values: Foreign, names: list[str]) -> Foreign:
-    """Return values that are given by name in the order of the observables."""
+    """If the values are keyed by observable, list them in the order of `names`; else keep them."""
     if not is_labelled(values):
         return values
     by_name = dict(values.items())

@@ -1,4 +1,7 @@
-"""Counts as Qiskit gives them, in memory or saved as JSON. Qubit 0 is the rightmost bit."""
+"""Extract counts and Pauli settings from Qiskit's results, in memory or saved as JSON.
+
+In Qiskit's bit strings, qubit 0 is the rightmost bit.
+"""
 
 import itertools
 import re
@@ -17,14 +20,14 @@ _BASES = "ZXY"  # by the index that qiskit-experiments gives them
 
 
 class QubitOrder(Choice):
-    """On which side qubit 0 is written."""
+    """Whether qubit 0 is the leftmost character of a bit string or, as in Qiskit, the rightmost."""
 
     LEFT = "left"
     QISKIT = "qiskit"
 
 
 def qubit_order(stated: str | None, *counts: object) -> QubitOrder | None:
-    """Return the order that was stated, or Qiskit's if these counts are evidently its, or None."""
+    """Return the qubit order: as stated, else Qiskit's if the counts look like its, else None."""
     if stated is not None:
         return QubitOrder.read(stated, "order")
     return QubitOrder.QISKIT if any(map(_is_qiskits, counts)) else None
@@ -38,7 +41,7 @@ def _is_qiskits(counts: object) -> bool:
 
 
 class _Circuit(NamedTuple):
-    """The record of one circuit."""
+    """The counts and metadata of one circuit in a Qiskit result."""
 
     counts: dict[str, float]  # by bits, with a space between registers
     metadata: Mapping[str, Foreign]
@@ -47,7 +50,7 @@ class _Circuit(NamedTuple):
 
 
 def recorded_counts(value: Foreign) -> dict[str, dict[str, float]] | None:
-    """Return the counts by setting of one of Qiskit's results, or None if this is not one.
+    """Return {setting: {bits: count}} from a Qiskit result, or None if `value` is no such result.
 
     The counts of a lone circuit that names no setting stand under the setting "".
     """
@@ -95,7 +98,7 @@ def _of_one_state(bits: Foreign) -> Foreign:
 
 
 def _letters(basis: Foreign) -> str:
-    """Return the Pauli matrix that each circuit of a tomography's basis measures."""
+    """Return the Pauli letter that each index of a tomography basis measures, or "?" if none."""
     if basis is None:
         return _BASES
     from qiskit.quantum_info import Operator, Pauli
@@ -116,7 +119,10 @@ def _has_counts(entry: Foreign) -> bool:
 
 
 def _registers(result: Foreign) -> dict[str, float]:
-    """A sampler keeps the registers apart. In counts, the first one stands on the right."""
+    """Return the counts of a sampler's result, with its classical registers joined shot by shot.
+
+    As in Qiskit's counts, spaces separate the registers and the first one is on the right.
+    """
     registers = [_of_one_state(bits).get_bitstrings() for bits in result.data.values()]
     shots = zip(*registers, strict=True)
     return dict(Counter(" ".join(reversed(shot)) for shot in shots))
@@ -138,7 +144,11 @@ def _from_result(entry: Mapping[str, Foreign]) -> _Circuit:
 
 
 def _measurement(circuit: _Circuit, is_alone: bool) -> tuple[str, list[tuple[str, float]]]:
-    """A circuit's setting, and the counts of the bits that belong to it."""
+    """Return a circuit's Pauli setting, and (bits, count) pairs for the qubits that it measured.
+
+    The setting comes from tomography metadata or from the circuit's name. It is "" if there is
+    neither, which is allowed only if the circuit `is_alone` in its result.
+    """
     metadata, counts = circuit.metadata, list(circuit.counts.items())
     if "m_idx" in metadata:
         if "p_idx" in metadata or metadata.get("cond_clbits"):

@@ -1,4 +1,8 @@
-"""Measured data. A sample meets a system only when it is used, and aligns with it by name."""
+"""`Sample`, the public container of measured data, with a constructor for each kind of data.
+
+A sample is built without a model. `likelihood_of` later matches its variables and outcomes to the
+sites of the model's system, by name where they have names.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -200,7 +204,10 @@ def sample_of_bits(
     register: int | None,
     readout: "ArrayLike | None",
 ) -> Sample:
-    """Return the sample of bit strings that have no setting, and so are measurements of Z."""
+    """Return a sample from counts of bit strings with no Pauli setting, taken as measured in Z.
+
+    The options are those of `Sample.from_settings`.
+    """
     if register is None and readout is None:
         return Sample.from_counts(counts, None, order)
     groups = next(iter(counts), "").split()
@@ -215,7 +222,11 @@ def sample_of_bits(
 
 
 def likelihood_of(sample: Sample, space: Space, quantum: bool) -> Likelihood:
-    """Align a sample with a system. States are matrices if either model or data are `quantum`."""
+    """Return the likelihood of a sample, as a function of the states of the system `space`.
+
+    `quantum` says that the model needs density matrices. They are also used if the data need them;
+    otherwise states are probability vectors.
+    """
     quantum |= sample._data.is_quantum
     space.require(MAX_QUANTUM_STATES if quantum else MAX_CLASSICAL_STATES, "inference")
     return Likelihood(sample._data.terms(space, quantum), sample.size, divided(space).dims, quantum)
@@ -227,6 +238,7 @@ def _tally_of_columns(
     order: QubitOrder | None,
     count: str | bool | None,
 ) -> Tally:
+    """Count the distinct rows of the columns `names`, weighted by any column of counts."""
     if count is None or count is True:
         cells = zip(*_rows(columns, list(columns)), strict=True)
         texts = {str(n): list(map(cell_text, own)) for n, own in zip(columns, cells, strict=False)}

@@ -1,4 +1,8 @@
-"""Counts for Pauli settings, and for single projectors."""
+"""Data from quantum state tomography: counts for Pauli settings, or for single projectors.
+
+A setting such as "XZ" names the Pauli matrix that was measured on each qubit. Both kinds of data
+become likelihood terms through the measurement operator of each outcome.
+"""
 
 import itertools
 import math
@@ -29,7 +33,7 @@ from gibbsym.symbolic.operators.space import Space
 MAX_QUANTUM_STATES = 256
 MAX_TABLE = 2**26  # outcomes × states²
 _WHOLE = 1e-9  # the relative rounding of a count that came from a frequency
-_UNIT_SUM = 1e-3  # what typing probabilities to a few digits may cost their sum
+_UNIT_SUM = 1e-3  # tolerance on the sum of probabilities that were typed to a few digits
 _NEGATIVE_ROUNDING = 1e-9  # of a projector's eigenvalue, relative to its largest
 
 _ROOT = 0.5**0.5
@@ -48,7 +52,10 @@ def _measured(setting: str) -> int:
 
 
 def _outcome(key: object, setting: str, register: int | None) -> str:
-    """Return the bits of the measured qubits, in the order in which they are written."""
+    """Normalise an outcome (bits, a tuple or hex) to a string with a bit for each measured qubit.
+
+    The bits keep their written order. `register` picks one group of a key such as "01 1".
+    """
     measured = _measured(setting)
     if isinstance(key, tuple):
         key = "".join(str(int(bit)) if bit in (0, 1) else str(bit) for bit in key)
@@ -82,7 +89,10 @@ def _outcome(key: object, setting: str, register: int | None) -> str:
 
 
 def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[Foreign, Foreign]:
-    """Return a setting's counts as a dict, even if they were listed in binary order."""
+    """Return one setting's counts as a dict from outcome to count.
+
+    They may be given as a dict, a Qiskit result, a list of shots, or a list in binary order.
+    """
     if (recorded := recorded_counts(outcomes)) is not None:
         if list(recorded) not in ([""], [setting]):
             raise GibbsymError(f"the result for {setting} holds the settings {list(recorded)}")
@@ -98,7 +108,7 @@ def _by_outcome(outcomes: Foreign, setting: str) -> Mapping[Foreign, Foreign]:
 
 
 def _confusions(readout: "ArrayLike | None", qubits: int) -> Array:
-    """Return for each qubit the chance of each bit read (columns), given the true one (rows)."""
+    """Check `readout`, and return each qubit's confusion matrix, indexed [true bit, bit read]."""
     if readout is None:
         return np.broadcast_to(np.eye(2), (qubits, 2, 2))
     given = float_array(readout)
@@ -119,7 +129,10 @@ def _confusions(readout: "ArrayLike | None", qubits: int) -> Array:
 
 
 def _effects(settings: list[str], confusions: Array) -> Array:
-    """The matrix of each outcome of each setting, in binary order. With no errors, a projector."""
+    """Return the POVM element of each outcome of each setting, with outcomes in binary order.
+
+    They include the readout errors in `confusions`. Without such errors they are projectors.
+    """
 
     @cache
     def of_site(site: int, letter: str) -> Array:
@@ -154,7 +167,10 @@ def _whole_counts(by_outcome: Mapping[object, Foreign], setting: str) -> Array:
 
 
 class Settings:
-    """Counts for each Pauli setting, kept with site 0 on the left."""
+    """Validated counts of the outcomes of each Pauli setting, stored with site 0 on the left.
+
+    The arguments are those of `Sample.from_settings`.
+    """
 
     def __init__(
         self,
@@ -185,7 +201,7 @@ class Settings:
         self.is_order_open = known is None
 
     def _setting(self, given: object) -> str:
-        """Read a setting. The first one fixes the number of qubits."""
+        """Validate a setting such as "XZ", and return it in capitals. The first fixes the size."""
         setting = "".join(str(given).upper().split())
         is_first, self._qubits = not self._qubits, self._qubits or len(setting)
         if not re.fullmatch("I*[XYZ][IXYZ]*", setting) or len(setting) != self._qubits:
@@ -195,7 +211,7 @@ class Settings:
         return setting
 
     def terms(self, space: Space, quantum: bool) -> list[LikelihoodTerm]:
-        """Return the law of these counts. Settings with equally many outcomes share a term."""
+        """Return the multinomial likelihood terms, one for each number of measured qubits."""
         qubits = self._qubits
         if space.dimension != 2**qubits or not (space.is_binary or len(space.dims) == 1):
             raise GibbsymError(
@@ -214,7 +230,7 @@ class Settings:
 
 
 def _projector(given: Foreign, name: str) -> Array:
-    """Return a positive matrix, from one or from a ket of any norm."""
+    """Return a measurement operator as a positive matrix, given such a matrix or any ket."""
     if (ket := ket_amplitudes(given)) is not None:
         given = ket_projector(ket, name)
     matrix = observable(given, name).numpy()
@@ -225,7 +241,10 @@ def _projector(given: Foreign, name: str) -> Array:
 
 
 class Projectors:
-    """A count for each of some projectors, at one unknown intensity."""
+    """Poisson counts, one for each projector, from a source of unknown constant intensity.
+
+    Photon coincidences are an example. The arguments are those of `Sample.from_projectors`.
+    """
 
     is_quantum = True
     is_order_open = False
@@ -264,7 +283,7 @@ class Projectors:
             )
 
     def terms(self, space: Space, quantum: bool) -> list[LikelihoodTerm]:
-        """Return the law of these counts."""
+        """Return the Poisson likelihood term of these counts, with any dark counts included."""
         space.join(Space.plain(math.isqrt(self._rows.shape[1])))  # refuses another size
         if self._dark.any():
             return [CountsWithBackground(self._rows, self._counts, self._dark)]
