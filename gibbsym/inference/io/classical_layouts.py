@@ -1,4 +1,8 @@
-"""Tables of classical data: long, wide, or a bare matrix of observations."""
+"""Interpret a table of classical data as a `Sample`, in one of three layouts.
+
+A long table has a column for each variable, and perhaps one of counts. A wide (contingency) table
+has the outcomes of one variable as its header. A bare matrix has no header.
+"""
 
 import itertools
 import re
@@ -29,14 +33,18 @@ _BITS = re.compile(r"[01]+( [01]+)*|0x[0-9a-f]+", re.IGNORECASE)
 
 @dataclass
 class Classical:
-    """Reads a classical table. `source` names it in the errors that only a model brings out."""
+    """Reads a table of classical counts or observations into a `Sample`.
+
+    `layouts` holds the table and the options. `source` names the file in errors that arise later,
+    when the data are matched to a model.
+    """
 
     layouts: Layouts
     variables: Sequence[str]
     source: str
 
     def read(self, outcome: str | None, wide: bool | Sequence[str] | None) -> Sample:
-        """Choose the layout, and read it."""
+        """Detect whether the table is long, wide or without a header, and return its sample."""
         table = self.layouts.table
         if not table.has_header:
             return self._bare()
@@ -63,7 +71,10 @@ class Classical:
         return self._long(columns or [INDEX], counts, bool(outcome))
 
     def _long(self, columns: list[str], counts: str | None, is_outcome: bool) -> Sample:
-        """A column for each variable, or one for the bits of all, and perhaps one of counts."""
+        """Read a long table: a column for each variable, or one of bit strings, and any counts.
+
+        Without a column of `counts`, each row is one observation.
+        """
         layouts = self.layouts
         if counts:
             unused = [c for c in layouts.table.columns if c not in (*columns, counts)]
@@ -113,7 +124,10 @@ class Classical:
         return Sample(Tally(counts, names, qubit_order(self.layouts.order), places, counted_by))
 
     def _refuse_hidden_counts(self, variables: list[str]) -> None:
-        """Counts under an unusual name must not pass for a list of single observations."""
+        """Raise an error if a numeric column may hold counts under an unrecognised name.
+
+        Otherwise each row would wrongly be taken for a single observation.
+        """
         table = self.layouts.table
         if len(table.columns) == 1:
             return
@@ -130,7 +144,7 @@ class Classical:
                 raise doubtful_counts(column)
 
     def _refuse_hidden_settings(self, table: Table) -> None:
-        """Measurements in different bases must not be added up."""
+        """Raise an error if a column seems to hold Pauli settings, whose counts would be pooled."""
         if self.variables or not any(fold(column) in OUTCOME for column in table.columns):
             return
         for column in table.columns:
@@ -141,7 +155,7 @@ class Classical:
                 )
 
     def _split(self) -> tuple[list[str], list[str]]:
-        """Part a wide table's columns into those of labels, and those of counts after them."""
+        """Return a wide table's leading columns of labels, and the columns of counts after them."""
         table = self.layouts.table
         columns = [INDEX] * table.has_index + table.columns
         words = [sum(bool(c) and not c[0].isdigit() for c in table.cells(x)) for x in columns]
@@ -150,7 +164,7 @@ class Classical:
         return columns[:labels], columns[labels:]
 
     def _is_wide(self) -> bool:
-        """Is it a contingency table, with a row for each label and several columns of counts?"""
+        """Guess whether it is a contingency table: distinct row labels, then columns of counts."""
         table = self.layouts.table
         if len({tuple(row.cells.values()) for row in table.rows}) < len(table.rows):
             return False  # rows that repeat are observations
@@ -169,7 +183,10 @@ class Classical:
         )
 
     def _wide(self, given: Sequence[str]) -> Sample:
-        """The header holds the outcomes of one more variable. `given` names the last variables."""
+        """Read a contingency table, whose header holds the outcomes of the last variable.
+
+        `given` names the last few variables; the others take the names of their columns.
+        """
         labels, across = self._split()
         layouts, table = self.layouts, self.layouts.table
         if table.has_index and len(labels) > 1:  # the index only numbers the rows
@@ -186,7 +203,10 @@ class Classical:
         return self._tally(rows, outcomes, weights, names)
 
     def _bare(self) -> Sample:
-        """A matrix without a header. Only bits or spins are observations beyond doubt."""
+        """Read a table without a header: as counts if `count` is True, and else as observations.
+
+        Unless `count` is False, observations must be bits or ±1, since other numbers may be counts.
+        """
         table, count = self.layouts.table, self.layouts.count
         outcomes = [tuple(row.cells.values()) for row in table.rows]
         if count is True:
@@ -209,7 +229,7 @@ class Classical:
 
 
 def _melted(table: Table, labels: list[str], across: list[str]) -> list[Row]:
-    """A row for each count of a wide table, with its labels in the columns 0, 1, …"""
+    """Unpivot a wide table to a row for each count, with its labels in the columns 0, 1, …"""
     # pandas calls both margins All, which elsewhere may well be an outcome.
     renamed = {"All": "Total"} if across[-1] == table.rows[-1].cells[labels[0]] == "All" else {}
     rows = []

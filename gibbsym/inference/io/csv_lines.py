@@ -1,4 +1,7 @@
-"""Text split into lines of cells, so that no stray quote can swallow a row."""
+"""Split delimited text (CSV, TSV and the like) into rows of cells, detecting the delimiter.
+
+A quote that is never closed is read as a plain character, so it cannot swallow later rows.
+"""
 
 import csv
 import itertools
@@ -16,7 +19,7 @@ _MAX_CELL_LINES = 100
 
 
 class Line(NamedTuple):
-    """The cells of one row."""
+    """One row of a file: its line number, its cells as text, and whether it is a comment."""
 
     number: int
     cells: list[str]
@@ -32,12 +35,12 @@ class Line(NamedTuple):
 
 
 def commonest(widths: list[int]) -> int:
-    """Return the commonest width. A tie goes to the later lines, since titles come first."""
+    """Return the most frequent row width. A tie goes to the later rows, since titles come first."""
     return Counter(reversed(widths)).most_common(1)[0][0] if widths else 0
 
 
 def _is_open(text: str, delimiter: str) -> bool:
-    """Does the text end within a quoted cell?"""
+    """Return whether the text ends inside a quoted cell."""
     return '"' in text and len(_parsed([text, ""], delimiter)) == 1
 
 
@@ -53,7 +56,11 @@ def _cells(text: str, delimiter: str) -> list[str]:
 
 
 def _row_end(texts: list[str], start: int, delimiter: str, usual: int) -> int:
-    """Where a row ends. A quoted cell may go on over lines, if these are not rows themselves."""
+    """Return the index just past the last line of the row that begins at `texts[start]`.
+
+    A quoted cell may span several lines, unless these look like rows themselves, as judged by the
+    `usual` number of cells.
+    """
     if '"' not in texts[start]:
         return start + 1
     is_whole_row = texts[start].count(delimiter) + 1 >= usual
@@ -85,7 +92,11 @@ def _lines(texts: list[str], delimiter: str) -> list[Line]:
 
 
 def split(text: str) -> list[Line]:
-    """Split the lines that are not empty, by the delimiter that parts most or else trails them."""
+    """Split a file's text into its non-empty rows of cells, detecting the delimiter.
+
+    The delimiter is the first of tab, semicolon, comma and bar that splits most rows or, failing
+    that, ends them. Spaces are tried last.
+    """
     texts = text.split("\n")
     for may_trail, delimiter in itertools.product((False, True), _DELIMITERS):
         if delimiter in text:
@@ -99,7 +110,10 @@ def split(text: str) -> list[Line]:
 
 
 def _is_table(spaced: list[Line], is_quoted: bool) -> bool:
-    """Spaces part cells only between quotes or numbers, since one label may hold some too."""
+    """Return whether rows that were split at spaces form a table, and not labels with spaces.
+
+    Every row needs two cells or more, and there must be quoted cells or a number in the last row.
+    """
     data = [line for line in spaced if not line.is_comment]
     if not data or min(line.width for line in data) < 2:
         return False

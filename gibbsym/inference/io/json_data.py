@@ -1,4 +1,4 @@
-"""Data in JSON: a list of records, which is a table, or nested counts."""
+"""Read measured data from JSON: a list of records as a table, or else nested counts."""
 
 import json
 import re
@@ -16,7 +16,7 @@ Counts: TypeAlias = "dict[str, float | Counts] | list[float | Counts]"
 
 
 def read_json(text: str) -> Foreign:
-    """Return the object or the list that a file holds."""
+    """Parse JSON text, which must hold an object or a list, and no object with a repeated key."""
     try:
         # As floats, very long whole numbers are no error of Python's.
         content = json.loads(text, object_pairs_hook=_without_repeats, parse_int=float)
@@ -30,7 +30,10 @@ def read_json(text: str) -> Foreign:
 
 
 def table_or_counts(content: Foreign) -> "Table | Counts":
-    """Read records, or counts as {setting: {bits: count}}, {outcome: count} or [count, …]."""
+    """Convert parsed JSON to a `Table` if it is a list of records, and else to validated counts.
+
+    Counts are {setting: {bits: count}}, {outcome: count} or [count, …].
+    """
     if isinstance(content, list) and content and all(isinstance(r, dict) for r in content):
         return _table(content)
     try:
@@ -68,7 +71,7 @@ def _counts(nest: dict[str, object] | list[object], place: str) -> Counts:
 
 
 def _are_shots(items: list[object]) -> bool:
-    """Are these single outcomes in quotes: bits of one length, hex, or words?"""
+    """Return whether a list holds each shot's outcome as a string (bits, hex or a word)."""
     texts = [item for item in items if isinstance(item, str)]
     if not texts or len(texts) < len(items):
         return False
@@ -83,7 +86,10 @@ def nested_sample(
     register: int | None,
     readout: "ArrayLike | None",
 ) -> Sample:
-    """Return the sample of some nested counts. Bare bits are measurements of Z."""
+    """Build a sample from counts in JSON: {setting: counts}, {outcome: count} or a list.
+
+    Bit strings without a setting are taken as measurements of Z.
+    """
     if isinstance(counts, dict) and any(isinstance(v, dict | list) for v in counts.values()):
         return Sample.from_settings(counts, order, register, readout)
     if register is None and readout is None:

@@ -1,4 +1,7 @@
-"""The layouts of a table of quantum data. A column's role goes by an option, or by a usual name."""
+"""Interpret a table of quantum data as a `Sample`: Pauli settings, Pauli means or photon counts.
+
+Each column is found by the name that an option of `read_sample` gives, or else by a usual name.
+"""
 
 import itertools
 import re
@@ -37,7 +40,10 @@ _V_IN_R = {"R=H-iV": -1j, "R=H+iV": 1j}
 
 @dataclass
 class Layouts:
-    """Reads a table in each layout. The fields and arguments are the options of `read_sample`."""
+    """A data table with the options of `read_sample`, and a reader for each quantum layout.
+
+    The reader of classical tables also uses its helpers for counts, totals and repeated rows.
+    """
 
     table: Table
     count: str | bool | None
@@ -69,11 +75,14 @@ class Layouts:
         return self.table.column(given, COUNT_NAMES)
 
     def weight(self, row: Row, count_column: str | None) -> float:
-        """Without a column of counts, each row is one observation."""
+        """Return the row's count, or 1 if there is no column of counts."""
         return row.count(count_column, self.decimal) if count_column else 1
 
     def refuse_repeats(self, *columns: str, remedy: str = "") -> None:
-        """A measurement that is listed twice may belong to two different states."""
+        """Raise an error if two rows agree in all these columns, unless `pool` is set.
+
+        A measurement that is listed twice may belong to two different states.
+        """
         if self.pool:
             return
         seen: dict[tuple[str, ...], Row] = {}
@@ -89,12 +98,15 @@ class Layouts:
                 )
 
     def refuse_readout(self) -> None:
-        """Refuse errors of readout that a layout could not use."""
+        """Raise an error if the option `readout` was given, for a layout that cannot apply it."""
         if self.readout is not None:
             raise ParseError("`readout` needs counts of bit strings, in a column `outcome`")
 
     def without_totals(self, labels: Sequence[str], counts: Sequence[str]) -> Table:
-        """Leave out each row of totals, once it is seen to be the sum of the rows that it spans."""
+        """Return the table without its rows of totals, after checking that each sum is right.
+
+        Such a row has a word like "total" in one of the columns `labels`.
+        """
         is_total = [any(fold(row.cells[c]) in _TOTAL for c in labels) for row in self.table.rows]
         plain = [row for row, found in zip(self.table.rows, is_total, strict=True) if not found]
         for total in itertools.compress(self.table.rows, is_total):
@@ -110,7 +122,10 @@ class Layouts:
         return replace(self.table, rows=plain)
 
     def settings(self, setting: str, outcome: str | None) -> Sample:
-        """Read Pauli settings, with a row or a column for each outcome."""
+        """Return the sample of counts for Pauli settings, with a row or a column for each outcome.
+
+        `setting` and `outcome` name the columns of the settings and of the bit strings.
+        """
         matches = {column: _COUNT_OF_BITS.fullmatch(fold(column)) for column in self.table.columns}
         bit_columns = {match["bits"]: column for column, match in matches.items() if match}
         if bit_columns and not outcome:
@@ -145,7 +160,10 @@ class Layouts:
     def means(
         self, pauli: str, shots: str | None, plus: str | None, mean: str | None, error: str | None
     ) -> Sample:
-        """Read Pauli strings, each with its shots or its error, and its mean or its count of +1."""
+        """Return the sample of a table of Pauli expectation values. The arguments name columns.
+
+        Each row has a Pauli string, its shots or standard error, and its mean or count of +1.
+        """
         table = self.table
         error = table.column(error, _ERROR)
         shots = table.column(shots, _SHOTS) if error else self._required(shots, _SHOTS, "shots")
@@ -191,7 +209,11 @@ class Layouts:
         background: float,
         selectors: Sequence[str],
     ) -> Sample:
-        """Read a polarisation for each photon, and a count. `selectors` are no photons."""
+        """Return the sample of coincidence counts, with a polarisation letter for each photon.
+
+        `selectors` are the columns that `where` filtered on, which are not taken for photons. The
+        other arguments are those of `read_sample`.
+        """
         table = self.table
         if (count_column := self.count_column(is_required=True)) is None:
             raise ParseError("photon coincidences need a column of counts; leave out count=False")
@@ -223,16 +245,17 @@ class Layouts:
         return Sample.from_projectors(projectors, counts, times, background)
 
     def _time(self, row: Row, column: str) -> float:
-        """A time may have its thousands set apart, as a count may."""
+        """Parse a row's integration time, which is positive and may have thousands separators."""
         text = without_thousands(row.cells[column], self.decimal, f"{row.place}: {column}", ",")
         return _positive(Row(row.place, {column: text}), column)
 
     def _time_column(
         self, given: str | bool | None, others: list[str], has_background: bool
     ) -> str | None:
-        """The column of integration times. One that only may hold them is never passed over.
+        """Return the column of integration times, as given or found among `others`, or None.
 
-        Equal times matter only as the unit of a background.
+        A column that only might hold them raises an error. One of equal times is used only if there
+        is a background, whose rate it multiplies.
         """
         if given is not None and given is not True:
             return self.table.named(given) if given else None
@@ -251,7 +274,7 @@ class Layouts:
 
 
 def _may_be_photon(cells: list[str]) -> bool:
-    """Are these letters of polarisations, or at least as short? Times and remarks are neither."""
+    """Return whether a column may hold polarisations: a cell has HVDARL only, or one non-digit."""
     return any(re.fullmatch(r"[HVDARL ]+|[^\d]", cell.upper()) for cell in cells)
 
 
@@ -260,7 +283,7 @@ def _is_numeric(cells: list[str]) -> bool:
 
 
 def _is_clock(cells: list[str]) -> bool:
-    """Do these say when each row was taken, and not for how long?"""
+    """Return whether a column holds timestamps, as clock times or rising numbers, not durations."""
     if not _is_numeric(cells):
         return all(":" in cell for cell in cells)
     return bool((np.diff([float(cell.replace(",", ".")) for cell in cells]) > 0).all())
@@ -273,7 +296,7 @@ def _positive(row: Row, column: str) -> float:
 
 
 def _kets(polarisation: str | None) -> dict[str, list[complex]]:
-    """R and L have kets only under a convention."""
+    """Return the unnormalised ket of each polarisation letter; R and L need a valid convention."""
     convention = "".join(str(polarisation).split()).replace("−", "-")
     if convention not in _V_IN_R:
         return _LINEAR_KETS

@@ -1,4 +1,4 @@
-"""`read_sample`: from a data file to a sample."""
+"""`gs.read_sample`: read a data file, recognise its format and layout, and return a `Sample`."""
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
@@ -178,7 +178,7 @@ OPTIONS = tuple(inspect.signature(read_sample).parameters)[1:]
 
 
 def _content(source: Foreign, sheet: str | None) -> Foreign:
-    """Return a table, nested counts, or one of Qiskit's results."""
+    """Load a path, array or data frame as a `Table`, nested counts or a Qiskit result."""
     if is_instance(source, "pandas", "DataFrame"):
         return sheets.frame_table(source)
     if isinstance(source, np.ndarray):
@@ -226,14 +226,21 @@ def _selected(table: Table, where: Mapping[str, object]) -> Table:
 
 
 def _matching(value: object, cells: list[str]) -> list[str]:
-    """Return the cell with this very text, or else those that match it as a label."""
+    """Return the cells that a value of the filter `where` selects.
+
+    Cells match as numbers or in any letter case. But a string that is not purely letters, and that
+    occurs exactly, selects only itself.
+    """
     if isinstance(value, str) and value in cells and not value.isalpha():  # 1.1 is not 1.10
         return [value]
     return [cell for cell in cells if label_key(cell) == label_key(value)]
 
 
 def _with_signs(rows: list[Row], whole: Table) -> list[Row]:
-    """Write 1 as +1 in a column of ±1, so that it is no bit even if no −1 has been selected."""
+    """Rewrite 1 as +1 in the selected rows, in each column that holds ±1 in the whole table.
+
+    Otherwise a selection without any −1 would be misread as bits.
+    """
     signed = [c for c in whole.columns if set(map(label_key, set(whole.cells(c)))) == {-1, 1}]
     return [
         Row(row.place, row.cells | {c: "+1" for c in signed if label_key(row.cells[c]) == 1})

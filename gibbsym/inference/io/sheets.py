@@ -1,4 +1,4 @@
-"""Tables that are not text: workbooks, arrays and data frames."""
+"""Read spreadsheet workbooks, NumPy arrays and pandas data frames into a `Table` of text cells."""
 
 import re
 from collections.abc import Sequence
@@ -59,7 +59,10 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
 
 
 def _require_calculated(path: Path, sheet: str) -> None:
-    """A formula that a script wrote has no value, or else 0, until a spreadsheet has saved it."""
+    """Raise an error if a sheet of an Excel workbook has a formula that was never calculated.
+
+    A formula that a script wrote has no value, or else 0, until a spreadsheet program saves it.
+    """
     with ZipFile(path) as archive:
         book, links = (ElementTree.fromstring(archive.read(name)) for name in _BOOK_PARTS)
         entry = next(item for item in book.iterfind(".//{*}sheet") if item.get("name") == sheet)
@@ -75,7 +78,10 @@ def _require_calculated(path: Path, sheet: str) -> None:
 
 
 def _require_calculated_ods(path: Path, sheet: str) -> None:
-    """The same for OpenDocument, in which an error may also be saved as the number 0."""
+    """Raise an error if an OpenDocument sheet has a formula that failed or was never calculated.
+
+    In this format a failed formula may be saved as the number 0.
+    """
     with ZipFile(path) as archive:
         text = archive.read("content.xml")
     tables = ElementTree.fromstring(text).iterfind(".//{*}table") if b":formula=" in text else ()
@@ -109,7 +115,7 @@ def read_array(path: Path) -> Table:
 
 
 def array_table(array: Array) -> Table:
-    """Return a matrix as a table without a header. The fields of a record array are names."""
+    """Convert an array to a `Table`, with no header unless it has named fields."""
     if names := array.dtype.names:
         return _table(list(names), array.ravel().tolist())
     if array.ndim not in (1, 2) or not array.size:
@@ -121,7 +127,7 @@ def array_table(array: Array) -> Table:
 
 
 def frame_table(frame: Foreign) -> Table:
-    """Return a data frame of pandas as the table that it would save, with a named index."""
+    """Convert a pandas data frame to a `Table`, with its index as the first columns."""
     if frame.columns.nlevels > 1:
         raise ParseError("the columns have several levels; use Sample.from_counts(frame)")
     names = [name or "" for name in frame.index.names] + list(map(cell_text, frame.columns))

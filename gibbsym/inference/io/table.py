@@ -1,4 +1,8 @@
-"""Tables as spreadsheets, programs and people save them."""
+"""`Table`, rows of text cells under named columns, with header detection and number parsing.
+
+It tolerates what spreadsheets, R, pandas, NumPy and people write: titles above the header, an
+unnamed index column, ditto marks, and separators of thousands.
+"""
 
 import itertools
 import math
@@ -26,7 +30,11 @@ _IN_THOUSANDS = re.compile(
 
 
 def without_thousands(given: str, decimal: str | None, what: str, doubtful: str = ".,") -> str:
-    """Drop the marks between thousands. One that is `doubtful` needs `decimal` to settle it."""
+    """Remove the thousands separators from a number's text, as in "12 345" or "1,234,567".
+
+    In "1,234" the mark could also be a decimal one. If it is among `doubtful` and `decimal` is not
+    given, that raises an error, whose message starts with `what`.
+    """
     text = given.strip()
     if grouped := _IN_THOUSANDS.fullmatch(text):
         whole, mark, fraction = grouped["whole"], grouped["mark"], grouped["fraction"] or ""
@@ -42,7 +50,10 @@ def without_thousands(given: str, decimal: str | None, what: str, doubtful: str 
 
 
 def read_count(given: str, decimal: str | None, what: str) -> float:
-    """Read a whole number, perhaps with its thousands set apart. `what` starts an error."""
+    """Parse a count: a whole number, 0 or more, perhaps with thousands separators.
+
+    `decimal` is the decimal mark, if known, and `what` names the cell in error messages.
+    """
     text = without_thousands(given, decimal, what).replace(",", ".")
     if not _UNSIGNED.fullmatch(text) or not float(text).is_integer():
         hint = "" if text else "; write 0, or leave out the row"
@@ -52,13 +63,13 @@ def read_count(given: str, decimal: str | None, what: str) -> float:
 
 @dataclass
 class Row:
-    """The cells of one line or record, by column."""
+    """One row of a table: its text cells by column name, and its place in the file for errors."""
 
     place: str  # "line 7"
     cells: dict[str, str]
 
     def number(self, column: str) -> float:
-        """Read a mean or an error, with a decimal point or comma."""
+        """Parse the cell in this column as a finite number, with a decimal point or comma."""
         given = self.cells[column]
         text = given.replace("−", "-").replace(",", ".")
         if not NUMBER.fullmatch(text) or math.isinf(float(text)):
@@ -66,7 +77,7 @@ class Row:
         return float(text)
 
     def count(self, column: str, decimal: str | None) -> float:
-        """Read a count."""
+        """Parse the cell in this column as a count. `decimal` is the decimal mark, if known."""
         return read_count(self.cells[column], decimal, f"{self.place}: {column}")
 
 
@@ -89,13 +100,13 @@ class Table:
         return [row.cells[column] for row in self.rows]
 
     def named(self, name: str) -> str:
-        """Return the column of this name, as the header spells it."""
+        """Return the header's spelling of a column's name, matched in any letter case, or raise."""
         if (column := self.column(None, (fold(str(name)),))) is None:
             raise unknown("column", str(name), self.columns)
         return column
 
     def column(self, given: str | None, usual: tuple[str, ...]) -> str | None:
-        """Return the column that was asked for or, if none was, the one that has a usual name."""
+        """Return the column named `given` or, for None, the one with a `usual` name, if any."""
         if given is not None:
             return self.named(given)
         found = [column for column in self.columns if fold(column) in usual]
@@ -105,7 +116,10 @@ class Table:
 
 
 def table_of(lines: list[Line]) -> Table:
-    """Find the header, and read the rows below it. What stands above is a title."""
+    """Build a `Table` from split lines: find the header, and skip any title above it.
+
+    If there is no header, the columns are named 0, 1, …
+    """
     data = [line for line in lines if not line.is_comment]
     if not data:
         raise ParseError(_TOO_SHORT)
@@ -138,7 +152,10 @@ def table_of(lines: list[Line]) -> Table:
 
 
 def _is_header(line: Line, body: list[Line]) -> bool:
-    """Does some cell stand out from its column? A number never does, nor a label that recurs."""
+    """Guess whether a line is the header of the rows in `body`, and not a row of data.
+
+    In the main it is a header if some cell is neither a number nor a label that recurs below it.
+    """
     cells = line.cells[: line.width]
     if cells == [str(i) for i in range(len(cells))]:  # as pandas numbers the columns
         below = {cell for other in body for cell in other.cells[: other.width]}
@@ -165,7 +182,11 @@ def _is_words(line: Line) -> bool:
 
 
 def _under_short_header(top: Line, body: list[Line]) -> Table:
-    """R leaves the name of the index out. Otherwise a cell of the header or of a row is missing."""
+    """Build a table whose header has fewer cells than its rows.
+
+    R writes such a header by leaving out the name of the index column, which is then restored. In
+    any other case a cell is missing, and `_table` reports a row that is too wide.
+    """
     names = top.cells[: top.width]
     has_index = len({line.cells[0] for line in body}) == len(body)
     if has_index and all(line.width == len(names) + 1 for line in body):

@@ -1,4 +1,4 @@
-"""What model files and data files share."""
+"""Helpers shared by the readers of data and model files: reading UTF-8, and wording errors."""
 
 import difflib
 from collections.abc import Collection, Iterator
@@ -22,7 +22,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Say where an error arose."""
+    """Prefix `place`, such as a file or a line, to any `GibbsymError` raised inside the block."""
     try:
         yield
     except GibbsymError as error:
@@ -30,7 +30,10 @@ def located(place: object) -> Iterator[None]:
 
 
 def unknown(what: str, name: str, known: Collection[str], remedy: str = "") -> ParseError:
-    """Return the error for a name that is not known, with a near one or else a remedy."""
+    """Return the error "unknown <what> <name>", which suggests the closest of the `known` names.
+
+    If none is close, it gives `remedy`, or else lists the known names.
+    """
     if close := difflib.get_close_matches(name, list(known), 1):
         remedy = f"did you mean {close[0]!r}?"
     elif not remedy:
