@@ -1,4 +1,4 @@
-"""All the counted outcomes of an experiment, side by side in flat arrays."""
+"""The counts of all measurement settings, joined into arrays with one entry for each outcome."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,9 @@ from gibbsym.inference.likelihood.terms import Counts, LikelihoodTerm
 
 
 class Cells:
-    """The outcomes of every setting. Terms that are not counts are left out.
+    """The outcomes of all the `Counts` terms of a likelihood, concatenated along one axis.
+
+    Its methods sum and centre such arrays within each measurement setting. Other terms are ignored.
 
     Attributes
     ----------
@@ -35,11 +37,17 @@ class Cells:
         return np.repeat(np.add.reduceat(values, self._starts, axis=-1), self._widths, axis=-1)
 
     def centred(self, values: Array, p: Array) -> Array:
-        """Return values less their mean under p within each setting whose total is fixed."""
+        """Subtract from each outcome's value the mean, under p, over the outcomes of its setting.
+
+        Nothing is subtracted if the total counts are not fixed, as with a background.
+        """
         return values - self._has_fixed_totals * self.totals(values * p)
 
     def constrained(self, changes: Array, p: Array) -> Array:
-        """Return changes of the frequencies p, made to keep each total that is fixed."""
+        """Project changes of the frequencies p so that they sum to zero within each setting.
+
+        They are returned as they are if the total counts are not fixed, as with a background.
+        """
         return changes - self._has_fixed_totals * p * self.totals(changes)
 
     def probabilities(self, state: SpectralBatch) -> Array:
@@ -47,6 +55,9 @@ class Cells:
         return np.concatenate([np.zeros(0), *(t.probabilities(state)[0][0] for t in self._terms)])
 
     def slopes(self, state: SpectralBatch, tangents: Array) -> Array:
-        """Return how those probabilities move along some changes of the state."""
+        """Return the derivative of each outcome's probability along each change of ρ given.
+
+        `tangents` and the result have one row for each change.
+        """
         parts = (term.slopes(state, (term.rows @ tangents.T).T) for term in self._terms)
         return np.hstack([np.zeros((len(tangents), 0)), *parts])

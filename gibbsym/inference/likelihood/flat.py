@@ -1,4 +1,4 @@
-"""Operators as rows of numbers, in the form of `solve.thermal`.
+"""Helpers for "flat" operators: real vectors, in the form that `spectral_batch.pack` gives.
 
 A classical operator is its diagonal. A Hermitian matrix S + iT is the real matrix S + T, ravelled.
 In both cases the dot product of two rows is the trace of the operators' product.
@@ -20,12 +20,15 @@ _MAX_DENSE = 4096  # entries; a small array is quicker than a sparse one
 
 
 def flat_identity(states: int, quantum: bool) -> Array:
-    """Return the identity operator as a row."""
+    """Return the flattened identity operator: a matrix if `quantum`, and otherwise a diagonal."""
     return np.eye(states).ravel() if quantum else np.ones(states)
 
 
 def selection(outcomes: Array, count: int, quantum: bool) -> Rows:
-    """Return the projector on each of `count` outcomes, given the outcome of each state."""
+    """Return a row for each of `count` outcomes, holding the flattened projector on it.
+
+    `outcomes[i]` is the outcome that basis state i gives. A large result is a sparse array.
+    """
     states = len(outcomes)
     stride, width = (states + 1, states**2) if quantum else (1, states)
     places = outcomes, np.arange(states) * stride
@@ -34,7 +37,10 @@ def selection(outcomes: Array, count: int, quantum: bool) -> Rows:
 
 
 class Centred(NamedTuple):
-    """Operators as mean + length × unit. A constant has an infinite length and a unit of zero."""
+    """Operators decomposed as mean × identity + length × unit, with traceless units of norm 1.
+
+    A multiple of the identity has an infinite length and a unit of zero.
+    """
 
     means: Array
     lengths: Array
@@ -51,5 +57,5 @@ def centred(rows: Array, identity: Array) -> Centred:
 
 
 def spans(basis: Array, rows: Array) -> bool:
-    """Do some unit rows lie in the span of an orthonormal basis?"""
+    """Return whether all the unit vectors in `rows` lie in the span of an orthonormal basis."""
     return bool(np.allclose(rows @ basis.T @ basis, rows))

@@ -1,4 +1,8 @@
-"""The likelihood of all the data, the level that they measure, and linear inversion."""
+"""The likelihood of a whole sample, and estimates of the state by linear inversion.
+
+Linear inversion solves tr(ρA) = sample mean, for all measured operators A, by weighted least
+squares. It also finds the span of those operators, which is called the measured level.
+"""
 
 import math
 from collections.abc import Iterable
@@ -26,16 +30,19 @@ class LinearEstimate(NamedTuple):
 
 
 class _Inversion(NamedTuple):
-    basis: Array  # orthonormal, of what was measured
+    """The weighted least-squares solution for the part of ρ that the data determine."""
+
+    basis: Array  # an orthonormal basis of the span of the measured operators
     inverse: Array  # takes the sample means to the means of the basis, by weighted least squares
     means: Array
 
 
 class Likelihood:
-    """All the data. With no terms it is the constant 1, which leaves the prior.
+    """The likelihood L(ρ) of a sample: the product of independent `LikelihoodTerm` factors.
 
-    `size` is the number of copies measured, `dims` the sizes of the sites, and `identity` the
-    flat identity operator.
+    With no terms it is the constant 1, so that the posterior is the prior. `size` is the number of
+    copies measured, `dims` the dimensions of the sites, `identity` the flattened identity operator,
+    and `freedom` the number of degrees of freedom in the data.
     """
 
     def __init__(
@@ -57,28 +64,35 @@ class Likelihood:
         return sum((term.evaluate(states)[0] for term in self.terms), np.zeros(len(states.p)))
 
     def state_gradient(self, states: SpectralBatch) -> tuple[Array, Array]:
-        """Return ln L, and the flat operator that is its gradient in ρ."""
+        """Return ln L of each state, and its gradient ∂ ln L/∂ρ as a flattened operator."""
         return _total((term.state_gradient(states) for term in self.terms), states)
 
     def lagrange_gradient(self, states: SpectralBatch) -> tuple[Array, Array]:
-        """Return ln L, and the flat operator whose product with G is ∂ ln L/∂λ."""
+        """Return ln L of each state, and a flattened operator X with ∂ ln L/∂λₐ = tr(X Gₐ)."""
         return _total((term.lagrange_gradient(states) for term in self.terms), states)
 
     def changes(self, tangents: Array) -> list[Array]:
-        """Return how each term's expectation values move along some changes of ρ."""
+        """For each term, return the change in its operators' means for each change of ρ given."""
         return [(term.rows @ tangents.T).T for term in self.terms]
 
     def information(
         self, state: SpectralBatch, changes: list[Array], observed: bool = False
     ) -> Array | float:
-        """Return the information matrix along the result of `changes`, or 0 with no data."""
+        """Return the Fisher information matrix at a state, or 0 if there are no data.
+
+        `changes` comes from the method of that name, and fixes the directions in state space. If
+        `observed`, counts give their observed information instead of the expected one.
+        """
         pairs = zip(self.terms, changes, strict=True)
         roots = (term.information(state, own, observed) for term, own in pairs)
         return sum(root @ root.T for root in roots)
 
     @cached_property
     def is_complete_table(self) -> bool:
-        """Was every state of a classical system counted? Then the likelihood has one peak."""
+        """Whether the data are one count for each state of a classical system.
+
+        The likelihood then has a single peak on every level.
+        """
         if self.quantum or len(self.terms) != 1:
             return False
         (term,) = self.terms
@@ -103,7 +117,7 @@ class Likelihood:
 
     @cached_property
     def directions(self) -> Array:
-        """An orthonormal basis of the traceless operators in the level that was measured."""
+        """An orthonormal basis of the traceless parts of the measured operators, as rows."""
         measured = self._inversion.basis
         unit = self.identity / np.linalg.norm(self.identity)
         traceless = measured - np.outer(measured @ unit, unit)
@@ -111,7 +125,7 @@ class Likelihood:
         return right[values > _DIRECTION_RANK]
 
     def covers(self, rows: Array) -> bool:
-        """Do all these operators lie in the level that was measured?"""
+        """Return whether all these flattened operators lie in the span of the measured ones."""
         if self.is_complete_table:
             return True
         measured = self._inversion.basis
@@ -119,14 +133,18 @@ class Likelihood:
         return bool((missed <= _COVER_TOLERANCE * np.linalg.norm(rows, axis=-1)).all())
 
     def linear_state(self) -> Array | None:
-        """Return the flat ρ by linear inversion, or None if the data give it no positive trace."""
+        """Return the flattened ρ by linear inversion, or None if its trace is not positive."""
         basis, inverse, means = self._inversion
         state = inverse @ means @ basis
         trace = state @ self.identity
         return state / trace if trace > _COVER_TOLERANCE else None
 
     def linear_estimate(self, row: Array, state: SpectralBatch) -> LinearEstimate | None:
-        """Return the linear estimate and its error in a state, or None if it was not measured."""
+        """Estimate the mean of the flattened operator `row` by linear inversion.
+
+        The standard error is computed as if `state` were the true state. The result is None if the
+        measured operators do not determine this mean.
+        """
         if self.is_complete_table:  # the outcomes are the states, in some order
             (counts,) = self.terms
             weights = counts.rows @ row

@@ -1,7 +1,7 @@
-"""The law of each kind of measurement, as a function of the state.
+"""The log-likelihood ln L(ρ) of each kind of measurement, with its gradient and information.
 
-Operators and states are flat, as in `flat`. Each ln L is 0 where the state predicts the data
-exactly, so −2 ln L is the deviance, which is the paper's χ² = 2NS.
+Operators and states are flattened to real vectors, as in `flat.py`. Each ln L is 0 where the state
+predicts the data exactly, so −2 ln L is the deviance, which is the paper's χ² = 2NS.
 """
 
 from abc import ABC, abstractmethod
@@ -24,7 +24,7 @@ _MAX_LOG_RATIO = 300  # its exponential can still be squared
 
 
 class SampleMeans(NamedTuple):
-    """What one term measured, for linear inversion."""
+    """Flattened operators, their sample means and weights: the input of linear inversion."""
 
     rows: Rows
     means: Array
@@ -32,7 +32,10 @@ class SampleMeans(NamedTuple):
 
 
 class LikelihoodTerm(ABC):
-    """One part of the data."""
+    """The base class of one independent factor of the likelihood, such as a set of counts.
+
+    A term depends on the state only through the expectation values of the operators in `rows`.
+    """
 
     rows: Rows  # the operators whose expectation values it depends on
     freedom: int  # independent numbers in the data
@@ -40,42 +43,45 @@ class LikelihoodTerm(ABC):
 
     @abstractmethod
     def evaluate(self, states: SpectralBatch) -> tuple[Array, Array]:
-        """Return ln L, and its derivatives in the expectation values of the rows."""
+        """Return ln L of each state, and its derivatives in the expectation values of `rows`."""
 
     @abstractmethod
     def information(self, state: SpectralBatch, changes: Array, observed: bool) -> Array:
-        """Return R such that R Rᵀ is the information along some changes of those values.
+        """Return a square root R of the Fisher information matrix R Rᵀ at a state.
 
-        It is Fisher's expected information, or if `observed` that of the counts at hand.
+        Each row of `changes` is a direction, given as the change in the expectation values of
+        `rows`. If `observed`, counts give their observed information instead of the expected one.
         """
 
     @abstractmethod
     def sample_means(self) -> SampleMeans:
-        """Return operators, their sample means, and a weight for each."""
+        """Return the measured operators, their sample means, and weights for linear inversion."""
 
     @abstractmethod
     def variance(self, state: SpectralBatch, weights: Array) -> float:
-        """Return the variance of a weighted sum of those sample means."""
+        """Return the sampling variance of Σ weight × sample mean, if `state` is the true state."""
 
     def predicted(self, states: SpectralBatch) -> Array:
-        """Return the expectation values of the rows."""
+        """Return the expectation value of each of this term's operators in each state."""
         return (self.rows @ states.flat.T).T
 
     def state_gradient(self, states: SpectralBatch) -> tuple[Array, Array]:
-        """Return ln L, and the flat operator that is its gradient in ρ."""
+        """Return ln L of each state, and its gradient ∂ ln L/∂ρ as a flattened operator."""
         value, slopes = self.evaluate(states)
         return value, (self.rows.T @ slopes.T).T
 
     def lagrange_gradient(self, states: SpectralBatch) -> tuple[Array, Array]:
-        """Return ln L, and the flat operator whose product with G is ∂ ln L/∂λ."""
+        """Return ln L of each state, and a flattened operator X with ∂ ln L/∂λₐ = tr(X Gₐ)."""
         value, gradient = self.state_gradient(states)
         return value, -states.unscaled(states.scaled(gradient[:, None]))[:, 0]
 
 
 class Counts(LikelihoodTerm):
-    """Multinomial counts, one row of them for each setting: ln L = Σ n ln(p/frequency).
+    """The likelihood of multinomial counts n, which is ln L = Σ n ln(p/frequency).
 
-    If not `is_normalised`, they are Poisson counts whose common intensity is unknown.
+    `counts` has a row for each measurement setting, and `rows` has the flattened measurement
+    operator of each outcome. If not `is_normalised`, the counts are Poisson variables whose common
+    intensity is unknown.
     """
 
     #: The total of a setting says nothing about the state, so errors are those at a fixed total.
@@ -91,7 +97,10 @@ class Counts(LikelihoodTerm):
         self._seen = np.flatnonzero(counts)
 
     def probabilities(self, states: SpectralBatch) -> tuple[Array, Array | float]:
-        """Return the probabilities, and the total by which the rates were divided."""
+        """Return the probability of each outcome in each state, and the normalising divisor.
+
+        The probabilities are the rates tr(ρP) over that divisor, which is 1 if `is_normalised`.
+        """
         rates = np.maximum(self.predicted(states), TINY)
         if self.is_normalised:
             return rates, 1.0
@@ -106,7 +115,7 @@ class Counts(LikelihoodTerm):
         return value, slopes if self.is_normalised else (slopes - self._shots[0]) / total
 
     def slopes(self, state: SpectralBatch, changes: Array) -> Array:
-        """Return the changes of the probabilities, for some changes of the rates."""
+        """Convert small changes of the rates tr(ρP) to changes of the outcomes' probabilities."""
         if self.is_normalised:
             return changes
         (p,), total = self.probabilities(state)
@@ -133,9 +142,10 @@ class Counts(LikelihoodTerm):
 
 
 class CountsWithBackground(Counts):
-    """Poisson counts n with the means μ = I·rate + dark, where the dark counts are known.
+    """The likelihood of Poisson counts n with the means μ = I·rate + dark, for known dark counts.
 
-    For each state, the intensity I takes its likeliest value. The probabilities are μ/N.
+    The rates are tr(ρP). The unknown intensity I is profiled out: for each state it takes its
+    likeliest value. The probabilities are μ/N.
     """
 
     has_fixed_total = False  # it tells how large a share of the counts is dark
@@ -145,7 +155,11 @@ class CountsWithBackground(Counts):
         self._dark = dark / counts.sum()
 
     def _intensity(self, rates: Array) -> Array:
-        """Solve Σ n·rate/μ = Σ rate for I/N. Its inverse is nearly linear, which suits Newton."""
+        """Return the maximum-likelihood intensity, as I/N, for each state's rates.
+
+        It solves Σ n·rate/μ = Σ rate by Newton's method on the reciprocal of the sum, which is
+        nearly linear in I.
+        """
         total = rates.sum(1, keepdims=True)
         intensity = (1 - self._dark.sum()) / total
         for _ in range(_MAX_NEWTON_STEPS):
@@ -179,17 +193,17 @@ class CountsWithBackground(Counts):
 
 
 class Averages(LikelihoodTerm):
-    """Data that are sample means, without the counts behind them."""
+    """The base class of likelihood terms whose data are sample means instead of counts."""
 
     _observed: Array  # expectation values of the rows that would reproduce the data
 
     def residuals(self, states: SpectralBatch) -> Array:
-        """Return the change in those values that would take each state to the data."""
+        """Return the observed minus the predicted means of the operators, for each state."""
         return self._observed - self.predicted(states)
 
 
 class GaussianMeans(Averages):
-    """Means with stated standard errors."""
+    """The likelihood of means with independent Gaussian errors of known size."""
 
     def __init__(self, rows: Array, means: Array, errors: Array) -> None:
         self.rows = rows
@@ -212,10 +226,11 @@ class GaussianMeans(Averages):
 
 
 class JointMeans(Averages):
-    """Means of commuting observables, without the counts behind them.
+    """The likelihood of sample means of commuting observables, measured on the same N shots.
 
-    By Cramér's theorem their law is exp(−N S(μ‖p)), with p the distribution of joint outcomes.
-    `rows` holds the projector on each outcome, and `values` the observables' values on them.
+    By Cramér's theorem it is exp(−N S(μ‖p)). Here p is the state's distribution of joint outcomes,
+    and μ the distribution nearest to p that has the sample means. `rows` holds the projector on
+    each outcome, and `values` the observables' values on them.
     """
 
     def __init__(self, rows: Rows, values: Array, means: Array, size: float) -> None:
@@ -228,7 +243,7 @@ class JointMeans(Averages):
         self._observed = self._tilt.target @ self._tilt.basis
 
     def _exponents(self, states: SpectralBatch) -> Array:
-        """−ln p of the joint outcomes."""
+        """Return −ln p for the probability p of each joint outcome in each state."""
         return -np.log(np.maximum(self.predicted(states), TINY))
 
     def evaluate(self, states: SpectralBatch) -> tuple[Array, Array]:
@@ -251,9 +266,10 @@ class JointMeans(Averages):
 
 
 class Stein(Averages):
-    """The paper's Eq. 9: ln L = −N S(μ‖ρ), for the μ nearest to ρ that has the sample means.
+    """The likelihood of the paper's Eq. 9, which is based on the quantum Stein lemma.
 
-    For observables that do not commute, no real measurement has this law.
+    It is ln L = −N S(μ‖ρ), where μ is the state nearest to ρ that has the sample means. For
+    observables that do not commute, no real measurement has this distribution.
     """
 
     def __init__(

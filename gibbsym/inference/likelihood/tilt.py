@@ -1,4 +1,7 @@
-"""The state nearest to a given one that has given means, for a whole batch of states."""
+"""Exponential tilting: the state μ with given means that has the least relative entropy to ω.
+
+The likelihoods of sample means need it for a whole batch of states ω at once.
+"""
 
 import numpy as np
 
@@ -15,9 +18,10 @@ _LEAST_VARIANCE = 1e-16  # of a unit operator; less is rounding
 
 
 class Tilt:
-    """Finds μ ∝ exp(ln ω − κ·basis) with the given means of some operators, and S(μ‖ω).
+    """Finds the state μ that minimises S(μ‖ω) among those with given means of some operators.
 
-    κ minimises the convex function ln Z(κ) + κ·target, whose least value is −S(μ‖ω).
+    The solution is μ ∝ exp(ln ω − κ·basis), where κ minimises the convex function ln Z(κ) +
+    κ·target, whose least value is −S(μ‖ω).
 
     Attributes
     ----------
@@ -36,7 +40,7 @@ class Tilt:
         self._uniform_kappa = self._solve(uniform, origin)[0][0]
 
     def __call__(self, exponents: Array) -> tuple[Array, SpectralBatch]:
-        """Return S(μ‖ω) and μ, for each row −ln ω."""
+        """Return S(μ‖ω) and μ for each state ω, which is given as a flattened row −ln ω."""
         # This start is exact if ω differs from the uniform state only by the measured observables.
         kappa, values = self._solve(exponents, self._uniform_kappa - exponents @ self.basis.T)
         return -values, thermal(exponents + kappa @ self.basis, self._quantum)
@@ -46,7 +50,10 @@ class Tilt:
         return states.log_z + kappa @ self.target, states
 
     def _solve(self, exponents: Array, kappa: Array) -> tuple[Array, Array]:
-        """Newton's method from `kappa`, on the states that have not yet converged."""
+        """Minimise ln Z(κ) + κ·target for each state, by damped Newton steps from `kappa`.
+
+        Return κ and the minima. States that have converged drop out of the iteration.
+        """
         live = np.arange(len(exponents))
         values, states = self._objective(exponents, kappa)
         for _ in range(_MAX_STEPS):
@@ -70,6 +77,9 @@ class Tilt:
         return kappa, values
 
     def whitened(self, state: SpectralBatch, changes: Array) -> Array:
-        """Whiten changes of the means of `basis` by their correlation in the state."""
+        """Rescale changes δ in the means of `basis` so that their squared norm is δᵀC⁻¹δ.
+
+        C is the Kubo-Mori correlation matrix of `basis` in the state.
+        """
         variances, axes = np.linalg.eigh(state.correlation(self.basis)[0])
         return changes @ axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
