@@ -1,4 +1,4 @@
-"""How well the best state of a level fits the data."""
+"""The goodness-of-fit test of a level: the deviance χ², its degrees of freedom and its p-value."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from gibbsym.inference.fitting.sparse_counts import EMPTY_STATE, CountFit
 from gibbsym.inference.formula_values import formula_value
 from gibbsym.inference.likelihood.terms import Counts
 
-MISFIT = 1e-3  # a p below which chance is no fair explanation
+MISFIT = 1e-3  # a fit with a p-value below this is reported as a misfit
 _UNSEEN = 1e-10  # an information this far below that of an average state is rounding
 _PERFECT = 1e-6  # the χ² that the climb towards α = 0 may leave of an exact fit
 
@@ -64,13 +64,13 @@ class Goodness:
 
 
 def table_cells(fit: Goodness) -> list[str]:
-    """Return the columns χ², dof and p."""
+    """Format a goodness of fit as the three table cells χ², degrees of freedom and p."""
     at_most, at_least = ("≤ ", "≥ ") if fit.is_bound else ("", "")
     return [f"{at_most}{fit.chi2:.2f}", str(fit.dof), f"{at_least}{fit.p:.2g}"]
 
 
 def goodness(climber: PeakOptimiser) -> Goodness:
-    """Return the goodness of the best fit on a climber's level."""
+    """Return χ², its degrees of freedom and the p-value of the optimiser's best fit to the data."""
     problem, fit = climber.problem, climber.best_fit
     chi2 = max(0.0, -2 * fit.log_likelihood)
     if all(isinstance(term, Counts) for term in problem.likelihood.terms):
@@ -88,7 +88,11 @@ def goodness(climber: PeakOptimiser) -> Goodness:
 
 
 def _fitted_parameters(problem: Problem, fit: Iterate) -> int:
-    """Count the directions that the data can see and the fit can move in."""
+    """Return the number of fitted parameters to subtract from the degrees of freedom of χ².
+
+    Directions that do not affect the data are not counted. On the complete quantum level, the
+    number is at most the dimension of the states that have the fit's rank.
+    """
     count, d, size = problem.dimension, problem.state_count, problem.likelihood.size
     if not problem.likelihood.covers(problem.basis):
         spread = (0.25 * d / count) ** 0.5  # so that a typical ln p moves by ½

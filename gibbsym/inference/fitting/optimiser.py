@@ -1,6 +1,8 @@
-"""The maximum of ln L − αS, the best fit to the data, and the default α.
+"""Optimisation on one level: the posterior's peak, the maximum-likelihood fit and the default α.
 
-Heights, gains and their tolerances are in nats.
+The objective ln L − αS(ρ‖σ) is called the height, and a local maximisation of it a climb. Heights,
+gains and their tolerances are in nats. A state is "cold" if its probabilities span many orders of
+magnitude, as they do at large λ.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +17,7 @@ from gibbsym.inference.fitting.problem import Problem
 
 # One climb
 _MAX_STEPS = 300
-_SCOUTING_STEPS = 16  # the patience of a climb that may be one of many
+_SCOUTING_STEPS = 16  # the `patience` of an exploratory climb, which may be one of many
 _FINAL_STEPS = 150  # and of one whose result is reported
 _SLOW_STEPS = 60  # after these, a step that gains nothing ends the climb, whatever it promised
 _COLD = 1e3  # a range of ln p
@@ -36,7 +38,7 @@ _MAX_COOLING = 64  # while each climb takes a single step
 _ROUGH_FIT = 0.03  # a gain in ln L that no longer matters for the default α
 _FIT_ROUNDING = 1e-12  # relative, in ln L
 _MAX_FIT_ROUNDS = 40  # each divides α by 8
-_BLIND = 1e-6  # an information per count that is none at all
+_BLIND = 1e-6  # a Fisher information per count below this is treated as zero
 
 # Several peaks
 _STARTS = 4  # each with its mirror image
@@ -49,7 +51,11 @@ _MISFIT_SIGMAS = 6  # of χ² above its mean
 
 @dataclass
 class Iterate:
-    """A state on the level, with what the data and the prior make of it."""
+    """A point of the optimisation: its coordinates z, its state, ln L and S(ρ‖σ).
+
+    `recedes` marks a point at which the fit was still improving at very large λ, so that there may
+    be no finite maximum.
+    """
 
     z: Array
     state: SpectralBatch
@@ -60,21 +66,23 @@ class Iterate:
     recedes: bool = False
 
     def height(self, alpha: float) -> float:
-        """ln L − αS."""
+        """Return the objective ln L − αS(ρ‖σ) at this point, for the prior's weight α."""
         return self.log_likelihood - alpha * self.entropy
 
 
 class _Stage(NamedTuple):
-    """A rough peak at one α."""
+    """An approximate maximum of ln L − αS at one α, on the path along which α is lowered."""
 
     alpha: float
     point: Iterate
 
 
 class PeakOptimiser:
-    """Finds peaks by following them from a strong prior down to a weak one.
+    """Maximises ln L − αS(ρ‖σ) on one level, by Gauss-Newton steps with continuation in α.
 
-    If `is_thorough`, a misfit is tried again from other starts.
+    It starts at a large α, where the maximum is near σ, and follows the maximum as α is lowered.
+    Unless the maximum is known to be unique, random starts are added when the data do not measure
+    the whole level or, if `is_thorough`, when the fit is bad.
     """
 
     def __init__(self, problem: Problem, is_thorough: bool = True) -> None:
@@ -82,10 +90,10 @@ class PeakOptimiser:
         self._likelihood = problem.likelihood
         self._weak_alpha = _WEAK_PRIOR * problem.likelihood.size
         self._path: list[_Stage] = []  # by falling α
-        self._is_rugged = False  # has one start ever been too few?
+        self._is_rugged = False  # once random starts were needed, they are always used
 
     def at(self, z: Array) -> Iterate:
-        """Return the point with these coordinates."""
+        """Evaluate the state, ln L and the relative entropy at the coordinates z."""
         state = self.problem.states(z)
         log_likelihood = float(self._likelihood.value(state)[0])
         return Iterate(z, state, log_likelihood, float(self.problem.entropy(state)[0]))
@@ -97,9 +105,10 @@ class PeakOptimiser:
         tolerance: float = _CONVERGED,
         patience: int = _SCOUTING_STEPS,
     ) -> Iterate:
-        """Climb until a step promises less than the tolerance.
+        """Maximise ln L − αS locally from `point`, until a step's predicted gain is < `tolerance`.
 
-        A cold point on a quantum sub-level that still moves after `patience` steps recedes.
+        On an incomplete quantum level the maximum may lie at λ = ∞. So a very cold point that is
+        still moving after `patience` steps is returned with `recedes` set.
         """
         return self._counted_climb(point, alpha, tolerance, patience)[0]
 
@@ -129,7 +138,7 @@ class PeakOptimiser:
         return point, steps
 
     def _step(self, point: Iterate, alpha: float) -> tuple[Array, float]:
-        """Return a Gauss-Newton step, and the gain that its slope promises."""
+        """Return a Gauss-Newton step in z, and the gain in ln L − αS predicted to first order."""
         problem, state = self.problem, point.state
         if problem.is_complete:
             return self._step_in_means(point, alpha)
@@ -143,7 +152,11 @@ class PeakOptimiser:
         return step, float(gradient @ step)
 
     def _step_in_means(self, point: Iterate, alpha: float) -> tuple[Array, float]:
-        """On the complete level ρ is linear in the means, so C needs no inverse, however cold."""
+        """Return the step and predicted gain as `_step` does, for the level of all observables.
+
+        There ρ is linear in the expectation values. Taking derivatives in those avoids inverting
+        the correlation matrix, which is nearly singular in a cold state.
+        """
         problem, state = self.problem, point.state
         _, (pull,) = self._likelihood.state_gradient(state)
         gradient = problem.basis @ pull + alpha * point.z  # in the means, where ∂S = −z
@@ -160,6 +173,7 @@ class PeakOptimiser:
     def _line_search(
         self, point: Iterate, step: Array, slope: float, alpha: float, rounding: float
     ) -> Iterate:
+        """Backtrack along `step` until Armijo's condition holds, or extend a step that is short."""
         start, length = point.height(alpha), 1.0
         for _ in range(_MAX_SHORTENINGS):
             trial = self.at(point.z + length * step)
@@ -184,7 +198,11 @@ class PeakOptimiser:
         return self.problem.effective_size(self.problem.origin)
 
     def _descend(self, stop: float, tolerance: float) -> Iterate:
-        """Lower α towards `stop`; or if that is 0, until the fit gains less than the tolerance."""
+        """Follow the maximum as α is lowered in stages, and return a rough one for α near `stop`.
+
+        If `stop` is 0, go on until the prior is weak and a stage gains less than `tolerance` in ln
+        L. The stages are kept for later calls.
+        """
         if not self._path:
             alpha = max(self._effective_size / _COOLING, self._weak_alpha)
             start = self.climb(self.at(self.problem.origin), alpha, tolerance=alpha)
@@ -203,7 +221,10 @@ class PeakOptimiser:
         return next(reached, self._path[-1].point)
 
     def peaks(self, alpha: float) -> list[Iterate]:
-        """Return the peak, then any rivals."""
+        """Return the local maxima of ln L − αS that were found, the highest first.
+
+        Maxima that are far lower than the best, or that no valley separates from it, are left out.
+        """
         found = [self.climb(self._descend(alpha, 0), alpha)]
         self._is_rugged = self._is_rugged or self._may_have_rivals(found[0])
         if self._is_rugged:
@@ -228,18 +249,24 @@ class PeakOptimiser:
         return found
 
     def _are_apart(self, a: Iterate, b: Iterate, alpha: float) -> bool:
-        """Is there a valley between the two?"""
+        """Return whether two maxima are distinct: the objective dips midway between them."""
         midway = self.at((a.z + b.z) / 2)
         return midway.height(alpha) < min(a.height(alpha), b.height(alpha)) - _ROUGH_PEAK
 
     @property
     def _has_one_peak(self) -> bool:
-        """ln L is concave in ρ on the complete level, and in z for a complete table of counts."""
+        """Whether the maximum is known to be unique, so that one start is enough.
+
+        ln L is concave in ρ on the complete level, and in z for a complete table of counts.
+        """
         problem = self.problem
         return problem.is_complete or not problem.dimension or self._likelihood.is_complete_table
 
     def _may_have_rivals(self, point: Iterate) -> bool:
-        """Data that cover the level and fit well have one peak; others may have several."""
+        """Return whether to look for other maxima than `point`, from random starts.
+
+        Data that measure the whole level and fit well are taken to give a single maximum.
+        """
         if self._has_one_peak:
             return False
         freedom = self._likelihood.freedom
@@ -248,14 +275,14 @@ class PeakOptimiser:
 
     @cached_property
     def rough_fit(self) -> Iterate:
-        """A state whose likelihood is within a small part of a nat of the best."""
+        """A quick maximum-likelihood fit, whose ln L is within a small part of 1 of the best."""
         if not self._has_one_peak:
             self._path = [_Stage(self._weak_alpha, self.peaks(self._weak_alpha)[0])]
         return self._descend(0, _ROUGH_FIT)
 
     @cached_property
     def best_fit(self) -> Iterate:
-        """The limit α → 0, which is the maximum of the likelihood even on the boundary."""
+        """The maximum-likelihood fit, found as the limit α → 0 so that it may near the boundary."""
         point = self.rough_fit
         alpha = self._path[-1].alpha
         for _ in range(_MAX_FIT_ROUNDS):
@@ -267,7 +294,12 @@ class PeakOptimiser:
         return point
 
     def default_alpha(self) -> float:
-        """Eq. 16 with the prior's share capped at 1/4, so that it holds also where Eq. 15 fails."""
+        """Return the prior's weight α = Nk/max(χ² − k, 3k), inferred from the data.
+
+        N is the effective sample size, k the number of parameters, and χ² = 2N S(fit‖σ). This is
+        the paper's Eq. 16 with the prior's share α/(α + N) capped at 1/4, so that it holds also
+        where the condition χ² > k of Eq. 15 fails.
+        """
         k, size = self.problem.dimension, self._effective_size
         if not k:
             return size / 3

@@ -1,11 +1,14 @@
-"""From linear estimates of ρ, which need not be positive, to states near them. All are flat."""
+"""Turn linear-inversion estimates of ρ, which may have negative eigenvalues, into positive ones.
+
+The estimates come in batches, with one flattened matrix in each row.
+"""
 
 import numpy as np
 
 from gibbsym.aliases import Array
 from gibbsym.gibbs.numeric.spectral_batch import pack, unpack
 
-_LEAST_EIGENVALUE = 1e-7  # its square still outlasts rounding
+_LEAST_EIGENVALUE = 1e-7  # its square is still above rounding error
 _SINGULAR = 1e-10  # a floor on the way, for data that show no noise at all
 _BARRIER = 0.5  # an eigenvalue that is measured as 0 ± s becomes s times the root of this
 _MAX_STEPS = 40
@@ -19,9 +22,11 @@ def assembled(values: Array, vectors: Array) -> Array:
 
 
 def denoised(estimates: Array) -> tuple[Array, Array]:
-    """Return eigenvalues and vectors, where those that are only noise are replaced by their mean.
+    """Return positive eigenvalues, and eigenvectors, for each flattened linear estimate of ρ.
 
-    Weights that followed that noise would be correlated with the data, and bias the result.
+    Eigenvalues that are no larger than the noise, as judged from the most negative one, are
+    replaced by their mean. Weights that followed that noise would be correlated with the data, and
+    bias the result.
     """
     values, vectors = np.linalg.eigh(unpack(estimates))
     is_noise = values < -2 * values[:, :1]  # noise reaches about as far above zero as below
@@ -31,7 +36,10 @@ def denoised(estimates: Array) -> tuple[Array, Array]:
 
 
 def _nearest_states(estimates: Array, floor: float) -> tuple[Array, Array]:
-    """Project on the states, and return the eigenvalues, raised to a floor, and the vectors."""
+    """Project each estimate on the density matrices, and return eigenvalues and eigenvectors.
+
+    The eigenvalues are raised to at least `floor`, and then normalised again.
+    """
     values, vectors = np.linalg.eigh(unpack(estimates))
     # The projection lowers all eigenvalues alike, until the positive ones add up to 1.
     sums = np.cumsum(values[:, ::-1], axis=1)
@@ -41,15 +49,17 @@ def _nearest_states(estimates: Array, floor: float) -> tuple[Array, Array]:
 
 
 def noise_floor(noise: Array) -> float:
-    """Return the typical error of an entry of ρ."""
+    """Return the root-mean-square error of an entry of ρ, from simulated errors of ρ."""
     return float(np.sqrt((noise**2).mean()))
 
 
 def likeliest_states(estimates: Array, noise: Array) -> tuple[Array, Array]:
-    """Return eigenvalues and vectors at the least χ²/2 − β ln det ρ, for errors like `noise`.
+    """Fit a positive matrix to each linear estimate of ρ, and return its eigenvalues and vectors.
 
-    Unlike a projection, this keeps a population small if the data show that it is, and so it
-    floors each eigenvalue at its own noise. It takes Newton's steps, which suit small matrices.
+    The fit minimises χ²/2 − β ln det ρ by Newton's method, which suits small matrices. χ² uses the
+    covariance of the simulated errors in `noise`, and β is the weight of the barrier. Unlike a
+    projection, this keeps a population small if the data show that it is, and so it floors each
+    eigenvalue at its own noise.
     """
     size = estimates.shape[1]
     one_count = max(noise_floor(noise) ** 2 * size**0.5, _LEAST_EIGENVALUE)  # no error is less

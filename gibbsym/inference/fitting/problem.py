@@ -1,4 +1,9 @@
-"""One level of description facing the data, in plain arrays."""
+"""The numerical form of an inference problem: one level of description, the data and the prior.
+
+`Problem` gives the level's states orthonormal coordinates z, and supplies what optimisers and
+samplers need as functions of z. Throughout, S is the relative entropy S(ρ‖σ), α is the prior's
+weight, and C is the Kubo-Mori correlation matrix of the level's basis.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,14 +28,17 @@ _BATCH_ENTRIES = 2**17  # so that the arrays of one batch stay in the processor'
 
 @dataclass
 class Experiment:
-    """What all levels in a call share: the data, and ln σ as a flat operator."""
+    """The likelihood of the data and the reference state, which all levels in one call share.
+
+    `log_reference` is ln σ as a flattened operator.
+    """
 
     likelihood: Likelihood
     log_reference: Array
 
     @classmethod
     def of(cls, manifolds: Sequence[GibbsManifold], sample: Sample) -> "Experiment":
-        """Align a sample with some levels, which must share their system and reference."""
+        """Build the experiment for a sample and some manifolds with one system and reference."""
         if not isinstance(sample, Sample):
             raise GibbsymError(
                 "expected a sample; make one with gs.Sample.from_… or gs.read_sample"
@@ -59,7 +67,9 @@ class Experiment:
 
 
 class Problem:
-    """States are exp(ln σ − z·basis)/Z, for an orthonormal and traceless basis of the level.
+    """One level of description (a span of observables) to be fitted to the data of an experiment.
+
+    Its states are exp(ln σ − z·basis)/Z, for an orthonormal and traceless basis of the level.
 
     Attributes
     ----------
@@ -84,40 +94,40 @@ class Problem:
 
     @property
     def origin(self) -> Array:
-        """The z of the reference state."""
+        """The coordinates z = 0, which are those of the reference state σ."""
         return np.zeros(self.dimension)
 
     @cached_property
     def to_lagrange(self) -> Array:
-        """The matrix that takes z to the least λ for the same state."""
+        """The matrix that converts z to Lagrange parameters λ, of least norm if not unique."""
         if not self.dimension:
             return np.zeros((len(self.rows), 0))
         return np.linalg.pinv(self.basis @ self.rows.T, 0)
 
     def without_data(self) -> "Problem":
-        """Return the problem whose posterior is this one's prior."""
+        """Return the same level with a constant likelihood, for integrals over the prior alone."""
         experiment = Experiment(self.likelihood.without_data(), self.experiment.log_reference)
         return Problem(experiment, self.basis)
 
     def states(self, z: Array) -> SpectralBatch:
-        """Return the states at one point or at a batch of them."""
+        """Return the Gibbs states with the coordinates z, which is one point or a batch of them."""
         return thermal(np.atleast_2d(z) @ self.basis - self.experiment.log_reference, self.quantum)
 
     def coordinates(self, exponents: Array) -> Array:
-        """Return z for the flat −ln ρ of states on the manifold."""
+        """Return the coordinates z of states on the manifold, each given as a flattened −ln ρ."""
         return (exponents + self.experiment.log_reference) @ self.basis.T
 
     def entropy(self, states: SpectralBatch) -> Array:
-        """S(ρ‖σ)."""
+        """Return the relative entropy S(ρ‖σ) of each state to the reference state."""
         return (states.p * states.log_p).sum(1) - states.flat @ self.experiment.log_reference
 
     def hedged(
         self, state: SpectralBatch, counts: float, least_share: float = 0.0
     ) -> SpectralBatch:
-        """Return a state with some counts more, so that no probability is zero.
+        """Smooth a state by adding `counts` pseudo-counts, so that no probability is zero.
 
-        They are spread evenly over quantum states. Classical ones share them as in σ, but each has
-        at least `least_share` of an even share.
+        They are spread evenly over the eigenstates of a quantum state. Classical states share them
+        in proportion to σ, but each gets at least `least_share` of an even share.
         """
         even = 1 / self.state_count
         spread = even if self.quantum else np.exp(self.experiment.log_reference)
@@ -125,12 +135,15 @@ class Problem:
         return thermal(state.assemble(-np.log(state.p + added + TINY)), self.quantum)
 
     def tangents(self, state: SpectralBatch) -> Array:
-        """Return changes of ρ that span the level at a state, and are orthonormal in C."""
+        """Return a basis of the manifold's tangent space at a state, as flattened changes of ρ.
+
+        The basis is orthonormal in the Kubo-Mori metric.
+        """
         units = np.linalg.qr(state.scaled(self.basis)[0].T)[0].T
         return state.unscaled(units[None])[0]
 
     def geometry(self, state: SpectralBatch) -> tuple[Array, Array]:
-        """Return C and the Fisher information, in z."""
+        """Return the Kubo-Mori correlation matrix C and the data's Fisher information, in z."""
         scaled = state.scaled(self.basis)
         correlation = scaled[0] @ scaled[0].T
         changes = self.likelihood.changes(state.unscaled(scaled)[0])
@@ -138,21 +151,30 @@ class Problem:
         return correlation, fisher
 
     def curvature(self, state: SpectralBatch, alpha: float) -> tuple[Array, Array]:
-        """Return C, and the curvature of ln L − αS in its Gauss-Newton form, made invertible."""
+        """Return the correlation matrix C, and the Gauss-Newton Hessian of −(ln L − αS) in z.
+
+        The latter is the Fisher information plus αC, with a tiny ridge that keeps it invertible.
+        """
         correlation, fisher = self.geometry(state)
         curvature = fisher + alpha * correlation
         curvature.flat[:: self.dimension + 1] += EIGENVALUE_ROUNDING * curvature.trace() + TINY
         return correlation, curvature
 
     def effective_size(self, z: Array) -> float:
-        """The mean information in a direction, in units of C. For classical counts it is N."""
+        """Return the effective sample size at z, which is tr(C⁻¹F)/k for Fisher information F.
+
+        For a complete table of classical counts it is the sample size N.
+        """
         if self.likelihood.is_complete_table or not self.dimension:
             return self.likelihood.size
         correlation, fisher = self.geometry(self.states(z))
         return float(np.trace(np.linalg.lstsq(correlation, fisher)[0]) / self.dimension)
 
     def log_density(self, z: Array, gradient: bool, alpha: float) -> tuple[Array, Array]:
-        """Return ln(L exp(−αS) √det C), which is the density in z, and perhaps its gradient."""
+        """Return the unnormalised log posterior ln(L exp(−αS) √det C) at each z, and its gradient.
+
+        The array of gradients is empty unless `gradient` is true.
+        """
         batch = max(_BATCH_ENTRIES // (self.basis.size * (2 if gradient else 1)), 1)
         with np.errstate(all="ignore"):  # a state too cold for floats has no density
             parts = [
@@ -163,7 +185,10 @@ class Problem:
         return np.where(np.isfinite(values), values, -np.inf), np.nan_to_num(slopes)
 
     def resolved_log_density(self, z: Array, alpha: float) -> Array:
-        """Return ln of the density, or −∞ where det C is rounding, which adds up far out."""
+        """Return the log posterior at each z, or −∞ where det C is lost in rounding error.
+
+        Far from the peak, that error would otherwise add spurious weight to an integral.
+        """
         batches = np.array_split(z, 1 + len(z) * self.basis.size // _BATCH_ENTRIES)
         with np.errstate(all="ignore"):
             scaled = (np.nan_to_num(self.states(batch).scaled(self.basis)) for batch in batches)
@@ -190,7 +215,7 @@ class Problem:
 
 
 def _orthonormal(units: Array) -> Array:
-    """Return an orthonormal basis of the span of some unit rows: themselves, if they are one."""
+    """Return an orthonormal basis of the span of unit rows. Orthonormal rows are kept as given."""
     if abs(units @ units.T - np.eye(len(units))).max(initial=0) < _ORTHONORMAL:
         return units
     _, values, right = np.linalg.svd(units, full_matrices=False)

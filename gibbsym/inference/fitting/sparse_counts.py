@@ -1,8 +1,10 @@
-"""Tests of fit that hold when many outcomes have few counts.
+"""Goodness-of-fit tests that remain valid when many outcomes have few counts.
 
-The deviance G² is then far from χ². Counts are Poisson variables given the fitted totals, so its
-first three cumulants can be computed, and a scaled and shifted χ² is matched to them. Where most
-outcomes are empty G² also has little power, so the terms on one and two sites are tested as well.
+The deviance G² = −2 ln L is then far from χ²-distributed. The counts are treated as Poisson
+variables conditioned on the fitted totals, so that the first three cumulants of G² can be computed,
+and a scaled and shifted χ² is matched to them. Where most outcomes are empty G² also has little
+power, so classical data also get a score test for each interaction on one or two sites that the
+level lacks.
 """
 
 import itertools
@@ -34,12 +36,15 @@ _LEAST_VARIANCE = 4.0  # of G²; with less it has a few values only, and says li
 
 
 class CountFit:
-    """The best fit to some counts, on the outcomes that it allows.
+    """The goodness-of-fit test of a maximum-likelihood fit to counts, which may be sparse.
+
+    Outcomes that were not seen, and to which the fit gives no probability, are left out.
 
     Attributes
     ----------
     freedom
-        Those outcomes, less the settings and the directions in which the fit can move.
+        The degrees of freedom: the remaining outcomes, less the number of settings and of fitted
+        parameters.
     """
 
     def __init__(self, problem: Problem, fit: SpectralBatch) -> None:
@@ -58,11 +63,12 @@ class CountFit:
 
     @cached_property
     def _law(self) -> Array:
-        """The mean, the variance and the third cumulant of G².
+        """The mean, the variance and the third cumulant of the deviance G², if the model is right.
 
-        Those of a fit on the boundary hold if the true state lies there too. One inside presses on
-        it less. What the boundary does add is the score statistic of all directions. The less
-        that is, the nearer is the law to that of a fit with no boundary.
+        For a fit on the boundary of state space, the cumulants of the constrained fit hold only if
+        the true state lies there too. So the result is w × constrained + (1 − w) × unconstrained.
+        Here w, capped at 1, is what the constraint has added to G² (the score statistic of all
+        directions) over what it adds on average.
         """
         own = self._cumulants(self._fitted)
         if not self._is_on_boundary:
@@ -79,7 +85,10 @@ class CountFit:
         return slopes[..., self._live] / self._p[self._live]
 
     def _explained(self, values: Array, fitted: Array) -> Array:
-        """The part of a function of the outcomes that the totals and the fit account for."""
+        """Project a function of the outcomes on the settings' totals and the fitted directions.
+
+        This is a least-squares regression, weighted by the expected counts.
+        """
         weighted = np.zeros(len(self._p))
         weighted[self._live] = values * self._shares
         roots = np.sqrt(self._expected)
@@ -88,14 +97,21 @@ class CountFit:
 
     @property
     def is_sparse(self) -> bool:
-        """Is χ² too far from the law of G²? A mean count μ adds about 1/6μ to the mean of G²."""
+        """Whether the χ² distribution is too poor an approximation to that of the deviance G².
+
+        The test is the shift in the mean of G², to which an expected count μ adds about 1/(6μ).
+        """
         shift = (1 / (6 * self._expected)).sum()
         if self._is_on_boundary:
             shift = max(shift, self.freedom - self._law[0])
         return bool(shift > _NEGLIGIBLE * (2 * self.freedom) ** 0.5)
 
     def p_value(self, deviance: float) -> float:
-        """Return the chance of a worse fit, by any of the tests, if the level is right."""
+        """Return the p-value of the deviance: the chance of a worse fit if the level is right.
+
+        For classical data with few counts for each outcome, it is combined with the score tests of
+        `_local_tails`, and corrected for the number of tests.
+        """
         mean, variance, third = self._law.tolist()
         overall = _tail(deviance - mean, variance, third)
         if self._problem.quantum or self._expected.mean() >= _FEW:
@@ -114,7 +130,11 @@ class CountFit:
         return mu, np.hstack([_poisson_moments(batch) for batch in batches])
 
     def _cumulants(self, fitted: Array) -> Array:
-        """Those of G². What is linear in the fitted totals is fixed, so r = u − βd remains."""
+        """Return the first three cumulants of the deviance G², given the fitted directions.
+
+        The fit fixes whatever is linear in the fitted totals. So only the residual u − βd of each
+        outcome fluctuates, with u and d as in `_poisson_moments` and a regression coefficient β.
+        """
         mu, (g, ud, uu, udd, uud, uuu) = self._moments
         beta = self._explained(ud / mu, fitted)
         leverage = self._shares + (fitted**2).sum(0)
@@ -124,7 +144,7 @@ class CountFit:
         return np.array([mean, (1 - leverage) @ second, (1 - leverage) @ third])
 
     def _local_tails(self) -> Iterator[float]:
-        """The p of a score test for each term on one or two sites that the level lacks."""
+        """Yield the p-value of a score test for each one- or two-site term outside the level."""
         excess = self._cells.counts[self._live] - self._expected
         p = self._fit.flat[0]
         for term in _local_terms(self._problem.likelihood.dims):
@@ -137,17 +157,23 @@ class CountFit:
 
 
 def _whitened(design: Array, bending: Array | float) -> Array:
-    """Return the combinations of some rows that have unit information, with the boundary's."""
+    """Return combinations of the rows of `design` whose information matrix is the identity.
+
+    The information is design·designᵀ + `bending`, where `bending` is the boundary's contribution
+    from `_tangents`. Directions with no information are dropped.
+    """
     information, axes = np.linalg.eigh(design @ design.T + bending)
     seen = information > _UNSEEN * max(information.max(initial=0), 1)
     return (axes[:, seen] / np.sqrt(information[seen])).T @ design
 
 
 def _tangents(problem: Problem, fit: SpectralBatch) -> tuple[Array, Array | float]:
-    """The directions in which a fit can move, and what the boundary adds to their information.
+    """Return the changes of ρ that a fit can make, and the information that the boundary adds.
 
-    On the boundary a quantum fit keeps its rank. Turning an eigenvector of weight p by x/p puts
-    x²/p into an empty one, against the pull of the data. So a small p is hardly free to turn.
+    The second is a matrix for a rank-deficient fit on the complete quantum level, and otherwise 0.
+    Such a fit keeps its rank. Rotating an eigenvector of weight p by an angle x/p puts the weight
+    x²/p into an empty one, which lowers the likelihood. So an eigenvector of small p is hardly free
+    to rotate.
     """
     is_empty = fit.p[0] < EMPTY_STATE / problem.likelihood.size
     if not (isinstance(fit, QuantumBatch) and is_empty.any()):
@@ -164,10 +190,10 @@ def _tangents(problem: Problem, fit: SpectralBatch) -> tuple[Array, Array | floa
 
 
 def _poisson_moments(mu: Array) -> Array:
-    """⟨g⟩, ⟨ud⟩, ⟨u²⟩, ⟨ud²⟩, ⟨u²d⟩ and ⟨u³⟩, for Poisson counts n with the means μ.
+    """Return ⟨g⟩, ⟨ud⟩, ⟨u²⟩, ⟨ud²⟩, ⟨u²d⟩ and ⟨u³⟩, for Poisson counts n with the means μ.
 
-    Here g is the deviance, u = g − ⟨g⟩ and d = n − μ. A wide distribution is smooth, so every few
-    counts will do.
+    Here g is the deviance, u = g − ⟨g⟩ and d = n − μ. A wide distribution is smooth, so it is
+    summed over evenly spaced values of n only.
     """
     reach = 7 * np.sqrt(mu)
     first = np.floor(np.maximum(mu - reach, 0))
@@ -183,7 +209,10 @@ def _poisson_moments(mu: Array) -> Array:
 
 
 def _tail(excess: float, variance: float, third: float) -> float:
-    """The chance of exceeding the mean by so much, for the χ² that has these cumulants."""
+    """Return the probability that a variable exceeds its mean by more than `excess`.
+
+    Its distribution is taken as a scaled and shifted χ² with this variance and third cumulant.
+    """
     if variance <= 0:  # the totals fix G²
         return 1.0
     scale = max(third / (4 * variance), (variance / _GAUSSIAN) ** 0.5)
@@ -192,7 +221,10 @@ def _tail(excess: float, variance: float, third: float) -> float:
 
 
 def _score_tail(score: float, variance: float, third: float) -> float:
-    """The two-sided p of a score, taken as a scaled Poisson count, since it may be skew."""
+    """Return the two-sided p-value of a score statistic with this variance and third cumulant.
+
+    To allow for skewness, the score is modelled as a scaled and shifted Poisson count.
+    """
     least = (variance / _GAUSSIAN) ** 0.5
     scale = math.copysign(max(abs(third) / variance, least), third)
     mean = variance / scale**2
@@ -202,12 +234,12 @@ def _score_tail(score: float, variance: float, third: float) -> float:
 
 
 def _any_of(p: float, tests: float) -> float:
-    """The chance that one of so many independent tests has a p this small."""
+    """Return 1 − (1 − p)^tests, which is Šidák's correction of a p-value for multiple tests."""
     return -math.expm1(tests * math.log1p(-p)) if p < 1 else 1.0
 
 
 def _local_terms(dims: tuple[int, ...]) -> Iterator[Array]:
-    """The values on the states of each term on one site, and of each product of two."""
+    """Yield classical one-site observables and their two-site products, as values on all states."""
     by_site = []
     for site, size in enumerate(dims):
         has_indicators = 2 < size <= _MAX_INDICATORS
