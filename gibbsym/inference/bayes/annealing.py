@@ -1,4 +1,4 @@
-"""Sequential Monte Carlo, for densities that no Student proposal fits.
+"""Annealed sequential Monte Carlo, for densities on which plain importance sampling fails.
 
 Particles start in a Gaussian q and pass through q^(1−s) p^s to the density p, as the share s rises
 from 0 to 1. At each stage they are reweighted, resampled, and moved by Hamiltonian dynamics.
@@ -40,7 +40,10 @@ _LEAPS = (3, 24)  # the range of their number in such an orbit
 
 
 class _Particles(NamedTuple):
-    """Positions, with ln p and ln q there. Gradients are in the Gaussian's white coordinates."""
+    """The particles' positions, with the target ln p, the starting ln q and their gradients.
+
+    Gradients are in whitened coordinates, in which the first Gaussian of q has unit covariance.
+    """
 
     points: Array
     log_target: Array
@@ -49,13 +52,15 @@ class _Particles(NamedTuple):
     start_gradient: Array
 
     def blend(self, share: float) -> tuple[Array, Array]:
-        """Return ln(q^(1−s) p^s) and its gradient."""
+        """Return the log density (1 − s) ln q + s ln p and its gradient; s is `share`."""
         value = self.log_start + share * (self.log_target - self.log_start)
         gradient = self.start_gradient + share * (self.target_gradient - self.start_gradient)
         return value, gradient
 
 
 class _Annealer:
+    """A population of particles on its way from the Gaussian q to the target density p."""
+
     def __init__(self, density: Density, start: StudentMixture, rng: np.random.Generator) -> None:
         self._density = density
         self._start = StudentMixture(start.centres, start.roots, _GAUSSIAN_TAILS)
@@ -80,7 +85,10 @@ class _Annealer:
         )
 
     def move(self, leaps: int, adapt: bool = True) -> None:
-        """Follow one leapfrog orbit for each particle, and accept it by Metropolis's rule."""
+        """Make one Hamiltonian Monte Carlo move of each particle, with `leaps` leapfrog steps.
+
+        If `adapt`, the step sizes are tuned afterwards.
+        """
         trial = self.particles
         value, force = trial.blend(self.share)
         momentum = self._rng.normal(size=force.shape)
@@ -99,7 +107,10 @@ class _Annealer:
             self._adapt(accepted.mean())
 
     def _adapt(self, acceptance: float) -> None:
-        """For a Gaussian of width w, positions spread by w and forces by 1/w."""
+        """Tune the leapfrog step towards the target acceptance rate, and its scale on each axis.
+
+        For a Gaussian of width w, positions spread by w and forces by 1/w, so their ratio gives w².
+        """
         self.step *= np.exp(acceptance - _ACCEPTANCE)
         positions = self.particles.points @ self._start.inverse_roots[0].T
         _, forces = self.particles.blend(self.share)
@@ -107,7 +118,11 @@ class _Annealer:
         self._scales *= (widths / self._scales) ** _ADAPTATION
 
     def advance(self, wanted_efficiency: float) -> tuple[float, float]:
-        """Raise the share as far as the weights allow. Return the gain in ln ∫ and its variance."""
+        """Take one annealing step: raise the exponent s, then reweight and resample the particles.
+
+        The step is as large as keeps the effective sample size at the fraction `wanted_efficiency`.
+        Return the increase in the logarithm of the normalising integral, and its variance.
+        """
         gaps = self.particles.log_target - self.particles.log_start
         rise = remaining = 1 - self.share
         weights, efficiency = normalised(rise * gaps)
@@ -122,7 +137,10 @@ class _Annealer:
         return float(gain), (1 / efficiency - 1) / _PARTICLES
 
     def draws(self, count: int) -> Array:
-        """Run on at the full density. The step is fixed once draws are kept, as balance needs."""
+        """Return about `count` draws from the target density, by further Hamiltonian moves.
+
+        The step size is tuned during a warm-up and then fixed, as detailed balance requires.
+        """
         history = []
         for turn in range(-_WARM_UP, count // _PARTICLES):
             is_warm = turn >= 0
@@ -135,9 +153,10 @@ class _Annealer:
 def anneal(
     density: Density, start: StudentMixture, rng: np.random.Generator, draws: int, careful: bool
 ) -> Draws | None:
-    """Return the integral and some draws, or None if the density is never reached.
+    """Integrate and sample a density by annealing from `start`, or return None if it stalls.
 
-    `careful` takes the smaller stages that the integral needs.
+    `draws` is the number of draws wanted; with 0 the final particles are returned. `careful` takes
+    the smaller annealing steps that an accurate integral needs.
     """
     with np.errstate(all="ignore"):  # an orbit that overflows is rejected
         annealer = _Annealer(density, start, rng)

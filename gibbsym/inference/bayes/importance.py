@@ -1,4 +1,7 @@
-"""The integral of a density and draws from it, by importance sampling from Student proposals."""
+"""Adaptive importance sampling with Student's t proposals, to integrate a density and sample it.
+
+The efficiency of a set of weights is Kish's effective sample size over the number of draws.
+"""
 
 import math
 from collections.abc import Callable
@@ -39,17 +42,21 @@ _FAR_SCALES = np.r_[np.ones(8), 4.0 ** np.arange(1, 9)]
 
 @dataclass
 class Draws:
-    """Weighted points from a density, and the logarithm of its integral."""
+    """A sampler's result: weighted draws from a density, and the logarithm of its integral."""
 
     points: Array
     weights: Array  # these add up to 1
     log_integral: float
     error: float  # of log_integral
     method: Route
-    chains: int = 0  # if the points come from Markov chains, which take turns
+    chains: int = 0  # how many Markov chains are interleaved in the points, or 0 if none
 
     def effective_count(self, values: Array) -> float:
-        """How many independent draws these are worth, for the worst of some quantities."""
+        """Return the effective sample size of the draws.
+
+        For importance sampling it is 1/Σw². For Markov chains it is the least over the quantities
+        in the columns of `values`, which has a row for each draw.
+        """
         if not self.chains:
             return float(1 / (self.weights @ self.weights))
         # The means of single chains scatter by the variance over what one chain is worth.
@@ -60,7 +67,10 @@ class Draws:
 
 
 class StudentMixture:
-    """Student distributions in equal shares. Each is centre + root·(a standard one)."""
+    """An equally weighted mixture of multivariate Student's t distributions, used as a proposal.
+
+    Each component is centre + root·t, where t is standard with `tails` degrees of freedom.
+    """
 
     def __init__(self, centres: Array, roots: Array, tails: float = TAILS) -> None:
         self.centres = centres
@@ -73,14 +83,14 @@ class StudentMixture:
         self._log_norms = standard - np.linalg.slogdet(roots)[1] - np.log(len(centres))
 
     def draw(self, uniform: Array) -> Array:
-        """Map points of the unit cube, with one axis more than the space, to draws."""
+        """Convert uniform points in the unit cube of k + 1 dimensions to draws in k dimensions."""
         scale = np.sqrt(self.tails / 2 / scipy.special.gammaincinv(self.tails / 2, uniform[:, :1]))
         parts = np.array_split(scipy.special.ndtri(uniform[:, 1:]) * scale, len(self.centres))
         components = zip(self.centres, self.roots, parts, strict=True)
         return np.vstack([centre + part @ root.T for centre, root, part in components])
 
     def evaluate(self, points: Array) -> tuple[Array, Array, Array]:
-        """Return ln density, its gradient, and each component's share at each point."""
+        """Return at each point the log density, its gradient, and each component's share of it."""
         white = (points - self.centres[:, None]) @ self.inverse_roots.mT
         spread = 1 + (white**2).sum(2) / self.tails
         power = (self.tails + points.shape[1]) / 2
@@ -92,7 +102,10 @@ class StudentMixture:
         return total, gradient, shares
 
     def refitted(self, points: Array, weights: Array) -> "StudentMixture":
-        """Move each component towards the moments of the points, under its own row of weights."""
+        """Return a mixture moved towards the weighted mean and covariance of the points.
+
+        `weights` has a row for each component.
+        """
         centres, roots, k = [], [], points.shape[1]
         for centre, root, own in zip(self.centres, self.roots, weights + TINY, strict=True):
             own = own / own.sum()
@@ -106,7 +119,11 @@ class StudentMixture:
 
 
 def find_mode(density: Density, point: Array, root: Array) -> tuple[Array, Array]:
-    """Return a maximum and the root of its covariance, from a guess at each."""
+    """Find a density's mode by Newton's method, and a square root of the covariance there.
+
+    `point` and `root` are first guesses of the two. The Hessian comes from differences of
+    gradients.
+    """
     for _ in range(_MAX_MODE_STEPS):
         values, slopes = density(np.vstack([point, point + _DIFFERENCE * root.T]), True)
         hessian = (slopes[0] - slopes[1:]) @ root / _DIFFERENCE
@@ -126,17 +143,18 @@ def find_mode(density: Density, point: Array, root: Array) -> tuple[Array, Array
 
 
 def normalised(log_weights: Array) -> tuple[Array, float]:
-    """Return the weights, and their efficiency."""
+    """Return normalised weights from their logarithms, and the effective share of the draws."""
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
     return weights, float(1 / (weights @ weights) / len(weights))
 
 
 def with_far_tails(log_density: Callable[[Array], Array], found: Draws) -> Draws:
-    """Take an integral again with far wider draws, and keep that if it is larger by its error.
+    """Recompute the integral in `found` with a far wider proposal, to catch weight in the tails.
 
-    Where an observable's values crowd together, the density has weight at many scales of λ. The
-    efficiency of a proposal that never goes there cannot show it.
+    The new value is kept only if it exceeds the old by more than its own error. Where an
+    observable's values crowd together, the density has weight at many scales of λ. The efficiency
+    of a proposal that never goes there cannot show it.
     """
     k, centre = found.points.shape[1], found.weights @ found.points
     offsets = found.points - centre
@@ -156,9 +174,10 @@ def with_far_tails(log_density: Callable[[Array], Array], found: Draws) -> Draws
 def importance(
     density: Density, proposal: StudentMixture, rng: np.random.Generator
 ) -> Draws | None:
-    """Adapt the proposal on Sobol points, and return None if it never fits.
+    """Integrate and sample a density by adaptive importance sampling on Sobol points.
 
-    Seeds can agree on a wrong value, so the result is trusted only if its efficiency is high.
+    The proposal is refitted for a few rounds. Different seeds can agree on a wrong value, so a
+    result is returned only if the effective sample size is large, and otherwise None.
     """
     k = proposal.centres.shape[1]
     count = min(_PILOT_POINTS * 2 ** int(np.log2(k)), _POINTS)  # Sobol needs a power of 2

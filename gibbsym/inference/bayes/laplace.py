@@ -1,4 +1,4 @@
-"""Laplace's method: a Gaussian at the peak, and how far it can be trusted."""
+"""Laplace's approximation, a Gaussian at the posterior's peak: its evidence and its validity."""
 
 import numpy as np
 
@@ -12,16 +12,17 @@ _FROZEN = 1e-13  # a variance this far below the largest is rounding
 
 
 def laplace_evidence(problem: Problem, peak: Iterate, alpha: float) -> float:
-    """Return ln L − αS − ½ Σ ln(1 + information/α), with Gaussians for posterior and prior (F2).
+    """Return the log evidence of a level in Laplace's approximation around `peak`.
 
-    The sum runs over the directions of the level, with the information in units of C.
+    It is ln L − αS − ½ Σ ln(1 + f/α), with Gaussians for both posterior and prior (F2). The f are
+    the eigenvalues of the Fisher information relative to the correlation matrix C.
     """
     correlation, fisher = problem.geometry(peak.state)
     variances, axes = np.linalg.eigh(correlation)
     floor = _FROZEN * variances.max(initial=0) + TINY
     whiten = axes / np.sqrt(np.maximum(variances, floor))
     information = np.maximum(np.linalg.eigvalsh(whiten.T @ fisher @ whiten), 0)
-    # Where the state is frozen that ratio is 0/0, so the counts of an average state stand in.
+    # Where C vanishes that ratio is 0/0, so the mean count per basis state is used instead.
     frozen = (variances < floor).sum()
     average = problem.likelihood.size / problem.state_count
     information[:frozen] = np.maximum(information[:frozen], average)
@@ -29,18 +30,27 @@ def laplace_evidence(problem: Problem, peak: Iterate, alpha: float) -> float:
 
 
 def _stiffness(problem: Problem, peak: Iterate, alpha: float) -> float:
-    """The inverse variance of a typical ln p, along the softest direction."""
+    """Return the least eigenvalue of the log posterior's curvature, times the number of states.
+
+    That is the inverse variance of a typical ln p along the least constrained direction.
+    """
     _, curvature = problem.curvature(peak.state, alpha)
     return float(np.linalg.eigvalsh(curvature)[0] * problem.state_count)
 
 
 def is_near_boundary(problem: Problem, peak: Iterate, alpha: float) -> bool:
-    """Does ln ρ vary by more than 1 within the error bars? Then a Gaussian is no good."""
+    """Return whether the peak is too near the boundary of state space for a Gaussian posterior.
+
+    That is so if ln ρ varies by more than 1 within two standard deviations.
+    """
     return problem.dimension > 0 and _stiffness(problem, peak, alpha) < _SOUND_STIFFNESS
 
 
 def laplace_error(problem: Problem, peak: Iterate, alpha: float) -> float:
-    """The size of the first neglected terms, from the curvature of the volume. It is no bound."""
+    """Estimate the error of Laplace's log evidence. It is not a bound.
+
+    It is the size of the first neglected terms, which come from the curvature of the volume.
+    """
     if not (k := problem.dimension):
         return 0.0
     stiffness = max(_stiffness(problem, peak, alpha), LEAST_STIFFNESS)

@@ -1,4 +1,9 @@
-"""The posterior and the evidence (Eq. 19) of one level, by the best sampler within reach."""
+"""Integrate the posterior of one level, for draws or for its evidence (marginal likelihood).
+
+This module chooses the method: importance sampling first, then annealed sequential Monte Carlo, and
+for the evidence Laplace's approximation if neither is within reach. The evidence is the paper's Eq.
+19.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -43,7 +48,7 @@ _VALLEY_MARGIN = 10  # nats
 
 
 class Evidence(NamedTuple):
-    """The logarithm of Eq. 19, its error, and how it was found."""
+    """A level's log evidence (Eq. 19), its numerical error, and the method that computed it."""
 
     log_value: float
     error: float
@@ -59,9 +64,10 @@ def integrate(
     for_draws: bool,
     strict: bool,
 ) -> Draws | None:
-    """Return draws of z and the integral of L exp(−αS), or None if no method is within reach.
+    """Sample the posterior around its `peaks`, and return draws of z with ln ∫ L exp(−αS).
 
-    Unless `for_draws`, the effort goes to the integral. If `strict`, failure is an error.
+    Annealing spends its effort on the draws if `for_draws`, and otherwise on the integral. If no
+    sampler is within reach, the result is None or, if `strict`, `ConvergenceError` is raised.
     """
     k = problem.dimension
     if not k:
@@ -88,7 +94,12 @@ def _in_lagrange(
     count: int,
     strict: bool,
 ) -> Draws | None:
-    """Sample in z. The complete level is tried here only if importance sampling may work."""
+    """Integrate in the coordinates z, which are linear in λ, by importance sampling or annealing.
+
+    `count` is the number of draws wanted from annealing, or 0 if the integral is wanted. The result
+    is None if the work is too great or the samplers fail. The complete level is tried here only by
+    importance sampling, and only if it is small.
+    """
     k = problem.dimension
     rotations = 8 * problem.state_count if problem.quantum else 0  # into the eigenbasis
     work = problem.basis.size * (k + rotations)
@@ -113,10 +124,11 @@ def _in_lagrange(
 
 
 def _if_arrived(found: Draws, problem: Problem, peak: Iterate, alpha: float) -> Draws | None:
-    """Keep draws that followed a receding peak far enough down its valley.
+    """Check the draws of a posterior whose peak runs off to λ = ∞, and return None if unsound.
 
-    The volume keeps the posterior at finite λ, but a sampler may stop short of it. Sound draws lie
-    about k/2 below the peak, and seeds differ by twice the usual error.
+    The volume element keeps the posterior at finite λ, but a sampler may stop short of it. Sound
+    draws have a mean ln L − αS about k/2 below the peak's, for k parameters; draws far below that
+    are rejected. Accepted ones get twice the usual error, since seeds differ by that much.
     """
     states = problem.states(found.points)
     heights = problem.likelihood.value(states) - alpha * problem.entropy(states)
@@ -125,9 +137,10 @@ def _if_arrived(found: Draws, problem: Problem, peak: Iterate, alpha: float) -> 
 
 
 def _warm_start(problem: Problem, peak: Iterate, alpha: float) -> tuple[Array, Array]:
-    """Guess the density's mode and the root of its covariance.
+    """Return first guesses of the posterior density's mode in z, and of its covariance's root.
 
-    A peak on the boundary is far from the bulk of the density, so a stronger prior warms it.
+    A peak on the boundary of state space is far from the bulk of the density, so α is raised until
+    the peak has moved inside.
     """
     climber, likelihood = PeakOptimiser(problem), problem.likelihood
     for _ in range(_MAX_WARMINGS):
@@ -145,7 +158,11 @@ def _warm_start(problem: Problem, peak: Iterate, alpha: float) -> tuple[Array, A
 def evidence(
     problem: Problem, peaks: list[Iterate], alpha: float, method: Method, rng: np.random.Generator
 ) -> Evidence:
-    """Return Eq. 19, as the integral with the data over the integral without."""
+    """Return the log evidence of a level (Eq. 19), which is ln of the prior mean of L.
+
+    It is ∫ L exp(−αS) over ∫ exp(−αS), both by Monte Carlo. Laplace's approximation is used if
+    `method` asks for it, or as the fallback of the method "auto".
+    """
     if method is not Method.LAPLACE:
         strict = method is Method.EXACT
         prior = problem.without_data()

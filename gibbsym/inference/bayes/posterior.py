@@ -1,4 +1,4 @@
-"""The posterior itself: means and intervals from its draws, or from a Gaussian at its peak."""
+"""Posterior means, error bars and credible intervals, from Monte Carlo or Laplace's Gaussian."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -19,7 +19,10 @@ _GAUSSIAN_DRAWS = 2048
 
 
 class Bayes:
-    """The density L(ρ) exp(−αS(ρ‖σ)) on one level. Each part of it is found on first use."""
+    """The posterior ∝ L(ρ) exp(−αS(ρ‖σ)) on one level, and summaries of quantities under it.
+
+    The weight α, the peaks and the Monte Carlo draws are each computed on first use.
+    """
 
     def __init__(
         self, climber: PeakOptimiser, alpha: float | None, method: Method, rng: Seed
@@ -32,17 +35,17 @@ class Bayes:
 
     @cached_property
     def alpha(self) -> float:
-        """The prior's weight."""
+        """The prior's weight α, as given or else inferred from the data."""
         return self._given_alpha or self.climber.default_alpha()
 
     @cached_property
     def peaks(self) -> list[Iterate]:
-        """The peak, and then any rivals."""
+        """The local maxima of ln L − αS, the highest first."""
         return self.climber.peaks(self.alpha)
 
     @cached_property
     def sampled(self) -> Draws | None:
-        """The draws of z, or None if a Gaussian stands in for them."""
+        """Monte Carlo draws of the coordinates z, or None if a Gaussian approximation is used."""
         if self._asked in (Method.LAPLACE, Method.PAPER):
             return None
         rng, strict = generator(self.seed), self._asked is Method.EXACT
@@ -51,14 +54,14 @@ class Bayes:
 
     @property
     def route(self) -> Route:
-        """How it was computed."""
+        """The method by which the posterior was in fact computed."""
         if self.sampled:
             return self.sampled.method
         return Route.PAPER_GAUSSIAN if self._asked is Method.PAPER else Route.LAPLACE
 
     @property
     def numerical_error(self) -> float:
-        """The sampling error of the level's means, as a share of their error bars."""
+        """The Monte Carlo error of the posterior means, in error bars. It is NaN without draws."""
         if self.sampled is None:
             return np.nan
         values = self._at_draws(lambda states: states @ self._problem.rows.T)
@@ -66,7 +69,7 @@ class Bayes:
 
     @cached_property
     def weighted_points(self) -> tuple[Array, Array]:
-        """Draws of z and their weights, from the Gaussian if that stands in."""
+        """Posterior draws of z and their weights: from a sampler or from Laplace's Gaussian."""
         if self.sampled:
             return self.sampled.points, self.sampled.weights
         if self.peaks[0].recedes:
@@ -77,11 +80,17 @@ class Bayes:
         return points, np.full(_GAUSSIAN_DRAWS, 1 / _GAUSSIAN_DRAWS)
 
     def of_function(self, function: Callable[[Array], Array], credibility: float) -> list[Estimate]:
-        """Summarise each column of a function of a batch of flat states."""
+        """Return the posterior mean, error and interval of each output of a function of the state.
+
+        `function` maps a batch of flattened states to an array with a column for each output.
+        """
         return from_draws(self._at_draws(function), self.weighted_points[1], credibility)
 
     def of_operators(self, rows: Array, credibility: float) -> list[Estimate]:
-        """Summarise the mean of each flat operator."""
+        """Return the posterior mean, error and interval of ⟨A⟩ for each flattened operator A.
+
+        A Gaussian error bar that has collapsed at the boundary of state space is given as NaN.
+        """
         if self.sampled:
             return self.of_function(lambda states: states @ rows.T, credibility)
         state, problem = self.peaks[0].state, self._problem
@@ -92,7 +101,7 @@ class Bayes:
         return from_gaussians(rows @ state.flat[0], errors, credibility)
 
     def of_lagrange(self, shift: Array | float, credibility: float) -> list[Estimate]:
-        """Summarise each λ + shift."""
+        """Return the posterior mean, error and interval of each Lagrange parameter plus `shift`."""
         to_lagrange = self._problem.to_lagrange
         if self.sampled:
             values = self.sampled.points @ to_lagrange.T + shift
@@ -107,7 +116,7 @@ class Bayes:
         return np.vstack([function(self._problem.states(batch).flat) for batch in batches])
 
     def _gaussian_errors(self, slopes: Array) -> Array:
-        """The standard deviations of quantities with these gradients in z."""
+        """Propagate the Gaussian posterior to standard deviations, given gradients in z as rows."""
         return np.sqrt(abs((slopes @ self._covariance * slopes).sum(1)))
 
     @cached_property

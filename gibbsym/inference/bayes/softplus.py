@@ -1,4 +1,4 @@
-"""The complete level in coordinates H with ρ ∝ softplus(H) = ln(1 + exp H).
+"""Coordinates for sampling over all states: a matrix H with ρ ∝ softplus(H) = ln(1 + exp H).
 
 In λ, the posterior of a nearly pure state is a long curved funnel. Here large eigenvalues are
 linear, as the likelihood wants, and small ones logarithmic, which removes the boundary. H has one
@@ -27,7 +27,10 @@ _LEAST_H = -600  # exp of it is still a normal double
 
 
 def _divided_differences(h: Array, values: Array, slopes: Array) -> Array:
-    """(F(hᵢ) − F(hⱼ))/(hᵢ − hⱼ), from the values and slopes of F. It is ∂F(H)ᵢⱼ/∂Hᵢⱼ."""
+    """Return (F(hᵢ) − F(hⱼ))/(hᵢ − hⱼ) for each pair of eigenvalues, from F's values and slopes.
+
+    In the eigenbasis of H this is ∂F(H)ᵢⱼ/∂Hᵢⱼ. The slope is used where two eigenvalues coincide.
+    """
     gaps = h[:, :, None] - h[:, None]
     close = abs(gaps) < _COINCIDENT
     quotients = (values[:, :, None] - values[:, None]) / np.where(close, 1, gaps)
@@ -35,11 +38,13 @@ def _divided_differences(h: Array, values: Array, slopes: Array) -> Array:
 
 
 class Softplus:
-    """The posterior as a density in H. `near` is one state in its bulk.
+    """The posterior over all states, as a density in the matrix H with ρ ∝ ln(1 + exp H).
+
+    `near` is a state in the bulk of the posterior, which sets the scale of the coordinates.
 
     Attributes
     ----------
-    start : Mixture
+    start : StudentMixture
         An approximation to the density, from its curvature at `near`.
     """
 
@@ -70,7 +75,11 @@ class Softplus:
     def _approximation(
         self, state: SpectralBatch, frame: Array, information: Array
     ) -> StudentMixture:
-        """Carry the information about ρ over to H."""
+        """Return a Student approximation to the density in H, centred on `state`.
+
+        Its precision comes from `information`, the curvature in ρ along the axes `frame`, by the
+        chain rule.
+        """
         f = np.maximum(state.p / self._knee, _LEAST_START)
         f -= _SPLITTING * np.arange(self._problem.state_count)
         slope = -np.expm1(-f)
@@ -91,21 +100,22 @@ class Softplus:
         return StudentMixture(state.assemble(h), root[None])
 
     def _decomposed(self, points: Array) -> tuple[Array, Array, SpectralBatch]:
-        """Return h, f and ρ."""
+        """For each flattened H, return its eigenvalues h, f = softplus(h), and the state ρ."""
         h, vectors = np.linalg.eigh(unpack(points)) if self._problem.quantum else (points, None)
         f = np.logaddexp(0, np.maximum(h, _LEAST_H))
         energies = -np.log(f)
         return h, f, SpectralBatch(energies) if vectors is None else QuantumBatch(energies, vectors)
 
     def coordinates(self, points: Array) -> Array:
-        """Return the z of each H."""
+        """Convert flattened matrices H to the coordinates z of the same states in the `Problem`."""
         _, _, states = self._decomposed(points)
         return self._problem.coordinates(states.assemble(-states.log_p))
 
     def log_density(self, points: Array, gradient: bool = True) -> tuple[Array, Array]:
-        """L exp(−αS) times the volume C10 and the Jacobian, with a Gaussian for the spare trace.
+        """Return the unnormalised log posterior at each flattened H, and its gradient.
 
-        The gradient is always returned, since it costs little more.
+        The density is L exp(−αS) times the volume element C10 and the Jacobian, with a Gaussian for
+        the trace of softplus(H). The gradient is always returned, since it costs little more.
         """
         problem = self._problem
         h, f, states = self._decomposed(points)
