@@ -1,8 +1,9 @@
-"""Purity, concurrence and negativity from data.
+"""Frequentist estimates of purity, concurrence and negativity, which are nonlinear in the state.
 
-Each is convex in ρ, so it is the largest of its tangents, and a tangent is an observable. The one
-that the data choose is estimated like any other. Choosing it by the same data is optimistic, by an
-amount that simulated repeats of the experiment show.
+Each is convex in ρ, so it is the maximum of its tangent planes, and a tangent is the mean of an
+observable. The tangent at the estimated state is estimated like any other observable. Choosing it
+with the same data biases the result upwards, and simulated repeats of the experiment (a parametric
+bootstrap) give the correction.
 """
 
 from abc import ABC, abstractmethod
@@ -21,12 +22,12 @@ from gibbsym.inference.summary import Estimate
 from gibbsym.symbolic.operators.space import Space
 from gibbsym.symbolic.operators.subsystems import Sites, arrangement, partial_transpose, subspace
 
-_REPEATS = 200  # they give the optimism to a fourteenth of its scatter
-_UNMOVED = 1e-7  # what rounding leaves of a unit change of ρ that some sites do not feel
+_REPEATS = 200  # simulated experiments; they give the bias to 1/14 of its standard deviation
+_UNMOVED = 1e-7  # a change in a reduced state below this, for a unit change of ρ, is rounding
 
 
 class Subsystem:
-    """Some sites of a system. Operators and states are flat, on the part and on the whole."""
+    """Some sites of a system, with the partial trace and its adjoint for flattened matrices."""
 
     def __init__(self, space: Space, sites: Sites, quantum: bool) -> None:
         self.space = subspace(space, sites)
@@ -41,18 +42,18 @@ class Subsystem:
             self._signs = np.ones_like(signs)
 
     def reduced(self, states: Array) -> Array:
-        """Trace out the other sites."""
+        """Return the reduced states of these sites, by a partial trace of flattened states."""
         return (states[..., self._index] * self._signs).sum(-1)
 
     def extended(self, row: Array) -> Array:
-        """Return an operator of the part as one of the whole."""
+        """Embed a flattened operator on these sites in the whole system, as A ⊗ identity."""
         whole = np.zeros(self._states**2 if self.quantum else self._states)
         whole[self._index] = row[:, None] * self._signs
         return whole
 
 
 class Convex(ABC):
-    """A convex function of the state of a part."""
+    """The base class of convex functions of a subsystem's state, with their estimate from data."""
 
     bounds: Bounds
 
@@ -61,28 +62,31 @@ class Convex(ABC):
 
     @abstractmethod
     def values(self, states: Array) -> Array:
-        """Return the function at each state."""
+        """Return the function's value for each flattened state of the subsystem."""
 
     @abstractmethod
     def tangents(self, states: Array, noise: Array) -> Array:
-        """Return the gradient at each linear estimate, which has errors like those in `noise`."""
+        """Return the function's gradient in ρ, as a flattened operator, at each estimate of ρ.
+
+        The estimates need not be positive. `noise` holds simulated errors of such an estimate.
+        """
 
     def offset(self, state: Array) -> float:
-        """Return what the function adds to its tangent's mean. That is 0 if it is homogeneous."""
+        """Return f(ρ) − tr(ρ ∇f), the constant of the tangent, which is 0 if f has degree one."""
         return 0.0
 
     def is_seen(self, step: OneStep) -> bool:
-        """Do the data fix the state of the part?"""
+        """Return whether the data determine the reduced state of the subsystem."""
         return bool(abs(self.part.reduced(step.blind_directions)).max(initial=0) < _UNMOVED)
 
     def estimate(self, step: OneStep, credibility: float, rng: np.random.Generator) -> Estimate:
-        """Return the function's value, with an error bar and an interval."""
+        """Return the bias-corrected estimate of the function, with its error and interval."""
         state = self.part.reduced(step.state)
         noise = self.part.reduced(step.noise(_REPEATS, rng))
         tangents = self.tangents(np.vstack([state, state + noise]), noise)
         gains = ((tangents[1:] - tangents[0]) * noise).sum(1)
         reading = step.read(self.part.extended(tangents[0]))
-        # A wrong tangent falls short of the function, which makes up for half of the optimism.
+        # A tangent at the wrong point lies below the function, which cancels half of the bias.
         value = float(reading.value + self.offset(state) - gains.mean() / 2)
         corrected = reading._replace(value=value)
         # Half of each gain is the term that is quadratic in the noise.
@@ -90,7 +94,7 @@ class Convex(ABC):
 
 
 class Purity(Convex):
-    """tr ρ², which is defined whether or not ρ is positive."""
+    """The purity tr ρ² of a subsystem, which is defined whether or not ρ is positive."""
 
     def __init__(self, part: Subsystem) -> None:
         super().__init__(part)
@@ -107,7 +111,7 @@ class Purity(Convex):
 
 
 class Entanglement(Convex):
-    """A measure that needs the coherences of the part."""
+    """The base class of entanglement measures. It refuses a classical model with classical data."""
 
     def __init__(self, part: Subsystem) -> None:
         if not part.quantum:
@@ -119,7 +123,10 @@ class Entanglement(Convex):
 
 
 class Concurrence(Entanglement):
-    """Wootters' s₁ − s₂ − s₃ − s₄, where the s² are the eigenvalues of √ρ ρ̃ √ρ."""
+    """Wootters' concurrence of two qubits, max(0, s₁ − s₂ − s₃ − s₄).
+
+    The s² are the eigenvalues of √ρ ρ̃ √ρ in falling order, where ρ̃ is the spin-flipped state.
+    """
 
     bounds = (0.0, 1.0)
 
@@ -144,7 +151,10 @@ class Concurrence(Entanglement):
 
 
 class Negativity(Entanglement):
-    """The negative weight of ρ with the sites of one side transposed."""
+    """The negativity: minus the sum of the negative eigenvalues of the partial transpose of ρ.
+
+    `side` lists the sites that are transposed.
+    """
 
     def __init__(self, part: Subsystem, side: Sites) -> None:
         if len(side) == len(part.space.sites):

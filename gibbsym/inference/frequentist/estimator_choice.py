@@ -1,6 +1,7 @@
-"""Who answers a question: the data where they can, and otherwise the posterior.
+"""Use the frequentist estimate if the data determine a quantity, and else the posterior.
 
-An inferred α is our choice and not the user's, so it must not bias what the data settle.
+When the prior's weight α was inferred and not chosen by the user, it must not bias quantities that
+the data determine.
 """
 
 from dataclasses import replace
@@ -25,7 +26,11 @@ _WHOLE = 1e-12  # an eigenvalue this near a whole number is that number, but for
 
 
 class EstimatorChoice:
-    """Estimates on one level. If `is_bayesian`, all of them are the posterior's."""
+    """Estimates quantities on one level, choosing between the data alone and the posterior.
+
+    A quantity that the data determine gets the frequentist estimate, unless `is_bayesian`. Any
+    other comes from the posterior and is marked `rests_on_prior`.
+    """
 
     def __init__(self, bayes: Bayes, is_bayesian: bool) -> None:
         self.bayes = bayes
@@ -38,7 +43,11 @@ class EstimatorChoice:
 
     @cached_property
     def _start(self) -> SpectralBatch:
-        """A state near the truth. If the data measure the whole level, it needs no prior."""
+        """The state from which the one-step estimator starts, which should be near the true one.
+
+        It is a fit without the prior if the data measure the whole level and not `is_bayesian`, and
+        otherwise the posterior's peak.
+        """
         problem = self._problem
         if self.is_bayesian or not self._is_level_measured:
             return self.bayes.peaks[0].state
@@ -55,9 +64,10 @@ class EstimatorChoice:
 
     @cached_property
     def _warm(self) -> SpectralBatch:
-        """The start, moved off the boundary by a few counts, but not off the level.
+        """The starting state, smoothed by a few pseudo-counts so that no probability is zero.
 
-        On the level, the covariances say how a mean that was not measured follows the others.
+        It stays on the level's manifold, where the covariances say how a mean that was not measured
+        follows the others.
         """
         if self._problem.is_complete:
             return self._problem.hedged(self._start, HEDGE, LEAST_SHARE)
@@ -66,7 +76,7 @@ class EstimatorChoice:
         return climber.climb(near, HEDGE, _ROUGH).state
 
     def of_operators(self, rows: Array, credibility: float) -> list[Estimate]:
-        """Return the estimate of each flat operator's mean."""
+        """Estimate ⟨A⟩ for each flattened operator A, from the data or else from the posterior."""
         pairs = zip(rows, self._step.sees(rows), strict=True)
         measured = [self._measured(row, seen, credibility) for row, seen in pairs]
         found = {i: own for i, own in enumerate(measured) if own and not self.is_bayesian}
@@ -76,13 +86,14 @@ class EstimatorChoice:
         return [found[i] for i in range(len(rows))]
 
     def _measured(self, row: Array, is_seen: bool, credibility: float) -> Estimate | None:
+        """Return the frequentist estimate of an operator's mean, or None if the data give none."""
         low, high = bounds = self._spectrum_ends(row)
         if low == high:  # a constant needs no data
             return Estimate(low, 0.0, bounds)
         if not is_seen:
             return None
         found = self._step.estimate(self._step.read(row), bounds, credibility)
-        # What the data see only through the level's shape may differ from one peak to the next.
+        # A mean that is inferred through the model, not measured, may differ between peaks.
         if self._problem.likelihood.covers(row):
             return found
         return None if self._has_rivals or found.error > _VAGUE * (high - low) else found
@@ -112,7 +123,7 @@ class EstimatorChoice:
         return self._problem.hedged(self._start, HEDGE)
 
     def of_convex(self, convex: Convex, credibility: float) -> Estimate:
-        """Return the estimate of a convex function of the state."""
+        """Estimate purity, concurrence or negativity, from the data or else from the posterior."""
         is_measured = not self._has_rivals and convex.is_seen(self._step)
         if is_measured and not self.is_bayesian:
             return convex.estimate(self._step, credibility, generator(self.bayes.seed))
@@ -123,14 +134,17 @@ class EstimatorChoice:
 
     @cached_property
     def data_fix_lagrange(self) -> bool:
-        """Is λ well determined without a prior? Near the boundary the data allow λ = ∞."""
+        """Whether the data alone determine all Lagrange parameters λ.
+
+        They do not near the boundary of state space, where they allow λ = ∞.
+        """
         if self._has_rivals or len(self._step.blind_directions):
             return False
         fit = self.bayes.climber.best_fit
         return not (fit.recedes or is_near_boundary(self._problem, fit, 0.0))
 
     def of_lagrange(self, shift: Array | float, credibility: float) -> list[Estimate]:
-        """Return the estimate of each λ + shift."""
+        """Estimate each Lagrange parameter plus `shift`, by maximum likelihood or the posterior."""
         if self.is_bayesian or not self.data_fix_lagrange:
             found = self.bayes.of_lagrange(shift, credibility)
             return [replace(own, rests_on_prior=not self.data_fix_lagrange) for own in found]

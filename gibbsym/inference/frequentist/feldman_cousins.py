@@ -14,7 +14,10 @@ _PRECISION = 1e-6  # of an end, in standard deviations
 
 
 def bounded_interval(value: float, error: float, sigmas: float, bounds: Bounds) -> Bounds:
-    """Return the interval that has the confidence of ± `sigmas` standard deviations."""
+    """Return the Feldman-Cousins interval for a measured value ± error of a bounded quantity.
+
+    Its confidence is that of ± `sigmas` standard deviations of a Gaussian.
+    """
     best = min(max(value, bounds[0]), bounds[1])
     if not error:
         return best, best
@@ -26,7 +29,10 @@ def bounded_interval(value: float, error: float, sigmas: float, bounds: Bounds) 
     confidence = 2 * ndtr(sigmas) - 1
 
     def excess(truth: float) -> float:
-        """The chance of data that suit this truth better than ours do, less the confidence."""
+        """Return the chance of a higher likelihood ratio than observed, less the confidence.
+
+        It is computed for the true value `truth`, and is zero at the ends of the interval.
+        """
         root = math.sqrt(abs(truth * (truth - 2 * measured)))  # of −2 ln(likelihood ratio)
         return ndtr(_reach(root, high - truth)) - ndtr(-_reach(root, truth - low)) - confidence
 
@@ -43,7 +49,11 @@ def bounded_interval(value: float, error: float, sigmas: float, bounds: Bounds) 
 
 
 def _reach(root: float, gap: float) -> float:
-    """How far from the truth data have this likelihood ratio, towards a bound `gap` away."""
+    """Return how far a measurement lies from the true value when −2 ln(likelihood ratio) = root².
+
+    The distance is towards a bound that is `gap` from the true value. Both are in standard
+    deviations.
+    """
     if root <= gap:
         return root
     return (root**2 + gap**2) / (2 * gap) if gap else math.inf

@@ -1,7 +1,8 @@
-"""What the data measure, without the prior's bias: one step of Fisher scoring from a state.
+"""The one-step estimator: one step of Fisher scoring from a state that roughly fits the data.
 
 The step is a weighted sum of the residuals, whose weights make it exact to first order along the
-level. So the start only supplies weights, and where a prior has put it does not matter.
+level. So to that order the starting state affects only the weights, and any bias that it has from a
+prior drops out.
 """
 
 from typing import NamedTuple
@@ -25,7 +26,7 @@ _SAME_WEIGHT = 1e-6  # relative; weights that differ by less belong to one value
 
 
 class LinearReading(NamedTuple):
-    """An estimate that is linear in the data: its value, and how it depends on them."""
+    """An estimate that is linear in the data, with the weights from which its error is computed."""
 
     value: float
     weights: Array  # of each outcome's frequency
@@ -33,7 +34,10 @@ class LinearReading(NamedTuple):
 
 
 class OneStep:
-    """The linear estimates of all that the data can see on a level.
+    """Estimates expectation values without a prior, by one step of Fisher scoring from `start`.
+
+    The step is a weighted least-squares fit to the residuals, in those directions of the level that
+    affect the data.
 
     Attributes
     ----------
@@ -42,7 +46,10 @@ class OneStep:
     """
 
     def __init__(self, problem: Problem, start: SpectralBatch, warm: SpectralBatch) -> None:
-        """`warm` lies on the level near the start, but has no probability that is zero."""
+        """Take the step from `start`, with derivatives evaluated at `warm`.
+
+        `warm` is a state on the level near `start`, in which no probability is zero.
+        """
         self._quantum = problem.quantum
         self._cells = cells = Cells(problem.likelihood.terms)
         self._frequencies = cells.counts / cells.shots
@@ -70,7 +77,10 @@ class OneStep:
         self.state = self._start + self._solver @ np.concatenate(residuals) @ self._seen
 
     def sees(self, rows: Array) -> Array:
-        """For each flat operator: does its mean move on the level, and only as the data can see?"""
+        """Return for each flattened operator whether the data determine its mean on this level.
+
+        The mean must vary on the level, and only in directions that affect the data.
+        """
         seen, unseen = (
             np.linalg.norm(rows @ part.T, axis=1) for part in (self._seen, self._unseen)
         )
@@ -79,18 +89,18 @@ class OneStep:
 
     @property
     def blind_directions(self) -> Array:
-        """The changes of ρ along the level that leave the law of the data as it is."""
+        """The changes of ρ within the level on which the data carry no Fisher information."""
         return self._unseen
 
     def read(self, row: Array) -> LinearReading:
-        """Return the estimate of a flat operator's mean."""
+        """Return the one-step estimate of ⟨A⟩ for a flattened operator A, with its weights."""
         counted, others = np.split(self._seen @ row @ self._solver, [len(self._scales)])
         return LinearReading(
             float(row @ self.state), counted * self._scales, float(others @ others)
         )
 
     def noise(self, count: int, rng: np.random.Generator) -> Array:
-        """Return errors of `state` as they would come in repeats of the experiment."""
+        """Simulate `count` Gaussian errors of the estimated ρ, as in repeats of the experiment."""
         cells, frequencies = self._cells, self._frequencies
         white = rng.normal(size=(count, self._solver.shape[1]))
         free = white[:, : len(frequencies)] * np.sqrt(frequencies / np.maximum(cells.shots - 1, 1))
@@ -100,11 +110,12 @@ class OneStep:
     def estimate(
         self, reading: LinearReading, bounds: Bounds, credibility: float, curvature: float = 0.0
     ) -> Estimate:
-        """Return a reading with an error bar and an interval that hold near the bounds too.
+        """Give a linear estimate an error bar and a confidence interval that respect `bounds`.
 
         An outcome that was not seen may still occur, so the two outcomes that would move the value
-        most get half a count each. A wider interval allows for more, as Agresti and Coull's does.
-        `curvature` is the variance of a quadratic term, which the weights count twice.
+        most get half a pseudo-count each. The interval is Feldman and Cousins', and a wider one
+        adds more pseudo-counts, as Agresti and Coull's does. For a nonlinear function, `curvature`
+        is the variance of its quadratic term, which the weights count twice.
         """
 
         def padded(extra: float) -> tuple[float, float]:
@@ -119,11 +130,14 @@ class OneStep:
         return Estimate(min(max(mean, bounds[0]), bounds[1]), error, (min(lows), max(highs)))
 
     def error(self, reading: LinearReading) -> float:
-        """Return the error bar that `estimate` gives."""
+        """Return the standard error of a linear estimate, with the pseudo-counts of `estimate`."""
         return self._padded(reading, 0.5)[1] ** 0.5
 
     def _padded(self, reading: LinearReading, extra: float) -> tuple[float, float]:
-        """The value and its variance, with `extra` counts in each of the two extreme outcomes."""
+        """Return an estimate's value and variance after pseudo-counts are added to the data.
+
+        `extra` counts go to each of the two outcomes that raise and lower the value most.
+        """
         cells, weights = self._cells, reading.weights
         if not cells.settings:
             return reading.value, reading.variance
@@ -138,10 +152,10 @@ class OneStep:
         return float(value), float(variance)
 
     def _extreme(self, pulls: Array) -> int:
-        """The outcome that pulls hardest.
+        """Return the index of the outcome to get a pseudo-count: the one with the largest pull.
 
-        A classical variable may have a long tail that never occurs. So there it is the first
-        outcome past those that were seen.
+        A pull is the change that one more count makes to the estimate. A classical variable may
+        have a long tail that never occurs, so there the first outcome beyond those seen is chosen.
         """
         if not self._quantum:
             beyond = pulls > pulls[self._cells.counts > 0].max() + _SAME_WEIGHT * np.ptp(pulls)
