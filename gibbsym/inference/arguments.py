@@ -1,4 +1,4 @@
-"""The words that users choose from and read back, and the checks on their options."""
+"""The names of the inference methods, and validation of the options α, interval level and seed."""
 
 import math
 from typing import TypeAlias
@@ -22,7 +22,7 @@ class Method(Choice):
 
 
 class Route(Choice):
-    """How a result was in fact computed."""
+    """The method that in fact computed a posterior or an evidence, as reported to the user."""
 
     NO_INTEGRAL = "no integral"
     IMPORTANCE = "importance sampling"
@@ -45,7 +45,7 @@ def as_float(value: Foreign) -> float:
 
 
 def checked_alpha(alpha: float | None) -> float | None:
-    """Return a positive α, or None if it is to be inferred."""
+    """Validate the prior's weight α: return it as a positive float, or None if it is not given."""
     if alpha is None:
         return None
     if not 0 < as_float(alpha) < math.inf:
@@ -54,7 +54,7 @@ def checked_alpha(alpha: float | None) -> float | None:
 
 
 def checked_credibility(credibility: float) -> float:
-    """Return the probability that an interval is to hold."""
+    """Check that an interval's probability lies strictly between 0 and 1, and return it."""
     if not 0 < as_float(credibility) < 1:
         raise GibbsymError(f"the level of an interval lies between 0 and 1, got {credibility!r}")
     return float(credibility)

@@ -1,4 +1,4 @@
-"""Bayesian comparison of levels of description (Section IV)."""
+"""`gs.compare`: Bayesian model comparison between levels of description (Section IV)."""
 
 import itertools
 from collections.abc import Hashable, Iterator, Mapping
@@ -27,7 +27,7 @@ _UNSEEN_ERROR = 1e-4  # it does not reach the three decimals of a table
 
 
 class Decision(Choice):
-    """The verdict between a smaller level and a larger one."""
+    """A comparison's verdict: keep the smaller model, expand to the larger, or inconclusive."""
 
     KEEP = "keep"
     EXPAND = "expand"
@@ -36,7 +36,7 @@ class Decision(Choice):
 
 @dataclass(frozen=True)
 class Refinement:
-    """A pair of nested levels. Odds are for the coarser, as natural logarithms.
+    """The comparison of two nested levels. Odds are for the coarser, as natural logarithms.
 
     Attributes
     ----------
@@ -112,7 +112,7 @@ class Comparison(Tabular):
 
     @property
     def chi2(self) -> dict[str, float]:
-        """Each level's best misfit to the data."""
+        """The deviance χ² of each level's best fit to the data, by name."""
         return {name: fit.chi2 for name, fit in self.goodness.items()}
 
     @property
@@ -136,7 +136,10 @@ class Comparison(Tabular):
 
     @property
     def verdict(self) -> Decision:
-        """The verdict between the best level and the next, if the best is clear of all."""
+        """The verdict between the two most probable levels, as from `between`.
+
+        It is "inconclusive" unless the best level wins decisively against every other.
+        """
         best, *others = self.ranking
         verdicts = [self.between(best, other) for other in others]
         return Decision.INCONCLUSIVE if Decision.INCONCLUSIVE in verdicts else verdicts[0]
@@ -203,7 +206,7 @@ class Comparison(Tabular):
 
 
 def _odds_text(log_odds: float) -> str:
-    """Write odds from their logarithm, since they may be too large for a float."""
+    """Format log odds as a ratio such as "4.2:1" or "1:9.5e53", even beyond the range of floats."""
     exponent = abs(log_odds) / np.log(10)
     ratio = f"{10**exponent:.3g}" if exponent < 3 else f"{10 ** (exponent % 1):.1f}e{int(exponent)}"
     return f"{ratio}:1" if log_odds >= 0 else f"1:{ratio}"
@@ -219,7 +222,10 @@ def _log_prior(names: list[str], prior: Mapping[str, float] | None) -> dict[str,
 
 
 def _shared_alpha(experiment: Experiment, climbers: list[PeakOptimiser]) -> float:
-    """The default α on the span of all levels. If one of them is that span, its fit is reused."""
+    """Return the prior's weight α for a comparison, inferred on the span of all its levels.
+
+    If one of the levels is that span, its fit is reused.
+    """
     span = Problem(experiment, np.vstack([climber.problem.basis for climber in climbers]))
     spanning = (climber for climber in climbers if climber.problem.dimension == span.dimension)
     return next(spanning, PeakOptimiser(span)).default_alpha()

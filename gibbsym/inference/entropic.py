@@ -97,7 +97,10 @@ class Entropic:
         return (2 * sp.pi / self.alpha) ** sp.Rational(self.manifold.dimension, 2)
 
     def __mul__(self, other: "Entropic") -> "Entropic":
-        """E6: two distributions on one manifold multiply to a third, centred as in E7."""
+        """Multiply two distributions on one manifold: α adds, and the centres' λ are averaged.
+
+        The average is weighted by the α (E6, E7).
+        """
         if not isinstance(other, Entropic):
             return NotImplemented
         if other.manifold is not self.manifold:
@@ -109,7 +112,7 @@ class Entropic:
         )
 
     def _through(self, level: Level, centre: ExactState | None = None) -> GibbsManifold:
-        """The manifold of another level that passes through a centre."""
+        """Return the Gibbs manifold of `level` whose reference state is `centre`, or our centre."""
         centre = centre or self.centre
         at_reference = not any(centre.lagrange)
         return GibbsManifold(

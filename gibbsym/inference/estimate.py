@@ -1,4 +1,4 @@
-"""The state on one Gibbs manifold, as the data and the posterior give it (Section III)."""
+"""`gs.estimate` and its result `Posterior`: infer a Gibbs state from data (Section III)."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -75,12 +75,12 @@ class Posterior(Tabular):
 
     @cached_property
     def rivals(self) -> list[GibbsState]:
-        """Any other peaks that have weight."""
+        """The states at any other local maxima of the posterior that are not negligible."""
         return [self._at(peak.z) for peak in self._answers.bayes.peaks[1:]]
 
     @cached_property
     def posterior(self) -> "Posterior":
-        """The same result with the posterior's answer to everything, as if α had been given."""
+        """The same result with every estimate taken from the posterior, as if α had been given."""
         answers = EstimatorChoice(self._answers.bayes, is_bayesian=True)
         return Posterior(self.manifold, answers, self._probes)
 
@@ -103,7 +103,7 @@ class Posterior(Tabular):
 
     @property
     def errors(self) -> Array:
-        """Their standard errors."""
+        """The standard errors of the estimated means of the manifold's observables."""
         return np.array([found.error for found in self.estimates.values()])
 
     @cached_property
@@ -188,7 +188,10 @@ class Posterior(Tabular):
 
     @cached_property
     def reference_lagrange(self) -> Array | None:
-        """λ(σ), measured from the uniform state, or None if σ is not on this level."""
+        """The Lagrange parameters of the reference σ relative to the uniform state.
+
+        It is None if σ is not a Gibbs state of this level's observables.
+        """
         problem = self._problem
         exponent, identity = -problem.experiment.log_reference, problem.likelihood.identity
         z = problem.basis @ exponent
@@ -198,7 +201,7 @@ class Posterior(Tabular):
             return None
         return problem.to_lagrange @ z
 
-    # How far to trust it
+    # Diagnostics
 
     @cached_property
     def goodness(self) -> Goodness:
@@ -212,7 +215,7 @@ class Posterior(Tabular):
 
     @property
     def is_approximate(self) -> bool:
-        """Whether a Gaussian at the peak stands in for the posterior."""
+        """Whether the posterior is approximated by a Gaussian at its peak instead of sampled."""
         return self._answers.bayes.sampled is None
 
     @property
@@ -222,7 +225,7 @@ class Posterior(Tabular):
 
     @cached_property
     def notes(self) -> list[str]:
-        """What a reader of the error bars should know."""
+        """Warnings about the error bars: no peak, a state near the boundary, or several peaks."""
         notes, peak = [], self._answers.bayes.peaks[0]
         if peak.recedes:
             notes.append(
@@ -258,10 +261,14 @@ class Posterior(Tabular):
         header = ["observable", "mean", "68% interval", "linear estimate", heading]
         return header, rows, [*self._sources(), f"{self.goodness}.", *self.notes]
 
-    # The work behind them
+    # Private helpers
 
     def _lagrange_column(self) -> tuple[str, list[str]]:
-        """The posterior is not sampled for the sake of this column alone."""
+        """Return the heading and the cells of the table's column of Lagrange parameters.
+
+        If error bars would need the posterior to be sampled for this column alone, it shows only
+        the values at the peak.
+        """
         shift = self.reference_lagrange if self.manifold.model.base is not None else None
         heading = "λ" if shift is None else "λ(σ) + λ"
         if self._uses_posterior or self._answers.data_fix_lagrange:
@@ -271,7 +278,7 @@ class Posterior(Tabular):
         return f"{heading} at the peak", [f"{value:.3g}" for value in peak]
 
     def _sources(self) -> list[str]:
-        """Say where the table's numbers come from."""
+        """Return the table's footnotes on which numbers come from the data or the posterior."""
         lines = []
         if not self._answers.is_bayesian:
             lines.append("What the data measure is given without the prior's bias.")

@@ -1,4 +1,4 @@
-"""Numbers from `formulas`, so that what is computed is what was proved."""
+"""Evaluate the symbolic formulas of `formulas.py` in floats, so that each is written only once."""
 
 import inspect
 from collections.abc import Callable
@@ -14,11 +14,11 @@ Formula = Callable[..., sp.Expr]
 
 @cache
 def compiled(formula: Formula) -> Callable[..., Array]:
-    """Return a formula as a numerical function of the same arguments."""
+    """Compile a function that builds a SymPy formula into a numerical one, and cache the result."""
     symbols = sp.symbols(f"x:{len(inspect.signature(formula).parameters)}", real=True)
     return lambdify(symbols, formula(*symbols))
 
 
 def formula_value(formula: Formula, *values: float) -> float:
-    """Return a formula's value at some numbers."""
+    """Evaluate one of the symbolic formulas at numerical arguments, and return a float."""
     return float(compiled(formula)(*values))

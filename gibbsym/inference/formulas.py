@@ -1,4 +1,4 @@
-"""The formulas of Sections II to IV. Each is written once, for symbols and numbers alike.
+"""The statistical formulas of Sections II to IV of Rau's paper, for symbols and numbers alike.
 
 Examples
 --------
@@ -39,7 +39,7 @@ _MAX_FACTORIAL = 10_000
 
 
 def _gamma(x: sp.Expr) -> sp.Expr:
-    """Γ(x). SymPy would multiply out the factorial of any number, however large."""
+    """Return Γ(x), left unevaluated for a huge rational x, whose factorial SymPy would compute."""
     return sp.gamma(x, evaluate=not (x.is_Rational and abs(x) > _MAX_FACTORIAL))
 
 

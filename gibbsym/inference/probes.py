@@ -1,4 +1,4 @@
-"""What a user asks a posterior about: observables, target states and sites."""
+"""Convert and validate the arguments of `Posterior`'s methods: observables, targets and sites."""
 
 import math
 
@@ -14,7 +14,7 @@ from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
 from gibbsym.symbolic.operators.subsystems import Sites, site_list
 
-_ROUNDED = 1e-3  # what typing a state to a few digits may cost its norm or its purity
+_ROUNDED = 1e-3  # tolerance on the norm or purity of a state that was typed to a few digits
 _SYMMETRIC = 1e-9  # the relative rounding of an operator's entries
 
 
@@ -26,7 +26,7 @@ def ket_projector(ket: Array, name: str) -> Array:
 
 
 def divided(space: Space) -> Space:
-    """Return a system with its sites. A bare array is one of qubits, if its size allows."""
+    """Split a space that is one unstructured site of 2ⁿ states into n qubits; keep any other."""
     qubits = math.log2(space.dimension)
     is_bare = space.is_plain and len(space.sites) == 1
     return (
@@ -35,7 +35,11 @@ def divided(space: Space) -> Space:
 
 
 def require_symmetric(probe: Operator, space: Space) -> None:
-    """Refuse an operator from Qiskit that changes when the sites are reversed."""
+    """Raise an error if an operator changes when the order of the sites is reversed.
+
+    It is called for operators from Qiskit when the order of the qubits in the data is unknown,
+    since the answer would then depend on that order.
+    """
     mirror = np.arange(space.dimension).reshape(divided(space).dims).T.ravel()
     entries = probe.diagonal() if probe.is_diagonal else probe.numpy()
     change = entries[np.ix_(*[mirror] * entries.ndim)] - entries
@@ -47,9 +51,10 @@ def require_symmetric(probe: Operator, space: Space) -> None:
 
 
 class Probes:
-    """Reads questions about the states of one manifold, which are matrices if `quantum`.
+    """Converts a user's observables, target states and sites to those of one manifold's system.
 
-    `is_order_open` says that nobody has stated on which side of the data qubit 0 stands.
+    `quantum` says that states are density matrices. `is_order_open` says that the user has not
+    stated whether qubit 0 is on the left or on the right in the data.
     """
 
     def __init__(self, manifold: GibbsManifold, quantum: bool, is_order_open: bool) -> None:
@@ -59,7 +64,10 @@ class Probes:
         self._quantum = quantum
 
     def observable(self, value: Foreign) -> Operator:
-        """Return one of the manifold's observables by name, or any other operator."""
+        """Return the operator for the name of one of the manifold's observables, or convert one.
+
+        A vector that could be either a ket or a diagonal observable is refused.
+        """
         if isinstance(value, str) and value in self._named:
             return self._named[value]
         if self._may_be_ket(value):
@@ -98,6 +106,6 @@ class Probes:
         return probe
 
     def sites(self, given: object) -> Sites:
-        """Return the positions of some sites, and by default of all."""
+        """Return the indices of the sites that the user named, or of all sites for None."""
         space = divided(self._space)
         return tuple(range(len(space.sites))) if given is None else site_list(given, space)

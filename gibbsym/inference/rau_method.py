@@ -1,4 +1,8 @@
-"""Sections III and IV as printed: Eq. 9 for every sample, and Gaussians throughout."""
+"""`method="paper"`: inference by the approximations of Rau's Sections III and IV, as printed.
+
+Every sample gets the likelihood exp(−N S(μ‖ρ)) of Eq. 9, whatever was really measured, and the
+posterior and the evidence are those of Gaussian approximations.
+"""
 
 from functools import cached_property
 
@@ -21,7 +25,9 @@ from gibbsym.inference.likelihood.terms import Stein
 
 
 class PaperMethod:
-    """The data as the paper sees them: one N, and the means of the measured level F.
+    """Computes α, the posterior's peak and the evidence by the paper's approximate formulas.
+
+    The data are reduced to one sample size N and the sample means of the measured observables.
 
     Attributes
     ----------
@@ -57,7 +63,7 @@ class PaperMethod:
 
     @cached_property
     def alpha(self) -> float:
-        """Eq. 16."""
+        """The prior's weight α = Nk/(χ² − k) of Eq. 16, where χ² is the misfit of σ to the data."""
         k = self._likelihood.freedom
         chi2 = -2 * float(self._likelihood.value(self._reference)[0])
         if chi2 <= k:
@@ -68,7 +74,10 @@ class PaperMethod:
         return formula_value(formulas.evidence_estimate, self._given.size, k, chi2)
 
     def peak(self, problem: Problem, alpha: float) -> Iterate:
-        """Eqs. 12 and 14: the fit on the smaller of the two levels, drawn towards σ."""
+        """Return the posterior's peak by Eqs. 12 and 14: the fitted λ, shrunk by N/(N + α).
+
+        The fit is on the model's level or on the measured one, whichever lies within the other.
+        """
         shared = problem.basis
         if not self._likelihood.covers(shared):
             shared = self._likelihood.directions
@@ -90,9 +99,10 @@ class PaperMethod:
         return PeakOptimiser(problem).at(problem.basis @ shared.T @ lagrange)
 
     def evidence(self, problem: Problem, chi2: float, alpha: float) -> Evidence:
-        """Eq. 21 against the level O, whose own evidence needs no integral.
+        """Return a level's log evidence from its odds (Eq. 21) against the reference state alone.
 
-        `chi2` is the level's best misfit. The error is the size of the terms that Eq. 21 drops.
+        The evidence of the reference state is just its likelihood. `chi2` is the deviance of the
+        level's best fit. The error is the size of the terms that Eq. 21 drops.
         """
         if not self._likelihood.covers(problem.basis):
             raise GibbsymError(

@@ -1,4 +1,8 @@
-"""Which of many candidate observables belong in the level of description?"""
+"""`gs.search`: find which subset of many candidate observables best explains the data.
+
+Each subset is scored by its evidence in Laplace's approximation, times a prior that penalises its
+size. Few candidates are searched exhaustively, and more by stepwise selection.
+"""
 
 import itertools
 import sys
@@ -36,7 +40,7 @@ Subset = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Ranked:
-    """One subset of the candidates.
+    """One subset of the candidate observables in a search's result, with its evidence and fit.
 
     Attributes
     ----------
@@ -120,7 +124,7 @@ class Search(Tabular):
         return header, rows, notes
 
     def _describe(self, names: tuple[str, ...]) -> str:
-        """List a subset, or how it differs from the best if that is shorter."""
+        """Label a subset by its observables, or by how it differs from the best if that is less."""
         changes = [f"+ {name}" for name in names if name not in self.best.names]
         changes += [f"− {name}" for name in self.best.names if name not in names]
         if 0 < len(changes) < len(names):
@@ -137,7 +141,11 @@ class _Score(NamedTuple):
 def _scores(
     experiment: Experiment, rows: Array, alpha: float, start: Array, subsets: list[Subset]
 ) -> list[_Score]:
-    """Score some subsets, climbing from the λ `start`. This is what a worker runs."""
+    """Return the Laplace log evidence and the peak of each subset of the candidates in `rows`.
+
+    Each fit starts from the Lagrange parameters `start`. A linearly dependent subset scores −∞.
+    This is the task that a parallel worker runs.
+    """
     scores = []
     for subset in subsets:
         problem, lagrange = Problem(experiment, rows[list(subset)]), np.zeros(len(rows))
@@ -153,7 +161,7 @@ def _scores(
 
 
 class _Searcher:
-    """Visits subsets of the observables of `span`, and remembers their scores."""
+    """Searches the subsets of the observables of `span`, and caches the evidence of each."""
 
     def __init__(
         self, span: Problem, alpha: float, executor: Executor | None, bar: Progress
@@ -166,14 +174,17 @@ class _Searcher:
         self._task = bar.add_task("Searching")
 
     def log_prior(self, subset: Subset) -> float:
-        """K^−s for s of K candidates, normalised. It charges for how many could have been tried."""
+        """Return the log prior of a subset of s out of K candidates, which is K^−s, normalised.
+
+        It penalises a subset for the number of others of its size that could have been tried.
+        """
         return float(-len(subset) * np.log(self._count) - self._count * np.log1p(1 / self._count))
 
     def log_weight(self, subset: Subset) -> float:
         return self.scores[subset].log_evidence + self.log_prior(subset)
 
     def ranking(self) -> list[tuple[Subset, float]]:
-        """Return the subsets that are not redundant with their probabilities, the best first."""
+        """Return each linearly independent subset scored, with its probability, the best first."""
         subsets = [s for s, score in self.scores.items() if np.isfinite(score.log_evidence)]
         subsets.sort(key=self.log_weight, reverse=True)
         log_weights = np.array([self.log_weight(subset) for subset in subsets])
@@ -186,9 +197,12 @@ class _Searcher:
         self._visit(subsets, np.zeros(self._count))
 
     def stepwise(self, subset: Subset, start: Array) -> None:
-        """Add or drop one candidate at a time, for as long as that helps."""
+        """Search greedily from `subset`, adding or dropping one candidate while that scores more.
+
+        `start` holds the Lagrange parameters from which the first fit starts.
+        """
         self._visit([subset], start)
-        # The neighbours of a subset that recedes would gain just by receding further.
+        # If a fit runs off to λ = ∞, its neighbours would score higher just by running further.
         while not self.scores[subset].recedes:
             neighbours = [tuple(sorted(set(subset) ^ {i})) for i in range(self._count)]
             self._visit(neighbours, self.scores[subset].lagrange)
@@ -208,7 +222,11 @@ class _Searcher:
 
 
 def _significant(span: PeakOptimiser, alpha: float) -> tuple[Subset, Array]:
-    """The candidates that stand out when all are fitted at once. They may matter only together."""
+    """Fit all candidates at once, and return those whose λ is over 3 standard errors from zero.
+
+    Their λ are returned too, with 0 for the others. A stepwise search from this subset finds
+    observables that matter only together.
+    """
     problem, peak = span.problem, span.peaks(alpha)[0]
     correlation, fisher = problem.geometry(peak.state)
     to_lagrange = problem.to_lagrange

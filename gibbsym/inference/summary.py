@@ -1,4 +1,4 @@
-"""What is known of one quantity, as a mean, an error bar and an interval."""
+"""`Estimate`, a value with its error bar and interval, and helpers that build and format it."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ _DOUBLE_DIGITS = 15
 
 @dataclass(frozen=True)
 class Estimate:
-    """What is known of one quantity.
+    """The estimate of one quantity, with its standard error and an interval.
 
     Attributes
     ----------
@@ -46,12 +46,12 @@ class Estimate:
 
 
 def sigmas_of(credibility: float) -> float:
-    """Return the half width of a Gaussian's central interval, in standard deviations."""
+    """Convert an interval's probability to a Gaussian's standard deviations: 0.95 gives 1.96."""
     return float(scipy.special.ndtri((1 + credibility) / 2))
 
 
 def from_draws(values: Array, weights: Array, credibility: float) -> list[Estimate]:
-    """Summarise each column of some weighted draws."""
+    """Return the weighted mean, standard deviation and central interval of each column of draws."""
     means = weights @ values
     errors = np.sqrt(weights @ (values - means) ** 2)
     tails = [(1 - credibility) / 2, (1 + credibility) / 2]
@@ -61,7 +61,7 @@ def from_draws(values: Array, weights: Array, credibility: float) -> list[Estima
 
 
 def from_gaussians(means: Array, errors: Array, credibility: float) -> list[Estimate]:
-    """Summarise Gaussians with these means and standard deviations."""
+    """Return an `Estimate` with a Gaussian central interval for each mean and standard error."""
     sigmas = sigmas_of(credibility)
     return [
         Estimate(mean, error, (mean - sigmas * error, mean + sigmas * error))
@@ -70,7 +70,7 @@ def from_gaussians(means: Array, errors: Array, credibility: float) -> list[Esti
 
 
 def rounded(value: float, error: float) -> tuple[str, str]:
-    """Write a value and its error, both to two digits of the error."""
+    """Format a value and its error, both rounded at the error's second significant digit."""
     if not 0 < error < np.inf:
         return f"{value:.6g}", f"{error:.2g}"
     places = 1 - int(np.floor(np.log10(error)))
