@@ -1,4 +1,4 @@
-"""`gs.claim`, with which a derivation file states its lines."""
+"""`gs.claim`, with which a script asserts that its results match printed formulas and numbers."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ from gibbsym.symbolic.operators.operator import Operator, Vector
 from gibbsym.symbolic.proof.operator_identities import operator_pairs
 from gibbsym.symbolic.proof.sides import as_order, as_side
 
-#: What `verify` takes as one side.
+#: One side of an equation, in any form that `verify` accepts.
 Side: TypeAlias = "ArrayLike | sp.MatrixBase | Operator | Level"
 
 EVERY_DIMENSION = "every dimension"  # the scope of a claim on abstract operators
@@ -48,7 +48,7 @@ _collected: ContextVar[list[Claim | Plot] | None] = ContextVar("claims", default
 
 @contextmanager
 def collecting() -> Iterator[list[Claim | Plot]]:
-    """Gather the claims that are stated inside the block."""
+    """Yield a list that collects every claim and plot that is stated inside the `with` block."""
     found: list[Claim | Plot] = []
     token = _collected.set(found)
     try:
@@ -71,7 +71,7 @@ def _expected(expect: str, possible: Sequence[str]) -> ClaimStatus:
 
 
 def _coefficients(side: Foreign) -> sp.MatrixBase:
-    """The scalars in an operator, or in a vector or a list of them."""
+    """Return a column of all scalar coefficients in an operator, or in a vector or list of them."""
     parts = side if isinstance(side, Vector | list | tuple) else [side]
     terms = (x.terms.values() if isinstance(x, Operator) else [as_side(x)] for x in parts)
     return sp.ImmutableMatrix(list(itertools.chain(*terms)))
@@ -96,7 +96,10 @@ def _ranges_in_words(sides: sp.Tuple, intervals: Intervals | None) -> str:
 def _steps(
     derived: "Side | None", equation: Equation, relation: str, to_order: bool
 ) -> list[tuple[Side, Side, str, str]]:
-    """Return both sides of each step, their relation, and the place of the second."""
+    """Split a manuscript's chain a = b = c into steps (left, right, relation, place of right).
+
+    If `derived` is given, a first step compares it with the chain's first formula.
+    """
     sides = read_sides(equation, skip_name=derived is not None, to_order=to_order)
     pairs = [(left.value, right) for left, right in itertools.pairwise(sides)]
     if derived is not None:

@@ -1,4 +1,4 @@
-"""Running a derivation file, which is a Python script that states claims."""
+"""Run a derivation, a Python script that calls `gs.claim`, and find those for Rau's paper."""
 
 import contextlib
 import re
@@ -17,7 +17,7 @@ _ROMAN = {"II": "2", "III": "3", "IV": "4", "V": "5", "VI": "6"}
 
 @dataclass
 class Derivation:
-    """What one script states. The title is the first line of its docstring."""
+    """The claims and plots of one derivation script, with its docstring's first line as title."""
 
     title: str
     claims: list[Claim]
@@ -25,7 +25,10 @@ class Derivation:
 
 
 def run(path: Path, label: str | None = None) -> Derivation:
-    """Run the file as Python would, from its own folder, and keep the claims with this label."""
+    """Run a derivation script from its own folder, and return the claims and plots that it states.
+
+    If `label` is given, only those with that label are kept.
+    """
     if not path.is_file():
         raise GibbsymError(f"there is no file {path}")
     if path.suffix.lower() != ".py":
@@ -61,7 +64,10 @@ def run(path: Path, label: str | None = None) -> Derivation:
 
 
 def _paper_sections() -> dict[str, Path]:
-    """The wheel holds the derivations inside the package, and a checkout beside it."""
+    """Return the path of each of the paper's derivation scripts, by section or appendix.
+
+    An installed wheel has them inside the package, and a checkout has them beside it.
+    """
     package = Path(__file__).parent.parent
     folder = package / "derivations"
     if not folder.is_dir():
@@ -71,7 +77,7 @@ def _paper_sections() -> dict[str, Path]:
 
 
 def paper_files(section: str | None = None, label: str | None = None) -> list[Path]:
-    """Return the paper's derivations in order: all, or those of one section or with one label."""
+    """Return the paths of the paper's derivation scripts: all, or those for a section or label."""
     sections = _paper_sections()
     files = list(sections.values())
     if section is not None:

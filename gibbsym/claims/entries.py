@@ -1,4 +1,7 @@
-"""The kinds of line in a derivation. Each is checked when its result is first read."""
+"""The records that `gs.claim` returns, with a class for each kind of claim.
+
+A claim is checked lazily, when its status is first read.
+"""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +30,7 @@ _MIN_FIXED, _MAX_FIXED = -5, 6
 
 
 class ClaimStatus(Choice):
-    """How a claim ends. Each member equals its name in lower case.
+    """The outcome of checking a claim. Each member equals its name in lower case.
 
     The first four are those of a `Verdict`.
 
@@ -48,7 +51,7 @@ class ClaimStatus(Choice):
 
 
 class Agreement(StrEnum):
-    """What a printed figure is, beside the computed number."""
+    """How a printed number compares with the computed one: exact, correctly rounded, and so on."""
 
     NOT_PRINTED = "not printed"
     EXACT = "exact"
@@ -74,7 +77,7 @@ _STATUS_OF_A_FIGURE = {
 
 @dataclass(repr=False, kw_only=True)
 class Claim:
-    """What `claim` returns. It is true if it ends as it expects, so it can be asserted.
+    """What `claim` returns. It is true if its status is the expected one, so it can be asserted.
 
     This class itself stands for a definition or a citation, which is not checked.
 
@@ -83,7 +86,7 @@ class Claim:
     label, note, scope : str
         As they were given.
     expect : ClaimStatus
-        How it should end.
+        The status that it should have.
 
     Examples
     --------
@@ -99,7 +102,7 @@ class Claim:
 
     @property
     def status(self) -> ClaimStatus:
-        """How it ends."""
+        """The outcome of checking the claim, such as "proved" or "refuted"."""
         return self.expect
 
     @property
@@ -121,7 +124,7 @@ class Claim:
 
 @dataclass(repr=False, kw_only=True)
 class FormulaClaim(Claim):
-    """That a derived formula stands in some relation to a printed one."""
+    """A claim that a derived formula equals, or bounds, a printed one, as checked by `verify`."""
 
     derived: sp.Expr | sp.MatrixBase
     printed: sp.Expr | sp.MatrixBase
@@ -129,14 +132,14 @@ class FormulaClaim(Claim):
     relation: str = "=="
     order: tuple[sp.Symbol, int] | None = None
     source: str = ""  # the file and line of a formula that was read from a manuscript
-    is_legible: bool = True  # the bases of levels, and abstract traces, mean nothing to a reader
-    is_next_order: bool = False  # it shows that the order before it is sharp, and is no erratum
+    is_legible: bool = True  # False if the sides are not fit to show, as with abstract traces
+    is_next_order: bool = False  # added by `sharp`, and expected to fail, so it is no erratum
     #: The sides, if they are operators of a system. The formulas above are then their coefficients.
     operators: tuple[object, object] | None = None
 
     @cached_property
     def verdict(self) -> Verdict:
-        """What `verify` concludes."""
+        """The result of `verify` on the two sides, with any counterexample."""
         lhs, rhs = self.operators or (self.derived, self.printed)
         return verify(lhs, rhs, self.domain, relation=self.relation, order=self.order)
 
@@ -158,7 +161,7 @@ class FormulaClaim(Claim):
 
 @dataclass(repr=False, kw_only=True)
 class ChainClaim(Claim):
-    """The steps of a = b = c, as one assertion. It ends as the first step that is not proved."""
+    """A chain such as a = b = c as one claim. Its first unproved step decides its status."""
 
     steps: list[FormulaClaim]
 
@@ -178,7 +181,7 @@ class ChainClaim(Claim):
 
 @dataclass(repr=False, kw_only=True)
 class SampledClaim(Claim):
-    """Agreement of numbers on some instances, which can support a statement and no more."""
+    """A claim that two arrays of numbers agree within a tolerance. It is support, not proof."""
 
     derived: Array
     printed: Array
@@ -205,7 +208,11 @@ class SampledClaim(Claim):
 
 @dataclass(repr=False, kw_only=True)
 class FigureClaim(Claim):
-    """A number, beside the figure printed for it. Several may be readings of one figure."""
+    """A claim that a computed constant matches a printed number (a "figure"), such as "0.693".
+
+    If several formulas may be meant by one printed number, `reading` says which this one is. With
+    `printed` as None, the value is only listed.
+    """
 
     key: str
     value: sp.Expr
@@ -214,7 +221,7 @@ class FigureClaim(Claim):
     _decimals: dict[int, str] = field(default_factory=dict, init=False)
 
     def decimal(self, digits: int) -> str:
-        """Return the number to so many significant digits."""
+        """Return the computed value as a decimal string with `digits` significant digits."""
         if digits not in self._decimals:
             value = lambdify((), self.value, digits + _GUARD_DIGITS)()
             if mpmath.im(value) or not mpmath.isfinite(value):
@@ -230,7 +237,11 @@ class FigureClaim(Claim):
 
     @cached_property
     def agreement(self) -> Agreement:
-        """A fraction must be exact, 1e-56 the nearest power of ten, and a decimal well rounded."""
+        """How the printed number compares with the computed value.
+
+        A fraction must be exact, a power such as 1e-56 must be the nearest power of ten, and a
+        decimal must be correctly rounded.
+        """
         if self.printed is None:
             return Agreement.NOT_PRINTED
         if "/" in self.printed:
@@ -256,7 +267,7 @@ class FigureClaim(Claim):
 
 @dataclass
 class Plot:
-    """Curves for the report, as functions of one symbol."""
+    """A plot that a derivation adds to its LaTeX report: labelled curves against one symbol."""
 
     label: str
     curves: Mapping[str, ExprLike]

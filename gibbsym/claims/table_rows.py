@@ -1,4 +1,4 @@
-"""What is shown of some claims. The terminal, the JSON and the report all lay out these rows."""
+"""Arrange checked claims into rows, errata and a summary, for the terminal, JSON and reports."""
 
 import itertools
 from collections import Counter
@@ -16,7 +16,7 @@ _MAX_OPERATIONS, _MAX_OPERATIONS_OF_A_SERIES = 400, 66
 
 
 class ClaimRow(NamedTuple):
-    """A claim other than a printed figure."""
+    """The row that displays one claim. Claims about printed numbers have a `FigureRow` instead."""
 
     claim: Claim
     shown: FormulaClaim | None  # the same claim, if its printed side is worth showing
@@ -24,7 +24,10 @@ class ClaimRow(NamedTuple):
 
 
 class FigureRow(NamedTuple):
-    """A number. The first three cells are empty in a further reading of the same figure."""
+    """A table row that sets a computed number beside the printed one.
+
+    The first three cells are empty if the row is another formula for the printed number above it.
+    """
 
     label: str
     quantity: str
@@ -38,7 +41,10 @@ def operations(side: sp.Expr | sp.MatrixBase) -> int:
 
 
 def worth_showing(claim: Claim) -> FormulaClaim | None:
-    """Return the claim if a reader gains from seeing its printed side."""
+    """Return the claim if its printed formula should be displayed, and otherwise None.
+
+    Formulas that are very long, illegible or just a matrix of rationals are not displayed.
+    """
     if not isinstance(claim, FormulaClaim) or claim.is_next_order or not claim.is_legible:
         return None
     entries = entries_of(claim.printed)
@@ -48,7 +54,7 @@ def worth_showing(claim: Claim) -> FormulaClaim | None:
 
 
 def remainder(claim: FormulaClaim) -> str:
-    """Return math for the O(xⁿ) of a claim to some order, and otherwise ""."""
+    """Return LaTeX for the O(xⁿ) of a claim that holds to some order, and "" for any other."""
     return f"O({latex(claim.order[0] ** claim.order[1])})" if claim.order else ""
 
 
@@ -61,12 +67,16 @@ def _shows_sharpness(claim: Claim | None) -> bool:
 
 
 def is_assertion(claim: Claim) -> bool:
-    """Is it more than a number that is listed, with no printed figure beside it?"""
+    """Return whether a claim asserts something: all do, except a number with no printed value."""
     return not (isinstance(claim, FigureClaim) and claim.printed is None)
 
 
 def rows(claims: Sequence[Claim]) -> list[ClaimRow]:
-    """Return a row for each claim but the figures. A refuted next order joins its claim's row."""
+    """Return a display row for each claim that is not a `FigureClaim`.
+
+    The extra claim that `sharp` adds gets no row if it is refuted as expected. It sets `is_sharp`
+    in the row before.
+    """
     return [
         ClaimRow(claim, worth_showing(claim), is_sharp=_shows_sharpness(following))
         for claim, following in itertools.zip_longest(claims, claims[1:])
@@ -75,7 +85,7 @@ def rows(claims: Sequence[Claim]) -> list[ClaimRow]:
 
 
 def figure_rows(claims: Sequence[Claim]) -> list[FigureRow]:
-    """Return the printed figures, each with all its readings, and then the other numbers."""
+    """Return a row for each `FigureClaim`, grouped by printed number, with unprinted ones last."""
     readings: dict[tuple[str, str, str], list[FigureClaim]] = {}
     unprinted = []
     for figure in (claim for claim in claims if isinstance(claim, FigureClaim)):
@@ -91,7 +101,7 @@ def figure_rows(claims: Sequence[Claim]) -> list[FigureRow]:
 
 
 def errata(claims: Sequence[Claim]) -> list[Claim]:
-    """Return the refuted claims, and with them those whose note starts with "repaired"."""
+    """Return the refuted claims and, if there are any, those whose note starts with "repaired"."""
 
     def is_erratum(claim: Claim) -> bool:
         return claim.status is ClaimStatus.REFUTED and not _is_next_order(claim)
@@ -102,7 +112,7 @@ def errata(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def tally(claims: Sequence[Claim]) -> str:
-    """Return a sentence that counts how the claims end."""
+    """Return a sentence that counts the claims by status, and those with an unexpected one."""
     counts = Counter(
         "of sharp order" if _shows_sharpness(claim) else claim.status
         for claim in filter(is_assertion, claims)
