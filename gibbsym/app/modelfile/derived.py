@@ -1,4 +1,7 @@
-"""`gibbsym derive`: working out the quantities. `results.py` shows them."""
+"""Compute the results of `gibbsym derive`, as formulas or as decimals at given values.
+
+`app/cli/derive_command.py` prints them.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +33,7 @@ _OF_A_STATE = ("log_partition", "expectations", "correlation", "entropy")
 
 @dataclass(frozen=True)
 class DerivedValue:
-    """A quantity's formula or, if all its symbols have values, its decimals."""
+    """One result of `gibbsym derive`: a formula or, if all its symbols have values, decimals."""
 
     key: str
     symbol: str  # LaTeX
@@ -39,7 +42,7 @@ class DerivedValue:
 
 @dataclass(frozen=True)
 class Derived:
-    """All that `derive` has worked out, and the values that it gave to symbols."""
+    """All results of one run of `gibbsym derive`, with the model, options and symbols' values."""
 
     model: ModelFile
     selection: Selection
@@ -57,7 +60,11 @@ def work_out(
     means: Sequence[sp.Expr],
     digits: int,
 ) -> Derived:
-    """Work out the selected quantities at the given values, or in the state with these means."""
+    """Derive the selected quantities of a model, and substitute the values `given` by name.
+
+    If `means` is not empty, the Lagrange parameters are first fitted to those expectation values. A
+    quantity whose symbols all have values is evaluated to `digits` digits.
+    """
     chosen = quantities(model, selection, given)
     thermal = model.thermodynamics
     if thermal and thermal.is_canonical and given.get(thermal.variable.name) == 0:
@@ -96,7 +103,10 @@ def work_out(
 def _by_parameter(
     model: ModelFile, manifold: GibbsManifold, values: dict[str, sp.Expr]
 ) -> dict[str, sp.Expr]:
-    """An observable's name stands for its λ, unless a symbol has that name."""
+    """Rename each key of `values` that names an observable to that of its Lagrange parameter.
+
+    A key that is also the name of a symbol is left as it is.
+    """
     parameters = {
         name: x.name
         for name, x in zip(manifold.observables, manifold.lagrange, strict=False)
@@ -108,7 +118,10 @@ def _by_parameter(
 def _numerical_state(
     manifold: GibbsManifold, values: Mapping[str, sp.Expr], digits: int
 ) -> GibbsState | None:
-    """With every λ known, the main quantities need no closed form."""
+    """Return the numerical Gibbs state if every λ has a value and no other symbol remains.
+
+    Otherwise return None. With such a state the main quantities need no closed form.
+    """
     if not manifold.observables or manifold.couplings:
         return None
     if any(x.name not in values for x in manifold.lagrange):

@@ -1,4 +1,8 @@
-"""The formulas in a model file. They look like Python, but only arithmetic is ever carried out."""
+"""A restricted interpreter for the formulas in a model file.
+
+Formulas have Python's syntax, but are never executed. Their syntax tree is walked, with a fixed
+list of operations and functions, and with limits on size and steps.
+"""
 
 import ast
 import operator
@@ -48,7 +52,10 @@ _LAMBDA = "lambda_ǃ"  # stands in for Python's keyword; nobody types that lette
 
 @dataclass(frozen=True)
 class TakesText:
-    """A function that never hands its arguments to SymPy's parser, and so may be given text."""
+    """Marks a function that formulas may call with strings or dicts, which most may not take.
+
+    The function must never pass its arguments to SymPy's parser, which would run them as code.
+    """
 
     function: Callable[..., Value]
 
@@ -57,7 +64,7 @@ class TakesText:
 
 
 class _Constants:
-    """Stands for `gibbsym.constants`, whose import is slow."""
+    """The name `constants` in a formula: a lazy proxy for `gs.constants`, whose import is slow."""
 
     def value(self, name: str) -> sp.Expr:
         from gibbsym.gibbs.thermo import constants
@@ -152,12 +159,16 @@ def _as_python(text: str) -> str:
 
 
 def syntax_tree(text: str) -> ast.expr:
-    """Return the tree of a formula, without working anything out."""
+    """Parse a model file's formula into a Python syntax tree, without evaluating it."""
     return ast.parse(_as_python(text), mode="eval").body
 
 
 def evaluate(text: str, names: Mapping[str, Value]) -> Value:
-    """Return the value of a formula in these names. Decimals are exact, and ^ is a power."""
+    """Evaluate a formula safely, with the given names and the built-in functions.
+
+    The result may be a SymPy expression, an operator or a list. Decimals are read exactly, and ^ is
+    a power.
+    """
     if len(text) > MAX_LENGTH:
         raise TooLargeError(f"a formula is limited to {MAX_LENGTH} characters")
     quoted = repr(text[:80])
@@ -181,7 +192,7 @@ def evaluate(text: str, names: Mapping[str, Value]) -> Value:
 
 
 class _FormulaInterpreter:
-    """Walks Python's syntax tree. A kind of node that is not listed here is refused."""
+    """Evaluates a formula's syntax tree, and refuses any syntax that `visit` does not list."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -242,7 +253,7 @@ class _FormulaInterpreter:
         return value
 
     def _loop(self, loops: list[ast.comprehension], names: _Names) -> Iterator[_Names]:
-        """Yield the names for each pass through nested loops."""
+        """Yield the variable bindings for each pass through a comprehension's `for` and `if`s."""
         if not loops:
             yield names
             return

@@ -1,4 +1,7 @@
-"""The formulas of [information], whose functions refer to the state of the model."""
+"""Evaluate a model file's table [information], with formulas such as "concurrence(0, 1)".
+
+Their functions are quantum-information measures, and act on the model's Gibbs state.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -26,7 +29,10 @@ Form: TypeAlias = sp.Expr | sp.MatrixBase
 
 
 class Information:
-    """Works out formulas in closed form; or, given `digits`, at a point, with no closed form."""
+    """Evaluates formulas such as "purity([0])" on the Gibbs state of a Hamiltonian or manifold.
+
+    The results are closed forms or, given `point` and `digits`, numbers found without one.
+    """
 
     def __init__(
         self,
@@ -49,18 +55,18 @@ class Information:
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
-        """The symbols that have a Fisher information."""
+        """The parameters of the state with respect to which a Fisher information can be taken."""
         source = self._source
         if isinstance(source, GibbsManifold):
             return source.lagrange
         return (source.variable, *source.controls, *source.conserved)
 
     def at(self, point: Point, digits: int) -> "Information":
-        """Return the same formulas with a value for each of the `symbols`, and perhaps others."""
+        """Return a numerical evaluator at `point`, which must give a value to all of `symbols`."""
         return Information(self._source, self._names, self._domain, point, digits)
 
     def _changed(self, changes: Point) -> GibbsState:
-        """The state, with other values for some of its symbols."""
+        """Return the model's Gibbs state, with the symbols in `changes` set to those values."""
         values = self._point | {x: self._number(value) for x, value in changes.items()}
         source = self._source
         if isinstance(source, Thermodynamics):
@@ -83,13 +89,16 @@ class Information:
         return self._changed({})
 
     def _number(self, value: Foreign) -> Foreign:
-        """Put the point into an argument."""
+        """Substitute the symbols' values into an expression or operator; keep anything else."""
         if isinstance(value, Operator):
             return value.subs(self._point) if self._point else value
         return substitute(value, self._point) if isinstance(value, sp.Expr) else value
 
     def _other(self, value: Value) -> object:
-        """A second state: a matrix, or this one with other values, as in {B: 0}."""
+        """Return the second state of a fidelity or a trace distance.
+
+        It is given as a matrix, or as a dict such as {B: 0} for the model's state at other values.
+        """
         if not isinstance(value, dict):
             return self._number(operator(value))
         if not set(value) <= set(self.symbols):
@@ -99,7 +108,11 @@ class Information:
         return self._changed({x: exact(new) for x, new in value.items()})
 
     def _fisher(self, *arguments: Value) -> Foreign:
-        """fisher(x, y, …, 'kind'). With no parameters, it is the matrix for all."""
+        """Evaluate `fisher(x, y, …, 'kind')`, the quantum Fisher information in those parameters.
+
+        One parameter gives a scalar, several a matrix, and none the matrix for all. The default
+        kind is "sld".
+        """
         kinds = [x for x in arguments if isinstance(x, str)]
         parameters = [x for x in arguments if not isinstance(x, str)]
         kind, source = " ".join(kinds) or "sld", self._source
@@ -135,7 +148,7 @@ class Information:
         }
 
     def work_out(self, formula: object) -> Form:
-        """Return the value of a formula. Numbers come as rationals that have the digits."""
+        """Evaluate one formula of [information]. Numerical measures come as SymPy rationals."""
         if not isinstance(formula, str):
             raise ParseError('expected a formula in quotes, such as "concurrence(0, 1)"')
 
@@ -153,12 +166,15 @@ class Information:
 
 
 def _concurrence(state: GibbsState, *sites: Foreign) -> Foreign:
-    """concurrence(), concurrence(0, 2) and concurrence([0, 2]) are all allowed."""
+    """Return the concurrence of two sites, given singly or as a list, and by default 0 and 1."""
     return information.concurrence(state, sites[0] if len(sites) == 1 else sites or (0, 1))
 
 
 def _negativity(state: GibbsState, sites: Foreign, others: Foreign = None) -> Foreign:
-    """With a second list, the sites in neither are traced out."""
+    """Return the negativity between `sites` and `others`, or else all the remaining sites.
+
+    Sites in neither list are traced out.
+    """
     if others is None:
         return information.negativity(state, sites)
     left, right = (x if isinstance(x, list) else [x] for x in (sites, others))

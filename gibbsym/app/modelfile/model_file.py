@@ -1,4 +1,7 @@
-"""Model files, in TOML. A model file is data: nothing in it is ever run as code."""
+"""`ModelFile`, which reads a TOML model file into operators, manifolds and thermodynamics.
+
+A model file is data: nothing in it is ever run as code.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -30,7 +33,10 @@ from gibbsym.symbolic.operators.operator import Operator
 
 
 class ModelFile:
-    """What a model file describes. Its operators are read at once, and the rest on first use."""
+    """A parsed TOML model file, with the manifolds, thermodynamics and other objects it defines.
+
+    Symbols, formulas and operators are read at once, and the rest on first use.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -47,7 +53,7 @@ class ModelFile:
                 self._reference = self._read_reference(self._tables["reference"])
 
     def _formulas(self) -> dict[str, sp.Expr]:
-        """Read [formulas]. Each may be used by its name in whatever is read after it."""
+        """Evaluate the table [formulas], and define each name for use in later formulas."""
         found = {}
         for name, given in self._tables["formulas"].items():
             with located(f"[formulas] {name}"):
@@ -57,7 +63,7 @@ class ModelFile:
         return found
 
     def simplified(self, name: str) -> sp.Expr:
-        """Return one of the formulas, carried out on the ranges of [symbols]."""
+        """Return the named entry of [formulas], simplified on the ranges declared in [symbols]."""
         with located(f"{self.path}: [formulas] {name}"):
             return simplify(self.formulas[name], self._read.domain)
 
@@ -86,20 +92,20 @@ class ModelFile:
         return as_reference(None if first is None else Reference(first.space))
 
     def table(self, name: str) -> TomlTable:
-        """Return one of the tables as it is written."""
+        """Return the TOML table of this name, unevaluated. It is empty if the file lacks it."""
         return self._tables[name]
 
     def key(self, name: str) -> object:
-        """Return one of the plain keys as it is written, or None."""
+        """Return the unevaluated value of a top-level key, such as `copies`, or None if absent."""
         return self._keys.get(name)
 
     def operator(self, given: object) -> Operator:
-        """Work out an entry that gives one observable."""
+        """Evaluate a TOML value (a formula, a Pauli label or a matrix) as a single operator."""
         return self._read.operator(given)
 
     @property
     def manuscript(self) -> TomlTable:
-        """What [manuscript] holds."""
+        """The unevaluated table [manuscript], with the options for checking a manuscript."""
         return self._tables["manuscript"]
 
     @property
@@ -109,7 +115,10 @@ class ModelFile:
         return {self.names[x]: domain.range(self.names[x]) for x in self._tables["symbols"]}
 
     def require_allowed(self, values: Mapping[sp.Symbol, sp.Expr]) -> None:
-        """Refuse values outside the declared ranges. The ends of a range count, as limits."""
+        """Raise an error if a symbol's value is outside its declared range.
+
+        The ends of a range are allowed, as limits.
+        """
         for x, value in values.items():
             low, high = Domain(self._read.domain).range(x)
             if not low <= value <= high or (x.is_integer and not value.is_integer):
@@ -117,7 +126,7 @@ class ModelFile:
 
     @cached_property
     def manifold(self) -> GibbsManifold | None:
-        """The manifold of [observables], or of `log_partition`."""
+        """The Gibbs manifold defined by [observables] or by `log_partition`, or None if neither."""
         with located(self.path):
             one = self._one_copy()
             return one and self._with_copies(one)
@@ -127,7 +136,10 @@ class ModelFile:
         return one if count is None else one.copies(self._read.scalar(count))
 
     def whole_system(self, level: str | None) -> GibbsManifold:
-        """Return a level as [chain] and `copies` extend it. Data are of one link or copy."""
+        """Return the manifold of a level for the whole system, with [chain] and `copies` applied.
+
+        The entries of [levels] themselves describe one link or one copy, as measured data do.
+        """
         one = self.level(level)
         if one is self.manifold:
             return one
@@ -173,7 +185,7 @@ class ModelFile:
         return levels
 
     def level(self, name: str | None) -> GibbsManifold:
-        """Return the named level; by default [observables], or else the only level."""
+        """Return the manifold of a named level; by default [observables], or the only level."""
         if name is not None:
             if name not in self.levels:
                 raise unknown("level", name, self.levels)
@@ -188,20 +200,20 @@ class ModelFile:
 
     @cached_property
     def prior(self) -> dict[str, float] | None:
-        """The weight of each level, if [prior] gives any."""
+        """The prior weight of each level of description, from [prior], or None if it is empty."""
         with located(f"{self.path}: [prior]"):
             table = as_table(self._tables["prior"], self.levels)
             return {name: float(exact(weight)) for name, weight in table.items()} or None
 
     def sample(self, path: Path, where: Mapping[str, str]) -> Sample:
-        """Read a data file with the options of [data], and with these further conditions."""
+        """Read a data file with the options of [data], and the further row filters in `where`."""
         options: dict[str, Foreign] = dict(self._tables["data"])  # `read_sample` checks them
         with located(f"{self.path}: [data] where"):
             options["where"] = {**as_table(options.get("where", {})), **where}
         return read_sample(path, **options)
 
     def chart(self, manifold: GibbsManifold) -> Chart | None:
-        """Return the coordinates of [chart] on this manifold."""
+        """Return the coordinate chart that [chart] defines on a manifold, or None if absent."""
         if not (table := self._tables["chart"]):
             return None
 
@@ -218,7 +230,11 @@ class ModelFile:
             )
 
     def information(self, manifold: GibbsManifold | None) -> Information | None:
-        """Return the measures of the Hamiltonian's state, or else of the manifold's, if either."""
+        """Return an evaluator of quantum-information measures for the model's state, or None.
+
+        The state is the Hamiltonian's thermal state, if that has finitely many states, and
+        otherwise the manifold's.
+        """
         if isinstance(self.thermodynamics, Finite):
             return Information(self.thermodynamics, self.names, Domain(self._read.domain))
         if manifold and manifold.observables:
@@ -232,12 +248,12 @@ class ModelFile:
 
     @property
     def measures(self) -> TomlTable:
-        """The formula for each name in [information]."""
+        """The table [information]: the unevaluated formula of each named measure of the state."""
         return self._tables["information"]
 
     @cached_property
     def thermodynamics(self) -> Thermodynamics | None:
-        """What [thermodynamics] describes."""
+        """The `Thermodynamics` of the Hamiltonian or ln Z in [thermodynamics], or None."""
         if not (table := self._tables["thermodynamics"]):
             return None
         read = self._read
@@ -276,7 +292,7 @@ class ModelFile:
 
     @cached_property
     def derivatives(self) -> list[list[str]]:
-        """For each ∂x/∂y of [thermodynamics], the formulas for x, y and what is held fixed."""
+        """The derivatives requested in [thermodynamics], each as [x, y, fixed…] for ∂x/∂y."""
         found = []
         for entry in as_list(self._tables["thermodynamics"].get("derivatives", [])):
             is_list = isinstance(entry, list) and all(isinstance(item, str) for item in entry)

@@ -26,7 +26,7 @@ _Bases: TypeAlias = dict[int, dict[str, Operator]]  # the operators of each site
 
 
 def expand(text: str, space: Space | None) -> dict[str, Operator] | None:
-    """Return the observables that the words stand for, or None if they are no such phrase."""
+    """Expand a phrase such as "all pairs" to observables by name. Other text gives None."""
     if not (phrase := _PHRASE.fullmatch(" ".join(text.split()))):
         return None
     if space is None:
@@ -75,7 +75,10 @@ def _groups(words: str, is_ring: bool, sites: int) -> list[_Group]:
 
 
 def _basis(space: Space, index: int) -> dict[str, Operator]:
-    """A basis of one site, without 1. Of two outcomes, the first is +1 and the other −1."""
+    """Return a basis of one site's observables by name, without the identity.
+
+    For a classical variable with two outcomes, it is +1 on the first and −1 on the second.
+    """
     site, basis = space.sites[index], site_basis(space, index)[1:]
     if site.kind is SiteKind.VARIABLE and site.dimension == 2:
         names = [str(site.name)]
@@ -89,7 +92,10 @@ def _basis(space: Space, index: int) -> dict[str, Operator]:
 
 
 def _pauli_products(groups: list[_Group], words: list[str], bases: _Bases) -> list[_Product] | None:
-    """Return the products that words such as ZZ name, or None if they do not fit the sites."""
+    """Return the product for each Pauli word, such as ZZ, on each group of sites.
+
+    The result is None if a word's length or letters do not fit the sites.
+    """
     products = []
     for group, word in itertools.product(groups, words):
         if len(word) != len(group):
@@ -102,7 +108,7 @@ def _pauli_products(groups: list[_Group], words: list[str], bases: _Bases) -> li
 
 
 def _all_products(groups: list[_Group], bases: _Bases) -> list[_Product]:
-    """Return all that acts within a group, on some of its sites or on all: the shortest first."""
+    """Return all products of one-site basis operators within each group, the shortest first."""
     supports = {
         tuple(sorted(support))
         for group in groups

@@ -1,4 +1,7 @@
-"""The closed forms that `gibbsym derive` can show for a model file."""
+"""List the quantities that `gibbsym derive` offers for a model file, and select among them.
+
+Each is a `Derivable`, which is computed only if it is selected.
+"""
 
 import itertools
 import re
@@ -53,7 +56,7 @@ _Reader: TypeAlias = Callable[[Thermodynamics | ThermalValues], Foreign]
 
 
 class Limit(StrEnum):
-    """The values of `--limit`."""
+    """The temperature limits that the option `--limit` of `gibbsym derive` can take."""
 
     ZERO_TEMPERATURE = "zero_temperature"
     LOW_TEMPERATURE = "low_temperature"
@@ -62,7 +65,7 @@ class Limit(StrEnum):
 
 @dataclass(frozen=True)
 class Selection:
-    """What the options of `derive` ask for. With no keys, that is the usual quantities."""
+    """The options of `gibbsym derive` that select quantities. Empty `keys` mean the defaults."""
 
     level: str | None
     keys: Sequence[str]
@@ -73,20 +76,24 @@ class Selection:
 
 @dataclass(frozen=True)
 class Derivable:
-    """A closed form, which is derived only if it is chosen."""
+    """A quantity that `gibbsym derive` offers: its key, its symbol and a function to derive it."""
 
     key: str
     symbol: str  # LaTeX
     derive: Callable[[], sp.Expr | sp.MatrixBase]
     is_usual: bool = True  # shown unless others are asked for
-    #: Gives the value to some digits with no closed form, or None if a symbol lacks its value.
+    #: Takes the symbols' values and the digits, and evaluates the quantity even if it has no closed
+    #: form. It returns None if it cannot, as when a symbol lacks its value.
     directly: "Callable[[Mapping[str, sp.Expr], int], sp.Expr | sp.MatrixBase | None] | None" = None
 
 
 def quantities(
     model: ModelFile, selection: Selection, values: Mapping[str, sp.Expr]
 ) -> list[Derivable]:
-    """Return the selected quantities. A limit needs the `values` of the couplings."""
+    """Return the quantities of a model that `selection` asks for, not yet derived.
+
+    `values` are the symbols' values by name, which are substituted before any limit is taken.
+    """
     thermal = model.thermodynamics
     needs_manifold = selection.level or model.manifold or not (thermal or model.formulas)
     manifold = model.whole_system(selection.level) if needs_manifold else None
@@ -133,12 +140,12 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Derivable]:
 
 
 def _rounded(value: float) -> sp.Expr:
-    """Return the digits that floats promise. As a `Float`, it shows that there are no more."""
+    """Round a float to its nine reliable digits, as a SymPy `Float` to mark it as inexact."""
     return sp.Float(f"{value:.{FLOAT_DIGITS - 1}e}", 2 * FLOAT_DIGITS)
 
 
 def _levels(t: Thermodynamics) -> sp.ImmutableMatrix:
-    """A row for each level: its energy, its degeneracy, and its spin if it has one."""
+    """Return the energy levels as a matrix, with rows of energy, degeneracy and any total spin."""
     if len(t.levels) > MAX_LEVELS:
         raise TooLargeError(f"a table is limited to {MAX_LEVELS} levels; choose a `sector`")
     rows = sp.ImmutableMatrix([[x for x in level if x is not None] for level in t.levels])
@@ -146,7 +153,7 @@ def _levels(t: Thermodynamics) -> sp.ImmutableMatrix:
 
 
 class _Numbers:
-    """Values in floats, for the quantities of a Hamiltonian that have no closed form."""
+    """Evaluates thermodynamic quantities at given values, in floats if there is no closed form."""
 
     def __init__(self, model: ModelFile, t: Thermodynamics) -> None:
         self._model, self._t = model, t
@@ -166,7 +173,10 @@ class _Numbers:
     def susceptibility(
         self, x: sp.Symbol, values: Mapping[str, sp.Expr], digits: int
     ) -> sp.Expr | None:
-        """In zero field, the closed form is Van Vleck's."""
+        """Return the susceptibility to the field x, or None if some symbol has no value.
+
+        For a finite system at x = 0, Van Vleck's closed form is tried first.
+        """
         if isinstance(self._t, Finite) and values.get(x.name) == 0 and self._found is None:
             self._model.require_allowed({x: sp.S.Zero})
             with suppress(NoClosedFormError, TooLargeError):
@@ -175,7 +185,10 @@ class _Numbers:
 
 
 def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iterator[Derivable]:
-    """`prefix` sets apart the two keys that a manifold has too."""
+    """Yield the thermodynamic quantities that can be derived: ln Z, U, S, F, C and the others.
+
+    `prefix` goes before the keys "log_partition" and "entropy", if a manifold has those too.
+    """
     numbers = _Numbers(model, t)
 
     def quantity(key: str, symbol: str, read: _Reader, is_usual: bool = True) -> Derivable:
@@ -212,7 +225,11 @@ def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iter
 def _of_information(
     model: ModelFile, information: Information, taken: set[str]
 ) -> Iterator[Derivable]:
-    """The file's own formulas, and on request the common ones, of the first two sites."""
+    """Yield the quantum-information measures: those in [information], then the standard ones.
+
+    The standard ones are shown only on request, and those of a pair refer to sites 0 and 1. `taken`
+    holds the keys that are already in use.
+    """
     if clashes := sorted(taken & model.measures.keys()):
         raise ParseError(f"{model.path}: [information] {clashes[0]}: that key is taken; rename it")
 
@@ -247,7 +264,7 @@ def _of_information(
 
 
 def _derivative(model: ModelFile, t: Thermodynamics, formulas: list[str]) -> Derivable:
-    """The formulas stand for x, y and what is fixed in ∂x/∂y."""
+    """Return the thermodynamic derivative ∂x/∂y for the formulas [x, y, *those held fixed]."""
 
     def value(formula: str) -> sp.Expr:
         # Only what the formula may mention is derived.

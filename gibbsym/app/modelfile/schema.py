@@ -1,4 +1,4 @@
-"""The keys of a model file, and the shapes of their values."""
+"""Load a model file's TOML, and check its keys and the types of its values."""
 
 import tomllib
 from collections.abc import Collection
@@ -42,7 +42,7 @@ _TABLES: dict[str, Collection[str] | None] = {
 
 
 def as_table(value: object, keys: Collection[str] | None = None) -> TomlTable:
-    """Return a table, which has none but these keys."""
+    """Check that a TOML value is a table, with no key outside `keys` if given, and return it."""
     if not isinstance(value, dict):
         raise ParseError("expected a table of keys and values")
     for key in value:
@@ -52,19 +52,22 @@ def as_table(value: object, keys: Collection[str] | None = None) -> TomlTable:
 
 
 def as_list(value: object) -> list[object]:
-    """Return a list. One item needs no brackets."""
+    """Return a TOML value as a list, wrapping it in one if it is a single item."""
     return value if isinstance(value, list) else [value]
 
 
 def as_count(value: object) -> int:
-    """Return a whole number."""
+    """Check that a TOML value is an integer, and return it."""
     if isinstance(value, bool) or not isinstance(value, int):
         raise ParseError(f"expected a positive whole number, got {value!r}")
     return value
 
 
 def load(path: Path) -> tuple[TomlTable, dict[str, TomlTable]]:
-    """Return the plain keys of a file, and all its tables. One that is left out is empty."""
+    """Read and check a model file, and return its top-level keys and its tables by name.
+
+    A table that the file leaves out is returned empty.
+    """
     text = read_text(path)
     try:
         content = tomllib.loads(text)

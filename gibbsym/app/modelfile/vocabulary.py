@@ -1,4 +1,4 @@
-"""The names that a model file declares, and the values that it writes with them."""
+"""Declare a model file's sites and symbols, and evaluate its entries in terms of them."""
 
 import math
 import re
@@ -29,7 +29,7 @@ _ASSUMPTIONS = {
 
 
 def outcomes(given: object) -> list[object]:
-    """Return the labels of a variable."""
+    """Return the outcomes of a classical variable, from a list or a formula like "range(1, 7)"."""
     labels = evaluate(given, {}) if isinstance(given, str) else given
     if not isinstance(labels, list) or any(isinstance(label, list | dict) for label in labels):
         raise ParseError('a variable needs a list of outcomes, or a formula such as "range(1, 7)"')
@@ -54,7 +54,11 @@ def _subsystem(kind: str, given: object) -> systems.System:
 
 
 class Vocabulary:
-    """The sites of [system] and the symbols of [symbols], with the ranges of those in `domain`."""
+    """The namespace of a model file, which evaluates its entries to scalars and operators.
+
+    `names` holds the sites of [system] and the symbols of [symbols]. `domain` holds the interval of
+    each symbol that was declared with one.
+    """
 
     def __init__(self, system: TomlTable, symbols: TomlTable) -> None:
         self.names: dict[str, Value] = {}
@@ -70,7 +74,11 @@ class Vocabulary:
             raise ParseError(f"the name {name} is used twice; rename one")
 
     def _declare_sites(self, table: TomlTable) -> systems.System | None:
-        """Return the system, if it is finite. On a lattice, the other entries are the cell."""
+        """Build the system of [system], define the names of its sites, and return it.
+
+        For an infinite lattice, the other entries form the unit cell, only the name L is defined,
+        and None is returned.
+        """
         parts = {
             kind: _subsystem(kind, given) for kind, given in table.items() if kind != "lattice"
         }
@@ -102,7 +110,7 @@ class Vocabulary:
             raise unknown("kind of symbol", str(kind), [*_ASSUMPTIONS, "[low, high]"])
 
     def value(self, given: object) -> Value:
-        """Work out the formulas in a TOML value."""
+        """Evaluate a TOML value: a string as a formula, a number exactly, a list by its items."""
         if isinstance(given, list):
             return [self.value(item) for item in given]
         if isinstance(given, str):
@@ -115,13 +123,13 @@ class Vocabulary:
         return entry
 
     def scalar(self, given: object) -> sp.Expr:
-        """Work out a number, or a formula in symbols."""
+        """Evaluate a TOML number or formula, which must give a scalar SymPy expression."""
         if not isinstance(value := self.value(given), sp.Expr):
             raise ParseError(f"expected a number or a formula in symbols, got {given!r}")
         return value
 
     def symbol(self, name: object) -> sp.Symbol:
-        """Return a declared symbol, or else declare a real one."""
+        """Return the symbol of this name, first declaring it as real if it is new."""
         if not isinstance(name, str) or not name.isidentifier():
             raise ParseError(f"expected the name of a symbol, got {name!r}")
         if not isinstance(self.names.get(name), sp.Symbol):
@@ -135,7 +143,10 @@ class Vocabulary:
         return [self.symbol(name) for name in as_list(names)]
 
     def operators(self, name: str, given: object) -> dict[str, Operator]:
-        """Work out one observable or, from a phrase, a vector or a list of operators, several."""
+        """Evaluate the entry `name = given`, and return its observables by name.
+
+        A phrase such as "all pairs", a vector or a list of operators gives several.
+        """
         space = self.system.space if self.system else None
         if isinstance(given, str) and (phrase := phrases.expand(given, space)) is not None:
             return phrase
@@ -151,14 +162,18 @@ class Vocabulary:
         return {key: op.on(space.join(op.space)) if space else op for key, op in found.items()}
 
     def operator(self, given: object) -> Operator:
-        """Work out exactly one observable."""
+        """Evaluate a TOML value that must give exactly one observable, and return that."""
         found = list(self.operators("", given).values())
         if len(found) != 1:
             raise ParseError(f"expected one operator, got {len(found)}")
         return found[0]
 
     def _is_pauli_label(self, given: object) -> bool:
-        """A name that the file defines comes first, but the lists X, Y and Z do not."""
+        """Return whether an entry is a Pauli string such as "XZ".
+
+        It is not if the file defines an operator or a scalar of that name. The lists X, Y and Z do
+        not count as such.
+        """
         if not isinstance(given, str) or not re.fullmatch("[+-]?[IXYZ]+", given):
             return False
         return not isinstance(self.names.get(given), Operator | sp.Expr)
