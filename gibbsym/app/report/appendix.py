@@ -1,4 +1,4 @@
-"""Sentences, numbered equations and a table of levels, set as the appendix of a paper."""
+"""Typeset sentences, numbered equations and a table of eigenvalues as a paper's appendix."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ Equation = list[str]  # its rows
 
 
 class Sentence(NamedTuple):
-    """Words in LaTeX, and the equations that end their sentence."""
+    """A sentence of a report: its words in LaTeX, and any displayed equations that complete it."""
 
     words: str
     lines: Sequence[Line] = ()
@@ -34,14 +34,14 @@ class Sentence(NamedTuple):
 
 
 class LevelTable(NamedTuple):
-    """The eigenvalues of an operator, which is given in LaTeX."""
+    """A report's table of eigenvalues and degeneracies. `operator` is the operator's LaTeX name."""
 
     operator: str
     levels: Levels
 
     @property
     def lines(self) -> list[Line]:
-        """An equation for each energy that is shown."""
+        """A pair of a name E_n and a value for each eigenvalue that the table shows."""
         energies = (sp.S(level.energy) for level in self.levels[:MAX_ROWS])
         rounded = (
             e.xreplace({x: sp.Float(x, _DIGITS) for x in e.atoms(sp.Float)}) for e in energies
@@ -50,7 +50,7 @@ class LevelTable(NamedTuple):
 
     @property
     def subject(self) -> str:
-        """What the table holds, in words."""
+        """A phrase for the caption, such as "the lowest 24 eigenvalues of $H$"."""
         count = len(self.levels)
         is_ordered = all(sp.S(level.energy).is_number for level in self.levels)
         some = f"the {'lowest' if is_ordered else 'first'} {MAX_ROWS}"
@@ -59,9 +59,10 @@ class LevelTable(NamedTuple):
 
 
 class Appendix:
-    """Lays out the parts together, so that each abbreviation has one meaning and one definition.
+    """Typesets sentences and tables as LaTeX, with numbered equations of at most `width` letters.
 
-    Each \\label starts with `stem`, so that a paper can hold several appendices.
+    All are laid out together, so that each abbreviation has one meaning and is defined once. Each
+    label includes `stem`, so that a paper can hold several appendices.
     """
 
     def __init__(self, parts: Sequence[Sentence | LevelTable], stem: str, width: int) -> None:
@@ -70,7 +71,7 @@ class Appendix:
         self._defined: list[str] = []  # the abbreviations, in the order in which they are met
 
     def text(self) -> str:
-        """Return the LaTeX."""
+        """Return the LaTeX of all the sentences, equations and tables, in order."""
         pieces, first = [], 0
         for part in self._parts:
             lines = range(first, first := first + len(part.lines))
@@ -95,7 +96,10 @@ class Appendix:
         return f"{statement.words}\n{display}{where}".rstrip() + _omitted(statement, equations)
 
     def _new_definitions(self, equations: list[Equation]) -> list[Equation]:
-        """Define what these equations are the first to use, and what that uses in turn."""
+        """Return the definitions of the abbreviations that these equations are the first to use.
+
+        Abbreviations within those definitions are included, and all are recorded as defined.
+        """
         pending = list(equations)
         for rows in pending:
             for name in (match[0] for match in _NAME.finditer(" ".join(rows))):
@@ -114,7 +118,10 @@ class Appendix:
         return "where\n" + _numbered(definitions, ".")
 
     def _table(self, table: LevelTable, equations: list[Equation]) -> str:
-        """An energy that is too wide for the table follows it as an equation."""
+        """Return LaTeX for a table of eigenvalues, and the sentence that refers to it.
+
+        An eigenvalue that is too wide for the table is given as a separate equation.
+        """
         has_spin = table.levels[0].spin is not None
         rows, too_wide = [], []
         for level, equation in zip(table.levels[:MAX_ROWS], equations, strict=True):
@@ -136,7 +143,7 @@ class Appendix:
         return "\n".join([words.rstrip(), "", *_floating(table, rows, label)])
 
     def _renumbered(self, text: str) -> str:
-        """Hand out the numbers of each letter again, in the order of reading."""
+        """Renumber the abbreviations, such as A_{1} and A_{2}, in order of definition."""
         new: dict[str, str] = {}
         for letter in {name[0] for name in self._defined}:
             own = [name for name in self._defined if name[0] == letter]
@@ -145,7 +152,10 @@ class Appendix:
 
 
 def _omitted(statement: Sentence, equations: list[Equation]) -> str:
-    """Say what became of the entries of a matrix that have no equation."""
+    """Return a sentence that says that a matrix's unlisted entries vanish or follow by symmetry.
+
+    It is "" if no entries were left out.
+    """
     (name, matrix), *others = statement.lines
     is_whole = equations[0][0].startswith(f"{name} &")
     if others or is_whole or not isinstance(matrix, sp.MatrixBase) or len(equations) == len(matrix):
@@ -175,7 +185,11 @@ def _floating(table: LevelTable, rows: list[str], label: str) -> Iterator[str]:
 
 
 def _numbered(equations: list[Equation], stop: str, label: str = "") -> str:
-    """Each equation ends with a comma and has a number on its last row. The last gets `stop`."""
+    """Return an `align` environment in which each equation is numbered on its last row.
+
+    Each equation ends with a comma, except the last, which ends with `stop`. The first gets
+    `label`.
+    """
     rows: list[str] = []
     for n, (*upper, last) in enumerate(equations, 1):
         rows += [row + r" \nonumber" for row in upper]

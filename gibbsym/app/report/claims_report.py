@@ -1,4 +1,4 @@
-"""The report on some derivation files."""
+"""The LaTeX report on the claims of derivation scripts, for `gibbsym paper` and `check`."""
 
 import textwrap
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ _FIGURE_COLUMNS = {
 
 
 def _breakable(string: str) -> str:
-    """Return text in which a long number or path can break."""
+    """Escape text for LaTeX, and allow line breaks inside long words such as numbers and paths."""
     words = []
     for word in string.split():
         pieces = textwrap.wrap(word, _WORD_PIECE) if len(word) > _LONG_WORD else [word]
@@ -58,7 +58,10 @@ def _paragraph(claim: Claim) -> str:
 
 
 def _on_one_line(claim: FormulaClaim) -> str | None:
-    """Return math for the whole relation, if it is short and says something."""
+    """Return LaTeX for "derived = printed", or the claim's other relation, on a single line.
+
+    The result is None if it is too long, if the sides are identical, or for a refuted inequality.
+    """
     longer = max(table_rows.operations(claim.printed), table_rows.operations(claim.derived))
     if longer >= _SHORT_SIDE or claim.derived == claim.printed:
         return None
@@ -74,7 +77,7 @@ def _on_one_line(claim: FormulaClaim) -> str | None:
 
 
 def _formula(claim: FormulaClaim) -> str:
-    """The whole relation if it fits on a line, and otherwise its printed side."""
+    """Return LaTeX for a claim's relation if it fits on a line, and else for its printed side."""
     if math := _on_one_line(claim):
         return f"\n\\[ {math} \\]"
     is_refuted = claim.status is ClaimStatus.REFUTED
@@ -123,7 +126,7 @@ def _add_derivation(document: Document, derivation: Derivation, digits: int) -> 
 
 
 def fill(document: Document, derivations: Sequence[Derivation], digits: int) -> None:
-    """Add the tally, the errata and a section for each derivation."""
+    """Write the report into `document`: a summary, the errata and a section for each derivation."""
     claims = [claim for derivation in derivations for claim in derivation.claims]
     document.add(text(table_rows.tally(claims)))
     if errata := table_rows.errata(claims):

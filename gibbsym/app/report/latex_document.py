@@ -1,6 +1,7 @@
-"""A LaTeX report on disk: the text, its macros, its figures and, where TeX is installed, a PDF.
+"""Write a LaTeX report to disk: the text, its macros, its figures and, with pdflatex, a PDF.
 
-Each file carries a mark, and a file without its mark is never overwritten.
+Each file carries a mark that shows that gibbsym wrote it. A file without that mark is never
+overwritten.
 """
 
 import os
@@ -41,7 +42,10 @@ _MACRO = r"""
 
 
 class Document:
-    """A report that is being put together. It is refused at once if its name is taken."""
+    """A LaTeX report, which collects text, macros and figures until `write` saves its files.
+
+    The constructor raises an error if the report would overwrite a file that is not such a report.
+    """
 
     def __init__(self, path: Path, title: str) -> None:
         stem = re.sub(r"\.(tex|pdf)$", "", path.name)
@@ -59,7 +63,7 @@ class Document:
         self._require_own_files()
 
     def add(self, paragraph: str) -> None:
-        """Add some LaTeX."""
+        """Append a paragraph of LaTeX to the report."""
         self._parts.append(paragraph)
 
     def section(self, title: str) -> None:
@@ -67,7 +71,7 @@ class Document:
         self.add(rf"\section*{{{text(title)}}}")
 
     def macro(self, key: str, math: str) -> None:
-        r"""Define `\gibbsym{key}`. A key that is taken gets /2, /3 and so on."""
+        r"""Define `\gibbsym{key}` as `math` in the macro file. Repeated keys get /2, /3, …."""
         key = re.sub(r"[^A-Za-z0-9._:+-]", "-", key)
         taken = sum(name.partition("/")[0] == key for name in self._macros)
         self._macros[f"{key}/{taken + 1}" if taken else key] = math
@@ -81,7 +85,7 @@ class Document:
         self.add(self._placed(path, caption))
 
     def _placed(self, path: Path, caption: str) -> str:
-        """The figure stays in place, since a float could land in the middle of a formula."""
+        """Return LaTeX that includes a figure in place, as a float could land in a formula."""
         return (
             "\\begin{center}\\begin{minipage}{0.8\\linewidth}\n"
             f"\\includegraphics[width=\\linewidth]{{{path.name}}}\\par\n"
@@ -89,7 +93,10 @@ class Document:
         )
 
     def write(self) -> list[Path]:
-        """Write all the files or, if one is someone else's, none. Return their paths."""
+        """Write the report's files and return their paths.
+
+        If any would overwrite a file that gibbsym did not write, none is written.
+        """
         self._require_own_files()
         self.path.write_text(self._source(), encoding="utf-8")
         for path, figure in self._figures.items():
@@ -111,7 +118,10 @@ class Document:
         return [*paths, self._pdf_path] if shutil.which("pdflatex") else paths
 
     def _pdf_mark(self, path: Path) -> str:
-        """It depends on the names, since a PDF that includes ours holds our mark too."""
+        """Return the mark in a PDF's metadata by which we recognise it as ours to overwrite.
+
+        It depends on the file names, since a user's PDF that includes ours holds our mark too.
+        """
         names = os.fsencode(f"{self.path.name}/{path.name}")
         return f"gibbsym {zlib.crc32(names):08x}"
 
@@ -142,7 +152,7 @@ class Document:
         return "\n\n".join(lines) + "\n"
 
     def _compile(self) -> None:
-        """TeX runs in a folder of its own, so that its .aux and .log replace nobody's."""
+        """Compile the PDF in a temporary folder, so that no .aux or .log of the user's is lost."""
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(self.path, Path(folder, "report.tex"))
             for path in self._figures:
@@ -175,7 +185,7 @@ class Document:
 
 
 class Body(Document):
-    r"""The text alone, as a section to \input into a paper. It needs only amsmath."""
+    r"""A report without a preamble, as a section to \input into a paper. It needs only amsmath."""
 
     def _placed(self, path: Path, caption: str) -> str:
         return (
@@ -185,7 +195,7 @@ class Body(Document):
         )
 
     def _write_companions(self) -> None:
-        """A paper has its own PDF, and the macros come with a report."""
+        """Write no macro file and no PDF, since only a full report has those."""
 
     def _paths(self) -> list[Path]:
         return [self.path, *self._figures]

@@ -1,4 +1,4 @@
-"""Displayed equations, tables and numbers for a report."""
+"""LaTeX helpers for reports: displayed equations, tables, lists and numbers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,20 +9,20 @@ _ROWS_AT_ONCE = 150  # TeX holds a whole align environment in memory
 
 
 def aligned(rows: list[str], kind: str = "align*") -> str:
-    """Return the rows in an environment of this kind."""
+    """Wrap rows of LaTeX in an `align*` or other environment, or in several if they are many."""
     parts = (rows[i : i + _ROWS_AT_ONCE] for i in range(0, len(rows), _ROWS_AT_ONCE))
     bodies = (" \\\\\n".join(part) for part in parts)
     return "".join(f"\\begin{{{kind}}}\n{body}\n\\end{{{kind}}}\n" for body in bodies)
 
 
 def display(lines: Sequence[Line]) -> str:
-    """Return displayed equations that fit the page, with their list of names."""
+    """Return LaTeX for equations broken to fit the page, then "where" and their abbreviations."""
     formulas, definitions = Layout(lines, width=WIDTH).rows()
     return aligned(formulas) + ("where\n" + aligned(definitions) if definitions else "")
 
 
 def table(columns: Mapping[str, float], rows: Sequence[Sequence[str]]) -> str:
-    """Return a table that may span pages. `columns` gives each heading its share of the line."""
+    """Return a LaTeX longtable. `columns` maps each heading to its share of the line's width."""
     widths = "".join(f"P{{{share}}}" for share in columns.values())
     lines = [
         rf"\begin{{longtable}}{{@{{}}{widths}@{{}}}}",
@@ -35,12 +35,12 @@ def table(columns: Mapping[str, float], rows: Sequence[Sequence[str]]) -> str:
 
 
 def listed(items: Sequence[str]) -> str:
-    """Return "a, b and c"."""
+    """Join items in an English list, as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def decimal_math(decimal: str) -> str:
-    """Return math for a number such as 1.5e-56."""
+    """Convert a decimal string to LaTeX, with an exponent such as e-56 as a power of ten."""
     mantissa, _, exponent = decimal.lower().partition("e")
     if not exponent:
         return mantissa

@@ -1,4 +1,7 @@
-"""The operators of a model file in LaTeX, term by term as the file writes them."""
+"""Typeset a model file's operator formulas in LaTeX, keeping the terms and sums as written.
+
+It works on a formula's syntax tree, so `sum(Z[j] for j in range(4))` stays a sum over j.
+"""
 
 import ast
 import re
@@ -39,7 +42,7 @@ _INDICES = "jklmnpqrs"
 
 
 def _bracketed(math: str) -> str:
-    r"""With \bigl in place of \left, a line may break inside."""
+    r"""Enclose LaTeX in brackets, with \bigl instead of \left so that a line may break inside."""
     return rf"\bigl[{math}\bigr]" if r"\bigl(" in math else rf"\bigl({math}\bigr)"
 
 
@@ -55,7 +58,7 @@ def _pauli_string(label: str) -> str:
 
 
 def pauli_sum(operator: Operator) -> str:
-    """Return math for an operator on qubits, from its terms."""
+    """Return LaTeX for an operator on qubits, as a sum of Pauli strings with coefficients."""
     letters = {(0, 0): "I", (1, 0): "X", (1, 1): "Y", (0, 1): "Z"}
     sites = range(len(operator.space.sites))
     terms = []
@@ -90,10 +93,11 @@ def _is_sum(node: ast.expr) -> bool:
 
 
 class OperatorWriter:
-    """Writes formulas that have been read without error.
+    """Converts the operator formulas of a model file to LaTeX. They must be known to be valid.
 
-    `values` are the names of the file, and `renamed` has LaTeX for some. On a lattice, `cell` has
-    for each site of a cell the name of its list, such as S, or of its variable.
+    `values` holds the names that the file defines, and `renamed` the LaTeX to use for some of them.
+    On a lattice, `cell` names each site of the unit cell by its list, such as S, or by its
+    variable.
     """
 
     def __init__(
@@ -104,7 +108,7 @@ class OperatorWriter:
         self._members: dict[str, ast.expr] = {}  # what the variable of a loop over sites means
 
     def __call__(self, formula: str) -> str:
-        """Return math for a formula or a Pauli label."""
+        """Return LaTeX for a formula, or for a Pauli string such as "XZ"."""
         is_named = isinstance(self._values.get(formula), Operator | sp.Expr)
         if re.fullmatch("[+-]?[IXYZ]+", formula) and not is_named:
             return _pauli_string(formula)
@@ -122,7 +126,7 @@ class OperatorWriter:
         return _joined([self._term(sign, term) for sign, term in _terms(node)])
 
     def _term(self, sign: int, node: ast.expr) -> str:
-        """Return a product with its sign, and with all its scalars in front."""
+        """Return LaTeX for one term of a sum, with its sign and its scalar factors in front."""
         scalars, operators = self._factors(node)
         parts = []
         for factor in operators:
@@ -151,7 +155,7 @@ class OperatorWriter:
         return isinstance(node, ast.Call) and ast.unparse(node.func) in _LOOPS
 
     def _closed(self, node: ast.expr) -> str:
-        """Return math that can take a superscript, or stand beside a dot."""
+        """Return LaTeX for a node, bracketed if needed to take a superscript or a dot product."""
         is_plain = isinstance(node, ast.Name | ast.Subscript | ast.List | ast.Tuple)
         return self._factor(node) if is_plain else _bracketed(self._sum(node))
 
@@ -199,7 +203,7 @@ class OperatorWriter:
         return f"{letter}_{{{self._listed(indices)}}}"
 
     def _in_cell(self, member: ast.expr) -> str:
-        """Return the name for a site of the lattice, if its last index tells the kind."""
+        """Return the letter for a lattice site from its index in the unit cell, or L if unknown."""
         if len(set(self._cell)) == 1:
             return self._cell[0]
         number = self._scalar(member)
@@ -241,7 +245,7 @@ class OperatorWriter:
         return " ".join([*signs, _bracketed(body) if _is_sum(loop.elt) or body[0] == "-" else body])
 
     def _enter(self, clause: ast.comprehension) -> str:
-        """Declare the variable of a loop, and return what stands below and above its sign."""
+        """Bind a `for` clause's variable, and return the LaTeX limits of its sum or product."""
         name, above = ast.unparse(clause.target), ""
         self._members.pop(name, None)
         match clause.iter:

@@ -1,4 +1,7 @@
-"""One name for the sum of Boltzmann factors, which ln Z holds and its derivatives divide by."""
+"""Shorten a report's formulas by writing a symbol such as Z for the sum of Boltzmann factors.
+
+That sum stands inside ln Z, and recurs as the denominator of its derivatives.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +19,10 @@ Form: TypeAlias = sp.Expr | sp.MatrixBase
 
 
 class NamedSum(NamedTuple):
-    """A sum, and what to put for each part of a formula that is a multiple of it."""
+    """A sum of Boltzmann factors that is to be abbreviated by a symbol.
+
+    `multiples` maps each subexpression that is a multiple of the sum to its ratio to the sum.
+    """
 
     value: sp.Expr
     multiples: dict[sp.Expr, sp.Expr]
@@ -38,7 +44,11 @@ class NamedSum(NamedTuple):
 
 
 def named_sum(log_partition: sp.Expr, forms: Sequence[Form]) -> NamedSum | None:
-    """Return the sum in ln Z, scaled as most of the forms have it; or None if it needs no name."""
+    """Find the sum of Boltzmann factors in ln Z that the formulas `forms` divide by.
+
+    Of its multiples, the commonest denominator is chosen. The result is None if there is no such
+    sum, or if it is too short or too long to abbreviate.
+    """
     logarithms = [term for term in sp.Add.make_args(log_partition) if isinstance(term, sp.log)]
     if len(logarithms) != 1:
         return None
@@ -75,6 +85,6 @@ def _one_exponential(product: sp.Expr) -> sp.Expr:
 
 
 def _is_weight(ratio: sp.Expr) -> bool:
-    """Is it a positive number times exponentials?"""
+    """Return whether an expression is a product of positive rationals and exponentials."""
     factors = sp.Mul.make_args(ratio)
     return all(isinstance(f, sp.exp) or (f.is_Rational and f > 0) for f in factors)

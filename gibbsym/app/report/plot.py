@@ -1,4 +1,4 @@
-"""Figures. They need matplotlib, which is the extra `plot`.
+"""`gs.plot`: plots of formulas, estimates and evidence. They need matplotlib, the extra `plot`.
 
 Each function returns a matplotlib figure, which Jupyter shows and `savefig` writes.
 
@@ -65,7 +65,7 @@ def _figure_of_rows(labels: list[str]) -> tuple["Figure", "Axes"]:
 
 
 def _math(label: str) -> str:
-    """A label is math if matplotlib can read it so, and otherwise text."""
+    """Wrap a label in $…$ if matplotlib can parse it as math, and otherwise escape it as text."""
     from matplotlib.mathtext import MathTextParser
 
     math = f"${label.strip('$')}$"

@@ -1,4 +1,4 @@
-"""The opening of a report: the system, its operators, the state and the conventions."""
+"""The opening text of a `gibbsym derive` report: the system, operators, state and conventions."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,10 @@ def _counted(count: object, noun: str) -> str:
 
 
 def _cell(system: TomlTable) -> list[str]:
-    """Return for each site of a lattice's cell the name of its list, or of its variable."""
+    """Return the name of each site of a lattice's unit cell, such as S, or [] with no lattice.
+
+    The name is that of the list of sites of its kind, or that of a classical variable.
+    """
     cell: list[str] = []
     for kind, given in system.items() if "lattice" in system else ():
         if kind == "variables":
@@ -59,7 +62,10 @@ def _as_set(labels: Sequence[object]) -> str:
 
 
 class Setting:
-    """What a model file says, in words and equations."""
+    """Writes the sentences and equations that describe a model at the start of its report.
+
+    `taken` holds the LaTeX symbols that are already in use, which the notation must avoid.
+    """
 
     def __init__(self, model: ModelFile, taken: set[str]) -> None:
         self._model = model
@@ -69,11 +75,11 @@ class Setting:
         self._notation = OperatorWriter(model.names, self._renamed, _cell(model.table("system")))
 
     def letter(self, wanted: str) -> str:
-        """Return the usual letter for something, in script if the model has a symbol like it."""
+        """Return the letter `wanted`, or its calligraphic form if the model already uses it."""
         return rf"\mathcal{{{wanted}}}" if wanted in self.taken else wanted
 
     def system(self) -> Iterator[Part]:
-        """Say what the sites are."""
+        """Yield the sentences that describe the system's sites, such as its qubits or spins."""
         system = self._model.table("system")
         kinds = [self._sites(kind, given) for kind, given in system.items() if kind != "lattice"]
         if "lattice" in system:
@@ -115,13 +121,17 @@ class Setting:
         return "the classical variable" + "s" * (len(variables) > 1) + " " + listed(variables)
 
     def _written(self, given: object, operator: Operator | None = None) -> sp.Expr | sp.MatrixBase:
-        """An operator as the file writes it, or its matrix if that is what the file gives."""
+        """Return an operator for typesetting: the file's formula in LaTeX, or else its matrix."""
         if isinstance(given, str):
             return Verbatim(self._notation(given))
         return (operator or self._model.operator(given)).matrix()
 
     def _observable(self, name: str, operator: Operator) -> sp.Expr | sp.MatrixBase:
-        """An entry that gives several observables has no formula for each one."""
+        """Return a named observable for typesetting, by the file's formula if it has its own.
+
+        One that came from a phrase or a list is written as a sum of Pauli strings on qubits, and
+        otherwise by its name.
+        """
         entries, system = self._model.table("observables"), self._model.table("system")
         if name in entries:
             return self._written(entries[name], operator)
@@ -133,7 +143,7 @@ class Setting:
         return Verbatim(rf"\text{{{names.text(name)}}}")
 
     def manifold(self, manifold: GibbsManifold) -> Iterator[Part]:
-        """State the observables, the Gibbs state and the levels of its exponent."""
+        """Yield text that gives the observables, the Gibbs state and its exponent's eigenvalues."""
         model = self._model
         is_own = manifold is model.manifold
         observables = model.observables if is_own else manifold.observables
@@ -182,7 +192,10 @@ class Setting:
             yield Sentence(f"Results are for ${self._notation(str(copies))}$ independent copies.")
 
     def thermal(self, t: Thermodynamics, with_levels: bool) -> Iterator[Part]:
-        """State the Hamiltonian, the ensemble, and the levels if they are few or asked for."""
+        """Yield text that defines the Hamiltonian and the ensemble, and a table of energy levels.
+
+        The table is included if `with_levels`, or if the levels are few.
+        """
         table, h = self._model.table("thermodynamics"), self.letter("H")
         beta = _beta(t) if t.is_canonical else ""
         if "hamiltonian" not in table:
@@ -241,7 +254,7 @@ class Setting:
                 yield LevelTable(name, t.levels)
 
     def conventions(self, symbols: Sequence[sp.Symbol]) -> Iterator[Part]:
-        """State the ranges of these symbols, and the units."""
+        """Yield a sentence with the ranges of these symbols and the units, such as k_B = 1."""
         t = self._model.thermodynamics
         unit = 1 / (t.temperature * t.beta) if t else None  # Boltzmann's constant
         ranges = {x: ends for x, ends in self._model.ranges.items() if x != unit and x in symbols}
@@ -257,7 +270,7 @@ class Setting:
 
 
 def decimal(value: sp.Expr) -> str:
-    """Return math for a number: as a decimal if that is exact, or much shorter."""
+    """Return LaTeX for a number: a decimal if ten digits are exact or its exact form is long."""
     short = f"{float(value):.{_DIGITS}g}"
     is_exact = value.is_Rational and sp.Rational(short) == value
     if is_exact or len(inline(value)) > _LONGEST_NUMBER:
@@ -274,7 +287,7 @@ def _beta(t: Thermodynamics) -> str:
 
 
 def _range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> str:
-    """Return a condition, or nothing for the whole line."""
+    """Return LaTeX for a symbol's range, such as "0 < x < 1", or "" if it is unrestricted."""
     if x.is_integer:
         return rf"{latex(x)} = 1, 2, \ldots" if x.is_positive else ""
     if high == sp.oo:

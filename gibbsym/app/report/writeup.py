@@ -1,4 +1,4 @@
-"""The report of `gibbsym derive`: each result in a sentence, under its physical name."""
+"""The text of a `gibbsym derive` report: the model, and then each result in a sentence."""
 
 import itertools
 import re
@@ -57,7 +57,10 @@ _WORDS |= {key: f"The {key.replace('_', ' ')} is" for key in _NOUNS}
 
 
 class Wording(NamedTuple):
-    """How a result is introduced. It is shown times `sign`."""
+    """The words and the LaTeX symbol that introduce a result, and a sign by which it is multiplied.
+
+    The sign turns a generalised force into a magnetisation or a pressure.
+    """
 
     words: str
     symbol: str
@@ -65,7 +68,10 @@ class Wording(NamedTuple):
 
 
 class Writeup:
-    """The parts of the report. `forms` holds each result by its key, ready to be typeset."""
+    """Composes the sentences, equations and tables of the report of `gibbsym derive`.
+
+    `forms` holds each result by its key, ready to be typeset.
+    """
 
     def __init__(self, derived: Derived, forms: Mapping[str, Form]) -> None:
         self._derived, self._model, self._forms = derived, derived.model, dict(forms)
@@ -80,7 +86,7 @@ class Writeup:
         self._wordings = dict(self._of_couplings())
 
     def parts(self) -> list[Part]:
-        """Return the model, and then the results."""
+        """Return the report's sentences and tables in order: the model first, then the results."""
         setting, manifold = self._setting, self._derived.manifold
         with_levels = self._forms.pop("levels", None) is not None  # they are shown as a table
         opening = [*setting.system()]
@@ -143,7 +149,10 @@ class Writeup:
         return Sentence(words + ", with", lines, "chart", starts_paragraph=True)
 
     def _shorten_entropy(self) -> None:
-        """S = k_B ln Z + U/T refers to a long U, if that is shown before. A short U may cancel."""
+        """Rewrite the entropy as k_B ln Z + U/T if U is long, and both are shown before it.
+
+        If U is short, the entropy is simplified instead, since terms may cancel.
+        """
         t, derived, keys = self._thermal, self._derived, list(self._forms)
         is_as_derived = not (derived.values or derived.selection.limit or derived.manifold)
         if not (t and is_as_derived and "entropy" in keys and t.is_canonical and not t.conserved):
@@ -155,7 +164,10 @@ class Writeup:
             self._forms["entropy"] = unit * Verbatim(r"\ln Z") + energy / t.temperature
 
     def _name_the_roots(self) -> Iterator[Sentence]:
-        """Say which equations the starred symbols solve, and what a sum over roots means."""
+        """Replace implicit roots in the results by starred symbols, and yield their definitions.
+
+        A sentence also explains any sum over the roots of a polynomial.
+        """
         parts = nodes(
             [entry for form in self._forms.values() for entry in entries_of(form)], (Root,)
         )
@@ -205,7 +217,7 @@ class Writeup:
         return form.xreplace({x: short for x in numbers if (short := _as_decimal(x))})
 
     def _with_beta(self, form: Form) -> Form:
-        """Inside exponentials, β stands for 1/T or 1/(k_B T)."""
+        """Write β for 1/T or 1/(k_B T) in the arguments of exponential and hyperbolic functions."""
         t = self._thermal
         if not t or not t.is_canonical or "beta" in self._model.names:
             return form
@@ -248,7 +260,11 @@ class Writeup:
         return Wording(_WORDS.get(key) or other.replace("{}", symbol), symbol)
 
     def _of_couplings(self) -> Iterator[tuple[str, Wording]]:
-        """Name what is conjugate to each coupling. The words define it, whatever the name."""
+        """Yield the key and the wording of each coupling's conjugate quantity and susceptibility.
+
+        Names such as magnetisation or pressure are guessed from the coupling's symbol. So each
+        sentence also gives the defining derivative, which holds whatever the name.
+        """
         if not (t := self._thermal):
             return
         letter = self._setting.letter
@@ -279,7 +295,10 @@ class Writeup:
 
 
 def _as_decimal(number: sp.Rational) -> sp.Float | None:
-    """Return a constant of nature as the decimal that it equals, and None for any other number."""
+    """Return a rational with a huge numerator or denominator as an equal decimal, or else None.
+
+    Exact constants of nature, such as k_B in SI units, are of this kind.
+    """
     if max(abs(number.p), number.q) < _LONG_NUMBER:
         return None
     short = (Decimal(number.p) / number.q).normalize()
@@ -288,7 +307,7 @@ def _as_decimal(number: sp.Rational) -> sp.Float | None:
 
 
 def _measure(formula: str) -> str:
-    """Name a measure of some sites in words. Any other formula is quoted."""
+    """Put a formula such as "concurrence(0, 1)" into words. An unfamiliar one is quoted as code."""
     pair = r"(concurrence|negativity|mutual_information)\((\d+,\d+)\)"
     part = r"(entropy|purity)\(\[(\d+(?:,\d+)*)\]\)"
     plain = formula.replace(" ", "")
@@ -299,7 +318,7 @@ def _measure(formula: str) -> str:
 
 
 def _negated(form: sp.Expr) -> sp.Expr:
-    """Return −form. A decimal is already typeset, so its sign is turned in the text."""
+    """Return −form. For a decimal that is already LaTeX, the sign is changed in the text."""
     if isinstance(form, Verbatim):
         is_zero = not form.math.strip("0.")
         return Verbatim(form.math[1:] if form.math[0] == "-" else "-" * (not is_zero) + form.math)
@@ -307,7 +326,7 @@ def _negated(form: sp.Expr) -> sp.Expr:
 
 
 def _minus_absorbed(term: sp.Expr) -> sp.Expr:
-    """Write −1/(b − V) as 1/(V − b)."""
+    """Absorb a term's leading minus sign in one of its sums, as in −1/(b − V) → 1/(V − b)."""
     for factor in sp.Mul.make_args(term) if is_negated(term) else ():
         base, power = factor.as_base_exp()
         if base.is_Add and power.is_odd and 2 * sum(map(is_negated, base.args)) >= len(base.args):
@@ -316,5 +335,5 @@ def _minus_absorbed(term: sp.Expr) -> sp.Expr:
 
 
 def values_in_words(values: Mapping[str, sp.Expr]) -> str:
-    """Return LaTeX for "J = 1 and B = 0.5"."""
+    """Return LaTeX that lists the symbols' values, as in "J = 1 and B = 0.5"."""
     return listed([f"${names.symbol(name)} = {decimal(value)}$" for name, value in values.items()])
