@@ -1,4 +1,4 @@
-"""`gibbsym paper` and `gibbsym check`."""
+"""Run derivation scripts and show their claims, for `gibbsym paper` and `gibbsym check FILE.py`."""
 
 import os
 import sys
@@ -35,7 +35,10 @@ _FIGURE_HEADER = ("label", "quantity", "printed", "computed", "the printed figur
 
 
 def _settled(path: Path, label: str | None, digits: int) -> Derivation:
-    """Do all the work of a file now, while the progress bar runs and an error can be located."""
+    """Run a derivation script and check all its claims at once, instead of lazily.
+
+    The work then happens under the progress bar, and an error can name its file and claim.
+    """
     found = derivation.run(path, label)
     for claim in found.claims:
         with located(f"{path}: {claim.label}"):
@@ -134,7 +137,7 @@ def run(
     as_json: bool,
     in_parallel: bool = False,
 ) -> bool:
-    """Check the files and show the results. Return whether every claim ends as it expects.
+    """Run derivation scripts and show their claims. Return whether all have the expected status.
 
     Only files that do not depend on each other, and whose claims pickle, may run in parallel.
     """

@@ -1,4 +1,4 @@
-"""Showing what `gibbsym derive` has worked out: as text, LaTeX, JSON, a figure or a report."""
+"""Output the results of `gibbsym derive` as text, LaTeX, JSON, a plot or a report."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ _VECTORS = ("expectations", "inverse", "chart_lagrange")  # lists in the JSON, e
 
 
 def _as_formula(result: DerivedValue, wrap: Callable[[str], sp.Expr]) -> sp.Expr | sp.MatrixBase:
-    """Wrap each decimal in an expression that prints it as it is."""
+    """Return a result as a SymPy expression or matrix, converting decimal strings with `wrap`."""
 
     def wrapped(decimals: Decimals) -> object:
         return wrap(decimals) if isinstance(decimals, str) else [wrapped(d) for d in decimals]
@@ -53,7 +53,7 @@ def _parameters(derived: Derived) -> list[str]:
 
 
 def print_text(derived: Derived) -> None:
-    """Print each quantity in SymPy's notation, with its repeated parts named."""
+    """Print each result in SymPy's notation, with abbreviations for repeated subexpressions."""
     output.say(derived.model.title, "bold")
     if derived.manifold:
         output.say("parameters: " + ", ".join(_parameters(derived)))
@@ -69,7 +69,7 @@ def print_text(derived: Derived) -> None:
 
 
 def print_latex(derived: Derived) -> None:
-    """Print each quantity as math that fits a page."""
+    """Print each result as LaTeX, broken into lines that fit a page."""
     for result in derived.results:
         math = latex(_typeset(result), name=result.symbol, where=True, width=_PAGE_WIDTH)
         print(f"% {result.key!r}\n{math}\n")
@@ -101,7 +101,10 @@ def print_json(derived: Derived) -> None:
 
 
 class Files:
-    """The reports and the figure that the options ask for, checked before the work starts."""
+    """The output files of `gibbsym derive`: a LaTeX report, an appendix and a plot, each optional.
+
+    The constructor checks the options, so that a mistake in them is reported before any work.
+    """
 
     def __init__(
         self,
@@ -126,7 +129,7 @@ class Files:
         self._axis = options.axis(against) if against else None
 
     def write(self, derived: Derived) -> None:
-        """Write them."""
+        """Write the requested report, appendix and plot for these results."""
         figure = _drawn(derived, *self._axis) if self._axis else None
         for path, kind, width in ((self._report, Document, PAGE), (self._appendix, Body, COLUMN)):
             if path:
@@ -145,7 +148,7 @@ def _caption(derived: Derived, axis: str) -> str:
 
 
 def _drawn(derived: Derived, name: str, span: tuple[sp.Expr, sp.Expr]) -> "Figure":
-    """Return a figure of the formulas against the symbol of this name."""
+    """Plot the results that are formulas against the symbol `name`, over the range `span`."""
     formulas = [result for result in derived.results if not isinstance(result.value, str | list)]
     symbols = {x.name: x for x in symbols_of(*(result.value for result in formulas))}
     if name not in symbols:
@@ -155,7 +158,7 @@ def _drawn(derived: Derived, name: str, span: tuple[sp.Expr, sp.Expr]) -> "Figur
 
 
 def _fill(document: Document, derived: Derived, width: int) -> None:
-    """Add the text, and macros for each quantity."""
+    """Add the write-up of the results to a document, and a LaTeX macro for each result."""
     forms = {result.key: _typeset(result) for result in derived.results}
     document.add(Appendix(Writeup(derived, forms).parts(), document.path.stem, width).text())
     for key, formula in forms.items():

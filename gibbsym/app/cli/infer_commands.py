@@ -1,4 +1,4 @@
-"""`gibbsym estimate`, `compare` and `search`."""
+"""Run `gibbsym estimate`, `compare` and `search`, and show the results as tables, JSON or plots."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -27,7 +27,10 @@ _Result = TypeVar("_Result", bound=Tabular)
 
 
 class Inference:
-    """A model file with its data, and the form in which results are wanted."""
+    """Loads a model file and a data file, and runs an inference command on them.
+
+    Each method prints its result as a table or as JSON, and saves a plot if one was asked for.
+    """
 
     def __init__(
         self, model: Path, data: Path, where: list[str], figure_path: Path | None, as_json: bool
@@ -39,7 +42,7 @@ class Inference:
         self._as_json = as_json
 
     def estimate(self, level: str | None, alpha: float | None, method: str, seed: int) -> None:
-        """Show the estimates on one level, and those of the probes."""
+        """Estimate the state on one level, and print its observables and the model's [probes]."""
         post = estimate(self._model.level(level), self._sample, alpha, method, seed)
         probes = self._model.probes
         self._show(post, lambda post: _posterior_record(post, probes), plot.posterior)
@@ -48,7 +51,7 @@ class Inference:
                 output.say(f"{name} = {_in_words(post.expect(probe))}")
 
     def compare(self, alpha: float | None, method: str, seed: int) -> None:
-        """Show the evidence for each of the model's levels."""
+        """Compare the model's levels of description, and print the evidence for each."""
         model = self._model
         if len(model.levels) < 2:
             raise GibbsymError(f"{model.path}: compare needs two or more [levels]")
@@ -56,7 +59,7 @@ class Inference:
         self._show(result, _comparison_record, plot.evidence)
 
     def search(self, level: str | None, alpha: float | None, keep: int) -> None:
-        """Show the best subsets of one level's observables."""
+        """Search the subsets of one level's observables, and print the `keep` most probable."""
         result = search(self._model.level(level), self._sample, alpha=alpha, keep=keep)
         self._show(result, _search_record, plot.evidence)
 

@@ -1,4 +1,7 @@
-"""The commands and their options. Each imports its work only when it runs."""
+"""The entry point of the command `gibbsym`: its subcommands and their options.
+
+Each subcommand imports the modules that do its work only when it runs, so that start-up is quick.
+"""
 
 import atexit
 import gc
@@ -47,7 +50,11 @@ Seed = Annotated[int, Option(min=0, help="Seeds the numerical integration.")]
 
 @contextmanager
 def _command() -> Iterator[None]:
-    """Turn bad input into one line and an exit status, and let exact numbers be of any length."""
+    """Wrap a command's work, and turn an input error into a one-line message and exit status 2.
+
+    Meanwhile Python's limit on the digits of an integer is lifted, and garbage is collected less
+    often.
+    """
     digit_limit, thresholds = sys.get_int_max_str_digits(), gc.get_threshold()
     sys.set_int_max_str_digits(0)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)

@@ -1,4 +1,4 @@
-"""Reading the values of options."""
+"""Parse the values of command-line options: lists, NAME=VALUE pairs, numbers and plot ranges."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,12 @@ from gibbsym.inference.io.text_files import located
 
 
 def split(given: Sequence[str]) -> list[str]:
-    """Return the items of an option that may be repeated, or list them with commas."""
+    """Split each value of a repeatable option at its commas, and return all items in one list."""
     return [item.strip() for option in given for item in option.split(",")]
 
 
 def assignments(given: Sequence[str]) -> dict[str, str]:
-    """Read items of the form NAME=VALUE."""
+    """Parse items of the form NAME=VALUE into a dict. Conflicting values for a name are refused."""
     values: dict[str, str] = {}
     for item in given:
         name, sign, value = item.partition("=")
@@ -36,7 +36,7 @@ def constant(text: str) -> sp.Expr:
 
 
 def axis(given: str) -> tuple[str, tuple[sp.Expr, sp.Expr]]:
-    """Read NAME=LOW:HIGH."""
+    """Parse a plot's axis, given as NAME=LOW:HIGH, into the symbol's name and its range."""
     ((name, span),) = assignments([given]).items()
     if span.count(":") != 1:
         raise GibbsymError("give the axis as NAME=LOW:HIGH")

@@ -1,4 +1,7 @@
-"""Tables, JSON and figures. Users' text is never read as markup."""
+"""Output for the commands: styled text, tables, JSON and saved plots.
+
+Text that comes from the user is never interpreted as Rich's markup.
+"""
 
 import json
 import math
@@ -34,7 +37,7 @@ def _console() -> Console:
 
 
 def _harmless(string: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
+    """Escape control characters other than newlines, so that a terminal does not act on them."""
     return "".join(
         repr(c)[1:-1] if unicodedata.category(c) == "Cc" and c != "\n" else c for c in string
     )
@@ -82,17 +85,20 @@ def print_json(record: Record) -> None:
 
 
 def announce(paths: Sequence[Path]) -> None:
-    """Say which files were written, apart from the results."""
+    """Print the paths of the files that were written, to standard error."""
     print("Wrote " + ", ".join(map(str, paths)), file=sys.stderr)
 
 
 def warn(sentence: str) -> None:
-    """Say something about the results, apart from them."""
+    """Print a warning to standard error, so that it stays out of the results."""
     print(_harmless(sentence), file=sys.stderr)
 
 
 def check_figure_path(path: Path | None) -> None:
-    """Refuse a path to which no figure can be written, before the work starts."""
+    """Raise an error if a plot's path has a bad suffix or folder, or would overwrite other work.
+
+    Commands call it before they start to compute.
+    """
     if path and (path.suffix.lower() not in _FIGURE_FORMATS or not path.parent.is_dir()):
         raise GibbsymError(
             f"a plot goes to a .png, .pdf or .svg file in a folder that exists, not to {path}"
@@ -103,11 +109,14 @@ def check_figure_path(path: Path | None) -> None:
 
 
 def _mark(path: Path) -> str:
-    """It depends on the name, since a PDF that includes our plot holds its mark too."""
+    """Return the mark in a plot's metadata by which we recognise the file as ours to overwrite.
+
+    It depends on the file's name, since a user's PDF that includes our plot holds its mark too.
+    """
     return f"gibbsym plot {zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    """Write a figure, and say so."""
+    """Save a figure with gibbsym's mark in its metadata, and print its path to standard error."""
     figure.savefig(path, dpi=_DOTS_PER_INCH, metadata={"Creator": _mark(path)})
     announce([path])
