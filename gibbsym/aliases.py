@@ -1,4 +1,4 @@
-"""Names for the kinds of value that several layers pass around."""
+"""Type aliases that are shared across the package, for expressions, arrays and intervals."""
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -9,18 +9,19 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-#: What `exact` reads. A float is its shortest decimal, and a string is a numeral such as "1/3".
+#: A scalar that `exact` can convert to SymPy. A float is read as its shortest decimal, and a string
+#: must be a numeral such as "1/3".
 #: SymPy and mpmath ship no types, so to a type checker their objects fit anywhere.
 ExprLike: TypeAlias = sp.Expr | int | float | complex | str | Fraction | Decimal | np.number
 
-#: An array of doubles, complex numbers, integers or exact objects, as its user says.
+#: A NumPy array of any dtype: doubles, complex numbers, integers or exact SymPy objects.
 Array: TypeAlias = NDArray[Any]
 
-#: A number, or a regular nest of them.
+#: A number, an array, or nested sequences of numbers that form a rectangular array.
 ArrayLike: TypeAlias = "ExprLike | Array | Sequence[ArrayLike]"
 
 #: An open interval for each of some symbols. An end that is None is infinite.
 Intervals: TypeAlias = Mapping[sp.Symbol, Sequence[ExprLike | None]]
 
-#: An object of another library or of the user, which is examined when the program runs.
+#: An object from another library or from the user, whose type is checked only at run time.
 Foreign: TypeAlias = Any

@@ -1,4 +1,4 @@
-"""The base of the enums that users see as strings."""
+"""`Choice`, the base class of the enums whose members users pass and read as plain strings."""
 
 from enum import StrEnum
 from typing import Self
@@ -7,14 +7,17 @@ from gibbsym.errors import GibbsymError
 
 
 class Choice(StrEnum):
-    """One of a few strings. It compares, prints and goes into JSON as that string."""
+    """A string enum whose members compare, print and go into JSON as their plain strings."""
 
     def __repr__(self) -> str:
         return repr(self.value)
 
     @classmethod
     def read(cls, given: object, option: str) -> Self:
-        """Return the member that a user gave for an option."""
+        """Convert a user's string to a member, or raise an error that lists the valid strings.
+
+        `option` is the name of the argument, for the error message.
+        """
         if not isinstance(given, str) or given not in list(cls):
             raise GibbsymError(f"{option} is one of {tuple(cls)}, got {given!r}")
         return cls(given)

@@ -2,11 +2,11 @@
 
 
 class GibbsymError(ValueError):
-    """Input that gibbsym cannot work with."""
+    """The base class of gibbsym's errors, raised for input that it cannot work with."""
 
 
 class TooLargeError(GibbsymError):
-    """The input is past a stated limit."""
+    """The input exceeds a documented size limit, such as that on the number of states."""
 
 
 class NoClosedFormError(GibbsymError):
@@ -18,7 +18,7 @@ class PrecisionError(GibbsymError):
 
 
 class Mismatch(PrecisionError):
-    """A result failed its comparison with an independent one, and so is not returned."""
+    """A result disagreed with an independent cross-check, and so is not returned."""
 
 
 class FitError(GibbsymError):
