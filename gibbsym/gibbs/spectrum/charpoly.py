@@ -1,7 +1,9 @@
-"""The factors of det(x − Σ φᵢ Nᵢ) for integer matrices N, without a symbolic determinant.
+"""Factorisation of the characteristic polynomial det(x − Σ φᵢ Nᵢ), for integer matrices Nᵢ.
 
-The polynomial is factored at integer points φ that agree modulo a prime. That tells which factor
-is which, so each is interpolated by its own, usually small, degree.
+No symbolic determinant is taken. The polynomial in x is factored at integer points φ that are
+congruent modulo a prime, so that a factor can be recognised at every point by its residues. Each
+factor is then interpolated in φ separately, which takes few points because its degree is usually
+small. The product is checked against the determinant at a random point.
 """
 
 import itertools
@@ -29,21 +31,22 @@ Factors = list[tuple[fmpq_mpoly, int]]  # each with its multiplicity
 
 
 class _Fingerprint(NamedTuple):
-    """What one factor keeps from point to point."""
+    """The key that identifies one polynomial factor at all the interpolation points."""
 
     multiplicity: int
     residues: tuple[int, ...]  # its coefficients modulo the prime
 
 
 def too_large(what: str) -> NoClosedFormError:
-    """The error for a closed form that is past a limit."""
+    """Return the NoClosedFormError to raise when a closed form needs `what`, past a limit."""
     return NoClosedFormError(f"the closed form needs {what}; {USE_NUMBERS}")
 
 
 def factored(matrices: list[fmpz_mat]) -> Factors:
-    """Return the irreducible factors, which are monic in x and homogeneous in x, φ₀, φ₁, …
+    """Return the irreducible factors of det(x − Σ φᵢ Nᵢ), each with its multiplicity.
 
-    The work is done at φ₀ = 1, and the powers of φ₀ are restored from the degree.
+    The Nᵢ are `matrices`. Each factor is monic in x and homogeneous in x, φ₀, φ₁, … The work is
+    done at φ₀ = 1, and the powers of φ₀ are restored from the degree.
     """
     if len(matrices) == 1:
         return _of_one_matrix(matrices[0])
@@ -70,13 +73,16 @@ def _at(matrices: list[fmpz_mat], point: Sequence[int]) -> fmpz_mat:
 
 
 def _simplex(variables: int, degree: int) -> Iterator[Step]:
-    """The points with coordinates that add up to at most the degree. They fix a polynomial."""
+    """Yield the interpolation nodes: all non-negative integer tuples with sum ≤ `degree`."""
     for chosen in itertools.combinations_with_replacement(range(variables + 1), degree):
         yield tuple(chosen.count(i + 1) for i in range(variables))
 
 
 def _interpolated(matrices: list[fmpz_mat], origin: list[int], prime: int) -> Factors | None:
-    """Return the factors, or None if this origin and prime do not keep them apart."""
+    """Interpolate each factor from its values at the points φ = origin + prime × step.
+
+    Returns None if the factors cannot be matched from point to point by their residues.
+    """
 
     def factors_at(step: Sequence[int]) -> dict[_Fingerprint, fmpz_poly]:
         point = [start + prime * n for start, n in zip(origin, step, strict=True)]
@@ -110,7 +116,7 @@ def _interpolated(matrices: list[fmpz_mat], origin: list[int], prime: int) -> Fa
 
 
 def _homogeneous(polynomial: fmpq_mpoly, degree: int) -> fmpq_mpoly | None:
-    """Fill each term up to the degree with powers of φ₀. None if a term is already past it."""
+    """Homogenise a polynomial with powers of φ₀. Return None if a term exceeds `degree`."""
     terms = {}
     for (of_x, _, *others), c in polynomial.terms():
         if (missing := degree - of_x - sum(others)) < 0:
@@ -152,7 +158,7 @@ def _binomials(t: fmpq_mpoly, degree: int) -> list[fmpq_mpoly]:
 
 
 def _agrees(found: Factors, matrices: list[fmpz_mat], point: list[int]) -> bool:
-    """Compare the product of the factors with the determinant, at a fresh point."""
+    """Check that the product of the factors equals the determinant at one more point φ."""
     size = matrices[0].nrows()
     identity = fmpz_mat([[int(i == j) for j in range(size)] for i in range(size)])
     product = math.prod(factor(_CHECK_X, 1, *point) ** m for factor, m in found)

@@ -1,4 +1,4 @@
-"""Eigenvalues of small matrices whose entries are closed forms, as reduced states are."""
+"""Exact eigenvalues of small matrices with symbolic entries, such as reduced density matrices."""
 
 from functools import reduce
 
@@ -31,7 +31,11 @@ def _groups(matrices: list[Array]) -> list[Array]:
 
 
 def common_blocks(matrices: list[Array], tidy: Tidier) -> list[list[Array]]:
-    """Return the diagonal blocks that matrices share, along the axis that gives the smallest."""
+    """Split matrices into their common diagonal blocks; for each block, list each matrix's part.
+
+    For a few qubits the σx and σy product bases are tried too, and the basis in which the largest
+    block is smallest is used.
+    """
     size, best = len(matrices[0]), matrices
 
     def largest(some: list[Array]) -> int:
@@ -52,7 +56,7 @@ def common_blocks(matrices: list[Array], tidy: Tidier) -> list[list[Array]]:
 
 
 def square_root(value: sp.Expr, tidy: Tidier) -> sp.Expr:
-    """Return the root that is not negative, with squares taken out; or as it is, if none are."""
+    """Return the non-negative square root, with perfect squares taken out where possible."""
     content, rest = value.as_content_primitive(radical=False)
     plain = sp.sqrt(content) * sp.sqrt(rest) if rest.is_Mul else sp.sqrt(value)
     found = tidy.rewrite(sp.Pow(value, sp.S.Half, evaluate=False))
@@ -67,7 +71,7 @@ def _roots_in(expr: sp.Expr) -> set[sp.Expr]:
 
 
 def either_root(value: sp.Expr, tidy: Tidier) -> sp.Expr:
-    """Return one of the two roots, for a formula that has both. So √(x²) is x, and not |x|."""
+    """Return ±√value, for a formula in which both signs occur. So √(x²) is x, and not |x|."""
     factors = (factor.as_base_exp() for factor in sp.Mul.make_args(square_root(value, tidy)))
     return sp.Mul(
         *((x.args[0] if isinstance(x, sp.Abs) and n.is_Integer else x) ** n for x, n in factors)
@@ -75,7 +79,7 @@ def either_root(value: sp.Expr, tidy: Tidier) -> sp.Expr:
 
 
 def block_eigenvalues(block: Array, tidy: Tidier) -> list[sp.Expr]:
-    """Return the eigenvalues of one block, which must be real."""
+    """Return the exact eigenvalues of a matrix whose spectrum is real, with repetitions."""
     if len(block) == 1:
         return [block[0, 0]]
     if len(block) == 2:
@@ -94,7 +98,11 @@ def block_eigenvalues(block: Array, tidy: Tidier) -> list[sp.Expr]:
 
 
 def _factored(block: Array, field: Tidier) -> list[tuple[list[sp.Expr], int]]:
-    """The monic factors of the characteristic polynomial, by the Faddeev-LeVerrier recursion."""
+    """Return the monic factors of the characteristic polynomial, with their multiplicities.
+
+    The polynomial comes from the Faddeev-LeVerrier recursion. Each factor is a list of
+    coefficients, lowest first and without the leading 1.
+    """
     x = field.convert(sp.Dummy(real=True))
     matrix = [[field.convert(sp.sympify(entry)) for entry in row] for row in block]
     zero, indices = field.lift(0), range(len(matrix))

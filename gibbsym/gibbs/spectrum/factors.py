@@ -1,4 +1,9 @@
-"""Splitting exp(X − λ·G) into factors whose traces multiply."""
+"""Splitting a model exp(X − λ·G) into independent subsystems, whose partition functions multiply.
+
+Each subsystem is a `Factor`. It is a group of coupled sites, or a set of Pauli strings that is
+independent of the rest, rewritten on as few qubits as possible. The module also has helpers for
+sets of sites, for the diagonal blocks of a matrix and for the values of diagonal operators.
+"""
 
 import itertools
 import math
@@ -27,7 +32,11 @@ _MIN_KEPT_QUBITS = 6  # from here, the symmetries that sites show are worth more
 
 @dataclass(eq=False)
 class Factor:
-    """The part of each observable, and of the reference's exponent X, on one subsystem."""
+    """One independent subsystem of a model, whose trace is a factor of the partition function.
+
+    `operators` are the parts of the observables G that act on it, and `columns` their positions in
+    the whole model. `base` is its part of the exponent X of the reference state σ ∝ exp X, or None.
+    """
 
     space: Space
     columns: list[int]  # which observables have a part here
@@ -41,12 +50,15 @@ class Factor:
 
     @cached_property
     def is_diagonal(self) -> bool:
-        """Is the factor classical?"""
+        """Are all its operators diagonal, so that the subsystem is classical?"""
         return all(op.is_diagonal for op in self.parts)
 
     @property
     def has_words(self) -> bool:
-        """Is every part a sum of words already? To expand an array in words is costly."""
+        """Are all operators sums of products of one-site operators, and none an explicit matrix?
+
+        To expand an explicit matrix in such products is costly.
+        """
         return not any(isinstance(op, Explicit) for op in self.parts)
 
     def weights(self, lagrange: Sequence[sp.Expr]) -> list[sp.Expr]:
@@ -55,14 +67,18 @@ class Factor:
         return own + ([] if self.base is None else [sp.S.NegativeOne])
 
     def exponent(self, lagrange: Sequence[sp.Expr]) -> Terms:
-        """K = λ·G − X, in words."""
+        """Return the terms of K = λ·G − X on this subsystem, given the whole model's λ."""
         return combination(self.weights(lagrange), self.parts).terms if self.parts else {}
 
 
 def split(
     space: Space, observables: Sequence[Operator], base: Operator | None
 ) -> tuple[list[Factor], int]:
-    """Return the factors, and the number of states by which their product is degenerate."""
+    """Split a model into independent subsystems; return them and an overall degeneracy.
+
+    `base` is the reference's exponent X, or None. The trace of exp(X − λ·G) is the degeneracy times
+    the product of the subsystems' traces.
+    """
     parts = [*observables, *([] if base is None else [base])]
     count = len(observables)
     if any(isinstance(op, Explicit) for op in parts):
@@ -82,7 +98,7 @@ def split(
 
 
 def _leading_parities(operators: list[Operator]) -> list[Operator]:
-    """Rewrite the operators in Pauli strings, up to the first that has no short form in them."""
+    """Rewrite operators as sums of Pauli strings, stopping at the first with no short such sum."""
     rewritten = []
     for op in operators:
         if (parities := as_parities(op)) is None:
@@ -92,7 +108,7 @@ def _leading_parities(operators: list[Operator]) -> list[Operator]:
 
 
 def _shares(parts: list[Operator], space: Space) -> list[tuple[Space, dict[int, Terms]]]:
-    """Return each subsystem, with the terms that each of the parts has on it."""
+    """Return each independent subsystem's space, and the terms on it of each operator by index."""
     words = list(dict.fromkeys(word for op in parts for word in op.terms if word != IDENTITY))
     subsystems = list(_subsystems(words, space)) or [(Space.plain(1), {})]
     homes = {word: i for i, (_, images) in enumerate(subsystems) for word in images}
@@ -112,30 +128,30 @@ def _shares(parts: list[Operator], space: Space) -> list[tuple[Space, dict[int, 
 
 
 def support(word: Word) -> int:
-    """Return the sites on which a word acts, as bits."""
+    """Return the bit mask of the sites on which a product of one-site operators acts."""
     return word.x | word.z | sum(1 << site for site, _, _ in word.units)
 
 
 def renumbering(sites: int) -> dict[int, int]:
-    """Number some sites, given as bits, from 0."""
+    """Map the sites in a bit mask to 0, 1, 2, … in increasing order."""
     return dict(zip(bits(sites), itertools.count()))
 
 
 def coupled_sites(operators: Sequence[Operator], sites: int) -> int:
-    """Return some sites, and all that the terms of the operators join to them, as bits."""
+    """Extend a bit mask of sites by all that the operators couple to them, even indirectly."""
     supports = {support(word) for op in operators for word in op.terms}
     return next(group for group in pauli.connected({sites, *supports} - {0}) if group & sites)
 
 
 def restricted(op: Operator, sites: int) -> Operator:
-    """Return the terms that act within some sites, given as bits, on a system of those alone."""
+    """Keep the terms that act only on the sites in a bit mask, as an operator on those sites."""
     places = renumbering(sites)
     terms = {w.moved(places): c for w, c in op.terms.items() if support(w) | sites == sites}
     return Operator(Space(tuple(op.space.sites[site] for site in places)), terms, op.rounded)
 
 
 def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[Word, pauli.Image]]]:
-    """Yield the independent subsystems, each with what its words become on it."""
+    """Yield each independent subsystem's space, and a map from its words to their images there."""
     supports = list(map(support, words))
     for group in pauli.connected(set(supports)):
         members = [word for word, mask in zip(words, supports, strict=True) if mask & group]
@@ -153,7 +169,10 @@ def _subsystems(words: list[Word], space: Space) -> Iterator[tuple[Space, dict[W
 
 
 def _is_large_and_free(words: list[Word], sites: int, space: Space) -> bool:
-    """Are these quadratic, on too many sites for the search for relations to be worth its time?"""
+    """Do these Pauli strings form a large free-fermion model, best left on its own sites?
+
+    The search for relations between the strings would then not be worth its time.
+    """
     if sites.bit_count() < _MIN_FREE_SITES or not any(word.x for word in words):
         return False
     own, images = _on_own_sites(words, sites, space)
@@ -173,9 +192,10 @@ def _on_own_sites(
 
 
 def blocks(size: int, rows: Indices, columns: Indices) -> list[Indices]:
-    """Return the sets of states that these entries connect.
+    """Return the index sets of the diagonal blocks of a matrix, given its nonzero positions.
 
-    Each state takes the lowest label among its neighbours, until none changes.
+    They are the connected components of a graph. Each index takes the lowest label among its
+    neighbours, until none changes.
     """
     labels = np.arange(size)
     while True:
@@ -190,7 +210,10 @@ def blocks(size: int, rows: Indices, columns: Indices) -> list[Indices]:
 
 
 def _distinct_columns(rows: Iterator[Indices], size: int) -> tuple[Indices, Indices]:
-    """Number the distinct columns of an integer table; return their first places and the map."""
+    """Group the equal columns of an integer table, which is given row by row.
+
+    Returns the first column index of each group, and the group number of each column.
+    """
     codes = np.zeros(size, np.int64)  # each column so far, as one number with a digit for each row
     bound = 1
     for row in rows:
@@ -207,9 +230,10 @@ def _distinct_columns(rows: Iterator[Indices], size: int) -> tuple[Indices, Indi
 def joint_values(
     operators: Sequence[Operator], limit: int
 ) -> tuple[list[list[sp.Expr]], Indices] | None:
-    """Return the exact values of diagonal operators on each class of equal states, and its size.
+    """Group the basis states on which all of some diagonal operators have the same values.
 
-    None means that there are more classes than the limit.
+    Returns each operator's exact value on each group, and the number of states in each group; or
+    None if there are more than `limit` groups.
     """
     size, tables = operators[0].space.dimension, []
     for op in operators:
@@ -223,7 +247,10 @@ def joint_values(
 
 
 def _diagonal_values(op: Operator, limit: int) -> tuple[list[sp.Expr], Indices] | None:
-    """Return a list of exact values, and the place in it of each state's value."""
+    """Return a diagonal operator's exact values, and for each basis state an index into them.
+
+    An operator that is a sum of words gives None if the list would be longer than `limit`.
+    """
     size = op.space.dimension
     if isinstance(op, Explicit):  # its pieces do not overlap
         values, index = [sp.S.Zero], np.zeros(size, np.int64)

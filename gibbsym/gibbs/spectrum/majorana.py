@@ -1,7 +1,7 @@
-"""Pauli strings as products of Majorana operators, by Jordan and Wigner's map.
+"""The Jordan-Wigner transformation between Pauli strings and products of Majorana operators.
 
-Mode j has γ₂ⱼ = Z…Z Xⱼ and γ₂ⱼ₊₁ = Z…Z Yⱼ, with a Z on each earlier mode. Throughout, `modes` has
-a bit for each site that is a fermion.
+Mode j has γ₂ⱼ = Z…Z Xⱼ and γ₂ⱼ₊₁ = Z…Z Yⱼ, with a Z on each earlier mode. Throughout, `modes` is
+the bit mask of the sites that are fermions.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,12 +11,12 @@ from gibbsym.symbolic.operators.words import Word, bits, pauli_product
 
 
 def fermionic_sites(space: Space) -> int:
-    """Return the sites that are fermions, as bits."""
+    """Return the bit mask of the sites that are fermionic modes."""
     return sum(1 << i for i, site in enumerate(space.sites) if site.kind == SiteKind.FERMION)
 
 
 def stripped(word: Word, modes: int) -> Word:
-    """Return the word without its strings. On a mode, X and Y then stand for its two γ."""
+    """Remove the Jordan-Wigner Z strings, so that X and Y on a mode stand for its two Majoranas."""
     z = word.z
     for site in bits(word.x & modes):
         z ^= modes & ((1 << site) - 1)
@@ -24,7 +24,10 @@ def stripped(word: Word, modes: int) -> Word:
 
 
 def _dressed(bare: Word, order: Iterable[int], modes: int) -> tuple[int, Word]:
-    """Return n and w such that iⁿ w is a stripped word, with its lone γ in this order of sites."""
+    """Put the Jordan-Wigner strings back on a stripped word; return n and w for the result iⁿ w.
+
+    The unpaired Majorana operators are multiplied in the given order of their sites.
+    """
     lone = bare.x & modes
     turns, word = 0, Word(bare.x ^ lone, bare.z & ~lone)
     for site in order:
@@ -35,7 +38,10 @@ def _dressed(bare: Word, order: Iterable[int], modes: int) -> tuple[int, Word]:
 
 
 def permuted(word: Word, places: Mapping[int, int], modes: int, new_modes: int) -> tuple[int, Word]:
-    """Return the sign and the word that a word becomes, when its sites go to other places."""
+    """Move a word's sites to `places`; return the fermionic reordering sign and the new word.
+
+    `modes` and `new_modes` are the bit masks of the fermionic sites before and after the move.
+    """
     if not word.x & modes:
         return 1, word.moved(places)
     bare, lone = stripped(word, modes), list(bits(word.x & modes))
@@ -45,13 +51,13 @@ def permuted(word: Word, places: Mapping[int, int], modes: int, new_modes: int) 
 
 
 def degree(word: Word, modes: int) -> int:
-    """Return the number of γ in a string on modes alone."""
+    """Return the number of Majorana factors in a Pauli string that acts only on fermionic modes."""
     bare = stripped(word, modes)
     return bare.x.bit_count() + 2 * (bare.z & ~bare.x).bit_count()
 
 
 def factorised(word: Word, modes: int) -> tuple[int, list[int]]:
-    """Return n and the numbers of some γ, in order, whose product times iⁿ is the string."""
+    """Write a Pauli string as iⁿ times an ordered product of Majoranas; return n and indices."""
     bare, numbers = stripped(word, modes), []
     for site in bare.sites:
         has_x, has_z = bare.x >> site & 1, bare.z >> site & 1

@@ -1,4 +1,7 @@
-"""The algebra that a set of Pauli strings generates, over GF(2)."""
+"""Linear algebra over GF(2) on Pauli strings: relations, independent sets and fewer qubits.
+
+A string is a vector of its X and Z bits, so that a product of strings is a sum of vectors.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,14 +10,17 @@ from gibbsym.symbolic.operators.words import IDENTITY, Word, anticommute, bits, 
 
 
 class Image(NamedTuple):
-    """What a Pauli string becomes on fewer qubits."""
+    """A signed Pauli string, which represents an original one on a smaller set of qubits."""
 
     sign: int
     word: Word
 
 
 class _Echelon:
-    """Gaussian elimination on bit masks, which remembers how each was combined."""
+    """Gaussian elimination over GF(2) on bit masks, tracking which inputs make up each row.
+
+    `relations` is a basis of the subsets of the inputs that sum to zero, each as a bit mask.
+    """
 
     def __init__(self, masks: Iterable[int]) -> None:
         self._rows: dict[int, tuple[int, int]] = {}  # a mask and its origin, by its highest bit
@@ -27,7 +33,7 @@ class _Echelon:
                 self.relations.append(origin)
 
     def reduce(self, mask: int, origin: int = 0) -> tuple[int, int]:
-        """Return what is left of a mask, and which of the given ones were taken off, as bits."""
+        """Reduce a vector by the rows; return the remainder and the bit mask of the inputs used."""
         while (row := self._rows.get(mask.bit_length())) is not None:
             row_mask, row_origin = row
             mask ^= row_mask
@@ -44,12 +50,15 @@ def _mask(word: Word, sites: int) -> int:
 
 
 def relations(words: Sequence[Word], sites: int) -> list[int]:
-    """Return a basis of the subsets, as bits, whose product is a multiple of the identity."""
+    """Return a basis of the subsets of strings whose product is a multiple of the identity.
+
+    Each subset is a bit mask of positions in `words`, and `sites` is the number of qubits.
+    """
     return _Echelon(_mask(word, sites) for word in words).relations
 
 
 def connected(links: Iterable[int]) -> list[int]:
-    """Merge the sets, given as bits, that overlap."""
+    """Merge overlapping sets, given as bit masks, and return the connected components."""
     groups: list[int] = []
     for link in links:
         apart = [group for group in groups if not group & link]
@@ -61,7 +70,11 @@ def connected(links: Iterable[int]) -> list[int]:
 
 
 def independent_sets(words: Sequence[Word], sites: int) -> list[list[Word]]:
-    """Split the strings into sets that commute with each other and share no relation."""
+    """Partition Pauli strings into sets that act as independent subsystems.
+
+    Strings of different sets commute, and each product of strings that is a multiple of the
+    identity splits into such products within the sets.
+    """
     links = relations(words, sites) + [1 << i for i in range(len(words))]
     if len(groups := connected(links)) > 1:
         flipping = [i for i, word in enumerate(words) if word.x]  # every clash has one
@@ -74,9 +87,10 @@ def independent_sets(words: Sequence[Word], sites: int) -> list[list[Word]]:
 
 
 def compress(words: Sequence[Word], sites: int) -> tuple[int, list[Image]]:
-    """Represent the strings on as few qubits as possible; return that number and their images.
+    """Represent Pauli strings on as few qubits as possible; return that number and their images.
 
-    Diagonal strings stay diagonal, so that conservation laws still show as blocks.
+    The images obey the same algebra. Diagonal strings stay diagonal, so that conservation laws
+    still show as blocks.
     """
     qubits, generators = _symplectic_basis(words, sites)
     used = 0
@@ -104,7 +118,7 @@ def compress(words: Sequence[Word], sites: int) -> tuple[int, list[Image]]:
 
 
 def _symplectic_basis(words: Sequence[Word], sites: int) -> tuple[int, list[tuple[Word, Word]]]:
-    """Return the number of new qubits, and generators of the strings with their images.
+    """Run symplectic Gram-Schmidt; return the number of new qubits and (generator, image) pairs.
 
     A pair that anticommutes becomes Z and X of a new qubit, and a string that commutes with all
     becomes a Z alone. That keeps every commutator, so it is an isomorphism of the algebras.

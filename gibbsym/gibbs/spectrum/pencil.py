@@ -1,6 +1,8 @@
-"""The eigenvalues of a matrix Σ θᵢ Mᵢ, as the irreducible factors of its blocks' polynomials.
+"""Exact eigenvalues of a matrix pencil Σ θᵢ Mᵢ, in which the θᵢ are any symbolic expressions.
 
-The θ are any expressions. Each block is brought to integer matrices, which `charpoly` factors.
+The matrix is split into diagonal blocks, and each block is reduced to integer matrices, whose
+characteristic polynomial `charpoly` factors. Each irreducible factor becomes a `Cluster` of
+eigenvalues.
 """
 
 import math
@@ -30,7 +32,11 @@ Pencil = dict[sp.Expr, dict[tuple[int, int], fmpq]]  # the rational matrix that 
 
 @dataclass
 class Cluster:
-    """Eigenvalues centre + x, for the roots x of an irreducible polynomial in x and `forms`."""
+    """The eigenvalues that belong to one irreducible factor of a characteristic polynomial.
+
+    They are centre + x, for the roots x of `polynomial`, and each occurs `multiplicity` times. The
+    polynomial's first variable is x, and the others stand for the expressions in `forms`.
+    """
 
     centre: sp.Expr
     polynomial: fmpq_mpoly  # monic, homogeneous, and without a term in x^(degree − 1)
@@ -45,7 +51,10 @@ class Cluster:
 
 @lru_cache(maxsize=8192)
 def decompose(value: sp.Expr) -> list[tuple[sp.Expr, int, fmpq]]:
-    """Return θ, n and c for each term c θ √n of a coefficient."""
+    """Write an expression as Σ c θ √n, with c rational and n an integer; return each (θ, n, c).
+
+    θ is whatever else the term holds, and a negative n marks an imaginary term.
+    """
     terms = []
     for part, sign in zip(real_and_imaginary(value), (1, -1), strict=True):
         if part == 0:
@@ -74,7 +83,10 @@ def assemble(weights: Sequence[sp.Expr], operators: Sequence[Operator]) -> Spars
 
 
 def block_matrices(matrix: Sparse, size: int) -> list[tuple[list[int], Sparse]]:
-    """Return the states of each block, and its entries numbered from 0."""
+    """Split a sparse matrix into diagonal blocks; return each one's basis states and entries.
+
+    Within a block, rows and columns are renumbered from 0.
+    """
     rows, columns = np.array(list(matrix), int).reshape(-1, 2).T
     groups = [group.tolist() for group in blocks(size, rows, columns)]
     home = {state: b for b, group in enumerate(groups) for state in group}
@@ -92,7 +104,10 @@ def _surd_product(a: int, b: int) -> tuple[int, int]:
 
 
 def _scales(block: Sparse) -> dict[int, int]:
-    """Return an n for each state, so that scaling it by √n clears the surds on a spanning tree."""
+    """Return an integer n for each basis state, such that rescaling by √n removes square roots.
+
+    They are removed from the entries along a spanning tree of the block's graph.
+    """
     neighbours = defaultdict(list)
     for (i, j), entry in block.items():
         _, surd = next(iter(entry))
@@ -107,7 +122,7 @@ def _scales(block: Sparse) -> dict[int, int]:
 
 
 def _rational(block: Sparse, size: int) -> tuple[Pencil, int]:
-    """Return a similar matrix as Σ θ × (rational matrix), and how often it holds the original.
+    """Return a similar matrix Σ θ × (rational matrix), and how many copies of the block it holds.
 
     Scaling the states clears the surds along a spanning tree, and for spins everywhere. Any real
     surd that is left joins θ. If an i is left, A + iB is doubled into the real [[A, −B], [B, A]].
@@ -133,7 +148,10 @@ def _rational(block: Sparse, size: int) -> tuple[Pencil, int]:
 
 
 def _reduced(matrices: Pencil, size: int) -> tuple[sp.Expr, list[sp.Expr], list[fmpz_mat]]:
-    """Return c, forms φ and independent traceless integer matrices N, for c + Σ φ N."""
+    """Write Σ θ M as c + Σ φ N, with linearly independent, traceless integer matrices N.
+
+    Returns c, the φ and the N. Both c and the φ are linear combinations of the θ.
+    """
     thetas = sorted(matrices, key=sp.default_sort_key)
     centre = sp.S.Zero
     for theta in thetas:
@@ -159,7 +177,7 @@ def _reduced(matrices: Pencil, size: int) -> tuple[sp.Expr, list[sp.Expr], list[
 
 
 def clusters(block: Sparse, size: int) -> list[Cluster]:
-    """Return the eigenvalues of one block."""
+    """Return a block's eigenvalues, grouped by the factors of its characteristic polynomial."""
     if size == 1:
         x = fmpq_mpoly_ctx.get(("v", 1), "lex").gen(0)
         entry = block.get((0, 0), {}).items()
@@ -202,5 +220,5 @@ def _evaluate(polynomial: fmpq_mpoly, forms: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def coefficients(cluster: Cluster) -> list[sp.Expr]:
-    """The coefficients of the polynomial in x, lowest first and without the leading 1."""
+    """Return a cluster's polynomial in x as coefficients, lowest first, without the leading 1."""
     return [_evaluate(c, cluster.forms) for c in _x_coefficients(cluster.polynomial)[:-1]]

@@ -1,4 +1,8 @@
-"""Roots of the irreducible factors in radicals, where a person would write them so."""
+"""Closed forms for the roots of an irreducible factor of a characteristic polynomial.
+
+Quadratics, cubics and polynomials in x² of those are solved by formula. Roots of the free-fermion
+form linear ± √q₁ ± √q₂ … are recognised from high-precision numbers. Any others are left unsolved.
+"""
 
 import itertools
 import random
@@ -29,7 +33,10 @@ _COSINE_ORDERS = range(7, 25)  # the n of cos(kπ/n); below 7 it is a square roo
 
 
 def in_radicals(cluster: Cluster) -> list[sp.Expr] | None:
-    """Return the roots, or None if they are better left as roots."""
+    """Return the roots x of a cluster's polynomial in closed form, or None if none is found.
+
+    The eigenvalues are these roots plus the cluster's centre.
+    """
     if cluster.degree == 1:
         return [sp.S.Zero]
     if len(cluster.forms) == 1:  # by homogeneity, the roots are constants times the form
@@ -42,7 +49,12 @@ def in_radicals(cluster: Cluster) -> list[sp.Expr] | None:
 
 
 def by_formula(monic: list[sp.Expr], sqrt: Callable[[sp.Expr], sp.Expr]) -> list[sp.Expr] | None:
-    """Degree 2, degree 3 in Viète's form, and polynomials in x² of those. All roots are real."""
+    """Solve a monic polynomial whose roots are all real, or return None if no formula applies.
+
+    `monic` lists the coefficients, lowest first and without the leading 1, and `sqrt` takes the
+    square roots. It solves degrees 1 and 2, degree 3 in Viète's trigonometric form, and polynomials
+    in x² of those.
+    """
     degree = len(monic)
     if degree == 1:
         return [-monic[0]]
@@ -61,7 +73,10 @@ def by_formula(monic: list[sp.Expr], sqrt: Callable[[sp.Expr], sp.Expr]) -> list
 
 
 class _LocalSlopes(NamedTuple):
-    """A function of the forms near one point, in balls."""
+    """The value, gradient and Hessian of a root, or a difference of roots, at one point.
+
+    They are balls, and the derivatives are by the polynomial's parameters.
+    """
 
     value: arb
     gradient: Array
@@ -71,12 +86,12 @@ class _LocalSlopes(NamedTuple):
         return _LocalSlopes(*(a - b for a, b in zip(self, other, strict=True)))
 
     def square(self) -> Array:
-        """Half the Hessian of its square. If that is a quadratic form, this is its matrix."""
+        """Return half the Hessian of f², which is the matrix of f² if that is a quadratic form."""
         return np.outer(self.gradient, self.gradient) + self.hessian * self.value
 
 
 class _Sum(NamedTuple):
-    """linear + Σ sign √radicand."""
+    """A root of the form linear + Σ sign √radicand, with `radicals` as (sign, radicand) pairs."""
 
     linear: sp.Expr
     radicals: list[tuple[int, sp.Expr]]
@@ -126,7 +141,11 @@ def _sums_of_radicals(cluster: Cluster) -> list[sp.Expr] | None:
 
 
 def _is_radical(gap: _LocalSlopes, point: Array, squared_gaps: list[arb]) -> bool:
-    """Is this difference of roots curved, with a square that predicts a gap at another point?"""
+    """Is this difference of two roots the square root of a quadratic form, and not linear?
+
+    The form is read from its derivatives, and must predict one of the `squared_gaps` between the
+    roots at another `point`.
+    """
     if _vanish(gap.hessian.flat):
         return False
     predicted = point @ gap.square() @ point
@@ -138,7 +157,7 @@ def _vanish(values: Iterable[arb]) -> bool:
 
 
 def _in_x(polynomial: fmpq_mpoly, point: list[int]) -> fmpq_poly:
-    """The polynomial in x that is left when the forms take the values of the point."""
+    """Substitute `point` for all variables but the first, x, and return the polynomial in x."""
     terms = polynomial.subs(dict(enumerate(point, 1))).terms()
     by_power = {int(powers[0]): c for powers, c in terms}
     return fmpq_poly([by_power.get(k, 0) for k in range(max(by_power, default=0) + 1)])
@@ -170,7 +189,10 @@ def _jets(polynomial: fmpq_mpoly, point: list[int]) -> list[_LocalSlopes]:
 def _recognised(
     root: _LocalSlopes, gaps: list[_LocalSlopes], variables: Sequence[sp.Symbol]
 ) -> _Sum | None:
-    """Write a root exactly, from its gaps to the roots that differ from it in one sign."""
+    """Write a root exactly as linear + Σ ±√q, or return None if a coefficient is not recognised.
+
+    `gaps` are its differences from the roots in which one of those signs is reversed.
+    """
 
     def combine(values: Iterable[arb], monomials: Sequence[sp.Expr]) -> sp.Expr:
         return sp.Add(*(_algebraic(v) * m for v, m in zip(values, monomials, strict=True)))
@@ -186,7 +208,7 @@ def _recognised(
 
 
 def _algebraic(value: arb) -> sp.Expr:
-    """Recognise a + b√n or a + b cos(kπ/n). NaN means neither."""
+    """Identify a number as a + b√n or a + b cos(kπ/n) by integer relations, or return NaN."""
     if relation := integer_relation([value, arb(1)], _BITS, _RATIONAL_HEIGHT):
         return sp.Rational(-relation[1], relation[0])
     if relation := integer_relation([value * value, value, arb(1)], _BITS, _QUADRATIC_HEIGHT):

@@ -1,8 +1,8 @@
-"""Operators that are quadratic in fermions or bosons, or in the fermions that spins map to.
+"""Recognising free (quadratic) fermions and bosons, and extracting their single-particle matrix.
 
-With Ψ = (a₀, a₀†, a₁, a₁†, …), such an operator is ½ Ψ†MΨ + v†Ψ + c. Only bosons have a v. In a
-ring of spins the bond that closes it is quadratic times the parity P = ΠZ, so each value of P has a
-form of its own.
+With the Nambu vector Ψ = (a₀, a₀†, a₁, a₁†, …), such an operator is ½ Ψ†MΨ + v†Ψ + c. Only bosons
+have a v. Spins count if the Jordan-Wigner transformation makes them quadratic. In a ring of spins
+the closing bond is quadratic times the parity P = ΠZ, so each value of P has a form of its own.
 """
 
 from collections import defaultdict
@@ -30,7 +30,11 @@ _GAMMAS = ((sp.S.One, sp.S.One), (-sp.I, sp.I))  # of a mode, in its a and a†
 
 @dataclass(frozen=True)
 class QuadraticForm:
-    """M, v and c for one cell, which has `size` of the Ψ."""
+    """The coefficients M, v and c of a quadratic operator ½ Ψ†MΨ + v†Ψ + c, for one unit cell.
+
+    `size` is the number of components of Ψ in the cell, and `axes` the dimension of the lattice,
+    which is 0 for a finite system. `matrix` is keyed by (offset between cells, row, column).
+    """
 
     size: int
     axes: int
@@ -41,18 +45,18 @@ class QuadraticForm:
 
     @property
     def conserves_number(self) -> bool:
-        """Has it only terms a†a?"""
+        """Does it conserve the particle number, with no pairing terms and no linear terms?"""
         return not self.linear and all(i % 2 == j % 2 for _, i, j in self.matrix)
 
     def halved(self) -> "QuadraticForm":
-        """Return h and c such that a form which conserves the number is a†ha + c."""
+        """Rewrite a number-conserving form as a†ha + c, whose matrix h has half the size of M."""
         matrix = {(r, i // 2, j // 2): c for (r, i, j), c in self.matrix.items() if i % 2 == 0}
         half_trace = sp.Add(*(c for (r, i, j), c in matrix.items() if i == j and not any(r))) / 2
         constant = self.constant + (half_trace if self.is_bosonic else -half_trace)
         return replace(self, size=self.size // 2, matrix=matrix, constant=sp.expand(constant))
 
     def floats(self, momenta: Array) -> Array:
-        """Return M(k) = Σ M(r) exp(ik·r), for each row k."""
+        """Return the Bloch matrices M(k) = Σ M(r) exp(ik·r) in floats, for each row k."""
         values = [machine_number(c) for c in self.matrix.values()]
         is_real = not self.axes and not np.iscomplexobj(values)
         found = np.zeros((len(momenta), self.size, self.size), float if is_real else complex)
@@ -62,7 +66,11 @@ class QuadraticForm:
 
 
 class Fields:
-    """Writes words as products of the Ψ. The axes of spins first take so many cyclic `turns`."""
+    """Converts operators on a space into products of creation and annihilation operators Ψ.
+
+    Spins go through the Jordan-Wigner transformation, after `turns` cyclic permutations X → Y → Z
+    of their axes.
+    """
 
     def __init__(self, space: Space, turns: int = 0) -> None:
         self.space, self._turns = space, turns
@@ -70,19 +78,22 @@ class Fields:
         self.modes = (1 << len(space.dims)) - 1
 
     def turned(self, word: Word) -> Word:
-        """Return the string after the turns, each of which takes X to Y to Z."""
+        """Return a Pauli string after this object's cyclic permutations X → Y → Z of the axes."""
         for _ in range(self._turns):
             word = Word(word.x ^ word.z, word.x)
         return word
 
     def degree(self, word: Word) -> int:
-        """Return the number of factors of a word."""
+        """Return the number of Majorana operators, or bosonic ladder operators, in a word."""
         if self.is_bosonic:
             return sum(i + j for _, i, j in word.units)
         return degree(self.turned(word), self.modes)
 
     def factors(self, word: Word) -> tuple[sp.Expr, list[Field]]:
-        """Return a phase, and the factors in their order. For fermions each is one γ."""
+        """Write a word as a phase times an ordered product of linear combinations of the Ψ.
+
+        Each factor is a Majorana operator for fermions, and a single a or a† for bosons.
+        """
         if self.is_bosonic:
             numbers = (n for s, i, j in word.units for n in [2 * s + 1] * i + [2 * s] * j)
             return sp.S.One, [{number: sp.S.One} for number in numbers]
@@ -97,12 +108,12 @@ class Fields:
         ]
 
     def hop(self, row: int, column: int) -> Hop:
-        """Return the entry of one cell that stands for a pair of the Ψ."""
+        """Convert two indices into Ψ to (offset between their cells, row, column in a cell)."""
         (start, i), (end, j) = self._places[row], self._places[column]
         return tuple(b - a for a, b in zip(start, end, strict=True)), i, j
 
     def _in_parity(self, op: Operator, parity: int) -> dict[Word, sp.Expr]:
-        """Return the terms, with that number in place of each factor P."""
+        """Return the operator's terms, with the parity operator P replaced by its value ±1."""
         whole, terms = Word(z=self.modes), []
         for _ in range(-self._turns % 3):
             whole = Word(whole.x ^ whole.z, whole.x)
@@ -114,7 +125,7 @@ class Fields:
         return summed(terms)
 
     def form(self, op: Operator, parity: int = 0) -> QuadraticForm:
-        """Return the form of a quadratic operator. That of a ring needs the parity."""
+        """Return M, v and c of a quadratic operator. A ring of spins needs its `parity`, ±1."""
         matrix, linear, constants = [], [], []
         for word, c in (self._in_parity(op, parity) if parity else op.terms).items():
             phase, factors = self.factors(word)
@@ -138,14 +149,17 @@ class Fields:
 
 
 class Quadratic(NamedTuple):
-    """How some operators are quadratic: in which fields, and whether only at each parity."""
+    """The mapping to free particles under which some operators are quadratic.
+
+    `is_ring` marks a periodic spin chain, which is quadratic only within each sector of parity.
+    """
 
     fields: Fields
     is_ring: bool
 
 
 def as_quadratic(operators: Sequence[Operator]) -> Quadratic | None:
-    """Return the fields in which all the operators are quadratic, if there are any."""
+    """Return a mapping to free fermions or bosons that makes all operators quadratic, or None."""
     space = operators[0].space
     if set(space.dims) not in ({2}, {UNBOUNDED}) or any(isinstance(x, Explicit) for x in operators):
         return None
@@ -175,7 +189,11 @@ def in_majoranas(matrix: Array) -> Array:
 
 
 def folded(form: QuadraticForm, largest_cell: int) -> tuple[QuadraticForm, list[sp.Expr]] | None:
-    """Return one cell and the momenta, if a finite form repeats around a ring, up to a sign."""
+    """Find the unit cell of a finite form that is periodic or antiperiodic around a ring.
+
+    Returns the cell's form and the allowed momenta, or None if no cell of at most `largest_cell`
+    components of Ψ repeats.
+    """
     for size in range(2, min(largest_cell, form.size // 2) + 1, 2):
         for twist in (1, -1) if form.size % size == 0 else ():
             if _repeats(form, size, twist):

@@ -1,4 +1,4 @@
-"""Square roots of quadratic forms, written as a person would write them."""
+"""Simplified square roots of quadratic forms, such as the √(J² + B²) in an energy level."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,11 @@ class Squares:
 
 
 def as_squares(form: sp.Expr, variables: Sequence[sp.Expr]) -> Squares | None:
-    """Complete the squares in this order. The last square holds what is free of the variables."""
+    """Write a quadratic polynomial as a weighted sum of squares, or return None if that fails.
+
+    The squares are completed in the order of `variables`. A constant remainder becomes the weight
+    of a last square, 1².
+    """
     squares, rest = Squares([], []), sp.expand(form)
     for variable in variables:
         weight, slope = rest.coeff(variable, 2), rest.coeff(variable, 1)
@@ -48,13 +52,13 @@ def as_squares(form: sp.Expr, variables: Sequence[sp.Expr]) -> Squares | None:
 
 
 def denested_root(number: sp.Expr) -> sp.Expr:
-    """Return the square root of a constant, with no root inside a root where that can be."""
+    """Return the square root of a constant, with nested radicals removed where possible."""
     return sp.sqrtdenest(sp.sqrt(number))
 
 
 @lru_cache(maxsize=1024)
 def quadratic_root(radicand: sp.Expr) -> sp.Expr:
-    """Return ± the root of a quadratic form, written in the same way for all its multiples.
+    """Return ±√radicand, simplified so that multiples of one radicand share the same radical.
 
     The sign is left open, since energies come in pairs with both. So √(x²) is x, and not |x|.
     """
@@ -82,7 +86,10 @@ def _total_degree(term: sp.Expr) -> sp.Expr:
 
 
 def _with_squares_taken_out(radicand: sp.Expr) -> sp.Expr | None:
-    """Take out a square factor such as β², which only a radicand of higher degree can have."""
+    """Return ±√radicand with a square factor such as β² taken outside, or None if it has none.
+
+    A polynomial of degree 2 or less is not tried.
+    """
     degrees = map(_total_degree, sp.Add.make_args(radicand))
     if all(degree.is_Integer and degree <= 2 for degree in degrees):
         return None
