@@ -1,4 +1,4 @@
-"""The energies of the normal modes of a quadratic form, exactly, as functions of the momentum."""
+"""Exact single-particle energies of free fermions and bosons, as bands or as finite spectra."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,11 @@ _COSINE_SEARCH = 16  # the n of cos(2π/n) is below this multiple of its degree,
 
 
 def dynamical(form: QuadraticForm, is_halved: bool) -> QuadraticForm:
-    """Return the form whose eigenvalues are the energies. For bosons that is M times ±1 by row."""
+    """Return the form whose matrix has the mode energies as its eigenvalues.
+
+    For bosons that is the dynamical matrix σM, with σ = diag(1, −1, 1, −1, …). A fermionic form, or
+    one that `is_halved` to a†ha, is returned as it is.
+    """
     if is_halved or not form.is_bosonic:
         return form
     matrix = {(r, i, j): -c if i % 2 else c for (r, i, j), c in form.matrix.items()}
@@ -31,7 +35,7 @@ def dynamical(form: QuadraticForm, is_halved: bool) -> QuadraticForm:
 
 
 def either_root(value: sp.Expr) -> sp.Expr:
-    """Return one of the two roots, with squares taken out."""
+    """Return ±√value with square factors taken out, for a formula in which both signs occur."""
     powers = [x.as_base_exp() for x in sp.Mul.make_args(sp.factor_terms(value))]
     even = [(x, n) for x, n in powers if n.is_even]
     rest = sp.Mul(*(x**n for x, n in powers if not n.is_even))
@@ -39,7 +43,7 @@ def either_root(value: sp.Expr) -> sp.Expr:
 
 
 def _without_content(energy: sp.Expr) -> sp.Expr:
-    """Take common numbers out of the roots, into which a value for k has multiplied them."""
+    """Take common integer factors out of square roots, as after a value for k was substituted."""
     radicals = (x for x in energy.atoms(sp.Pow) if x.exp is sp.S.Half and x.base.is_Add)
     parts = {x: x.base.primitive() for x in radicals if x.free_symbols}
     return energy.xreplace(
@@ -48,9 +52,10 @@ def _without_content(energy: sp.Expr) -> sp.Expr:
 
 
 class Bands:
-    """A matrix M(k), held as a polynomial in z = exp(ik) and 1/z along each axis.
+    """The Bloch matrix M(k) of a quadratic form, and its exact eigenvalues as functions of k.
 
-    `corner` fixes each z at 1 or −1 instead, where the polynomial may factor further.
+    M is held as a polynomial in z = exp(ik) and 1/z along each axis. `corner` fixes each z at 1 or
+    −1 instead (k = 0 or π), where the characteristic polynomial may factor further.
     """
 
     def __init__(
@@ -78,7 +83,7 @@ class Bands:
         return sp.Add(*terms)
 
     def block(self, group: list[int]) -> sp.Matrix:
-        """Return the matrix on some of the rows, in cosines and sines."""
+        """Return the submatrix of M(k) on these rows and columns, in cosines and sines of k."""
         return self._matrix.extract(group, group).applyfunc(self._in_momentum)
 
     def _factors(self, group: list[int]) -> list[tuple[list[sp.Expr], int]]:
@@ -100,7 +105,7 @@ class Bands:
 
     @cached_property
     def by_group(self) -> list[Counter[sp.Expr]]:
-        """The eigenvalues of each block, which must be real."""
+        """For each diagonal block of M(k), its eigenvalues, assumed real, with multiplicities."""
         found = []
         for group in self.groups:
             energies: Counter[sp.Expr] = Counter()
@@ -112,7 +117,7 @@ class Bands:
         return found
 
     def energies(self, *momentum: sp.Expr) -> Counter[sp.Expr]:
-        """Return all eigenvalues, at a momentum if one is given."""
+        """Return the band energies with multiplicities, in symbols k or at a given momentum."""
         point, found = dict(zip(self.momentum, momentum, strict=False)), Counter[sp.Expr]()
         for energies in self.by_group:
             for energy, count in energies.items():
@@ -121,7 +126,7 @@ class Bands:
 
 
 def finite_energies(form: QuadraticForm) -> Counter[sp.Expr]:
-    """Return the eigenvalues of a finite form of any structure."""
+    """Return the exact eigenvalues of a finite form's matrix, without translation symmetry."""
     matrix: pencil.Sparse = defaultdict(dict)
     for (_, i, j), c in form.matrix.items():
         for theta, surd, rational in pencil.decompose(c):
@@ -145,7 +150,10 @@ def _cluster_roots(cluster: pencil.Cluster) -> list[sp.Expr]:
 
 
 def _cosines(polynomial: fmpq_poly) -> list[sp.Expr] | None:
-    """Return the roots of a centred polynomial if they are a + b cos(2πj/n), as for a chain."""
+    """Return the roots as a + b cos(2πj/n), as for a hopping chain, or None if they are not so.
+
+    The polynomial must be monic, with roots that sum to zero.
+    """
     degree, x = polynomial.degree(), fmpq_poly([0, 1])
     for n in range(3, _COSINE_SEARCH * degree):
         if sp.totient(n) != 2 * degree:

@@ -1,6 +1,8 @@
-"""Kambe's method: two spins that the rest of a Heisenberg model cannot tell apart act as their sum.
+"""Kambe's vector coupling, which reduces a Heisenberg cluster to smaller spin models.
 
-Their own exchange J S₁·S₂ is then a constant for each length of the sum. The sums may pair again.
+Two spins that feel the same field and have the same exchange with every other spin enter the rest
+of the Hamiltonian only through their sum. Their own exchange J S₁·S₂ is then a constant for each
+value of that total spin. The sums may be coupled again in the same way.
 """
 
 import itertools
@@ -22,7 +24,10 @@ Lengths = Counter[tuple[int, sp.Expr]]  # how often a sum has each 2S and inner 
 
 
 class _Heisenberg(NamedTuple):
-    """constant + Σ J Sᵢ·Sⱼ + Σ hᵢ·Sᵢ. Each J is listed under both orders of its sites."""
+    """The parameters of a Heisenberg model, constant + Σ J Sᵢ·Sⱼ + Σ hᵢ·Sᵢ.
+
+    Each J is listed under both orders of its sites.
+    """
 
     constant: sp.Expr
     exchange: dict[tuple[int, int], sp.Expr]
@@ -30,14 +35,18 @@ class _Heisenberg(NamedTuple):
 
 
 class Core(NamedTuple):
-    """The model on sums of given lengths, and the constants that are added to it, with counts."""
+    """One reduced spin model, for fixed values of the total spins that Kambe's method formed.
+
+    `energy` is its Hamiltonian. Its spectrum occurs in the original model shifted by each constant
+    in `shifts`, as many times as that counter says.
+    """
 
     energy: Operator
     shifts: Counter[sp.Expr]
 
 
 def _as_heisenberg(exponent: Terms, dims: tuple[int, ...]) -> _Heisenberg | None:
-    """Read each coupling from one word, and see that nothing else is left."""
+    """Extract the exchange constants and fields, or return None if this is no Heisenberg model."""
     pairs = {tuple(sorted(word.sites)) for word in exponent if len(word.sites) > 1}
     if any(len(pair) > 2 for pair in pairs):
         return None
@@ -63,7 +72,7 @@ def _as_heisenberg(exponent: Terms, dims: tuple[int, ...]) -> _Heisenberg | None
 
 
 def _twins(model: _Heisenberg, sites: list[int]) -> tuple[int, int] | None:
-    """Return two sites with the same field, and the same exchange with every other."""
+    """Return two sites with the same field and the same exchange with all others, or None."""
     for i, j in itertools.combinations(sites, 2):
         others = (k for k in sites if k not in (i, j))
         if model.fields[i] == model.fields[j] and all(
@@ -74,6 +83,7 @@ def _twins(model: _Heisenberg, sites: list[int]) -> tuple[int, int] | None:
 
 
 def _added(left: Lengths, right: Lengths, exchange: sp.Expr) -> Lengths:
+    """Couple two spins: count each total 2S with its energy, which includes their J S₁·S₂."""
     found: Lengths = Counter()
     for ((a, first), m), ((b, second), n) in itertools.product(left.items(), right.items()):
         for total in range(abs(a - b), a + b + 1, 2):
@@ -83,7 +93,7 @@ def _added(left: Lengths, right: Lengths, exchange: sp.Expr) -> Lengths:
 
 
 def _on_lengths(model: _Heisenberg, lengths: dict[int, int]) -> Operator:
-    """Return the model on the sites that are left, each with its 2S."""
+    """Return the Heisenberg Hamiltonian on the remaining sites; `lengths` gives the 2S of each."""
     sites = [site for site, length in lengths.items() if length]
     if not sites:
         return Operator(Space.plain(1), {})
@@ -95,7 +105,11 @@ def _on_lengths(model: _Heisenberg, lengths: dict[int, int]) -> Operator:
 
 
 def cores(exponent: Terms, space: Space) -> list[Core] | None:
-    """Return smaller models that have the same eigenvalues together, largest first; or None."""
+    """Reduce a Heisenberg model by Kambe's method to smaller ones that together have its spectrum.
+
+    Those with the largest spins come first. Returns None if the method does not apply, or if it
+    would give too many cases.
+    """
     if (model := _as_heisenberg(exponent, space.dims)) is None:
         return None
     sums: dict[int, Lengths] = {

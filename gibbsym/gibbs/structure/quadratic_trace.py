@@ -1,4 +1,9 @@
-"""The trace of exp(−K) for a quadratic K, and its correlations, in closed form."""
+"""Closed forms of the partition function and correlations of free fermions and bosons.
+
+The trace is a product over normal modes, or for a lattice ln Z is an integral over the Brillouin
+zone. Expectation values follow from Wick's theorem. `spectrum/quadratic_form.py` defines the
+notation ½ Ψ†MΨ + v†Ψ + c.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -39,31 +44,34 @@ MAX_DISPLACED = 32  # rows of an M that is inverted in symbols
 
 
 class TraceFactors(NamedTuple):
-    """exp(`exponent`) times each of some positive bases to its power."""
+    """A partition function kept as a product, exp(exponent) × Π base^power, with positive bases."""
 
     exponent: sp.Expr
     powers: Counter[sp.Expr]
 
     @property
     def value(self) -> sp.Expr:
-        """The product."""
+        """The product as one expression."""
         return sp.Mul(sp.exp(self.exponent), *(x**n for x, n in self.powers.items()))
 
     @property
     def log(self) -> sp.Expr:
-        """Its logarithm, with a term for each base."""
+        """The logarithm of the product, as exponent + Σ power × ln(base)."""
         return sp.Add(self.exponent, *(n * sp.log(x) for x, n in self.powers.items()))
 
 
 def _magnitude(energy: sp.Expr) -> sp.Expr:
-    """|ε|. A root is not negative where the form is stable."""
+    """Return |ε|, taking square roots as non-negative, which they are where the form is stable."""
     factors = sp.Mul.make_args(energy)
     radicals = [x for x in factors if x.is_Pow and x.exp is sp.S.Half]
     return sp.Abs(sp.Mul(*(x for x in factors if x not in radicals))) * sp.Mul(*radicals)
 
 
 def _of_modes(energies: Counter[sp.Expr], form: QuadraticForm, beta: sp.Expr) -> Counter[sp.Expr]:
-    """Each mode's trace. With pairing, every mode comes twice, as ε and as −ε."""
+    """Return the modes' factors of the partition function, as a map from base to power.
+
+    With pairing, every mode is listed twice, as ε and as −ε, and so each has half the power.
+    """
     powers: Counter[sp.Expr] = Counter()
     sign = -1 if form.is_bosonic else 1
     for energy, count in energies.items():
@@ -77,12 +85,12 @@ def _of_modes(energies: Counter[sp.Expr], form: QuadraticForm, beta: sp.Expr) ->
 
 
 def _reduced(form: QuadraticForm) -> QuadraticForm:
-    """The smallest matrix that has the energies for its eigenvalues."""
+    """Return the form whose eigenvalues are the mode energies, halved if it has no pairing."""
     return dynamical(form.halved() if form.conserves_number else form, form.conserves_number)
 
 
 def _displacement(form: QuadraticForm) -> sp.Matrix:
-    """⟨Ψ⟩ = −M⁻¹v, with M at zero momentum."""
+    """Return the displacement ⟨Ψ⟩ = −M⁻¹v that linear terms give bosons, with M at k = 0."""
     if not form.linear:
         return sp.zeros(form.size, 1)
     if form.size > MAX_DISPLACED:
@@ -93,14 +101,14 @@ def _displacement(form: QuadraticForm) -> sp.Matrix:
 
 
 def _ground(form: QuadraticForm) -> sp.Expr:
-    """The constant of the form, and the energy of its displacement."""
+    """Return the constant term of the energy, including the shift from displacing the bosons."""
     shift = _displacement(form)
     gain = sp.factor(sp.Add(*(conjugate(v) * shift[i] for i, v in form.linear.items())) / 2)
     return _reduced(form).constant + gain
 
 
 def _momentum(form: QuadraticForm) -> list[sp.Symbol]:
-    """Symbols for the momentum, named apart from the couplings."""
+    """Return a symbol for each component of the momentum, with names that no coupling has."""
     taken = {x.name for x in symbols_of(*form.matrix.values(), form.constant)}
     for letter in ("k", "q", "p", "kappa"):
         names = [letter] if form.axes == 1 else [f"{letter}_{n + 1}" for n in range(form.axes)]
@@ -110,7 +118,7 @@ def _momentum(form: QuadraticForm) -> list[sp.Symbol]:
 
 
 def _by_momentum(form: QuadraticForm, halve: bool) -> dict[sp.Expr, Bands] | None:
-    """The bands to read at each momentum, if a finite form repeats around a ring."""
+    """Map each allowed momentum of a finite ring to its `Bands`, or return None if aperiodic."""
     if (found := folded(form, MAX_BANDS)) is None:
         return None
     cell, momenta = found
@@ -121,7 +129,7 @@ def _by_momentum(form: QuadraticForm, halve: bool) -> dict[sp.Expr, Bands] | Non
 
 
 def finite_trace(form: QuadraticForm, beta: sp.Expr) -> TraceFactors:
-    """Return the trace of exp(−βH) for a finite form H."""
+    """Return tr exp(−βH) as a product over normal modes, for a quadratic H on finitely many."""
     energies: Counter[sp.Expr] = Counter()
     if by_momentum := _by_momentum(form, form.conserves_number):
         for k, bands in by_momentum.items():
@@ -134,7 +142,10 @@ def finite_trace(form: QuadraticForm, beta: sp.Expr) -> TraceFactors:
 
 
 def exponent_trace(exponent: Operator, quadratic: Quadratic) -> TraceFactors:
-    """Return tr exp(−K) for fermions or spins. A ring has ½ tr (1 ± P) exp(−K±) for each parity."""
+    """Return tr exp(−K) for a K that is quadratic in fermions, or in Jordan-Wigner fermions.
+
+    For a ring of spins it is the sum of ½ tr (1 ± P) exp(−K±) over both values of the parity P.
+    """
     if not quadratic.is_ring:
         return finite_trace(quadratic.fields.form(exponent), sp.S.One)
     terms = []
@@ -153,10 +164,12 @@ def exponent_trace(exponent: Operator, quadratic: Quadratic) -> TraceFactors:
 
 
 def _trace_with_parity(form: QuadraticForm, by_momentum: dict[sp.Expr, Bands]) -> sp.Expr:
-    """tr P exp(−K) = Pf(A) Π 2 sinh(ε/2)/ε, over one of each pair ±ε.
+    """Return tr P exp(−K), for the fermion parity P and a quadratic K on a ring.
 
-    The momenta k and −k share their pairs, and their part of the Pfaffian is ±Πε. That of 0 or π
-    is a root of the determinant. So only one constant sign is left, which any one point tells.
+    It is Pf(A) Π 2 sinh(ε/2)/ε, over one of each pair ±ε, where A is K's Majorana matrix. The
+    momenta k and −k share their pairs, and contribute ±Πε to the Pfaffian, while 0 and π each
+    contribute a square root of a determinant. That leaves one constant sign, which is found
+    numerically at a generic point.
     """
     energies: list[sp.Expr] = []
     ratio = sp.S.One
@@ -190,7 +203,7 @@ def _one_of_each_pair(energies: Counter[sp.Expr]) -> list[sp.Expr]:
 
 
 def _pfaffian_over(half: list[sp.Expr]) -> sp.Expr:
-    """The Pfaffian over the product of the energies, up to a constant sign."""
+    """Return Pf(A)/Πε at k = 0 or π, up to a constant sign. `half` has one ε of each pair ±ε."""
     radicals = (x for energy in half for x in energy.atoms(sp.Pow) if not x.exp.is_Integer)
     if not any(x.free_symbols for x in radicals):
         return sp.S.One
@@ -202,7 +215,10 @@ def _pfaffian_over(half: list[sp.Expr]) -> sp.Expr:
 
 
 def require_stable(form: QuadraticForm, domain: Domain) -> None:
-    """Refuse bosons whose M is known not to be positive. On a lattice it may touch 0."""
+    """Raise an error if the bosonic matrix M is found not to be positive, so that Z diverges.
+
+    On a lattice, M(k) may have a zero eigenvalue at some momenta.
+    """
     if not symbols_of(*form.matrix.values()):
         grid = np.indices((STABILITY_GRID,) * form.axes).reshape(
             form.axes, STABILITY_GRID**form.axes
@@ -226,7 +242,7 @@ def require_stable(form: QuadraticForm, domain: Domain) -> None:
 
 
 def _zone_mean(value: sp.Expr, momentum: Sequence[sp.Symbol]) -> sp.Expr:
-    """The mean over the Brillouin zone, of which symmetry may leave a part."""
+    """Return the Brillouin-zone average as an integral, whose range is reduced by symmetry."""
     if not (used := [k for k in momentum if value.has(k)]):
         return value
     value = (value + substitute(value, {k: -k for k in used})) / 2
@@ -239,14 +255,17 @@ def _zone_mean(value: sp.Expr, momentum: Sequence[sp.Symbol]) -> sp.Expr:
 
 
 class QuadraticState:
-    """The state exp(−βH)/Z of one form: a finite one, or the cell of a lattice."""
+    """The Gaussian state exp(−βH)/Z of a quadratic H, with ln Z and means in closed form.
+
+    H is a finite system, or the unit cell of an infinite lattice.
+    """
 
     def __init__(self, form: QuadraticForm, fields: Fields, beta: sp.Expr) -> None:
         self._form, self._fields, self._beta = form, fields, beta
         self._momentum = _momentum(form)
 
     def log_partition(self) -> sp.Expr:
-        """Return ln Z, which for a lattice is an integral over the zone."""
+        """Return ln Z. For a lattice it is per cell, as an integral over the Brillouin zone."""
         form = self._form
         if not form.axes:
             return finite_trace(form, self._beta).log
@@ -256,7 +275,11 @@ class QuadraticState:
 
     @cached_property
     def _pairs(self) -> dict[tuple[int, int], sp.Expr]:
-        """⟨ΨΨ†⟩ at each momentum, which is (1 + t(σM))σ/2, with t(x) = tanh or coth of βx/2."""
+        """The two-point matrix ⟨ΨΨ†⟩ as a function of the momentum, by row and column.
+
+        It is (1 + t(σM))σ/2. Fermions have t(x) = tanh(βx/2) and σ = 1, and bosons have
+        t(x) = coth(βx/2) and σ = diag(1, −1, …).
+        """
         bands, found = Bands(dynamical(self._form, False), self._momentum), {}
         function = sp.coth if self._form.is_bosonic else sp.tanh
         for group, energies in zip(bands.groups, bands.by_group, strict=True):
@@ -273,12 +296,12 @@ class QuadraticState:
         return found
 
     def mean(self, field: Field) -> sp.Expr:
-        """Return ⟨φ⟩."""
+        """Return ⟨φ⟩, for a linear combination φ of creation and annihilation operators."""
         shift = _displacement(self._form)
         return sp.Add(*(c * shift[self._fields.hop(n, n)[1]] for n, c in field.items()))
 
     def pair(self, first: Field, second: Field) -> sp.Expr:
-        """Return ⟨φχ⟩ − ⟨φ⟩⟨χ⟩."""
+        """Return the contraction ⟨φχ⟩ − ⟨φ⟩⟨χ⟩ of two linear combinations of ladder operators."""
         terms = []
         for a, u in first.items():
             for b, v in second.items():

@@ -1,4 +1,7 @@
-"""The symmetries that some operators share. Every test is exact, so a broken one is never used."""
+"""Finding the symmetries common to some operators: charges, SU(2), spin flip and permutations.
+
+Every test is exact, so an approximate symmetry is never mistaken for a true one.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,7 +29,7 @@ def _is_on_single_sites(op: Operator) -> bool:
 
 
 def _commutes_with_local(op: Operator, local: Operator) -> bool:
-    """The commutator with a sum over single sites acts on each factor of a word in turn."""
+    """Is [op, local] = 0, where `local` is a sum of one-site terms? It uses Leibniz's rule."""
     on_site = defaultdict(list)
     for word, c in local.terms.items():
         for site in word.sites:
@@ -51,7 +54,7 @@ def _commutes_with_local(op: Operator, local: Operator) -> bool:
 
 
 def commute(a: Operator, b: Operator) -> bool:
-    """Is [A, B] = 0, word by word?"""
+    """Is [A, B] exactly zero? The test works on the operators' terms, and builds no matrix."""
     if a.is_diagonal and b.is_diagonal:
         return True
     for first, second in ((a, b), (b, a)):
@@ -73,18 +76,18 @@ def commute(a: Operator, b: Operator) -> bool:
 
 
 def all_commute(operators: Sequence[Operator]) -> bool:
-    """Does each commute with each?"""
+    """Do all the operators commute with each other?"""
     return all(commute(a, b) for i, a in enumerate(operators) for b in operators[:i])
 
 
 def is_charge(op: Operator, others: Sequence[Operator]) -> bool:
-    """Is it a sum of diagonal terms on single sites, and conserved by the others?"""
+    """Is `op` a sum of diagonal one-site terms, like Sz or N, that commutes with all `others`?"""
     is_local = op.is_diagonal and _is_on_single_sites(op)
     return is_local and all(other is op or commute(op, other) for other in others)
 
 
 def as_spins(dims: Sequence[int]) -> System[Vector]:
-    """Return the spins that have so many states each."""
+    """Return a system of spins whose sites have these dimensions 2S + 1."""
     return System(Space(tuple(Site(SiteKind.SPIN, d) for d in dims)), (1,) * len(dims))
 
 
@@ -104,7 +107,10 @@ def is_isotropic(operators: Sequence[Operator]) -> bool:
 
 
 def has_flip(operators: Sequence[Operator]) -> bool:
-    """Do they stay as they are if the states of every site are taken in reverse?"""
+    """Are all operators invariant under the global spin flip, |n⟩ → |d − 1 − n⟩ on every site?
+
+    The answer is always False if any site is a fermion.
+    """
     if fermionic_sites(operators[0].space):
         return False
     return all(op.terms == summed(_flipped_terms(op)) for op in operators)
@@ -125,10 +131,11 @@ def _flipped_terms(op: Operator) -> Iterator[tuple[Word, sp.Expr]]:
 
 
 def permutations(operators: Sequence[Operator]) -> list[Permutation]:
-    """Return a group of permutations of the sites that leave each operator as it is.
+    """Return a group of permutations of the sites that leave each operator invariant.
 
-    For each site in turn, with the earlier ones held in place, one permutation is sought for each
-    place to which the group so far cannot take it.
+    It may be a subgroup of the full one, if that is large or hard to find. The search follows a
+    stabiliser chain: for each site in turn, with the earlier ones fixed, it seeks one permutation
+    for each place to which the group so far cannot take that site.
     """
     search = _PermutationSearch(operators)
     generators: list[Permutation] = []
@@ -146,7 +153,10 @@ def permutations(operators: Sequence[Operator]) -> list[Permutation]:
 
 
 def averaged(probe: Operator, operators: Sequence[Operator]) -> Operator:
-    """Return the probe's mean over their permutations, which has the same expectation value."""
+    """Symmetrise `probe` over the permutations of sites that leave the operators invariant.
+
+    In their Gibbs states, the result has the same expectation value as the probe.
+    """
     group, modes = permutations(operators), fermionic_sites(probe.space)
     shares = {word: multiply(sp.Rational(1, len(group)), c) for word, c in probe.terms.items()}
     images = (
@@ -158,7 +168,7 @@ def averaged(probe: Operator, operators: Sequence[Operator]) -> Operator:
 
 
 def _generated(generators: list[Permutation]) -> list[Permutation] | None:
-    """Return all products of the generators, or None if they are too many."""
+    """Return the group that the permutations generate, or None if its order exceeds MAX_ORDER."""
     group = [tuple(range(len(generators[0])))]
     seen = set(group)
     for element in group:
@@ -172,7 +182,10 @@ def _generated(generators: list[Permutation]) -> list[Permutation] | None:
 
 
 class _PermutationSearch:
-    """Backtracking, in which each pair of sites must go to a pair that the same terms join."""
+    """A backtracking search for permutations of the sites that leave some operators invariant.
+
+    It prunes by requiring each pair of sites to map to a pair that is coupled by the same terms.
+    """
 
     def __init__(self, operators: Sequence[Operator]) -> None:
         space = operators[0].space
@@ -192,7 +205,7 @@ class _PermutationSearch:
             self.order += joined or (rest[:1] if site == self.order[-1] else [])
 
     def _described_pairs(self, space: Space) -> list[list[int]]:
-        """Number the pairs of sites by the terms that act on both. 0 means that none does."""
+        """Label each pair of sites by the terms that act on both; 0 means that none does."""
         found: dict[tuple[int, int], list[tuple[int, ...]]] = defaultdict(list)
         for site, d in enumerate(space.dims):
             found[site, site].append((-1, d, self._modes >> site & 1))
@@ -211,7 +224,10 @@ class _PermutationSearch:
         ]
 
     def extended(self, places: dict[int, int], targets: Sequence[int]) -> Permutation | None:
-        """Return a symmetry that agrees with `places`, and takes the next site to a target."""
+        """Complete the partial map `places` to a symmetry, or return None if none is found.
+
+        The next site in `order` must go to one of `targets`.
+        """
         if len(places) == len(self.order):
             is_symmetry = all(self._keeps(terms, places) for terms in self._terms)
             return tuple(places[site] for site in sorted(places)) if is_symmetry else None

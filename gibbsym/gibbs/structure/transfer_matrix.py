@@ -1,4 +1,4 @@
-"""Classical rings by transfer matrix."""
+"""Exact eigenvalues of a classical chain's transfer matrix Tᵢⱼ = exp(−Eᵢⱼ), and Z of a ring."""
 
 import math
 from collections import defaultdict
@@ -28,14 +28,17 @@ Bond = list[list[sp.Expr]]  # the energy of two neighbours, by the state of each
 
 
 def bond_energies(pair: Operator) -> Bond:
-    """Return the diagonal of an operator on two equal halves, as a table."""
+    """Return the table E[i][j] of a diagonal operator's values on two equal-sized subsystems."""
     size, entries = math.isqrt(pair.space.dimension), pair.entries()
     diagonal = [entries.get((state, state), sp.S.Zero) for state in range(size * size)]
     return [diagonal[i * size : (i + 1) * size] for i in range(size)]
 
 
 def ring_trace(exponent: Terms, space: Space) -> sp.Expr | None:
-    """Return tr exp(−K) = tr Tⁿ, if K is a uniform ring and T has real eigenvalues in radicals."""
+    """Return tr exp(−K) = tr Tⁿ for a uniform classical ring of n sites, by its transfer matrix T.
+
+    Returns None if K is no such ring, or unless T has real eigenvalues in square roots.
+    """
     bond = _ring_bond(exponent, space)
     if bond is None or not has_real_eigenvalues(bond):
         return None
@@ -45,7 +48,7 @@ def ring_trace(exponent: Terms, space: Space) -> sp.Expr | None:
 
 
 def _ring_bond(exponent: Terms, space: Space) -> Bond | None:
-    """Return the energy of one bond, if the diagonal exponent is a uniform ring."""
+    """Return the energy table of one bond if K is a uniform nearest-neighbour ring, or None."""
     length, size = len(space.dims), space.dims[0]
     if length < _MIN_RING or set(space.dims) != {size} or size > MAX_SITE_STATES:
         return None
@@ -85,9 +88,10 @@ def has_real_eigenvalues(bond: Bond) -> bool:
 
 
 def eigenvalues(bond: Bond, cubics: bool = False) -> list[tuple[sp.Expr | None, int]]:
-    """Return the transfer matrix's eigenvalues and multiplicities; None for one past degree 2.
+    """Return the eigenvalues of the transfer matrix exp(−bond[i][j]), with their multiplicities.
 
-    With `cubics`, those of degree 3 come in Viète's form, if they are real.
+    None stands for those that were not solved, such as the roots of a factor of degree above 2.
+    With `cubics`, those of degree 3 come in Viète's trigonometric form, if they are real.
     """
     tidier, cubics = Tidier(steps=_STEPS), cubics and has_real_eigenvalues(bond)
     try:
@@ -99,7 +103,11 @@ def eigenvalues(bond: Bond, cubics: bool = False) -> list[tuple[sp.Expr | None, 
 
 
 def _of_many_states(bond: Bond, cubics: bool) -> list[tuple[sp.Expr | None, int]]:
-    """With a symbol for each distinct entry, the polynomial still factors by every symmetry."""
+    """Return the eigenvalues of a large transfer matrix, with a symbol for each distinct entry.
+
+    That ignores relations between the entries, but the characteristic polynomial still factors by
+    every symmetry.
+    """
     states = range(len(bond))
     if has_real_eigenvalues(bond):
         bond = [[(bond[i][j] + bond[j][i]) / 2 for j in states] for i in states]
@@ -143,7 +151,7 @@ def _eigenvalues(field: Tidier, bond: Bond, cubics: bool) -> list[tuple[sp.Expr 
 
 
 def _pair(field: Tidier, mean: Frac, product: Frac) -> list[sp.Expr]:
-    """Return the two numbers with this mean and product, with their common exponential in front."""
+    """Return the roots of x² − 2 mean x + product, with their common exponential factored out."""
     scale = sp.Mul(*(f for f in sp.Mul.make_args(field.express(mean)) if isinstance(f, sp.exp)))
     mean, product = mean / field.convert(scale), product / field.convert(scale**2)
     # A 2 × 2 block has ((a − d)/2)² + bc under its root, and a − d is a + d with some signs turned.
@@ -160,7 +168,7 @@ def _pair(field: Tidier, mean: Frac, product: Frac) -> list[sp.Expr]:
 
 
 def _characteristic(matrix: Sequence[Sequence[Frac]], field: Tidier) -> list[Frac]:
-    """Faddeev and LeVerrier's recursion; the highest coefficient comes first."""
+    """Return the characteristic polynomial's coefficients, highest first (Faddeev-LeVerrier)."""
     states, found = range(len(matrix)), [field.lift(1)]
     power = [[field.lift(0) for _ in states] for _ in states]
     for k in range(1, len(matrix) + 1):

@@ -17,17 +17,20 @@ Value = TypeVar("Value", sp.Expr, Array, covariant=True)
 
 
 class WickState(Protocol, Generic[Value]):
-    """A state, by the means of its fields and their connected means in pairs."""
+    """The interface of a Gaussian state that Wick's theorem needs: one- and two-point functions."""
 
     def mean(self, field: Field) -> Value:
-        """Return ⟨φ⟩."""
+        """Return ⟨φ⟩, for a linear combination φ of creation and annihilation operators."""
 
     def pair(self, first: Field, second: Field) -> Value:
-        """Return ⟨φχ⟩ − ⟨φ⟩⟨χ⟩."""
+        """Return the contraction ⟨φχ⟩ − ⟨φ⟩⟨χ⟩ of two linear combinations of ladder operators."""
 
 
 def by_pairings(state: WickState[Value], factors: Sequence[Field], is_bosonic: bool) -> Value | int:
-    """Return the mean of a product. The first factor stands alone, or pairs with a later one."""
+    """Return the mean of a product of fields in a Gaussian state, by Wick's theorem.
+
+    The recursion contracts the first factor with each later one, or for bosons also takes its mean.
+    """
     if len(factors) > MAX_FACTORS:
         raise TooLargeError(
             f"Wick's theorem is written out for {MAX_FACTORS} factors, not {len(factors)}; "
@@ -52,7 +55,7 @@ def by_pairings(state: WickState[Value], factors: Sequence[Field], is_bosonic: b
 
 
 def pfaffian_factors(matrix: Array) -> Array:
-    """Return numbers whose product is the Pfaffian, by elimination with pivots."""
+    """Return numbers whose product is the matrix's Pfaffian, by elimination with pivoting."""
     rest, factors = np.array(matrix), []
     while len(rest):
         pivot = 1 + int(abs(rest[0, 1:]).argmax()) if len(rest) > 1 else 0
