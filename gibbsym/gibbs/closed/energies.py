@@ -1,4 +1,10 @@
-"""The exact energies of one factor, and the trace of exp(−K) that they give."""
+"""The exact spectrum and partition function tr exp(−K) of one independent subsystem.
+
+K = λ·G − X is the exponent of the Gibbs state, and its eigenvalues are called energies.
+`SolvedFactor` chooses the method: anticommuting Pauli strings, Kambe's vector coupling, normal
+modes, a transfer matrix, a loop expansion, a list of classical states, or characteristic
+polynomials block by block.
+"""
 
 import itertools
 from collections import Counter
@@ -40,7 +46,7 @@ _DERIVATIVE_STEPS = 40_000
 
 
 class Unsolved(NamedTuple):
-    """The energies centre + x, for the roots x of a monic polynomial."""
+    """Eigenvalues with no closed form: centre + x, for the roots x of a monic polynomial."""
 
     centre: sp.Expr
     coefficients: tuple[sp.Expr, ...]  # lowest first, and without the leading 1
@@ -48,7 +54,7 @@ class Unsolved(NamedTuple):
 
 @dataclass
 class Spectrum:
-    """Eigenvalues, with their multiplicities."""
+    """Exact eigenvalues with multiplicities, as explicit `energies` or as `unsolved` roots."""
 
     energies: Counter[sp.Expr] = field(default_factory=Counter)
     unsolved: Counter[Unsolved] = field(default_factory=Counter)
@@ -64,7 +70,7 @@ class Spectrum:
                     self.energies[cluster.centre + root] += cluster.multiplicity
 
     def trace(self) -> sp.Expr:
-        """Return Σ exp(−E), term by term."""
+        """Return the partition function Σ exp(−E), with root sums for the unsolved energies."""
         terms = [count * _weight(energy) for energy, count in self.energies.items()]
         for (centre, monic), count in self.unsolved.items():
             # The polynomial whose roots are −x.
@@ -79,13 +85,13 @@ def _weight(energy: sp.Expr) -> sp.Expr:
 
 
 def rough_value(energy: sp.Expr) -> float:
-    """Return the value if every symbol is 1, by which to put energies in order."""
+    """Return a sorting key for an energy: its value with all symbols set to 1, or 0 if not real."""
     value = substitute(energy, dict.fromkeys(energy.free_symbols, sp.S.One)).evalf()
     return float(value) if value.is_real else 0.0
 
 
 def _by_blocks(weights: Sequence[sp.Expr], operators: Sequence[Operator]) -> Spectrum:
-    """The eigenvalues of Σ weight × operator."""
+    """Return the exact spectrum of Σ weight × operator, by solving each diagonal block."""
     if (states := operators[0].space.dimension) > MAX_QUANTUM_STATES:
         raise too_large(f"{states} coupled states, past the limit of {MAX_QUANTUM_STATES}")
     blocks, spectrum = (
@@ -111,7 +117,10 @@ def _of_cores(cores: list[kambe.Core]) -> Spectrum:
 
 
 class SolvedFactor:
-    """One factor with symbols for its Lagrange parameters. Everything is derived on first use."""
+    """The exact spectrum and partition function of one independent subsystem, in the symbols λ.
+
+    Each is derived on first use, for the exponent K = λ·G − X.
+    """
 
     def __init__(self, factor: Factor, lagrange: Sequence[sp.Symbol]) -> None:
         self.factor = factor
@@ -121,7 +130,7 @@ class SolvedFactor:
 
     @cached_property
     def _words(self) -> Terms:
-        """The exponent K in words, or nothing if it is given as arrays."""
+        """The terms of K = λ·G − X, or an empty dict if any operator is an explicit matrix."""
         return self.factor.exponent(self.lagrange) if self.factor.has_words else {}
 
     @cached_property
@@ -142,7 +151,7 @@ class SolvedFactor:
 
     @cached_property
     def cores(self) -> list[kambe.Core] | None:
-        """The smaller models to which Kambe's method reduces this one, if it does."""
+        """The smaller spin models to which Kambe's vector coupling reduces K, or None."""
         space = self.factor.space
         is_tried = (
             space.dimension >= _MIN_COLLECTIVE_STATES and len(space.dims) <= _MAX_COLLECTIVE_SITES
@@ -152,7 +161,10 @@ class SolvedFactor:
         return kambe.cores(self._words, space)
 
     def _anticommuting_spectrum(self) -> Spectrum | None:
-        """If the strings P anticommute, (Σ cP)² = Σ c². Having no trace, it has ± alike."""
+        """Return the spectrum if all Pauli strings P in K anticommute, and otherwise None.
+
+        Then (Σ cP)² = Σ c², and as Σ cP is traceless, ±√(Σ c²) occur equally often.
+        """
         strings = [word for word in self._words if word != IDENTITY]
         if len(strings) < 2 or not self.factor.space.is_binary:
             return None
@@ -177,7 +189,7 @@ class SolvedFactor:
 
     @cached_property
     def _compact_traces(self) -> list[sp.Expr]:
-        """Forms for commuting terms that need no list of states."""
+        """Formulas for a classical tr exp(−K) by transfer matrix or loop expansion, if any."""
         if not (self.factor.is_diagonal and len(self._words) > 2):
             return []
         space = self.factor.space
@@ -215,14 +227,14 @@ class SolvedFactor:
 
     @cached_property
     def is_small(self) -> bool:
-        """Is it worth putting the derivatives over a common denominator?"""
+        """Is the trace simple enough that simplifying the derivatives of its logarithm pays?"""
         if any(isinstance(node, RootSumExp | sp.acos) for node in nodes([self.trace])):
             return False
         return size(self.trace) <= _SMALL_TRACE and self.factor.space.dimension <= _FEW_STATES
 
     @cached_property
     def table(self) -> "EnergyTable | None":
-        """The energies as a table, if they are all of its form."""
+        """The energies as linear functions of λ and of square roots, or None if unavailable."""
         try:
             if self.factor.space.dimension > _MAX_TABLED_FREE_STATES and self.by_modes:
                 return None
@@ -233,9 +245,10 @@ class SolvedFactor:
 
 
 def _loop_expansion(terms: Terms, sites: int) -> sp.Expr | None:
-    """Return tr Π (cosh c − string × sinh c), for products of Z.
+    """Return tr exp(−K) for Ising terms K = Σ cP, by the exact high-temperature (loop) expansion.
 
-    Only a loop, which is a set of strings whose product is the identity, has a trace.
+    In Π (cosh c − P sinh c), only the sets of strings P whose product is the identity have a trace.
+    Returns None if there are too many such loops.
     """
     strings = [word for word in terms if word != IDENTITY]
     basis = pauli.relations(strings, sites)
@@ -257,7 +270,10 @@ def _loop_expansion(terms: Terms, sites: int) -> sp.Expr | None:
 
 @dataclass
 class EnergyTable:
-    """Energies E = constant + slopes·λ + Σ c √q, with each q a sum of squares of forms in λ."""
+    """A spectrum of the form E = constant + slopes·λ + Σ c √q, with one row for each energy.
+
+    Each radicand q is a sum of squares of linear forms in λ, and `counts` are the degeneracies.
+    """
 
     counts: list[int]
     constants: list[sp.Expr]
@@ -289,7 +305,7 @@ def _tabulate(energies: Counter[sp.Expr], symbols: list[sp.Symbol]) -> EnergyTab
 
 
 def _radicand(root: sp.Expr, symbols: list[sp.Symbol]) -> radicals.Squares | None:
-    """Return q, if this is √q for a sum q of squares of forms that are linear in the symbols."""
+    """Return q if `root` is √q for a sum q of squares of linear forms, and otherwise None."""
     if not (root.is_Pow and root.exp is sp.S.Half and root.base.is_polynomial(*symbols)):
         return None
     if (squares := radicals.as_squares(root.base, symbols)) is None:

@@ -1,8 +1,9 @@
-"""λ as a function of the expectation values, where the energies allow a closed form.
+"""Closed forms for the Lagrange parameters λ as functions of the expectation values g.
 
-Each radical is the length of a vector that is linear in λ, and the mean of that vector points
-along it. What is left is a classical family in the lengths. It is solved if its energies are the
-corners of a simplex, or three evenly spaced points on a line.
+Each square root in the energies is the length of a vector that is linear in λ, like an effective
+field, and the means conjugate to that vector lie along it. That fixes its direction, and leaves a
+classical exponential family in the lengths and the remaining linear parameters. That family is
+solved if its energies are the corners of a simplex, or three evenly spaced points on a line.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from gibbsym.symbolic.derivative import derivative
 
 @dataclass
 class _FactorEnergies:
-    """A factor's energies in its own independent coordinates."""
+    """A subsystem's energies, as linear functions of independent forms in λ and of radicals."""
 
     linear: list[sp.Expr]  # forms in λ
     vectors: list[list[sp.Expr]]  # one for each radical, which is its length
@@ -58,7 +59,7 @@ def _family(solved: SolvedFactor) -> _FactorEnergies:
 
 
 def _distinct_families(factors: Sequence[SolvedFactor]) -> list[tuple[_FactorEnergies, int]]:
-    """Return each family once, with the number of its copies."""
+    """Return the distinct spectra among the subsystems, each with the number that share it."""
     families = [_family(solved) for solved in factors if solved.symbols]
     distinct: list[_FactorEnergies] = []
     for family in families:
@@ -73,7 +74,11 @@ def invert(
     means: Sequence[sp.Symbol],
     values: Sequence[sp.Expr] | None = None,
 ) -> list[sp.Expr]:
-    """Return λ in the symbols `means`, in a form that holds where those take the `values`."""
+    """Solve g = −∂ ln Z/∂λ for λ in closed form, as expressions in the symbols `means`.
+
+    If `values` are given for the means, the form is one that holds at those values, even where a
+    mean vector vanishes. Raises NoClosedFormError if the energies allow no solution.
+    """
     given = dict(zip(means, means if values is None else values, strict=True))
     families = _distinct_families(factors)
     forms = [form for family, _ in families for form in family.forms]

@@ -1,7 +1,7 @@
-"""Traces with the projectors on the eigenspaces of an exponent K, as Lehmann sums need them.
+"""Exact sums over the eigenspaces of the exponent K, for Lehmann (spectral) representations.
 
-Within a block, the projector on one energy is Lagrange's polynomial in K. So only powers of K are
-ever multiplied, and radicals enter at the end.
+Within a block, the projector on one eigenvalue is a Lagrange interpolation polynomial in K. So no
+eigenvector is needed: only powers of K are multiplied, and radicals enter at the end.
 """
 
 from collections import defaultdict
@@ -31,6 +31,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class _EigenBlock(NamedTuple):
+    """A diagonal block of K, by the indices of its basis states and its distinct eigenvalues."""
+
     states: list[int]
     energies: list[sp.Expr]  # each once
 
@@ -38,9 +40,11 @@ class _EigenBlock(NamedTuple):
 def coupled_part(
     exponent: Operator, sites: int, others: Sequence[Operator] = ()
 ) -> tuple[dict[int, int], list[Operator]]:
-    """Drop the sites that K does not couple to some, given as bits, or to other operators.
+    """Restrict K and some other operators to the sites that matter for their expectation values.
 
-    Returns the new number of each site that is left, and K and the others on those sites.
+    Those are the sites in the bit mask `sites`, the sites on which `others` act, and all that K
+    couples to them. Returns the new number of each such site, and then K, without its constant, and
+    the others on those sites.
     """
     for op in others:
         for word in op.terms:
@@ -52,7 +56,10 @@ def coupled_part(
 
 
 class Lehmann:
-    """The eigenspaces of K. It raises NoClosedFormError unless all energies are radicals."""
+    """Exact traces with the spectral projectors of an operator K, for sums over its eigenspaces.
+
+    It raises NoClosedFormError unless every eigenvalue has a closed form.
+    """
 
     def __init__(self, exponent: Operator) -> None:
         exponent.space.require(MAX_STATES, "an exact sum over eigenspaces")
@@ -72,7 +79,7 @@ class Lehmann:
         return self._exponent.entries()
 
     def _expressed(self, task: Callable[[], Mapping[Key, Frac]]) -> dict[Key, sp.Expr]:
-        """Run a task in the field, and write out those of its results that are not 0."""
+        """Run a calculation on rational functions; return its nonzero results as expressions."""
         field = self._field
         field.budget = Budget(STEPS)
 
@@ -89,7 +96,7 @@ class Lehmann:
         return defaultdict(lambda: self._field.lift(0))
 
     def _powers(self, block: _EigenBlock, start: Mapping[Place, sp.Expr]) -> list[Sparse]:
-        """A, KA, K²A, … on the block's rows, as many as it has energies."""
+        """Return A, KA, K²A, … on the block's rows, one for each of its energies. A is `start`."""
         convert, inside = self._field.convert, set(block.states)
         columns = defaultdict(list)
         for (i, j), value in self._entries.items():
@@ -104,7 +111,10 @@ class Lehmann:
         return powers
 
     def _projectors(self, block: _EigenBlock) -> dict[sp.Expr, list[Frac]]:
-        """For each energy E, the coefficients of Π (K − F)/(E − F) over the other energies F."""
+        """Return the spectral projector of each energy E, as coefficients of the powers of K.
+
+        It is Π (K − F)/(E − F), over the block's other energies F.
+        """
         field, found = self._field, {}
         zero = field.lift(0)
         for energy in block.energies:
@@ -119,7 +129,11 @@ class Lehmann:
         return found
 
     def exponential(self, gather: Callable[[int, int], tuple[Key, int]]) -> dict[Key, sp.Expr]:
-        """Return sums of the entries of exp(−K). `gather` gives an entry's sum and its weight."""
+        """Return weighted sums of the matrix entries of exp(−K), such as a partial trace.
+
+        `gather(row, column)` returns the key of the sum to which that entry is added, and its
+        weight.
+        """
 
         def task() -> dict[tuple[Key, sp.Expr], Frac]:
             shares: dict[tuple[Key, sp.Expr], Frac] = self._sums()
@@ -148,7 +162,10 @@ class Lehmann:
         return sp.Add(*(share * sp.exp(-energy) for (energy, _), share in pairs))
 
     def overlaps(self, a: Operator, b: Operator) -> dict[tuple[sp.Expr, sp.Expr], sp.Expr]:
-        """Return tr(P A Q B) by the energies of the projectors P and Q, where it is not 0."""
+        """Return tr(P A Q B) for each pair of spectral projectors P and Q of K.
+
+        The keys are the two energies, and traces that vanish are left out.
+        """
         left, right = a.entries(), b.entries()
         home = {state: n for n, block in enumerate(self._blocks) for state in block.states}
         joined = {(home[i], home[j]) for i, j in left} & {(home[j], home[i]) for i, j in right}

@@ -1,4 +1,8 @@
-"""ln Z and its derivatives in closed form, factor by factor."""
+"""Closed forms of ln Z and its derivatives, from the operators or from a given expression.
+
+ln Z is kept as a sum of terms, one for each independent subsystem, which are differentiated
+separately.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -25,7 +29,7 @@ def logarithm(product: sp.Expr) -> sp.Expr:
 
 
 class Potential:
-    """One term of ln Z, with its derivatives.
+    """One additive term of ln Z, which computes and caches its derivatives.
 
     `tidy` shortens each derivative, and is None if the term is too large for that to pay.
     `stepwise` differentiates each tidied derivative in turn, which keeps coth as coth.
@@ -47,7 +51,7 @@ class Potential:
         self._known: dict[tuple[sp.Symbol, ...], sp.Expr] = {}
 
     def derivative(self, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
-        """Return (−∂)ⁿ of the term, which is its share of a cumulant."""
+        """Apply −∂/∂x for each of the symbols x, which gives this term's part of a cumulant."""
         if symbols not in self._known:
             if self._stepwise and len(symbols) > 1:
                 raw = -self._derive(self.derivative(symbols[:-1]), symbols[-1])
@@ -58,7 +62,10 @@ class Potential:
 
 
 class ClosedForm:
-    """ln Z as a sum of terms, each in a few of the Lagrange parameters."""
+    """The base class for a symbolic ln Z, which derives the means, correlations and cumulants.
+
+    ln Z is held as a sum of `potentials`, each of which depends on some of the Lagrange parameters.
+    """
 
     lagrange: tuple[sp.Symbol, ...]
     potentials: list[Potential]
@@ -66,7 +73,7 @@ class ClosedForm:
     partition_function: sp.Expr
 
     def quantity(self, order: int) -> sp.Basic:
-        """Return ln Z, g or C, which are its derivatives of order 0, 1 and 2."""
+        """Return ln Z for order 0, the means g for 1, and the correlation matrix C for 2."""
         if order == 0:
             return self.log_partition
         return self.expectations if order == 1 else self.correlation
@@ -96,7 +103,7 @@ class ClosedForm:
 
 
 class GivenForm(ClosedForm):
-    """A ln Z that the user wrote down."""
+    """A symbolic ln Z that the user supplied as an expression, with no operators behind it."""
 
     def __init__(
         self, log_partition: sp.Expr, lagrange: tuple[sp.Symbol, ...], tidy: Tidier
@@ -107,14 +114,14 @@ class GivenForm(ClosedForm):
 
     @cached_property
     def partition_function(self) -> sp.Expr:
-        """exp ln Z, left unevaluated if it would hold a huge power."""
+        """Z = exp(ln Z), left unevaluated if SymPy would otherwise multiply out a huge power."""
         numbers = self.log_partition.atoms(sp.Rational)
         modest = all(abs(n) <= _MAX_MULTIPLIED_POWER for n in numbers)
         return sp.exp(self.log_partition, evaluate=modest)
 
 
 class TracedForm(ClosedForm):
-    """ln tr exp(X − λ·G) − ⟨X⟩, derived from the operators.
+    """The symbolic ln Z = ln tr exp(X − λ·G) − ⟨X⟩, derived from the operators.
 
     The trace is `degeneracy` times the product of the factors' traces, and `mean` is ⟨X⟩.
     """

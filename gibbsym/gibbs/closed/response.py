@@ -1,4 +1,8 @@
-"""The expectation value of any operator, in closed form."""
+"""The expectation value of any operator in a Gibbs state exp(−K)/Z, in closed form.
+
+Small quantum systems use the residues of the resolvent of K. Otherwise the operator is added to K
+as a source term, and ln Z is differentiated by its strength.
+"""
 
 import math
 from collections import defaultdict
@@ -56,7 +60,11 @@ def expectation(probe: Operator, weights: Sequence[sp.Expr], parts: Sequence[Ope
 
 
 def _within(group: int, terms: Terms, exponent: Terms, whole: Space) -> sp.Expr:
-    """Return the mean of some terms on one group of sites, which they number from 0."""
+    """Return the mean of an operator's `terms` on one group of sites that K couples to no others.
+
+    `group` is a bit mask. `terms` number its sites from 0, and `exponent`, which is K, numbers them
+    as the whole system does.
+    """
     places = renumbering(group)
     space = Space.plain(*(whole.dims[site] for site in places))
     own = {word.moved(places): c for word, c in exponent.items() if support(word) & group}
@@ -75,7 +83,7 @@ def _within(group: int, terms: Terms, exponent: Terms, whole: Space) -> sp.Expr:
 
 
 def _by_source(probe: Operator, energy: Operator) -> sp.Expr:
-    """⟨A⟩ = −∂/∂s ln tr exp(−K − sA) at s = 0, for a Hermitian A."""
+    """Return ⟨A⟩ = −∂/∂s ln tr exp(−K − sA) at s = 0, for a Hermitian `probe` A and `energy` K."""
     if not probe.terms:
         return sp.S.Zero
     source = sp.Dummy("source", real=True)
@@ -85,7 +93,10 @@ def _by_source(probe: Operator, energy: Operator) -> sp.Expr:
 
 
 def _by_resolvent(probe: Operator, energy: Operator) -> sp.Expr:
-    """tr(A e^−K) is the sum of the residues of e^−x tr(A (x − K)⁻¹), block by block."""
+    """Return the mean of `probe` A in exp(−K)/Z, from the resolvent of `energy` K.
+
+    In each block, tr(A e^−K) is the sum of the residues of e^−x tr(A (x − K)⁻¹).
+    """
     field = Tidier(steps=_BLOCK_STEPS)
     energy_entries, probe_entries = energy.entries(), probe.entries()
     matrix = pencil.assemble([sp.S.One], [energy])
@@ -137,7 +148,10 @@ def _residues(
 
 
 def _minimal_polynomial(field: Tidier, clusters: list[pencil.Cluster]) -> Polynomial:
-    """Multiply the clusters' polynomials, each by Horner's rule in x − centre."""
+    """Return a block's minimal polynomial, which is the product of its clusters' polynomials.
+
+    Each is multiplied in by Horner's rule in x − centre.
+    """
     zero, minimal = field.lift(0), [field.lift(1)]
     for cluster in clusters:
         centre, product = field.convert(cluster.centre), minimal
@@ -169,7 +183,11 @@ def _moments(field: Tidier, energy: Entries, probe: Entries, count: int) -> Iter
 def _residues_as_root_sums(
     field: Tidier, numerator: Polynomial, minimal: Polynomial
 ) -> list[sp.Expr]:
-    """Return the real and the imaginary term. `RootSumExp` has e^x, so x changes its sign."""
+    """Return the sum of the residues of e^−x numerator/minimal, with its roots left unsolved.
+
+    The two terms are its real part and i times its imaginary part. `RootSumExp` has e^x, so x
+    changes its sign.
+    """
     degree = len(numerator)
     bottom = [field.express(c * (-1) ** (degree - n)) for n, c in enumerate(minimal[:-1])]
     top = [field.express(c * (-1) ** (degree - 1 - n)) for n, c in enumerate(numerator)]

@@ -1,4 +1,7 @@
-"""The response at one value of a field, by perturbation theory from the levels at that value."""
+"""Van Vleck's formula for a susceptibility, by second-order perturbation theory in the field.
+
+It needs the exact levels at one value of the field only, and not as functions of it.
+"""
 
 import sympy as sp
 
@@ -14,7 +17,7 @@ from gibbsym.symbolic.operators.words import multiply
 
 
 def susceptibility(expansion: list[Operator], beta: sp.Expr, tidy: Tidier) -> sp.Expr:
-    """Return −∂²F/∂x² at x = 0, given H and its first two derivatives there."""
+    """Return the susceptibility −∂²F/∂x² at x = 0, for `expansion` = [H, ∂H/∂x, ∂²H/∂x²] there."""
     total = sp.S.Zero
     for factor in split(expansion[0].space, expansion, None)[0]:
         own = dict(zip(factor.columns, factor.operators, strict=True))
@@ -27,7 +30,10 @@ def susceptibility(expansion: list[Operator], beta: sp.Expr, tidy: Tidier) -> sp
 def _of_one_factor(
     energy: Operator, slope: Operator, curvature: Operator, beta: sp.Expr, tidy: Tidier
 ) -> sp.Expr:
-    """Σ (β E₁² − 2E₂) e^−βE / Z − β⟨E₁⟩², for levels that move as E + E₁x + E₂x²."""
+    """Return Van Vleck's susceptibility of one subsystem, given H and its first two derivatives.
+
+    It is Σ (β E₁² − 2E₂) e^−βE / Z − β⟨E₁⟩², for levels that move as E + E₁x + E₂x².
+    """
     lehmann, identity = Lehmann(energy), energy * 0 + 1
     counts = lehmann.spectrum.energies
     first, squares, second = (dict.fromkeys(counts, sp.S.Zero) for _ in range(3))
@@ -49,7 +55,7 @@ def _of_one_factor(
         top = sp.Add(*(terms[e] * weights[e] for e in counts))
         return sp.factor_terms(top / z, clear=False) - beta * mean**2
 
-    # A book measures from the level that is lowest when the couplings are positive.
+    # As in textbooks, energies are measured from the lowest level, with every symbol taken as 1.
     lowest = min(counts, key=rough_value)
     form = measured_from(lowest)
     return shortest(form, tidy(form))
