@@ -1,4 +1,4 @@
-"""Traces of exp(−K) in ball arithmetic, on the blocks of states that exact operators connect."""
+"""tr exp(−K) and its derivatives in ball (interval) arithmetic, one diagonal block at a time."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -24,6 +24,8 @@ SEPARATED = 1e-8  # from eigenvalues this far apart, Newton's method goes each t
 
 
 class _Entry(NamedTuple):
+    """One nonzero entry of an exact matrix, split into its real and imaginary parts."""
+
     row: int
     column: int
     real: sp.Expr
@@ -31,7 +33,7 @@ class _Entry(NamedTuple):
 
 
 class BallBlock:
-    """Exact matrices on a set of states.
+    """One diagonal block of some exact operators, on which exp(−K) is evaluated as balls.
 
     If any is complex, each S + iT is stored as the real [[S, −T], [T, S]], which doubles traces.
     """
@@ -73,7 +75,7 @@ class BallBlock:
         return None
 
     def _exponent(self, weights: Sequence[sp.Expr]) -> tuple[arb_mat, list[arb_mat]]:
-        """−K = −Σ weight × operator, and the operators, as balls."""
+        """Return −K = −Σ weight × operator and the list of operators, as matrices of balls."""
         enclose = Enclosure()
         if self._rational is None:
             matrices = self._filled(arb_mat, enclose)
@@ -91,7 +93,11 @@ class BallBlock:
         return np.frompyfunc(acb, 2, 1)(rows[:count, :count], rows[count:, :count])
 
     def sums(self, weights: Sequence[sp.Expr], count: int, order: int) -> list[Array]:
-        """Return tr e^−K and, up to sign, its derivatives by the first `count` weights."""
+        """Return the block's part of Z = tr e^−K, Z⟨G⟩ and Z⟨G;G⟩, up to the order 0, 1 or 2.
+
+        K is Σ weight × operator, and the G are the first `count` operators. The last two results
+        are, up to sign, the derivatives of Z by their weights.
+        """
         by_eigenvalues = order == 0 and self.size >= MIN_FOR_EIGENVALUES
         if by_eigenvalues and self._rational and all(w.is_Rational for w in weights):
             terms = (m * to_fmpq(w) for w, m in zip(weights, self._rational, strict=True))
@@ -110,7 +116,7 @@ class BallBlock:
 
 
 def split_blocks(operators: Sequence[Operator], states: int) -> list[BallBlock]:
-    """Return the blocks of the operators, which act on so many states."""
+    """Split operators on a space of dimension `states` into their common diagonal blocks."""
     matrices = [op.entries() for op in operators]
     values = {value for matrix in matrices for value in matrix.values()}
     parts = {value: real_and_imaginary(value) for value in values}
@@ -121,7 +127,11 @@ def split_blocks(operators: Sequence[Operator], states: int) -> list[BallBlock]:
 
 
 def _eigenvalues(matrix: fmpq_mat) -> list[arb]:
-    """Polish the eigenvalues in doubles. A change of sign around each proves that they are all."""
+    """Return balls that enclose the eigenvalues of a symmetric rational matrix.
+
+    Newton's method refines the eigenvalues in floats, and a change of sign of the characteristic
+    polynomial around each proves the enclosure. If that fails, FLINT isolates the roots.
+    """
     polynomial, goal = matrix.charpoly(), ctx.prec
     entries = np.array([float(x) for x in arb_mat(matrix).entries()]).reshape(matrix.nrows(), -1)
     rough = np.linalg.eigvalsh(entries) if np.isfinite(entries).all() else np.zeros(2)
@@ -144,7 +154,7 @@ def _trace_of_product(a: arb_mat, b: arb_mat) -> arb:
 
 
 def _frechet(exponent: arb_mat, direction: arb_mat) -> arb_mat:
-    """The derivative of exp, from the corner of exp [[A, E], [0, A]]."""
+    """Return the Fréchet derivative of exp at A along E, as a corner of exp [[A, E], [0, A]]."""
     n, rows = exponent.nrows(), exponent.tolist()
     top = [row + extra for row, extra in zip(rows, direction.tolist(), strict=True)]
     bottom = [[0] * n + row for row in rows]

@@ -1,4 +1,4 @@
-"""ln Z and its derivatives as balls, straight from the operators."""
+"""ln Z and its derivatives in ball (interval) arithmetic, for results with certified digits."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -31,7 +31,11 @@ def certify(
     bits: int,
     exactly: Callable[[], Sequence[sp.Expr]] | None = None,
 ) -> Array:
-    """Raise the precision until the balls are tight. An exact form settles what may be zero."""
+    """Call `compute` at rising precision until its balls are accurate to `bits`, and return them.
+
+    If all of them keep containing 0, the closed forms from `exactly` are used to try to prove that
+    they vanish. Raises PrecisionError if neither succeeds.
+    """
     for attempt, precision in enumerate(precisions(bits + GUARD_BITS, bits + EXTRA_BITS)):
         with working_precision(precision):
             balls = np.array(compute(), object)
@@ -47,14 +51,14 @@ def certify(
 
 
 class _CertifiedFactor:
-    """The moments of one independent factor."""
+    """Computes ln Z, the means and the correlation matrix of one independent subsystem as balls."""
 
     def __init__(self, factor: Factor) -> None:
         self.factor, self.count = factor, len(factor.operators)
 
     @cached_property
     def _classes(self) -> tuple[list[list[sp.Expr]], Array]:
-        """The values of each diagonal operator on the classes of states, and their sizes."""
+        """The diagonal operators' values on each group of equivalent states, and its size."""
         if not self.factor.parts:
             return [], np.array([self.factor.space.dimension])
         if (found := joint_values(self.factor.parts, MAX_CLASSES)) is None:
@@ -80,7 +84,7 @@ class _CertifiedFactor:
         return [arb.log(total), *moments]
 
     def _sums(self, weights: list[sp.Expr], order: int) -> list[arb | Array]:
-        """Z, Z⟨G⟩ and Z⟨G;G⟩, up to the order."""
+        """Return the unnormalised moments Z, Z⟨G⟩ and Z⟨G;G⟩, up to the order 0, 1 or 2."""
         if self.factor.is_diagonal:
             return self._classical_sums(weights, order)
         parts = [block.sums(weights, self.count, order) for block in self._blocks]
@@ -104,7 +108,7 @@ class _CertifiedFactor:
 
 
 class Certified:
-    """A model's quantities as balls, at the working precision."""
+    """Evaluates a model's ln Z, means, correlations and ρ as balls, at the working precision."""
 
     def __init__(self, model: NumericModel) -> None:
         model.require_numbers()
@@ -113,7 +117,7 @@ class Certified:
         self._reference = None if model.base is None else Certified(model.reference)
 
     def base_mean(self) -> arb:
-        """Return ⟨X⟩ in the reference state, which B6 subtracts."""
+        """Return the mean of X in the reference state σ ∝ exp X, which ln Z subtracts (B6)."""
         if self._reference is None:
             return arb(0)
         _, (mean,) = self._reference.moments([sp.S.NegativeOne], 1)
@@ -136,7 +140,7 @@ class Certified:
         return split_blocks(self.model.parts, self.model.space.dimension)
 
     def density_blocks(self, lagrange: Sequence[sp.Expr]) -> list[tuple[Array, Array]]:
-        """Return the states of each block of the whole system, and its part of ρ."""
+        """Return each diagonal block of ρ, as the indices of its basis states and a ball matrix."""
         weights = self.model.weights(lagrange)
         found = [(block.states, block.exponential(weights)) for block in self._whole]
         total = sum(part.trace().real for _, part in found)

@@ -1,4 +1,4 @@
-"""Families of commuting observables, as weights on a list of states."""
+"""ln Z, means and covariances in floats for commuting observables, by a sum over their states."""
 
 from functools import cached_property
 
@@ -17,7 +17,11 @@ STATES_AT_ONCE = 4096
 
 
 class Energies(Family):
-    """Z = Σ exp(log_weights − λ·values), with one column of `values` for each energy."""
+    """A classical Gibbs family given by a table of values: Z = Σ exp(log_weights − λ·values).
+
+    `values` has a row for each observable and a column for each level. `log_weights` are the
+    logarithms of the levels' degeneracies or prior weights.
+    """
 
     free_order = 2
 
@@ -33,7 +37,7 @@ class Energies(Family):
 
     @classmethod
     def merged(cls, values: Array, log_weights: Array) -> "Energies":
-        """Treat states with the same values as one, with the sum of their weights."""
+        """Build the family, merging the states with equal values and adding up their weights."""
         if not 0 < len(values) <= MAX_MERGED_OBSERVABLES:
             return cls(values, log_weights)
         order = np.lexsort(values)
@@ -52,7 +56,7 @@ class Energies(Family):
         return np.vstack([np.ones(count), self.values, squares])
 
     def weights(self, lam: Array) -> tuple[Array, Array]:
-        """Return the largest exponent, and the weights relative to the largest."""
+        """Return the largest log Boltzmann weight at each λ, and all weights relative to it."""
         exponents = np.dot(self.values.T, -lam)
         exponents += self.log_weights
         top = exponents.max(0)
@@ -95,7 +99,7 @@ class Energies(Family):
         return [*results, covariance]
 
     def _centred(self, weights: Array) -> Array:
-        """Covariances measured from the likeliest energy, which leaves nothing to cancel."""
+        """Return the covariances, measured from the likeliest level to avoid cancellation."""
         k, (energies, count) = self.size, weights.shape
         p = (weights / weights.sum(0)).T
         anchor = self.values[:, weights.argmax(0)].T
@@ -118,14 +122,17 @@ class Energies(Family):
 
 
 def spread(log_p: Array, values: Array) -> Array:
-    """Return the variance along the last axis. Measured from the likeliest, nothing cancels."""
+    """Return the variance of `values` under the probabilities exp(log_p), along the last axis.
+
+    The values are measured from the likeliest one, which avoids cancellation.
+    """
     moved = values - np.take_along_axis(values, log_p.argmax(-1)[..., None], -1)
     p = np.exp(log_p)
     return (p * moved * moved).sum(-1) - (p * moved).sum(-1) ** 2
 
 
 def log_softmax(exponents: Array) -> tuple[Array, Array]:
-    """Return ln p along the last axis, and ln Z. Both are right where p is within rounding of 1."""
+    """Return ln p and ln Z for p = exp(exponents)/Z along the last axis, accurate even as p → 1."""
     best = exponents.argmax(-1)[..., None]
     top = np.take_along_axis(exponents, best, -1)
     weights = np.exp(exponents - top)
@@ -135,9 +142,11 @@ def log_softmax(exponents: Array) -> tuple[Array, Array]:
 
 
 class Parities(Family):
-    """Sums of products of ±1 variables. One Walsh-Hadamard transform gives every moment.
+    """A classical Gibbs family of Ising variables, evaluated by the Walsh-Hadamard transform.
 
-    Each mask names the variables of one product, and `weights` has a row for each observable.
+    The observables are sums of products of `bits` variables ±1. Each of `masks` names the variables
+    of one product, and `weights` has a row of coefficients for each observable. One transform of
+    the probabilities gives every moment.
     """
 
     def __init__(self, bits: int, masks: Array, weights: Array, log_weights: Array | None) -> None:
@@ -191,7 +200,10 @@ class Parities(Family):
         return results
 
     def _centred(self, p: Array, best: np.intp) -> Array:
-        """Covariances measured from the likeliest state, over the states that matter."""
+        """Return the covariances by a direct sum about the likeliest state, without cancellation.
+
+        States of negligible probability are skipped.
+        """
         first, second = np.zeros(self.size), np.zeros((self.size, self.size))
         anchor = signs(self.masks, np.array([best]))
         possible = np.flatnonzero(p)

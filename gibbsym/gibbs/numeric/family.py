@@ -1,4 +1,7 @@
-"""Numerical Gibbs families: ln Z, expectations and correlations at many points at once."""
+"""`Family`, the interface that evaluates ln Z, means and correlations in floats for many λ.
+
+The module also has the product of independent families, and a family that evaluates closed forms.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -29,14 +32,18 @@ Rows: TypeAlias = Array | Sequence[Array]
 
 
 class Family(ABC):
-    """In every array the last axis runs over points: λ is (k, n), and C is (k, k, n)."""
+    """A family of Gibbs states ρ ∝ exp(X − λ·G), which gives ln Z and its derivatives in floats.
+
+    For k parameters and n points, λ and the means g have the shape (k, n), and the correlation
+    matrix C has (k, k, n).
+    """
 
     size: int  # k
     width: int = 1  # intermediate numbers for each point
     free_order: int = 0  # moments up to this order cost little more than ln Z alone
-    #: The largest modulus of each observable's values, if the results have their rounding error.
+    #: A bound on each observable's values, which sets the scale of rounding errors, or None.
     norms: Array | None = None
-    #: What has been taken off each observable, before its values were measured.
+    #: The constant that was subtracted from each observable before `norms` were taken.
     offset: Array = np.zeros(1)
     #: Whether those values come from diagonalisation, and so have an error relative to the largest.
     is_diagonalised: bool = False
@@ -62,7 +69,7 @@ class Family(ABC):
         return self.moments(np.zeros((self.size, 1)), 2)[2][..., 0]
 
     def for_sweep(self, count: int) -> "Family":
-        """Return the same family, in the form that is quickest for so many points."""
+        """Return an equivalent family that is the quickest for evaluating `count` points."""
         return self
 
     def chunks(self, count: int) -> Iterator[slice]:
@@ -72,7 +79,10 @@ class Family(ABC):
 
 
 class Product(Family):
-    """Independent factors, each in some of the parameters, and a constant in ln Z."""
+    """The family of independent subsystems, whose ln Z is the sum of theirs plus a constant.
+
+    `parts` pairs each subsystem's family with the indices of the parameters that it takes.
+    """
 
     def __init__(self, size: int, parts: list[tuple[Family, list[int]]], constant: float) -> None:
         self.size, self.parts, self.constant = size, parts, constant
@@ -84,7 +94,7 @@ class Product(Family):
 
     @classmethod
     def of(cls, family: Family) -> "Product":
-        """Return one family alone, which then takes batches of any size."""
+        """Wrap a single family, so that large batches are evaluated in chunks."""
         return cls(family.size, [(family, list(range(family.size)))], 0.0)
 
     def _swept(self, count: int) -> list[tuple[Family, list[int]]]:
@@ -133,14 +143,14 @@ class Product(Family):
 
 
 def _rows(lam: Rows, columns: list[int], chunk: slice) -> Array:
-    """The λ of one factor, at some points."""
+    """Return the rows `columns` of λ, for the points in `chunk`."""
     if not columns:
         return np.zeros((0, chunk.stop - chunk.start))
     return np.array([lam[column][chunk] for column in columns])
 
 
 class ClosedFormFamily(DropsCaches, Family):
-    """A family known by its closed forms. Outside the ranges of its parameters it is NaN."""
+    """A family that evaluates a symbolic ln Z and its derivatives. It is NaN outside `ranges`."""
 
     def __init__(self, form: ClosedForm, ranges: Sequence[tuple[sp.Expr, sp.Expr]] = ()) -> None:
         self.size = len(form.lagrange)
@@ -174,7 +184,10 @@ class ClosedFormFamily(DropsCaches, Family):
 
 
 def snapped(values: Array, noise: float) -> Array:
-    """Make values equal that differ by rounding alone, so that a cold state weighs them alike."""
+    """Replace each run of values within `noise` of each other by its mean, or by 0 if it is near 0.
+
+    That restores the degeneracies which rounding has split, and which matter at low temperature.
+    """
     order = np.argsort(values)
     runs = np.cumsum(np.diff(values[order], prepend=-np.inf) > noise) - 1
     means = np.bincount(runs, values[order]) / np.bincount(runs)

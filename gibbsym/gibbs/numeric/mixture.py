@@ -1,4 +1,4 @@
-"""Families whose states fall into sectors, in each of which some observables are constant."""
+"""Families built from others: a sum over symmetry sectors, and a family with some λ held fixed."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +12,10 @@ from gibbsym.gibbs.numeric.family import Family, Product
 
 
 class Share(NamedTuple):
-    """A family of the varying observables, which occurs for each row of the charges' values."""
+    """One component of a `SectorMixture`: a family of the observables that are not charges.
+
+    It occurs `copies` times for each row of `charges`, which holds the charges' values in a sector.
+    """
 
     family: Family
     charges: Array
@@ -20,7 +23,11 @@ class Share(NamedTuple):
 
 
 class SectorMixture(Family):
-    """Z = Σ exp(−λ·q) Z_share. A share is summed once for points that differ in charges alone."""
+    """A family that sums over sectors of conserved charges q: Z = Σ exp(−λ·q) Z_share.
+
+    `varying` and `charges` are the positions of the two kinds of observable. Each share is
+    evaluated only once for points that differ in the charges' λ alone.
+    """
 
     width = 16  # a large chunk lets more points share their sums
     is_diagonalised = True
@@ -35,7 +42,7 @@ class SectorMixture(Family):
 
     @cached_property
     def norms(self) -> Array:  # type: ignore[override]
-        """The largest of any share, whose energies may be measured from their lowest."""
+        """A bound on each observable's values over all sectors, including any subtracted offset."""
         norms = np.zeros(self.size)
         for (share, _), *_ in (family.parts for family in self._families):
             own = abs(share.offset) + (0 if share.norms is None else share.norms)
@@ -101,7 +108,7 @@ class Held(Family):
 
     @cached_property
     def norms(self) -> Array | None:  # type: ignore[override]
-        """Those of the observables that are not held."""
+        """The bounds on the values of the observables whose λ are not held fixed."""
         return None if self._family.norms is None else self._family.norms[: self.size]
 
     def variance(self, lam: Array) -> Array:

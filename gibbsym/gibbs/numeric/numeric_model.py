@@ -1,4 +1,4 @@
-"""Observables and a reference state, and the numerical family that they define."""
+"""`NumericModel`, which holds a model's operators and picks a numerical method for each factor."""
 
 import math
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ from gibbsym.symbolic.operators.words import index_mask
 # The search for symmetry takes a few milliseconds, as one diagonalisation of this size does.
 MIN_SEARCHED_STATES = 256
 MIN_FREE_STATES = 512  # from here, normal modes are quicker than blocks
-MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # or as so many points of a smaller one do
+MIN_SWEPT_STATES, MIN_SWEEP = 16, 100  # a sweep this large is worth diagonalising just once
 FEW_POINTS = 8
 MAX_SEARCHED_OBSERVABLES = 12  # more of them seldom share a symmetry, and fit quickest whole
 MIN_MEAN_SECTOR = 3  # states. Sectors that are smaller still are quickest in stacks.
@@ -49,9 +49,13 @@ MIN_WALSH_STATES, MIN_WALSH_OBSERVABLES, MAX_PARITIES = 65, 9, 4096
 
 
 class NumericModel(DropsCaches):
-    """The states exp(X − λ·G)/Z. The exponent X of the reference is `base`, or None if uniform."""
+    """The operators of the Gibbs states exp(X − λ·G)/Z, with their evaluation in floats.
 
-    runner = Runner()  # who diagonalises the blocks
+    `observables` are the G. `base` is the exponent X of the reference state, or None if that is
+    uniform.
+    """
+
+    runner = Runner()  # runs the blocks' diagonalisations, in parallel if it has an executor
 
     def __init__(
         self, space: Space, observables: Sequence[Operator], base: Operator | None
@@ -70,12 +74,12 @@ class NumericModel(DropsCaches):
 
     @cached_property
     def split(self) -> tuple[list[Factor], int]:
-        """The independent factors, and the degeneracy of their product."""
+        """The independent subsystems, and the degeneracy that multiplies their traces."""
         return split(self.space, self.observables, self.base)
 
     @cached_property
     def whole(self) -> Factor:
-        """The system as one factor, on its own sites."""
+        """The entire system as a single `Factor`, neither split nor reduced to fewer qubits."""
         return Factor(self.space, list(range(self.size)), self.observables, self.base)
 
     @cached_property
@@ -85,7 +89,7 @@ class NumericModel(DropsCaches):
 
     @cached_property
     def base_mean(self) -> float:
-        """⟨X⟩ in the reference state, which B6 subtracts."""
+        """The mean of X in the reference state σ ∝ exp X, which ln Z subtracts (B6)."""
         if self.base is None:
             return 0.0
         _, means = self.reference.family.moments(-np.ones((1, 1)), 1)
@@ -101,7 +105,7 @@ class NumericModel(DropsCaches):
 
     @cached_property
     def family(self) -> Product:
-        """The evaluation in floats."""
+        """The `Family` that evaluates this model's ln Z, means and correlations in floats."""
         self.require_numbers()
         return self.product([numerical(factor, self.runner) for factor in self.split[0]])
 
@@ -112,7 +116,7 @@ class NumericModel(DropsCaches):
         return np.array(list(map(_bound, self.observables)))
 
     def require_resolved(self, lam: Array) -> None:
-        """Refuse points that are too cold for floats. λ is (k, n)."""
+        """Raise PrecisionError if rounding would spoil the weights at these λ, of shape (k, n)."""
         if (self._bounds @ abs(lam)).max(initial=0) > COLD:
             too_cold.require_resolved(self.family, lam)
 
@@ -132,7 +136,7 @@ class NumericModel(DropsCaches):
         return as_quadratic(self.parts) if self.is_quantum else None
 
     def by_wick(self, probe: Operator, lam: Array) -> Array | None:
-        """Return ⟨probe⟩ for λ of shape (k, n), if the model is large and quadratic."""
+        """Return ⟨probe⟩ at λ (k, n) by Wick's theorem, or None unless large and quadratic."""
         is_large = self.space.dimension >= MIN_FREE_STATES
         if not (is_large and self._quadratic) or isinstance(probe, Explicit):
             return None
@@ -141,9 +145,11 @@ class NumericModel(DropsCaches):
         return free_mean(probe, self.parts, self._quadratic, weights)
 
     def with_whole_probe(self, probe: Operator) -> "NumericModel | None":
-        """Return the model with a last observable that has the probe's mean, and its symmetries.
+        """Return the model with one more observable, whose mean is ⟨probe⟩; or None.
 
-        None means that the model has independent or reduced factors, which that might join.
+        The probe is symmetrised first, so that the model keeps its symmetries. None means that the
+        operators cannot be searched for symmetry, or that the model has independent or reduced
+        factors, which the probe might couple.
         """
         factors, degeneracy = self.split
         if len(factors) > 1 or degeneracy > 1 or not can_search([*self.parts, probe]):
@@ -157,7 +163,7 @@ class NumericModel(DropsCaches):
         return self.space.dimension ** (2 if quantum else 1)
 
     def flat(self, operators: Sequence[Operator], quantum: bool) -> Array:
-        """Return operators on the whole system as rows, in the form of `thermal`."""
+        """Return a row for each operator: its packed matrix if `quantum`, or else its diagonal."""
         size = self.space.dimension
         self.space.require(MAX_MATRIX if quantum else MAX_STATES, "a whole state")
         if len(operators) * self._row_length(quantum) > MAX_TABLE:
@@ -186,7 +192,7 @@ class NumericModel(DropsCaches):
         return {}
 
     def rows(self, quantum: bool) -> Array:
-        """Return `parts` as rows, in the form of `thermal`."""
+        """Return the observables and X as the rows that `flat` gives, cached if they are small."""
         rows = self._rows[quantum] if quantum in self._rows else self.flat(self.parts, quantum)
         if rows.size <= MAX_CACHED:
             self._rows[quantum] = rows
@@ -204,12 +210,12 @@ def _state_limit(factor: Factor) -> int:
 
 
 def is_listable(factor: Factor) -> bool:
-    """Are the factor's states few enough to go through?"""
+    """Is the subsystem small enough to enumerate its states, or if quantum to diagonalise whole?"""
     return factor.space.dimension <= _state_limit(factor)
 
 
 def has_numbers(operators: Sequence[Operator]) -> bool:
-    """Can `at` take these operators of one factor without a closed form? It does no work."""
+    """Can one subsystem be evaluated in floats with no closed form? Nothing is solved here."""
     if operators[0].space.dimension <= MAX_MATRIX:
         return True
     if all(op.is_diagonal for op in operators):
@@ -224,7 +230,7 @@ def _with_reference(of_parts: Family, factor: Factor) -> Family:
 
 
 def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
-    """Return a quantum factor's family in blocks, if it has them and they are worth having."""
+    """Return a quantum subsystem's family in symmetry blocks, or None if they would not help."""
     states, must = factor.space.dimension, not is_listable(factor)
     if not can_search(factor.parts) or (len(factor.parts) > MAX_SEARCHED_OBSERVABLES and not must):
         return None
@@ -238,7 +244,10 @@ def _by_symmetry(factor: Factor, runner: Runner) -> Family | None:
 
 
 class _Whole(Quantum):
-    """A factor that is diagonalised whole at each point, unless a sweep lets once do."""
+    """A quantum family that diagonalises its whole matrix at each λ.
+
+    For a long sweep over commuting observables, `for_sweep` diagonalises only once instead.
+    """
 
     @cached_property
     def _diagonalised_once(self) -> Family | None:
@@ -270,7 +279,7 @@ def _quantum(factor: Factor, runner: Runner) -> Family:
 
 
 def numerical(factor: Factor, runner: Runner = NumericModel.runner) -> Family:
-    """Choose how to evaluate one factor."""
+    """Return the `Family` that best evaluates one independent subsystem in floats."""
     states, count = factor.space.dimension, len(factor.operators)
     if not factor.is_diagonal:
         return _quantum(factor, runner)
@@ -292,7 +301,7 @@ def numerical(factor: Factor, runner: Runner = NumericModel.runner) -> Family:
 
 
 def _parities(factor: Factor) -> tuple[Array, Array]:
-    """The mask of each product of Z that occurs, and each observable's coefficients of them."""
+    """Return the bit masks of the products of Z that occur, and each observable's coefficients."""
     words = dict.fromkeys(word for op in factor.operators for word in op.terms)
     index = {word: i for i, word in enumerate(words)}
     weights = np.zeros((len(factor.operators), len(words)))
@@ -303,7 +312,7 @@ def _parities(factor: Factor) -> tuple[Array, Array]:
 
 
 def closed_alone(factor: Factor) -> ClosedFormFamily:
-    """Return the closed form of a factor that is too large to list."""
+    """Return a family that evaluates the closed form of a subsystem too large to enumerate."""
     count = len(factor.columns)
     alone = Factor(factor.space, list(range(count)), factor.operators, factor.base)
     form = TracedForm([alone], 1, tuple(sp.Dummy(real=True) for _ in range(count)), sp.S.Zero)
@@ -320,6 +329,6 @@ def closed_alone(factor: Factor) -> ClosedFormFamily:
 
 
 def by_energies(solved: SolvedFactor) -> Family | None:
-    """A quantum factor is evaluated quickest from its exact energies, if it has a table."""
+    """Return a fast family from a quantum subsystem's table of exact energies, or None."""
     table = None if solved.factor.is_diagonal else solved.table
     return RadicalEnergies(table, solved.symbols) if table else None

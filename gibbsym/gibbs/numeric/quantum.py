@@ -1,4 +1,4 @@
-"""Families of non-commuting observables, by diagonalisation."""
+"""ln Z, means and Kubo-Mori correlations in floats for quantum observables, by diagonalisation."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -23,7 +23,7 @@ FAINT_SHARE = 1e-5  # a ln Z below this share of the bandwidth is blurred by the
 
 
 def flat_rows(operators: Sequence[Operator], size: int, sparse: bool = False) -> tuple[Array, bool]:
-    """Return the operators as rows, in the form of `thermal`, and whether all are real.
+    """Return each operator packed into a row, as `pack` does, and whether all of them are real.
 
     With `sparse`, the rows are a sparse array of SciPy if most entries are zero.
     """
@@ -48,7 +48,7 @@ def _dense(table: Array) -> Array:
 
 
 class Quantum(Family):
-    """One factor whose operators are not all diagonal."""
+    """The family of one subsystem with non-diagonal operators, diagonalised afresh at each λ."""
 
     is_diagonalised = True
 
@@ -79,7 +79,7 @@ class Quantum(Family):
 
     @cached_property
     def _blocks(self) -> list[Array] | None:
-        """For each size of block, the states of those blocks as rows; None if there is just one."""
+        """The blocks' basis indices, in one array for each size; None for a single block."""
         present = abs(self.columns) @ np.ones(self.size)
         if self.base is not None:
             present += abs(self.base)
@@ -90,16 +90,19 @@ class Quantum(Family):
         return [np.array([group for group in groups if len(group) == size]) for size in sizes]
 
     def exponents(self, lam: Array) -> Array:
-        """Return the flat K = λ·G − X, without the offsets, and with the batch first."""
+        """Return K = λ·G − X as packed matrices, batch first, leaving out each G's `offset`."""
         flat = self.columns @ lam
         return flat.T if self.base is None else flat.T - self.base
 
     def diagonalised(self, lam: Array) -> QuantumBatch:
-        """Return the states with their eigenvectors."""
+        """Diagonalise K at each column of λ, and return the batch of Gibbs states."""
         return diagonalise(self.exponents(lam), self.real, self._blocks)
 
     def _log_partition(self, states: QuantumBatch, lam: Array) -> Array:
-        """An eigenvalue near 0 has an error of ε‖K‖, and its Rayleigh quotient far less."""
+        """Return ln Z, with the ground energy refined by its Rayleigh quotient if ln Z is near 0.
+
+        An eigenvalue near 0 has an error of ε‖K‖, and its Rayleigh quotient far less.
+        """
         log_z = states.log_z.copy()
         bandwidths = -states.log_p.min(1)
         for i in np.flatnonzero(abs(log_z) < FAINT_SHARE * bandwidths):

@@ -1,4 +1,4 @@
-"""Independent pieces of long work, done here or by an executor, with a progress bar."""
+"""Running independent tasks serially or on an executor, with an optional progress bar."""
 
 import sys
 import time
@@ -18,7 +18,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Runner:
-    """Where the work is done, and whether to show a bar. None leaves that to the work's length."""
+    """Maps a function over tasks, on `executor` if there is one, and may show a progress bar.
+
+    With `progress` None, the bar appears only on a terminal and only for long work.
+    """
 
     executor: Executor | None = None
     progress: bool | None = None
@@ -36,7 +39,7 @@ class Runner:
     def map(
         self, work: Callable[[Task], Result], tasks: Iterable[Task], count: int, what: str
     ) -> list[Result]:
-        """Return the results of so many tasks, in their order."""
+        """Return work(task) for each of `count` tasks, in order. `what` labels the progress bar."""
         # Dask's `map` takes lists only. Here, the tasks are made one by one to save memory.
         results = self.executor.map(work, list(tasks)) if self.executor else map(work, tasks)
         shown = sys.stderr.isatty() if self.progress is None else self.progress

@@ -1,4 +1,4 @@
-"""Numbers for the states in which some conserved observables have given values."""
+"""Numerical evaluation within one sector, in which conserved observables have given values."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -22,7 +22,10 @@ NO_STATE = "no state has the values that `sector` asks for; give eigenvalues of 
 
 
 def blocks_within(operators: Sequence[Operator], sector: Sector, runner: Runner) -> Symmetric:
-    """Return the blocks of the operators and then the sector's observables, within the sector."""
+    """Return the symmetry blocks that lie within a sector of given conserved values.
+
+    The blocks' observables are the operators, followed by those that define the sector.
+    """
     everything = [*operators, *(op for op, _ in sector)]
     in_words = [Operator(op.space, op.terms) for op in everything]
     values = {len(operators) + i: machine_number(x).real for i, (_, x) in enumerate(sector)}
@@ -38,7 +41,7 @@ def blocks_within(operators: Sequence[Operator], sector: Sector, runner: Runner)
 
 
 def family_within(operators: Sequence[Operator], sector: Sector, runner: Runner) -> Family:
-    """Return the family of some operators on the sector's states."""
+    """Return the `Family` of the operators, with the trace restricted to the sector's states."""
     family: Family
     if all(op.is_diagonal for op in [*operators, *(op for op, _ in sector)]):
         wanted = ((op.diagonal(), machine_number(x).real) for op, x in sector)

@@ -1,7 +1,8 @@
-"""Batches of states exp(−K)/Z, kept as ln p and eigenvectors so that cold ones lose nothing.
+"""Batches of Gibbs states exp(−K)/Z in floats, stored as log probabilities and eigenvectors.
 
-A Hermitian matrix S + iT is stored flat as the real matrix S + T. The dot product of two such
-arrays is the trace of the product. A diagonal operator is stored as its diagonal.
+The logarithms keep tiny populations accurate. Operators are packed into real vectors, called flat:
+a Hermitian matrix S + iT becomes the flattened S + T, so that the dot product of two such vectors
+is the trace of the product. A diagonal operator is stored as its diagonal.
 """
 
 from functools import cached_property
@@ -13,13 +14,13 @@ from gibbsym.errors import PrecisionError
 from gibbsym.gibbs.numeric.classical import log_softmax
 from gibbsym.gibbs.numeric.family import COLD, ROUNDING, TINY, snapped
 
-ROOT_OF_TINY = 1e-150  # the same for a divisor whose result is squared later
+ROOT_OF_TINY = 1e-150  # stands in for 0 in a divisor, where the quotient is squared later
 NUDGE = 1e-4  # keeps ln p apart in a divided difference, where a force need not be exact
 MAX_STACKED = 32  # larger matrices are multiplied as quickly one by one
 
 
 def pack(matrices: Array) -> Array:
-    """Return Hermitian matrices in the flat form."""
+    """Pack each Hermitian matrix S + iT into a real vector, the flattened S + T."""
     real = matrices.real + matrices.imag if np.iscomplexobj(matrices) else matrices
     return real.reshape(*real.shape[:-2], real.shape[-1] ** 2)
 
@@ -39,7 +40,10 @@ def logarithmic_mean(log_p: Array) -> Array:
 
 
 class SpectralBatch:
-    """Diagonal states. The first axis of every array runs over the batch."""
+    """A batch of classical states p ∝ exp(−energies), and the base class for quantum ones.
+
+    The first axis of every array runs over the batch.
+    """
 
     def __init__(self, energies: Array) -> None:
         self.log_p, self.log_z = log_softmax(-energies)
@@ -47,7 +51,7 @@ class SpectralBatch:
 
     @property
     def flat(self) -> Array:
-        """The states in the flat form."""
+        """Each state as a real vector: its probabilities, or its packed density matrix."""
         return self.p
 
     def assemble(self, eigenvalues: Array) -> Array:
@@ -55,7 +59,7 @@ class SpectralBatch:
         return eigenvalues
 
     def scaled(self, operators: Array) -> Array:
-        """Return δG in coordinates in which the dot product is the canonical correlation."""
+        """Return each δG = G − ⟨G⟩ as a vector whose dot products are Kubo-Mori correlations."""
         # Measured from its value in the likeliest state, G has a mean that does not cancel.
         each = np.broadcast_to(operators, (len(self.p), *operators.shape[-2:]))
         anchor = np.take_along_axis(each, self.p.argmax(1)[:, None, None], axis=2)
@@ -69,7 +73,7 @@ class SpectralBatch:
         return scaled * np.sqrt(self.p)[:, None]
 
     def log_slope(self, changes: Array) -> Array:
-        """Return the change in ln ρ for a change in each ρ."""
+        """Return the first-order change of ln ρ, for a flat change of each state ρ."""
         return changes / np.maximum(self.p, ROOT_OF_TINY)
 
     def correlation(self, operators: Array) -> Array:
@@ -78,12 +82,15 @@ class SpectralBatch:
         return scaled @ scaled.mT
 
     def volume_slope(self, whitened: Array) -> Array:
-        """Return the scaled operator whose product with δG is −∂ ln √det C / ∂λ."""
+        """Return the vector whose dot product with `scaled(G)` is −∂ ln √det C/∂λ for that G.
+
+        `whitened` holds linear combinations of the results of `scaled` that are orthonormal.
+        """
         return 0.5 * (whitened**2).sum(1) / np.sqrt(np.maximum(self.p, TINY))
 
 
 class QuantumBatch(SpectralBatch):
-    """States with their eigenvectors, which are the columns of `vectors`."""
+    """A batch of quantum Gibbs states, given by K's eigenvalues and its eigenvectors as columns."""
 
     def __init__(self, energies: Array, vectors: Array) -> None:
         super().__init__(energies)
@@ -99,7 +106,7 @@ class QuantumBatch(SpectralBatch):
 
     @cached_property
     def root_mean(self) -> Array:
-        """The root of the weight that each entry in the eigenbasis has in a correlation."""
+        """The square root of the Kubo-Mori weight (pᵢ − pⱼ)/(ln pᵢ − ln pⱼ), for each i and j."""
         return np.sqrt(logarithmic_mean(self.log_p))[:, None]
 
     def rotated(self, operators: Array, real: bool = False) -> Array:
@@ -107,7 +114,7 @@ class QuantumBatch(SpectralBatch):
         return _sandwich(self.vectors.conj().mT, unpack(operators, real), self.vectors)
 
     def restored(self, matrices: Array) -> Array:
-        """Undo `rotated`."""
+        """Transform matrices from the eigenbasis back to the original basis, and pack them."""
         return pack(_sandwich(self.vectors, matrices, self.vectors.conj().mT))
 
     def scaled(self, operators: Array, real: bool = False) -> Array:
@@ -125,7 +132,11 @@ class QuantumBatch(SpectralBatch):
         return self.restored(self.rotated(changes[:, None]) / means)[:, 0]
 
     def volume_slope(self, whitened: Array) -> Array:
-        """∂C is the third cumulant, whose weights are second divided differences of exp."""
+        """Return the vector whose dot product with `scaled(G)` is −∂ ln √det C/∂λ for that G.
+
+        The derivative of C is the third cumulant, whose weights are second divided differences of
+        exp.
+        """
         root = np.maximum(self.root_mean, ROOT_OF_TINY)
         matrices = unpack(whitened) / root
         # chains[n, j, i, k] = Σₐ Mₐ[i, j] Mₐ[j, k]
@@ -162,7 +173,10 @@ def _sandwich(left: Array, matrices: Array, right: Array) -> Array:
 def diagonalise(
     exponents: Array, real: bool = False, blocks: list[Array] | None = None
 ) -> QuantumBatch:
-    """Return the states exp(−K)/Z for flat K. Each of `blocks` lists equal-sized sets of states."""
+    """Diagonalise a batch of packed exponents K, and return the states exp(−K)/Z.
+
+    Each array in `blocks` has the basis indices of the diagonal blocks of one size, as rows.
+    """
     matrices = unpack(exponents, real)
     try:
         if blocks is None:
@@ -181,9 +195,9 @@ def diagonalise(
 
 
 class _NotDiagonalisable(PrecisionError, np.linalg.LinAlgError):
-    """A GibbsymError to users. Solvers that recover from a wild step catch it as NumPy's."""
+    """The error for a failed diagonalisation, which solvers can also catch as a LinAlgError."""
 
 
 def thermal(exponents: Array, quantum: bool, real: bool = False) -> SpectralBatch:
-    """Return the states exp(−K)/Z for flat K, which are diagonals unless they are `quantum`."""
+    """Return the states exp(−K)/Z, for K as packed matrices if `quantum` and else as diagonals."""
     return diagonalise(exponents, real) if quantum else SpectralBatch(exponents)

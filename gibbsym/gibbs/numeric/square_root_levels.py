@@ -1,4 +1,4 @@
-"""Energies that hold square roots of quadratic forms, evaluated without cancellation.
+"""ln Z, g and C in floats from exact energies that hold square roots, such as √(λ₁² + λ₂²).
 
 With each root s as one more parameter the energies are linear, and form a classical family. The
 chain rule then gives C = Jᵀ Σ J + Σ h·s ∇²s, where h = −⟨∂E/∂s⟩/s is regular at s = 0.
@@ -22,7 +22,7 @@ SHORTEST = 1e-150  # stands in for a root of 0; its square is still a float
 
 
 class Splitting:
-    """s = |slopes·λ + offset|."""
+    """A square root in the energies, as the length s = |slopes·λ + offset| of a vector."""
 
     def __init__(self, squares: Squares, symbols: Sequence[sp.Symbol]) -> None:
         scales = np.sqrt([machine_number(weight) for weight in squares.weights])
@@ -32,7 +32,7 @@ class Splitting:
         self.offset = scales * [machine_number(form.xreplace(origin)) for form in squares.forms]
 
     def direction(self, lam: Array) -> tuple[Array, Array]:
-        """Return s and the unit vector, which at s = 0 may be any."""
+        """Return the length s and the unit vector at each λ. The latter is arbitrary at s = 0."""
         vector = self.slopes @ lam + self.offset[:, None]
         length = np.hypot.reduce(vector)
         null = length < SHORTEST
@@ -41,14 +41,17 @@ class Splitting:
         return length, vector / length
 
     def bend(self, unit: Array) -> Array:
-        """Return s ∇²s as a sum of squares, by Lagrange's identity."""
+        """Return s times its Hessian in λ, as a sum of squares by Lagrange's identity."""
         pairs = itertools.combinations(zip(self.slopes[:, :, None], unit, strict=True), 2)
         turns = np.array([a * n - b * m for (a, m), (b, n) in pairs])
         return np.einsum("pan,pbn->abn", turns, turns)
 
 
 class RadicalEnergies(Family):
-    """A factor whose energies are linear in λ and in some roots: together, its features."""
+    """The family of a subsystem whose exact energies are linear in λ and in some square roots.
+
+    The λ and the roots together are called its features.
+    """
 
     def __init__(self, table: EnergyTable, symbols: Sequence[sp.Symbol]) -> None:
         self.size = len(symbols)
@@ -65,7 +68,7 @@ class RadicalEnergies(Family):
         return self.energies.variance(np.vstack([lam, *lengths]))
 
     def _pulls(self, features: Array) -> Array:
-        """−⟨∂E/∂s⟩ for each root.
+        """Return the thermal average −⟨∂E/∂s⟩ for each square root s in the energies.
 
         Each energy with the slope c < 0 is paired with its mirror image, whose weight is
         exp(2cs) times its own. That keeps the digits of their difference where s is small.

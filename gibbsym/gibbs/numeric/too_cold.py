@@ -1,4 +1,4 @@
-"""The points at which a state is too cold for floats.
+"""Detecting the λ at which the temperature is too low for double precision.
 
 An eigenvalue of the exponent K = λ·G has a rounding error of about 1e-15 ‖K‖, which is a relative
 error in its Boltzmann weight. Beyond ‖K‖ = 10⁶ that breaks the promised nine digits, unless the
@@ -20,7 +20,7 @@ INVISIBLE = 1e-12
 
 
 def too_cold(family: Family, lam: Array) -> Array:
-    """Return the points at which rounding may cost more than nine digits. λ is (k, n)."""
+    """Return a mask of the points where rounding may leave under nine digits. λ is (k, n)."""
     found = np.zeros(lam.shape[1], bool)
     if isinstance(family, Product):
         for part, columns in family.parts:
@@ -33,13 +33,17 @@ def too_cold(family: Family, lam: Array) -> Array:
 
 
 def _listed(family: Family, norms: Array, lam: Array) -> Array:
-    """Energies that are listed have only the rounding of their own terms, and tie exactly."""
+    """Return a mask of the points that stay accurate, for energies that come from a table.
+
+    Such energies have only the rounding error of their own terms, and degenerate ones tie exactly.
+    """
     _, means, covariance = family.moments(lam, 2)
     typical = np.sqrt(means**2 + abs(np.einsum("aan->an", covariance)))
     return ((abs(lam) * typical).sum(0) < COLD) | (family.variance(lam) == 0)
 
 
 def _diagonalised(family: Family, norms: Array, lam: Array) -> Array:
+    """Return a mask of the points that stay accurate, being safely frozen into the lowest level."""
     terms = norms[:, None] * abs(lam)
     size = terms.sum(0)
     warmer = lam * np.minimum(WELL_GAPPED / size, 1)
@@ -49,7 +53,7 @@ def _diagonalised(family: Family, norms: Array, lam: Array) -> Array:
 
 
 def require_resolved(family: Family, lam: Array) -> None:
-    """Refuse the points that are too cold."""
+    """Raise PrecisionError if rounding would spoil the Boltzmann weights at any of these λ."""
     if too_cold(family, lam).any():
         raise PrecisionError(
             "the state is too cold for floats, whose rounding would decide between its lowest "

@@ -1,7 +1,7 @@
-"""Many Boltzmann factors from few exponentials.
+"""A plan for computing many Boltzmann factors from few exponentials.
 
-Energies mostly differ by a handful of steps, so each weight is an earlier one times or over the
-exponential of a step. A product costs a tenth of an exponential.
+Most energies differ by one of a handful of steps, so each weight is an earlier one multiplied or
+divided by the exponential of a step. A product costs a tenth of an exponential.
 """
 
 import itertools
@@ -20,7 +20,10 @@ Pair: TypeAlias = tuple[int, int]  # an energy, and the one that lies a step bel
 
 
 class Rung(NamedTuple):
-    """Says that an energy is an earlier one, plus or minus a step."""
+    """One instruction of the plan: level `energy` is level `source` plus or minus step `step`.
+
+    All three are indices, and `is_up` means plus.
+    """
 
     energy: int
     source: int
@@ -29,7 +32,11 @@ class Rung(NamedTuple):
 
 
 def ladder(values: Array) -> tuple[list[Array], list[Rung]]:
-    """Return few steps, and rungs that reach every column of `values` from the first."""
+    """Find a few difference vectors (steps) that connect all columns of `values`, the levels.
+
+    Returns the steps, and the `Rung`s that reach each level from an earlier one, starting at the
+    first.
+    """
     energies = values.T
     candidates = _pairs_by_step(energies)
     groups = list(range(len(energies)))  # energies that the steps so far connect share a label
@@ -67,7 +74,7 @@ def _pairs_by_step(energies: Array) -> list[list[Pair]]:
 
 
 def _joined(groups: list[int], pairs: list[Pair]) -> tuple[list[int], list[Pair]]:
-    """Merge the groups that the pairs link; return the new groups and the pairs used."""
+    """Merge the groups of levels that the pairs link; return the new labels and the pairs used."""
     parent: dict[int, int] = {}
     used = []
 

@@ -1,7 +1,8 @@
-"""The quick route for closed forms: straight-line code from the energies, which checks itself.
+"""Fast evaluation of ln Z, g and C, by straight-line code generated from a table of energies.
 
-The code takes no care over overflow or cancellation. It returns a margin instead, and the points
-at which that is not positive are done again by the careful families.
+The code has no guards against overflow or cancellation. It also computes a safety margin, and the
+points at which that is not positive, or λ is too large, are computed again by the slower and stable
+`Family`.
 """
 
 import itertools
@@ -30,7 +31,10 @@ Index: TypeAlias = tuple[int, ...]  # () for ln Z, (a,) for gₐ and (a, b) for 
 
 
 class _ListedFactor(NamedTuple):
-    """Energies that are linear in some features: first the factor's λ, then its roots."""
+    """A subsystem whose energies are linear in its features: its λ, and then some square roots.
+
+    `columns` are the positions of its λ among those of the whole model.
+    """
 
     energies: Energies
     roots: list[Splitting]
@@ -38,7 +42,7 @@ class _ListedFactor(NamedTuple):
 
     @property
     def largest_safe(self) -> float:
-        """Up to this |λ|, no weight leaves the range of a double."""
+        """The largest |λ| up to which no Boltzmann weight can overflow or underflow a double."""
         spans, k = np.ptp(self.energies.values, axis=1), len(self.columns)
         root_slopes = [np.linalg.norm(abs(root.slopes).sum(1)) for root in self.roots]
         root_offsets = [np.linalg.norm(root.offset) for root in self.roots]
@@ -47,7 +51,7 @@ class _ListedFactor(NamedTuple):
 
 
 def _compilable(family: Family, columns: list[int]) -> _ListedFactor | None:
-    """The factor, if it is a short list of energies."""
+    """Return the family as a `_ListedFactor` if it is a short table of energies, or else None."""
     if isinstance(family, RadicalEnergies):
         energies, roots = family.energies, family.roots
     elif isinstance(family, Energies):
@@ -61,7 +65,7 @@ def _compilable(family: Family, columns: list[int]) -> _ListedFactor | None:
 
 
 class Compiled:
-    """Evaluates a product of factors by generated code where it can, and carefully elsewhere."""
+    """Evaluates a model's ln Z, g and C by generated code, falling back on its stable `Family`."""
 
     def __init__(self, family: Product) -> None:
         self.family, self.size = family, family.size
@@ -73,7 +77,7 @@ class Compiled:
         self._programs: dict[int, tuple[TapeProgram, Array]] = {}
 
     def _place(self, index: Index) -> int:
-        """Where an entry stands in that layout."""
+        """Return the position of an entry of ln Z, g or C in the flat array that holds them all."""
         match index:
             case (a,):
                 return 1 + a
@@ -82,7 +86,10 @@ class Compiled:
         return 0
 
     def _program(self, order: int) -> tuple[TapeProgram, Array]:
-        """Return the program and the places of its outputs. A last output is the margin."""
+        """Return the program for the moments up to `order`, and its outputs' flat positions.
+
+        It has one more output, the safety margin, which is positive where the others are accurate.
+        """
         if order in self._programs:
             return self._programs[order]
         tape = Tape(self.size)
@@ -111,7 +118,10 @@ class Compiled:
         return [rows[0], rows[1 : 1 + k], rows[1 + k :].reshape((k, k, *rows.shape[1:]))]
 
     def _carefully(self, points: Rows, order: int) -> list[Array]:
-        """What floats cannot settle is NaN, and is left to the closed form."""
+        """Evaluate by the stable `Family`, with NaN at the points that are too cold for floats.
+
+        The caller evaluates those points from the closed form.
+        """
         with np.errstate(all="ignore"):
             found = self.family.moments(points, order)
             unsettled = too_cold(self.family, np.asarray(points)) if self.size else False
@@ -132,7 +142,7 @@ class Compiled:
         return [x[..., 0] for x in self._carefully(np.array(point, float)[:, None], order)]
 
     def many_points(self, points: Sequence[Array], order: int) -> list[Array]:
-        """Return the same with the batch last. `points` has one row for each parameter."""
+        """Return ln Z, g and C up to the order, batch last. `points` has a row per parameter."""
         if not self._applies:
             return self._carefully(points, order)
         count = len(points[0])
@@ -158,9 +168,10 @@ class Compiled:
 
 
 class _Recording:
-    """Puts the moments of one factor on a tape, by the chain rule of `solve.radicals`.
+    """Records on a tape the arithmetic for one subsystem's ln Z, g and C, and its safety margins.
 
-    a and b count the factor's λ, and u and v its features.
+    It uses the chain rule of `square_root_levels.py`. The indices a and b run over the subsystem's
+    λ, and u and v over its features, which are those λ and the square roots in its energies.
     """
 
     def __init__(self, tape: Tape, factor: _ListedFactor, order: int) -> None:
@@ -193,7 +204,7 @@ class _Recording:
         return weights
 
     def _record_log_partition(self, order: int) -> dict[Index, Operand]:
-        """Return the averages of the products of up to `order` slopes ∂E/∂u."""
+        """Record ln Z; return the thermal averages of products of up to `order` slopes ∂E/∂u."""
         values = self.energies.values
         indices = [
             index
@@ -213,7 +224,7 @@ class _Recording:
         }
 
     def _record_means(self, averages: dict[Index, Operand]) -> list[dict[int, Operand]]:
-        """Return ∂u/∂λₐ for each a, and each feature that it moves."""
+        """Record the means g, and return for each λₐ the derivatives ∂u/∂λₐ of the features."""
         rates: list[dict[int, Operand]] = [
             {a: 1.0} if a in self.active else {} for a in range(self.count)
         ]

@@ -1,4 +1,4 @@
-"""Replays a tape, on Python's floats or in place on the rows of an array."""
+"""Running a recorded `Tape`, as generated Python code for one point or as NumPy calls for many."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ def _name(operand: Operand) -> str:
 
 
 class TapeProgram:
-    """The part of a tape that some outputs need."""
+    """An executable form of a tape, reduced to the operations on which `outputs` depend."""
 
     def __init__(self, tape: Tape, outputs: Sequence[Operand]) -> None:
         self.inputs, self.outputs = tape.inputs, outputs
@@ -49,7 +49,7 @@ class TapeProgram:
 
     @cached_property
     def on_floats(self) -> Callable[..., tuple[float, ...]]:
-        """A Python function from the inputs to the outputs."""
+        """A generated Python function that takes the inputs as floats and returns the outputs."""
         lines = [f"def run({', '.join(map(_name, self.inputs))}):"]
         for value in self.steps:
             names = list(map(_name, value.inputs))
@@ -71,7 +71,7 @@ class TapeProgram:
         return _ArrayPlan(self)
 
     def on_rows(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        """Fill the outputs, which like the inputs are rows with one entry for each point."""
+        """Run the program on arrays with one entry for each point, writing into `outputs`."""
         plan, count = self._plan, len(outputs[0])
         width, work = 0, []
         for start in range(0, count, CHUNK):
@@ -88,10 +88,11 @@ class TapeProgram:
 
 
 class _ArrayPlan:
-    """NumPy calls that work in place, with each argument given by its slot. The last is written.
+    """A program as a list of in-place NumPy calls, with an array slot allocated to each value.
 
-    The slots are the inputs, the outputs and the work rows, which are reused when they fall free.
-    Constants and runs of work rows follow them, and are counted from the end.
+    Each call gives its arguments by slot, and writes to the last. The slots are the inputs, the
+    outputs and the scratch rows, which are reused when they fall free. Constants and runs of
+    scratch rows follow them, and are counted from the end.
     """
 
     def __init__(self, program: TapeProgram) -> None:
@@ -142,7 +143,7 @@ class _ArrayPlan:
         return self._extra(np.array(float(operand)))
 
     def _place(self, product: MatrixProduct) -> tuple[int, ...]:
-        """Give the inputs and the rows of a product adjacent work rows; return its arguments."""
+        """Allocate adjacent scratch rows to a matrix product; return its slots for `np.matmul`."""
         arguments = [self._extra(product.matrix)]
         for values in (product.inputs, product.rows):
             run = self._reserve(len(values))
@@ -152,7 +153,7 @@ class _ArrayPlan:
         return tuple(arguments)
 
     def work(self, width: int) -> list[Array]:
-        """Return the slots after the outputs, for so many points."""
+        """Allocate scratch rows for `width` points; return the slots that follow the outputs."""
         block = np.empty((self._work_rows, width + PADDING))[:, :width]
         extras = [block[x] if isinstance(x, slice) else x for x in reversed(self._extras)]
         return [*block, *extras]

@@ -1,4 +1,7 @@
-"""Records arithmetic, so that a `Program` can replay it. A repeated operation is recorded once."""
+"""A tape that records arithmetic by operator overloading, for a `TapeProgram` to replay.
+
+A repeated operation is recorded only once.
+"""
 
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
@@ -14,7 +17,7 @@ Operand: TypeAlias = "TapeValue | float"
 
 
 class Operation(Enum):
-    """What a recorded value does to its inputs."""
+    """The kinds of operation that a tape can record."""
 
     INPUT = auto()
     ADD = auto()
@@ -31,7 +34,10 @@ class Operation(Enum):
 
 
 class TapeValue:
-    """One recorded operation. Constants are plain floats; adding 0 and the like is left out."""
+    """The result of one recorded operation. Arithmetic on it records more operations on its tape.
+
+    Constants are plain floats. Trivial operations, such as adding 0, are not recorded.
+    """
 
     __array_ufunc__ = None  # NumPy's scalars defer to the methods below
 
@@ -66,7 +72,7 @@ class TapeValue:
 
 
 class MatrixProduct(TapeValue):
-    """A constant matrix times some values. `rows` are the entries of the result."""
+    """A recorded product of a constant matrix and a vector of values, whose entries are `rows`."""
 
     def __init__(self, tape: "Tape", matrix: Array, inputs: tuple[TapeValue, ...]) -> None:
         super().__init__(tape, Operation.PRODUCT, inputs)
@@ -75,7 +81,7 @@ class MatrixProduct(TapeValue):
 
 
 def _ordered(a: TapeValue, b: Operand) -> tuple[Operand, Operand]:
-    """The earlier value first, so that a + b and b + a are recorded as one."""
+    """Put two commuting operands in a fixed order, so that a + b and b + a are recorded once."""
     return (b, a) if isinstance(b, TapeValue) and b.number < a.number else (a, b)
 
 
@@ -88,21 +94,21 @@ def dot(weights: Sequence[Operand], values: Sequence[Operand]) -> Operand:
 
 
 class Tape:
-    """The operations on some inputs, in the order in which they were done."""
+    """An ordered record of the arithmetic done on some inputs, with no operation repeated."""
 
     def __init__(self, inputs: int) -> None:
         self.values: dict[Hashable, TapeValue] = {}
         self.inputs = [self.record(Operation.INPUT, i) for i in range(inputs)]
 
     def record(self, operation: Operation, *inputs: Operand) -> TapeValue:
-        """Return the result of an operation, which is new only if it has not been done before."""
+        """Record an operation and return its result, reusing an identical earlier one."""
         operands = tuple(x if isinstance(x, TapeValue) else float(x) for x in inputs)
         if (operation, operands) not in self.values:
             self.values[operation, operands] = TapeValue(self, operation, operands)
         return self.values[operation, operands]
 
     def _append(self, value: TapeValue) -> TapeValue:
-        """Record a value that is shared with no other."""
+        """Add a value to the tape, without looking for an identical earlier one."""
         self.values[value] = value
         return value
 

@@ -1,8 +1,9 @@
-"""Quantum fits that need no diagonalisation and no exact Hessian.
+"""Fitting λ to the means of a quantum system, by a quasi-Newton method with Anderson mixing.
 
-The exponential comes from real matrix products, in single precision while that is enough. For
-Pauli strings, one Walsh-Hadamard transform of ρ gives a close estimate of the Hessian; Anderson's
-mixing corrects what it misses. Misses and steps are in units of each observable's spread.
+It needs no diagonalisation and no exact Hessian. The exponential comes from real matrix products,
+in single precision while that is enough. For Pauli strings, one Walsh-Hadamard transform of ρ gives
+a close estimate of the Hessian, whose error Anderson mixing corrects. Residuals ("misses") and
+steps are scaled by each observable's standard deviation in the uniform state.
 """
 
 import math
@@ -34,7 +35,7 @@ REACH = 1.3  # the exponent is halved until its norm is below this
 
 
 def _exponential_series(degree: int) -> Array:
-    """Chebyshev's approximation to exp(−x) on |x| ≤ REACH, as polynomials in x⁴.
+    """Return a Chebyshev approximation to exp(−x) on |x| ≤ REACH, grouped by powers of x⁴.
 
     Row i holds the coefficients of 1, x, … x⁴ in the factor of x^4i. Only the last has an x⁴.
     """
@@ -61,7 +62,7 @@ def _times(a: Array, b: Array, real: bool) -> Array:
 
 
 def _exponentiate(exponent: Array, real: bool) -> tuple[float, Array]:
-    """Return ln tr exp(−K) and the flat state, by scaling and squaring."""
+    """Return ln tr exp(−K), and exp(−K)/Z packed as a real vector, by scaling and squaring."""
     size, kind = len(exponent), exponent.dtype.type
     mean = float(exponent.trace()) / size
     powers = np.empty((4, size, size), kind)  # the first four of K − mean
@@ -93,14 +94,17 @@ def _exponentiate(exponent: Array, real: bool) -> tuple[float, Array]:
 
 
 class _Lookup(NamedTuple):
-    """Where the means of some strings stand in the table of all ⟨XˣZᶻ⟩, and with which signs."""
+    """The positions and signs with which to read Pauli strings' means from a table of ⟨XˣZᶻ⟩."""
 
     places: Array
     signs: Array
 
     @classmethod
     def of(cls, places: Array, quarter_turns: Array) -> "_Lookup":
-        """⟨iⁿ XˣZᶻ⟩ is real, and so is ± the table's sum of real and imaginary parts."""
+        """Build the lookup for the strings iⁿ XˣZᶻ, where n is `quarter_turns`.
+
+        Their means are real, and so are ± the table's entries, which add real and imaginary parts.
+        """
         return cls(places, np.array([1.0, -1, -1, 1])[quarter_turns & 3])
 
     def read(self, table: Array) -> Array:
@@ -108,7 +112,10 @@ class _Lookup(NamedTuple):
 
 
 class _PauliHessian:
-    """C ≈ V (V + D/12)⁻¹ V, from the symmetrised covariance V and D = ⟨[A, [K, B]]⟩."""
+    """An estimate of the Kubo-Mori matrix C, the Hessian of ln Z, for sums of Pauli strings.
+
+    It is C ≈ V (V + D/12)⁻¹ V, from the symmetrised covariance V and D = ⟨[A, [K, B]]⟩.
+    """
 
     def __init__(self, family: Quantum, words: list[Word]) -> None:
         parts, states = family.factor.parts, family.states
@@ -142,7 +149,7 @@ class _PauliHessian:
         self.gather = rows * states + (rows ^ rows[:, None])
 
     def inverse(self, lam: Array, flat: Array) -> Array:
-        """Return the estimate of C⁻¹ in the flat state."""
+        """Return the estimate of C⁻¹ at λ, given the packed density matrix `flat` there."""
         table = (flat[self.gather].astype(float) @ hadamard(self.sites)).ravel()
         means, pairs = self.singles.read(table), self.pairs.read(table)
         couplings = np.r_[lam, -1][: len(self.weights)] @ self.weights  # K by string
@@ -154,13 +161,19 @@ class _PauliHessian:
 
 
 class _Trial(NamedTuple):
+    """The objective, the residual of the means and the packed density matrix at one trial λ."""
+
     value: float  # ln Z + λ·target, which the fit minimises
     residual: Array
     flat: Array
 
 
 def _mixed_step(inverse: Array, residual: Array, moves: list[Array], changes: list[Array]) -> Array:
-    """Newton's step, corrected by how the residual changed in earlier moves (Anderson)."""
+    """Return a quasi-Newton step, corrected by Anderson mixing.
+
+    `inverse` estimates the inverse Hessian. `moves` are the earlier steps, and `changes` the
+    changes of the residual that they caused.
+    """
     step = inverse @ residual
     if not moves:
         return step
@@ -175,7 +188,10 @@ def _mixed_step(inverse: Array, residual: Array, moves: list[Array], changes: li
 
 
 class Accelerated:
-    """Fits one quantum factor. `spread` is its covariance in the uniform state."""
+    """Solves for the λ with given means in one quantum system, by Anderson-accelerated steps.
+
+    `spread` is the observables' covariance matrix in the uniform state.
+    """
 
     def __init__(self, family: Quantum, spread: Array) -> None:
         self.family, self.inverse = family, np.linalg.inv(spread)

@@ -1,4 +1,7 @@
-"""The Lagrange parameters that give certain means."""
+"""Solving for the Lagrange parameters λ that give prescribed means, in floats or to many digits.
+
+`Fitter` removes redundant observables and conditions the rest, and `Solver` runs the iterations.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -36,7 +39,10 @@ CENTRE_BITS = 32  # the centre of a box is this much more accurate than its radi
 
 
 class Solver:
-    """Fits a family whose observables are independent. Quick methods first, then a safe one."""
+    """Solves for the λ with given means, in a family whose observables are independent.
+
+    It tries plain Newton or Anderson steps first, and a trust region for the points that fail.
+    """
 
     def __init__(self, family: Family, spread: Array, start: Array, bounded: bool = True) -> None:
         self.family, self.newton = family, Newton(family, spread, start, bounded)
@@ -55,7 +61,7 @@ class Solver:
         return self._expansion(self.newton.start[:, None])
 
     def _quickly(self, targets: Array) -> tuple[Array, Array, Array]:
-        """Return λ, which points have converged, and where the others should start again."""
+        """Try the fast method; return λ, which points converged, and restarts for the others."""
         count = targets.shape[1]
         if self.accelerated:
             lam, done = np.zeros(targets.shape), np.zeros(count, bool)
@@ -87,7 +93,10 @@ class Solver:
 
 
 class _Relations(NamedTuple):
-    """All means follow from the independent ones g, as matrixᵀ g + constants."""
+    """The linear relations among redundant observables: all means are matrixᵀ g + constants.
+
+    g are the means of the independent ones.
+    """
 
     matrix: Array
     constants: Array
@@ -95,7 +104,11 @@ class _Relations(NamedTuple):
 
 
 class Fitter(DropsCaches):
-    """Reduces a model to independent, well-conditioned observables, and fits those."""
+    """Solves for the λ with given means, even if observables are redundant or ill-conditioned.
+
+    It fits an independent subset, the `core`, which it recombines linearly if that is nearly
+    dependent.
+    """
 
     def __init__(self, model: NumericModel) -> None:
         self.model = model
@@ -106,9 +119,10 @@ class Fitter(DropsCaches):
 
     @cached_property
     def _conditioned(self) -> tuple[Solver, Array | None]:
-        """A solver, and the matrix by which its observables were mixed from the core's, if any.
+        """A solver for well-conditioned combinations of the observables, and their mixing matrix.
 
-        Nearly dependent observables are recombined before rounding can blur them.
+        The matrix is None if no recombination was needed. Nearly dependent observables are
+        recombined as operators, before rounding can blur them.
         """
         core, mixing = self.core, None
         for recombinations in range(MAX_RECOMBINATIONS):
@@ -133,14 +147,14 @@ class Fitter(DropsCaches):
         return _Relations(matrix, traces - matrix.T @ traces[self.pivots], sizes)
 
     def _fit_roughly(self, targets: Array) -> Array:
-        """Fit the independent observables, as well as doubles can."""
+        """Return the λ of the independent observables in floats, without checking the means."""
         if not self.pivots:
             return targets
         solver, mixing = self._conditioned
         return solver.fit(targets) if mixing is None else mixing @ solver.fit(mixing.T @ targets)
 
     def _fit_core(self, targets: Array) -> Array:
-        """The same, with a check that undoing a recombination has not lost the means."""
+        """Return the λ of the independent observables, and check the means if recombined."""
         lam = self._fit_roughly(targets)
         if self.pivots and self._conditioned[1] is not None:
             _, reached = self.core.family.moments(lam, 1)
@@ -180,14 +194,14 @@ class Fitter(DropsCaches):
         return self.echelon.T * (self.echelon * self.echelon.T).inv()
 
     def _spread_out(self, lam: list[sp.Expr]) -> list[sp.Expr]:
-        """From the λ of the independent observables to the least λ of all."""
+        """Convert the λ of the independent observables to the equivalent least-norm λ of all."""
         return list(self._least_norm * sp.Matrix(lam)) if self.redundant else lam
 
     def _polished(self, target: Sequence[sp.Expr], bits: int) -> list[sp.Expr]:
         return polish(self._certified.moments, self._fit_roughly, target, bits)
 
     def fit_digits(self, target: Sequence[sp.Expr], bits: int) -> list[sp.Expr]:
-        """Return exact λ that are within 2^−bits of the solution."""
+        """Return exact numbers λ within 2^−bits of those that give the `target` means."""
         if self.redundant:
             self._check_relations(np.array(target, float)[:, None])
         own = [target[i] for i in self.pivots]
@@ -196,7 +210,7 @@ class Fitter(DropsCaches):
         return self._spread_out(self._polished(own, bits))
 
     def fit_exactly(self, target: Sequence[sp.Expr], names: Sequence[str]) -> list[sp.Expr]:
-        """Return λ as named constants that enclose themselves to any precision."""
+        """Return the λ for these means, as named constants that evaluate to any precision."""
         solution = _Solution(self, [target[i] for i in self.pivots])
         lam = [Implicit(names[i], partial(solution.ball, a)) for a, i in enumerate(self.pivots)]
         return self._spread_out(lam)
@@ -207,7 +221,10 @@ class Fitter(DropsCaches):
         return enclose_solution(self._certified.moments, centre, target, bits)
 
     def _is_reference(self, target: list[sp.Expr]) -> bool:
-        """λ = 0 has no digits to certify, so it needs a proof."""
+        """Is `target` provably the means of the reference state, so that λ is exactly 0?
+
+        That case needs a proof, since 0 has no significant digits to certify.
+        """
         with working_precision(SCREENING_BITS):
             _, means = self._certified.moments([sp.S.Zero] * len(target), 1)
             if not all(g.overlaps(Enclosure()(t)) for g, t in zip(means, target, strict=True)):
@@ -218,7 +235,7 @@ class Fitter(DropsCaches):
 
 
 class _Solution(DropsCaches):
-    """The λ of one fit. All its entries are enclosed together, once for each precision."""
+    """The λ that solve one fit, as rigorous enclosures that are cached for each precision."""
 
     def __init__(self, fitter: Fitter, target: list[sp.Expr]) -> None:
         self._fitter, self._target = fitter, target

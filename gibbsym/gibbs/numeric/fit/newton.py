@@ -1,7 +1,7 @@
-"""Newton's method for the λ with given means.
+"""Newton's method for the λ that give prescribed means, with a trust region as a fallback.
 
-Lengths are measured in whitened coordinates, in which the spread of the uniform state is 1 in
-every direction. So no tolerance depends on the units of the observables.
+Lengths are measured in whitened coordinates, in which the covariance of the uniform state is the
+identity. So no tolerance depends on the units of the observables.
 """
 
 from typing import NamedTuple
@@ -74,10 +74,10 @@ class Expansion(NamedTuple):
 
 
 class Newton:
-    """Fits one family.
+    """Solves for the λ with given means in one family, by Newton's method on ln Z + λ·target.
 
-    `spread` is the covariance that sets the scale, and `start` a point where all is finite.
-    `bounded` says that the observables are, so that ln Z is finite for every λ.
+    `spread` is the covariance matrix that sets the scale, and `start` a λ at which everything is
+    finite. `bounded` says that the observables are bounded, so that ln Z is finite for every λ.
     """
 
     def __init__(self, family: Family, spread: Array, start: Array, bounded: bool = True) -> None:
@@ -94,7 +94,7 @@ class Newton:
         self.colour = (vectors * np.sqrt(abs(values)) * self.scales[:, None]).T
 
     def plain(self, targets: Array, start: Expansion) -> tuple[Array, Array]:
-        """Step a whole batch at once. Return λ, and which points have certainly converged."""
+        """Take Newton steps of capped length for a whole batch; return λ and a convergence mask."""
         lam, done = np.empty(targets.shape), np.zeros(targets.shape[1], bool)
         with np.errstate(all="ignore"):
             for chunk in self.family.chunks(targets.shape[1]):
@@ -122,13 +122,13 @@ class Newton:
         return lam + step, (squares < LAST_SQUARED_STEP) & is_near
 
     def careful(self, target: Array, lam: Array) -> Array:
-        """Fit one point in a trust region. Raises an error that says why if there is no state."""
+        """Fit one point by a trust-region method from `lam`, or raise an error saying why not."""
         with np.errstate(all="ignore"):
             return _Descent(self, target, lam).run()
 
 
 class _Local(NamedTuple):
-    """The objective at one λ, with its whitened derivatives."""
+    """The objective ln Z + λ·target at one λ, with its whitened residual and Hessian."""
 
     value: float
     residual: Array
@@ -137,7 +137,7 @@ class _Local(NamedTuple):
 
 
 class _Descent:
-    """Minimises ln Z + λ·target, which is convex."""
+    """A trust-region minimisation of the convex ln Z + λ·target, which diagnoses any failure."""
 
     def __init__(self, newton: Newton, target: Array, lam: Array) -> None:
         self.newton, self.target = newton, target
@@ -184,7 +184,7 @@ class _Descent:
         return self._verdict(step)
 
     def _is_better(self, trial: _Local, promised: float) -> bool:
-        """The objective decides; or the residual, where rounding hides the change in it."""
+        """Accept a step if it lowers the objective enough or, within rounding, the residual."""
         here = self.here
         rounding = 8 * EPS * (abs(here.value) + abs(self.lam) @ abs(self.target) + 1)
         gain = here.value - trial.value
@@ -194,9 +194,10 @@ class _Descent:
         return bool(gain > -rounding and is_closer)
 
     def _slack(self, direction: Array) -> float:
-        """How far the target is inside the supporting plane, in units of the terms' size.
+        """Return how far direction·target lies above the lowest eigenvalue of direction·G.
 
-        No state has a mean of direction·G below the lowest eigenvalue of that operator.
+        The distance is relative to the size of the terms. If it is negative, the target is beyond a
+        supporting plane of the possible means, and no state has it.
         """
         size = abs(direction) @ (self.newton.scales + abs(self.target))
         if not (self.newton.bounded and 0 < size < np.inf):
@@ -213,7 +214,7 @@ class _Descent:
             )
 
     def _verdict(self, step: Array) -> Array:
-        """The descent has stalled. Return λ if that is good enough, or else say why it is not."""
+        """After a stall, return λ if it is accurate enough, or raise an error saying why not."""
         newton, (_, residual, hessian, noise) = self.newton, self.here
         self._check_feasible(self.lam, step, newton.whiten @ residual)
         miss = abs(residual @ newton.colour) / (newton.scales + OFFSET_SHARE * abs(self.target))

@@ -1,4 +1,4 @@
-"""A fit in floats, carried on to many digits or enclosed in a box."""
+"""Refining a fitted λ from floats to many digits, and enclosing it by Krawczyk's test."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -31,7 +31,11 @@ MAX_GROWTH_IF_SINGULAR = 16
 def polish(
     moments: BallMoments, rough: Callable[[Array], Array], target: Sequence[sp.Expr], bits: int
 ) -> list[sp.Expr]:
-    """Refine a fit in floats until its certified residual moves λ by less than 2^−bits."""
+    """Return rational λ with the `target` means, by Newton's method in ball arithmetic.
+
+    It starts from the fit in floats that `rough` computes, and stops when the certified step is
+    below 2^−bits relative to λ.
+    """
     lam, boundary = _start(rough, target)
     first_precision = precision = bits + GUARD_BITS
     inverse, last_length = None, arb(1)
@@ -70,7 +74,11 @@ def polish(
 def _start(
     rough: Callable[[Array], Array], target: Sequence[sp.Expr]
 ) -> tuple[list[sp.Expr], BoundaryError | None]:
-    """The fit in floats; or λ = 0 and its error, if the further digits may lead inside."""
+    """Return the starting λ for `polish` from the fit in floats, and None.
+
+    If that fit finds the means on the boundary, but their further digits may put them inside,
+    return λ = 0 and the BoundaryError instead.
+    """
     floats = np.array(target, float)
     if not np.isfinite(floats).all():
         raise ConvergenceError("a fit starts from floats, and these means overflow; rescale them")
@@ -89,7 +97,11 @@ def _residual(means: Array, target: Sequence[sp.Expr]) -> arb_mat:
 
 
 def _negligible(lam: list[arb], inverse: arb_mat, bits: int) -> list[arb]:
-    """For each λ, a step that is negligible both as it stands and in units of the spread."""
+    """Return for each λ the largest Newton step that counts as converged at `bits` of accuracy.
+
+    The step must be small relative to the largest λ, both unscaled and when each is scaled by its
+    observable's spread.
+    """
     sizes = [x.abs_upper() for x in lam]
     spreads = [inverse[a, a].rsqrt() for a in range(len(lam))]
     scaled = max((size * spread).abs_upper() for size, spread in zip(sizes, spreads, strict=True))
@@ -104,7 +116,11 @@ def _constant(ball: arb, _bits: int) -> arb:
 def enclose_solution(
     moments: BallMoments, centre: list[sp.Expr], target: Sequence[sp.Expr], bits: int
 ) -> list[arb]:
-    """Krawczyk's test: if Newton's map sends a box into itself, the box holds the solution."""
+    """Return balls around `centre` that are proved to hold the λ with the `target` means.
+
+    The proof is Krawczyk's test: if Newton's map sends a box into itself, the box holds the
+    solution. Raises PrecisionError if the test fails.
+    """
     size = len(centre)
     with working_precision(2 * bits + 128):  # so that rounding is far below the box's radius
         middle = list(map(Enclosure(), centre))

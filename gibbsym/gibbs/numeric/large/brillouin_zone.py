@@ -1,9 +1,10 @@
-"""Sums over the Brillouin zone, on a grid of momenta that is refined until it resolves the state.
+"""Brillouin-zone averages for free particles on a lattice, on a grid of momenta that is refined.
 
-For a smooth periodic function, the error of an even grid falls exponentially with its length. But
+For a smooth periodic function, the error of a uniform grid falls exponentially with its length. But
 two coarse grids can agree because both miss a small Fermi sea, or the soft modes of a gapless band.
-So a grid counts only if the slope of the bands shows that nothing can hide between its points, and
-if the entropy, which all thermal excitations add to, has settled relative to its own size.
+So a grid is accepted only if a bound on the bands' slope shows that no such feature lies between
+its points, and if the entropy, to which every thermal excitation adds, has converged in relative
+terms.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,7 +33,11 @@ Reading = Callable[[Modes, Array], list[Array]]
 
 
 class OverZone(Family):
-    """The quadratic observables of a lattice, per cell."""
+    """The family of quadratic observables on an infinite lattice, with results per unit cell.
+
+    `doubled` keeps the full Nambu matrix, as `expect` needs. `reach` is a distance in cells that
+    the first grid must resolve, if it exceeds the longest hop.
+    """
 
     width = 1
 
@@ -62,7 +67,7 @@ class OverZone(Family):
         return self._grids[length]
 
     def _sight(self, length: int, lam: Array) -> tuple[Array, Array]:
-        """Return the entropy on a grid, and where no low mode can hide between its momenta."""
+        """Return the entropy on a grid, and for each λ whether that grid resolves all low modes."""
         modes = self._on_grid(length)
         found = [modes.entropy_and_gap(lam[:, chunk]) for chunk in modes.chunks(lam.shape[1])]
         entropy, gap = np.concatenate(found, axis=1)
@@ -73,7 +78,10 @@ class OverZone(Family):
         return entropy, (dip <= THERMAL_STEP * self._forms[0].axes) | (dip <= gap / 2)
 
     def _settled(self, read: Reading, lam: Array, sizes: Sequence[Array | float]) -> list[Array]:
-        """Refine the grid for those points at which the last two differ, or are too coarse."""
+        """Evaluate `read` on ever finer grids until it converges at each λ; return its results.
+
+        `sizes` gives the scale of each result's terms, below whose rounding a change is ignored.
+        """
         length, waiting = self._first, np.arange(lam.shape[1])
         found, (entropy, _) = read(self._on_grid(length), lam), self._sight(length, lam)
         floors = [ROUNDING * np.broadcast_to(size, len(waiting)) for size in sizes]
@@ -109,7 +117,7 @@ class OverZone(Family):
 
 
 def _slope(form: QuadraticForm) -> float:
-    """Bound how fast a band can change, if each component of the momentum moves at unit speed."""
+    """Return a bound on the group velocity: the change of a band per unit step in every kᵢ."""
     rows = np.zeros(form.size)
     for (offset, row, _), c in form.matrix.items():
         rows[row] += abs(machine_number(c)) * sum(map(abs, offset))

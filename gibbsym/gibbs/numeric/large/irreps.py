@@ -17,14 +17,21 @@ SAME_CHARACTER = 1e-6  # distinct characters differ by more than 1 somewhere
 
 
 class Irrep(NamedTuple):
-    """The unitary matrix of each element, and how often each eigenvalue of its block occurs."""
+    """An irreducible representation, as the unitary matrix of each element of the group.
+
+    `multiplicity` is the degeneracy that it gives each eigenvalue of its block: its dimension,
+    doubled if it also stands for its complex conjugate.
+    """
 
     matrices: Array
     multiplicity: int
 
 
 class Group:
-    """Each element takes site i to `places[i]`, and reverses the states of all if it `flips`."""
+    """A finite group of permutations of the sites, each perhaps combined with a global spin flip.
+
+    Element g takes site i to `places[g, i]`, and reverses the states of every site if `flips[g]`.
+    """
 
     def __init__(self, space: Space, places: Array, flips: Array) -> None:
         self.space, self.places, self.flips = space, places, flips
@@ -41,7 +48,10 @@ class Group:
         return self._subgroups[key]
 
     def images(self, digits: Array) -> Array:
-        """Return where each element takes each state, which is a row with a digit for each site."""
+        """Return the index of the image of each basis state (rows) under each element (columns).
+
+        `digits` has a row for each basis state, with the state of each site.
+        """
         moved = (digits @ self._strides).astype(np.int32)
         moved[:, self.flips] = self.space.dimension - 1 - moved[:, self.flips]
         return moved
@@ -55,7 +65,7 @@ class Group:
         return (self.places[:, :, None] > self.places[:, None]) * pairs if modes else None
 
     def signs(self, elements: Array, digits: Array) -> Array:
-        """Return the sign that each of some elements gives to a state of its own."""
+        """Return the fermionic sign that elements[i] gives to the basis state digits[i]."""
         if self._crossings is None:
             return np.ones(len(elements), np.int8)
         swaps = np.einsum("si,sij,sj->s", digits, self._crossings[elements], digits)
@@ -63,7 +73,7 @@ class Group:
 
     @cached_property
     def _table(self) -> Array:
-        """The number of the element gh, for each g and h."""
+        """The multiplication table: the index of the element gh, for each g and h."""
         rng = np.random.default_rng(0)
         weights = 2 * rng.integers(2**50, size=self.places.shape[1])  # a hash, odd for a flip
         keys = self.places @ weights + self.flips
@@ -72,9 +82,10 @@ class Group:
         return order[np.searchsorted(keys[order], products + (self.flips[:, None] ^ self.flips))]
 
     def irreps(self, real: bool) -> list[Irrep]:
-        """Return one of each kind, in real matrices where it has them.
+        """Return the inequivalent irreducible representations, in real matrices where possible.
 
-        For `real` operators, two conjugate kinds have the same eigenvalues, so one serves.
+        If the operators are `real`, two complex conjugate representations give the same
+        eigenvalues, so only one of them is returned.
         """
         if real not in self._irreps:
             self._irreps[real] = self._find_irreps(real)
@@ -104,9 +115,10 @@ class Group:
 
 
 def _invariant_subspaces(quotients: Array, is_complex: bool) -> list[Array]:
-    """Split the regular representation, by the eigenspaces of a matrix that commutes with it.
+    """Return bases of invariant subspaces of the regular representation.
 
-    Any function of g⁻¹h is such a matrix. A random one has no eigenspace larger than it must.
+    They are the eigenspaces of a matrix that commutes with it. Any function of g⁻¹h, which
+    `quotients` tabulates, is such a matrix, and a random one has no accidental degeneracy.
     """
     for seed in itertools.count():
         real, imaginary = np.random.default_rng(seed).normal(size=(2, len(quotients)))

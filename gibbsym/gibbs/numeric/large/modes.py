@@ -1,4 +1,7 @@
-"""Quadratic observables in floats, by their normal modes. No many-body state is ever listed."""
+"""Free fermions and bosons in floats, by diagonalising their single-particle matrix.
+
+No many-body state is ever listed. `spectrum/quadratic_form.py` defines the notation.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,7 +25,7 @@ SOFT = 1e-7  # an eigenvalue below this share of the largest has fewer than nine
 
 
 def require_room(forms: Sequence[QuadraticForm], momenta: int = 1) -> None:
-    """Refuse forms whose matrices would not fit."""
+    """Raise TooLargeError if the forms' matrices at so many momenta have too many entries."""
     if len(forms) * momenta * forms[0].size ** 2 > MAX_ENTRIES:
         raise TooLargeError(
             f"{len(forms)} observables on {forms[0].size // 2} modes are too many; add some up"
@@ -30,7 +33,11 @@ def require_room(forms: Sequence[QuadraticForm], momenta: int = 1) -> None:
 
 
 class _Solved(NamedTuple):
-    """By point and momentum: the energies, each as a column of `vectors`, and the sign of each."""
+    """The normal modes at each λ and momentum: energies, eigenvectors as columns, and signs.
+
+    A sign is the mode's symplectic norm, which is −1 only for the negative energies of paired
+    bosons.
+    """
 
     energies: Array
     vectors: Array
@@ -38,7 +45,12 @@ class _Solved(NamedTuple):
 
 
 class Modes(Family):
-    """The mean over some momenta. With pairing, each mode comes as ε and as −ε, at half weight."""
+    """The family of quadratic observables, evaluated by normal modes and averaged over `momenta`.
+
+    With pairing, or if `doubled` asks for the Nambu matrix, each mode occurs as ε and as −ε, at
+    half weight. `commute` says that the observables commute, so that one diagonalisation serves all
+    λ.
+    """
 
     is_diagonalised = True
 
@@ -73,12 +85,12 @@ class Modes(Family):
 
     @cached_property
     def norms(self) -> Array:  # type: ignore[override]
-        """Those of the matrices of one particle, whose eigenvalues are all that is rounded."""
+        """A bound on the norm of each single-particle matrix, which sets the scale of rounding."""
         return abs(self._matrices).sum(3).max((1, 2))
 
     @cached_property
     def _joint(self) -> Array:
-        """For observables that commute, each one's value in every mode."""
+        """The eigenvalue of each observable in every mode, if the observables commute."""
         if self._varying > 1 and self._matrices.shape[-1] > 1:
             return joint_eigenvalues(list(self._matrices[:, 0]), self.norms)
         return np.linalg.eigvalsh(self._matrices).reshape(self.size, -1)
@@ -94,7 +106,7 @@ class Modes(Family):
         return self._occupation(-energies) * (-1 if self._is_bosonic else 1)
 
     def _log_traces(self, energies: Array) -> Array:
-        """ln Z of each mode, less that of its ground state."""
+        """Return each mode's ln Z, with its energy measured from its ground state."""
         tail = self._occupation(abs(energies)) if self._is_bosonic else np.exp(-abs(energies))
         return np.log1p(tail)
 
@@ -114,7 +126,7 @@ class Modes(Family):
         return _Solved(energies, vectors, np.sign(energies))
 
     def _allowed(self, energies: Array, lam: Array) -> Array:
-        """A zero mode gets the energy 0, which rounding has moved. A boson must not have one."""
+        """Set the energies within rounding of 0 to 0, and refuse unstable or too soft bosons."""
         noise = ROUNDING * (self.norms @ abs(lam))
         energies[(noise > abs(energies).T).T] = 0
         if self._is_bosonic and (energies <= 0).any():
@@ -128,7 +140,10 @@ class Modes(Family):
         return np.linalg.eigvalsh(np.tensordot(lam.T, self._matrices, 1)).min((1, 2))
 
     def _require_firm(self, least: Array, lam: Array) -> None:
-        """A soft boson holds about T/ε quanta, so its energy ε needs nine digits of its own."""
+        """Raise PrecisionError if the lowest boson energy ε is too small to have nine good digits.
+
+        Such a soft mode holds about T/ε quanta, so the results need ε to that relative accuracy.
+        """
         is_diagonal = not np.triu(self._matrices, 1).any()
         if not is_diagonal and (least < SOFT * self.norms @ abs(lam)).any():
             raise PrecisionError(
@@ -148,7 +163,7 @@ class Modes(Family):
         return self._weight * terms.reshape(lam.shape[1], -1).sum(1) - self._constants @ lam
 
     def displacement(self, lam: Array) -> tuple[Array, list[Array]]:
-        """Return ⟨Ψ⟩ = −M⁻¹v at each point, and what it adds to ln Z, g and C."""
+        """Return the bosons' shift ⟨Ψ⟩ = −M⁻¹v at each λ, and what it adds to ln Z, g and C."""
         if self._linear is None or self._at_rest is None:
             return np.zeros((lam.shape[1], self._matrices.shape[-1])), [np.zeros(())] * 3
         matrices, linear = np.tensordot(lam.T, self._at_rest, 1), lam.T @ self._linear
@@ -220,7 +235,7 @@ class Modes(Family):
 
 
 class _ModeState(NamedTuple):
-    """One Gaussian state, with ⟨ΨΨ†⟩ at each momentum."""
+    """A Gaussian state in floats, for Wick's theorem: ⟨ΨΨ†⟩ at each momentum, and the shift ⟨Ψ⟩."""
 
     fields: Fields
     momenta: Array

@@ -1,7 +1,8 @@
-"""The block that each irreducible representation of a group has in one sector.
+"""Matrices of operators in a symmetry-adapted basis, built from the orbits of basis states.
 
-An eigenvector of kind D is a function ψ of the states, with ψ(gr) = ±D(g) ψ(r). So it is known from
-one state r of each orbit, where ψ(r) lies in the space that the elements which keep r leave fixed.
+A vector in the irreducible representation D is a function ψ of the basis states, with ψ(gr) = ±D(g)
+ψ(r). So it is fixed by its value at one representative r of each orbit, and ψ(r) lies in the
+subspace that the stabiliser of r leaves invariant.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,10 @@ STATES_AT_ONCE = 2**14  # whose images under all elements are held together
 
 
 class _Entries(NamedTuple):
-    """An operator's entries between orbits. Each column is reached from its state by an element."""
+    """An operator's matrix entries between orbits, with the orbits' indices as rows and columns.
+
+    `elements` are the group elements that take each entry's column state to its representative.
+    """
 
     rows: Array
     columns: Array
@@ -26,7 +30,7 @@ class _Entries(NamedTuple):
 
 
 class Orbits:
-    """The orbits of a sector's states, and the entries that some operators have between them."""
+    """The orbits of a sector's basis states under a group, with operators' entries between them."""
 
     def __init__(self, group: Group, states: Array, operators: Sequence[Moves]) -> None:
         digits = digits_of(states, group.space)
@@ -57,7 +61,7 @@ class Orbits:
             self._entries.append(_Entries(rows, columns, elements[places], values))
 
     def blocks(self, irrep: Irrep) -> list[Array]:
-        """Return the matrix of each operator."""
+        """Return each operator's block for one irreducible representation, as a dense matrix."""
         matrices = irrep.matrices
         d = matrices.shape[1]
         projectors = (self._averages @ matrices.reshape(-1, d * d)).reshape(-1, d, d)

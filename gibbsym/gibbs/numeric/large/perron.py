@@ -29,10 +29,11 @@ _TOO_COLD = (
 
 
 def _balanced(energies: Array) -> tuple[Array, float]:
-    """Return Eᵢⱼ − e + φⱼ − φᵢ, which is ≥ 0 and is 0 along a ground state, and its energy e.
+    """Shift a table of bond energies so that it is ≥ 0, and 0 along a ground state of the chain.
 
-    That changes T by a factor and a diagonal similarity. It is then no longer lopsided, and none of
-    its entries overflows. e is the least mean energy of a cycle, by Karp's formula.
+    Returns Eᵢⱼ − e + φⱼ − φᵢ, and the ground energy per bond e, which is the minimum cycle mean by
+    Karp's formula. That changes T only by a factor and a diagonal similarity, after which it is
+    well scaled and no entry overflows.
     """
     size = len(energies)
     walks = np.zeros((size + 1, size))  # the least energy of so many steps from each state
@@ -45,7 +46,7 @@ def _balanced(energies: Array) -> tuple[Array, float]:
 
 
 def _eigenvector(matrix: Array, pivot: int) -> Array:
-    """Solve for the other entries from one that is large.
+    """Return the positive eigenvector for the eigenvalue 1, with its large entry `pivot` set to 1.
 
     With M the matrix among those others, 1/(1 − M) = (1 + M)(1 + M²)(1 + M⁴)… has only positive
     terms. So tiny entries keep their digits, which elimination would lose.
@@ -61,7 +62,10 @@ def _eigenvector(matrix: Array, pivot: int) -> Array:
 
 
 class Perron:
-    """The transfer matrix T = exp(−energies), balanced and divided by its largest eigenvalue."""
+    """The transfer matrix T = exp(−energies), with its largest eigenvalue and Perron eigenvectors.
+
+    `matrix` is T, balanced and divided by that eigenvalue, whose logarithm is `log_value`.
+    """
 
     def __init__(self, energies: Array) -> None:
         self._energies, ground = _balanced(energies)
@@ -84,14 +88,20 @@ class Perron:
 
     @cached_property
     def surprises(self) -> Array:
-        """−ln Pᵢⱼ. Along a ground state it is small, so nothing cancels in the cold."""
+        """−ln Pᵢⱼ for the Markov chain's transition probabilities P.
+
+        Its mean is the entropy. It is small along a ground state, so nothing cancels at low
+        temperature.
+        """
         return -log_softmax(np.log(np.maximum(self.right, TINY)) - self._energies)[0]
 
     def covariance(self, tables: Array) -> Array:
-        """Return that of sums along the chain, per block.
+        """Return the covariance matrix, per bond, of the sums along the chain of bond observables.
 
-        Add hⱼ − hᵢ to each step, where h solves Poisson's equation. That changes a sum only at its
-        ends, and makes the steps uncorrelated. What is left is a sum of squares: nothing cancels.
+        Each of `tables` gives one observable's value for each pair of neighbouring states. Adding
+        hⱼ − hᵢ to each bond, where h solves the Markov chain's Poisson equation, changes a sum only
+        at its ends and makes the bonds uncorrelated. What is left is a sum of squares, which does
+        not cancel.
         """
         centred = tables - (tables * self.pairs).sum((1, 2))[:, None, None]
         steps = np.exp(-self.surprises)
@@ -117,7 +127,7 @@ class Perron:
 
 
 def _decay(energies: Array) -> float:
-    """Return ln |Λ/Λ′| for the matrix exp(−energies), in floats where they resolve it."""
+    """Return ln |Λ/Λ′| for the two leading eigenvalues of exp(−energies), past floats if needed."""
     *_, second, first = np.sort(abs(np.linalg.eigvals(np.exp(-energies))))
     if CLEAR_RATIO < second / first < 1 - CLEAR_RATIO:
         return float(np.log(first / second))
@@ -137,14 +147,18 @@ def _precise_decay(energies: Array, bits: int) -> float:
 
 
 class Transfer(Family):
-    """Each observable is a table, by the states of two neighbouring blocks of so many cells."""
+    """The family of an infinite classical chain, by its transfer matrix, with results per cell.
+
+    Each of `tables` gives one observable's value for each pair of states of two neighbouring
+    blocks, and a block has `cells` cells.
+    """
 
     def __init__(self, tables: Array, cells: int) -> None:
         self.size, self._tables, self._cells = len(tables), tables, cells
         self.norms = abs(tables).max((1, 2))
 
     def perron(self, point: Array) -> Perron:
-        """Return the transfer matrix at one λ."""
+        """Return the transfer matrix at one λ, with its leading eigenvalue and eigenvectors."""
         return Perron(np.tensordot(point, self._tables, 1))
 
     def _at(self, point: Array) -> list[Array]:

@@ -1,4 +1,4 @@
-"""The family of some quadratic observables, and the mean of any other operator in it."""
+"""Choosing the numerical method for free particles: a finite system, a lattice or a spin ring."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _AT_REST = np.zeros((1, 0))  # a finite system has one momentum, with no compone
 
 
 def free_family(operators: Sequence[Operator], quadratic: Quadratic) -> Family:
-    """Return the evaluation in floats."""
+    """Return the `Family` that evaluates quadratic observables in floats, by their normal modes."""
     if quadratic.is_ring:
         return Ring(operators, quadratic.fields)
     forms = [quadratic.fields.form(op) for op in operators]
@@ -32,7 +32,7 @@ def free_family(operators: Sequence[Operator], quadratic: Quadratic) -> Family:
 def free_mean(
     probe: Operator, operators: Sequence[Operator], quadratic: Quadratic, lam: Array
 ) -> Array:
-    """Return ⟨probe⟩ for λ of shape (k, n)."""
+    """Return ⟨probe⟩ by Wick's theorem, in the Gibbs states of quadratic operators at λ (k, n)."""
     fields = quadratic.fields
     if quadratic.is_ring:
         return Ring(operators, fields).expect(probe, fields, lam)

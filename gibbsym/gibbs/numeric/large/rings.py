@@ -1,7 +1,8 @@
-"""Rings of spins in floats. Each parity has its own free fermions, in even or in odd numbers.
+"""Periodic spin chains in floats, as Jordan-Wigner fermions in two sectors of parity.
 
-Sums over the even and the odd numbers are built up from positive terms. Half the sum or the
-difference of two products would be shorter, but cancels in a cold state.
+Each sector has its own modes, and allows only even or only odd numbers of fermions. The sums over
+those are built up from positive terms. Half the sum or difference of two products would be shorter,
+but cancels at low temperature.
 """
 
 from collections.abc import Sequence
@@ -25,12 +26,12 @@ _NO_MODES = np.array([0, -np.inf])  # ln of the sums over even and odd numbers o
 
 
 def _joined(a: Array, b: Array) -> Array:
-    """The same for two sets of modes together. The last axis is the parity."""
+    """Combine the (ln Z_even, ln Z_odd) of two sets of modes into that of their union."""
     return np.logaddexp(a[..., :1] + b, a[..., 1:] + b[..., ::-1])
 
 
 class _Occupations:
-    """The weights exp(−ε·n), for numbers n whose sum has a given parity."""
+    """The distribution p(n) ∝ exp(−ε·n) of fermion occupations, with Σ n of one parity only."""
 
     def __init__(self, energies: Array, odd: int) -> None:
         self.energies, self.odd, count = energies, odd, len(energies)
@@ -42,12 +43,12 @@ class _Occupations:
         self.log_z = self.before[-1, odd]
 
     def singles(self) -> Array:
-        """ln p(nₐ), for each mode a and nₐ = 0, 1."""
+        """Return the log probability that each mode a is empty or occupied, indexed [a, nₐ]."""
         others = _joined(self.before[:-1], self.after[1:])
         return self.each + others[:, [self.odd, 1 - self.odd]] - self.log_z
 
     def pairs(self) -> Array:
-        """ln p(nₐ, nᵦ), indexed [a, b, nₐ, nᵦ]."""
+        """Return the joint log probabilities of two modes' occupations, indexed [a, b, nₐ, nᵦ]."""
         count = len(self.energies)
         others, running = np.full((count, count, 2), -np.inf), self.before[:-1].copy()
         for b in range(1, count):  # `running` has the modes before b, without a
@@ -62,7 +63,7 @@ class _Occupations:
 
 
 class _Parity(Family):
-    """The states of one parity, of observables (i/4) γᵀAγ + c."""
+    """The family of one parity sector of a spin ring, whose observables are (i/4) γᵀAγ + c."""
 
     def __init__(self, operators: Sequence[Operator], fields: Fields, parity: int) -> None:
         forms = [fields.form(op, parity) for op in operators]
@@ -73,7 +74,7 @@ class _Parity(Family):
         self.norms = abs(self._matrices).sum(2).max(1)
 
     def modes(self, point: Array) -> tuple[_Occupations, Array, Array]:
-        """Return the occupations, and as columns the first and the second γ of each mode.
+        """Diagonalise at one λ; return the occupations, and each mode's two Majoranas as columns.
 
         As a tridiagonal matrix, A joins only even rows to odd ones. The singular vectors of that
         half are the modes, rightly paired even where an energy is 0.
@@ -123,10 +124,11 @@ class _Parity(Family):
         return np.array([x.energies @ _covariance(x.pairs()) @ x.energies for x in states])
 
     def expect(self, probe: Operator, fields: Fields, point: Array) -> float:
-        """Return a mean, as one over Gaussian states that are projected on this parity.
+        """Return ⟨probe⟩ in this sector, by Wick's theorem in Gaussian states projected on it.
 
-        The projection leaves at least half of a state whose likeliest numbers have the right
-        parity. So if the vacuum has the wrong one, the states go by their first occupied mode.
+        The projection keeps at least half the weight of a state whose likeliest occupations have
+        the right parity. So if the vacuum has the wrong one, the state is split into a mixture by
+        its first occupied mode.
         """
         state, first, second = self.modes(point)
         tanh, count = np.tanh(state.energies / 2), len(first.T)
@@ -147,7 +149,7 @@ class _Parity(Family):
 
 
 def _covariance(log_pairs: Array) -> Array:
-    """Return that of the occupation numbers, from ln p(nₐ, nᵦ)."""
+    """Return the covariance matrix of the occupation numbers, from ln p(nₐ, nᵦ)."""
     p = np.exp(log_pairs)
     return p[..., 0, 0] * p[..., 1, 1] - p[..., 0, 1] * p[..., 1, 0]
 
@@ -160,7 +162,7 @@ def _mean(word: Word, pairs: Array, modes: int) -> complex:
 
 
 class Ring(SectorMixture):
-    """Both parities together."""
+    """The family of a periodic spin chain that maps to free fermions, summed over both parities."""
 
     def __init__(self, operators: Sequence[Operator], fields: Fields) -> None:
         self._parities = [_Parity(operators, fields, parity) for parity in (1, -1)]

@@ -1,4 +1,8 @@
-"""Operators as moves between product states, and the sectors that the moves never leave."""
+"""Sparse action of operators on product basis states, and the sectors that they conserve.
+
+An operator is a sum of `Move`s, each of which takes a basis state to at most one other. A sector is
+a set of basis states that the moves connect, such as those with one value of Sz.
+"""
 
 import itertools
 import math
@@ -19,14 +23,17 @@ MAX_FLIPS = 8  # sites with X or Y in one word, which is 2⁸ moves
 
 
 class Move(NamedTuple):
-    """A product of matrix units on some sites, and of Z on those in `z`."""
+    """A term that takes each basis state to at most one other, up to a sign.
+
+    It is a product of matrix units |i⟩⟨j|, listed as (site, i, j), and of Z on the bit mask `z`.
+    """
 
     units: Units
     z: int = 0
 
 
 def _expanded(op: Operator) -> Iterator[tuple[Move, sp.Expr]]:
-    """X is |0⟩⟨1| + |1⟩⟨0|, and Y is −i|0⟩⟨1| + i|1⟩⟨0|."""
+    """Yield each `Move` and its coefficient, by X = |0⟩⟨1| + |1⟩⟨0| and Y = −i|0⟩⟨1| + i|1⟩⟨0|."""
     for word, c in op.terms.items():
         flipped = list(bits(word.x))
         for rows in itertools.product((0, 1), repeat=len(flipped)):
@@ -37,7 +44,7 @@ def _expanded(op: Operator) -> Iterator[tuple[Move, sp.Expr]]:
 
 
 def exact_moves(op: Operator) -> dict[Move, sp.Expr]:
-    """Return the coefficient of each move. What cancels, as in XX + YY, does so exactly."""
+    """Write an operator as `Move`s with exact coefficients, dropping those that cancel."""
     return summed(_expanded(op))
 
 
@@ -46,7 +53,10 @@ def _steps(move: Move) -> int:
 
 
 def conserving(probe: Operator, operators: Sequence[Operator]) -> Operator:
-    """Return the part of a probe that has a mean, if the operators conserve Sz or the number."""
+    """Drop the terms of `probe` that change Sz or the particle number, if that is conserved.
+
+    Those terms have a mean of zero. Unless all the `operators` conserve it, the probe is unchanged.
+    """
     if any(_steps(move) for op in operators for move in exact_moves(op)):
         return probe
     total = Operator(probe.space, {})
@@ -58,13 +68,13 @@ def conserving(probe: Operator, operators: Sequence[Operator]) -> Operator:
 
 
 def digits_of(states: Array, space: Space) -> Array:
-    """Return a row for each state, with the state of each site."""
+    """Decode indices of basis states into rows that hold the state of each site."""
     strides, dims = np.array(space.strides, np.int32), np.array(space.dims, np.int32)
     return (states.astype(np.int32)[:, None] // strides % dims).astype(np.int16)
 
 
 class Moves:
-    """One operator, ready to give the rows of its matrix for any states."""
+    """An operator as a sum of `Move`s, which generates rows of its sparse matrix on demand."""
 
     def __init__(self, space: Space, terms: dict[Move, complex]) -> None:
         self.space, self.terms = space, terms
@@ -104,7 +114,7 @@ class Moves:
         return cls(space, terms)
 
     def rows(self, states: Array) -> tuple[Array, Array, Array]:
-        """Return entries: the place in `states` of each one's row, its column, and its value."""
+        """Return the matrix entries in the rows `states`, as (index in `states`, column, value)."""
         digits = digits_of(states, self.space)
         present = np.zeros((len(states), self._starts[-1]), np.float32)
         np.put_along_axis(present, digits + self._starts[:-1], 1, axis=1)
@@ -119,9 +129,10 @@ class Moves:
 
 
 def sectors(space: Space, operators: Iterable[Moves]) -> Array:
-    """Label each state with the first of those that the moves connect it to.
+    """Label each basis state by the lowest index among those to which the operators connect it.
 
-    That tells apart the values of every conserved charge and parity, without naming any.
+    That separates the values of every conserved charge and parity that is diagonal in this basis,
+    without identifying any.
     """
     labels = np.arange(space.dimension, dtype=np.int32)
     ends = {frozenset(_ends(move.units)) for op in operators for move in op.terms}
@@ -137,7 +148,7 @@ def sectors(space: Space, operators: Iterable[Moves]) -> Array:
 
 
 def _ends(units: Units) -> Sequence[tuple[tuple[int, int], ...]]:
-    """The digits that a move needs, and those that it leaves."""
+    """Return the (site, state) pairs of some matrix units' rows, and those of their columns."""
     return tuple((s, i) for s, i, _ in units), tuple((s, j) for s, _, j in units)
 
 

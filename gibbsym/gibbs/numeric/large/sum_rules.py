@@ -20,7 +20,7 @@ TOLERANCE = 1e-10
 
 
 def exact_traces(operators: Sequence[Operator]) -> Array:
-    """Return tr(AB)/d for each pair of Hermitian operators, with the identity put first."""
+    """Return tr(AB)/d from the terms of Hermitian operators, for all pairs, with 1 as the first."""
     dims, count = operators[0].space.dims, len(operators) + 1
     # Two words have a trace together only if they differ in their diagonal matrix units alone.
     groups: dict[Word, dict[Units, Array]] = defaultdict(dict)
@@ -51,7 +51,10 @@ def _overlaps(products: dict[Units, Array], dims: Sequence[int]) -> Array:
 
 
 def traces_of(values: Array) -> Array:
-    """Return tr AB, with the identity first, from a row of eigenvalues or a matrix for each."""
+    """Return tr AB for all pairs of operators, with the identity added as the first.
+
+    `values` holds either a row of joint eigenvalues or a matrix for each operator.
+    """
     identity = np.ones(values.shape[1]) if values.ndim == 2 else np.eye(values.shape[1]).ravel()
     rows = np.vstack([identity, values.reshape(len(values), -1)])
     return (rows.conj() @ rows.T).real

@@ -1,8 +1,9 @@
-"""Large quantum factors, cut into blocks by the symmetries that their operators share.
+"""Exact diagonalisation in floats of large quantum systems, in blocks that symmetry gives.
 
-Charges cut the states into sectors. Of sectors that a permutation or the spin flip takes to each
-other, one serves for all, and the elements that keep it cut it further. With SU(2), the sector of
-lowest |Sz| holds one state of every multiplet, and no other is needed.
+Conserved charges split the basis into sectors. Of the sectors that a permutation of sites or the
+spin flip maps to each other, only one is solved, and the irreducible representations of its
+stabiliser split it further. With SU(2), the sector of lowest |Sz| holds one state of every
+multiplet, and no other is needed.
 """
 
 import math
@@ -40,7 +41,7 @@ UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are rig
 
 
 class _Sector(NamedTuple):
-    """A sector by its first state, the group that cuts it, and the sectors that it stands for."""
+    """A sector to solve: its first basis state, its symmetry group, and all equivalent sectors."""
 
     first: int
     group: Group
@@ -48,7 +49,11 @@ class _Sector(NamedTuple):
 
 
 class BlockStates(NamedTuple):
-    """States of one block: a matrix for each varying observable, or a row of joint eigenvalues."""
+    """One solved block, with 2S if the total spin is conserved.
+
+    For each observable that is not a charge, `values` has a row of joint eigenvalues if they
+    commute, and otherwise a matrix.
+    """
 
     values: Array
     twice_spin: int | None
@@ -56,7 +61,10 @@ class BlockStates(NamedTuple):
 
 
 class Multiplets(NamedTuple):
-    """Pieces that occur alike, once for each row of the charges' values, with their counts."""
+    """Blocks, with their degeneracies, that recur in the same sectors and have the same spin.
+
+    `charges` has a row of the conserved charges' values for each of those sectors.
+    """
 
     pieces: list[tuple[BlockStates, int]]
     charges: Array
@@ -74,12 +82,12 @@ class Multiplets(NamedTuple):
 
 
 def has_value(values: Array, wanted: float, norm: float) -> Array:
-    """Which eigenvalues are the one that is wanted, of a conserved observable with this norm?"""
+    """Return a mask of the eigenvalues that equal `wanted`, to a tolerance relative to `norm`."""
     return abs(values - wanted) <= SAME_VALUE * norm
 
 
 def can_search(operators: Sequence[Operator]) -> bool:
-    """Are the operators words, on few enough states to label each?"""
+    """Can `Symmetric` take these? They must be sums of words with few flips, on few states."""
     if any(isinstance(op, Explicit) for op in operators):
         return False
     flips = (word.x.bit_count() for op in operators for word in op.terms)
@@ -87,9 +95,10 @@ def can_search(operators: Sequence[Operator]) -> bool:
 
 
 class Symmetric:
-    """The symmetries of some operators. The search is quick, and diagonalises nothing.
+    """Finds the symmetries of some operators, and on demand diagonalises them block by block.
 
-    `fixed` gives values to some that commute with all, by position. Other states are left out.
+    The operators divide into `charges`, which are constant in each sector, and the `varying` rest.
+    `fixed` maps the positions of some conserved operators to values, and leaves out other states.
     """
 
     def __init__(
@@ -116,7 +125,7 @@ class Symmetric:
 
     @cached_property
     def commute(self) -> bool:
-        """Can all be diagonalised at once?"""
+        """Do all the operators commute, so that one basis diagonalises them for every λ?"""
         return symmetry.all_commute(self._operators)
 
     @cached_property
@@ -131,13 +140,13 @@ class Symmetric:
 
     @cached_property
     def _charge_values(self) -> Array:
-        """A row for each sector."""
+        """The values of the conserved charges, with a row for each sector."""
         values = np.array([moves.diagonal(self._firsts) for moves in self._charge_moves])
         return values.reshape(len(self.charges), self.sector_count).T
 
     @cached_property
     def _is_wanted(self) -> Array:
-        """Which sectors have the charges that are fixed?"""
+        """A mask of the sectors whose charges have the values that `fixed` asks for."""
         wanted = np.ones(self.sector_count, bool)
         for column, values in zip(self.charges, self._charge_values.T, strict=True):
             if column in self._fixed:
@@ -190,7 +199,7 @@ class Symmetric:
 
     @cached_property
     def multiplets(self) -> list[Multiplets]:
-        """All states. This is the work."""
+        """All the blocks, solved and grouped by spin and charges. This is the costly step."""
         blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
         twice_sz = None if self._downs is None else int(self._downs.max()) % 2
         fixed = {self.varying.index(i): x for i, x in self._fixed.items() if i in self.varying}
@@ -217,7 +226,7 @@ class Symmetric:
         return found
 
     def _check(self, spectrum: list[Multiplets]) -> None:
-        """Hold all the states against the sum rules of the operators."""
+        """Raise Mismatch unless the blocks reproduce the operators' traces tr A and tr AB."""
         total = np.zeros_like(self._traces)
         varying, charges = np.array([-1, *self.varying]) + 1, np.array(self.charges, int) + 1
         for alike in spectrum:
@@ -231,7 +240,7 @@ class Symmetric:
         sum_rules.require_equal(total / self.space.dimension, self._traces, sizes)
 
     def family(self) -> Family:
-        """Return the evaluation in floats. Observables that commute are diagonalised here, once."""
+        """Return the `Family` that sums over all blocks, diagonalised once if they commute."""
         shares = []
         for alike in self.multiplets:
             if self.commute:
@@ -250,7 +259,7 @@ def _of_matrices(matrices: Array) -> Quantum:
 
 
 class _BlockPlan(NamedTuple):
-    """How each block is to be solved."""
+    """The settings with which `_solved` treats every block."""
 
     #: With SU(2), twice the Sz of the one sector that is used.
     twice_sz: int | None
@@ -264,7 +273,7 @@ class _BlockPlan(NamedTuple):
 
 
 def _solved(plan: _BlockPlan, task: tuple[Orbits, Irrep]) -> list[BlockStates]:
-    """Return the pieces of one block. With SU(2), its last matrix is S⁻S⁺."""
+    """Build one representation's block, apply the `fixed` values, and solve it spin by spin."""
     orbits, irrep = task
     matrices = orbits.blocks(irrep)
     for position, value in plan.fixed.items():
@@ -305,7 +314,10 @@ def _ladder_value(twice_spin: Array, twice_sz: int) -> Array:
 
 
 def _by_bands(matrix: Array, ladder: Array, twice_sz: int, norm: float) -> list[BlockStates]:
-    """Diagonalise H + c S⁻S⁺. As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ keeps the spins apart."""
+    """Return the eigenvalues of H for each total spin, from one diagonalisation of H + c S⁻S⁺.
+
+    As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ puts each spin's levels in a band of their own.
+    """
     diagonal = matrix.diagonal().real
     centre = (diagonal.max() + diagonal.min()) / 2
     bound = (abs(matrix).sum(1) - abs(diagonal) + abs(diagonal - centre)).max()
@@ -327,9 +339,10 @@ def _piece(matrices: list[Array], twice_spin: int | None, plan: _BlockPlan) -> B
 
 
 def joint_eigenvalues(matrices: list[Array], norms: Array) -> Array:
-    """Return a row for each of some commuting matrices, by the eigenvectors of a random sum.
+    """Return the simultaneous eigenvalues of commuting matrices, with a row for each matrix.
 
-    `norms` are the sizes of the whole operators, of which the matrices may be blocks.
+    They come from the eigenvectors of a random linear combination. `norms` are the sizes of the
+    whole operators, of which the matrices may be blocks.
     """
     if len(matrices) == 1:
         return np.linalg.eigvalsh(matrices[0])[None]
