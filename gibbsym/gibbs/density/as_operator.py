@@ -1,4 +1,4 @@
-"""A density matrix that a user gives, as an operator that is checked to be a state."""
+"""Converting a user's density matrix to an `Operator`, with checks of its trace and positivity."""
 
 import numpy as np
 import sympy as sp

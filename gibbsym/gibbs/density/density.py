@@ -1,6 +1,7 @@
-"""The measures of quantum information, each written once for every arithmetic.
+"""The abstract density matrix, on which entropies, entanglement and distances are defined.
 
-Vectors lie along the last axis and matrices along the last two. Only floats have a batch.
+The formulas here serve floats, balls and closed forms alike. Vectors lie along the last axis and
+matrices along the last two. Only floats may have leading axes, for a batch of states.
 """
 
 import math
@@ -19,21 +20,24 @@ SPIN_FLIP = np.array([[0, 0, 0, -1], [0, 0, 1, 0], [0, 1, 0, 0], [-1, 0, 0, 0]])
 
 
 class Density(ABC):
-    """A density matrix on some sites. A subclass supplies what depends on the kind of number."""
+    """A density matrix ρ, with its entropies, entanglement measures and distances to others.
+
+    A subclass supplies the linear algebra for one kind of number: floats, balls or closed forms.
+    """
 
     space: Space
 
     @abstractmethod
     def matrix(self) -> Array:
-        """Return ρ."""
+        """Return the density matrix ρ as an array."""
 
     @abstractmethod
     def reduced(self, keep: Sites) -> "Density":
-        """Return the state of some sites, in their order."""
+        """Return the reduced state of the sites in `keep`, in that order, tracing out the rest."""
 
     @abstractmethod
     def _flipped(self) -> Self:
-        """(σy ⊗ σy) ρ* (σy ⊗ σy), for two qubits."""
+        """Return Wootters' spin-flipped state (σy ⊗ σy) ρ* (σy ⊗ σy) of two qubits."""
 
     @abstractmethod
     def _populations(self) -> tuple[Array, Array]:
@@ -53,14 +57,14 @@ class Density(ABC):
 
     @abstractmethod
     def _log_of_powers(self, order: sp.Expr) -> Array:
-        """ln Σ p^order."""
+        """Return ln tr ρ^order, from which the Rényi entropy follows."""
 
     @abstractmethod
     def _number(self, value: sp.Expr) -> Array:
-        """An exact value in this arithmetic."""
+        """Convert an exact SymPy value to this subclass's kind of number."""
 
     def tidied(self, value: Array) -> Array:
-        """Return a result in its final form."""
+        """Simplify a result if it is a closed form. Numbers are returned unchanged."""
         return value
 
     def entropy(self, order: sp.Expr) -> Array:
@@ -75,14 +79,17 @@ class Density(ABC):
         return self.tidied((self._populations()[0] ** 2).sum(-1))
 
     def concurrence(self) -> Array:
-        """Return Wootters' max(0, s₁ − s₂ − s₃ − s₄), from the overlaps of ρ and ρ̃, s₁ largest."""
+        """Return Wootters' concurrence max(0, s₁ − s₂ − s₃ − s₄) of two qubits.
+
+        The s are the singular values of √ρ √ρ̃, largest first, where ρ̃ is the spin-flipped state.
+        """
         overlaps = self._overlaps(self._flipped())
         excess = 2 * overlaps - overlaps.sum(-1, keepdims=True)
         zero = np.full_like(excess[..., :1], self._number(sp.S.Zero))
         return self._largest(np.concatenate([zero, excess], -1))
 
     def negativity(self, sites: Sites) -> Array:
-        """Return the negative weight of ρ with some sites transposed."""
+        """Return Σ |negative eigenvalues| of the partial transpose of ρ on these sites."""
         return self._negative_weight(partial_transpose(self.matrix(), self.space.dims, sites))
 
     def fidelity(self, other: Self) -> Array:
@@ -90,5 +97,5 @@ class Density(ABC):
         return self.tidied(self._overlaps(other).sum(-1) ** 2)
 
     def trace_distance(self, other: Self) -> Array:
-        """Return ½ tr |ρ − σ|. The difference has no trace, so that is its negative weight."""
+        """Return ½ tr |ρ − σ|, which is Σ |negative eigenvalues| since ρ − σ is traceless."""
         return self._negative_weight(self.matrix() - other.matrix())

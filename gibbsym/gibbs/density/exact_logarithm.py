@@ -50,10 +50,11 @@ def eigenvalues(op: Operator) -> Counter[sp.Expr]:
 
 
 def distinct_eigenvalues(op: Operator, domain: Domain) -> Counter[sp.Expr]:
-    """Return each eigenvalue in one form only, so that their differences can divide.
+    """Return the eigenvalues and multiplicities, with equal values merged into one expression.
 
-    Disjoint balls at one point show that two forms differ, and forms are merged only by a proof.
-    Forms that are not real at that point stay apart unless there is such a proof.
+    It is then safe to divide by their differences. Two expressions differ if their balls at a
+    generic point are disjoint, and they are merged only if they are proved equal. Those that are
+    not real at that point stay apart unless there is such a proof.
     """
     listed = eigenvalues(op)
     if all(value.is_Rational for value in listed):
@@ -70,7 +71,10 @@ def distinct_eigenvalues(op: Operator, domain: Domain) -> Counter[sp.Expr]:
 
 
 def _at_a_generic_point(values: list[sp.Expr], domain: Domain) -> dict[sp.Expr, arb]:
-    """A ball for each value. Where it is not real, the ball is one that overlaps all others."""
+    """Evaluate each expression as a ball at one generic point of the domain.
+
+    One that is not real there gets a NaN ball, which overlaps all others.
+    """
     point = next(domain.generic_points(symbols_of(*values), 1))
     balls = dict.fromkeys(values, arb.nan())
     with working_precision(SEPARATION_BITS):
@@ -82,7 +86,10 @@ def _at_a_generic_point(values: list[sp.Expr], domain: Domain) -> dict[sp.Expr, 
 
 
 def _require_rational_gaps(value: sp.Expr, others: list[sp.Expr]) -> None:
-    """Values that no ball tells apart are known to differ only if they do so by a rational."""
+    """Raise NoClosedFormError unless `value` differs from each of `others` by a rational.
+
+    They are too close to tell apart numerically, so nothing else shows that they are distinct.
+    """
     for other in others:
         if not (value - other).is_Rational:
             raise NoClosedFormError(
@@ -92,7 +99,7 @@ def _require_rational_gaps(value: sp.Expr, others: list[sp.Expr]) -> None:
 
 
 def trace(op: Operator) -> sp.Expr:
-    """Return the trace, tidied."""
+    """Return the operator's exact trace, simplified."""
     total = sp.Add(*(value for (i, j), value in op.entries().items() if i == j))
     return total if total.is_Rational else tidy(total)
 
@@ -115,7 +122,7 @@ def projectors(op: Operator, domain: Domain) -> dict[sp.Expr, sp.Matrix]:
 
 
 def _log(value: sp.Expr) -> sp.Expr:
-    """Small rationals split into primes, so that ln(3/4) − ln(1/4) is seen to be ln 3."""
+    """Return ln(value), split over primes if rational, so that ln(3/4) − ln(1/4) becomes ln 3."""
     if value.is_Rational and value.p > 0 and max(value.p, value.q) < MAX_FACTORED:
         return sp.Add(*(n * sp.log(p) for p, n in sp.factorrat(value).items()))
     return sp.log(value)
@@ -141,7 +148,7 @@ def exact_logarithm(state: Operator) -> Operator:
 def _interpolated_logarithm(
     matrix: sp.Matrix, values: list[sp.Expr]
 ) -> dict[tuple[int, int], sp.Expr]:
-    """The entries of Lagrange's polynomial in the matrix that is ln p at each eigenvalue p."""
+    """Return the entries of ln(matrix), by Lagrange interpolation at its distinct eigenvalues."""
     x = sp.Dummy()
     stand_ins = sp.symbols(f"p:{len(values)}", cls=sp.Dummy)
     value_of = dict(zip(stand_ins, values, strict=True))

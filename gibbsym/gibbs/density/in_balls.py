@@ -1,7 +1,7 @@
-"""Density matrices in ball arithmetic.
+"""Density matrices in ball (interval) arithmetic, for results with rigorous error bounds.
 
-A degenerate matrix has no eigenvectors that a ball could hold. So a matrix is replaced by a nearby
-one whose eigensystem is known, and each result is widened by as much as that can have moved it.
+The eigenvectors of a degenerate matrix cannot be enclosed in balls. So a matrix is replaced by a
+nearby one whose eigensystem is known, and each result is widened by a perturbation bound.
 """
 
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def adjoint(matrix: Array) -> Array:
 
 
 def real_if_possible(values: Array) -> Array:
-    """Return the real parts, if every imaginary part is below the error of its real part."""
+    """Drop the imaginary parts of complex balls, if all of them are zero to within the error."""
     balls = list(map(acb, np.ravel(np.array(values, object))))
     is_real = all(x.imag.contains(0) and x.imag.rad() <= 2 * x.real.rad() for x in balls)
     return np.frompyfunc(lambda x: x.real, 1, 1)(values) if is_real else values
@@ -71,7 +71,11 @@ def enclosed(op: Operator) -> Array:
 
 
 class Nearby(NamedTuple):
-    """Exact `values`, and balls around a unitary U. U diag(values) U† is off by at most `error`."""
+    """An approximate eigendecomposition of a Hermitian matrix, with a rigorous error bound.
+
+    `values` are exact numbers, and `vectors` are balls around a unitary U. The matrix differs from
+    U diag(values) U† by at most `error` in norm.
+    """
 
     values: Array
     vectors: Array
@@ -84,7 +88,7 @@ class Nearby(NamedTuple):
 
 
 def diagonalised(matrix: Array) -> Nearby:
-    """Diagonalise the midpoint of a Hermitian matrix, block by block, and bound what is left."""
+    """Diagonalise the midpoint of a Hermitian ball matrix by blocks, and bound the residual."""
     size, context = len(matrix), mpmath.MPContext()
     context.prec = ctx.prec
     values, vectors = np.empty(size, object), np.full((size, size), acb(0), object)
@@ -104,12 +108,15 @@ def diagonalised(matrix: Array) -> Nearby:
 
 
 def _root(value: arb) -> arb:
-    """The root of a ball around a number that is not negative."""
+    """Return the square root of a ball whose true value is known not to be negative."""
     return value.sqrt() if value > 0 else arb(0).union(value.abs_upper().sqrt())
 
 
 class BallDensity(Density):
-    """A matrix of balls. Eigenvalues below `noise`, the error of its source, count as 0."""
+    """A density matrix whose entries are complex balls, so that its measures have error bounds.
+
+    Eigenvalues below `noise`, which is the error of the input, count as 0.
+    """
 
     def __init__(self, space: Space, matrix: Array, noise: arb | int = 0) -> None:
         self.space, self._matrix, self._noise = space, _as_complex(matrix), noise
@@ -121,7 +128,10 @@ class BallDensity(Density):
 
     @cached_property
     def _square_root(self) -> Array:
-        """For positive matrices ‖√A − √B‖² ≤ ‖A − B‖. Clipping the values may double the error."""
+        """√ρ as balls, widened by the bound ‖√A − √B‖² ≤ ‖A − B‖ for positive matrices.
+
+        The error is doubled, to allow for the eigenvalues that are clipped to 0.
+        """
         values, vectors, error = self._eigensystem
         roots = np.array([value.sqrt() if value > self._noise else arb(0) for value in values])
         return _widened(_product(vectors * roots, adjoint(vectors)), (2 * error).sqrt())
@@ -147,7 +157,10 @@ class BallDensity(Density):
         return np.array(list(map(_root, squares)), object)
 
     def relative_entropy(self, other: "BallDensity") -> arb:
-        """Return S(ρ‖σ). The error of ln σ is at most that of σ over its least eigenvalue."""
+        """Return the relative entropy S(ρ‖σ) as a ball, where σ is `other`.
+
+        The error of ln σ is at most that of σ divided by its least eigenvalue.
+        """
         values, vectors, error = other._eigensystem
         weights = _product(adjoint(vectors), self._matrix, vectors).diagonal()
         pairs = [(weight.real, q) for weight, q in zip(weights, values, strict=True)]
@@ -179,7 +192,11 @@ def spectral_sums(
     right: Sequence[Operator],
     centred: bool,
 ) -> Array:
-    """Return Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ in exp(−K)/Z, for each A on the left and B on the right."""
+    """Return the Lehmann sums Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ as balls, for each A in `left` and B in `right`.
+
+    The sums run over the eigenstates of exp(−K)/Z, where K is `exponent` and w is `kernel`. With
+    `centred`, each operator has its mean subtracted first.
+    """
     energies, vectors, error = diagonalised(enclosed(exponent))
     log_p = -energies - _exp(-energies).sum().log()
     weights = kernel(log_p[:, None], log_p[None, :], FUNCTIONS)

@@ -1,7 +1,8 @@
-"""Density matrices in closed form.
+"""Density matrices with symbolic entries, and their measures, metrics and correlators.
 
-The entries are Boltzmann weights, and Z divides at the end. Eigenvalues are taken block by block,
-and a maximum keeps only those candidates that are not proved to lose.
+A state is kept as a matrix of unnormalised Boltzmann weights, and Z divides at the end. Eigenvalues
+are found block by block. A maximum stays a symbolic Max of those candidates that cannot be proved
+smaller than another.
 """
 
 import itertools
@@ -42,9 +43,10 @@ Express = Callable[[sp.Expr], sp.Expr]
 
 
 class ExactDensity(Density):
-    """The matrix `weights` over its trace `total`. Both are tidied already.
+    """A density matrix in closed form: an unnormalised matrix divided by its trace `total`.
 
-    `logs` are the logarithms of the eigenvalues of the weights, if a Gibbs state knows them.
+    `weights` is a function that builds that matrix on first use. Both are simplified already.
+    `logs` are the logarithms of its eigenvalues, if they are known, as for a whole Gibbs state.
     """
 
     def __init__(
@@ -78,7 +80,7 @@ class ExactDensity(Density):
 
     @cached_property
     def _spectrum(self) -> list[sp.Expr]:
-        """The eigenvalues of the weights that are not 0."""
+        """The nonzero eigenvalues of the unnormalised matrix."""
         found = common_blocks([self._weights], self._tidy)
         values = (x for (block,) in found for x in block_eigenvalues(block, self._tidy))
         return [w for w in map(self._tidy, values) if w != 0]
@@ -91,7 +93,11 @@ class ExactDensity(Density):
         return p, np.frompyfunc(sp.log, 1, 1)(p)
 
     def entropy(self, order: sp.Expr) -> sp.Expr:
-        """In the weights w, von Neumann's is ln Z − Σ w ln w / Z, which is often shorter."""
+        """Return the Rényi entropy of this order, or for order 1 von Neumann's.
+
+        The latter is written as ln Z − Σ w ln w / Z, in the unnormalised eigenvalues w, if that is
+        shorter.
+        """
         direct: sp.Expr = super().entropy(order)
         if order != 1 or self._logs is not None or self._total == 1 or direct.is_number:
             return direct
@@ -99,7 +105,7 @@ class ExactDensity(Density):
         return shortest(direct, sp.log(self._total) - _quotient(sp.Add(*terms), self._total))
 
     def purity(self) -> sp.Expr:
-        """The sum of |ρᵢⱼ|² is the same, and needs no eigenvalues."""
+        """Return tr ρ², as Σ |ρᵢⱼ|² unless the eigenvalues are known already."""
         if self._logs is not None:
             return super().purity()
         return self._tidy((self._weights * self._weights.T).sum() / self._total**2)
@@ -116,7 +122,10 @@ class ExactDensity(Density):
         return value
 
     def _root(self, square: sp.Expr, guess: sp.Expr) -> sp.Expr:
-        """The guess is known not to be negative, which the tidier might fail to prove."""
+        """Return √square, as `guess` if the square of that matches.
+
+        The caller knows that the guess is not negative, which the simplifier might fail to prove.
+        """
         is_right = self._tidy(square - guess**2) == 0
         return guess if is_right else square_root(square, self._tidy)
 
@@ -146,7 +155,7 @@ class ExactDensity(Density):
         return real_and_imaginary(exact_trace_of_product(self._operator, probe))[0]
 
     def mean_logarithm(self, expect: Callable[[Operator], sp.Expr]) -> sp.Expr:
-        """Return the mean of ln ρ in a state that is given by its means."""
+        """Return the mean of ln ρ in a state whose expectation values `expect` computes."""
         weights = populations(self._operator)
         if expect == self.expect:
             return sp.Add(*(count * p * sp.log(p) for p, count in weights if p != 0))
@@ -160,7 +169,10 @@ class ExactDensity(Density):
         return sign_on(value, self._tidy.domain)
 
     def _contenders(self, values: Iterable[sp.Expr]) -> list[sp.Expr]:
-        """Those values that may be the largest. Two such as ±sinh x − 1 merge into a modulus."""
+        """Drop the values that are proved not to exceed another, and return the rest.
+
+        Two such as ±sinh x − 1 are merged into one with a modulus, if that is shorter.
+        """
         kept: list[sp.Expr] = []
         for value in dict.fromkeys(_term_by_term(value, self._tidy) for value in values):
             signs = {rival: self._sign(value - rival) for rival in kept}
@@ -174,7 +186,7 @@ class ExactDensity(Density):
         return kept
 
     def _largest(self, values: Array) -> sp.Expr:
-        """The values are compared without their common divisor Z."""
+        """Return the symbolic maximum of the values, comparing them without their divisor Z."""
         tops = self._contenders(_times(value, self._total) for value in values)
         inside = [
             shortest(_quotient(top, self._total), self.tidied(top / self._total)) for top in tops
@@ -203,7 +215,7 @@ class ExactDensity(Density):
 
 
 def _maximum(values: list[sp.Expr]) -> sp.Expr:
-    """SymPy's own comparisons are slow, and would add nothing."""
+    """Return an unevaluated Max, since SymPy's comparisons are slow and would add nothing."""
     return values[0] if len(values) == 1 else sp.Max(*values, evaluate=False)
 
 
@@ -212,7 +224,10 @@ def _times(value: sp.Expr, factor: sp.Expr) -> sp.Expr:
 
 
 def _term_by_term(value: sp.Expr, tidy: Tidier) -> sp.Expr:
-    """The tidier multiplies out what stands under a root, which is often best left as it is."""
+    """Simplify a sum as a whole or term by term, whichever gives the shorter result.
+
+    Simplifying the whole multiplies out radicands, which are often best left as they are.
+    """
     terms = sp.Add.make_args(value)
     return (
         shortest(tidy(value), sp.Add(*map(tidy, terms))) if len(terms) <= MAX_PARTS else tidy(value)
@@ -229,12 +244,15 @@ def _without_common_numbers(value: sp.Expr) -> sp.Expr:
 
 
 def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
-    """top/bottom, with the numbers that their terms share taken out."""
+    """Return top/bottom, with common numerical factors cancelled."""
     return _without_common_numbers(top / bottom)
 
 
 def as_printed(value: sp.Expr, tidy: Tidier, *divisors: sp.Expr) -> sp.Expr:
-    """Return the tidied value; or, where that is shorter, a sum of weights over a divisor."""
+    """Simplify a value for display, as a single fraction if that is shorter.
+
+    The denominators that are tried are the value's own and each of `divisors`, such as Z.
+    """
     tidied = _without_common_numbers(tidy(value))
     if tidied.is_Atom:
         return tidied
@@ -248,7 +266,10 @@ def as_printed(value: sp.Expr, tidy: Tidier, *divisors: sp.Expr) -> sp.Expr:
 def thermal_density(
     exponent: Operator, keep: Sites, express: Express, tidy: Tidier
 ) -> ExactDensity:
-    """Return some sites of exp(−K)/Z. `express` puts in the values of the symbols in K."""
+    """Return the exact reduced state of exp(−K)/Z on the sites in `keep`, where K is `exponent`.
+
+    `express` substitutes the true values for the placeholder symbols in K.
+    """
     lehmann, space = Lehmann(exponent), subspace(exponent.space, keep)
     index, signs = arrangement(exponent.space, keep)
     places = {int(state): (*place, int(signs[place])) for place, state in np.ndenumerate(index)}
@@ -280,7 +301,10 @@ FUNCTIONS = Functions(sp.exp, _exprel)
 
 
 def correlator(lehmann: Lehmann, kernel: Kernel, a: Operator, b: Operator) -> sp.Expr:
-    """Return Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ, untidied. A kernel is homogeneous, so Z divides at the end."""
+    """Return the Lehmann sum Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ over the eigenstates of exp(−K)/Z, unsimplified.
+
+    The kernel w is homogeneous of degree 1, so Z divides at the end.
+    """
     terms = (kernel(-e, -f, FUNCTIONS) * share for (e, f), share in lehmann.overlaps(a, b).items())
     return sp.Add(*terms) / lehmann.spectrum.trace()
 
@@ -288,9 +312,10 @@ def correlator(lehmann: Lehmann, kernel: Kernel, a: Operator, b: Operator) -> sp
 def metric(
     lehmann: Lehmann, kernel: Kernel, operators: Sequence[Operator], express: Express
 ) -> Array:
-    """Return Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ for each pair of observables, and a symmetric w.
+    """Return the quantum Fisher matrix Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ of the operators, in closed form.
 
-    A paper prints the classical part, from equal energies, apart from the transitions.
+    δA is A − ⟨A⟩, and the kernel w must be symmetric. The classical part, from equal energies, is
+    written apart from the terms of each transition, unless one expression is shorter.
     """
     total = lehmann.spectrum.trace()
     means = [lehmann.trace(op) / total for op in operators]

@@ -1,7 +1,8 @@
-"""Density matrices in floats, kept as ln p and eigenvectors so that cold ones lose nothing.
+"""Density matrices in floats, stored as eigenvectors and logarithms ln p of the eigenvalues.
 
-A reduced state comes from the singular values of √ρ, and not from ρ itself: the root of an
-eigenvalue that rounding has left at 10⁻¹⁶ would be an error of 10⁻⁸ in a concurrence.
+The logarithms keep the tiny populations of a low-temperature state accurate. A reduced state comes
+from the singular values of √ρ, and not from ρ itself: the root of an eigenvalue that rounding has
+left at 10⁻¹⁶ would be an error of 10⁻⁸ in a concurrence.
 """
 
 import math
@@ -52,13 +53,13 @@ def _log_sum(logs: Array) -> Array:
 
 
 def _denoised(values: Array, scale: Array, size: int) -> Array:
-    """Set to 0 what rounding alone could have made of 0, in a matrix of this size and scale."""
+    """Set to 0 the values that are within the rounding error of a matrix of this scale and size."""
     return np.where(abs(values) > ROUNDING * np.sqrt(size) * scale, values, 0)
 
 
 @np.errstate(all="ignore")
 def _gaps(log_p: Array, log_q: Array) -> Array:
-    """Return p (eˣ − 1 − x) with x = ln(q/p), in the form that suits each x."""
+    """Return the relative entropy's terms p ln(p/q) − p + q, accurately even where p is near q."""
     p, q, x = np.exp(log_p), np.exp(log_q), log_q - log_p
     series = p * x * x * (1 / 2 + x / 6 + x * x / 24 + x**3 / 120)
     direct = np.where(x < 1, p * (np.expm1(x) - x), q - p - p * x)
@@ -66,7 +67,7 @@ def _gaps(log_p: Array, log_q: Array) -> Array:
 
 
 def _blocks(matrices: Array) -> list[Array]:
-    """The sets of rows that any matrix of a batch connects."""
+    """Return the index sets of the diagonal blocks that all matrices of a batch share."""
     present = np.asarray(matrices.any(axis=tuple(range(matrices.ndim - 2))))
     if present[0].all():
         return [np.arange(len(present))]
@@ -74,9 +75,10 @@ def _blocks(matrices: Array) -> list[Array]:
 
 
 class FloatDensity(Density):
-    """Weights exp(`logs`), which it normalises, on the columns of `vectors`.
+    """A density matrix in floats, or a batch of them, stored by its eigendecomposition.
 
-    A batch may share one set of vectors. A diagonal state has none.
+    `logs` are the logarithms of the eigenvalues, which need not be normalised, and the columns of
+    `vectors` are the eigenvectors. A batch may share one set of them. A diagonal state has None.
     """
 
     #: The error that each √p, and each p, has from the rounding in a reduced Gibbs state.
@@ -107,7 +109,7 @@ class FloatDensity(Density):
 
     @cached_property
     def _root(self) -> Array:
-        """W, such that ρ = W W†."""
+        """A matrix square root W, such that ρ = W W†."""
         return self.vectors * np.exp(self.log_p / 2)[..., None, :]
 
     def matrix(self) -> Array:
@@ -200,9 +202,10 @@ class FloatDensity(Density):
         return np.array(float(value))
 
     def _elements(self, operators: Sequence[Operator]) -> tuple[Array, Array]:
-        """The operators in the eigenbasis, and their scales.
+        """Return the operators' matrices in the eigenbasis of ρ, and a bound on each one's norm.
 
-        The rounding error of an entry that vanishes would swamp a cold state's true fluctuations.
+        Entries at the level of rounding are set to 0, since they would swamp the true fluctuations
+        of a low-temperature state.
         """
         matrices = np.array([op.numpy() for op in operators])
         scales = abs(matrices).sum(-1).max(-1)[:, None]  # no eigenvalue is larger
@@ -211,7 +214,7 @@ class FloatDensity(Density):
         return _denoised(rotated, scales[..., None], self.space.dimension), scales
 
     def metric(self, kernel: Kernel, operators: Sequence[Operator]) -> Array:
-        """Return Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ for each pair of observables, and a symmetric w."""
+        """Return the quantum Fisher matrix Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ, for a symmetric kernel w."""
         elements, scales = self._elements(operators)
         rows, columns = np.nonzero(np.triu(elements.any(tuple(range(elements.ndim - 2))), 1))
         weights = kernel(self.log_p[..., rows], self.log_p[..., columns], FUNCTIONS)
@@ -225,7 +228,7 @@ class FloatDensity(Density):
         return (centred * self.p[..., None, :]) @ centred.mT + quantum
 
     def correlator(self, kernel: Kernel, a: Operator, b: Operator) -> Array:
-        """Return Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ. The kernel may have a batch of its own."""
+        """Return the Lehmann sum Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ. The kernel w may have its own batch axis."""
         elements, _ = self._elements([a, b])
         products = elements[..., 0, :, :] * elements[..., 1, :, :].mT
         rows, columns = np.nonzero(products.any(tuple(range(products.ndim - 2))))
@@ -237,7 +240,7 @@ class FloatDensity(Density):
 
 
 class MatrixDensity(FloatDensity):
-    """Hermitian matrices, which are diagonalised only as far as a measure needs."""
+    """Density matrices in floats that are given by their entries, and diagonalised on demand."""
 
     _error_of_reduced_root = 0.0  # a zero eigenvalue of a matrix that was given is taken as exact
 
@@ -246,7 +249,7 @@ class MatrixDensity(FloatDensity):
         self._matrices = matrices / matrices.trace(0, -2, -1).real[..., None, None]
 
     def require_positive(self) -> None:
-        """Refuse a matrix that is no state. Only a positive one has a Cholesky factor."""
+        """Raise an error if an eigenvalue is negative beyond rounding, by a Cholesky test."""
         try:
             np.linalg.cholesky(self._matrices + NEGATIVE_TOLERANCE * np.eye(self.space.dimension))
         except np.linalg.LinAlgError:
@@ -256,7 +259,7 @@ class MatrixDensity(FloatDensity):
             ) from None
 
     def _logs_by_blocks(self, vectors: Array | None) -> Array:
-        """Each block is taken on its own scale. `vectors` are filled in, if they are given."""
+        """Diagonalise each block separately and return ln p; fill in `vectors`, if it is given."""
         p = np.empty(self._matrices.shape[:-1])
         for group in _blocks(self._matrices):
             place = ... if len(group) == p.shape[-1] else (..., group[:, None], group)
@@ -290,7 +293,7 @@ class MatrixDensity(FloatDensity):
 
 
 class Eigenstates:
-    """Diagonalises the exponent of one factor, at any λ."""
+    """Builds the Gibbs state of one subsystem as a `FloatDensity`, by diagonalising at given λ."""
 
     def __init__(self, factor: Factor) -> None:
         self._factor = factor
@@ -302,7 +305,7 @@ class Eigenstates:
 
     @cached_property
     def _shared(self) -> tuple[Array, Array] | None:
-        """The values of each part, and the eigenvectors, if those do not depend on λ."""
+        """The operators' eigenvalues and eigenvectors, if one basis serves every λ; or None."""
         parts = self._factor.parts
         if self._factor.is_diagonal:
             size = self._factor.space.dimension
@@ -313,7 +316,7 @@ class Eigenstates:
         return unit.energies, unit.vectors[0]
 
     def at(self, lagrange: Array) -> FloatDensity:
-        """Return the states for the whole manifold's λ, which lie along the last axis."""
+        """Return the subsystem's states, given the whole model's λ along the last axis."""
         factor = self._factor
         batch, size = lagrange.shape[:-1], factor.space.dimension
         own = lagrange[..., factor.columns].reshape(math.prod(batch), len(factor.columns))

@@ -1,6 +1,7 @@
-"""The weights w(p, q) of sums Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ over the eigenstates of ρ.
+"""Weight functions (kernels) for quantum Fisher metrics and imaginary-time correlators.
 
-Each is a function of x = ln p and y = ln q, so that cold states lose nothing, and has w(p, p) = p.
+Both are sums Σ w(pᵢ, pⱼ) Aᵢⱼ Bⱼᵢ over the eigenstates of ρ. Each kernel has w(p, p) = p, and takes
+x = ln p and y = ln q as its arguments, so that tiny populations stay accurate.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from gibbsym.errors import GibbsymError
 
 
 class Functions(NamedTuple):
-    """What a kernel needs of an arithmetic."""
+    """The elementary functions that a kernel calls, for one kind of number."""
 
     exp: Callable[[Array], Array]
     exprel: Callable[[Array], Array]  # (eˣ − 1)/x, which is 1 at 0
@@ -31,7 +32,7 @@ MEANS: dict[str, Callable[[Array, Functions], Array]] = {
 
 
 def require_kind(kind: object) -> None:
-    """Refuse what is not the name of a metric."""
+    """Raise an error unless `kind` names one of the monotone metrics in `MEANS`."""
     if not isinstance(kind, str) or kind not in MEANS:
         raise GibbsymError(
             f"the kind of metric is one of {list(MEANS)}, got {kind!r}; "
@@ -40,7 +41,11 @@ def require_kind(kind: object) -> None:
 
 
 def monotone(kind: str) -> Kernel:
-    """Return L²/m, the kernel of a metric in λ: dρᵢⱼ is −δGᵢⱼ dλ times the logarithmic mean L."""
+    """Return the kernel w = L²/m of the monotone (quantum Fisher) metric of this kind, in λ.
+
+    m(p, q) is the mean that defines the metric. L is the logarithmic mean, which enters through
+    dρᵢⱼ = −L δGᵢⱼ dλ.
+    """
     require_kind(kind)
 
     def kernel(x: Array, y: Array, functions: Functions) -> Array:
@@ -52,5 +57,5 @@ def monotone(kind: str) -> Kernel:
 
 
 def imaginary_time(tau: Array) -> Kernel:
-    """Return p^(1−τ) q^τ."""
+    """Return the kernel p^(1−τ) q^τ of the correlator at the imaginary time βτ."""
     return lambda x, y, functions: functions.exp((1 - tau) * x + tau * y)
