@@ -1,4 +1,8 @@
-"""What a manifold is computed from. States and charts rely on this interface alone."""
+"""The interface between a Gibbs manifold and the code that computes its ln Z, means and fits.
+
+`Backend` is implemented in `from_operators.py` and `from_log_partition.py`. States and charts use
+only it and the base class `Manifold`, so that they need not import `GibbsManifold`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -25,7 +29,7 @@ from gibbsym.symbolic.operators.words import IDENTITY
 
 
 class Backend(DropsCaches, ABC):
-    """Gives ln Z and its derivatives in closed form, in floats and as balls, and fits them.
+    """Computes a manifold's ln Z and derivatives exactly, in floats or as balls, and solves for λ.
 
     An `order` counts derivatives: 0 is ln Z, 1 the expectations and 2 the correlation matrix.
     """
@@ -48,12 +52,12 @@ class Backend(DropsCaches, ABC):
     @property
     @abstractmethod
     def independent(self) -> list[int]:
-        """The positions of the first observables that are linearly independent, with 1."""
+        """The indices of the first observables that are linearly independent modulo constants."""
 
     @property
     @abstractmethod
     def model(self) -> NumericModel:
-        """The operators. A back end that has none raises a GibbsymError."""
+        """The observables and reference as a `NumericModel`; a GibbsymError if there are none."""
 
     @property
     @abstractmethod
@@ -63,12 +67,12 @@ class Backend(DropsCaches, ABC):
     @property
     @abstractmethod
     def closed(self) -> ClosedForm:
-        """ln Z, term by term."""
+        """The symbolic ln Z, from which the closed forms of its derivatives are taken."""
 
     @property
     @abstractmethod
     def family(self) -> Family:
-        """The evaluation in floats."""
+        """The `Family` that evaluates ln Z and its derivatives in floats."""
 
     @abstractmethod
     def ball_moments(self, point: Sequence[sp.Expr], order: int) -> list[Array]:
@@ -76,15 +80,15 @@ class Backend(DropsCaches, ABC):
 
     @abstractmethod
     def fit_floats(self, means: Array) -> Array:
-        """Return λ for means of shape (parameters, points)."""
+        """Return the λ, in floats, that give these means of shape (parameters, points)."""
 
     @abstractmethod
     def fit_digits(self, means: list[sp.Expr], bits: int) -> list[sp.Expr]:
-        """Return rational λ that are within 2^−bits of the solution."""
+        """Return rational λ that are within 2^−bits of those that give these means."""
 
     @abstractmethod
     def fit_exactly(self, means: list[sp.Expr]) -> list[sp.Expr]:
-        """Return exact λ for constant means."""
+        """Return the exact λ that give these means, which must hold no symbols."""
 
     @abstractmethod
     def inverse(self, means: list[sp.Expr] | None, domain: Domain) -> sp.ImmutableMatrix:
@@ -95,19 +99,19 @@ class Backend(DropsCaches, ABC):
         return {}
 
     def eigenstates(self, factor: Factor) -> Eigenstates:
-        """Return what diagonalises a factor of the model. All states share it."""
+        """Return the cached `Eigenstates` that diagonalises one subsystem of the model at any λ."""
         return self._eigenstates.setdefault(factor, Eigenstates(factor))
 
     def require_allowed(self, points: Array) -> None:
-        """Refuse now, and not on first use, λ or a system for which there can be no numbers."""
+        """Raise an error at once if the model cannot be evaluated numerically at these λ."""
         _ = self.family
 
     def require_resolved(self, lam: Array) -> None:
-        """Refuse λ, of shape (k, n), at which the state is too cold for floats."""
+        """Raise PrecisionError if rounding would spoil the weights at these λ, of shape (k, n)."""
         too_cold.require_resolved(self.family, lam)
 
     def closed_moment(self, order: int) -> sp.Basic:
-        """Return ln Z, g or C in closed form."""
+        """Return ln Z (order 0), the means g (1) or the correlation matrix C (2) in closed form."""
         return self.closed.quantity(order)
 
     @cached_property
@@ -121,7 +125,7 @@ class Backend(DropsCaches, ABC):
         return self.closed.log_partition + linear
 
     def decompose(self, probe: Operator) -> tuple[sp.Expr, list[sp.Expr]] | None:
-        """Return c and w such that the probe is c + w·G, or None if it is not in the level."""
+        """Return c and w such that probe = c + w·G, or None if there are none."""
         own = self.model.observables
         pivots, echelon = independent([*own, probe])
         if len(own) in pivots:
@@ -143,7 +147,7 @@ class Backend(DropsCaches, ABC):
 
 
 class Manifold:
-    """What states and charts know of a manifold: its back end, its symbols and its operators.
+    """The base class of `GibbsManifold`, which exposes a back end's symbols and operators.
 
     `GibbsManifold` adds the closed forms, and the methods that make states.
     """

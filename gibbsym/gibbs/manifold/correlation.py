@@ -1,4 +1,4 @@
-"""The canonical correlation of two observables in a state (A1)."""
+"""The canonical (Kubo-Mori) correlation ⟨A;B⟩ of two observables in a state σ (A1)."""
 
 import itertools
 from collections.abc import Sequence
@@ -19,7 +19,11 @@ from gibbsym.symbolic.operators.operator import Operator
 
 
 class ExactCorrelation:
-    """A1 in the eigenbasis of σ, where the integral is the logarithmic mean of two eigenvalues."""
+    """Computes the canonical correlation ⟨A;B⟩ = ∫₀¹ tr(σ^ν A σ^(1−ν) B) dν exactly (A1).
+
+    It works in the eigenspaces of the reference σ, where the integral is the logarithmic mean of
+    two eigenvalues.
+    """
 
     def __init__(self, reference: Reference, domain: Domain) -> None:
         self._domain = domain
@@ -52,7 +56,7 @@ class ExactCorrelation:
         return tidy(total, self._domain)
 
     def _logarithmic_mean(self, p: sp.Expr, q: sp.Expr) -> sp.Expr:
-        """∫₀¹ p^ν q^(1−ν) dν. Equal eigenvalues are written alike, so this is never 0/0."""
+        """Return ∫₀¹ p^ν q^(1−ν) dν. Equal eigenvalues must be the same expression."""
         if p == q:
             return p
         return (p - q) / tidy(sp.log(tidy(p / q, self._domain)), self._domain)

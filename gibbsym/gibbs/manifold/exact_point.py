@@ -1,4 +1,4 @@
-"""A state whose quantities are closed forms."""
+"""`ExactPoint`, which computes a Gibbs state's quantities in closed form at exact or symbolic λ."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -30,7 +30,10 @@ MAX_EXACT_MATRIX = 64  # rows of an exact density matrix
 
 
 class ExactPoint(StatePoint):
-    """The closed forms at λ that are exact or symbolic. `means` are g, if they were given."""
+    """Computes the quantities of one Gibbs state in closed form, at exact or symbolic λ.
+
+    `means` are the expectation values g, if the state was specified by them.
+    """
 
     def __init__(
         self,
@@ -44,11 +47,11 @@ class ExactPoint(StatePoint):
         self.domain, self._tidy = domain, Tidier(domain, self._values)
 
     def express(self, expr: sp.Basic) -> sp.Basic:
-        """Return an expression or matrix in λ at this point, tidied."""
+        """Substitute this point's λ into an expression or matrix, and simplify the result."""
         if self._values:
             require_writable(expr, self._values)
         value = value_at(expr, self._values, self._tidy)
-        return expr if value == expr else value  # the original may carry its source
+        return expr if value == expr else value  # `lambdify` knows the original by its identity
 
     def lagrange(self) -> Array:
         return np.array(self._lagrange, object)
@@ -62,15 +65,15 @@ class ExactPoint(StatePoint):
         return np.array(value.flat(), object).reshape((len(self._lagrange),) * order)
 
     def entropy(self) -> sp.Expr:
-        """The back end has a tidier form than the sum."""
+        """Return S = ln Z + λ·g, from the back end's closed form, which is simpler than the sum."""
         return self.express(self.backend.entropy)
 
     def partition_function(self) -> sp.Expr:
-        """The back end has a tidier form than exp ln Z."""
+        """Return Z, from the back end's closed form, which is simpler than exp(ln Z)."""
         return self.express(self.backend.closed.partition_function)
 
     def _entry(self, row: int, column: int) -> sp.Expr:
-        """⟨row|ρ|column⟩ is the expectation value of |column⟩⟨row|."""
+        """Return ⟨row|ρ|column⟩, as the expectation value of |column⟩⟨row|."""
         space = self.backend.model.space
         return self.expect(Operator(space, from_entries({(column, row): sp.S.One}, space)))
 
@@ -98,9 +101,10 @@ class ExactPoint(StatePoint):
 
     @cached_property
     def _stand_ins(self) -> tuple[list[sp.Expr], Callable[[sp.Expr], sp.Expr]]:
-        """λ as rational multiples of 1 and of symbols, and what puts the true values back.
+        """λ with placeholder symbols for its long expressions, and a function that restores them.
 
-        So zeros and equal parameters simplify the spectrum, and long expressions stay out of it.
+        Each λ becomes a rational multiple of 1 or of a symbol. So zeros and equal parameters still
+        simplify the spectrum, while long expressions stay out of the diagonalisation.
         """
         symbols: dict[sp.Expr, sp.Expr] = {}
         simple = []
@@ -126,7 +130,7 @@ class ExactPoint(StatePoint):
         return in_closed_form.ExactDensity(subspace(model.space, keep), weights, sp.S.One, tidy)
 
     def _is_classical(self) -> bool:
-        """Commuting observables need no eigenspaces, which may have no closed form."""
+        """Do all the operators commute? Then no metric needs the eigenspaces in closed form."""
         pairs = itertools.combinations(self.backend.model.parts, 2)
         return super()._is_classical() or all(a * b == b * a for a, b in pairs)
 

@@ -28,7 +28,10 @@ START_SHARES = ("1/2", "3/4", "1/4")  # where in the range of each λ a fit trie
 
 
 class LogPartitionBackend(Backend):
-    """Differentiates a given ln Z, once its sums and integrals have been carried out."""
+    """The back end for a ln Z that is given as an expression, with no operators.
+
+    It evaluates the sums and integrals in ln Z where it can, and differentiates the result.
+    """
 
     def __init__(self, given: sp.Expr, lagrange: tuple[sp.Symbol, ...], domain: Domain) -> None:
         if not isinstance(given, sp.Expr) or given.is_Matrix:
@@ -51,7 +54,7 @@ class LogPartitionBackend(Backend):
 
     @cached_property
     def independent(self) -> list[int]:
-        """The pivots of Gaussian elimination on C, at a generic point."""
+        """The indices of independent λ: the pivots of the correlation matrix at a generic point."""
         point = next(self.domain.generic_points(symbols_of(self._log_partition), 1))
         entries = enclose(list(self.closed.correlation), point, RANK_BITS, underflow=True)
         size = len(self.lagrange)
@@ -120,7 +123,7 @@ class LogPartitionBackend(Backend):
         return polish(self.ball_moments, self.fit_floats, means, bits)
 
     def fit_exactly(self, means: list[sp.Expr]) -> list[sp.Expr]:
-        """Only λ = 0 can be recognised without λ(g)."""
+        """Return λ = 0 if that has these means. Otherwise raise an error, as λ(g) is not known."""
         if not self.couplings and not any(rough := self.fit_digits(means, RANK_BITS)):
             return rough
         return list(self.inverse(means, self.domain))

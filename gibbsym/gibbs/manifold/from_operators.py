@@ -38,7 +38,11 @@ FEASIBILITY_BITS = 64  # of the fit that precedes an exact one
 
 
 class OperatorBackend(Backend):
-    """Takes traces of exp(X − λ·G). It is also the source that its closed forms carry."""
+    """The back end that computes ln Z and its derivatives from traces of exp(X − λ·G).
+
+    It also registers itself as the `MomentSource` of its closed forms, so that `lambdify` can
+    evaluate them from the energies and not from the printed expression.
+    """
 
     def __init__(
         self,
@@ -101,7 +105,7 @@ class OperatorBackend(Backend):
 
     @cached_property
     def _closed_moments(self) -> dict[int, tuple[sp.Basic, list[Known]]]:
-        """By order, each closed form with its records in the register, which last as long."""
+        """A cache of each order's closed form, which also keeps its `register` entries alive."""
         return {}
 
     def closed_moment(self, order: int) -> sp.Basic:
@@ -161,7 +165,7 @@ class OperatorBackend(Backend):
         except NoClosedFormError:
             return self._fitter.fit_exactly(means, [f"{x.name}_star" for x in self.lagrange])
 
-    # What `lambdify` evaluates in place of the printed forms: see `evaluate.known.Moments`
+    # What `lambdify` evaluates in place of the printed forms: see `MomentSource`
 
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]:
@@ -170,7 +174,7 @@ class OperatorBackend(Backend):
 
     @cached_property
     def floats(self) -> Compiled:
-        """ln Z, g and C in floats, from the exact energies where there is a table of them."""
+        """The fast evaluator of ln Z, g and C in floats, built from exact energies where known."""
         families = [by_energies(s) or numerical(s.factor) for s in self.closed.factors]
         return Compiled(self.model.product(families))
 
@@ -185,13 +189,13 @@ class OperatorBackend(Backend):
 
 
 def _has_numbers(factor: Factor) -> bool:
-    """Would `at` work, at any values of the couplings?"""
+    """Could this subsystem be evaluated numerically, whatever values its couplings were given?"""
     parts = [part for op in factor.parts for part in parts_of(op).values()]
     return not parts or has_numbers(parts)
 
 
 def _pauli_labels(observables: Iterable[object]) -> list[str]:
-    """The observables themselves, if they are a list of labels such as "XZ"; or else nothing."""
+    """Return the observables if they are a list of strings such as "XZ", and otherwise []."""
     if not isinstance(observables, list | tuple):
         return []
     return list(observables) if all(isinstance(x, str) for x in observables) else []

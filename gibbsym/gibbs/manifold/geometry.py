@@ -1,4 +1,7 @@
-"""Charts, metrics and curvature. Curvature is positive for a sphere."""
+"""The information geometry of a Gibbs manifold: charts, metrics, volume elements and curvature.
+
+The scalar curvature is positive for a sphere.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -28,7 +31,7 @@ METRIC_STEPS = 200_000
 
 
 class _Algebra(Tidier):
-    """The tidier's field, set up for long calculations: all denominators stay canonical."""
+    """Arithmetic on rational functions that rationalises each inverse, for long calculations."""
 
     keep_roots = True
 
@@ -37,7 +40,10 @@ class _Algebra(Tidier):
 
 
 def _computed(formula: Callable[..., Array], tables: Sequence[Array], domain: Domain) -> sp.Expr:
-    """Apply a rational formula in a field or, if that swells, to the expressions as they are."""
+    """Apply a rational formula to tensors of expressions, and return the simplified result.
+
+    If the simplifier's budget runs out, the formula is applied to the expressions as they are.
+    """
     field = _Algebra(domain, steps=CURVATURE_STEPS)
     convert = np.frompyfunc(field.convert, 1, 1)
 
@@ -52,7 +58,7 @@ def _computed(formula: Callable[..., Array], tables: Sequence[Array], domain: Do
 
 
 def inverted(metric: Array) -> tuple[Array, sp.Expr]:
-    """Return the inverse and the determinant, by Gauss and Jordan. A metric needs no pivoting."""
+    """Return a metric's inverse and determinant, by Gauss-Jordan elimination without pivoting."""
     rows, determinant = metric.copy(), 1
     for i in range(len(rows)):
         pivot = rows[i, i]
@@ -68,7 +74,7 @@ def inverted(metric: Array) -> tuple[Array, sp.Expr]:
 
 
 def _table(function: Callable[..., sp.Expr], size: int, rank: int) -> Array:
-    """The tensor whose entries the function gives."""
+    """Return the array of shape (size,) * rank whose entries are function(*index)."""
     if size > MAX_DIMENSION:
         raise TooLargeError(
             f"curvature and volume are limited to {MAX_DIMENSION} coupled coordinates"
@@ -80,13 +86,16 @@ def _table(function: Callable[..., sp.Expr], size: int, rank: int) -> Array:
 
 
 def _contract(a: Array, b: Array, axes: int = 1) -> Array:
-    """Sum over the last axes of a and the first of b. Unlike NumPy's, this lets errors through."""
+    """Contract the last `axes` axes of a with the first of b. Unlike NumPy, let errors through."""
     product = a.reshape(a.shape + (1,) * (b.ndim - axes)) * b
     return product.sum(tuple(range(a.ndim - axes, a.ndim)))
 
 
 def _hessian_curvature(metric: Array, skew: Array) -> Array:
-    """R = (T_abc T^abc − T_a T^a)/4, from the second and third cumulants alone."""
+    """Return the scalar curvature R = (T_abc T^abc − T_a T^a)/4 of a Hessian metric.
+
+    `metric` and `skew`, which is T, are the second and third derivatives of its potential.
+    """
     inverse = inverted(metric)[0]
     mixed = _contract(inverse, skew)  # T^a_bc
     trace = mixed.diagonal().sum(1)
@@ -95,7 +104,10 @@ def _hessian_curvature(metric: Array, skew: Array) -> Array:
 
 
 def scalar_curvature(form: ClosedForm, independent: Sequence[int], domain: Domain) -> sp.Expr:
-    """Return R for the metric C. The curvatures of independent factors add."""
+    """Return the scalar curvature of the metric C = ∂² ln Z/∂λ∂λ, in the `independent` λ.
+
+    The curvatures of uncoupled groups of parameters add.
+    """
     symbols = [form.lagrange[i] for i in independent]
     # Bit i of a term's mask says that the term depends on symbol i.
     masks = [sum(1 << i for i, s in enumerate(symbols) if s in t.symbols) for t in form.potentials]
@@ -121,7 +133,10 @@ def _curvature_of_potential(
 
 
 def _riemann_curvature(metric: Array, first: Array, second: Array) -> Array:
-    """The general formula, from ∂g[a, b, c] and ∂∂g[a, b, c, d], derivatives last."""
+    """Return the scalar curvature of any metric g, from its Christoffel symbols.
+
+    `first` is ∂g[a, b, c] and `second` is ∂∂g[a, b, c, d], with the derivatives' indices last.
+    """
     inverse = inverted(metric)[0]
     lower = (first + first.transpose(0, 2, 1) - first.transpose(2, 0, 1)) / 2  # Γ_{a,bc}
     upper = _contract(inverse, lower)  # Γ^a_bc

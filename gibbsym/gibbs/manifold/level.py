@@ -1,4 +1,7 @@
-"""Levels of description, which are spans of observables (Appendix A)."""
+"""Levels of description: linear spans of observables and the identity (Rau's Appendix A).
+
+The module also has `tensor`, the tensor product of systems, operators or levels.
+"""
 
 import itertools
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The state with given λ, or with given means, in the kind of number that the input calls for."""
+"""Making the Gibbs state with given λ or given means: exact, in floats or to many digits."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def exact_state(
     expectations: "Values | None" = None,
     domain: Intervals | None = None,
 ) -> ExactState:
-    """Return the exact state with these λ, or these means; by default, the general one."""
+    """Return the exact state with these λ or these means. With neither, λ stays symbolic."""
     backend, means = manifold._backend, None
     if lagrange is not None and expectations is not None:
         raise GibbsymError("give either `lagrange` or `expectations`, not both")
@@ -46,7 +46,7 @@ def exact_state(
 
 
 def state_at(manifold: Manifold, values: Values, digits: int | None = None) -> GibbsState:
-    """Return the state, or the batch, with these λ."""
+    """Return the state or batch with these λ: in floats, to `digits`, or exact if symbolic."""
     points = numbers(manifold._backend, values, digits)
     if points is None:
         return exact_state(manifold, values)
@@ -61,7 +61,7 @@ def state_at(manifold: Manifold, values: Values, digits: int | None = None) -> G
 
 
 def fitted_state(manifold: Manifold, means: Values, digits: int | None = None) -> GibbsState:
-    """Return the state, or the batch, with these expectation values."""
+    """Solve for the λ that give these expectation values, and return that state or batch."""
     backend = manifold._backend
     targets = numbers(backend, means, digits)
     if targets is None:

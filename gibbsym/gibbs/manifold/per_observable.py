@@ -1,4 +1,4 @@
-"""One value for each observable of a manifold, however it is given."""
+"""Converting a user's λ or means, given as a list, array, matrix or dict, to an ordered array."""
 
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -43,7 +43,7 @@ def _as_array(backend: Backend, values: object) -> Array:
 
 
 def _from_columns(backend: Backend, values: Mapping[object, object]) -> Array:
-    """The dict may go by the names of the observables or by the symbols λ."""
+    """Stack a dict's values along a last axis. Its keys are the observables' names or the λ."""
     names, symbols = list(backend.observables), list(backend.lagrange)
     for keys in (names, symbols):
         if set(keys) == set(values):
@@ -53,7 +53,7 @@ def _from_columns(backend: Backend, values: Mapping[object, object]) -> Array:
 
 
 def exact_row(backend: Backend, values: Values) -> list[sp.Expr]:
-    """Return the values of a single state, exactly."""
+    """Return one exact real value for each observable, as a list. A batch is refused."""
     array = exact_array(_in_order(backend, values))
     if array.ndim > 1:
         raise GibbsymError("an exact state is a single one, not a batch")
@@ -65,7 +65,11 @@ def exact_row(backend: Backend, values: Values) -> list[sp.Expr]:
 
 
 def numbers(backend: Backend, values: Values, digits: int | None) -> Array | None:
-    """Return floats, or exact numbers if digits are wanted; None if there are symbols."""
+    """Return the values as an array whose last axis runs over the observables.
+
+    It holds floats, or exact numbers if `digits` is given. The result is None if a value has
+    symbols.
+    """
     array = _in_order(backend, values)
     if array.dtype == object:
         kinds = set(map(type, array.flat))

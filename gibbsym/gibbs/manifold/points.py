@@ -1,7 +1,7 @@
-"""The few things that each kind of arithmetic must say about a state.
+"""Evaluating a Gibbs state at one λ, in floats or in ball (interval) arithmetic.
 
-A quantity is a function of a `StatePoint`, and so is written once for every arithmetic.
-Every answer is a scalar or a NumPy array; in floats, the axes of a batch come first.
+`GibbsState` computes every quantity through `StatePoint`, which has a subclass for each arithmetic.
+Each result is a scalar or a NumPy array; in floats, the axes of a batch come first.
 """
 
 import itertools
@@ -45,7 +45,7 @@ CHUNK_ENTRIES = 2**20  # of the states of a batch that are held at once
 
 
 class StatePoint(ABC):
-    """A state in one arithmetic."""
+    """The interface that computes a Gibbs state's quantities at given λ, in one kind of number."""
 
     backend: Backend
 
@@ -55,7 +55,7 @@ class StatePoint(ABC):
 
     @abstractmethod
     def moment(self, order: int) -> Array:
-        """Return ln Z for order 0, g for 1 and C for 2."""
+        """Return ln Z for order 0, the means g for 1, and the correlation matrix C for 2."""
 
     @abstractmethod
     def density_matrix(self) -> Array:
@@ -75,18 +75,18 @@ class StatePoint(ABC):
 
     @abstractmethod
     def reduced(self, keep: Sites) -> Density:
-        """Return the state of some sites, in their order."""
+        """Return the reduced state of the sites in `keep`, in that order, tracing out the rest."""
 
     @abstractmethod
     def metric(self, factor: Factor, kernel: Kernel, operators: Sequence[Operator]) -> Array:
-        """Return Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ in one factor's state, for each pair of its operators."""
+        """Return the quantum Fisher matrix Σ w(pᵢ, pⱼ) δAᵢⱼ δBⱼᵢ of operators on one subsystem."""
 
     @abstractmethod
     def correlator(self, a: Operator, b: Operator, tau: Array) -> Array:
         """Return tr(ρ^(1−τ) A ρ^τ B)."""
 
     def fisher(self, kind: str) -> Array:
-        """Return a monotone metric in λ. Those of independent factors add."""
+        """Return the quantum Fisher matrix of this kind in λ, summed over independent factors."""
         kernel = monotone(kind)
         if kind == KUBO_MORI or self._is_classical():
             return self.moment(2)
@@ -100,7 +100,7 @@ class StatePoint(ABC):
         return total
 
     def _is_classical(self) -> bool:
-        """Is it evident that all metrics agree?"""
+        """Are all operators diagonal, so that every kind of quantum Fisher metric equals C?"""
         return all(factor.is_diagonal for factor in self.backend.model.split[0])
 
     def _reduced_by_means(self, keep: Sites, unit: object) -> Array:
@@ -131,7 +131,7 @@ class StatePoint(ABC):
         return self.moment(0) + linear
 
     def mean_logarithm(self, expect: Callable[[Operator], Array]) -> Array:
-        """Return the mean of ln ρ = X − ⟨X⟩ − λ·G − ln Z in another state, given by its means."""
+        """Return the mean of ln ρ = X − ⟨X⟩ − λ·G − ln Z in the state that `expect` averages in."""
         model, lagrange = self.backend.model, np.moveaxis(self.lagrange(), -1, 0)
         linear = sum(x * expect(op) for x, op in zip(lagrange, model.observables, strict=True))
         reference = 0 if model.base is None else expect(model.base) - self._reference_mean()
@@ -147,15 +147,15 @@ class StatePoint(ABC):
 
 
 def chunks(count: int, entries: int) -> list[slice]:
-    """Cut a batch of states with so many entries each into pieces. An empty one has one too."""
+    """Slice `count` states of `entries` numbers each into chunks of bounded size, at least one."""
     step = max(CHUNK_ENTRIES // entries, 1)
     return [slice(start, start + step) for start in range(0, max(count, 1), step)]
 
 
 def _with_probe(model: NumericModel, probe: Operator) -> list[NumericModel]:
-    """Models whose last observable is a part of the probe, small enough to keep factors apart.
+    """Return copies of the model, each with one part of `probe` added as a last observable.
 
-    With its λ at 0, that observable leaves the state as it is, and its mean comes with the others.
+    With its λ at 0 the state is unchanged, and the means of the parts add up to ⟨probe⟩.
     """
     parts = [probe]
     if not isinstance(probe, Explicit) and model.space.dimension > SMALL_SYSTEM:
@@ -165,7 +165,7 @@ def _with_probe(model: NumericModel, probe: Operator) -> list[NumericModel]:
 
 
 class FloatPoint(StatePoint):
-    """A state, or a batch of them, in floats."""
+    """Computes the quantities of a Gibbs state, or of a batch of them, in floats."""
 
     def __init__(self, backend: Backend, lagrange: Array) -> None:
         self.backend, self._lagrange = backend, lagrange
@@ -176,11 +176,11 @@ class FloatPoint(StatePoint):
             backend.require_resolved(self._rows.T)
 
     def _batch_first(self, values: Array) -> Array:
-        """From the batch last and flat, as a family gives it, to the batch first."""
+        """Move the flat batch axis of a `Family` result to the front, and restore its shape."""
         return np.moveaxis(values, -1, 0).reshape(self._shape + values.shape[:-1])[()]
 
     def _read_states(self, read: Callable[[Array], Array]) -> Array:
-        """Apply a function to the flat states, a bounded number at a time."""
+        """Apply `read` to the batch's packed density matrices in chunks, and join the results."""
         model = self.backend.model
         entries = model.space.dimension ** (2 if model.is_quantum else 1)
         pieces = chunks(len(self._rows), entries)
@@ -196,7 +196,7 @@ class FloatPoint(StatePoint):
         return self._batch_first(self._moments[order])
 
     def entropy(self) -> Array:
-        """The families know a form in which ln Z and λ·g do not cancel."""
+        """Return S = ln Z + λ·g, in the family's own form, which avoids cancellation."""
         return self._batch_first(self.backend.family.entropy(self._rows.T))
 
     def density_matrix(self) -> Array:
@@ -271,7 +271,7 @@ class FloatPoint(StatePoint):
 
 
 class LimitPoint(FloatPoint):
-    """One λ is infinite, which leaves a Gibbs state within that observable's ground space."""
+    """The limit of one infinite λ: a Gibbs state within the ground space of that term of λ·G."""
 
     def __init__(self, backend: Backend, lagrange: Array) -> None:
         super().__init__(backend, lagrange)
@@ -323,20 +323,20 @@ class LimitPoint(FloatPoint):
         return FloatDensity(factor.space, logs, np.c_[self._basis @ inside.vectors, self._excited])
 
     def fisher(self, kind: str) -> Array:
-        """Transitions out of the ground space weigh nothing in the limit."""
+        """Return the quantum Fisher matrix within the ground space; other transitions vanish."""
         inside = Eigenstates(self._inner.whole).at(self._finite[:, 0])
         return inside.metric(monotone(kind), self._inner.observables)
 
 
 class BallModels:
-    """The exact tables that the points of a state share, at every precision."""
+    """A cache of a manifold's `Certified` evaluators, reused as the working precision rises."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._probes: list[tuple[Operator, list[Certified]]] = []
 
     def with_probe(self, probe: Operator) -> list[Certified]:
-        """Return the models of `_with_probe`, which are kept for the next precision."""
+        """Return cached evaluators whose last observables' means add up to that of `probe`."""
         for known, models in self._probes:
             if known is probe:
                 return models
@@ -346,12 +346,12 @@ class BallModels:
 
     @cached_property
     def whole(self) -> Certified:
-        """The model itself, with no probe."""
+        """The evaluator in ball arithmetic of the model itself, with no observable added."""
         return Certified(self.backend.model)
 
 
 class BallPoint(StatePoint):
-    """One state as balls. It lives within one working precision."""
+    """Computes one Gibbs state's quantities as balls, at a single working precision."""
 
     def __init__(self, models: BallModels, lagrange: Sequence[sp.Expr]) -> None:
         self.backend, self._models, self._lagrange = models.backend, models, lagrange

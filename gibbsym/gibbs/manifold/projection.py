@@ -1,4 +1,7 @@
-"""The relevant part of a state: the Gibbs state that has the same means (Appendix B)."""
+"""Projecting a state on a Gibbs manifold, by matching the means of its observables.
+
+Rau's Appendix B calls the result the relevant part of the state.
+"""
 
 import numpy as np
 import sympy as sp
@@ -62,7 +65,11 @@ def _means(state: Operator, manifold: Manifold, exactly: bool) -> list[sp.Expr |
 def _series_fit(
     manifold: Manifold, means: list[sp.Expr], order: tuple[sp.Symbol, int], domain: Domain
 ) -> ExactState:
-    """Each step of Newton's method with the Hessian at σ gains one order in ε."""
+    """Solve for λ as a power series in ε with an error of O(εⁿ), where `order` is (ε, n).
+
+    The means must tend to those of the reference σ as ε → 0. Each step of Newton's method, with the
+    Hessian at σ, gains one order.
+    """
     match order:
         case (sp.Symbol() as eps, int() | sp.Integer() as last) if last >= 1:
             pass

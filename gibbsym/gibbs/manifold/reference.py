@@ -1,4 +1,4 @@
-"""The reference state σ, as an exponent X with σ ∝ exp X."""
+"""The reference (prior) state σ of a Gibbs manifold, stored by an exponent X with σ ∝ exp X."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ SINGULAR = (
 
 
 class Exponential(ABC):
-    """A state that knows its own logarithm, as a Gibbs state does, and so can be a reference."""
+    """The interface of a state whose logarithm is known, so that it can serve as a reference."""
 
     _is_exact = False
 
@@ -46,7 +46,7 @@ class Exponential(ABC):
 
 @dataclass
 class Reference:
-    """A reference state, in whichever form it was given."""
+    """The reference state σ ∝ exp X of a manifold, with X as `exponent`."""
 
     space: Space | None = None  # None if the state is uniform on any system
     exponent: Operator | None = None  # None for the uniform state
@@ -55,7 +55,7 @@ class Reference:
 
     @cached_property
     def mean(self) -> sp.Expr:
-        """⟨X⟩ in σ, exactly."""
+        """The exact expectation value tr σX of the exponent, which ln Z subtracts."""
         if self.exponent is None:
             return sp.S.Zero
         if self.density is None:
@@ -73,12 +73,15 @@ class Reference:
         return cls(exponent.space, exponent)
 
     def exponent_on(self, space: Space) -> Operator | None:
-        """Return X on a system that the reference's own has joined."""
+        """Return X as an operator on a compatible `space`, or None if σ is uniform."""
         return None if self.exponent is None else self.exponent.on(space)
 
 
 def as_reference(value: object) -> Reference:
-    """Take None or a system (the uniform state), a Gibbs state, a density matrix or weights."""
+    """Convert a Gibbs state, density matrix or weights to a `Reference` of full rank.
+
+    None or a system gives the uniform state.
+    """
     if value is None:
         return Reference()
     if isinstance(value, Reference):
@@ -106,7 +109,7 @@ def _is_uniform(state: Operator) -> bool:
 
 
 class _ExactLogarithm:
-    """Derives ln σ once, for all the systems on which it is used."""
+    """The exact ln σ, derived on first use and shared by all copies of a `_Logarithm`."""
 
     def __init__(self, state: Operator) -> None:
         self.state = state
@@ -117,7 +120,7 @@ class _ExactLogarithm:
 
 
 class _Logarithm(Explicit):
-    """ln σ in floats. The exact entries are found when they are asked for."""
+    """The operator ln σ as a matrix of floats, whose exact entries are derived only on demand."""
 
     rounded = False
 
@@ -135,7 +138,7 @@ class _Logarithm(Explicit):
 
 
 def _float_logarithm(state: Operator) -> tuple[Array, Array, Array]:
-    """The rows, columns and values of ln σ. Each block is diagonalised on its own scale."""
+    """Return the rows, columns and values of ln σ in floats, diagonalising block by block."""
     size = state.space.dimension
     if state.is_diagonal:
         weights, index = state.diagonal(), np.arange(size)

@@ -1,7 +1,7 @@
 """States on a Gibbs manifold: in floats, to many digits, or exact.
 
-Each quantity is written once, in `GibbsState`, as a function of a `StatePoint`. The kinds of state
-differ only in the points to which they apply it.
+`GibbsState` defines each quantity once, as a function of a `StatePoint`. Its subclasses differ in
+the arithmetic of the `StatePoint` to which they apply that function.
 """
 
 from abc import abstractmethod
@@ -73,7 +73,7 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
 
     @abstractmethod
     def _evaluate(self, quantity: Quantity) -> Value:
-        """Return a quantity in this state's own kind of number."""
+        """Apply `quantity` to this state's `StatePoint`, and convert the result for the user."""
 
     @cached_property
     def lagrange(self) -> Value:
@@ -171,7 +171,7 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
         return self._evaluate(lambda point: point.correlator(left, right, time))
 
     def _time(self, tau: ArrayLike) -> Array:
-        """τ in this state's own kind of number."""
+        """Check that the imaginary time τ is in [0, 1], and convert it to this state's numbers."""
         time = as_scalar(tau)
         if time.free_symbols and not self._is_exact:
             raise GibbsymError("a symbolic τ needs an exact state; use m.state(...)")
@@ -225,7 +225,7 @@ def as_sympy(value: Array | sp.Expr) -> sp.Basic:
 
 
 def _formula(expr: object) -> sp.Basic:
-    """An expression or a matrix, without floats."""
+    """Convert the input to an exact SymPy expression or matrix, or raise an error."""
     value = exact(expr)
     if not isinstance(value, sp.Expr | sp.MatrixBase):
         raise GibbsymError(f"expected an expression or a matrix, got {expr!r}")
@@ -233,7 +233,7 @@ def _formula(expr: object) -> sp.Basic:
 
 
 class FloatState(GibbsState[Array]):
-    """A state, or a batch of them, in floats."""
+    """A Gibbs state, or a batch of them, whose quantities are computed in floats."""
 
     @cached_property
     def _point(self) -> StatePoint:
@@ -284,7 +284,10 @@ class LimitState(FloatState):
 
 
 class DigitState(GibbsState[Array]):
-    """A state, or a batch, whose every array is certified to some digits of its largest entry."""
+    """A Gibbs state, or a batch, whose quantities are mpmath numbers certified by ball arithmetic.
+
+    Each array is accurate to `digits` digits, relative to its largest entry.
+    """
 
     def __init__(self, manifold: Manifold, points: Array, digits: int) -> None:
         super().__init__(manifold, points)
@@ -295,7 +298,10 @@ class DigitState(GibbsState[Array]):
         return BallModels(self.manifold._backend)
 
     def _certify(self, quantity: Quantity, lagrange: list[sp.Expr]) -> Array:
-        """No ball shows that a quantity is zero. The exact state is there to prove that."""
+        """Evaluate a quantity at one λ as balls, raising the precision until they are tight.
+
+        No ball can show that a quantity is exactly zero, so the closed form is used to prove that.
+        """
 
         def exactly() -> list[sp.Expr]:
             point = ExactPoint(self.manifold._backend, lagrange, Domain())
@@ -310,7 +316,10 @@ class DigitState(GibbsState[Array]):
 
 
 class ExactState(GibbsState[sp.Basic]):
-    """A state whose λ are exact or symbolic. Vectors are columns."""
+    """A Gibbs state with exact or symbolic λ, whose quantities are SymPy expressions or matrices.
+
+    Vectors are columns.
+    """
 
     _is_exact = True
 
