@@ -1,1 +1,14 @@
-"""thermo."""
+"""Thermodynamic potentials and responses, from a Hamiltonian or from a given ln Z.
+
+Start with `thermodynamics.py`, whose class derives each quantity by differentiating ln Z. Given a
+Hamiltonian, `choose_route.py` picks the subclass that supplies ln Z:
+
+- `of_hamiltonian.py` for a finite system, or one sector of it; it also has the base classes;
+- `infinite_chain.py` for a classical chain, by its transfer matrix;
+- `quadratic_lattice.py` for free fermions and bosons;
+- `high_temperature.py` for a series in β, which the `series` folder computes.
+
+`thermal_values.py` gives the quantities as numbers, `energy_levels.py` the spectrum, and
+`thermal_state.py` the state and its Fisher information. `finite_chain.py` builds the manifold of a
+classical ring, and `constants.py` has the physical constants.
+"""

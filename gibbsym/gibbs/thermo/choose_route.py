@@ -1,4 +1,4 @@
-"""`thermodynamics`, which chooses the route that suits a Hamiltonian."""
+"""The function `thermodynamics`, which chooses the method of solution that suits a Hamiltonian."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor

@@ -39,7 +39,7 @@ class EnergyLevel(NamedTuple):
 
 
 class Levels(tuple[EnergyLevel, ...]):
-    """The levels, lowest first if every symbol is 1. They print as a table."""
+    """A tuple of energy levels that prints as a table, lowest first if every symbol is 1."""
 
     def __repr__(self) -> str:
         width = 2 if self[0].spin is None else 3
@@ -56,14 +56,17 @@ def _text(energy: sp.Expr | float) -> str:
 
 
 def _solved(hamiltonian: Operator, marked: Sequence[Operator]) -> SolvedFactor:
-    """H + Σ μQ for conserved Q. In each energy, the factor of a new symbol μ is the value of Q."""
+    """Return the exact solver of H + Σ μQ, with a new symbol μ for each conserved Q in `marked`.
+
+    In each eigenvalue, the coefficient of μ is then that level's quantum number Q.
+    """
     symbols = [sp.Dummy(real=True) for _ in marked]
     factor = Factor(hamiltonian.space, list(range(len(marked))), list(marked), -hamiltonian)
     return SolvedFactor(factor, symbols)
 
 
 def _within(solved: SolvedFactor, values: Iterable[sp.Expr]) -> Spectrum:
-    """Keep the energies at which the first of the marked observables have these values."""
+    """Keep the levels whose leading quantum numbers Q equal `values`, and drop their terms μQ."""
     pairs = list(zip(solved.lagrange, values, strict=False))
     unmarked = {symbol: sp.S.Zero for symbol, _ in pairs}
 
@@ -85,7 +88,7 @@ def _within(solved: SolvedFactor, values: Iterable[sp.Expr]) -> Spectrum:
 
 
 def sector_spectrum(hamiltonian: Operator, sector: Sector) -> Spectrum:
-    """Return the exact eigenvalues of the states in a sector."""
+    """Return the exact spectrum of the states in which conserved observables have given values."""
     return _within(_solved(hamiltonian, [op for op, _ in sector]), (x for _, x in sector))
 
 
@@ -125,7 +128,7 @@ def _exact_levels(hamiltonian: Operator, sector: Sector) -> list[EnergyLevel] | 
 
 
 def _spin(square: sp.Expr) -> sp.Rational:
-    """S, from S(S + 1)."""
+    """Return the total spin S, given the eigenvalue S(S + 1)."""
     return sp.Rational(round((1 + 4 * rough_value(square)) ** 0.5) - 1, 2)
 
 

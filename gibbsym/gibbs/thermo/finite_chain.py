@@ -1,4 +1,4 @@
-"""Classical chains of any length, by transfer matrix."""
+"""The function `chain`: the Gibbs manifold of a classical ring or chain, by its transfer matrix."""
 
 from collections.abc import Iterable, Sequence
 
@@ -76,7 +76,7 @@ def _site_count(length: ExprLike) -> sp.Expr:
 def _ring(
     energies: transfer_matrix.Bond, length: sp.Expr, lagrange: Sequence[sp.Symbol]
 ) -> sp.Expr:
-    """ln Σ tᵢ^N, over the eigenvalues of the transfer matrix."""
+    """Return ln Z = ln Σ tᵢ^N for a ring of N sites, over the transfer matrix's eigenvalues tᵢ."""
     values = transfer_matrix.eigenvalues(energies)
     if any(value is None for value, _ in values) or not transfer_matrix.has_real_eigenvalues(
         energies
@@ -92,7 +92,7 @@ def _ring(
 
 
 def _ratio(value: sp.Expr, largest: sp.Expr) -> sp.Expr:
-    """The ratio of two eigenvalues, in a form without a numerical factor."""
+    """Return value/largest with no numerical prefactor, which SymPy would raise to the power N."""
     ratio = tidy(value / largest)
     if not (ratio.is_Function or ratio.is_Atom):  # a longer tidied form may be 0/0 at λ = 0
         # Halves inside the two sums are cancelled too, since SymPy takes them out to find a sign.
@@ -113,10 +113,11 @@ def largest_eigenvalue(
     energies: transfer_matrix.Bond,
     lagrange: Sequence[sp.Symbol],
 ) -> sp.Expr:
-    """Perron's eigenvalue is simple, so a branch that is largest somewhere is so everywhere.
+    """Pick the transfer matrix's largest (Perron) eigenvalue from the closed forms `values`.
 
-    The energies are linear in `lagrange`, which is scaled until none exceeds 1. By Birkhoff's
-    theorem, no other eigenvalue then reaches tanh 1 of the largest.
+    It is never degenerate, so the expression that is largest at one generic point is so everywhere.
+    The energies are linear in `lagrange`, which is scaled there until none exceeds 1. By Birkhoff's
+    theorem, no other eigenvalue then reaches tanh 1 times the largest.
     """
     table = sp.Matrix(energies)
     symbols = symbols_of(table)

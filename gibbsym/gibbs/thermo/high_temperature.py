@@ -1,4 +1,4 @@
-"""Thermodynamics from the first powers of β in ln Z."""
+"""Thermodynamics from the high-temperature series of ln Z, truncated at a given order in β."""
 
 import sympy as sp
 
@@ -16,7 +16,10 @@ _NOT_COLD = "a series in β says nothing of low temperatures; leave out `order`"
 
 
 class HighTemperature(OfHamiltonian):
-    """ln Z up to O(β^order). Each quantity is a derivative of that polynomial."""
+    """The thermodynamics of a Hamiltonian, from the series of ln Z with an error of O(β^order).
+
+    Each quantity is a derivative of that polynomial in β.
+    """
 
     def __init__(self, ensemble: Ensemble, order: int) -> None:
         if isinstance(order, bool) or not isinstance(order, int) or not 0 < order <= MAX_ORDER:
@@ -31,7 +34,7 @@ class HighTemperature(OfHamiltonian):
         return self._series_of(self._hamiltonian, beta)
 
     def _tidy(self, expr: sp.Expr) -> sp.Expr:
-        """A series reads best term by term."""
+        """Multiply the expression out, since a series reads best term by term."""
         return sp.expand(expr, power_exp=False, log=False)
 
     def expect(self, value: Foreign) -> sp.Expr:
@@ -41,7 +44,11 @@ class HighTemperature(OfHamiltonian):
         return substitute(mean, {beta: self.beta})
 
     def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
-        """An energy or a response is a derivative by β or by βθ, and so has lost one order."""
+        """Return a quantity's series in β, or raise an error if it is not known to that order.
+
+        An energy or a response is known to one order less than ln Z, as it is a derivative by β or
+        by β times a coupling.
+        """
         is_whole = any(expr == x for x in (self.log_partition, self.entropy, self.heat_capacity))
         known = self._order if is_whole else self._order - 1
         if as_power(order) > known:

@@ -1,7 +1,8 @@
 """Thermodynamics of an infinite classical chain, by its transfer matrix T.
 
-Cells are taken in blocks so long that each term lies within two neighbouring ones. A mean is then
-u D₀ T D₁ T … v, between the eigenvectors of T's largest eigenvalue, with each D diagonal.
+Cells are grouped into blocks long enough that each term lies within two neighbouring blocks. With T
+divided by its largest eigenvalue, and u and v the left and right eigenvectors of that eigenvalue,
+the mean of a product is u D₀ T D₁ T … v. Each diagonal matrix D is the factor on one block.
 """
 
 from collections import defaultdict
@@ -40,7 +41,10 @@ def _sandwich(left: Array, matrix: Array, right: Array, diagonals: list[Array]) 
 
 
 class ClassicalChain(WithNumbers):
-    """A lattice with one axis, whose terms are all diagonal."""
+    """The thermodynamics per cell of an infinite one-dimensional lattice with diagonal terms.
+
+    It is solved by the transfer matrix, which also gives correlations and the correlation length.
+    """
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)
@@ -60,13 +64,13 @@ class ClassicalChain(WithNumbers):
         return [self._places[site].cell[0] for site in word.sites] or [0]
 
     def _starting_at(self, word: Word, cell: int) -> dict[int, int]:
-        """Number the word's sites along the chain, with its first cell at this place."""
+        """Map a term's sites to positions on the chain, translated so that it begins at `cell`."""
         shift, size = cell - min(self._cells(word)), len(self._cell.sites)
         places = ((site, self._places[site]) for site in word.sites)
         return {site: (x.cell[0] + shift) * size + x.member for site, x in places}
 
     def _link(self, op: Operator) -> Operator:
-        """Return all translates that start in the first of two blocks."""
+        """Return the operator on two blocks that sums all translates starting in the first."""
         terms = (
             (word.moved(self._starting_at(word, cell)), c)
             for word, c in op.terms.items()
@@ -75,7 +79,7 @@ class ClassicalChain(WithNumbers):
         return Operator(Space(self._block.sites * 2), summed(terms))
 
     def _products(self, value: Foreign) -> Iterator[tuple[sp.Expr, list[Array]]]:
-        """Yield the coefficient of each diagonal word, and its values on each block in turn."""
+        """Yield each diagonal term of an observable as its coefficient and a diagonal per block."""
         size = len(self._block.sites)
         for word, c in self._probe(value).terms.items():
             if word.is_diagonal:
@@ -107,7 +111,7 @@ class ClassicalChain(WithNumbers):
 
     @cached_property
     def _others(self) -> list[sp.Expr]:
-        """The other distinct eigenvalues, if T is similar to a symmetric matrix."""
+        """The distinct eigenvalues of T but the largest. All must be real and in closed form."""
         values = [value for value, _ in self._eigenvalues]
         if None in values or not transfer_matrix.has_real_eigenvalues(self._energies):
             raise NoClosedFormError(_USE_AT)
@@ -118,14 +122,17 @@ class ClassicalChain(WithNumbers):
         return np.array([[sp.exp(-energy) for energy in row] for row in self._energies], object)
 
     def _projected(self, matrix: Array, vector: Array, value: sp.Expr) -> Array:
-        """Return the part of a vector that belongs to one eigenvalue, by Lagrange's polynomial."""
+        """Project a vector on the eigenspace of `matrix` for `value`, by Lagrange's polynomial."""
         for other in (x for x in [self._largest, *self._others] if x != value):
             vector = (matrix @ vector - other * vector) / (value - other)
         return np.array(list(map(self._tidy, vector)), object)
 
     @cached_property
     def _perron(self) -> tuple[Array, Array]:
-        """u and v. A positive vector has a part along each."""
+        """The left and right eigenvectors u and v of T's largest eigenvalue, with u·v = 1.
+
+        They are projected from a vector of ones, which being positive has a component along each.
+        """
         ones = np.full(len(self._matrix), sp.S.One)
         left, right = (
             self._projected(m, ones, self._largest) for m in (self._matrix.T, self._matrix)
@@ -202,6 +209,8 @@ class ClassicalChain(WithNumbers):
 
 
 class _ChainValues(FromOperators):
+    """A chain's thermodynamic quantities in floats, with its correlation length."""
+
     lengths: Callable[[list[Operator], Array], Array]
 
     @cached_property

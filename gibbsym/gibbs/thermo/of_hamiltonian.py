@@ -1,4 +1,7 @@
-"""Thermodynamics from a Hamiltonian. Closed forms are derived on first use, and `at` needs none."""
+"""The base classes for the thermodynamics of a Hamiltonian, and the classes for finite systems.
+
+Closed forms are derived on first use. `at` gives numbers from the operators, without them.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -35,7 +38,7 @@ from gibbsym.symbolic.operators.operator import Operator
 
 
 class Ensemble(NamedTuple):
-    """What `thermodynamics` was given. The Hamiltonian is H − w·G."""
+    """The arguments of `thermodynamics`, bundled. `hamiltonian` is H − w·G, such as H − μN."""
 
     hamiltonian: Operator
     beta: sp.Expr
@@ -45,7 +48,7 @@ class Ensemble(NamedTuple):
 
 
 class OfHamiltonian(Thermodynamics, ABC):
-    """What finite systems and lattices share."""
+    """The base class for thermodynamics whose ln Z is derived from a Hamiltonian, on first use."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         hamiltonian, beta, conserved, domain, self._runner = ensemble
@@ -54,7 +57,7 @@ class OfHamiltonian(Thermodynamics, ABC):
 
     @abstractmethod
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
-        """ln Z, with a plain positive symbol for β."""
+        """Derive ln Z in closed form, with a positive symbol for the inverse temperature."""
 
     @cached_property
     def _given(self) -> sp.Expr:
@@ -67,18 +70,18 @@ class OfHamiltonian(Thermodynamics, ABC):
 
 
 class WithNumbers(OfHamiltonian):
-    """A model whose numbers come straight from its operators."""
+    """The base class for models that `at` evaluates from the operators, with no closed form."""
 
     @abstractmethod
     def _family(self, operators: list[Operator]) -> Family:
-        """The manifold of some operators of this system, in floats."""
+        """Return the `Family` that evaluates ln Z of exp(−λ·G) in floats, for these operators G."""
 
     @cached_property
     def _families(self) -> Families:
         return Families(self._hamiltonian, self._family)
 
     def _mean_in_floats(self, value: Foreign, operators: list[Operator], lam: Array) -> Array:
-        """With its λ at 0, one more observable leaves the state as it is."""
+        """Return ⟨value⟩ at each column of `lam`, by adding it as an observable whose λ is 0."""
         family = self._family([*operators, self._probe(value)])
         return family.moments(np.vstack([lam, np.zeros(lam.shape[1])]), 1)[1][-1]
 
@@ -87,7 +90,7 @@ class WithNumbers(OfHamiltonian):
 
 
 class Finite(WithNumbers):
-    """A system with a finite number of states."""
+    """The thermodynamics of a Hamiltonian with finitely many states, through a `GibbsManifold`."""
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
         return GibbsManifold([self._hamiltonian], lagrange=[beta]).log_partition
@@ -130,7 +133,7 @@ class Finite(WithNumbers):
 
 
 class InSector(WithNumbers):
-    """The states of a finite system in which some conserved observables have given values."""
+    """The thermodynamics of a finite system, with conserved observables fixed at given values."""
 
     def __init__(self, ensemble: Ensemble, sector: Sector) -> None:
         super().__init__(ensemble)

@@ -1,4 +1,4 @@
-"""Thermodynamics of quadratic models with infinitely many states: lattices, and bosons."""
+"""Thermodynamics of free particles on an infinite lattice, and of free bosons without a cutoff."""
 
 import sympy as sp
 
@@ -14,13 +14,16 @@ from gibbsym.symbolic.operators.operator import Operator
 
 
 def _sign(energy: sp.Expr) -> sp.Expr:
-    """A root in a mode's energy is positive, but for a few momenta."""
+    """Return the sign of a mode's energy, taking square roots as positive, as at almost all k."""
     factors = sp.Mul.make_args(energy)
     return sp.sign(sp.Mul(*(x for x in factors if not (x.is_Pow and x.exp is sp.S.Half))))
 
 
 class Free(WithNumbers):
-    """Independent normal modes. With symbols, bosons' closed forms hold where they are stable."""
+    """The thermodynamics of a quadratic Hamiltonian, as a sum over independent normal modes.
+
+    For bosons with symbolic couplings, the closed forms hold only where the model is stable.
+    """
 
     def __init__(self, ensemble: Ensemble, quadratic: Quadratic) -> None:
         super().__init__(ensemble)
@@ -39,7 +42,10 @@ class Free(WithNumbers):
         return substitute(self._gaussian(beta).expect(self._probe(value)), {beta: self.beta})
 
     def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
-        """Each tanh(βε) or coth(βε) tends to ±1 monotonically, and so may do it in an integral."""
+        """Return the limit β → ∞, taken inside the integrals over momentum where that is valid.
+
+        It is valid for a polynomial in tanh(βε) and coth(βε), which tend monotonically to ±1.
+        """
         beta = sp.Dummy("beta", positive=True)
         whole = self._in_beta(expr, beta)
         slopes = {x: sp.expand(x.args[0] / beta) for x in whole.atoms(sp.tanh, sp.coth)}

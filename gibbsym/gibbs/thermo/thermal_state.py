@@ -1,4 +1,4 @@
-"""The state exp(−βH)/Z of a Hamiltonian, and what it can tell of the parameters in it."""
+"""The thermal state exp(−βH)/Z, and its quantum Fisher information about β and the couplings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +25,11 @@ def slope(op: Operator, x: sp.Symbol) -> Operator:
 
 
 class ThermalSetting(NamedTuple):
-    """H, less any Σ wG, and β. With a `point` and `digits`, every symbol has a value."""
+    """A Hamiltonian and β, from which the thermal state and its Fisher information are built.
+
+    `hamiltonian` includes any terms −w·G. With `point` and `digits`, every symbol has a value and
+    the results are numbers.
+    """
 
     hamiltonian: Operator
     beta: sp.Expr
@@ -34,7 +38,7 @@ class ThermalSetting(NamedTuple):
     digits: int | None = None
 
     def state(self, probes: Sequence[Operator] = ()) -> GibbsState:
-        """Return the state, on the manifold of H and of any probes, whose λ are 0."""
+        """Return exp(−βH)/Z as a Gibbs state, with any `probes` as further observables at λ = 0."""
         point, zeros = self.point or {}, [0] * len(probes)
         observables = [op.subs(point) if point else op for op in (self.hamiltonian, *probes)]
         lagrange = [sp.Dummy("beta", real=True), *(sp.Dummy(real=True) for _ in probes)]
@@ -44,7 +48,10 @@ class ThermalSetting(NamedTuple):
         return manifold.at([substitute(self.beta, point), *zeros], self.digits)
 
     def fisher(self, parameters: Sequence[sp.Symbol], kind: str) -> sp.ImmutableMatrix:
-        """Return the metric in some parameters x. A step in x moves βH by (∂β H + β ∂H) dx."""
+        """Return the quantum Fisher matrix of this kind, for parameters x on which β or H depend.
+
+        It is the metric in λ, pulled back by d(βH) = (H ∂β/∂x + β ∂H/∂x) dx.
+        """
         couplings = [x for x in parameters if x in self.hamiltonian.free_symbols]
         metric: Array = self.state([slope(self.hamiltonian, x) for x in couplings]).fisher(kind)
         metric = np.frompyfunc(exact, 1, 1)(np.array(metric.tolist(), object))
@@ -56,7 +63,7 @@ class ThermalSetting(NamedTuple):
         tidy = Tidier(self.domain)
 
         def entry(i: int, j: int) -> sp.Expr:
-            """The classical part and the transitions stay apart, if that is shorter."""
+            """Return one entry, with its classical and quantum terms apart if that is shorter."""
             scales = np.outer(slopes[i], slopes[j])
             pairs = zip(scales.flat, metric.flat, strict=True)
             terms = [scale * term for scale, value in pairs for term in sp.Add.make_args(value)]

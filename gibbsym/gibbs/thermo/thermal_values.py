@@ -28,7 +28,7 @@ CANCELLATION = 1e-6
 
 
 class Potentials(Protocol):
-    """What the numbers need to know of a `Thermodynamics`."""
+    """The attributes of a `Thermodynamics` that `ThermalValues` reads: its symbols, β and k_B."""
 
     variable: sp.Symbol
     conserved: tuple[sp.Symbol, ...]
@@ -83,12 +83,12 @@ class ThermalValues:
 
     @cached_property
     def energy(self) -> Array:
-        """U."""
+        """The internal energy U."""
         return self._closed("energy")
 
     @cached_property
     def entropy(self) -> Array:
-        """S."""
+        """The entropy S."""
         return self._closed("entropy")
 
     @cached_property
@@ -108,7 +108,7 @@ class ThermalValues:
 
     @cached_property
     def correlation_length(self) -> Array:
-        """That of an infinite classical chain, in cells."""
+        """The correlation length of an infinite classical chain, in cells."""
         return self._closed("correlation_length")
 
     @property
@@ -145,13 +145,17 @@ def _floats(symbol: sp.Symbol, value: Foreign, domain: Domain) -> Array:
 
 
 def require_one_of(symbol: sp.Symbol, allowed: tuple[sp.Symbol, ...]) -> None:
-    """Refuse a symbol that has another role, or none."""
+    """Raise an error unless `symbol` is one of the `allowed` symbols."""
     if not isinstance(symbol, sp.Symbol) or symbol not in allowed:
         raise GibbsymError(f"expected one of {allowed}, got {symbol}")
 
 
 class Families:
-    """Makes a Hamiltonian's families, and keeps the last few with their eigenvalues."""
+    """Builds the numerical `Family` of a Hamiltonian H = Σ θ G, and caches the last few.
+
+    Each θ is an expression in the couplings, and G the operator that it multiplies. A cached family
+    keeps its eigenvalues, so that it need not be diagonalised again.
+    """
 
     def __init__(self, hamiltonian: Operator, make: Callable[[list[Operator]], Family]) -> None:
         self.parts, self.make = parts_of(hamiltonian), make
@@ -159,7 +163,7 @@ class Families:
 
     @cached_property
     def _always_apart(self) -> list[sp.Expr]:
-        """The θ whose operators cost nothing to keep apart, since they commute with all."""
+        """The coefficients θ whose operators commute with all others, and so are never merged."""
         operators = list(self.parts.values())
         if len(operators) == 1:
             return list(self.parts)
@@ -170,7 +174,10 @@ class Families:
         return [theta for theta, op in self.parts.items() if is_charge(op, operators)]
 
     def grouped(self, fixed: Mapping[sp.Symbol, sp.Expr]) -> Parts:
-        """Add up the parts whose θ hold fixed symbols alone."""
+        """Return H as a map from θ to G, merging the terms whose symbols all have `fixed` values.
+
+        The merged operator has θ = 1. The terms in `_always_apart` stay separate.
+        """
         merged = [
             x for x in self.parts if x not in self._always_apart and x.free_symbols <= set(fixed)
         ]
@@ -182,7 +189,7 @@ class Families:
         return found
 
     def family(self, parts: Parts, fixed: Mapping[sp.Symbol, sp.Expr]) -> Family:
-        """Return the family of what `grouped` gave."""
+        """Return the cached or new `Family` of the operators that `grouped(fixed)` returned."""
         merged = (theta for theta in self.parts if theta not in parts)
         key = tuple(parts), tuple(substitute(theta, fixed) for theta in merged)
         if key not in self._kept:
@@ -192,7 +199,7 @@ class Families:
 
 
 class _CachedMoments:
-    """The moments of a family with λ = βθ, for a flat batch."""
+    """A family at a batch of λ = βθ. A call with order 0, 1 or 2 gives ln Z, g or C, cached."""
 
     def __init__(self, family: Family, parts: Parts, lam: Array) -> None:
         self.family, self.parts, self.lam = family, parts, lam
@@ -205,7 +212,11 @@ class _CachedMoments:
 
 
 class FromOperators(ThermalValues):
-    """H = Σ θ G is the point λ = βθ of the manifold of the G, whose moments give everything."""
+    """Thermodynamic quantities in floats, computed from the operators with no closed form.
+
+    With H = Σ θ G, the thermal state is the Gibbs state of the observables G at λ = βθ. The
+    quantities follow from its ln Z, means and correlation matrix.
+    """
 
     def __init__(
         self,
@@ -230,7 +241,11 @@ class FromOperators(ThermalValues):
         return values.reshape(self._shape)[()]
 
     def _moments(self, moving: sp.Symbol | None = None) -> _CachedMoments:
-        """Parts in `moving`, or in a symbol with many values, are observables of their own."""
+        """Return the evaluator of ln Z, g and C, with the terms of H merged where possible.
+
+        Terms that depend on `moving`, or on a symbol with an array of values, stay separate
+        observables.
+        """
         single = (x for x, value in self._point.items() if not value.ndim and x != moving)
         fixed = {x: exact(self._given[x]) for x in single}
         parts = self._families.grouped(fixed)
@@ -241,7 +256,7 @@ class FromOperators(ThermalValues):
         return self._by_parts[key]
 
     def _slope(self, x: sp.Symbol, order: int = 1) -> Array:
-        """The mean of a derivative of H − w·G."""
+        """Return the mean of the derivative of H − w·G by the symbol x, of the given order."""
         moments = self._moments(x)
         slopes = self._rows([derivative(theta, *[x] * order) for theta in moments.parts])
         return self._shaped((slopes * moments(1)).sum(0))

@@ -1,4 +1,4 @@
-"""Thermodynamics from a partition function (Appendix G)."""
+"""The class `Thermodynamics`: potentials and responses as derivatives of ln Z (Appendix G)."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -91,7 +91,7 @@ class Thermodynamics:
         conserved: Sequence[sp.Symbol],
         domain: Intervals | None,
     ) -> None:
-        """Give each symbol its role. `source` holds the controls."""
+        """Sort the symbols into thermal, conserved and control: the others that `source` holds."""
         self._thermal = as_scalar(beta if energy is None else energy)
         self.is_canonical = energy is None
         self.variable = thermal_variable(self._thermal)
@@ -133,7 +133,7 @@ class Thermodynamics:
         return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
 
     def _conjugate(self, symbol: sp.Symbol) -> sp.Expr:
-        """(∂ ln Z/∂x)/β. With the step scaled by 1/β, each exponent's own β cancels at once."""
+        """Return (∂ ln Z/∂x)/β for a symbol x, by a step scaled by 1/β so that β cancels early."""
         step = sp.Dummy(real=True)
         moved = substitute(self.log_partition, {symbol: symbol + step / self.beta})
         return substitute(self._derive(moved, step), {step: sp.S.Zero})
@@ -207,7 +207,7 @@ class Thermodynamics:
 
     @cached_property
     def _heat(self) -> sp.Expr:
-        """U − w·g."""
+        """U − w·g: the mean of H − w·G, or the energy's symbol if the energy is sharp."""
         return (
             self._tidy(-self._by_beta(self.log_partition)) if self.is_canonical else self.variable
         )
@@ -282,7 +282,7 @@ class Thermodynamics:
 
     @cached_property
     def correlation_length(self) -> sp.Expr:
-        """The number of cells over which an infinite classical chain forgets by a factor e."""
+        """The number of cells over which an infinite classical chain's correlations fall by e."""
         raise GibbsymError("a correlation length needs an infinite classical chain")
 
     def _estimated(self, parameters: sp.Symbol | Sequence[sp.Symbol]) -> tuple[sp.Symbol, ...]:
@@ -352,7 +352,7 @@ class Thermodynamics:
             return compact(limit(expr, symbol, point, 1, domain), domain)
 
     def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
-        """Write a quantity in terms of another expression for β."""
+        """Eliminate the thermal variable from `expr`, in favour of the expression `beta` for β."""
         if not self.is_canonical:
             raise GibbsymError("limits in temperature need the canonical pairing")
         unknown = sp.Dummy(positive=True)

@@ -1,7 +1,7 @@
-"""The connected sets of sites on a lattice, up to translation, counted by their graphs.
+"""Enumerating the connected clusters of lattice sites, up to translation, and counting by graph.
 
-A set is an integer with a bit for each site. The lattice is wound on a line, with rows so long that
-no cluster meets itself.
+A cluster is an integer bit mask of sites. The lattice is numbered along one line, row after row,
+with rows so long that no cluster can wrap around and meet itself.
 """
 
 from collections import Counter
@@ -18,18 +18,24 @@ SURE_OF_GROWTH = 1000  # clusters. From here, one step's growth foretells that o
 
 
 def too_high(order: int, cause: str) -> TooLargeError:
-    """The error for a series that is past a limit, but would not be at this order."""
+    """Return the TooLargeError for a series past a limit, which advises `order` as the highest."""
     return TooLargeError(f"this series needs {cause}; ask for order={order} or less")
 
 
 class _ClusterTerm(NamedTuple):
+    """A local term placed on the lattice: its type, its sites and their bit mask."""
+
     kind: int
     sites: tuple[int, ...]
     mask: int
 
 
 class Clusters:
-    """The clusters that can have a weight up to β^power, for terms given by places and kinds."""
+    """Enumerates the connected clusters of sites that can contribute to ln Z up to β^power.
+
+    `cell` gives the type of each site of the unit cell, and `terms` maps the positions of each
+    local term to its type.
+    """
 
     def __init__(
         self, cell: list[int], terms: dict[tuple[SitePosition, ...], int], power: int
@@ -66,7 +72,7 @@ class Clusters:
         )
 
     def _grown(self, clusters: set[int]) -> set[int]:
-        """Return each cluster with the sites of one more term that touches it."""
+        """Return every cluster that results from adding the sites of one overlapping term."""
         size, start = len(self._cell), self._start
         found = {
             mask | term.mask for mask in clusters for s in bits(mask) for term in self._through(s)
@@ -76,7 +82,11 @@ class Clusters:
         return {mask << start - ((mask & -mask).bit_length() - 1) // size * size for mask in found}
 
     def _all(self) -> set[int]:
-        """Each site is touched twice, so the last of the terms of a product adds no site."""
+        """Return the bit masks of all clusters that up to power − 1 connected terms can cover.
+
+        That suffices, since a product with a trace touches each site twice, so its last term adds
+        no site.
+        """
         newest = {1 << self._start + member for member in range(len(self._cell))}
         found = set(newest)
         for count in range(1, self._power):
@@ -95,7 +105,7 @@ class Clusters:
                 raise too_high(max(later, count + 2), f"over {MAX_CLUSTERS} clusters of sites")
 
     def counted(self, numbering: Numbering) -> Counter[Graph]:
-        """Return how often each graph occurs in a cell."""
+        """Return how many clusters per unit cell have each graph: its lattice constant."""
         found: Counter[Graph] = Counter()
         for mask in self._all():
             sites = list(bits(mask))

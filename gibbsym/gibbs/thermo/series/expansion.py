@@ -1,7 +1,8 @@
-"""ln Z as the sum of the weights of all connected clusters.
+"""The linked-cluster expansion of ln Z in powers of β.
 
-The weight of a cluster is its own ln Z, less the weights of all connected parts of it. So it holds
-just those products of terms that touch every one of its sites.
+ln Z is the sum of the weights of all connected clusters. The weight of a cluster is its own ln Z,
+minus the weights of all its connected subclusters. So it holds just those products of terms that
+touch every one of its sites.
 """
 
 import math
@@ -31,14 +32,20 @@ MAX_MONOMIALS = 20_000  # in the couplings, up to the highest power
 
 @cache
 def _scale(site: Site, state: int) -> sp.Expr:
-    """Scaling the states like this clears the surds of spins and bosons, and keeps every trace."""
+    """Return the factor that rescales a basis state so that ladder operators have integer entries.
+
+    The rescaling is a similarity transformation, and so changes no trace.
+    """
     if site.kind == SiteKind.SPIN:
         return sp.sqrt(math.prod(n * (site.dimension - n) for n in range(1, state + 1)))
     return sp.sqrt(math.factorial(state)) if site.kind == SiteKind.BOSON else sp.S.One
 
 
 def _rational_moves(op: Operator) -> dict[sp.Expr, dict[Move, fmpq]]:
-    """Write an operator as Σ θ × (rational moves). A surd or an i that is left is part of θ."""
+    """Write an operator as Σ θ × (rational combination of `Move`s), in the rescaled basis.
+
+    Each θ holds the symbols, and any square root or i that is left.
+    """
     found: dict[sp.Expr, dict[Move, fmpq]] = defaultdict(lambda: defaultdict(fmpq))
     for move, c in exact_moves(op).items():
         sites = op.space.sites
@@ -49,7 +56,10 @@ def _rational_moves(op: Operator) -> dict[sp.Expr, dict[Move, fmpq]]:
 
 
 class ClusterExpansion:
-    """The series of one Hamiltonian up to β^power. Past a limit it is refused before any trace."""
+    """Computes the high-temperature series of ln Z up to β^power, by linked clusters.
+
+    A series that is too large is refused before any trace is computed.
+    """
 
     def __init__(self, hamiltonian: Operator, power: int) -> None:
         self._power, self._kinds = power, Kinds()
@@ -92,7 +102,11 @@ class ClusterExpansion:
             raise too_high(min(orders), f"a cluster of over {limit} states")
 
     def _weights(self, graphs: Iterable[Graph], runner: Runner) -> dict[Graph, fmpq_mpoly]:
-        """A part with k of a graph's n sites lies in n − k of the graphs that lack one site."""
+        """Return each graph's weight: its ln Z minus the weights of its connected subclusters.
+
+        The subclusters are summed by size, from the graphs that lack one site. One with k of a
+        graph's n sites lies in n − k of those, so the sum is divided by n − k.
+        """
         parts: dict[Graph, list[Graph]] = {}
         queue, polynomials = list(graphs), ring(len(self._denominators))
         for graph in queue:

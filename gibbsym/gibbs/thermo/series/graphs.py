@@ -1,6 +1,6 @@
-"""Clusters as graphs, numbered so that two which are alike nearly always come out equal.
+"""Clusters as labelled graphs, renumbered so that isomorphic ones nearly always compare equal.
 
-Equal graphs are alike for certain. If two that are alike differ, that only costs time.
+Equal graphs are certainly isomorphic. If two isomorphic ones differ, that only costs time.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ Edge = tuple[int, tuple[int, ...]]  # a kind of term, and its sites
 
 
 class Graph(NamedTuple):
-    """The kind of each site, and the terms that lie wholly on them."""
+    """A cluster as a hypergraph: the type of each site, and an edge for each term within it."""
 
     sites: tuple[int, ...]
     edges: tuple[Edge, ...]
@@ -35,7 +35,7 @@ class Graph(NamedTuple):
                 yield Graph(tuple(self.sites[site] for site in numbers), tuple(edges))
 
     def lowest_order(self) -> int:
-        """Return a bound on the first power of β in the graph's own weight."""
+        """Return a lower bound on the first power of β in this cluster's weight."""
         widest = max((len(sites) for _, sites in self.edges), default=1)
         if widest > 2:
             return -(-2 * len(self.sites) // widest)
@@ -45,15 +45,16 @@ class Graph(NamedTuple):
 
 
 def lowest_order_of_pairs(sites: int, leaves: int) -> int:
-    """Return how many terms on one or two sites it takes to join these, and touch each twice.
+    """Return a lower bound on the order in β of a cluster whose terms act on one or two sites.
 
-    A tree on the inner sites takes one less than there are, and each leaf two more.
+    The terms must connect all `sites` and touch each twice. A tree on the inner sites takes one
+    term fewer than there are such sites, and each of the `leaves` takes two more.
     """
     return max(sites, sites + leaves - 1) if sites > 2 else 2
 
 
 class Numbering:
-    """Puts the sites of graphs in an order that follows from their structure."""
+    """Renumbers the sites of a graph into a nearly canonical order, and caches the results."""
 
     def __init__(self, kinds: Kinds) -> None:
         self._kinds = kinds
@@ -65,7 +66,7 @@ class Numbering:
         return found
 
     def _colours(self, graph: Graph) -> list[int]:
-        """Colour each site by its neighbours' colours. Where that ties, single one out."""
+        """Give each site a distinct colour by colour refinement, breaking any tie arbitrarily."""
         edges = [
             list(zip(sites, self._kinds.roles(kind), strict=True)) for kind, sites in graph.edges
         ]

@@ -1,6 +1,7 @@
-"""A Hamiltonian as local terms, each of which has no trace over any one of its sites.
+"""Splitting a Hamiltonian into local terms whose partial trace over any one site vanishes.
 
-So a product of terms has no trace unless it touches each of its sites twice.
+A product of such terms is traceless unless it touches each of its sites at least twice, which
+limits the clusters that a high-temperature series needs.
 """
 
 import itertools
@@ -22,19 +23,23 @@ MAX_SORTED_SITES = 4  # a term on more has too many orders to tell which of its 
 
 
 def placed(term: Operator, sites: Sequence[int], space: Space) -> Operator:
-    """Return a local term with its sites at these places of another space."""
+    """Embed a local term in a larger space, with its site i at sites[i] and any fermionic signs."""
     places, modes = dict(enumerate(sites)), (fermionic_sites(term.space), fermionic_sites(space))
     images = ((permuted(word, places, *modes), c) for word, c in term.terms.items())
     return Operator(space, {word: c if sign > 0 else -c for (sign, word), c in images})
 
 
 def plain_site(site: Site) -> Site:
-    """Return a site without the name and labels, which no trace depends on."""
+    """Return a site with only its kind and dimension, as no trace depends on its labels."""
     return Site(site.kind, site.dimension)
 
 
 def _traceless_parts(word: Word, space: Space) -> Iterator[tuple[list[int], Word, sp.Expr]]:
-    """Write each |n⟩⟨n| as (|n⟩⟨n| − 1/d) + 1/d. Yield the sites of each part, and its words."""
+    """Expand a word by writing each projector |n⟩⟨n| as (|n⟩⟨n| − 1/d) + 1/d.
+
+    For each word of the result, yield the sites other than qubits on which its part is traceless,
+    the word and its coefficient.
+    """
     choices = []
     for site, i, j in word.units:
         mean = sp.Rational(1, space.dims[site])
@@ -47,14 +52,17 @@ def _traceless_parts(word: Word, space: Space) -> Iterator[tuple[list[int], Word
 
 
 class LocalTerms(NamedTuple):
-    """The mean of H at β = 0, and the rest by its places, of which the first is in cell 0."""
+    """A Hamiltonian as its mean at β = 0 plus traceless terms, keyed by their sites' positions.
+
+    Each term is translated so that its first site lies in cell 0.
+    """
 
     constant: sp.Expr
     terms: dict[tuple[SitePosition, ...], Operator]
 
 
 def local_terms(hamiltonian: Operator) -> LocalTerms:
-    """Return the terms of one cell, with those that are translates of each other added up."""
+    """Split a Hamiltonian into a constant and traceless local terms, adding up translates."""
     space = hamiltonian.space
     modes, places = fermionic_sites(space), places_of(space)
     if any((word.x & modes).bit_count() % 2 for word in hamiltonian.terms):
@@ -77,7 +85,7 @@ def local_terms(hamiltonian: Operator) -> LocalTerms:
 
 
 class Kinds:
-    """Numbers the distinct local terms, so that a cluster is a graph with coloured edges."""
+    """A registry that numbers the distinct local terms. The number, or kind, labels graph edges."""
 
     def __init__(self) -> None:
         self.terms: list[Operator] = []
@@ -86,7 +94,7 @@ class Kinds:
         self._roles: dict[int, list[int]] = {}
 
     def number(self, term: Operator) -> int:
-        """Return the kind of a term."""
+        """Return the number that identifies a local term, and register the term if it is new."""
         key = term.space, frozenset(term.terms.items())
         if key not in self._numbers:
             self._numbers[key] = len(self.terms)
@@ -103,7 +111,10 @@ class Kinds:
         return self._reordered[kind, order]
 
     def roles(self, kind: int) -> list[int]:
-        """Return a number for each site of a term, which does not depend on their order."""
+        """Label each site of a term, so that sites which a symmetry of the term swaps agree.
+
+        On a term with more than MAX_SORTED_SITES sites, all get the same label.
+        """
         if kind not in self._roles:
             size = len(self.terms[kind].space.sites)
             roles = [math.factorial(size)] * size

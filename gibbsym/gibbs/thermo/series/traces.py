@@ -1,4 +1,4 @@
-"""The series of ln tr exp(Σ xᵢMᵢ) for integer matrices M, exactly.
+"""The exact power series of ln tr exp(Σ xᵢMᵢ) for integer matrices Mᵢ, on one cluster.
 
 The traces of products outgrow 64 bits, so they are found modulo 2⁶⁴ and as many primes as they
 need, and put together by the Chinese remainder theorem.
@@ -29,7 +29,10 @@ _Sparse: TypeAlias = "scipy.sparse.csr_array"
 
 
 class Task(NamedTuple):
-    """The moves of each matrix with their coefficients, and the highest power that is wanted."""
+    """The input of `log_trace` for one cluster: its space, its matrices and the highest power.
+
+    Each integer matrix is a sum of `Move`s, given with their coefficients.
+    """
 
     space: Space
     matrices: list[dict[Move, int]]
@@ -37,12 +40,12 @@ class Task(NamedTuple):
 
 
 def ring(variables: int) -> fmpq_mpoly_ctx:
-    """Return the polynomials in the x."""
+    """Return FLINT's ring of polynomials with rational coefficients in so many variables xᵢ."""
     return fmpq_mpoly_ctx.get(("x", variables), "lex")
 
 
 class _Matrix:
-    """A sparse matrix whose entries may be too long for a word."""
+    """A sparse integer matrix whose entries may exceed 64 bits, for use modulo various numbers."""
 
     def __init__(self, space: Space, terms: dict[Move, int]) -> None:
         self.size, self._values = space.dimension, list(terms.values())
@@ -62,7 +65,7 @@ class _Matrix:
         return matrix
 
     def as_charge(self, sectors: Array) -> Array | None:
-        """Return its value in each state, if it is diagonal and constant in each sector."""
+        """Return the diagonal, if the matrix is diagonal and constant in each sector; or None."""
         if (self.rows != self.columns).any() or self.norm > WORD // 4:
             return None
         values = np.zeros(self.size, np.int64)
@@ -100,10 +103,11 @@ def _times(matrices: dict[int, _Sparse], powers: Powers, modulus: int) -> Powers
 def _diagonal_sums(
     matrices: dict[int, _Sparse], places: Array, task: Task, modulus: int
 ) -> dict[Monomial, Array]:
-    """Return a number for each state, whose sum over any sector is the trace of a power there.
+    """Return the diagonal of each power of M = Σ xᵢMᵢ, by monomial in x and modulo `modulus`.
 
-    tr Mᵃ⁺ᵇ is the dot product of (Mᵀ)ᵃ and Mᵇ, so half the powers do. All sectors share one
-    array, whose column j belongs to the state with that place in each.
+    An entry of Mᵃ⁺ᵇ is a dot product of columns of (Mᵀ)ᵃ and Mᵇ, so only half the powers are
+    formed. All sectors share one array, whose column j belongs to the j-th state of each; `places`
+    gives each state's j.
     """
     transposed = {i: matrix.T.tocsr() for i, matrix in matrices.items()}
     is_symmetric = all(
@@ -151,7 +155,7 @@ def _traces(
 
 
 def _moments(task: Task) -> list[fmpq_mpoly]:
-    """Return tr (Σ xᵢMᵢ)ⁿ / n! for each n, over the number of states."""
+    """Return the normalised moments tr (Σ xᵢMᵢ)ⁿ / (n! tr 1) for each n, as polynomials in x."""
     size, polynomials = task.space.dimension, ring(len(task.matrices))
     matrices = {i: _Matrix(task.space, terms) for i, terms in enumerate(task.matrices) if terms}
     rows, columns = np.hstack([(m.rows, m.columns) for m in matrices.values()])
@@ -184,7 +188,7 @@ def _moments(task: Task) -> list[fmpq_mpoly]:
 
 
 def log_trace(task: Task) -> dict[Monomial, fmpq]:
-    """Return the coefficients of the series, without the logarithm of the number of states."""
+    """Return the Taylor coefficients of ln(tr exp(Σ xᵢMᵢ) / tr 1), keyed by the powers of the x."""
     moments = _moments(task)
     logs: list[fmpq_mpoly] = []
     for n in range(1, task.power + 1):  # from Z′ = Z (ln Z)′
