@@ -1,4 +1,8 @@
-"""Gibbs states and plain density matrices, brought into one arithmetic for a measure of them."""
+"""Reading the states that a user passes to a measure, and evaluating it in a common arithmetic.
+
+A state is a Gibbs state or a density matrix. `read_state` validates it, and `measure` applies a
+formula exactly, to many digits or in floats, as the least precise of the states allows.
+"""
 
 import itertools
 import math
@@ -64,7 +68,11 @@ Result: TypeAlias = Array | sp.Basic | mpmath.mpf
 
 
 class Given(NamedTuple):
-    """A Gibbs state; an exact matrix, as an operator; or an array of floats or mpmath numbers."""
+    """A validated input state, with the `space` that says how it divides into sites.
+
+    `value` is a Gibbs state, an exact matrix as an operator, or an array of floats or mpmath
+    numbers.
+    """
 
     value: GibbsState | Operator | Array
     space: Space
@@ -90,7 +98,11 @@ class Given(NamedTuple):
 
 
 def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool = True) -> Given:
-    """Take a state in any form, check it, and find its sites."""
+    """Validate a Gibbs state or density matrix in any accepted form, and determine its sites.
+
+    `dims` lists the sites' dimensions. `are_sites_named` says that the caller refers to single
+    sites, so that a bare matrix which is not one of qubits needs `dims`.
+    """
     if isinstance(value, GibbsState):
         own = value.manifold.model.space
         return Given(value, _sites(own, dims, False))
@@ -119,7 +131,7 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
 
 
 def read_pair(a: object, b: object, dims: Sequence[int] | None) -> list[Given]:
-    """Take two states of one size."""
+    """Validate two states, and check that their Hilbert spaces have the same dimension."""
     pair = [read_state(state, dims, are_sites_named=False) for state in (a, b)]
     first, second = (given.space.dimension for given in pair)
     if first != second:
@@ -128,7 +140,10 @@ def read_pair(a: object, b: object, dims: Sequence[int] | None) -> list[Given]:
 
 
 def narrowed(state: Given, *wanted: Sites) -> tuple[Given, list[Sites]]:
-    """Drop the sites of a numerical state that are independent of the wanted ones, and renumber."""
+    """Shrink a numerical Gibbs state to the sites that are coupled to the `wanted` ones.
+
+    Returns the smaller state and the wanted sites in its numbering. Other states are unchanged.
+    """
     value = state.value
     if not isinstance(value, FloatState | DigitState) or isinstance(value, LimitState):
         return state, list(wanted)
@@ -168,7 +183,7 @@ def _require_states(array: Array) -> None:
 
 
 def _sites(space: Space, dims: Sequence[int] | None, is_needed: bool) -> Space:
-    """A bare matrix is one of qubits, unless `dims` says otherwise."""
+    """Return the division into sites: by `dims` if given, and for a bare matrix into qubits."""
     size = space.dimension
     if dims is not None:
         listed = list(dims) if isinstance(dims, list | tuple | np.ndarray) else []
@@ -190,7 +205,11 @@ def _sites(space: Space, dims: Sequence[int] | None, is_needed: bool) -> Space:
 def measure(
     formula: Callable[..., Array], states: Sequence[Given], domain: Intervals | None
 ) -> Result:
-    """Apply a formula to a `Source` for each state, in the roughest arithmetic among them."""
+    """Evaluate `formula` on the states, exactly, to many digits or in floats.
+
+    The least precise state decides which. The formula receives each state as a `StatePoint` or a
+    `Density` in that arithmetic.
+    """
     if all(state.is_exact for state in states):
         return as_sympy(_exactly(formula, states, Domain(domain)))
     shape = common_shape(*(state.shape for state in states))
@@ -202,7 +221,7 @@ def measure(
 
 
 def _on_sites(point: StatePoint, state: Given) -> Source:
-    """The point itself, unless its manifold was given as bare matrices, which know no sites."""
+    """Return the point, or its density matrix on the sites of `state` if those differ."""
     own = point.backend.model.space
     if own.dims == state.space.dims:
         return point
@@ -261,7 +280,7 @@ def _require_constant(state: Given) -> None:
 
 
 def _member(state: Given, shape: tuple[int, ...], index: tuple[int, ...]) -> Given:
-    """One state of a batch that has been broadcast to the shape."""
+    """Return the single state at `index`, after broadcasting a batch to `shape`."""
     value = state.value
     _require_constant(state)
     if isinstance(value, np.ndarray):
@@ -303,7 +322,7 @@ def _to_digits(formula: Callable[..., Array], states: Sequence[Given]) -> Array:
 
 
 def _bits_of(array: Array) -> int:
-    """mpmath numbers carry no precision, but the longest mantissa shows it."""
+    """Estimate the precision in bits of an array of mpmath numbers, from its longest mantissa."""
     lengths = (part.bc for entry in array.flat for part in (entry.real, entry.imag))
     return max(FLOAT_BITS, mpmath.mp.prec, *lengths)
 
@@ -324,7 +343,7 @@ def _as_floats(state: Given) -> Given:
 
 
 def _float_source(state: Given, shape: tuple[int, ...], rows: slice) -> Source:
-    """Some rows of the flattened batch. A single state stays single, and broadcasts."""
+    """Return some rows of a flattened batch of states, in floats. A single state stays single."""
     value = state.value
     assert not isinstance(value, Operator)
     if isinstance(value, FloatState) and not state.shape:
@@ -339,7 +358,7 @@ def _float_source(state: Given, shape: tuple[int, ...], rows: slice) -> Source:
 
 
 def _entries_held(state: Given) -> int:
-    """How many numbers one state of a batch may take. A very large one is never written out."""
+    """Estimate how many numbers one state takes in memory, to size the chunks of a batch."""
     size = state.space.dimension
     if size <= MAX_MATRIX or not isinstance(state.value, GibbsState):
         return size**2

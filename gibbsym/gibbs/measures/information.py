@@ -259,7 +259,7 @@ def negativity(
 
 
 def _pair(a: object, b: object, dims: Dims) -> tuple[list[Given], list[Sites]]:
-    """Two states of one size, and all the sites of each."""
+    """Validate two states of equal dimension; return them, and the tuple of all sites of each."""
     pair = read_pair(a, b, dims)
     return pair, [_chosen(None, given) for given in pair]
 

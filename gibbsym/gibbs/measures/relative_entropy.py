@@ -1,8 +1,8 @@
 """The relative entropy S(ρ‖σ) = tr ρ (ln ρ − ln σ), which is Eq. B1.
 
-For a Gibbs state, ln σ is a known sum of operators less ln Z, so S needs only their means in ρ.
+For a Gibbs state, ln σ is a known sum of operators minus ln Z, so S needs only their means in ρ.
 That route serves closed forms, many digits and large systems. Otherwise both states are
-diagonalised, and `Density` does the rest.
+diagonalised, and the subclasses of `Density` compute S from the eigenvalues and eigenvectors.
 """
 
 from functools import partial
@@ -64,7 +64,7 @@ def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> R
 
 
 def _between(pair: list[Given], rho: Foreign, sigma: Foreign) -> Array:
-    """Each of ρ and σ is a point of a manifold or a `Density`, both in one arithmetic."""
+    """Return S(ρ‖σ) by the method that suits two `StatePoint` or `Density` of one arithmetic."""
     if isinstance(rho, ExactPoint | ExactDensity):
         entropy = tidy(_by_means(rho, sigma, pair[0].space), rho.domain)
         return shortest(entropy, entropy.replace(sp.log, _split_log))
@@ -86,7 +86,10 @@ def _by_means(
 
 
 def _of_large(rho: FloatPoint, sigma: FloatPoint, space: Space) -> Array | None:
-    """Return S in floats without the states themselves, or None if it would lose its digits."""
+    """Return S(ρ‖σ) of two large Gibbs states in floats, from ln Z and means, with no matrix.
+
+    Returns None if cancellation would cost too many digits.
+    """
     if rho.backend is not sigma.backend:
         found = _by_means(rho, sigma, space)
         return found if np.all(found > CANCELLATION * abs(rho.moment(0))) else None
@@ -101,7 +104,11 @@ def _of_large(rho: FloatPoint, sigma: FloatPoint, space: Space) -> Array | None:
 
 
 def _along_the_line(point: StatePoint, start: Array, end: Array) -> Array | None:
-    """Return S = ∫₀¹ (1 − t) δλ·C·δλ dt, which does not cancel; None if the line is too long."""
+    """Return S = ∫₀¹ (1 − t) δλ·C·δλ dt along the line from λ = `start` to `end`.
+
+    This form has no cancellation for close states. Returns None if two Gauss-Legendre rules
+    disagree.
+    """
     step, results = end - start, []
     for count in LINE_NODES:
         nodes, weights = np.polynomial.legendre.leggauss(count)
@@ -113,7 +120,7 @@ def _along_the_line(point: StatePoint, start: Array, end: Array) -> Array | None
 
 
 def _split_log(argument: sp.Expr) -> sp.Expr:
-    """ln(c √x) as ln c + ½ ln x, so that the constants of two ln Z cancel."""
+    """Return ln(argument), with ln(c √x) as ln c + ½ ln x so that constants can cancel."""
     constant, rest = argument.as_coeff_Mul()
     base, power = rest.as_base_exp()
     is_root = constant > 0 and power.is_Rational and power.q == 2
