@@ -1,4 +1,8 @@
-"""Where a formula changes, and which branch holds in between."""
+"""Singular points of a formula, and the resolution of piecewise functions.
+
+`guards` lists expressions whose zeros include every pole, kink and branch point. `branch` replaces
+|x|, max, Piecewise and the like by the smooth formula that holds for given signs.
+"""
 
 from collections.abc import Callable
 
@@ -12,7 +16,7 @@ from gibbsym.symbolic.core.traversal import BINDERS, nodes
 #: Returns 1, 0 or −1 for an expression that keeps that sign, and raises if it cannot tell.
 SignOf = Callable[[sp.Expr], int]
 
-#: What `branch` resolves.
+#: The piecewise functions that `branch` can replace by a smooth formula.
 BRANCHED = (
     *(sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min),
     *(sp.acot, sp.atan2, sp.KroneckerDelta, sp.Piecewise),
@@ -38,7 +42,10 @@ def guards(expr: sp.Basic) -> list[sp.Expr]:
 
 
 def branch(node: sp.Expr, sign_of: SignOf) -> sp.Expr:
-    """Return the smooth formula that a piecewise function follows where these signs hold."""
+    """Return the smooth formula that a piecewise function equals, such as −x for |x| with x < 0.
+
+    `sign_of` supplies the sign of each expression on which the choice depends.
+    """
     first = node.args[0]
     if isinstance(node, sp.Piecewise):
         for value, condition in node.args:

@@ -1,4 +1,4 @@
-"""How much work an exact method may do, and how it says that it has failed."""
+"""Limits on the work of exact methods, and the exceptions by which such a method gives up."""
 
 import inspect
 import sys
@@ -39,7 +39,7 @@ class GiveUp(Exception):
 
 
 class OverBudget(GiveUp):
-    """The budget is used up."""
+    """A method has used up its budget of steps, or has met a limit on size."""
 
 
 class NumberTooLarge(GiveUp, TooLargeError):
@@ -47,7 +47,10 @@ class NumberTooLarge(GiveUp, TooLargeError):
 
 
 class Budget:
-    """A count of steps that does not depend on the machine. A step is one term handled."""
+    """The number of steps that a method may still take. A step is roughly one term handled.
+
+    Unlike a time limit, it gives the same outcome on every machine.
+    """
 
     def __init__(self, steps: int) -> None:
         self.left = steps
@@ -61,7 +64,7 @@ class Budget:
 
 @contextmanager
 def library_errors_as(error: Callable[[str], Exception]) -> Iterator[None]:
-    """Report the failure of a library on some formula as an error of our own."""
+    """Within this context, re-raise a failure of SymPy, mpmath or FLINT as `error(message)`."""
     try:
         yield
     except GibbsymError:
@@ -71,11 +74,15 @@ def library_errors_as(error: Callable[[str], Exception]) -> Iterator[None]:
 
 
 class _Interrupt(BaseException):
-    """Not an Exception, so that SymPy cannot swallow it."""
+    """Aborts a SymPy search that runs too long. It is no Exception, so SymPy cannot catch it."""
 
 
 def suggestion(search: Callable[[], T], calls: int = SUGGESTION_CALLS) -> T:
-    """Run one of SymPy's searches, which have no limit of their own. The result needs a check."""
+    """Return `search()`, or raise GiveUp if it fails or makes more than `calls` function calls.
+
+    It bounds SymPy's heuristic searches, which have no limit of their own. The result is only a
+    candidate, which the caller must verify.
+    """
     left = calls
 
     def count_call(frame: FrameType, *_: object) -> None:

@@ -1,4 +1,4 @@
-"""Real and imaginary parts, on the principal branches."""
+"""Splitting an expression into its real and imaginary parts, on the principal branches."""
 
 from functools import reduce
 
@@ -16,12 +16,15 @@ MAX_POWER = 12
 
 
 def is_complex(expr: sp.Basic) -> bool:
-    """Does the imaginary unit occur in it?"""
+    """Does the imaginary unit occur in the expression?"""
     return sp.I in nodes([expr])
 
 
 def real_pieces(expr: sp.Expr) -> list[sp.Expr]:
-    """Return the parts without an i. `real_and_imaginary` is right if these are real."""
+    """Return the subexpressions without an i that `real_and_imaginary` assumes to be real.
+
+    The split is valid once the caller has proved each of them real.
+    """
     marked = _marked(expr)
     split = (n for n in nodes([expr], BINDERS) if n in marked and not isinstance(n, BINDERS))
     inputs = (part for node in split for part in node.args)
@@ -34,7 +37,7 @@ def real_pieces(expr: sp.Expr) -> list[sp.Expr]:
 
 
 def _marked(expr: sp.Expr) -> set[sp.Basic]:
-    """Return the parts that are complex, or that take a complex number apart."""
+    """Return the subexpressions that contain i, or a call of re, im, conjugate or arg."""
     parts = nodes([expr], BINDERS)
     sources = [n for n in parts if isinstance(n, PROJECTIONS)]
     sources += [n for n in parts if isinstance(n, BINDERS) and is_complex(n)]
@@ -42,7 +45,10 @@ def _marked(expr: sp.Expr) -> set[sp.Basic]:
 
 
 def real_and_imaginary(expr: sp.Expr) -> Parts:
-    """Split an expression whose `real_pieces` are real. What has no rule stays inside re and im."""
+    """Return the real and imaginary parts of an expression, assuming its `real_pieces` are real.
+
+    A function for which there is no rule is left inside an unevaluated re and im.
+    """
     return _all_parts(expr).get(expr, (expr, sp.S.Zero))
 
 

@@ -1,4 +1,4 @@
-"""The one table of what is known of each named function.
+"""The table of supported functions: LaTeX name, derivative, real range, poles and numerics.
 
 A function that is not here is never proved, refuted, expanded or evaluated. Each entry is about one
 argument, x. Any other arguments are parameters, such as the order of a Bessel function.
@@ -27,7 +27,10 @@ UNIT = (sp.S.NegativeOne, sp.S.One)
 
 @dataclass(frozen=True)
 class FunctionFacts:
-    """What is known of one function. Each callable takes the arguments in SymPy's order."""
+    """One row of the table: the analytic properties of a function, and how to evaluate it.
+
+    Each callable takes the function's arguments in SymPy's order.
+    """
 
     #: Its LaTeX command or letter, or "" if it is written with signs, as |x| is.
     tex: str
@@ -52,23 +55,24 @@ class FunctionFacts:
     jumps: bool = False
     #: The name of its floating-point version in NumPy or `scipy.special`.
     floats: str = ""
-    #: Code for a bound on |f′| near x = {a}, where f = {v}; and for how far from x that holds.
+    #: Two code templates for error bounds in floats: a bound on |f′| near x = {a}, where f = {v},
+    #: and the distance from x within which it holds.
     slope: tuple[str, str] | None = None
     #: Which argument x is.
     position: int = -1
 
     def argument(self, node: sp.Expr) -> sp.Expr:
-        """Return the x of a call."""
+        """Return the main argument x of a call, such as the x of J_n(x)."""
         return node.args[self.position]
 
     def parameters(self, node: sp.Expr) -> list[sp.Expr]:
-        """Return the other arguments of a call."""
+        """Return the arguments of a call other than x, such as the order n of J_n(x)."""
         others = list(node.args)
         del others[self.position]
         return others
 
     def at(self, node: sp.Expr, x: sp.Expr) -> list[sp.Expr]:
-        """Return the arguments of a call, with another x."""
+        """Return the arguments of a call, with the main argument replaced by `x`."""
         arguments = list(node.args)
         arguments[self.position] = x
         return arguments
@@ -79,7 +83,7 @@ class FunctionFacts:
 
 
 def lookup(node: sp.Basic) -> FunctionFacts | None:
-    """Return the entry for a call, or None if nothing is known of it."""
+    """Return the table's entry for a call, or None if the call is not supported."""
     entry = TABLE.get(type(node))
     if entry and callable(entry.real_on) and entry.real_on(*node.args) is None:
         return None
@@ -87,7 +91,7 @@ def lookup(node: sp.Basic) -> FunctionFacts | None:
 
 
 def _log(x: sp.Expr) -> sp.Expr:
-    """SymPy would search long for the sign of a sum that holds symbols, to no end."""
+    """Return ln x, unevaluated for a symbolic sum, whose sign SymPy would seek long and in vain."""
     return sp.log(x, evaluate=x.is_number or not x.is_Add)
 
 
@@ -296,7 +300,7 @@ _SPECIAL = {
 
 TABLE: dict[type, FunctionFacts] = _ELEMENTARY | _PIECEWISE | _SPECIAL
 SPECIAL = tuple(_SPECIAL)
-#: Everything whose value can jump.
+#: The functions that have jump discontinuities.
 JUMPS = (sp.Piecewise, sp.frac, *(kind for kind, entry in TABLE.items() if entry.jumps))
 
 CONSTANTS: dict[sp.Expr, Callable[[], arb]] = {

@@ -1,4 +1,4 @@
-"""Exact values from what users type."""
+"""Conversion of Python, NumPy and mpmath numbers to exact SymPy values, with no floats left."""
 
 import math
 import re
@@ -16,7 +16,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.symbolic.core.traversal import entries_of, nodes
 
 _NUMERAL = re.compile(r"[+-]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?)")
-#: A longer decimal was computed, not typed.
+#: A float with more significant digits than this is taken as computed, not typed.
 _TYPED_DIGITS = 12
 _DOUBLE_BITS = 53
 #: ±√(p/q) is recognised below this size, up to this q, and within this many units in the last
@@ -49,12 +49,12 @@ def exact(value: object) -> sp.Expr:
 
 
 def as_scalar(value: object) -> sp.Expr:
-    """Return a number or an expression exactly."""
+    """Convert a value as `exact` does, but refuse matrices, sets and relations."""
     return require_scalar(exact(value))
 
 
 def require_scalar(value: sp.Basic) -> sp.Expr:
-    """Refuse SymPy's matrices, sets and relations, which are exact too, but are no numbers."""
+    """Return the value if it is a scalar expression. Raise for a matrix, a set or a relation."""
     if not isinstance(value, sp.Expr) or value.is_Matrix:
         raise GibbsymError(f"expected a number or a SymPy expression, got {value!r}")
     return value
@@ -65,7 +65,10 @@ def _from_float(number: sp.Float) -> sp.Expr:
 
 
 def _is_a_double(number: sp.Float) -> bool:
-    """SymPy's floats have no limit on their exponent, and it turns exp(x − 1000.0) into one."""
+    """Does this SymPy float have the precision and the range of a double?
+
+    SymPy's floats have no limit on their exponent, and exp(x − 1000.0) yields one beyond the range.
+    """
     is_in_range = number.is_zero or sys.float_info.min <= abs(float(number)) < math.inf
     return number._prec <= _DOUBLE_BITS and is_in_range
 

@@ -1,4 +1,7 @@
-"""The entries of the table of functions that need more than a line."""
+"""Symbolic forms and ball evaluations of the special functions in `function_table.py`.
+
+These are the cases in which SymPy's or Arb's own version is missing, slow or wrong at a pole.
+"""
 
 from collections.abc import Callable
 
@@ -59,7 +62,10 @@ def harmonic(n: sp.Expr, power: sp.Expr = sp.S.One) -> sp.Expr:
 
 
 def through_complex(function: Callable[..., acb]) -> Callable[..., arb | acb]:
-    """Use one of Arb's complex functions on real balls too, where it is known to be real."""
+    """Wrap one of Arb's complex functions so that it returns its real part for a real ball.
+
+    The caller must know that the function is real there.
+    """
 
     def ball(x: arb | acb, *others: arb | acb | int) -> arb | acb:
         value = function(acb(x), *others)
@@ -101,7 +107,10 @@ def zeta_derivative(s: arb | acb, shift: arb, order: arb) -> arb:
 
 
 def binomial(n: arb | acb, k: arb | acb) -> arb | acb:
-    """For a whole k this is a polynomial in n, which has no pole where n is negative."""
+    """Return the binomial coefficient of two balls.
+
+    For a whole k it is evaluated as a polynomial in n, which has no pole where n is negative.
+    """
     whole = k.unique_fmpz() if k.is_exact() else None
     if whole is not None and whole <= MAX_FACTORS:
         return (n - k + 1).rising(k) * (k + 1).rgamma() if whole >= 0 else arb(0)

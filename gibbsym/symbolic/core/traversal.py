@@ -1,4 +1,8 @@
-"""Walks over expressions that share their parts."""
+"""Traversal, inspection and substitution of SymPy expressions.
+
+Closed forms repeat their subexpressions many times, so an expression is treated as a directed
+acyclic graph, in which each distinct node is visited once. Substitution respects bound variables.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
@@ -19,7 +23,10 @@ Value = TypeVar("Value")
 
 
 class Binder(sp.Expr):
-    """An expression of our own with bound symbols. It says itself which symbols are free."""
+    """The base class of gibbsym's expressions with bound variables, such as an equation's root.
+
+    A subclass defines its own `free_symbols`.
+    """
 
 
 #: What binds a symbol, so that a plain replacement inside it would be wrong.
@@ -60,7 +67,7 @@ def nodes(roots: Iterable[sp.Basic], leaves: tuple[type, ...] = ()) -> list[sp.B
 
 
 def holds(expr: sp.Basic, kinds: type | tuple[type, ...]) -> bool:
-    """Is any part of the expression of one of these kinds?"""
+    """Does the expression contain a subexpression that is an instance of `kinds`?"""
     return any(isinstance(node, kinds) for node in nodes([expr]))
 
 
@@ -75,12 +82,12 @@ def dependents(expr: sp.Basic, sources: Iterable[sp.Basic]) -> set[sp.Basic]:
 
 
 def is_undefined(expr: sp.Basic) -> bool:
-    """Does it hold 0/0 or 1/0?"""
+    """Does the expression contain NaN or complex infinity, as 0/0 and 1/0 give?"""
     return not {sp.nan, sp.zoo}.isdisjoint(nodes([expr]))
 
 
 def is_abstract(expr: sp.Basic) -> bool:
-    """Is it an arbitrary function, or a derivative of one, perhaps at some point?"""
+    """Is it an unspecified function f(x), or a derivative of one, perhaps taken at some point?"""
     while isinstance(expr, sp.Derivative | sp.Subs):
         expr = expr.expr
     return isinstance(expr, AppliedUndef)
@@ -117,7 +124,7 @@ def require_real(name: sp.Expr) -> None:
 
 
 def symbol_list(symbols: sp.Symbol | Iterable[sp.Symbol], role: str) -> tuple[sp.Symbol, ...]:
-    """Return one symbol, or a sequence of distinct ones, as a tuple."""
+    """Return one symbol, or a sequence of distinct ones, as a tuple. `role` names it in errors."""
     is_many = isinstance(symbols, Iterable | sp.MatrixBase) and not isinstance(symbols, str)
     listed = tuple(symbols) if is_many else (symbols,)
     for symbol in listed:
@@ -129,7 +136,10 @@ def symbol_list(symbols: sp.Symbol | Iterable[sp.Symbol], role: str) -> tuple[sp
 
 
 def by_symbol(given: Mapping[sp.Symbol, Value] | None, role: str) -> Mapping[sp.Symbol, Value]:
-    """Return an optional argument that must be a dict whose keys are symbols."""
+    """Check that an argument is a dict keyed by symbols, and return it, or {} for None.
+
+    `role` names the argument in error messages.
+    """
     if not isinstance(given, Mapping | None):
         raise GibbsymError(f"{role} is a dict whose keys are symbols, got {given!r}")
     symbol_list(given or (), f"the keys of {role}")
@@ -143,7 +153,10 @@ def unnested(operation: sp.Expr) -> tuple[sp.Expr, sp.Tuple]:
 
 
 def upward_halves(operation: sp.Expr, j: sp.Symbol) -> list[sp.Expr]:
-    """Return the body of a sum at its j-th index, for j = 0, 1, 2, …; twice if it has no end."""
+    """Reindex an infinite sum or product to run over j = 0, 1, 2, …, and return its general terms.
+
+    There is one term, or two if the range is infinite in both directions.
+    """
     body, (k, low, high) = unnested(operation)
     if low is not -sp.oo:
         return [substitute(body, {k: low + j})]
@@ -202,7 +215,11 @@ def _substitute_bound(node: sp.Expr, values: Mapping[sp.Basic, sp.Basic]) -> sp.
 
 
 def rebuilt(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
-    """Apply a node's function to new arguments, but let SymPy decide nothing from rough digits."""
+    """Return `node.func(*arguments)`, without SymPy's unsafe or slow automatic evaluation.
+
+    SymPy would decide a comparison or a step function from rounded digits. NumberTooLarge is raised
+    where it would write out a huge power or factorial.
+    """
     kind = type(node)
     if kind is sp.polylog:
         return polylog(*arguments)
@@ -229,7 +246,7 @@ def _is_compound(expr: sp.Basic) -> bool:
 
 
 def bit_size(number: sp.Basic) -> int:
-    """Return the length of the longest numerator or denominator in it."""
+    """Return the length in bits of the longest numerator or denominator in an expression."""
     fractions = (node for node in nodes([number]) if node.is_Rational)
     return max((max(abs(node.p), node.q).bit_length() for node in fractions), default=1)
 
@@ -271,5 +288,5 @@ def size(expr: sp.Expr, values: Mapping[sp.Symbol, sp.Expr] | None = None) -> in
 
 
 def shortest(*candidates: sp.Expr) -> sp.Expr:
-    """Return the first of the shortest candidates."""
+    """Return the candidate with the fewest operations, or the first such if there is a tie."""
     return candidates[0] if len(candidates) == 1 else min(candidates, key=size)
