@@ -1,4 +1,4 @@
-"""One step of ball arithmetic: a sum, a product, a power or a function from the table.
+"""The ball arithmetic of one node of an expression: a sum, a product, a power or a function.
 
 A ball that is not finite means "unresolved": more precision, or a smaller input, may settle it.
 """
@@ -45,7 +45,7 @@ class Divergent(GibbsymError):
 
 
 def atom(expr: sp.Basic) -> Ball:
-    """Return a number or a named constant."""
+    """Return the ball of a rational number, a named constant, i or an infinity."""
     if expr.is_Rational:
         return arb(to_fmpq(expr))
     if expr in CONSTANTS:
@@ -60,7 +60,7 @@ def atom(expr: sp.Basic) -> Ball:
 
 
 def step(node: sp.Expr) -> Step:
-    """Return the node's value as a function of the balls of its arguments."""
+    """Return the function that maps the balls of a node's arguments to the ball of the node."""
     if node.is_Add or node.is_Mul:
         combine = operator.add if node.is_Add else operator.mul
         return combine if len(node.args) == 2 else lambda *balls: reduce(combine, balls)
@@ -79,9 +79,9 @@ def step(node: sp.Expr) -> Step:
 
 
 def holomorphic_step(node: sp.Expr) -> Step:
-    """Return the continuation off the real axis, which is NaN on a ball where it is not analytic.
+    """Like `step`, but continued to complex balls, and NaN on one where it is not analytic.
 
-    Quadrature bounds its error by these values, so it must be told of every cut and kink.
+    Arb's quadrature bounds its error by these values, so it must be told of every cut and kink.
     """
     if node.is_Pow and node.exp.is_Rational and node.exp.q == 2:
         halves = node.exp.p
@@ -109,7 +109,10 @@ def holomorphic_step(node: sp.Expr) -> Step:
 
 
 def is_principal(node: sp.Expr, balls: list[Ball]) -> bool:
-    """Does `principal_value` apply? Its parameters must be real, and not so large as to stall."""
+    """May `principal_value` be used for this node, with these balls as its arguments?
+
+    A function's parameters must be real, and no argument so large that Arb would stall.
+    """
     if node.is_Pow or len(balls) == 1:
         return True
     parameters = [ball for i, ball in enumerate(balls) if i != _entry(node).position % len(balls)]
@@ -118,7 +121,10 @@ def is_principal(node: sp.Expr, balls: list[Ball]) -> bool:
 
 
 def principal_value(node: sp.Expr, *balls: Ball) -> Ball:
-    """Return a power or a function on its cut, where Arb and SymPy take the same side."""
+    """Return a power or a function on its principal complex branch, even on the branch cut.
+
+    On a cut, Arb and SymPy take the same side.
+    """
     if node.is_Pow:
         return acb(balls[0]) ** balls[1]
     entry = _entry(node)
@@ -132,7 +138,7 @@ def _arctangent(z: Ball) -> Ball:
 
 
 def _angle(y: acb, x: acb) -> Ball:
-    """Continue atan2, from a part of the real plane that its jump does not cross."""
+    """Return the analytic continuation of atan2(y, x), or NaN if the balls may meet its jump."""
     if x.real > 0:
         return _arctangent(y / x)
     return y.real_sgn(analytic=True) * arb.pi() / 2 - _arctangent(x / y)
@@ -188,7 +194,7 @@ def _guarded(
 
 
 def _power(node: sp.Pow, halves: int, base: Ball, exponent: Ball) -> Ball:
-    """`halves` is twice the exponent, if that is an odd number."""
+    """Return base^exponent in balls. `halves` is twice the exponent if that is odd, and else 0."""
     if halves and isinstance(base, arb) and base >= 0:
         return _whole_power(base.sqrt(), halves)
     if isinstance(exponent, arb) and exponent.is_exact() and exponent.is_integer():

@@ -45,23 +45,24 @@ from gibbsym.symbolic.core.traversal import (
 NO_VALUE = (NotReal, NoEnclosure, Divergent)
 #: Terms of sums, and values of integrands, that one evaluation may use at full effort.
 MAX_TERMS = 1_200_000
-#: Evaluations of an integrand for each bit, when a result is needed and when it is only welcome.
+#: Evaluations of an integrand allowed for each bit: for a required result, and for an optional
+#: check.
 FULL_EFFORT, LOW_EFFORT = 1500, 60
 #: Beyond this precision, an integral or an infinite sum is not tried.
 MAX_QUADRATURE_BITS = 15_000
 #: The factors of an infinite product that are taken as they are.
 FIRST_FACTORS = 32
-#: The shares of a range at which a body is tested for being complex.
+#: The relative positions in a range at which an integrand or summand is tested for being complex.
 PROBED_SHARES = [1e-12, 1 - 1e-12, *((k + 0.47) / 32 for k in range(32))]
 #: Longer fractions are not put into a formula exactly, since SymPy would try to factor them.
 MAX_EXACT_BITS = 200
 
 
 class Enclosed(sp.Expr):
-    """An expression of our own that can enclose itself."""
+    """The base class of gibbsym's own SymPy expressions that compute their own ball value."""
 
     def enclosure(self, value: "Enclosure") -> Ball:
-        """Return its ball, at the point and the precision of an evaluation."""
+        """Return a ball around this expression, at the point of the evaluator `value`."""
         raise NotImplementedError
 
     def _eval_evalf(self, prec: int) -> sp.Float | None:
@@ -79,7 +80,10 @@ class Enclosed(sp.Expr):
 
 
 class Enclosure:
-    """Evaluates expressions at one point, at the working precision."""
+    """Evaluates expressions in ball arithmetic at one point, at the working precision.
+
+    `point` maps symbols to exact values or balls. `effort` limits the work on sums and integrals.
+    """
 
     def __init__(
         self, point: Mapping[sp.Basic, sp.Expr | Ball] | None = None, effort: int = FULL_EFFORT
@@ -110,7 +114,10 @@ class Enclosure:
         return value
 
     def moved(self, values: Mapping[sp.Basic, sp.Expr | Ball], analytic: bool) -> "Enclosure":
-        """Return the evaluator for further values. With `analytic` they may be complex."""
+        """Return a new evaluator whose point is this one's, updated with `values`.
+
+        With `analytic` they may be complex, and a result is NaN where the function is not analytic.
+        """
         other = Enclosure(None, self.effort)
         other.point = self.point | dict(values)
         other.known = {x: self.known[x] for x in self.point}
@@ -121,7 +128,10 @@ class Enclosure:
         return other
 
     def spend(self, evaluations: int) -> None:
-        """Count the terms of sums and the values of integrands, so that nested ones end too."""
+        """Charge terms of sums or values of integrands to the budget that nested evaluators share.
+
+        Raises NoEnclosure once it is used up.
+        """
         self._terms[0] -= evaluations
         if self._terms[0] < 0:
             raise NoEnclosure("a sum or an integral has no closed form and needs too many terms")
@@ -148,7 +158,10 @@ class Enclosure:
         return self._sharpened(expr, function(*balls))
 
     def _sharpened(self, expr: sp.Expr, rough: Ball) -> Ball:
-        """No precision shows that 10 · 0.3 is whole or that 0.3² − 0.09 is 0, but fractions do."""
+        """Improve a ball that is unresolved at a jump or a branch point, by exact substitution.
+
+        No precision shows that 10 · 0.3 is whole or that 0.3² − 0.09 is 0, but fractions do.
+        """
         is_rough = not rough.is_finite() or (isinstance(expr, JUMPS) and not rough.is_exact())
         if not is_rough or not self.point or holds(expr, (*OPERATIONS, Enclosed)):
             return rough
@@ -230,7 +243,7 @@ class Enclosure:
 
 
 class ComplexEnclosure(Enclosure):
-    """Goes on in complex numbers where a part is not real.
+    """An `Enclosure` that takes the principal complex value where a part, like √−2, is not real.
 
     It raises `NotReal` only for what has no complex value either: the maximum of a complex number,
     a root that does not exist, or a sum or an integral whose body is certainly not real.
@@ -256,7 +269,11 @@ class ComplexEnclosure(Enclosure):
         return value.real if isinstance(value, acb) and value.imag.is_zero() else value
 
     def _require_a_complex_body(self, operation: sp.Expr) -> None:
-        """The body may be real though a part is not, and quadrature cannot follow that detour."""
+        """Raise the right error for a sum or an integral in whose body some part is not real.
+
+        That is NotReal if the body is complex at a sample point. Otherwise it is NoEnclosure: the
+        body may be real as a whole, but quadrature cannot pass through complex parts.
+        """
         body, (x, *ends) = unnested(operation)
         low, high = map(self, ends)
         for share in PROBED_SHARES:
@@ -274,7 +291,7 @@ class ComplexEnclosure(Enclosure):
 
 
 def _compared(expr: sp.Expr) -> list[sp.Expr]:
-    """Return the arguments of a step function, or what the first condition of cases compares."""
+    """Return what must be real in a step function: its arguments, or a Piecewise's first test."""
     if not isinstance(expr, sp.Piecewise):
         return list(expr.args)
     return [side for relation in expr.args[0].cond.atoms(Relational) for side in relation.args]

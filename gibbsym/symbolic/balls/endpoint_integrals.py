@@ -1,7 +1,8 @@
-"""The share of an integral near a singular or infinite end, and the tail of a sum.
+"""Rigorous bounds on an integral near a singular or infinite end, and on the tail of a sum.
 
-The body's germ in the distance t is integrated, or summed, term by term. The width of the end
-shrinks until the bound on the remainder is small enough.
+A variable t > 0 tends to 0 at the end, and Λ = −ln t. The body's expansion in t with a remainder
+(its germ, from `endpoint_models.py`) is integrated or summed term by term over t ≤ 2⁻ⁿ. The depth n
+is raised until the bound on the remainder is small enough.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +25,7 @@ from gibbsym.symbolic.core.traversal import nodes, substitute
 
 
 class Frequency(NamedTuple):
-    """The ω of a wave, and whether it is exactly ±π, so that the terms of a sum just alternate."""
+    """The ω of a factor exp(iωx), and whether it is exactly ±π, so that a sum's terms alternate."""
 
     value: arb
     alternates: bool
@@ -44,7 +45,10 @@ T = sp.Dummy("t", positive=True)
 
 
 def _depths(is_far: bool, deepest: int) -> Iterator[int]:
-    """Yield n for the widths 2⁻ⁿ. At infinity a small step is enough, if the decay is quick."""
+    """Yield the depths n at which to try the widths 2⁻ⁿ, up to `deepest`.
+
+    At an infinite end (`is_far`) the steps are smaller, which is enough if the decay is quick.
+    """
     depth = FAR_DEPTH if is_far else NEAR_DEPTH
     while depth <= deepest:
         yield depth
@@ -54,7 +58,10 @@ def _depths(is_far: bool, deepest: int) -> Iterator[int]:
 def near_end(
     f: Integrand, place: sp.Expr, slope: sp.Expr, moment: Moment, tolerance: arb, deepest: int = 0
 ) -> tuple[Ball, int]:
-    """Return the share of 0 < t ≤ 2⁻ⁿ, where x = place(t) and dx = slope · dt, and n."""
+    """Return the integral or sum of f over the end region 0 < t ≤ 2⁻ⁿ, and the n that was chosen.
+
+    Here x = place(t) and dx = slope · dt. `moment` is `integral_moment` or `sum_moment`.
+    """
     depths = list(_depths(place.has(1 / T), deepest or 16 * f.goal))
     # With symbols for the parameters, the algebra is done once for all points. But only their
     # exact values show what cancels at special ones.
@@ -69,7 +76,7 @@ def near_end(
 
 @lru_cache(maxsize=256)
 def _amplitudes(body: sp.Expr, x: sp.Symbol, place: sp.Expr, slope: sp.Expr) -> Waves:
-    """Return the factor of each wave exp(iω/t)."""
+    """Write body · slope at x = place(t) as Σ a(t) exp(iω/t), and return a(t) for each ω."""
     side = -1 if place.has(-1 / T) else 1
     waves = waves_of(body, x) if place.has(1 / T) else {sp.S.Zero: body}
     found = {}
@@ -129,7 +136,10 @@ def _of_wave(f: Integrand, frequency: sp.Expr, body: sp.Expr, depth: int, moment
 def _termwise(
     germs: Germs, body: sp.Expr, moment: Callable[..., Ball], frequency: Frequency | None
 ) -> Ball:
-    """Taylor's theorem, in which the last coefficient is taken somewhere in the range."""
+    """Integrate or sum the body's Taylor expansion term by term, with Lagrange's remainder.
+
+    Raises Divergent if the leading term shows that there is no finite value.
+    """
     try:
         germ = germs(body)
     except Unbounded:

@@ -1,8 +1,8 @@
-"""Rigorous bounds on a function for 0 < t ≤ width, however singular it is at t = 0.
+"""Taylor models: rigorous bounds on a function for 0 < t ≤ width, even if it is singular at 0.
 
 A germ is exp(growth) · Σ tᵖ Λ^q g(t), with Λ = −ln t, where each g is smooth and known by its
-Taylor series with a remainder. Whatever is small or bounded but not smooth becomes a constant
-ball. That is valid because all else holds for each value in the ball, and so for the true one.
+Taylor series with a remainder. Whatever is small or bounded but not smooth becomes a constant ball.
+That is valid because all else holds for each value in the ball, and so for the true one.
 """
 
 import math
@@ -46,7 +46,7 @@ _FOR_LARGE: dict[type, Callable[..., sp.Expr]] = {
 
 
 class Unresolved(GiveUp):
-    """No bound was found at this width. A smaller one may do."""
+    """No bound was found on 0 < t ≤ width. A smaller width may succeed."""
 
 
 class Unbounded(Unresolved):
@@ -60,7 +60,7 @@ def ball_of(number: Fraction) -> arb:
 
 @dataclass(frozen=True)
 class Jet:
-    """The Taylor coefficients of a smooth function at 0, and at any point of [0, width]."""
+    """The Taylor coefficients of a smooth function at 0, and bounds on them over [0, width]."""
 
     at_zero: arb_series
     anywhere: arb_series
@@ -86,20 +86,29 @@ class Jet:
         return self.anywhere[0]
 
     def over_t(self) -> "Jet":
-        """Divide a function that is 0 at 0. The new coefficients are means of the next old ones."""
+        """Return the jet of g(t)/t, for a function with g(0) = 0.
+
+        Each new coefficient is a mean of the next old one over [0, t], so the bounds shift by one.
+        """
         return self.map(lambda series: arb_series(series.coeffs()[1:], prec=series.prec - 1))
 
 
 @dataclass(frozen=True)
 class Germ:
-    """exp(growth) times the sum of the terms, each a jet times the scale tᵖΛ^q."""
+    """A model of a function near t = 0: exp(growth) · Σ tᵖ (−ln t)^q g(t).
+
+    `terms` maps each scale (p, q) to the `Jet` of its smooth factor g.
+    """
 
     terms: dict[Scale, Jet]
     growth: sp.Expr = sp.S.Zero
 
 
 class Germs:
-    """Makes the germs of expressions in t alone. The caller sets the length of Arb's series."""
+    """Builds a `Germ`, a rigorous expansion valid on 0 < t ≤ width, for any expression in t.
+
+    `constant` evaluates the parts that are free of t. The caller sets the length of Arb's series.
+    """
 
     def __init__(self, t: sp.Symbol, width: arb, constant: Callable[[sp.Expr], arb]) -> None:
         self.t, self.width, self.constant = t, width, constant
@@ -113,14 +122,14 @@ class Germs:
         return self._settled(self._of(expr, _moving(expr, self.t)))
 
     def leading(self, germ: Germ) -> tuple[Scale, Jet]:
-        """Write the terms as the largest scale times one jet."""
+        """Factor out the dominant scale tᵖΛ^q. Return (p, q) and the jet of what remains."""
         if not germ.terms:
             return UNIT_SCALE, _flat(arb(0))
         scale = min(germ.terms, key=lambda scale: (scale[0], -scale[1]))
         return scale, self._relative(germ, scale)
 
     def _relative(self, germ: Germ, scale: Scale) -> Jet:
-        """Return the sum of the terms over a scale that none of them outgrows."""
+        """Return the jet of the germ's terms divided by a scale, which none of them may outgrow."""
         total = _flat(arb(0))
         for (power, logs), jet in germ.terms.items():
             gap, extra = power - scale[0], logs - scale[1]
@@ -133,7 +142,7 @@ class Germs:
         return total
 
     def _blur(self, values: arb) -> Jet:
-        """Return a constant ball that stands for a function with these values."""
+        """Return a constant jet for a function known only to lie in `values`; set `is_blurred`."""
         self.is_blurred = True
         return _flat(values)
 
@@ -194,7 +203,10 @@ class Germs:
         return int(ball.unique_fmpz()) if is_whole and abs(ball) < MAX_WHOLE_POWER else None
 
     def _without_dust(self, total: Germ, expr: sp.Expr) -> Germ:
-        """Balls cannot see that cos(π/3 + t) − 1/2 starts at exactly 0. The formula shows it."""
+        """Set a sum's constant coefficient to exactly 0 if its formula vanishes at t = 0.
+
+        Balls alone cannot show that cos(π/3 + t) − 1/2 starts at 0.
+        """
         jet = total.terms.get(UNIT_SCALE)
         if not jet or len(total.terms) > 1 or total.growth != 0 or not jet.at_zero[0].contains(0):
             return total
@@ -257,7 +269,7 @@ class Germs:
         return Germ({UNIT_SCALE: jet.map(arb_series.exp)})
 
     def _settled(self, germ: Germ) -> Germ:
-        """Multiply out an exponential factor that does not outgrow every power."""
+        """Absorb the factor exp(growth) into the terms, unless it outgrows every power of 1/t."""
         if germ.growth == 0 or not germ.terms:
             return Germ(germ.terms)
         exponent = self._rewritten(germ.growth)
@@ -382,7 +394,7 @@ def _require_positive(jet: Jet) -> None:
 
 
 def _is_plain(expr: sp.Expr, t: sp.Symbol) -> bool:
-    """Is it made of entire functions, so that its jet holds no constant ball for something else?"""
+    """Is the expression built from entire functions of t, so that its jet is its Taylor series?"""
     entire = (sp.Add, sp.Mul, sp.Symbol, sp.exp, sp.sin, sp.cos, sp.cosh, sp.sinh)
     others = (node for node in dependents(expr, [t]) if not isinstance(node, entire))
     return all(node.is_Pow and node.exp.is_Integer and node.exp > 0 for node in others)

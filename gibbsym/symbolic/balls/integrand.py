@@ -1,4 +1,7 @@
-"""The body of an integral or a sum, as a quick function of one ball."""
+"""The body of an integral or a sum, prepared for repeated evaluation in ball arithmetic.
+
+It also guesses the body's kinks and singular points, at which quadrature splits the range.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -23,7 +26,7 @@ MAX_QUARTER_TURNS = 64
 
 
 class BallEvaluator(Protocol):
-    """What an integrand needs of `balls.Enclosure`."""
+    """The methods of `enclosure.Enclosure` that an integrand uses, to avoid an import cycle."""
 
     point: dict[sp.Basic, sp.Expr | Ball]
 
@@ -34,21 +37,21 @@ class BallEvaluator(Protocol):
         """Charge some evaluations to the budget."""
 
     def moved(self, values: Mapping[sp.Basic, sp.Expr | Ball], analytic: bool) -> "BallEvaluator":
-        """Return the evaluator for further values."""
+        """Return a new evaluator whose point is this one's, updated with `values`."""
 
 
 class Integrand:
-    """A function of x at fixed values of its other symbols."""
+    """An integrand or summand as a function of a ball x. `outer` fixes its other symbols."""
 
     def __init__(self, body: sp.Expr, x: sp.Symbol, outer: BallEvaluator, analytic: bool) -> None:
-        """`analytic` says that the other symbols are off the real axis."""
+        """Compile the body. `analytic` says that the other symbols may be off the real axis."""
         self.body, self.x, self.outer, self.always_analytic = body, x, outer, analytic
         self.is_complex, self.jumps = is_complex(body), holds(body, JUMPS)
         self._program = program_for(body, x)
         self._constants = list(map(outer.value, self._program.constants if self._program else ()))
 
     def __call__(self, x: Ball, analytic: bool = False) -> Ball:
-        """With `analytic`, the value is NaN unless the function is analytic on the whole ball."""
+        """Return the value on the ball x. With `analytic`, it is NaN unless analytic there."""
         analytic = analytic or self.always_analytic
         if not analytic and isinstance(x, acb) and x.imag.is_zero():
             x = x.real
@@ -58,7 +61,10 @@ class Integrand:
         return code(x, *self._constants)
 
     def at_a_point(self, x: Ball, analytic: bool = False) -> Ball:
-        """The same for an integral, to which it is no matter if an inner one diverges just here."""
+        """Return the value at x, or NaN if an inner sum or integral diverges there.
+
+        Divergence at a single point need not make the outer integral diverge.
+        """
         try:
             return self(x, analytic)
         except Divergent:
@@ -66,7 +72,7 @@ class Integrand:
 
     @cached_property
     def goal(self) -> int:
-        """The bits to aim for, which cannot be more than the parameters have."""
+        """The bits of accuracy to aim for, limited by the precision and by the parameters."""
         balls = [value for value in self.outer.point.values() if not isinstance(value, sp.Basic)]
         known = min((b.rel_accuracy_bits() for b in balls if not b.is_zero()), default=ctx.prec)
         return max(min(max(ctx.prec - SPARE_BITS, ctx.prec // 2), known), 4)
@@ -77,12 +83,15 @@ class Integrand:
         return self.pinned(self.body, self.x)
 
     def pinned(self, expr: sp.Expr, bound: sp.Symbol | None = None) -> sp.Expr:
-        """Put in the exact values of the other symbols."""
+        """Substitute into `expr` every symbol that has an exact value, except `bound`."""
         point = self.outer.point.items()
         return substitute(expr, {s: v for s, v in point if isinstance(v, sp.Basic) and s != bound})
 
     def breaks(self, low: arb, high: arb) -> list[sp.Expr]:
-        """Guess where it is not analytic between the limits. A wrong guess is harmless."""
+        """Return sorted exact points in (low, high) at which the body may fail to be analytic.
+
+        They only say where to split the range, so a wrong guess is harmless.
+        """
         found: dict[sp.Expr, arb] = {}
         suspects = [
             g for g in _guards(self.body) if g.has(self.x) and self._may_vanish(g, low, high)
@@ -107,7 +116,7 @@ class Integrand:
 
 
 class TightIntegrand(Integrand):
-    """The same function, with slower bounds that overestimate less on a wide ball.
+    """An `Integrand` that is slower but overestimates less on a wide ball.
 
     A divisor or a radicand that comes close to 0 is bounded by the mean value theorem, and 1/cosh
     is taken as one function, since a wide ball around cosh holds 0.

@@ -1,4 +1,4 @@
-"""An expression in one variable as straight-line ball code, for the inner loop of a quadrature."""
+"""Compilation of an integrand to straight-line Python on balls, for quadrature's inner loop."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,10 @@ Code = Callable[..., Ball]
 
 
 class CompiledIntegrand:
-    """`pointwise` gives values. `analytic` gives NaN unless the body is analytic on the ball."""
+    """Two generated functions of (x, *constants) that evaluate an integrand in ball arithmetic.
+
+    `pointwise` gives plain values. `analytic` gives NaN unless the body is analytic on the ball.
+    """
 
     def __init__(self, body: sp.Expr, x: sp.Symbol, varying: list[sp.Expr]) -> None:
         inputs = (part for node in varying for part in node.args)
@@ -59,14 +62,21 @@ class CompiledIntegrand:
 
 
 def _without_overflow(node: sp.Pow, u: Ball, c: Ball) -> Ball:
-    """A wide ball around exp u holds 0, though the function is far from it. Its inverse is tame."""
+    """Evaluate the power (exp u + c)⁻ⁿ as (e⁻ᵘ/(1 + c e⁻ᵘ))ⁿ, which stays finite for large u.
+
+    A wide ball around exp u holds 0, so the direct form would divide by zero.
+    """
     small = (-u).exp()
     return math.prod([small / (1 + c * small)] * -int(node.exp))
 
 
 @lru_cache(maxsize=256)
 def program_for(body: sp.Expr, x: sp.Symbol) -> CompiledIntegrand | None:
-    """Return the code, or None if the body holds cases, an alias or another operation."""
+    """Compile an integrand in x, or return None if it cannot be straight-line code.
+
+    That is so if x occurs in a Piecewise, an inner sum or integral, or a function that the table
+    lacks or has only as an alias.
+    """
     moving = dependents(body, [x])
     varying = [node for node in nodes([body], BINDERS) if node in moving and node != x]
     return CompiledIntegrand(body, x, varying) if all(map(_is_straight, varying)) else None
@@ -78,7 +88,7 @@ def _is_straight(node: sp.Basic) -> bool:
 
 
 def _pointwise(node: sp.Expr) -> Step:
-    """A root is bounded even on a ball that reaches just below zero, if it may be complex there."""
+    """Return `step(node)`, except that a root of a ball around 0 is a finite complex ball."""
     usual = step(node)
     if not (node.is_Pow and node.exp.is_Rational and node.exp.q > 1 and node.exp > 0):
         return usual

@@ -37,12 +37,12 @@ _WITH_RULES = (
 
 
 def thin(values: Array) -> Array:
-    """Return the intervals that hold just these doubles."""
+    """Return intervals of zero width, one for each of the doubles."""
     return np.array([values, values])
 
 
 def outward(bounds: Array) -> Array:
-    """Allow for the rounding of one step. A bound of 0 is exact, so that a sign is kept."""
+    """Round bounds outward by one unit in the last place. A 0 is exact, which keeps a sign."""
     return np.where(bounds == 0, 0.0, np.nextafter(bounds, _OUTWARD))
 
 
@@ -60,12 +60,12 @@ def sign(bounds: Array) -> Array:
 
 
 def plus(a: Array, b: Array) -> Array:
-    """Return the sum."""
+    """Return the sum of two intervals, rounded outward."""
     return outward(a + b)
 
 
 def minus(a: Array, b: Array) -> Array:
-    """Return the difference."""
+    """Return the difference of two intervals, rounded outward."""
     return outward(a - b[::-1])
 
 
@@ -78,12 +78,12 @@ def times(a: Array, b: Array) -> Array:
 
 
 def _underflow(zeros: Array) -> Array:
-    """Return the least number with the sign of each zero, which stands for one that is smaller."""
+    """Replace zeros that may be underflows by the smallest subnormal numbers of the same sign."""
     return np.copysign(np.finfo(zeros.dtype).smallest_subnormal, zeros)
 
 
 def needs_balls(expr: sp.Basic) -> bool:
-    """Does a part that varies have no rule here? Each entry then costs a call of Arb."""
+    """Does the expression hold a varying function with no interval rule? Arb is then needed."""
     parts = (node for node in nodes([expr], BINDERS) if isinstance(node, sp.Expr) and node.args)
     return any(not isinstance(node, _WITH_RULES) and node.free_symbols for node in parts)
 
@@ -208,7 +208,7 @@ def _modulus(x: Array) -> Array:
 
 
 def _inverse(x: Array) -> Array:
-    """A bound of 0 is reached from inside the interval, which decides the sign of its inverse."""
+    """Return 1/x. An end at 0 gives an infinite bound, and a 0 inside gives the whole line."""
     inverse = outward(1 / np.where(x == 0, -0.0 * _SIDES, x)[::-1])
     return np.where(((x[0] < 0) & (x[1] > 0)) | (x[0] == x[1]) & (x[0] == 0), _OUTWARD, inverse)
 
@@ -222,7 +222,7 @@ def _image(function: Callable[[Array], Array], x: Array) -> Array:
 
 
 def _wave(kind: type, x: Array) -> Array:
-    """Taylor's formula about the middle, with the bound 1 on the second derivative."""
+    """Bound sin or cos on intervals, by Taylor's formula about the midpoint with |f″| ≤ 1."""
     middle = (x[0] + x[1]) / 2
     radius = np.maximum(x[1] - middle, middle - x[0])
     value, slope = (np.sin, np.cos) if kind is sp.sin else (np.cos, np.sin)

@@ -1,4 +1,7 @@
-"""Oscillating tails: a body as a sum of waves exp(iωx), each with an amplitude that is smooth."""
+"""Decomposition of an oscillating integrand or summand as Σ a(x) exp(iωx).
+
+The tail of each such wave can then be bounded from the expansion of its smooth amplitude a(x).
+"""
 
 from collections import defaultdict
 
@@ -14,7 +17,10 @@ Waves = dict[sp.Expr, sp.Expr]
 
 
 def waves_of(body: sp.Expr, x: sp.Symbol) -> Waves:
-    """Return the amplitude of each frequency. What is no product of waves has the frequency 0."""
+    """Write the body as Σ a(x) exp(iωx), and return the amplitude a(x) for each frequency ω.
+
+    A part that cannot be multiplied out into such waves stays in the amplitude.
+    """
     linear = {}
     for call in body.atoms(sp.sin, sp.cos, sp.exp):
         slope = sp.expand(call.args[0]).coeff(x)

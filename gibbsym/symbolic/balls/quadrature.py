@@ -1,7 +1,7 @@
-"""Certified integrals and sums.
+"""Certified numerical integrals and infinite sums, in ball arithmetic.
 
-Arb integrates where the integrand is analytic. A singular or infinite end, and the tail of a
-sum, are left to `ends`.
+Arb integrates where the integrand is analytic. A singular or infinite end, and the tail of a sum,
+are left to `endpoint_integrals.py`.
 """
 
 import itertools
@@ -20,14 +20,14 @@ from gibbsym.symbolic.core.traversal import BINDERS, INFINITIES, nodes, substitu
 
 #: At most 2 to this power of the terms of an infinite sum are added one by one.
 MAX_SUM_DEPTH = 17
-#: With less effort than this, a value is only welcome, and a second attempt is not worth it.
+#: With less effort than this, the value is optional, and a second attempt is not worth its cost.
 MIN_EFFORT_TO_RETRY = 1000
 #: The values of an integrand are charged to the budget in batches of this many.
 CALLS_COUNTED = 64
 
 
 def integral(f: Integrand, low: sp.Expr, high: sp.Expr, effort: int) -> Ball:
-    """Return the integral. `effort` is the evaluations allowed for each piece and bit."""
+    """Return a ball around ∫ f from low to high. `effort` limits evaluations per piece and bit."""
     start, stop = f.outer.value(low), f.outer.value(high)
     if isinstance(start, acb) or isinstance(stop, acb):
         if not f.always_analytic:
@@ -52,7 +52,7 @@ def integral(f: Integrand, low: sp.Expr, high: sp.Expr, effort: int) -> Ball:
 
 
 def _rough_size(f: Integrand, start: arb, stop: arb) -> arb:
-    """Sample the integrand, to learn what an error is small against."""
+    """Estimate the size of an integral from a few samples, to set its absolute tolerance."""
     if start.is_finite() and stop.is_finite():
         samples = [(start + (stop - start) * share, stop - start) for share in (0.11, 0.53, 0.87)]
     else:
@@ -128,7 +128,7 @@ def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: i
 
 
 def infinite_sum(f: Integrand) -> Ball:
-    """Return the sum over x = 0, 1, 2, …"""
+    """Return a ball around Σ f(x) over x = 0, 1, 2, …: the first terms, plus a bounded tail."""
     size = _largest(abs(f(arb(k))) for k in range(3))
     # Where n is whole, (−b)ⁿ is the wave bⁿ cos πn.
     powers = (n for n in nodes([f.body], BINDERS) if n.is_Pow and n.exp.has(f.x))
