@@ -1,7 +1,8 @@
-"""The only zero of an equation in a bracket, or the only solution of a system, as a narrow ball.
+"""Certified root finding: a narrow ball around the only zero in a bracket, or in a box.
 
 That there is no other zero is either known from the form of the equation, or shown by subdivision
-(`isolation` and `krawczyk`). The zero is then refined, and ball arithmetic proves where it lies.
+(`isolation.py` and `krawczyk.py`). The zero is then refined by the secant method or by Newton's,
+and ball arithmetic proves where it lies.
 """
 
 import itertools
@@ -43,7 +44,7 @@ _sides_of = lru_cache(maxsize=64)(sides_of)
 
 
 class SeveralZeros(GibbsymError):
-    """A bracket does not single out one zero."""
+    """The bracket of a root holds more than one zero."""
 
 
 class UncountedZeros(NoEnclosure, PrecisionError):
@@ -51,7 +52,7 @@ class UncountedZeros(NoEnclosure, PrecisionError):
 
 
 def _near(cell: Array) -> str:
-    """Name a place by the middle of its cell, or by its ends if the cell is wide."""
+    """Describe a cell for an error message: by its midpoint, or by its ends if it is wide."""
     names = [
         f"{(a + b) / 2:.4g}" if b - a < abs(a + b) / 200 else f"{a:.4g} to {b:.4g}" for a, b in cell
     ]
@@ -59,7 +60,7 @@ def _near(cell: Array) -> str:
 
 
 def _only_cell(found: Census) -> Array:
-    """Return the one cell that holds a zero, or raise the error that says why there is none."""
+    """Return the one cell that holds a zero. Raise if the count is 0, above 1 or unknown."""
     (cells,) = found.cells
     if len(cells) > 1:
         places = "; ".join(map(_near, sorted(cells, key=lambda cell: cell[0, 0])[:5]))
@@ -75,7 +76,10 @@ def _only_cell(found: Census) -> Array:
 
 
 def _census(equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, value: Enclosure) -> Census:
-    """Exact values go into the equations, since only they show what cancels at a critical point."""
+    """Count the zeros in the box, with the parameters at the point of `value`.
+
+    Exact values are substituted first, since only they show what cancels at a critical point.
+    """
     free = (equations.free_symbols - set(unknowns)) | box.free_symbols
     given = {x: value.point.get(x) for x in sorted(free, key=str)}
     exact = {x: v for x, v in given.items() if isinstance(v, sp.Basic)}
@@ -99,7 +103,10 @@ def census_of(
     count: int,
     kind: type = float,
 ) -> Census:
-    """Count the zeros at so many points. Each parameter has one interval for each point."""
+    """Count and isolate the zeros in the box, at `count` values of the parameters at once.
+
+    `parameters` gives each symbol one interval for each of those points.
+    """
     packed = tuple((x, bounds.tobytes()) for x, bounds in parameters.items())
     return _cached_census(equations, unknowns, box, packed, count, kind)
 
@@ -135,10 +142,10 @@ def _sign(ball: arb) -> int:
 def only_zero(
     equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, crossing: int, value: Enclosure
 ) -> arb:
-    """Return the only zero, or NaN if more bits are needed. Raises NotReal if there is none.
+    """Return a ball around the only zero in the bracket, or NaN if more bits are needed.
 
-    `crossing` is 1 if the equation is known to change its sign at most once, and then upward, and
-    −1 for downward. It is 0 if nothing is known.
+    Raises NotReal if there is no zero. `crossing` is 1 if the equation is known to change its sign
+    at most once, and then upward, and −1 for downward. It is 0 if nothing is known.
     """
     search = _SignChangeSearch(equation, x, bracket, value)
     _require_open(bracket, value)
@@ -163,7 +170,7 @@ def only_zero(
 def _sign_at_end(
     equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, end: int, value: Enclosure
 ) -> int:
-    """Return the sign near the lower (0) or the upper end (1), or 0 if it is not known."""
+    """Return the equation's sign near the bracket's lower (0) or upper end (1), or 0 if unknown."""
     if bracket[end] not in INFINITIES:
         with suppress(*NO_VALUE):
             if sign := _sign(value.moved({x: bracket[end]}, False)(equation)):
@@ -175,7 +182,7 @@ def _sign_at_end(
 
 
 class _SignChangeSearch:
-    """Looks for the change of sign of an equation that has at most one in its bracket."""
+    """Finds the zero of an equation that changes sign at most once: scan, bisect, then secant."""
 
     def __init__(
         self, equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, value: Enclosure
@@ -198,7 +205,7 @@ class _SignChangeSearch:
         return (stretch - 1 / stretch).mid()
 
     def _sign_at(self, u: float) -> int:
-        """Few bits are enough for a sign, unless the equation is very flat."""
+        """Return the equation's sign at the scan coordinate u, or 0, trying few bits first."""
         for bits in (SEARCH_BITS, ctx.prec) if u not in self.signs else ():
             with working_precision(bits + _extra_bits(u)), suppress(*NO_VALUE):
                 self.signs[u] = _sign(self._f(self._place(u)))
@@ -225,12 +232,12 @@ class _SignChangeSearch:
 
 
 def _extra_bits(u: float) -> int:
-    """Near an end, the distance from it takes bits of its own, and more if the equation cancels."""
+    """Return the extra precision for the scan coordinate u, which is about 2^−|u| from an end."""
     return 3 * int(abs(u))
 
 
 def _squeezed(f: Callable[[arb], arb], low: arb, high: arb, first_sign: int, goal: int) -> arb:
-    """Follow the secant, and then prove a change of sign around the point that it reaches."""
+    """Refine a zero by the secant method, and return a ball across which f changes sign."""
     before, now, f_before = low, high, f(low)
     for _ in range(4 * goal.bit_length() + MAX_STEPS):
         f_now = f(now)
@@ -271,6 +278,8 @@ def only_solution(
 
 
 class _EquationSystem:
+    """Refines the solution of a system by Newton's method, and certifies it by Krawczyk's test."""
+
     def __init__(
         self, equations: sp.Tuple, unknowns: sp.Tuple, jacobian: sp.Matrix, value: Enclosure
     ) -> None:
@@ -293,7 +302,7 @@ class _EquationSystem:
         return point
 
     def certified(self, point: list[arb], bits: int) -> list[arb] | None:
-        """Krawczyk's test once more, on a narrow box and at the working precision."""
+        """Return narrow balls around the solution at `point`, or None if Krawczyk's test fails."""
         radius = (max(map(abs, point)) + arb(2) ** -bits) * arb(2) ** -bits
         box = [x + arb(0, radius) for x in point]
         (values, slopes), spread = self._at(point), self._at(box)[1]

@@ -1,4 +1,4 @@
-"""Exact constants that are known by a way to refine them."""
+"""A SymPy atom for a real constant with no formula, which a routine computes to any precision."""
 
 import uuid
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from gibbsym.symbolic.balls.enclosure import Enclosed, Enclosure
 
 
 class Implicit(Enclosed, sp.AtomicExpr):
-    """A real constant. `refine(bits)` returns a ball with that many good bits."""
+    """A named real constant, defined by `refine(bits)`, which returns a ball of that accuracy."""
 
     # Not `is_number`: SymPy would evaluate every expression that holds one, to learn its sign.
     is_commutative = is_real = True

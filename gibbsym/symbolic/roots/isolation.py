@@ -44,7 +44,7 @@ _DISTANCES = [0, 0.017, 0.13, 0.53, 2.1, 17, np.inf]
 
 @dataclass
 class Census:
-    """What is known of the zeros at each point of the parameters."""
+    """The result of counting zeros: the cells that isolate them, for each parameter value."""
 
     #: For each point, the cells that hold exactly one zero. A cell has a row for each unknown.
     cells: list[list[Array]]
@@ -53,13 +53,13 @@ class Census:
 
     @property
     def is_single(self) -> Array:
-        """Where the bracket is certain to hold exactly one zero."""
+        """A mask of the parameter values at which the bracket certainly holds exactly one zero."""
         counts = enumerate(map(len, self.cells))
         return np.array([count == 1 and i not in self.unresolved for i, count in counts], bool)
 
 
 class _Subintervals(NamedTuple):
-    """Each cell belongs to one point of the parameters, its owner."""
+    """A batch of cells [low, high]. `owner` indexes the parameter values that each belongs to."""
 
     owner: Array
     low: Array
@@ -70,9 +70,10 @@ class _Subintervals(NamedTuple):
 
 
 class BracketEnd:
-    """The equation in the distance t from one end of its bracket, where x = place(t).
+    """An equation rewritten in the distance t from one end of its bracket, by x = place(t).
 
-    What cancels at the end, such as 3x − 1 at x = 1/3, is then exactly 0.
+    What cancels at the end, such as 3x − 1 at x = 1/3, is then exactly 0. `grid` holds the ends of
+    the first cells in t.
     """
 
     def __init__(self, equation: sp.Expr, x: sp.Symbol, place: sp.Expr, grid: list[float]) -> None:
@@ -103,7 +104,7 @@ class BracketEnd:
 
 
 def sides_of(equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[BracketEnd]:
-    """Cover the bracket with one side for each finite end, or with the whole line."""
+    """Cover a bracket by one `BracketEnd` for each finite end, or by one for the whole line."""
     if low in INFINITIES and high in INFINITIES:
         beyond = _DISTANCES[2:]
         return [BracketEnd(equation, x, _LINE, [*(-1.01 * d for d in reversed(beyond)), *beyond])]
@@ -118,9 +119,10 @@ def sides_of(equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> li
 def census(
     sides: list[BracketEnd], parameters: Mapping[sp.Basic, Array], count: int, kind: type = float
 ) -> Census:
-    """Count the zeros at so many points, in doubles or long doubles.
+    """Count and isolate the zeros of one equation, at `count` values of the parameters at once.
 
-    Each parameter has one interval for each point.
+    `parameters` gives each symbol one interval for each of those points. `kind` is float or
+    `np.longdouble`.
     """
     found, spent = Census([[] for _ in range(count)]), np.zeros(count, int)
     limit = MAX_DEAR_CELLS if holds(sides[0].equation, BINDERS) else MAX_CELLS
@@ -155,7 +157,7 @@ def _halves(cells: _Subintervals, middle: Array) -> _Subintervals:
 
 
 def middle_of(low: Array, high: Array) -> Array:
-    """Return where to split. A cell that spans many scales is split by its logarithm."""
+    """Return the point at which to split each cell, geometrically if it spans many scales."""
     near, far = np.minimum(abs(low), abs(high)), np.maximum(abs(low), abs(high))
     to_zero = far * np.where(far < SMALL, far, 1 / SHRINK)
     to_infinity = near * np.where(near > 1 / SMALL, near, SHRINK)
@@ -218,7 +220,10 @@ def _examined(
 def _is_clear_at_the_end(
     side: BracketEnd, low: float, high: float, parameters: Mapping[sp.Basic, Array]
 ) -> bool:
-    """Where intervals give 0/0 or ∞ − ∞, a Taylor series with a remainder may show the sign."""
+    """Does a Taylor model prove that a cell at an end of the bracket holds no zero?
+
+    Plain intervals may give only 0/0 or ∞ − ∞ there.
+    """
     end = low if low in (0, -np.inf) else high
     width = np.nextafter(float(high if end == 0 else 1 / min(abs(low), abs(high))), 1)
     if width > END_WIDTH:

@@ -29,7 +29,7 @@ SHARE_OF_INFINITE = 0.05
 
 
 class Krawczyk:
-    """Counts solutions for many values of the parameters at once.
+    """Counts a system's solutions in a box by Krawczyk's test, for many parameter values at once.
 
     A batch of cells is an array of bounds, with the axes (unknown, lower or upper, cell).
     """
@@ -44,7 +44,10 @@ class Krawczyk:
 
     @np.errstate(all="ignore")
     def census(self, parameters: Mapping[sp.Basic, Array], count: int) -> Census:
-        """Count at so many points. Each parameter has one interval for each point."""
+        """Count and isolate the solutions, at `count` values of the parameters at once.
+
+        `parameters` gives each symbol one interval for each of those points.
+        """
         found = Census([[] for _ in range(count)])
         ends = IntervalEnclosure(parameters, count)
         whole = np.array([[ends(low)[0], ends(high)[1]] for low, high in self._brackets])
@@ -63,7 +66,10 @@ class Krawczyk:
         return found
 
     def _is_spared(self, axis: int, end: int) -> bool:
-        """Is a margin left out, since an equation is trivial or has a pole all along its end?"""
+        """Is the margin at this end of a bracket left unsearched?
+
+        It is if an equation vanishes identically on that face of the box, or has a pole there.
+        """
         place = {self._unknowns[axis]: self._brackets[axis][end]}
         has_pole = is_undefined(substitute(self._equations, place))
         return any(self._vanishing({axis: end})) or (
@@ -83,7 +89,7 @@ class Krawczyk:
         return [corner for corner in corners if all(self._vanishing(dict(enumerate(corner))))]
 
     def _is_trivial(self, cells: Array, inner: Array) -> Array:
-        """Return which cells lie within the margins at such a corner."""
+        """Return a mask of the cells within the margins at a corner that solves the system."""
         in_margin = np.stack([cells[:, 1] <= inner[:, 0], cells[:, 0] >= inner[:, 1]], axis=1)
         axes = np.arange(len(cells))
         by_corner = [in_margin[axes, corner].all(0) for corner in self._trivial_corners]
@@ -97,7 +103,7 @@ class Krawczyk:
         parameters: Mapping[sp.Basic, Array],
         inner: Array,
     ) -> None:
-        """Add what is in the boxes of some points, the owners, to the census."""
+        """Subdivide the boxes of the parameter values `owner`, and add the results to `found`."""
         spent, pending = np.zeros(len(found.cells), int), [(owner, boxes[..., owner])]
         while pending:
             owner, cells = pending.pop()
@@ -133,7 +139,11 @@ class Krawczyk:
     def _examined(
         self, owner: Array, cells: Array, parameters: Mapping[sp.Basic, Array]
     ) -> tuple[Array, Array, Array, Array]:
-        """Return which cells hold no solution, which hold one, their K, and the axes to split."""
+        """Apply Krawczyk's test to a batch of cells.
+
+        Return masks of those with no solution and with exactly one, their images K, and the axis
+        along which to split each.
+        """
         bounds = self._bounds(owner, cells, parameters)
         is_continuous = np.isfinite(list(map(bounds, self._equations))).all((0, 1))
         is_continuous &= ~bounds.may_break & np.isfinite(cells).all((0, 1))

@@ -1,4 +1,4 @@
-"""The zero of some equations within a bracket, as an exact expression."""
+"""`Root`: the only zero of some equations within a bracket, as an exact SymPy expression."""
 
 from typing import NamedTuple
 
@@ -16,11 +16,11 @@ UNKNOWN_ONSET = sp.S.NegativeOne
 
 
 class Crossing(NamedTuple):
-    """What has been proved of an equation: its sign changes at most once in the bracket.
+    """A proved fact about an equation: its sign changes at most once in the bracket.
 
     It does so upward (`direction` 1) or downward (−1), wherever all the `conditions` are positive.
-    The direction 0 says that nothing is proved. Where the `onset` is not negative there is no
-    zero at all: for m − tanh(m/T) it is the slope 1 − 1/T at m = 0.
+    The direction 0 says that nothing is proved. Where the `onset` is not negative there is no zero
+    at all: for m − tanh(m/T) it is the slope 1 − 1/T at m = 0.
     """
 
     direction: int = 0
@@ -29,7 +29,11 @@ class Crossing(NamedTuple):
 
 
 class Root(Binder, Enclosed):
-    """One component of the only point inside the brackets at which the equations vanish."""
+    """The value of one unknown at the only solution of some equations inside their brackets.
+
+    It is a SymPy expression in the equations' parameters, which can be differentiated and
+    evaluated.
+    """
 
     is_commutative = is_real = True
     is_number = False  # or else SymPy would evaluate whatever holds one, to learn its sign
@@ -53,7 +57,7 @@ class Root(Binder, Enclosed):
 
     @property
     def unknowns(self) -> sp.Tuple:
-        """The symbols for which they are solved."""
+        """The symbols for which the equations are solved."""
         return self.args[1]
 
     @property
@@ -78,7 +82,7 @@ class Root(Binder, Enclosed):
 
     @property
     def components(self) -> dict[sp.Symbol, "Root"]:
-        """Each unknown with its value."""
+        """A dict from each unknown to the `Root` that is its value."""
         problem = self.equations, self.unknowns, self.brackets
         return {x: Root(*problem, i, self.crossing) for i, x in enumerate(self.unknowns)}
 
@@ -88,7 +92,7 @@ class Root(Binder, Enclosed):
         return Differentiator().jacobian(self.equations, self.unknowns)
 
     def renamed(self) -> "Root":
-        """Return the same root with unknowns that occur nowhere else."""
+        """Return the same root with fresh dummy symbols as its unknowns."""
         fresh = {x: sp.Dummy(x.name, **x.assumptions0) for x in self.unknowns}
         return Root(substitute(self.equations, fresh), sp.Tuple(*fresh.values()), *self.args[2:])
 
@@ -103,7 +107,7 @@ class Root(Binder, Enclosed):
         return Root(equations, self.unknowns, self.brackets.subs(old, new), self.index, crossing)
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        """The implicit function theorem, by Cramer's rule."""
+        """Differentiate by a parameter, by the implicit function theorem and Cramer's rule."""
         if symbol in self.unknowns:
             return sp.S.Zero  # it can be free only in a bracket
         jacobian = self.jacobian

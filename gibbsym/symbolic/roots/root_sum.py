@@ -1,4 +1,7 @@
-"""The sum of exp(x) over the roots of a polynomial, and its derivatives."""
+"""The sum of exp(x) over the roots of a polynomial, and its derivatives, as SymPy expressions.
+
+With the characteristic polynomial of −βH, this is Z without solving for the energies.
+"""
 
 from collections.abc import Sequence
 
@@ -28,7 +31,7 @@ class RootSumExp(Enclosed):
 
     @classmethod
     def over_roots(cls, monic: Sequence[sp.Expr]) -> sp.Expr:
-        """Return Σ exp(x) over the roots."""
+        """Return Σ exp(x) over the roots of a monic polynomial, given by its lower coefficients."""
         return cls(_slope(monic), monic, 1)
 
     @property
@@ -78,7 +81,7 @@ class RootSumExp(Enclosed):
         return self.latex_with(printer, x, *self.polynomials(x))
 
     def latex_with(self, printer: Printer, x: sp.Symbol, top: sp.Expr, bottom: sp.Expr) -> str:
-        """Return the LaTeX, with N and P in the form given."""
+        """Return the LaTeX of the sum, with `top` written for N(x) and `bottom` for P(x)."""
         root = printer._print(x)
         if self.is_plain_sum:
             return rf"\sum_{{{root}:\, {printer._print(bottom)} = 0}} {printer._print(sp.exp(x))}"
