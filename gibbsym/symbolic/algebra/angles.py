@@ -1,4 +1,8 @@
-"""Angles in the normal form: rotations by their half-angle tangent, and arctangents."""
+"""Trigonometric functions and arctangents in the normal form.
+
+Sine and cosine become rational functions of tan(θ/2), by the Weierstrass substitution. An
+arctangent is a new generator, unless it is a rational combination of known angles and π.
+"""
 
 import sympy as sp
 from flint import fmpq
@@ -9,7 +13,7 @@ from gibbsym.symbolic.algebra.real import HALF, RealField
 
 
 class AngleField(RealField):
-    """Adds angles to the real field."""
+    """Extends `RealField` by sines, cosines and arctangents."""
 
     def atan(self, value: Frac) -> Frac:
         """Return the arctangent, in terms of the known angles if it can be."""
@@ -27,7 +31,11 @@ class AngleField(RealField):
         return self._transcendentals[key]
 
     def _related_angle(self, expr: sp.Expr, slope: Frac) -> Frac | None:
-        """A sum of continuous angles whose tangent vanishes is one multiple of π on the box."""
+        """Return arctan(slope) as a rational combination of the known angles and π, or None.
+
+        The relation is guessed at one point. It is proved by the addition theorem: a sum of
+        continuous angles whose tangent vanishes is the same multiple of π on the whole box.
+        """
         if self.assumed:
             return None
         known = [
@@ -54,7 +62,10 @@ class AngleField(RealField):
         return self.frac((1 - t * t).num, norm), self.frac(2 * t.num, norm)
 
     def rotation_of_term(self, term: Frac, multiple: fmpq) -> tuple[Rotation, int]:
-        """The cosine and sine of an arctangent, or of half of one, are algebraic."""
+        """Return (cos, sin) of a basic angle, and n such that n · angle = multiple · term.
+
+        For an arctangent, or half of one, the cosine and sine are algebraic.
+        """
         angle = self.lone_generator(term)
         if angle is None or angle.kind is not Kind.ATAN or multiple.q > 2:
             return super().rotation_of_term(term, multiple)

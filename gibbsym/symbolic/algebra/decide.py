@@ -1,4 +1,8 @@
-"""Exact decisions on a domain: is this zero, and what sign has it? Splits cases where needed."""
+"""Proofs that an expression is zero, real, continuous or of one sign on a domain.
+
+The expression is brought to its normal form. Where that depends on an unknown sign, as for |x|, the
+domain is split into cases. A "box" is a domain whose bounds are all constant.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
@@ -33,10 +37,11 @@ def in_each_case(
     assumed: Mapping[sp.Expr, int] | None = None,
     depth: int = 0,
 ) -> Iterator[T]:
-    """Run a task on the normal form, once for each of some cases that cover the box.
+    """Yield `task(form, expr)` for each case of a split of the box by the signs that it needs.
 
-    The borders between cases follow by continuity, unless the expression jumps or the symbol
-    is an integer; then they are cases of their own.
+    `form` is the case's `NormalForm`, and `assumed` maps expressions to the signs assumed so far.
+    The borders between cases follow by continuity, unless the expression jumps or the symbol is an
+    integer; then they are cases of their own.
     """
     form = NormalForm(symbols_of(expr), domain, budget, assumed)
     try:
@@ -97,12 +102,12 @@ def _sides_agree(form: NormalForm, sides: sp.Tuple) -> bool:
 
 
 def prove_equal(lhs: sp.Expr, rhs: sp.Expr, box: Domain, budget: Budget) -> bool:
-    """Are both sides real and equal on the box? Raises GiveUp where the method ends."""
+    """Try to prove both sides real and equal on the box. False or GiveUp means "not proved"."""
     return all(in_each_case(_sides_agree, sp.Tuple(lhs, rhs), box, budget))
 
 
 def prove_real(expr: sp.Expr, box: Domain, budget: Budget) -> None:
-    """Raise GiveUp unless the expression is real on the box, which its conversion shows."""
+    """Prove that the expression is real on the box, by converting it, or else raise GiveUp."""
     list(in_each_case(NormalForm.convert, expr, box, budget))
 
 
@@ -118,7 +123,7 @@ def prove_continuous(exprs: sp.Tuple, box: Domain, budget: Budget) -> bool:
 
 
 def prove_sign(expr: sp.Expr, box: Domain, budget: Budget) -> Sign:
-    """Return the sign on the box. Raises GiveUp where the method ends."""
+    """Return the sign that can be proved on the box, perhaps UNKNOWN. It may also raise GiveUp."""
 
     def sign_in_case(form: NormalForm, part: sp.Expr) -> Sign:
         value = form.convert(part)

@@ -1,6 +1,7 @@
-"""Elementary functions as rational functions of exponentials and rotations.
+"""Conversion of exponential, hyperbolic and circular functions to rational functions.
 
-The prover and the tidier share this. They differ in how they treat roots, logarithms and angles.
+A "rotation" is the pair (cos θ, sin θ). The prover (`NormalForm`) and the simplifier (`Tidier`)
+share this code. They differ in how they treat roots, logarithms and angles.
 """
 
 import math
@@ -36,7 +37,10 @@ _CIRCULAR: dict[type, Callable[[Frac, Frac], Frac]] = {
 
 
 def turn(a: Rotation, b: Rotation, times: int = 1) -> Rotation:
-    """Multiply the complex number a by a power of b. A negative power conjugates b."""
+    """Return a · b^times, for complex numbers given as pairs such as (cos θ, sin θ).
+
+    A negative `times` takes the power of the conjugate of b.
+    """
     c, s = (b[0], -b[1]) if times < 0 else b
     times = abs(times)
     while times:
@@ -49,7 +53,10 @@ def turn(a: Rotation, b: Rotation, times: int = 1) -> Rotation:
 
 
 class Elementary(Field, ABC):
-    """Converts SymPy expressions into elements of the field."""
+    """Converts SymPy expressions to `Frac`s, which are rational functions in generators.
+
+    Arithmetic, exponentials and trigonometry are done here, and other functions in subclasses.
+    """
 
     def reset(self) -> None:
         super().reset()
@@ -91,7 +98,7 @@ class Elementary(Field, ABC):
         return self.lift(self.generator(Kind.SYMBOL, expr))
 
     def algebraic(self, root: sp.CRootOf) -> Frac:
-        """Return a root of a polynomial, which it satisfies."""
+        """Return a generator for an algebraic number, to be reduced by its defining polynomial."""
         generator = self.generator(Kind.OPAQUE, root)
         terms = (to_fmpq(c) * generator.poly**n for (n,), c in root.poly.terms())
         self.relate(generator, sum(terms))
@@ -125,7 +132,7 @@ class Elementary(Field, ABC):
         return result
 
     def rotation_of_term(self, term: Frac, multiple: fmpq) -> tuple[Rotation, int]:
-        """Return a rotation, and how often to apply it."""
+        """Return (cos, sin) of a basic angle, and n such that n · angle = multiple · term."""
         base = self.plain(term)
         if base is sp.pi:
             cos, sin = (f(from_fmpq(multiple) * base) for f in (sp.cos, sp.sin))
@@ -148,4 +155,4 @@ class Elementary(Field, ABC):
 
     @abstractmethod
     def function(self, expr: sp.Expr) -> Frac:
-        """Return any other function."""
+        """Convert a call or a constant for which this class has no rule, such as a logarithm."""

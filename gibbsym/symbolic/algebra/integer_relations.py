@@ -1,4 +1,7 @@
-"""Guesses at integer relations between real numbers. Whoever uses one must verify it."""
+"""Guessing integer relations between real numbers, by LLL lattice reduction.
+
+A relation is found from finitely many digits, so the caller must verify it exactly.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +9,10 @@ from flint import arb, fmpz_mat
 
 
 def integer_relation(values: Sequence[arb], bits: int, largest: int) -> list[int] | None:
-    """Return integers n, the first not 0 and none above `largest`, with Σ n·value ≈ 0."""
+    """Return integers n with |Σ n·value| < 2^−bits, or None if none are found.
+
+    The first is not 0, and none exceeds `largest` in size.
+    """
     scaled = [(value * 2**bits).mid().floor().unique_fmpz() for value in values]
     if None in scaled:
         return None

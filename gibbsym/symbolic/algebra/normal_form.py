@@ -23,7 +23,10 @@ from gibbsym.symbolic.roots.root_sum import RootSumExp
 
 
 class NormalForm(SpecialField):
-    """Converts any real expression whose functions are in the table."""
+    """Converts a real expression to a rational function in generators, for proofs on a domain.
+
+    It completes the chain of field classes, and accepts the functions of `core/function_table.py`.
+    """
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> Frac:
         value = self.convert(base)
@@ -86,7 +89,10 @@ class NormalForm(SpecialField):
         return self._floor(x) if isinstance(expr, sp.floor) else -self._floor(-x)
 
     def _abstract(self, expr: sp.Expr) -> Frac:
-        """An arbitrary function is an unknown of its own at each argument, which must be real."""
+        """Return an independent generator for a call of an unspecified function, or its derivative.
+
+        The arguments must be real.
+        """
         if isinstance(expr, sp.Function):
             call = expr.func(*map(self.canonical, expr.args))
             return self.opaque(call, sign=int(bool(expr.is_positive)))
@@ -114,7 +120,7 @@ class NormalForm(SpecialField):
         return self.convert(branch(expr, direction))
 
     def _floor(self, x: Frac) -> Frac:
-        """A floor is the whole number that it is at one point, if x never leaves its interval."""
+        """Return floor(x) if it is provably constant on the box, or else raise GiveUp."""
         there = self.plain(x).xreplace(self.point)
         if not there.is_number:
             raise GiveUp("there is no exact rule for this floor")

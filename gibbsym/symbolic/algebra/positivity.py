@@ -19,12 +19,15 @@ from gibbsym.symbolic.core.precision import working_precision
 MAX_ROOT_DEGREE = 200
 #: A sum of logarithms is turned into a product up to this power of each factor.
 MAX_LOG_MULTIPLE = 20
-#: One sign may rest on a chain of so many others, which keeps within Python's stack.
+#: The proof of one sign may recur this deep into others, which keeps within Python's stack.
 MAX_DEPTH = 40
 
 
 class Signed(Ranged):
-    """Adds the rules for signs. Each returns UNKNOWN where it does not apply."""
+    """Extends `Ranged` by `sign_of`, which proves the sign of a polynomial in the generators.
+
+    Each `_by_…` method is one sufficient test, and returns UNKNOWN where it does not apply.
+    """
 
     def reset(self) -> None:
         super().reset()
@@ -58,12 +61,12 @@ class Signed(Ranged):
                     self._signs[key] = self._by_factors(poly)
             finally:
                 self._depth -= 1
-            if not self._depth:  # the signs that it rests on need no look of their own
+            if not self._depth:  # only the outermost sign is checked numerically
                 self._check(poly, self._signs[key])
         return self._signs[key]
 
     def _check(self, poly: Poly, sign: Sign) -> None:
-        """Hold a proved sign against the value at one point."""
+        """Raise Mismatch if a proved sign contradicts the numerical value at one sample point."""
         if sign.is_known and next(self.sampled_signs(poly), 0) not in (0, sign.direction):
             raise Mismatch(f"{self.plain(poly)} does not have the sign that was proved of it")
 
@@ -96,13 +99,13 @@ class Signed(Ranged):
         return next((sign for rule in rules if (sign := rule(poly)).is_known), Sign.UNKNOWN)
 
     def _by_value(self, poly: Poly) -> Sign:
-        """A constant has the sign of any ball around it that excludes 0."""
+        """Return the sign of a constant polynomial, by evaluating it in ball arithmetic."""
         if any(g.expr.free_symbols for g in self.used(poly)):
             return Sign.UNKNOWN
         return Sign.of(constant_sign(self.plain(poly)) or None)
 
     def _by_coefficients(self, poly: Poly) -> Sign:
-        """Map each range to (0, ∞). If all coefficients then share a sign, so does the value."""
+        """Prove a sign by mapping each range to (0, ∞) and finding all coefficients of one sign."""
         used, unbounded = self.used(poly), []
         if len({c > 0 for c in poly.coeffs()}) == 1 and all(map(self.is_surely_positive, used)):
             return _sign_of_number(poly.leading_coefficient())
@@ -139,7 +142,10 @@ class Signed(Ranged):
         return result
 
     def _by_real_roots(self, poly: Poly) -> Sign:
-        """An irreducible polynomial in one generator changes sign at each real root, only there."""
+        """Prove the sign of an irreducible polynomial in one generator, by isolating its roots.
+
+        It changes sign at each real root and only there, so none may lie inside the range.
+        """
         generator, *others = self.used(poly)
         if others or poly.total_degree() > MAX_ROOT_DEGREE:
             return Sign.UNKNOWN
@@ -159,7 +165,7 @@ class Signed(Ranged):
         return self._weakened(sign, [generator])
 
     def _by_root(self, poly: Poly) -> Sign:
-        """a + b√q has the sign of its larger part, and a² − b²q tells which that is."""
+        """Prove the sign of a + b√q from those of its parts, and of a² − b²q if they differ."""
         root = next((g for g in self.used(poly) if g.order), None)
         if root is None or root.order != 2 or root.kind is not Kind.ROOT:
             return Sign.UNKNOWN
@@ -193,7 +199,7 @@ class Signed(Ranged):
         return Sign.UNKNOWN if gap is None else self.sign_of(gap)
 
     def _by_logarithms(self, poly: Poly) -> Sign:
-        """Σ n ln f has the sign of Π fⁿ − 1."""
+        """Prove the sign of Σ n ln f, which is that of Π fⁿ − 1."""
         used = self.used(poly)
         is_linear = poly.total_degree() == 1 and len(poly) == len(used) > 1
         if not is_linear or any(g.kind is not Kind.LOG for g in used):
@@ -207,7 +213,7 @@ class Signed(Ranged):
         return self.sign_of(product - 1)
 
     def _by_one_generator(self, poly: Poly) -> Sign:
-        """Read the polynomial in one generator, with the others in its coefficients."""
+        """Prove a sign by viewing the polynomial as one in a single generator, for each in turn."""
         used = self.used(poly)
         if len(used) == 1 or {1, -1} <= set(self.sampled_signs(poly)):
             return Sign.UNKNOWN  # the search is long, and no use if the sign does change
@@ -220,10 +226,10 @@ class Signed(Ranged):
         return Sign.UNKNOWN
 
     def _by_growth(self, poly: Poly) -> Sign:
-        """A polynomial in y and exp(cy) has, for y > 0, a sign that its slope and start share.
+        """Prove the sign of a polynomial in y > 0 and exp(cy), from its derivative and value at 0.
 
-        The slope is again such a polynomial. So this proves sinh y > y, and that Langevin's
-        function is concave.
+        Those two must agree in sign. The derivative is again such a polynomial, so the test recurs.
+        It proves sinh y > y, and that Langevin's function is concave.
         """
         used = self.used(poly)
         waves = [g for g in used if g.kind is Kind.EXP]
@@ -253,7 +259,7 @@ class Signed(Ranged):
         )
 
     def _as_quadratic(self, g: Generator, parts: dict[int, Poly]) -> Sign:
-        """ay² + by + c has the sign of a, if 4ac − b² is not negative."""
+        """Prove the sign of ay² + by + c, for a power y of g: it is that of a if 4ac − b² ≥ 0."""
         top = max(parts)
         if top % 2 or set(parts) != {0, top // 2, top}:
             return Sign.UNKNOWN
@@ -264,7 +270,7 @@ class Signed(Ranged):
         return self._weakened(self.sign_of(a) * (gap if gap.direction else Sign.NONNEGATIVE), [g])
 
     def _as_linear(self, g: Generator, parts: dict[int, Poly]) -> Sign:
-        """Inside its range, a linear function is a mean of its values at the two ends."""
+        """Prove the sign of a polynomial linear in g, from its signs at both ends of g's range."""
         ends = self.rational_range(g)
         if max(parts) != 1 or None in ends:
             return Sign.UNKNOWN

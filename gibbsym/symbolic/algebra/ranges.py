@@ -1,4 +1,7 @@
-"""The open interval in which each generator lies."""
+"""Bounds on the generators of the normal form, derived from the domain of the symbols.
+
+For example, x > 0 gives 1 < exp x < ∞. The proofs of sign in `positivity.py` use these bounds.
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -21,7 +24,10 @@ MAX_BOUND_BITS = 300
 
 @dataclass
 class Range:
-    """`is_weak` marks a generator that may reach an end, or be undefined, on a thin set."""
+    """The open interval (low, high) in which a generator lies.
+
+    `is_weak` means that it may also reach an end, or be undefined, on a set without interior.
+    """
 
     low: sp.Expr
     high: sp.Expr
@@ -29,7 +35,7 @@ class Range:
 
 
 class Ranged(Elementary):
-    """A field whose generators are real functions on a box, under some assumed signs."""
+    """Extends `Elementary` by bounds on each generator, given a domain and some assumed signs."""
 
     domain: Domain
     assumed: dict[sp.Expr, int]
@@ -66,7 +72,10 @@ class Ranged(Elementary):
         return self._rational_ranges[generator]
 
     def is_surely_positive(self, g: Generator) -> bool:
-        """An exponential is positive even where it reaches its least value, if it has a value."""
+        """Is the generator defined and strictly positive on the whole box?
+
+        An exponential is so wherever it is defined, even if it reaches an end of its range.
+        """
         found = self.range(g)
         if found.is_weak:
             return g.kind is Kind.EXP and self._is_defined(g)
@@ -101,7 +110,11 @@ class Ranged(Elementary):
         return Range(*REAL_LINE, is_weak=True)
 
     def _argument_range(self, g: Generator) -> Range:
-        """Bound the argument of a function, by its one generator or by its landmarks."""
+        """Bound the argument of a generator.
+
+        An argument that is linear in one generator gets its range from that. Any other is compared
+        with 0, and under a root or a logarithm also with 1.
+        """
         value = self.lift(g.argument)
         used = self.used(value.num, value.den)
         needs_positive = g.kind in (Kind.LOG, Kind.ROOT)
@@ -134,7 +147,7 @@ def _image(g: Generator, end: sp.Expr) -> sp.Expr:
 
 
 def _tangent_range(angle: Range) -> Range:
-    """The tangent rises between two poles. Across a pole it takes every value."""
+    """Return the range of tan over a range of angles: the whole line, if that may hold a pole."""
     if angle.low.is_finite and angle.high.is_finite:
         next_pole = (whole_part(angle.low / sp.pi + sp.S.Half) + sp.S.Half) * sp.pi
         if angle.high == next_pole or below(angle.high, next_pole):
@@ -145,7 +158,10 @@ def _tangent_range(angle: Range) -> Range:
 
 
 def _just_outside(bound: sp.Expr, side: int) -> fmpq | None:
-    """Return a rational at the bound or just beyond it, or None if there is no handy one."""
+    """Return a rational at or just below (side −1) or above (side 1) a constant bound.
+
+    The result is None if the bound is infinite, has no value, or is extremely large or small.
+    """
     if bound.is_Rational or bound.is_infinite:
         return None if bound.is_infinite else to_fmpq(bound)
     with working_precision(64):

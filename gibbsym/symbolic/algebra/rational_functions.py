@@ -1,4 +1,8 @@
-"""Rational functions in a growing set of generators, on FLINT's polynomials."""
+"""Exact arithmetic with multivariate rational functions, on FLINT's polynomials over ℚ.
+
+Each variable is a "generator", which stands for a symbol or for a function such as exp x or √q.
+Generators are added as they are met. Powers of a root are reduced by its defining relation.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
@@ -26,11 +30,11 @@ RESTART_STEPS = 50
 
 
 class _Restart(Exception):
-    """The generators were too few or too coarse, and have been revised."""
+    """Tells `Field.run` to start again, with more variables or a finer unit such as exp(x/2)."""
 
 
 class Kind(Enum):
-    """What a generator stands for."""
+    """What a generator stands for: a symbol, an exponential, a root and so on."""
 
     SYMBOL = auto()  # or π
     EXP = auto()
@@ -61,7 +65,7 @@ class Generator:
 
 
 class Frac:
-    """A quotient of coprime polynomials, with powers of roots reduced."""
+    """An element of a `Field`: a quotient of coprime polynomials, with powers of roots reduced."""
 
     __slots__ = ("den", "field", "num")
 
@@ -117,10 +121,11 @@ class Frac:
 
 
 class Field:
-    """The generators found so far. Later ones rank higher, so division reduces their powers.
+    """A field of rational functions over ℚ, with its generators and their algebraic relations.
 
-    With `keep_roots` the symbols rank highest instead. Then s = √(x² + y²) eliminates x², not s²,
-    which keeps polynomials small where the result depends on s alone.
+    Later generators rank higher in the monomial order, so division reduces their powers. With
+    `keep_roots` the symbols rank highest instead. Then s = √(x² + y²) eliminates x², not s², which
+    keeps polynomials small where the result depends on s alone.
     """
 
     keep_roots = False
@@ -132,7 +137,7 @@ class Field:
         self.reset()
 
     def reset(self) -> None:
-        """Forget all generators, but keep the units that were learnt."""
+        """Forget all generators, but keep the units found by `unit`, ready for a restart."""
         self.ring = fmpq_mpoly_ctx.get(("g", self._capacity), "lex")
         self.one = self.ring.constant(1)
         self.generators: dict[tuple[Kind, sp.Expr], Generator] = {}
@@ -140,7 +145,10 @@ class Field:
         self._relations: list[tuple[int, int, Poly]] = []  # with their leading power
 
     def run(self, task: Callable[[], T]) -> T:
-        """Run a task that makes its own elements, again whenever the generators are revised."""
+        """Return `task()`, running it afresh whenever the generators have to be revised.
+
+        A restart invalidates all elements, so the task must create those that it uses.
+        """
         while True:
             try:
                 return task()
@@ -164,14 +172,20 @@ class Field:
         return self.generators[kind, expr]
 
     def relate(self, generator: Generator, relation: Poly) -> None:
-        """Record a polynomial that vanishes, once. From now on its leading power is reduced."""
+        """Record that the polynomial `relation` is 0, unless the generator has a relation already.
+
+        From then on, polynomials are reduced modulo it.
+        """
         if not generator.is_related:
             generator.is_related = True
             leading = next((i, n) for i, n in enumerate(relation.monomial(0)) if n)
             self._relations.insert(0, (*leading, relation))
 
     def unit(self, key: Hashable, multiple: fmpq) -> fmpq:
-        """Return the step of which every multiple seen under this key is a whole number."""
+        """Return a rational unit of which every `multiple` seen under this key is a whole multiple.
+
+        So exp(x/2) and exp(x/3) both become powers of exp(x/6). A finer unit forces a restart.
+        """
         step = self.units.setdefault(key, abs(multiple))
         if (multiple / step).q != 1:
             self.units[key] = step / (multiple / step).q
@@ -179,7 +193,7 @@ class Field:
         return step
 
     def lift(self, value: Operand) -> Frac:
-        """Return a number, a polynomial or a generator as an element."""
+        """Convert a number, a polynomial or a generator to a `Frac` of this field."""
         if isinstance(value, Frac):
             return value
         if isinstance(value, Generator):
@@ -192,7 +206,7 @@ class Field:
         return a * b
 
     def reduced(self, poly: Poly) -> Poly:
-        """Replace each power of a root that reaches its order by the radicand."""
+        """Reduce a polynomial modulo the recorded relations, so that (√q)² becomes q."""
         for index, power, relation in self._relations:
             if poly.degrees()[index] >= power:
                 self.budget.spend(len(poly) * len(relation) // 4)
@@ -232,7 +246,7 @@ class Field:
         return content, [(factor, int(power)) for factor, power in found]
 
     def used(self, *polys: Poly) -> list[Generator]:
-        """Return the generators that occur, latest first."""
+        """Return the generators that occur in the polynomials, highest in rank first."""
         degrees = [poly.degrees() for poly in polys]
         places = {i for own in degrees for i, n in enumerate(own) if n > 0}
         return [self.by_index[i] for i in sorted(places)]
@@ -244,7 +258,7 @@ class Field:
         return None
 
     def coefficients(self, poly: Poly, generator: Generator) -> dict[int, Poly]:
-        """Split a polynomial by the power of one generator."""
+        """Return the coefficient of each power of one generator, highest power first."""
         self.budget.spend(len(poly))
         parts, power = {}, 0
         while poly:
@@ -255,7 +269,7 @@ class Field:
         return dict(reversed(parts.items()))
 
     def conjugate(self, poly: Poly, root: Generator) -> Poly:
-        """Flip the sign of a square root."""
+        """Return a − b√q for the polynomial a + b√q, where √q is the generator `root`."""
         return 2 * poly.subs({root.index: 0}) - poly
 
     def rationalised(self, value: Frac) -> Frac:
@@ -268,7 +282,7 @@ class Field:
         return value
 
     def summands(self, value: Frac) -> Iterator[tuple[fmpq, Frac]]:
-        """Write a value as a rational combination of basic terms, the same ones each time."""
+        """Yield pairs (rational c, term) with value = Σ c · term, in a canonical decomposition."""
         value = self.rationalised(value)
         quotient, remainder = divmod(value.num, value.den)
         for poly, den in ((quotient, self.one), (remainder, value.den)):
@@ -276,7 +290,7 @@ class Field:
                 yield c, self.frac(self.ring.term(1, powers), den)
 
     def plain(self, value: Poly | Frac) -> sp.Expr:
-        """Return the SymPy expression, term by term."""
+        """Convert a polynomial or a `Frac` to a SymPy expression, term by term and unfactored."""
         if isinstance(value, Frac):
             return self.plain(value.num) / self.plain(value.den)
         used = self.used(value)

@@ -1,4 +1,8 @@
-"""Roots, logarithms and quotients of real functions, each taken only under a proved sign."""
+"""Roots, logarithms and division in the normal form, for real functions on a domain.
+
+Rules such as √(ab) = √a √b and ln ab = ln a + ln b are used only once the signs of the factors are
+proved. If a sign is unknown, `NeedSign` asks the caller to split the domain into cases.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -37,11 +41,11 @@ Factors = list[tuple[Poly, int]]
 
 
 class NegativeArgument(GiveUp):
-    """The expression is not real in this case."""
+    """The argument of a root, a logarithm or the like is outside the range where it is real."""
 
 
 class NeedSign(GiveUp):
-    """The form depends on the sign of a factor, which varies or is unknown."""
+    """Asks for a split into cases, because the normal form depends on the sign of `factor`."""
 
     def __init__(self, factor: sp.Expr) -> None:
         super().__init__("a sign could not be settled")
@@ -49,7 +53,10 @@ class NeedSign(GiveUp):
 
 
 class RealField(Signed):
-    """A field of real functions on a box, under some assumed signs."""
+    """Extends `Signed` by roots, logarithms and checked division of real functions on a box.
+
+    `assumed` maps expressions to the sign, 1 or −1, that they have in the present case.
+    """
 
     def __init__(
         self,
@@ -63,7 +70,7 @@ class RealField(Signed):
 
     def reset(self) -> None:
         super().reset()
-        self.divisors: list[Frac] = []  # whatever must not vanish, for the form to be continuous
+        self.divisors: list[Frac] = []  # none may vanish, if the form is to be continuous
         self._nonzero: set[str] = set()
         self._transcendentals: dict[tuple[str, str], Frac] = {}
 
@@ -76,12 +83,12 @@ class RealField(Signed):
 
     @cached_property
     def _samples(self) -> Iterator[Enclosure]:
-        """Each copy of it yields the same points, which are made when first needed."""
+        """Lazily made ball evaluators at a few sample points. Copy it to iterate again."""
         points = self._points_of_case(SAMPLES if self.symbols else 1)
         return tee(Enclosure(point, LOW_EFFORT) for point in points)[0]
 
     def _points_of_case(self, tried: int) -> Iterator[Point]:
-        """Of so many generic points, yield those at which the assumed signs hold."""
+        """Try `tried` generic points, and yield those at which the assumed signs hold."""
         for point in self.domain.generic_points(self.symbols, tried):
             if all(constant_sign(f, point) == s for f, s in self.assumed.items()):
                 yield point
@@ -154,7 +161,11 @@ class RealField(Signed):
             raise GiveUp("a denominator could not be shown to be nonzero")
 
     def positive_factors(self, value: Frac, source: sp.Expr | None = None) -> Factors:
-        """Write a positive value as Π fⁿ. Each f is positive, or else its n is even."""
+        """Factor a positive value as Π fⁿ, and return the pairs (f, n).
+
+        Each f is positive, or else its n is even. `source` is the value as it was written, whose
+        form may show a sign.
+        """
         content, factors = fmpq(1), []
         for poly, side in ((value.num, 1), (value.den, -1)):
             self.check_divisor(poly)
@@ -187,7 +198,7 @@ class RealField(Signed):
         return [(factor, power) for factor, power in result if power]
 
     def _sign_of_terms(self, expr: sp.Expr) -> Sign:
-        """The sign that the written form shows, as a sum of squares does."""
+        """Return the sign of an expression from those of its terms, as for a sum of squares."""
         if expr.is_Add or expr.is_Mul:
             combine = sign_of_sum if expr.is_Add else sign_of_product
             if (sign := combine(map(self._sign_of_terms, expr.args))).is_known:
@@ -222,7 +233,10 @@ class RealField(Signed):
         return self.lift(root) ** int(share / unit)
 
     def log(self, value: Frac, source: sp.Expr | None = None) -> Frac:
-        """ln Π fⁿ = Σ n ln f, for positive factors. One of either sign has an even n."""
+        """Return the logarithm of a positive value, split over its factors: ln Π fⁿ = Σ n ln f.
+
+        A factor of unknown sign has an even n, and contributes (n/2) ln f².
+        """
         total = self.lift(0)
         self.divisors.append(value)
         for factor, power in self.positive_factors(value, source):
@@ -248,7 +262,11 @@ class RealField(Signed):
         return self._transcendentals[key]
 
     def _related_log(self, expr: sp.Expr, factor: Poly) -> Frac | None:
-        """Roots hide products such as (√2 + 1)(√2 − 1) = 1 from factorisation."""
+        """Return ln(factor) as a rational combination of known logarithms and exponents, or None.
+
+        Roots hide relations such as (√2 + 1)(√2 − 1) = 1 from factorisation, so these are guessed
+        numerically and then verified.
+        """
         logs = [g for g in self.generators.values() if g.kind is Kind.LOG]
         if not any(g.order for g in self.used(factor, *(g.argument for g in logs))):
             return None
@@ -263,7 +281,7 @@ class RealField(Signed):
         return -total / relation[0] if self.is_zero(product - 1) else None
 
     def _guess(self, values: list[sp.Expr]) -> list[int] | None:
-        """Guess a linear relation from digits at one point. The caller proves it."""
+        """Guess integers n with Σ n·value = 0, from digits at one point. This is no proof."""
         bits = 64 + 16 * len(values)
         self.budget.spend(20 * len(values) ** 2)
         with working_precision(2 * bits):
@@ -293,7 +311,7 @@ class RealField(Signed):
         return self.root(self.lift(generator.argument), multiple)
 
     def sign(self, value: Frac) -> int:
-        """Return 1, 0 or −1, or ask for a case distinction."""
+        """Return the sign as 1, 0 or −1. Raise NeedSign or GiveUp if it is not proved."""
         sign = self.sign_of(value)
         if not sign.is_known:
             for factor, power in self.factors(value.num)[1] + self.factors(value.den)[1]:
@@ -303,20 +321,23 @@ class RealField(Signed):
         return sign.direction
 
     def refuse_jump(self, value: Frac) -> NoReturn:
-        """A step function sees the zeros of its argument, so they become cases of their own."""
+        """Raise NeedSign for a factor of a step function's argument that may vanish, or GiveUp.
+
+        The step may jump at the zeros of that factor, so they must become cases of their own.
+        """
         for factor, _ in self.factors(value.num)[1]:
             if not self.sign_of(factor).is_strict:
                 raise NeedSign(self.plain(factor))
         raise GiveUp("the argument of a step function may vanish")
 
     def _ask(self, factor: Poly) -> NoReturn:
-        """Ask for a case distinction, on the simplest quantity that has the factor's sign."""
+        """Raise NeedSign, to split into cases by the simplest quantity with the factor's sign."""
         if gap := self.exponent_gap(factor):
             self.sign(gap)
         raise NeedSign(self.plain(factor))
 
 
 def _concrete(expr: sp.Expr) -> sp.Expr:
-    """Give each arbitrary function a value of its own."""
+    """Replace each call or derivative of an unspecified function by a distinct rational number."""
     atoms = sorted(filter(is_abstract, expr.atoms(AppliedUndef, sp.Derivative, sp.Subs)), key=str)
     return expr.xreplace({atom: sp.Rational(101 + 17 * i * i, 73) for i, atom in enumerate(atoms)})

@@ -1,6 +1,7 @@
-"""Special functions in the normal form.
+"""Special functions in the normal form: Γ, polygamma, Bessel functions and others.
 
-Recurrences bring each call to a standard one, which is then a generator of its own.
+Recurrences such as Γ(x + 1) = x Γ(x) reduce each call to a standard argument or order. The standard
+call then becomes an independent generator.
 """
 
 import math
@@ -32,14 +33,17 @@ _HALF_ORDERS = {
 
 
 class SpecialField(AngleField):
-    """Adds the special functions of the table."""
+    """Extends `AngleField` by special functions, which it reduces by their recurrences."""
 
     def canonical(self, expr: sp.Expr) -> sp.Expr:
-        """Return one spelling for an argument. This also shows that it is real."""
+        """Return the normal form as a SymPy expression, so that equal arguments look the same.
+
+        The conversion also proves that the expression is real.
+        """
         return self.plain(self.convert(expr))
 
     def opaque(self, expr: sp.Expr, guard: Frac | None = None, sign: int = 0) -> Frac:
-        """Return an unknown for a function that is defined where `guard` does not vanish.
+        """Return an independent generator for a function, defined where `guard` does not vanish.
 
         `sign` is 1 or −1 if the function is known to have that sign there.
         """
@@ -48,7 +52,7 @@ class SpecialField(AngleField):
         return self.lift(generator) * (sign or 1)
 
     def special(self, expr: sp.Expr, entry: FunctionFacts) -> Frac:
-        """Return a call, once its argument is proved to lie where the function is real."""
+        """Convert a call of a special function, after proving its argument in the real range."""
         x = self.convert(entry.argument(expr))
         for end, side in zip(entry.interval(expr), (1, -1), strict=True):
             if end.is_finite and self.sign((x - self.convert(end)) * side) < 0:
@@ -67,7 +71,11 @@ class SpecialField(AngleField):
         return self._standard(expr, guard, self._sign_of_call(expr, x))
 
     def _sign_of_call(self, call: sp.Expr, x: Frac) -> int:
-        """K and E are positive. Li_s(x) has the sign of x for s > 0, as its Bose integral shows."""
+        """Return the known sign of a call, or 0 if none is known.
+
+        The elliptic K and E are positive. Li_s(x) has the sign of x for s > 0, by its Bose
+        integral.
+        """
         if isinstance(call, sp.polylog) and call.args[0].is_positive and self.sign_of(x).is_strict:
             return self.sign_of(x).direction
         return int(isinstance(call, sp.elliptic_k | sp.elliptic_e))
@@ -86,7 +94,7 @@ class SpecialField(AngleField):
         return self.opaque(rest, guard, sign if multiple > 0 else -sign) * to_fmpq(multiple)
 
     def _whole_shift(self, x: Frac) -> int:
-        """Return the whole part of the constant term."""
+        """Return the floor of the rational constant term of x, such as 2 for y + 5/2."""
         constant = next((c for c, term in self.summands(x) if term.rational() == 1), fmpq(0))
         shift = int(constant.floor())
         if abs(shift) > MAX_SHIFT:
@@ -105,7 +113,7 @@ class SpecialField(AngleField):
         return x - shift, shift
 
     def _gamma(self, x: Frac) -> Frac:
-        """Γ(x + 1) = x Γ(x), and Γ(x) Γ(1 − x) = π/sin πx."""
+        """Return Γ(x), reduced by Γ(x + 1) = x Γ(x) and Γ(x) Γ(1 − x) = π/sin πx."""
         base, shift = self._shifted_base(x)
         number = base.rational()
         is_upper = base.num.leading_coefficient() < 0 if number is None else 1 < 2 * number < 2
@@ -119,7 +127,7 @@ class SpecialField(AngleField):
         return result * math.prod(factors, start=self.lift(1)) ** (1 if shift > 0 else -1)
 
     def _polygamma(self, order: sp.Expr, x: Frac) -> Frac:
-        """ψ(x + 1) = ψ(x) + 1/x, and its derivatives."""
+        """Return ψ⁽ⁿ⁾(x), reduced by ψ(x + 1) = ψ(x) + 1/x and its derivatives."""
         base, shift = self._shifted_base(x)
         if not order.is_Integer:
             base, shift = x, 0
@@ -130,7 +138,10 @@ class SpecialField(AngleField):
         return result
 
     def _bessel(self, kind: type, order: Frac, x: Frac) -> Frac:
-        """Recur from the two orders whose constant term is in [0, 2), or from ±1/2."""
+        """Return a Bessel function in terms of two standard orders, by its three-term recurrence.
+
+        Their constant terms lie in [0, 2), or they are ±1/2, where the function is elementary.
+        """
         varying = self.plain(order).as_coeff_Add()[1]
         if kind is sp.besselk and varying.could_extract_minus_sign():
             order = -order  # K is even in its order
@@ -159,7 +170,7 @@ class SpecialField(AngleField):
         return self._standard(call, x, int(is_positive))
 
     def exp_of_inverse(self, generator: Generator, multiple: fmpq) -> Frac | None:
-        """exp W(x) = x/W(x)."""
+        """Return exp(multiple × generator) for a logarithm, or for Lambert's W by exp W = x/W."""
         if isinstance(generator.expr, sp.LambertW) and multiple.q == 1:
             x = self.convert(generator.expr.args[0])
             if self.sign_of(x) in (Sign.POSITIVE, Sign.NEGATIVE):
@@ -168,7 +179,7 @@ class SpecialField(AngleField):
 
 
 def _varies_freely(expr: sp.Expr) -> bool:
-    """Does it take each single value only on a set without interior?"""
+    """Is it linear in continuous symbols, so that it is constant on no open set?"""
     symbols = expr.free_symbols
     is_linear = symbols and expr.is_polynomial() and sp.total_degree(expr) == 1
     return bool(is_linear and not any(x.is_integer for x in symbols))

@@ -1,4 +1,7 @@
-"""Holding a rewritten expression against the original, in complex balls at a few points."""
+"""A numerical check that a simplified expression equals its original.
+
+Both are evaluated in complex ball arithmetic at a few points. Disjoint balls raise `Mismatch`.
+"""
 
 import random
 from collections.abc import Iterable, Mapping
@@ -40,7 +43,7 @@ def with_concrete_functions(expr: sp.Basic) -> sp.Basic:
 
 
 def _example(call: sp.Expr, number: int, arguments: list[sp.Expr]) -> sp.Expr:
-    """Return a smooth function with no symmetry, and with the sign that was declared."""
+    """Return a smooth stand-in for an unspecified function, with its sign and with no symmetry."""
     rates = [sp.Rational(2 + i, 7 + number + 3 * i) for i in range(len(arguments))]
     first = sp.exp(sp.Add(*(rate * x for rate, x in zip(rates, arguments, strict=True))))
     second = sp.exp(-sp.Add(*(x * (1 - rate) for rate, x in zip(rates, arguments, strict=True))))
@@ -52,9 +55,9 @@ def _example(call: sp.Expr, number: int, arguments: list[sp.Expr]) -> sp.Expr:
 
 
 class SamplePoint(ComplexEnclosure):
-    """Evaluates at one generic point of a domain, at which the symbols in `at_zero` are 0.
+    """A ball evaluator at one pseudo-random point of a domain.
 
-    Each other symbol gets its value when it is first met.
+    The symbols in `at_zero` are 0. Each other symbol is drawn when it is first met.
     """
 
     def __init__(self, domain: Domain, seed: int, at_zero: Iterable[sp.Symbol] = ()) -> None:
@@ -103,10 +106,10 @@ def _between(low: arb, high: arb, share: float) -> arb:
 
 
 class RewritingCheck:
-    """Compares expressions with their rewritten forms on one domain.
+    """Checks numerically, at `count` points of a domain, that rewritten forms equal the originals.
 
-    The forms are those after `values` have been put in. The points are kept from one comparison to
-    the next, so a part that several expressions share is evaluated once.
+    The rewritten forms are those after `values` have been substituted. The points are kept from one
+    comparison to the next, so a part that several expressions share is evaluated once.
     """
 
     def __init__(self, domain: Domain, values: Mapping[sp.Symbol, sp.Expr], count: int = 1) -> None:

@@ -5,7 +5,10 @@ from enum import Enum
 
 
 class Sign(Enum):
-    """A weak sign also allows the value to be undefined, on a set without interior."""
+    """The proved sign of a function on a domain. `+` and `*` give that of a sum or a product.
+
+    A weak sign (≥ 0 or ≤ 0) also allows the function to be undefined on a set without interior.
+    """
 
     NEGATIVE = "< 0"
     NONPOSITIVE = "≤ 0"
@@ -69,7 +72,7 @@ _DIRECTIONS = {Sign.NEGATIVE: -1, Sign.NONPOSITIVE: -1, Sign.NONNEGATIVE: 1, Sig
 
 
 def sign_of_sum(signs: Iterable[Sign]) -> Sign:
-    """Add signs, and ask for no more of them once the result is unknown."""
+    """Return the sign of a sum from those of its terms, stopping as soon as it is unknown."""
     total = Sign.ZERO
     for sign in signs:
         total += sign
@@ -79,7 +82,7 @@ def sign_of_sum(signs: Iterable[Sign]) -> Sign:
 
 
 def sign_of_product(signs: Iterable[Sign]) -> Sign:
-    """Multiply signs."""
+    """Return the sign of a product from those of its factors."""
     total = Sign.POSITIVE
     for sign in signs:
         total *= sign

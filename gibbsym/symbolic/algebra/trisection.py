@@ -1,4 +1,8 @@
-"""Sums over the three roots of a cubic in their trigonometric form, which are rational again."""
+"""Simplification of symmetric functions of a cubic's roots, given in trigonometric form.
+
+The roots hold cos(θ/3 + 2πk/3), with θ an arccosine. The triple-angle identity removes θ/3 from a
+symmetric function of them, which leaves it rational in cos θ.
+"""
 
 import sympy as sp
 
@@ -9,7 +13,7 @@ from gibbsym.symbolic.domain import Domain
 
 
 class _Trisecting(Tidier):
-    """Knows that y = cos(θ/3) satisfies 4y³ − 3y = cos θ."""
+    """A `Tidier` that also reduces powers of y = cos(θ/3), by 4y³ − 3y = cos θ."""
 
     def __init__(self, domain: Domain, cosines: dict[sp.Expr, sp.Symbol]) -> None:
         self.cosines = cosines
@@ -45,7 +49,7 @@ def _third(wave: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
 
 
 def tidy_over_roots(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Return a short form, in which a symmetric function of a cubic's roots has no angle left."""
+    """Simplify as `tidy` does, and remove cos(θ/3) from symmetric functions of a cubic's roots."""
     waves = (node for node in nodes([expr]) if isinstance(node, sp.cos | sp.sin))
     cosines = {found[0]: sp.Dummy("c", real=True) for found in map(_third, waves) if found}
     trisecting = _Trisecting(domain, cosines)

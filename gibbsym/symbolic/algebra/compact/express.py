@@ -1,4 +1,8 @@
-"""From a rational function back to the shortest SymPy expression: factored, grouped, folded."""
+"""Conversion of a rational function in generators back to a short SymPy expression.
+
+It is factored, grouped by kinds of generator, and its exponentials are folded into cosh and sinh.
+Of the forms tried, the one with the fewest operations is kept.
+"""
 
 import itertools
 from collections import defaultdict
@@ -25,7 +29,7 @@ Factors = list[tuple[Poly, int]]
 
 
 class Expressive(Elementary):
-    """A field whose elements can be written back as short expressions."""
+    """Extends `Elementary` by `express`, which turns a `Frac` into a short SymPy expression."""
 
     def reset(self) -> None:
         super().reset()
@@ -51,12 +55,18 @@ class Expressive(Elementary):
         return shortest(*forms)
 
     def _hides_factors(self, den: Poly) -> bool:
-        """Above and below the line, a + b√q may share a factor that no gcd sees."""
+        """Is it worth rationalising this denominator? It is if it is short and holds a + b√q.
+
+        Such a sum may share a factor with the numerator that no polynomial gcd finds.
+        """
         roots = [g for g in self.used(den) if g.kind is Kind.ROOT and g.order == 2]
         return len(den) < MAX_TRIAL_TERMS and any(len(self.coefficients(den, g)) > 1 for g in roots)
 
     def _displayed(self, value: Frac) -> tuple[Poly, Poly]:
-        """From here on a root stands for what is displayed, so no power may be reduced."""
+        """Return numerator and denominator, with each scaled root replaced by its displayed form.
+
+        The relations of those roots then no longer hold, so the result must not be reduced.
+        """
         num, den = value.num, value.den
         scaled = [g for g in self.used(num, den) if g.scale is not None]
         if not scaled:
@@ -121,7 +131,7 @@ class Expressive(Elementary):
         return exps
 
     def _laurent(self, num: Poly, den: Poly) -> sp.Expr:
-        """A sum of exponentials with nothing taken out, as in 1 + e^−x."""
+        """Divide out a monomial denominator of exponentials term by term, as in 1 + e^−x."""
         exps = self._exponentials()
         terms = self._terms(num / den.leading_coefficient(), exps)
         return self._folder.fold(terms, tuple(2 * int(den.degrees()[g.index]) for g in exps))
@@ -144,7 +154,7 @@ class Expressive(Elementary):
         return _product(from_fmpq(constant) * wave, powers)
 
     def _best_factors(self, poly: Poly, exps: list[Generator]) -> tuple[fmpq, Factors]:
-        """Factor, but no further than shortens the result."""
+        """Return the constant and the factors of a polynomial, split only as far as shortens it."""
         factors: Factors = []
         for root in [g for g in self.generators.values() if g.order and len(g.argument) > 1]:
             if root.kind is Kind.SIN or (
@@ -167,7 +177,7 @@ class Expressive(Elementary):
         return lead, factors + found
 
     def _fold(self, poly: Poly, exps: list[Generator]) -> tuple[sp.Expr, Exponent]:
-        """Return the polynomial as an expression times exp(shift)."""
+        """Return e, written with cosh and sinh, and a shift such that poly = e · exp(shift)."""
         key = str(poly)
         if key not in self._folded:
             forms = [self._fold_as_it_is(form, exps) for form in self._variants(poly)]
@@ -175,7 +185,7 @@ class Expressive(Elementary):
         return self._folded[key]
 
     def _variants(self, poly: Poly) -> list[Poly]:
-        """The polynomial, and the same with a radicand traded for the square of its root."""
+        """Return the polynomial, and equal ones with a radicand written as its root squared."""
         variants = [poly]
         for root in self.generators.values():
             if root.order and len(root.argument) > 1 and root.scale is None:
@@ -217,7 +227,7 @@ def _cancelled(num: Poly, den: Poly) -> tuple[Poly, Poly]:
 
 
 def _merged(factors: Factors) -> Factors:
-    """Multiply back the factors that belong together, as 1 − r and 1 + r do."""
+    """Multiply pairs of factors whose product is no longer than they are, as (1 − r)(1 + r) is."""
     for (i, (f, m)), (j, (g, n)) in itertools.combinations(enumerate(factors), 2):
         if m == n and len(f) * len(g) < 2 * MAX_TRIAL_TERMS and len(f * g) <= max(len(f), len(g)):
             return _merged([(f * g, m), *(x for k, x in enumerate(factors) if k not in (i, j))])
@@ -225,12 +235,12 @@ def _merged(factors: Factors) -> Factors:
 
 
 def _scaled(number: sp.Rational, expr: sp.Expr) -> sp.Expr:
-    """A multiple that keeps its bracket, until `_product` takes it apart."""
+    """Return number · expr, not distributed over a sum, so that `_product` can split it."""
     return sp.Mul(number, expr, evaluate=False) if expr.is_Add else number * expr
 
 
 def _product(prefactor: sp.Expr, powers: dict[sp.Expr, sp.Expr | int]) -> sp.Expr:
-    """Multiply powers. sinh over cosh becomes tanh, and a minus sign enters a difference."""
+    """Return prefactor · Π base^power, with sinh/cosh as tanh and minus signs moved into sums."""
     for base in [b for b in powers if isinstance(b, sp.sinh)]:
         cosh = sp.cosh(base.args[0], evaluate=False)
         up, down = powers[base], powers.get(cosh, 0)

@@ -1,4 +1,8 @@
-"""A polynomial in exponentials as a person would write it: cosh, sinh and collected terms."""
+"""Rewriting a polynomial in exponentials with cosh and sinh, and collecting common factors.
+
+A polynomial is held as `Terms`, which maps (exponent, atoms) to a rational coefficient. The
+exponent has one whole number for each rate, and the atoms are the term's other factors.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +14,7 @@ from flint import fmpq
 from gibbsym.symbolic.core.numbers import from_fmpq
 from gibbsym.symbolic.core.traversal import size
 
-# Exponents are doubled, so that a polynomial can be centred on half a step.
+# An exponent n stands for exp(n · rate/2), so that 1 + eˣ can be centred as 2 e^(x/2) cosh(x/2).
 Exponent = tuple[int, ...]
 Atoms = frozenset[tuple[sp.Expr, int]]
 Terms = dict[tuple[Exponent, Atoms], fmpq]
@@ -20,14 +24,14 @@ _cost = lru_cache(maxsize=4096)(size)
 
 
 class Folder:
-    """Folds polynomials in exp(rate), for a fixed list of rates."""
+    """Writes polynomials in exp(r₁), exp(r₂), … with cosh and sinh, for fixed `rates` rᵢ."""
 
     def __init__(self, rates: Sequence[sp.Expr]) -> None:
         self.rates = rates
         self.wave = cache(self._wave)
 
     def _wave(self, function: type, exponent: Exponent) -> tuple[sp.Expr, int]:
-        """Return exp, cosh or sinh of the exponent, and the sign that it gave up."""
+        """Return exp, cosh or sinh of an exponent, and the sign taken out of an odd sinh."""
         parts = (
             sp.Rational(n, 2) * rate for n, rate in zip(exponent, self.rates, strict=True) if n
         )
@@ -43,7 +47,10 @@ class Folder:
         return function(argument, evaluate=False), sign
 
     def centre(self, terms: Terms) -> Exponent:
-        """Return the shift that makes the polynomial even or odd, in each rate where one does."""
+        """Return the exponent to factor out, so that what remains is even or odd in the rates.
+
+        Its entry is 0 for a rate in which the polynomial has no such symmetry.
+        """
         columns = list(zip(*(exponent for exponent, _ in terms), strict=True))
         middle = [(min(column) + max(column)) // 2 for column in columns]
 
@@ -61,7 +68,7 @@ class Folder:
         return tuple(n if n and symmetric([i]) else 0 for i, n in enumerate(middle))
 
     def fold(self, terms: Terms, shift: Exponent | None = None) -> sp.Expr:
-        """Return the polynomial divided by exp(shift)."""
+        """Return the polynomial divided by exp(shift), with eˣ ± e⁻ˣ written as cosh or sinh."""
         if shift:
             terms = {
                 (tuple(n - m for n, m in zip(exponent, shift, strict=True)), atoms): c
@@ -79,7 +86,7 @@ class Folder:
         return collect({atoms: c for atoms, c in products.items() if c})
 
     def _pair(self, terms: Terms, axes: Sequence[int]) -> Terms:
-        """Turn each two terms that are mirror images along the axes into cosh or sinh."""
+        """Combine pairs of terms with opposite exponents in the rates `axes` into cosh or sinh."""
         paired: Terms = defaultdict(fmpq)
         for (exponent, atoms), c in terms.items():
             along = tuple(n if i in axes else 0 for i, n in enumerate(exponent))
@@ -95,7 +102,7 @@ class Folder:
 
 
 def product_of(powers: Iterable[tuple[sp.Expr, int]]) -> Atoms:
-    """Multiply powers. The exponents of equal bases add, which a plain set would not do."""
+    """Return a product as a set of (base, exponent) pairs, adding the exponents of equal bases."""
     exponents: dict[sp.Expr, int] = defaultdict(int)
     for base, exponent in powers:
         exponents[base] += exponent
@@ -140,7 +147,7 @@ def collect(products: Products) -> sp.Expr:
 
 
 def content(coefficients: Sequence[fmpq]) -> fmpq:
-    """The factor that leaves coprime integers, most of them positive."""
+    """Return the common factor whose removal leaves coprime integers, most of them positive."""
     common = abs(coefficients[0])
     for c in coefficients:
         common /= (c / common).q

@@ -1,6 +1,7 @@
-"""Short, readable forms of an expression, without a search through rewrite rules.
+"""Simplification to a short, readable form, without a search through rewrite rules.
 
-The expression becomes one rational function, which is cancelled, factored and folded back.
+The expression becomes one rational function in generators. That is cancelled, factored and written
+back with cosh and sinh, and the result is checked numerically against the input.
 """
 
 import math
@@ -37,7 +38,7 @@ STEPS, SIGN_STEPS = 40_000, 3000
 MAX_SEPARATE_TERMS = 6
 #: In an expression with up to this many moduli, each is tested for being needless.
 MAX_MODULI = 2
-#: A form that is so many times shorter than the written one has no rival in it.
+#: A form that is this many times shorter than the input is not compared with the input itself.
 CLEAR_GAIN = 1.5
 #: Whole numbers are split into primes of up to this many bits.
 PRIME_BITS = 16
@@ -46,9 +47,10 @@ _KINDS = {sp.log: Kind.LOG, sp.atanh: Kind.ATANH}
 
 
 class Tidier(Expressive):
-    """Tidies expressions on a domain, after some substitutions.
+    """Simplifies expressions on a domain, after substituting `values` for symbols.
 
-    Each result is held against its input at so many generic `points`, and at the closed ends.
+    Each result is compared numerically with its input at `points` generic points, and at 0 for a
+    symbol that is only declared ≥ 0 or ≤ 0. `steps` is the budget for one expression.
     """
 
     def __init__(
@@ -79,7 +81,7 @@ class Tidier(Expressive):
         return self._without_moduli(shortest(*(form for form in forms if form is not None)))
 
     def _without_moduli(self, expr: sp.Expr) -> sp.Expr:
-        """|x| is x or −x. Where both give the same, as in cosh|x| or sinh|x|/|x|, it can be x."""
+        """Replace |x| by x where the expression is even in it, as cosh|x| and sinh|x|/|x| are."""
         if not holds(expr, sp.Abs) or holds(expr, (*BINDERS, sp.Derivative)) or expr.has(sp.I):
             return expr  # under an integral, x may have both signs at once
         moduli = [node for node in nodes([expr]) if isinstance(node, sp.Abs)]
@@ -126,7 +128,7 @@ class Tidier(Expressive):
         return super().symbol(expr)
 
     def is_real(self, value: Frac) -> bool:
-        """May rules such as √(x²) = |x| be used? A value with no i in it is taken to be real."""
+        """Is the value free of i? It is then taken as real, which allows rules like √(x²) = |x|."""
         return not any(is_complex(g.expr) for g in self.used(value.num, value.den))
 
     def unit_rotation(self, angle: Frac) -> Rotation:
@@ -164,7 +166,10 @@ class Tidier(Expressive):
         return self._signs[expr]
 
     def sqrt(self, value: Frac, source: sp.Expr | None = None) -> Frac:
-        """Take out the squares whose sign is known, and name what is left."""
+        """Return the square root, with square factors taken out and a generator for the rest.
+
+        `source` is the radicand as the user wrote it, which is displayed if it is shorter.
+        """
         if value.num.is_zero():
             return value
         if not self.is_real(value):
@@ -185,7 +190,7 @@ class Tidier(Expressive):
     def _reduced_root(
         self, value: Frac, constant: fmpq, factors: Factors, written: list[sp.Expr]
     ) -> Frac:
-        """√(p/q) = √(pq)/|q|, where `constant` and `factors` are those of pq."""
+        """Return √(p/q) as √(pq)/|q|, where `constant` and `factors` are those of pq."""
         outside, inside = self.lift(1), self.one * (1 if constant > 0 else -1)
         for prime, power in fmpz(abs(constant.p) * constant.q).factor_smooth(PRIME_BITS):
             outside, inside = outside * prime ** (power // 2), inside * prime ** (power % 2)
