@@ -1,4 +1,4 @@
-"""What users call: `simplify`, `series` and `root`."""
+"""The public functions `simplify`, `series` and `root`, with the checks of their input."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -46,7 +46,10 @@ MAX_ORDER = 40
 def failures_as_errors(
     what: str, expr: sp.Basic, variable: sp.Symbol | None = None
 ) -> Iterator[None]:
-    """Tell the user why there is no result for an expression, and what may be done instead."""
+    """Within this context, turn a failure into a NoClosedFormError that suggests a remedy.
+
+    The message begins with `what`, and may name the symbols of `expr` other than `variable`.
+    """
     try:
         with library_errors_as(GiveUp):
             yield
@@ -85,7 +88,10 @@ def simplify(expr: ExprLike | sp.MatrixBase, domain: Intervals | None = None) ->
 
 
 class _Simplifier(Tidier):
-    """A user's formula may be real though a part is not, as |√x| is. So reality needs a proof."""
+    """A `Tidier` for users' formulas, which proves a part real before it relies on that.
+
+    Such a formula may be real though a part of it is not, as |√x| is.
+    """
 
     def __init__(self, domain: Domain) -> None:
         super().__init__(domain, points=CHECKED_POINTS)
@@ -103,7 +109,7 @@ class _Simplifier(Tidier):
 
 
 def compact(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Tidy an expression, which may have cases or be infinite."""
+    """Simplify an expression with `_Simplifier`, case by case for a Piecewise. ±∞ is kept."""
     if isinstance(expr, sp.Piecewise):
         cases = ((compact(value, domain), condition) for value, condition in expr.args)
         return sp.Piecewise(*cases, evaluate=False)
@@ -122,7 +128,7 @@ def require_small(x: sp.Symbol, domain: Domain) -> None:
 
 
 def as_power(order: ExprLike) -> sp.Rational:
-    """Return the order of a series, which is a whole number or a fraction."""
+    """Return the order of a series as an exact rational, or raise if it is none or too large."""
     power = as_scalar(order)
     if not power.is_Rational or abs(power) > MAX_ORDER:
         raise GibbsymError(
@@ -170,7 +176,7 @@ def series(
 
 
 def up_to_order(work: Calculation, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> sp.Expr:
-    """Return the terms that are not O(x^order), each with a compact coefficient."""
+    """Return the series in x → 0⁺ with an error of O(x^order), its coefficients simplified."""
     domain = work.domain.narrowed(x, sp.S.Zero, sp.S.One)
     return sp.Add(
         *(tidy_over_roots(c, domain) * x**power for power, c in work.expansion(expr, x, order))
@@ -178,7 +184,7 @@ def up_to_order(work: Calculation, expr: sp.Expr, x: sp.Symbol, order: sp.Ration
 
 
 def first_terms(work: Calculation, expr: sp.Expr, x: sp.Symbol, count: int) -> sp.Expr:
-    """Return the first terms that do not vanish, be they powers of x or exponentially small."""
+    """Return the sum of the first `count` nonzero terms as x → 0⁺, be they powers or not."""
     return sp.Add(
         *(tidy(c, work.domain) * scale for scale, c in work.leading_terms(expr, x, count))
     )
@@ -187,7 +193,10 @@ def first_terms(work: Calculation, expr: sp.Expr, x: sp.Symbol, count: int) -> s
 def expanded(
     expand: Callable[[Calculation, sp.Expr], sp.Expr], expr: sp.Expr, x: sp.Symbol, domain: Domain
 ) -> sp.Expr:
-    """Expand in x, and again at each special value of a parameter, which may need its own case."""
+    """Apply `expand` for generic parameters, and again at each of their special values.
+
+    A value at which the expansion differs becomes a case of a Piecewise.
+    """
     work, cases = Calculation(domain), []
     usual = expand(work, expr)
     for y, value in special_values(work, []):

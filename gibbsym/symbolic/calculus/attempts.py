@@ -1,4 +1,4 @@
-"""Trying rules in turn."""
+"""Trying a list of rules in turn until one succeeds, with no trace left by those that fail."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,9 +12,10 @@ from gibbsym.symbolic.core.budget import GiveUp, OverBudget, library_errors_as
 def first_that_applies(
     rules: Iterable[Callable[..., sp.Expr]], work: ProofContext, *arguments: object
 ) -> sp.Expr:
-    """Return the result of the first rule that does not give up, and keep only its conditions.
+    """Return the result of the first rule that does not raise GiveUp.
 
-    Each rule takes the arguments and then the work.
+    Each is called as `rule(*arguments, context)`. Only the conditions of the successful rule are
+    added to `work`.
     """
     reason: GiveUp = NoRule()
     for rule in rules:

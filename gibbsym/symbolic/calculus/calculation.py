@@ -1,8 +1,9 @@
-"""Carrying out derivatives, sums, products, integrals and limits. One that resists is left.
+"""Exact evaluation of the derivatives, sums, products, integrals and limits in an expression.
 
-A closed form equals its original at every point of the domain where both have a value. Where it is
-0/0 and the original has a value, that value is its limit. Special values at which the general form
-fails are done again from the original, and become cases of a `Piecewise`.
+An operation for which no closed form is found is left as it is. A closed form equals its original
+at every point of the domain where both have a value. Where it is 0/0 and the original has a value,
+that value is its limit. Special values at which the general form fails are done again from the
+original, and become cases of a `Piecewise`.
 """
 
 from collections import defaultdict
@@ -47,7 +48,10 @@ _SIDES = {"+": (1,), "-": (-1,), "+-": (1, -1)}
 
 
 class Calculation(ProofContext):
-    """Carries out operations on a domain, and keeps the sentences that say how."""
+    """Evaluates derivatives, sums, integrals, limits and series exactly, on a domain.
+
+    `sentences` collects an account of each step, for the user to read.
+    """
 
     def __init__(self, domain: Domain | None = None, steps: int = STEPS) -> None:
         super().__init__(domain, steps)
@@ -71,7 +75,10 @@ class Calculation(ProofContext):
         return closed if self._keeps_its_doubts(left, closed) else expr
 
     def _keeps_its_doubts(self, left: list[sp.Expr], result: sp.Expr) -> bool:
-        """What was not carried out may have no value, and then must not cancel, or vanish by 0."""
+        """Does each unevaluated operation in `left` still occur in the result, or else converge?
+
+        One that may diverge must not cancel, or vanish through a factor 0.
+        """
         kept = set(nodes([result], OPERATIONS)) if left else set()
         try:
             for node in left:
@@ -82,7 +89,7 @@ class Calculation(ProofContext):
         return True
 
     def _with_inner_closed(self, integral: sp.Integral) -> sp.Expr:
-        """A multiple integral that resists may still lose its inner ones."""
+        """Return a multiple integral with its inner integrals evaluated, if they can be."""
         with suppress(GiveUp), library_errors_as(GiveUp):
             body, x, inner = convergence.inside(integral, self._nested())
             closed = inner.close(body)
@@ -109,7 +116,7 @@ class Calculation(ProofContext):
         return inner
 
     def carry_out(self, operation: sp.Expr) -> sp.Expr:
-        """Return the result of one operation. Raises GiveUp if there is none."""
+        """Return the closed form of one sum, integral, limit or the like, or raise GiveUp."""
         work = self._nested()
         with library_errors_as(GiveUp):
             value = work._with_cases(operation)
@@ -146,7 +153,7 @@ class Calculation(ProofContext):
         return sp.Piecewise(*cases, (usual, True), evaluate=False) if cases else usual
 
     def agrees(self, usual: sp.Expr, x: sp.Symbol, value: sp.Expr, own: sp.Expr) -> bool:
-        """Does the general form have this value at x = value, or tend to it from both sides?"""
+        """Does the general result `usual` equal `own` at x = value, or tend to it there?"""
         expected = [substitute(usual, {x: value})]
         if is_undefined(expected[0]) and not x.is_integer:
             sides = (1,) if x.is_nonnegative and value == 0 else (1, -1)
@@ -181,12 +188,12 @@ class Calculation(ProofContext):
         return self.close(body) if is_new else body
 
     def _smooth(self, body: sp.Expr) -> sp.Expr:
-        """A step function that keeps to one branch on the whole domain can be differentiated."""
+        """Replace each step function that keeps to one branch on the domain by that branch."""
         is_open = not any(map(self.domain.closed_ends, body.free_symbols))
         return self.unbranched(body) if holds(body, JUMPS) and is_open else body
 
     def _require_leibniz(self, operation: sp.Expr, x: sp.Symbol) -> None:
-        """The derivative goes under the sign if the result converges uniformly."""
+        """Raise GiveUp unless uniform convergence allows differentiation by x under the sign."""
         body, limits = unnested(operation)
         self.require_convergent(operation)
         if len(limits) == 3 and x != limits[0] and body.has(x):
@@ -194,7 +201,7 @@ class Calculation(ProofContext):
         self.rules.append("differentiation under the sign, with uniform convergence")
 
     def _substitution(self, operation: sp.Subs) -> sp.Expr:
-        """The values go in first. Only a derivative must be taken before, on the whole line."""
+        """Evaluate a `Subs`. The values go in first, except that a derivative is taken before."""
         values = dict(zip(operation.variables, operation.point, strict=True))
         body = operation.expr
         if is_abstract(operation):
@@ -217,14 +224,17 @@ class Calculation(ProofContext):
         return self.close(substitute(body, values))
 
     def _require_no_kink(self, body: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> None:
-        """The formula of a derivative may have a value at a kink, where there is no derivative."""
+        """Raise GiveUp if a differentiated function has a kink or a singularity at these values.
+
+        The formula for its derivative may have a value there, though no derivative exists.
+        """
         for inner in body.atoms(sp.Derivative):
             for guard in guards(sp.Tuple(*real_and_imaginary(inner.expr))):
                 if guard.has(*inner.variables) and self.is_zero(substitute(guard, values)):
                     raise GiveUp("the function may have a kink at these values")
 
     def _written(self, operation: sp.Expr) -> sp.Expr | None:
-        """Write out a short sum or product."""
+        """Write out a short sum or product term by term, or return None if it is not short."""
         body, (k, low, high) = unnested(operation)
         count = high - low + 1
         if not (count.is_Integer and abs(count) <= MAX_WRITTEN_TERMS):
@@ -287,7 +297,10 @@ class Calculation(ProofContext):
         return real + sp.I * imaginary
 
     def _limit(self, body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int) -> sp.Expr:
-        """The variable gets a range of its own, whatever the domain says of its name."""
+        """Return the limit of the body as x → point, from above (side 1) or below (side −1).
+
+        The variable gets a range of its own, whatever the domain says of its name.
+        """
         if point in INFINITIES:
             near = sp.Dummy(x.name, positive=True, integer=x.is_integer or None)
             inner, place, goal = self.within(near, 1 / SMALL, sp.oo), -side * near, sp.oo
@@ -305,7 +318,10 @@ class Calculation(ProofContext):
         return value
 
     def expansion(self, expr: sp.Expr, x: sp.Symbol, order: sp.Rational) -> Terms:
-        """Return the terms that are not O(x^order) as x → 0⁺, where the conditions hold."""
+        """Return (power, coefficient) for each term that is not O(x^order) as x → 0⁺.
+
+        The result holds wherever the expressions recorded in `nonzero` do not vanish.
+        """
         # SymPy is slow to rebuild a long formula, so a plain positive x stands for itself.
         is_plain = x == sp.Symbol(x.name, positive=True) and not self.domain.intervals.keys() & {x}
         is_tied = any(sp.Tuple(*ends).has(x) for ends in self.domain.intervals.values())
@@ -357,7 +373,7 @@ def _limit(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int) -> sp.Limit:
 
 
 def close(expr: sp.Expr, domain: Domain | None = None) -> sp.Expr:
-    """Carry out every operation in the expression that can be carried out exactly."""
+    """Replace each sum, product, integral, limit and derivative by its closed form, if any."""
     return Calculation(domain).close(expr)
 
 
@@ -369,5 +385,5 @@ def limit(
 
 
 def coefficients(expr: sp.Expr, x: sp.Symbol, order: int, domain: Domain | None = None) -> Terms:
-    """Return each power below x^order with its coefficient, for generic parameters."""
+    """Return the pairs (power, coefficient) of the series below x^order, for generic parameters."""
     return Calculation(domain).expansion(expr, x, sp.Integer(order))

@@ -13,7 +13,10 @@ MARGIN = sp.Rational(1, 16)
 
 
 def inside(operation: sp.Expr, work: ProofContext) -> tuple[sp.Expr, sp.Symbol, ProofContext]:
-    """Return the body in a new variable, that variable, and the work on its range."""
+    """Return a sum's or integral's body in a fresh variable, that variable, and a context.
+
+    In the context, the variable ranges between the limits, which are proved to be in order.
+    """
     if not isinstance(operation, sp.Sum | sp.Integral) or len(operation.limits[-1]) != 3:
         raise GiveUp(f"the {type(operation).__name__.lower()} could not be carried out")
     body, (variable, low, high) = unnested(operation)
@@ -28,7 +31,10 @@ def inside(operation: sp.Expr, work: ProofContext) -> tuple[sp.Expr, sp.Symbol, 
 
 
 def require_convergent(operation: sp.Expr, work: ProofContext) -> None:
-    """Raise GiveUp unless it is real and converges absolutely, where the work's conditions hold."""
+    """Raise GiveUp unless a sum or an integral is proved real and absolutely convergent.
+
+    The proof holds wherever the conditions recorded in `work` do.
+    """
     body, x, inner = inside(operation, work)
     inner.require_real(body)
     if isinstance(operation, sp.Integral):
@@ -42,7 +48,7 @@ def require_convergent(operation: sp.Expr, work: ProofContext) -> None:
 
 
 def require_uniform(operation: sp.Expr, work: ProofContext) -> None:
-    """Raise GiveUp unless it converges uniformly near each point of the domain.
+    """Raise GiveUp unless a sum or an integral converges locally uniformly in its parameters.
 
     The bounds of an expansion are continuous in the parameters wherever its conditions hold. So it
     is enough that none of the conditions fails in the domain.

@@ -1,7 +1,7 @@
-"""A second opinion: each result is compared with its original in numbers, at a few points.
+"""Numerical checks of closed forms, limits and series against their originals, at a few points.
 
-The numbers come from ball arithmetic and quadrature, which share no rule with the closed forms.
-This is a net under those rules. It can only turn a result into "undecided".
+The numbers come from ball arithmetic and quadrature, which share no rule with the closed forms. A
+check guards against a faulty rule. It proves nothing, and can only reject a result.
 """
 
 import itertools
@@ -34,14 +34,15 @@ BITS = 64
 NEAR, NEARER = 30, 60
 #: Large or small constants bring those distances closer, by up to this many bits.
 MAX_SHIFT = 400
-#: By this factor, a gap must exceed the change between those distances to be a clear one.
+#: A discrepancy counts only if it exceeds the change between those distances by this factor or
+#: more.
 CLEAR = 10_000
 #: A smaller gap may be a term that has not died out at those distances.
 _DUST = arb(2) ** -NEAR
 
 
 class Disagreement(Mismatch):
-    """A result and the numbers for its original clearly differ."""
+    """A symbolic result clearly differs from the numerical value of its original at some point."""
 
     def __init__(self, original: sp.Basic, point: Point) -> None:
         place = ", ".join(f"{quoted(x)} = {value}" for x, value in point.items())
@@ -85,7 +86,7 @@ def check_operation(original: sp.Expr, closed: sp.Expr, domain: Domain) -> None:
 
 
 def _approached(expr: sp.Expr, t: sp.Symbol, point: Point, order: int = 1) -> tuple[acb, acb]:
-    """Return the values at the two distances, with bits to spare for this much cancellation."""
+    """Return the values at two tiny t, with enough precision for cancellation to t^order."""
     spare = 2 if holds(expr, OPERATIONS) else 8
     # A constant such as 10⁻²³ moves the range in which the limit sets in.
     shift = min(2 * bit_size(expr), MAX_SHIFT)
@@ -97,7 +98,10 @@ def _approached(expr: sp.Expr, t: sp.Symbol, point: Point, order: int = 1) -> tu
 def check_limit(
     body: sp.Expr, x: sp.Symbol, end: sp.Expr, value: sp.Expr, nonzero: sp.Tuple, domain: Domain
 ) -> None:
-    """Raise Disagreement if, as x → 0⁺ or ∞, the body clearly settles elsewhere or runs away."""
+    """Raise Disagreement if the body clearly does not tend to `value` as x → `end` (0⁺ or ∞).
+
+    Points at which one of the expressions in `nonzero` vanishes are skipped.
+    """
     t, original = sp.Dummy("t", positive=True), sp.Limit(body, x, end)
     moved = substitute(body, {x: 1 / t if end is sp.oo else t})
     count = 1 if holds(body, OPERATIONS) else MAX_POINTS
@@ -116,7 +120,7 @@ def check_limit(
 
 
 def _regular(points: Iterator[Point], nonzero: sp.Tuple) -> Iterator[Point]:
-    """Leave out the points at which a condition fails. They are worked out, and checked, apart."""
+    """Yield the points at which none of `nonzero` vanishes. The others are separate cases."""
     for point in points:
         with working_precision(BITS):
             is_regular = not any(_value(condition, point).contains(0) for condition in nonzero)
@@ -127,7 +131,10 @@ def _regular(points: Iterator[Point], nonzero: sp.Tuple) -> Iterator[Point]:
 def check_series(
     expr: sp.Expr, series: sp.Expr, t: sp.Symbol, order: sp.Expr, nonzero: sp.Tuple, domain: Domain
 ) -> None:
-    """Raise Disagreement if the remainder over t^order clearly grows, where `nonzero` allows."""
+    """Raise Disagreement if (expr − series)/t^order clearly grows as t → 0⁺.
+
+    Points at which one of the expressions in `nonzero` vanishes are skipped.
+    """
     for point in _regular(_points(sp.Limit(expr, t, 0), domain, 2), nonzero):
         far, near = _approached((expr - series) / t**order, t, point, int(order))
         if abs(near) > CLEAR * (abs(far) + 1):

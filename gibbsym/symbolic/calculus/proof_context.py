@@ -1,4 +1,4 @@
-"""What one calculation knows and has done: its domain, its conditions and its steps."""
+"""The context that every rule of calculus receives as `work`, to prove the conditions it needs."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -36,7 +36,7 @@ MAX_QUOTED = 60
 
 
 class DependsOnSign(GiveUp):
-    """The result takes different forms in different parts of the domain."""
+    """Raised when a result depends on the sign of an expression, which could not be proved."""
 
     def __init__(self, expr: sp.Expr) -> None:
         plain = expr.as_content_primitive()[1]
@@ -45,7 +45,7 @@ class DependsOnSign(GiveUp):
 
 
 def quoted(expr: sp.Basic) -> str:
-    """Return a formula for a message, without the marks that SymPy puts on bound symbols."""
+    """Return a formula as text for a message, or "a long formula" if it is too long to quote."""
     if size(expr) > MAX_QUOTED or bit_size(expr) > 4 * MAX_QUOTED:
         return "a long formula"
     named = {x: sp.Symbol(x.name) for x in expr.atoms(sp.Dummy)}
@@ -54,11 +54,15 @@ def quoted(expr: sp.Basic) -> str:
 
 
 class ProofContext(ABC):
-    """The rules ask it their questions. It answers only with proof, and keeps the conditions."""
+    """The domain of a calculation, its budget of steps, and what is assumed not to vanish.
+
+    Rules query it for signs, zeros, reality and continuity. A query succeeds only if it is proved.
+    It also records the names of the rules used.
+    """
 
     def __init__(self, domain: Domain | None = None, steps: int = STEPS) -> None:
         self.domain, self.budget = domain or Domain(), Budget(steps)
-        #: The result may be wrong where one of these vanishes.
+        #: The "conditions": the result may be wrong where one of these vanishes.
         self.nonzero: list[sp.Expr] = []
         #: The rules that were used, as phrases.
         self.rules: list[str] = []
@@ -69,7 +73,7 @@ class ProofContext(ABC):
 
     @abstractmethod
     def close(self, expr: sp.Expr) -> sp.Expr:
-        """Carry out every operation that can be carried out."""
+        """Replace each sum, product, integral, limit and derivative by its closed form, if any."""
 
     @abstractmethod
     def approximate(self, node: sp.Expr, t: sp.Symbol, length: int) -> sp.Expr:
@@ -80,17 +84,20 @@ class ProofContext(ABC):
         """Raise GiveUp unless a sum or an integral has a real, finite value."""
 
     def on(self, domain: Domain) -> Self:
-        """Return the same calculation on another domain."""
+        """Return a context on another domain, sharing this one's budget, conditions and rules."""
         other = copy.copy(self)
         other.domain, other._signs, other._real = domain, {}, set()
         return other
 
     def within(self, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Self:
-        """Return the same calculation with a range for a bound symbol."""
+        """Return a context in which also low < x < high, sharing this one's budget and records."""
         return self.on(self.domain.narrowed(x, low, high))
 
     def aside(self) -> Self:
-        """Return the same calculation with empty lists, for an attempt that may come to nothing."""
+        """Return a copy with no recorded conditions or rules, for an attempt that may fail.
+
+        `adopt` merges them back if it succeeds. The budget is shared.
+        """
         other = copy.copy(self)
         other.nonzero, other.rules = [], []
         return other
@@ -116,7 +123,10 @@ class ProofContext(ABC):
         return self._signs[expr]
 
     def sign(self, expr: sp.Expr) -> int:
-        """Return 1, 0 or −1. If the expression may vanish somewhere, that becomes a condition."""
+        """Return the proved sign as 1, 0 or −1, or raise DependsOnSign.
+
+        If the sign is only weak (≥ 0 or ≤ 0), the expression is recorded in `nonzero`.
+        """
         sign = self.proved_sign(expr)
         if not sign.is_known:
             raise DependsOnSign(expr)
@@ -125,7 +135,7 @@ class ProofContext(ABC):
         return sign.direction
 
     def require_positive(self, *exprs: sp.Expr) -> None:
-        """Raise GiveUp unless each is positive, apart from zeros that become conditions."""
+        """Raise GiveUp unless each is positive. One that is only ≥ 0 is recorded in `nonzero`."""
         for expr in exprs:
             if self.sign(expr) <= 0:
                 raise GiveUp(f"the rule needs {quoted(expr)} > 0")
@@ -180,7 +190,7 @@ class ProofContext(ABC):
                 self.require_not_negative(side * (entry.argument(call) - end))
 
     def parts(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        """Return the real and the imaginary part. One without an i is taken to be real."""
+        """Return the real and the imaginary part. An expression without an i is taken as real."""
         parts = real_and_imaginary(expr)
         if parts != (expr, 0):
             self.require_real(sp.Tuple(*real_pieces(expr)))

@@ -1,4 +1,4 @@
-"""Values at points where a formula is 0/0."""
+"""Removable singularities: the value of a formula where it is 0/0, found as a limit."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,7 +26,7 @@ from gibbsym.symbolic.domain import Domain, Point
 
 #: The budget for the proof of one limit.
 STEPS = 400_000
-#: A guard that this many bits cannot tell from 0 is treated as singular.
+#: A denominator or radicand that this many bits cannot tell from 0 is treated as singular.
 GUARD_BITS = 256
 
 _T = sp.Dummy("t", positive=True)
@@ -35,9 +35,10 @@ _T = sp.Dummy("t", positive=True)
 def value_at(
     expr: sp.Expr | sp.MatrixBase, values: Point, tidy: Tidier | None = None
 ) -> sp.Expr | sp.MatrixBase:
-    """Substitute into a derived formula and tidy it.
+    """Substitute values into a formula and simplify it, taking the limit where it is 0/0.
 
-    What it stands for is analytic, so where it is 0/0, its limit along a few lines is its value.
+    The formula must stand for an analytic quantity, so that its limit along a few lines is its
+    value. The result is NaN if no common limit is found.
     """
     tidy = tidy or Tidier(None, values)
     if isinstance(expr, sp.MatrixBase):
@@ -58,7 +59,10 @@ def value_at(
 
 
 def approaches(count: int, t: sp.Symbol) -> Iterator[list[sp.Expr]]:
-    """Yield steps to a point: both sides of a line and, for several symbols, another line."""
+    """Yield displacements of `count` symbols, linear in t, along which to approach a point.
+
+    They are both sides of one line and, for several symbols, one side of another.
+    """
     line = [(3 * i + 1) * t for i in range(count)]
     yield line
     yield [-step for step in line]
@@ -131,9 +135,10 @@ def _common(limits: list[sp.Expr], work: ProofContext) -> sp.Expr:
 def _in_one_quantity(
     expr: sp.Expr, guard: sp.Expr, point: Point, box: Callable[[sp.Expr], Interval]
 ) -> sp.Expr:
-    """Take the vanishing quantity as the variable, and the symbols as parameters.
+    """Return the limit at a point, by expanding in the one quantity, `guard`, that vanishes there.
 
-    The expansion is uniform near the point if none of its conditions fails there.
+    The symbols become parameters. The expansion is uniform near the point if none of its conditions
+    fails there.
     """
     limits, work = [], Calculation(None, STEPS)
     if not work.is_zero(substitute(guard, point)):
@@ -184,7 +189,7 @@ def _small_box(value: sp.Expr) -> Interval:
 
 
 def _in_polar_coordinates(expr: sp.Expr, point: Point, moving: list[sp.Symbol]) -> sp.Expr:
-    """Go out from the point along t·u. The result must hold for every direction u alike."""
+    """Return the limit along point + t·u as t → 0, if it is the same for all directions u."""
     t, fixed = sp.Dummy("t", positive=True), {x: v for x, v in point.items() if x not in moving}
     work = Calculation(Domain({x: _small_box(value) for x, value in fixed.items()}), STEPS)
     directions = {x: sp.Dummy("u", real=True) for x in moving}
@@ -208,7 +213,7 @@ def _in_polar_coordinates(expr: sp.Expr, point: Point, moving: list[sp.Symbol]) 
 
 
 def _is_real_near(path: sp.Expr, t: sp.Symbol, point: Point) -> bool:
-    """Is a side worth a look? One on which the formula is real somewhere near counts as real."""
+    """May the formula be real for small t > 0? False only if it is not real at two such t."""
     for bits in (40, 400):
         with working_precision(4 * bits):
             try:

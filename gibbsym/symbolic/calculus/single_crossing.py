@@ -24,7 +24,11 @@ STEPS, PROOF_STEPS = 100_000, 20_000
 
 
 def single_crossing(equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, domain: Domain) -> Crossing:
-    """Try with what is declared of the parameters, and then with the others positive too."""
+    """Try to prove that an equation changes sign at most once in the bracket.
+
+    It is tried on the declared ranges of the parameters, and then with the unrestricted ones taken
+    as positive. The `Crossing` has the direction 0 if nothing is proved.
+    """
     parameters = [y for y in symbols_of(equation, bracket) if y != x]
     declared = {y: domain.range(y) for y in parameters}
     positive = {y: (sp.S.Zero, sp.oo) for y in parameters if declared[y] == INFINITIES[::-1]}
@@ -46,7 +50,7 @@ def single_crossing(equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, domain: 
 def _shape(
     equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> tuple[int, sp.Expr]:
-    """Return the direction and the onset of a `Crossing`."""
+    """Return the direction and onset of a `Crossing`, proved by monotonicity or convexity."""
     inner = work.within(x, low, high)
     slope = derivative(equation, x)
     if direction := _sign(slope, inner):

@@ -33,9 +33,10 @@ _NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma)
 
 
 def special_values(work: ProofContext, symbols: Iterable[sp.Symbol]) -> list[SpecialValue]:
-    """Return equations x = value, one of which holds wherever a condition of the work fails.
+    """Return pairs (symbol, value) that cover every zero of the expressions in `work.nonzero`.
 
-    Signs are proved on open ranges, so the closed end of a range is always among them.
+    A general result may fail at these. Signs are proved on open ranges, so the closed end of a
+    range, such as 0 for x ≥ 0, is always among them.
     """
     conditioned = symbols_of(*work.nonzero)
     found = [(x, end) for x in (*symbols, *conditioned) for end in work.domain.closed_ends(x)]
@@ -62,7 +63,7 @@ def _zeros(expr: sp.Expr, work: ProofContext) -> Iterator[SpecialValue]:
 
 
 def _solved(expr: sp.Expr, work: ProofContext) -> SpecialValue | None:
-    """Solve for a symbol in which the expression is linear, a real one for choice."""
+    """Solve expr = 0 for a symbol in which it is linear, preferring a non-integer, or give None."""
     for x in sorted(symbols_of(expr), key=lambda x: bool(x.is_integer)):
         if expr.is_polynomial(x) and not any(map(is_abstract, nodes([expr]))):
             slope = derivative(expr, x)

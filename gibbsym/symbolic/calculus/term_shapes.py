@@ -1,4 +1,4 @@
-"""The body of a sum or an integral as a sum of terms c · xᵐ · (base to a linear power) · w(x)."""
+"""Splitting the body of a sum or an integral into terms c · xᵐ · b^(sx) · w(x), for the rules."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MAX_DERIVATIVES = 20
 
 
 class NoRule(GiveUp):
-    """The rule does not cover this body."""
+    """Raised by a rule for sums or integrals that does not match the given body."""
 
     def __init__(self) -> None:
         super().__init__("there is no rule for this sum or integral")
@@ -24,7 +24,7 @@ class NoRule(GiveUp):
 
 @dataclass
 class FactoredTerm:
-    """constant · x^power · Π base^(slope · x) · rest(x)."""
+    """One term of a summand or integrand: constant · x^power · Π base^(slope · x) · rest(x)."""
 
     constant: sp.Expr
     power: sp.Expr
@@ -33,17 +33,17 @@ class FactoredTerm:
 
     @property
     def ratio(self) -> sp.Expr:
-        """The z in zˣ. This is right only where x is a whole number."""
+        """The z for which the exponential factors are zˣ. This holds only for a whole number x."""
         return sp.Mul(*(base**slope for base, slope in self.exponentials))
 
     def rate(self, work: ProofContext) -> sp.Expr:
-        """Return the r in exp(rx), which may be complex."""
+        """Return the r for which the exponential factors are exp(rx). It may be complex."""
         work.require_positive(*(base for base, _ in self.exponentials))
         return sp.Add(*(slope * sp.log(base) for base, slope in self.exponentials))
 
     @property
     def whole_power(self) -> int:
-        """The power of x, for a rule that makes it by derivatives."""
+        """The power of x as a small integer ≥ 0. Any other power raises NoRule."""
         if not (self.power.is_Integer and 0 <= self.power <= MAX_DERIVATIVES):
             raise NoRule
         return int(self.power)
@@ -74,7 +74,11 @@ def terms_of(body: sp.Expr, x: sp.Symbol, waves: bool = True) -> Iterator[Factor
 
 
 def products_of(expr: sp.Expr, x: sp.Symbol, waves: bool) -> list[list[sp.Expr]]:
-    """Distribute products over sums, but touch neither a denominator nor a function's argument."""
+    """Multiply out into a list of terms, each a list of factors.
+
+    Denominators and arguments are not expanded. With `waves`, cosh, sinh, cos and sin of a linear
+    argument become exponentials.
+    """
     if not expr.has(x):
         return [[expr]]
     if expr.is_Add:
@@ -148,7 +152,7 @@ def scaled_power(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
 
 
 def real_part(total: sp.Expr, work: ProofContext) -> sp.Expr:
-    """Return a result that is known to be real, without the i that its terms hold."""
+    """Rewrite a result that is known to be real so that it no longer holds an i."""
     return work.parts(total)[0] if total.has(sp.I) else total
 
 

@@ -19,7 +19,7 @@ MAX_LOGS = 12
 
 
 def with_moving_limits(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Return the first terms and a remainder, for a body that does not hold t."""
+    """Expand an integral whose limits, but not its body, depend on t, with a remainder."""
     body, (x, *limits) = unnested(node)
     if body.has(t):
         raise NoRule
@@ -43,7 +43,7 @@ def _between(low: sp.Expr, high: sp.Expr, work: ProofContext) -> sp.Expr:
 
 
 class _End:
-    """One limit of the integral, which tends to `place`."""
+    """The expansion of an integral near one of its limits, which tends to `place` as t → 0."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class _End:
         return total
 
     def finite_part(self, middle: sp.Expr) -> sp.Expr:
-        """Return what must be added to `near`, for the integral from the middle to the limit."""
+        """Return the constant to add to `near`, to get the integral from `middle` to this limit."""
         x, body, constant = self._x, self._body, sp.S.Zero
         if self.growing:
             in_s = sp.Add(*(c * self._s**power for power, c in self.growing))

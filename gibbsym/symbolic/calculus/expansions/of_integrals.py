@@ -1,6 +1,7 @@
-"""Sums and integrals that have no closed form, as a parameter t tends to 0.
+"""Asymptotic expansions of sums and integrals with no closed form, as a parameter t → 0⁺.
 
-Each rule returns some terms and a remainder, in an expression that `asymptotics` then expands.
+The rules include Taylor's formula under the sign, Laplace's method and the Euler-Maclaurin formula.
+Each returns some terms and a remainder, which `series/gruntz.py` then expands.
 """
 
 from collections import defaultdict
@@ -37,10 +38,10 @@ from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.roots.root import Root
 from gibbsym.symbolic.roots.root_sum import RootSumExp
 
-#: These expansions are dear, so they go no further than this many terms.
+#: These expansions are costly, so they go no further than this many terms.
 MAX_LENGTH = 16
 
-#: What is made of these ends up monotonic, and so do all its derivatives.
+#: An expression built from these is eventually monotonic, and so are all its derivatives.
 _STEADY = (
     *(sp.Add, sp.Mul, sp.Pow, sp.exp, sp.log, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.besselk),
     *(sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch, sp.polylog),
@@ -48,7 +49,7 @@ _STEADY = (
 
 
 def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Return about `length` terms of an operation or a root, and a remainder."""
+    """Return about `length` terms of a sum, an integral or a root as t → 0⁺, with a remainder."""
     if isinstance(node, RootSumExp):
         return sum_over_roots(node, t, length, work)
     if length > MAX_LENGTH:
@@ -85,7 +86,7 @@ def _term_by_term(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) 
 def _powers(
     expr: sp.Expr, s: sp.Symbol, order: int, work: ProofContext
 ) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Return the terms below s^order of a function that must have no logarithm in them."""
+    """Return (power, coefficient) for each term below s^order. A logarithm raises NoRule."""
     terms = terms_below(expr, s, sp.Integer(order), work)
     if any(c.has(s) for _, c in terms):
         raise NoRule
@@ -95,7 +96,10 @@ def _powers(
 def _fixed_range(
     node: sp.Expr, t: sp.Symbol, work: ProofContext
 ) -> tuple[sp.Expr, sp.Symbol, ProofContext]:
-    """Return what `inside` does, for limits that do not move and a body without kinks."""
+    """Return the body, variable and context as `inside` does, or raise NoRule.
+
+    The limits must be free of t, and the body free of piecewise functions.
+    """
     if node.limits[-1].has(t):
         raise NoRule
     body, x, inner = inside(node, work)
@@ -106,7 +110,10 @@ def _fixed_range(
 
 
 def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """A body that is analytic in t and in some continuous functions of x expands uniformly."""
+    """Expand an integral over a finite range by the Taylor series of its integrand in t.
+
+    That is uniform if the body is analytic in t and in some continuous functions of x.
+    """
     body, x, inner = _fixed_range(node, t, work)
     ends = node.limits[-1][1:]
     if set(ends) & set(INFINITIES):
@@ -160,7 +167,10 @@ def _exponent_form(
 
 
 def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """For u ≥ 0, the series of exp(−u) errs by less than its next term."""
+    """Expand ∫ g exp(−u) dx in powers of a perturbation u ≥ 0 that vanishes with t.
+
+    For u ≥ 0, the series of exp(−u) errs by less than its next term.
+    """
     body, x, inner = _fixed_range(node, t, work)
     outside, weight, small, potential = _exponent_form(body, x, t)
     if one_sided(small, t, sp.S.Zero, 1, work) != 0:
@@ -188,7 +198,7 @@ def _separated(body: sp.Expr, y: sp.Symbol, t: sp.Symbol) -> Iterator[tuple[sp.E
 
 
 def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """A change of scale may move t from the body into the limits, as for Debye's integral."""
+    """Rescale the variable to move t from the body into the limits, as in Debye's integral."""
     body, (x, low, high) = unnested(node)
     y = sp.Dummy("y", real=True, positive=(low.is_nonnegative and high.is_nonnegative) or None)
     for unit in (t, 1 / t, sp.sqrt(t), 1 / sp.sqrt(t)):
@@ -202,7 +212,7 @@ def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) 
 
 
 def _laplace(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Laplace's method, where the exponent is proved to rise on both sides of its least value."""
+    """Expand ∫ g exp(−Aφ) dx for A → ∞ by Laplace's method, about the only minimum of φ."""
     body, x, inner = _fixed_range(node, t, work)
     outside, weight, large, action = _exponent_form(body, x, t)
     if one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo:
@@ -243,7 +253,10 @@ def _half_peak(
     length: int,
     work: ProofContext,
 ) -> sp.Expr:
-    """Put x = centre ± εy, where ε is the width of the peak, and expand in ε."""
+    """Return the contribution of one side of the peak in Laplace's method.
+
+    It puts x = centre ± εy, where ε is the width of the peak, and expands in ε.
+    """
     s, y = sp.Dummy("s", positive=True), sp.Dummy("y", positive=True)
     least = one_sided(action, x, centre, side, work)
     rise = approach(action, x, centre, side, s) - least
@@ -268,7 +281,10 @@ def _two_sided(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> s
 
 
 def _first_terms(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """In Σ g(k) exp(−Aφ(k)) with A → ∞ and φ rising, the first term left out bounds the rest."""
+    """Expand Σ g(k) exp(−Aφ(k)), with A → ∞ and φ rising, by keeping its first terms.
+
+    This is a low-temperature expansion. The first term left out bounds the rest.
+    """
     body, k, _ = _fixed_range(node, t, work)
     outside, weight, large, energy = _exponent_form(body, k, t)
     low, high = node.limits[-1][1:]
@@ -289,7 +305,10 @@ def _first_terms(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) ->
 
 
 def _euler_maclaurin(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Σ g(h(k + a)) is ∫g/h + Σ g_p ζ(−p, a) hᵖ, if g is smooth and falls without oscillating."""
+    """Expand a sum whose spacing h tends to 0, by the Euler-Maclaurin formula.
+
+    Σ g(h(k + a)) is ∫g/h + Σ g_p ζ(−p, a) hᵖ, if g is smooth and falls without oscillating.
+    """
     body, k, _ = _fixed_range(node, t, work)
     low, high = node.limits[-1][1:]
     calls = [node for node in nodes([body]) if not node.is_Atom and node.has(k)]

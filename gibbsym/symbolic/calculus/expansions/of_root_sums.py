@@ -1,4 +1,4 @@
-"""Sums of exponentials over the roots of a polynomial, at high and at low temperature."""
+"""Expansions of `RootSumExp`, Σ exp(x) over a polynomial's roots, at high and low temperature."""
 
 import sympy as sp
 
@@ -15,7 +15,7 @@ MAX_DERIVATIVES = 4
 
 
 def sum_over_roots(node: RootSumExp, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Return the first terms with a remainder, or the same sum in plain exponentials."""
+    """Expand a `RootSumExp` as t → 0⁺: a series with a remainder, or explicit exponentials."""
     numerator, monic, _ = node.args
     if all(is_bounded(c / t ** (len(monic) - k), t, work.aside()) for k, c in enumerate(monic)):
         return _small_roots(node, t, length)
@@ -27,7 +27,7 @@ def sum_over_roots(node: RootSumExp, t: sp.Symbol, length: int, work: ProofConte
 
 
 def _small_roots(node: RootSumExp, t: sp.Symbol, length: int) -> sp.Expr:
-    """If the roots are O(t), the sum of their residues is the residue at infinity."""
+    """Expand a `RootSumExp` whose roots are all O(t), by taking the residue at infinity."""
     numerator, monic, power = node.args
     degree = len(monic)
     # P(x)^−m = x^−dm Σ h_n x^−n with h_n = O(tⁿ), by the recurrence for the power of a series.
@@ -43,7 +43,10 @@ def _small_roots(node: RootSumExp, t: sp.Symbol, length: int) -> sp.Expr:
 
 
 def _named_roots(node: RootSumExp, work: ProofContext) -> sp.Expr:
-    """If the roots are one scale times those of a fixed polynomial, write out each residue."""
+    """Write a `RootSumExp` as explicit exponentials, one for each root.
+
+    The roots must be one common scale times those of a polynomial with rational coefficients.
+    """
     _, monic, power = node.args
     x, u = sp.Dummy("x"), sp.Dummy("u")
     source = monic[-1] if monic[-1] != 0 else sp.sqrt(-monic[-2])

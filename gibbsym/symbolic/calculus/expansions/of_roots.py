@@ -1,4 +1,4 @@
-"""What can be proved of a root: that it exists, and its series in a parameter."""
+"""Proofs that a `Root`, the zero of an equation, exists, and its series in a small parameter."""
 
 import itertools
 import math
@@ -52,7 +52,11 @@ def require_existence(root: Root, work: ProofContext) -> None:
 
 
 def approximate_root(root: Root, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Guess a branch term by term, and prove a change of sign around it within the bracket."""
+    """Return the series of a root as t → 0⁺, with a remainder.
+
+    For one equation, terms are guessed and then proved by a change of sign around them. For a
+    system, the implicit function theorem gives a Taylor series.
+    """
     if len(root.components) > 1:
         return _taylor_series(root, t, length, work)
     equation, x, low, high = _equation(root, work)
@@ -64,7 +68,7 @@ def approximate_root(root: Root, t: sp.Symbol, length: int, work: ProofContext) 
 
 
 def _taylor_series(root: Root, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """By the implicit function theorem, a simple solution of analytic equations is analytic."""
+    """Return the Taylor series in t of a system's simple solution, by implicit differentiation."""
     equations, brackets = root.equations, root.brackets
     if root.free_symbols != {t} or brackets.has(t) or holds(equations, OPERATIONS):
         raise GiveUp("a system of equations has a series only in its one parameter")
@@ -96,7 +100,7 @@ def _solutions(expr: sp.Expr, x: sp.Symbol, work: ProofContext) -> list[sp.Expr]
 def _starts(
     equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, t: sp.Symbol, work: ProofContext
 ) -> Iterator[sp.Expr]:
-    """Suggest how the root begins: at a zero of the limiting equation, or just off one."""
+    """Yield guesses at a root's leading behaviour: zeros of the equation at t = 0, or near them."""
     centres, unsolved = [], []
     for ends in [(low, high)] if low.is_nonnegative else [(sp.S.Zero, high), (low, sp.S.Zero)]:
         with suppress(GiveUp):
@@ -120,7 +124,7 @@ def _balances(
     t: sp.Symbol,
     work: ProofContext,
 ) -> Iterator[sp.Expr]:
-    """Yield the centre ± c tᵖ at which the leading terms of the equation cancel."""
+    """Yield guesses centre ± c tᵖ for a root, by the method of dominant balance."""
     c = sp.Dummy("c", positive=True)
     sides = [side for side, end in zip((-1, 1), bracket, strict=True) if end != centre]
     for power, side in itertools.product(BALANCES, sides):
@@ -141,7 +145,10 @@ def _branch(
     length: int,
     work: ProofContext,
 ) -> sp.Expr:
-    """Each of Newton's steps, cut to its leading term, gives one more term of a simple root."""
+    """Extend a guess into the series of a simple root, and prove it by a change of sign.
+
+    Each of Newton's steps, cut to its leading term, gives one more term.
+    """
     slope, step, scale = derivative(equation, x), sp.S.Zero, None
     for _ in range(length // 2 + 1):  # the terms of a root are dear, and seldom of every power
         guess += step

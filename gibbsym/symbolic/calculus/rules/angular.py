@@ -64,7 +64,7 @@ def _terms(in_c: sp.Expr, c: sp.Symbol) -> Iterator[tuple[sp.Expr, int, sp.Expr]
 
 
 def _mean(term: tuple[sp.Expr, int, sp.Expr], c: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """Return the mean over the angle of weight · cᵐ · w(a + bc)."""
+    """Return the mean over θ of a term weight · cᵐ · w(a + bc), where c = cos θ."""
     weight, power, w = term
     if w == 1:
         return weight * (0 if power % 2 else sp.binomial(power, power // 2) / 2**power)
@@ -93,7 +93,10 @@ def _mean(term: tuple[sp.Expr, int, sp.Expr], c: sp.Symbol, work: ProofContext) 
 
 
 def _of_wave(kind: type, a: sp.Expr, b: sp.Expr, power: int, work: ProofContext) -> sp.Expr:
-    """The means of exp(bc) and cos(bc) are I₀(b) and J₀(b). Each factor c is a derivative by b."""
+    """Return the mean over θ of cᵐ f(a + bc), for c = cos θ and f = exp, cosh, sinh, cos or sin.
+
+    The means of exp(bc) and cos(bc) are I₀(b) and J₀(b). Each factor c is a derivative by b.
+    """
     work.rules.append("Bessel's integral")
     y = sp.Dummy(real=True)
     bessel = sp.besselj if kind in (sp.cos, sp.sin) else sp.besseli
@@ -105,7 +108,7 @@ def _of_wave(kind: type, a: sp.Expr, b: sp.Expr, power: int, work: ProofContext)
 
 
 def _of_power(a: sp.Expr, b: sp.Expr, exponent: sp.Rational, work: ProofContext) -> sp.Expr:
-    """Return the mean of (a + bc)^exponent, for a whole or half exponent."""
+    """Return the mean over θ of (a + b cos θ)^exponent, for a whole or half-integer exponent."""
     if exponent.is_Integer and exponent >= 0:
         terms = _terms(sp.expand((a + b * (c := sp.Dummy())) ** exponent), c)
         return sp.Add(*(_mean(term, c, work) for term in terms))
@@ -133,7 +136,7 @@ def _of_power(a: sp.Expr, b: sp.Expr, exponent: sp.Rational, work: ProofContext)
 def _wallis(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """∫ sinᵖx cos^q x dx over a quarter turn is a beta function. A half turn doubles it."""
+    """Return ∫ sinᵖx cos^q x dx from 0 to π/2, or to π for an even q, as a beta function."""
     weight, rest = body.as_independent(x, as_Add=False)
     powers: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(rest)):

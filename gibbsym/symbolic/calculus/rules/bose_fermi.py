@@ -24,7 +24,7 @@ _HYPERBOLIC = (sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch)
 
 
 def by_occupation(body: sp.Expr, x: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """Return the integral of a real body over x > 0."""
+    """Return the integral over x > 0 of powers of x times Bose or Fermi functions."""
     by_power: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for term in terms_of(body, x, waves=False):
         by_power[term.power] += term.constant * sp.exp(term.rate(work) * x) * term.rest
@@ -98,7 +98,10 @@ _Piece = tuple[sp.Expr, sp.Expr | None, sp.Expr, sp.Expr]
 
 
 def _polylogarithms(f: sp.Expr, y: sp.Symbol, work: ProofContext) -> Iterator[_Piece]:
-    """Suggest the weight, order and z of each Li(zy), or the weight and n of a term yⁿ."""
+    """Decompose f(y) into terms Li(zy) and yⁿ, and yield (weight, order, z, n) for each.
+
+    The order is None for a power yⁿ. The caller verifies the decomposition.
+    """
     rational = sp.S.Zero
     for term in sp.Add.make_args(f):
         weight, call = term.as_independent(y, as_Add=False)

@@ -14,7 +14,10 @@ from gibbsym.symbolic.core.traversal import nodes, substitute
 def by_transform(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Integrate over the whole line, or an even body over half of it."""
+    """Integrate a rational function times exp(ikx), or a relativistic Boltzmann factor.
+
+    The range is the whole line, or x > 0 if the body is even.
+    """
     if high is not sp.oo or low not in (0, -sp.oo):
         raise NoRule
     y = sp.Dummy("y", real=True)
@@ -26,7 +29,10 @@ def by_transform(
 
 
 def _in_rapidity(body: sp.Expr, y: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """If the body holds an energy √(a + cy²), let y be √(a/c) sinh y, which removes the root."""
+    """Change to the rapidity if the body holds √(a + cy²), by y → √(a/c) sinh y.
+
+    That removes the root. The result includes the Jacobian.
+    """
     powers = [n for n in nodes([body]) if n.is_Pow and n.exp.is_Rational and n.base.has(y)]
     radicands = {power.base for power in powers if power.exp.q == 2}
     if len(radicands) != 1:
@@ -43,7 +49,7 @@ def _in_rapidity(body: sp.Expr, y: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _macdonald(term: FactoredTerm, y: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """∫ exp(νy − a cosh y) dy = 2K_ν(a)."""
+    """Integrate a term over the whole line by ∫ exp(νy − a cosh y) dy = 2K_ν(a)."""
     if term.power != 0 or not isinstance(term.rest, sp.exp):
         raise NoRule
     a, order = sp.expand_mul(-term.rest.args[0] / sp.cosh(y)), term.rate(work)
@@ -55,7 +61,7 @@ def _macdonald(term: FactoredTerm, y: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _fourier(term: FactoredTerm, y: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """By Jordan's lemma, close the path in the half plane where exp(iky) dies out."""
+    """Integrate a rational function times exp(iky) over the line, by residues (Jordan's lemma)."""
     damping, k = work.parts(term.rate(work))
     if damping != 0 or k == 0 or not term.power.is_Integer:
         raise NoRule

@@ -47,7 +47,10 @@ MAX_QUARTER_TURNS = 8
 def closed_integral(
     body: sp.Expr, variable: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Return the integral, which is ±∞ if it is proved to be. The body may be complex."""
+    """Return a definite integral in closed form, or raise GiveUp.
+
+    The result is ±∞ if it is proved to be. The body may be complex.
+    """
     orientation = _orientation(low, high, work)
     if orientation == 0:
         return sp.S.Zero
@@ -127,7 +130,7 @@ def _kink(
 def _by_antiderivative(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """The fundamental theorem, for a continuous body and an antiderivative that is checked."""
+    """Integrate a continuous body by an antiderivative that SymPy suggests and we verify."""
     work.require_continuous(body)
     for primitive in _antiderivatives(body, x, work):
         with suppress(GiveUp):
@@ -154,7 +157,7 @@ def _difference(
 
 
 def _antiderivatives(body: sp.Expr, x: sp.Symbol, work: ProofContext) -> Iterator[sp.Expr]:
-    """Yield SymPy's suggestions, for a body small enough that it may have one."""
+    """Yield unverified antiderivatives from SymPy, if the body is small enough to try."""
     body = tidy(body, work.domain)
     if size(body) > MAX_SUGGESTED or holds(body, OPERATIONS):
         return

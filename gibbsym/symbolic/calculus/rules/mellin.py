@@ -1,6 +1,6 @@
 """Integrals of a power times exponentials: Γ, B, Gaussians, and Bose and Fermi functions.
 
-Each rule takes a real body, the variable, the limits in rising order, and the work.
+Each `over_…` rule takes a real body, the variable, the limits, and the `ProofContext`.
 """
 
 from collections.abc import Callable, Sequence
@@ -33,7 +33,10 @@ NUDGE = sp.Rational(1, 1000)
 def termwise(
     rules: Sequence[TermRule], body: sp.Expr, x: sp.Symbol, work: ProofContext, *limits: sp.Expr
 ) -> sp.Expr:
-    """Add the integrals of the terms, each of which must converge by itself."""
+    """Multiply the body out, and integrate each term by the first of the rules that applies.
+
+    Each term must converge by itself.
+    """
     totals = [
         term.constant * first_that_applies(rules, work, term, x, *limits)
         for term in terms_of(body, x)
@@ -42,7 +45,10 @@ def termwise(
 
 
 def _with_powers(generating: sp.Expr, y: sp.Symbol, term: FactoredTerm, rate: sp.Expr) -> sp.Expr:
-    """Each factor x is a derivative by the rate y in ∫ w(x) exp(xy) dx."""
+    """Return ∫ xᵐ w(x) exp(rate · x) dx, as the m-th derivative of `generating` by y.
+
+    `generating` is ∫ w(x) exp(xy) dx, and m is the term's power of x.
+    """
     return substitute(derivative(generating, *[y] * term.whole_power), {y: rate})
 
 
@@ -76,7 +82,7 @@ def _finite_exponential(
 
 
 def _beta(body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext) -> sp.Expr:
-    """With x = low + (high − low)u, the body is a sum of uᵐ (1 − uᵖ)^q."""
+    """Integrate by Euler's beta function, if mapping to (0, 1) gives terms uᵐ (1 − uᵖ)^q."""
     work.require_positive(high - low)
     u = sp.Dummy("u", positive=True)
     moved = shifted(body, x, low + (high - low) * u)
@@ -108,7 +114,7 @@ def _beta_term(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
 def over_half_line(
     body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Move the finite end to 0, and take the Mellin transform."""
+    """Integrate over a half line, by moving its finite end to 0 and taking a Mellin transform."""
     if (low in INFINITIES) == (high in INFINITIES):
         raise NoRule
     u = sp.Dummy("u", positive=True)
@@ -127,7 +133,7 @@ def _by_gamma(body: sp.Expr, u: sp.Symbol, work: ProofContext) -> sp.Expr:
 def _with_logarithms(
     rules: Sequence[TermRule], term: FactoredTerm, u: sp.Symbol, work: ProofContext
 ) -> sp.Expr:
-    """Each factor ln u is a derivative by the power of u."""
+    """Integrate a term with a factor lnⁿu, as the n-th derivative by its power of u."""
     count = term.rest.as_powers_dict().get(sp.log(u), sp.S.Zero)
     if not (sp.sympify(count).is_Integer and 0 < count <= MAX_DERIVATIVES):
         raise NoRule
@@ -158,7 +164,7 @@ def _gamma(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _stretched(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """∫ uᵐ exp(−c uᵖ) du, for either sign of p."""
+    """Return ∫ uᵐ exp(−c uᵖ) du over u > 0 as a gamma function, for either sign of p."""
     if term.exponentials or not isinstance(term.rest, sp.exp):
         raise NoRule
     c, p = scaled_power(-term.rest.args[0], u)
@@ -169,7 +175,7 @@ def _stretched(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _two_sided(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """∫ uᵐ exp(−a uᵖ − b u⁻ᵖ) du."""
+    """Return ∫ uᵐ exp(−a uᵖ − b u⁻ᵖ) du over u > 0, as a Bessel function K."""
     if not isinstance(term.rest, sp.exp):
         raise NoRule
     exponent = sp.expand_mul(term.rate(work) * u + term.rest.args[0])
@@ -185,7 +191,7 @@ def _two_sided(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _width(term: FactoredTerm, x: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """Return the a in exp(−ax²)."""
+    """Return the a of a term's Gaussian factor exp(−ax²), and require it to be positive."""
     quadratic = polynomial(term.rest.args[0], x, 2) if isinstance(term.rest, sp.exp) else None
     if not quadratic:
         raise NoRule
@@ -203,7 +209,7 @@ def _half_gaussian(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.E
 
 
 def _algebraic(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """∫ uᵐ (a + c uᵖ)^q du."""
+    """Return ∫ uᵐ (a + c uᵖ)^q du over u > 0, as a beta function."""
     if term.exponentials or term.rest == 1:
         raise NoRule
     a, c, p, q = _binomial_power(term.rest, u)
@@ -232,7 +238,10 @@ def _gaussian(term: FactoredTerm, x: sp.Symbol, work: ProofContext) -> sp.Expr:
 
 
 def _by_halves(body: sp.Expr, x: sp.Symbol, work: ProofContext) -> sp.Expr:
-    """Split where the first linear argument of a function vanishes, or else at 0."""
+    """Integrate over the whole line as two half lines.
+
+    It is split where the first linear argument of a function vanishes, or else at 0.
+    """
     calls = (node for node in nodes([body]) if node.is_Function and node.args[-1].has(x))
     line = next(filter(None, (polynomial(call.args[-1], x, 1) for call in calls)), None)
     middle = sp.S.Zero

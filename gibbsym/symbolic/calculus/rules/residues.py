@@ -1,4 +1,4 @@
-"""Sums of rational functions, by partial fractions. This closes Matsubara sums."""
+"""Closed forms for sums of rational functions, such as Matsubara sums, by partial fractions."""
 
 import math
 from contextlib import suppress
@@ -22,7 +22,7 @@ MAX_OFFSET = 20
 
 @dataclass(frozen=True)
 class Fraction:
-    """weight / (k − pole)^order."""
+    """One partial fraction, weight / (k − pole)^order."""
 
     weight: sp.Expr
     pole: sp.Expr
@@ -53,7 +53,10 @@ def rational_sum(
 
 
 def _from(start: sp.Expr, fractions: list[Fraction]) -> sp.Expr:
-    """Σ 1/(k + a)ⁿ⁺¹ over k ≥ 0 is ±ψ⁽ⁿ⁾(a)/n!. For n = 0 the infinite constants cancel."""
+    """Return the sum of partial fractions over k ≥ start, in polygamma functions.
+
+    Σ 1/(k + a)ⁿ⁺¹ over k ≥ 0 is ±ψ⁽ⁿ⁾(a)/n!. For n = 0 the infinite constants cancel.
+    """
     total = sp.S.Zero
     for f in fractions:
         n = f.order - 1
@@ -62,7 +65,10 @@ def _from(start: sp.Expr, fractions: list[Fraction]) -> sp.Expr:
 
 
 def _whole_line(fractions: list[Fraction], work: ProofContext) -> sp.Expr:
-    """Σ 1/(k − z) = −π cot πz, and its derivatives. At a whole z the sum has no value."""
+    """Return the sum of partial fractions over all integers k.
+
+    It uses Σ 1/(k − z) = −π cot πz, and its derivatives. At a whole z the sum has no value.
+    """
     work.rules.append("the residues of π cot πz")
     z, total = sp.Dummy("z"), sp.S.Zero
     for f in fractions:
@@ -81,7 +87,7 @@ def _by_symmetry(
     fractions: list[Fraction],
     work: ProofContext,
 ) -> sp.Expr:
-    """If f(c − k) = f(k), the terms from k = low on are those up to c − low again."""
+    """Sum over k ≥ low by halving the sum over all integers, if f(c − k) = f(k) for some c."""
     mirror = 2 * sp.Add(*(work.parts(f.pole)[0] for f in fractions)) / len(fractions)
     if high is not sp.oo or not (mirror.is_Integer and low.is_Integer):
         raise NoRule
@@ -96,7 +102,7 @@ def _by_symmetry(
 def _alternating(
     body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Add the terms in pairs, which is allowed if they tend to 0."""
+    """Sum (−1)ᵏ times a rational function by pairing its terms, which must tend to 0."""
     if high is not sp.oo or not (low.is_Integer or low is -sp.oo):
         raise NoRule
     start, j = (0, sp.Dummy("j", integer=True))
@@ -113,7 +119,10 @@ def _alternating(
 
 
 def partial_fractions(body: sp.Expr, k: sp.Symbol, work: ProofContext) -> list[Fraction]:
-    """Split a proper rational function whose poles are those of linear or quadratic factors."""
+    """Return the partial fractions of a proper rational function of k, verified exactly.
+
+    The denominator must split into linear and quadratic factors.
+    """
     if size(body) > MAX_SIZE or not body.is_rational_function(k):
         raise NoRule
     top, bottom = suggestion(lambda: sp.fraction(sp.cancel(sp.together(body))))

@@ -23,7 +23,7 @@ MAX_SKIPPED = 50
 def closed_sum(
     body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Return the sum of a real body over the whole numbers k from low to high."""
+    """Return the closed form of a real body's sum over k from low to high, or raise GiveUp."""
     work.require_real(body)
     return first_that_applies((_by_terms, rational_sum, _by_halves), work, body, k, low, high)
 
@@ -44,7 +44,7 @@ def _by_terms(
 def _by_halves(
     body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """A sum from −∞ converges only if each of its halves does."""
+    """Evaluate a sum from −∞ as one or two sums over j ≥ 0, each of which must converge."""
     if low is not -sp.oo:
         raise NoRule
     j = sp.Dummy("j", integer=True, nonnegative=True)
@@ -54,7 +54,7 @@ def _by_halves(
 
 
 def _with_powers(generating: sp.Expr, y: sp.Symbol, term: FactoredTerm) -> sp.Expr:
-    """Each factor k is the operator y d/dy on the generating function Σ w(k) yᵏ."""
+    """Return Σ kᵐ w(k) zᵏ, by applying (y d/dy)ᵐ to `generating` = Σ w(k) yᵏ, at y = z."""
     for _ in range(term.whole_power):
         generating = y * derivative(generating, y)
     return substitute(generating, {y: term.ratio})
@@ -108,7 +108,7 @@ def _first_terms(term: FactoredTerm, k: sp.Symbol, start: int, stop: sp.Expr) ->
 def _geometric(
     term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Σ kᵐ zᵏ, which is the polylogarithm of order −m."""
+    """Return the infinite sum Σ kᵐ zᵏ, which is the polylogarithm of order −m."""
     z, order = term.ratio, -term.power
     if z == 1 and term.rest != 1 and term.power == 0:
         return _hurwitz(term.rest, k, low, work)
@@ -131,7 +131,7 @@ def _geometric(
 
 
 def _hurwitz(body: sp.Expr, k: sp.Symbol, low: sp.Expr, work: ProofContext) -> sp.Expr:
-    """Σ (a + bk)^−s."""
+    """Return Σ (a + bk)^−s over k ≥ low, by Hurwitz's ζ function."""
     line = polynomial(body.base, k, 1) if body.is_Pow and not body.exp.has(k) else None
     if not line or body.exp.is_Integer:
         raise NoRule
@@ -145,7 +145,7 @@ def _hurwitz(body: sp.Expr, k: sp.Symbol, low: sp.Expr, work: ProofContext) -> s
 def _taylor_series(
     term: FactoredTerm, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
 ) -> sp.Expr:
-    """Series with factorials below the line converge for every z."""
+    """Sum kᵐ zᵏ over k!, (2k)!, (2k + 1)! or k!², by the series of exp, cosh, sinh or I₀."""
     y = sp.Dummy("y", positive=True)
     root = sp.sqrt(y)
     known = {
@@ -169,7 +169,7 @@ def _taylor_series(
 def _of_either_sign(
     generating: sp.Expr, y: sp.Symbol, term: FactoredTerm, work: ProofContext
 ) -> sp.Expr:
-    """An even function of √y is circular where y is negative."""
+    """Evaluate a generating function in √y at the term's ratio, with cos, sin or J if it is < 0."""
     sign = work.proved_sign(term.ratio).direction
     if not sign:
         raise NoRule

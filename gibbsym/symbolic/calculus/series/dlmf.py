@@ -1,4 +1,4 @@
-"""The functions of the table at their singular points and at infinity.
+"""Expansions of elementary and special functions at their singular points and at infinity.
 
 Each rule takes the number of terms n and the arguments. It returns an identity in simpler
 functions, or the first terms with a remainder. The formulas are those of the NIST Digital Library
@@ -30,13 +30,13 @@ def _series(n: int, term: Callable[[int], sp.Expr], small: sp.Expr, first: int =
 
 
 def _stirling(n: int, x: sp.Expr) -> sp.Expr:
-    """DLMF 5.11.1."""
+    """Expand ln Γ(x) for large x, by Stirling's series (DLMF 5.11.1)."""
     tail = x * _series(n, lambda k: bernoulli(2 * k) / (2 * k * (2 * k - 1)), x**-2, 1)
     return (x - S.Half) * log(x) - x + log(2 * pi) / 2 + tail
 
 
 def _polygamma_large(n: int, order: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """DLMF 5.11.2 and 5.15.9."""
+    """Expand a polygamma function for large x (DLMF 5.11.2 and 5.15.9)."""
     _require(order.is_Integer)
     tail = _series(n, lambda k: bernoulli(2 * k) * rf(2 * k, order) / (2 * k), x**-2, 1)
     first = factorial(order - 1) if order else -log(x)
@@ -44,7 +44,7 @@ def _polygamma_large(n: int, order: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 
 def _off_the_pole(call: sp.Expr, place: sp.Expr) -> sp.Expr:
-    """Use the recurrence to move the argument from −m to 1."""
+    """Shift the argument of Γ or a polygamma function from its pole at −m to 1, by recurrence."""
     x, steps = call.args[-1], range(1 - place)
     if isinstance(call, sp.gamma):
         return gamma(x + len(steps)) / math.prod(x + k for k in steps)
@@ -54,7 +54,7 @@ def _off_the_pole(call: sp.Expr, place: sp.Expr) -> sp.Expr:
 
 
 def _erfc_large(n: int, x: sp.Expr) -> sp.Expr:
-    """DLMF 7.12.1."""
+    """Expand erfc x for large x (DLMF 7.12.1)."""
     return exp(-(x**2)) / (sqrt(pi) * x) * _series(n, lambda k: rf(S.Half, k), -(x**-2))
 
 
@@ -63,19 +63,19 @@ def _erfi_large(n: int, x: sp.Expr) -> sp.Expr:
 
 
 def _ei_large(n: int, x: sp.Expr) -> sp.Expr:
-    """DLMF 6.12.1 and 6.12.2."""
+    """Expand the exponential integral Ei x for large |x| (DLMF 6.12.1 and 6.12.2)."""
     return exp(x) / x * _series(n, factorial, 1 / x)
 
 
 def _si_large(n: int, x: sp.Expr) -> sp.Expr:
-    """DLMF 6.2.17, 6.12.3 and 6.12.4."""
+    """Expand the sine integral Si x for large x (DLMF 6.2.17, 6.12.3 and 6.12.4)."""
     even = _series(n, lambda k: factorial(2 * k), -(x**-2))
     odd = _series(n, lambda k: factorial(2 * k + 1), -(x**-2))
     return pi / 2 - even * sp.cos(x) / x - odd * sp.sin(x) / x**2
 
 
 def _lowergamma_small(n: int, s: sp.Expr, x: sp.Expr) -> sp.Expr:
-    """DLMF 8.7.1."""
+    """Expand the lower incomplete gamma function for small x (DLMF 8.7.1)."""
     _require(s.is_positive or (s.is_Rational and not s.is_Integer))
     return x**s * _series(n, lambda k: 1 / (factorial(k) * (s + k)), -x)
 
@@ -87,7 +87,7 @@ def _uppergamma_small(n: int, s: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 
 def _zeta_pole(n: int, s: sp.Expr, shift: sp.Expr = S.One) -> sp.Expr:
-    """DLMF 25.2.4. For another shift, only the first two terms are known."""
+    """Expand ζ(s, shift) about s = 1 (DLMF 25.2.4), with only two terms unless the shift is 1."""
     if shift != 1:
         return 1 / (s - 1) - sp.polygamma(0, shift) + Bounded() * (s - 1)
     return 1 / (s - 1) + _series(n, lambda k: sp.stieltjes(k) / factorial(k), 1 - s)
@@ -98,7 +98,7 @@ def _zeta_large(n: int, s: sp.Expr, shift: sp.Expr = S.One) -> sp.Expr:
 
 
 def _polylog_at_one(n: int, s: sp.Expr, z: sp.Expr) -> sp.Expr:
-    """DLMF 25.12.12, and its limit for a whole order."""
+    """Expand Li_s(z) about z = 1, by DLMF 25.12.12 or its limit for a whole order."""
     _require(s.is_Rational)
     mu = log(z)
     if not (s.is_Integer and s > 0):
@@ -113,7 +113,10 @@ def _polylog_at_one(n: int, s: sp.Expr, z: sp.Expr) -> sp.Expr:
 
 
 def _sommerfeld(n: int, s: sp.Expr, z: sp.Expr) -> sp.Expr:
-    """The degenerate Fermi gas. For a whole order the series ends, and the rest is exact."""
+    """Expand Li_s(z) as z → −∞, by Sommerfeld's expansion for the degenerate Fermi gas.
+
+    For a whole order the series ends, and the rest is exact.
+    """
     _require(s.is_Rational or s.is_positive)
     mu = log(-z)
 
@@ -128,14 +131,17 @@ def _sommerfeld(n: int, s: sp.Expr, z: sp.Expr) -> sp.Expr:
 
 
 def _bessel_small(n: int, order: sp.Expr, x: sp.Expr, sign: int) -> sp.Expr:
-    """DLMF 10.25.2 for I (sign 1), and 10.2.2 for J."""
+    """Expand Bessel's I (sign 1, DLMF 10.25.2) or J (sign −1, DLMF 10.2.2) for small x."""
     _require(order.is_Rational or order.is_nonnegative)
     series = _series(n, lambda k: 1 / (factorial(k) * gamma(order + k + 1)), sign * x**2 / 4)
     return (x / 2) ** order * series
 
 
 def _second_kind_small(n: int, order: sp.Expr, x: sp.Expr, sign: int) -> sp.Expr:
-    """K (sign 1) by DLMF 10.27.4 and 10.31.1, or −πY/2 by 10.2.3 and 10.8.1."""
+    """Expand Bessel's K (sign 1) or −πY/2 (sign −1) for small x.
+
+    See DLMF 10.27.4 and 10.31.1 for K, and 10.2.3 and 10.8.1 for Y.
+    """
     _require(order.is_Rational and (order >= 0 or not order.is_Integer))
     regular = _bessel_small(n, order, x, sign)
     if not order.is_Integer:
@@ -155,13 +161,13 @@ def _second_kind_small(n: int, order: sp.Expr, x: sp.Expr, sign: int) -> sp.Expr
 
 
 def _hankel(order: sp.Expr, k: int) -> sp.Expr:
-    """DLMF 10.17.1."""
+    """Return the coefficient a_k(ν) of Hankel's expansions of Bessel functions (DLMF 10.17.1)."""
     factors = (4 * order**2 - (2 * j + 1) ** 2 for j in range(k))
     return math.prod(factors, start=1 / (factorial(k) * 8**k))
 
 
 def _bessel_wave(n: int, order: sp.Expr, x: sp.Expr, lag: sp.Expr) -> sp.Expr:
-    """DLMF 10.17.3 and 10.17.4."""
+    """Expand Bessel's J (lag 0) or Y (lag π/2) for large x (DLMF 10.17.3 and 10.17.4)."""
     phase = x - order * pi / 2 - pi / 4 - lag
     even = _series(n, lambda k: _hankel(order, 2 * k), -(x**-2))
     odd = _series(n, lambda k: _hankel(order, 2 * k + 1), -(x**-2)) / x
@@ -177,13 +183,13 @@ def _elliptic_log(k: int, m: sp.Expr) -> sp.Expr:
 
 
 def _elliptic_k_at_one(n: int, m: sp.Expr) -> sp.Expr:
-    """DLMF 19.12.1."""
+    """Expand the complete elliptic integral K(m) about m = 1 (DLMF 19.12.1)."""
     known = (_elliptic_weight(k) * _elliptic_log(k, m) * (1 - m) ** k for k in range(n))
     return sp.Add(*known) + Bounded() * (1 - m) ** n * log(1 - m)
 
 
 def _elliptic_e_at_one(n: int, m: sp.Expr) -> sp.Expr:
-    """DLMF 19.12.2."""
+    """Expand the complete elliptic integral E(m) about m = 1 (DLMF 19.12.2)."""
     total = 1 + Bounded() * (1 - m) ** (n + 1) * log(1 - m)
     for k in range(n):
         bracket = _elliptic_log(k, m) - S.One / ((2 * k + 1) * (2 * k + 2))
@@ -192,7 +198,7 @@ def _elliptic_e_at_one(n: int, m: sp.Expr) -> sp.Expr:
 
 
 def _lambert_by_logs(n: int, x: sp.Expr, branch: sp.Expr = S.Zero) -> sp.Expr:
-    """DLMF 4.13.10, at ∞ or, for the branch −1, at 0."""
+    """Expand Lambert's W in logarithms, at ∞ or, for the branch −1, at 0 (DLMF 4.13.10)."""
     sign = -1 if branch else 1
     first = log(sign * x)
     second = log(sign * first)
@@ -205,7 +211,7 @@ def _lambert_by_logs(n: int, x: sp.Expr, branch: sp.Expr = S.Zero) -> sp.Expr:
 
 
 def _lambert_at_the_fold(n: int, x: sp.Expr, branch: sp.Expr = S.Zero) -> sp.Expr:
-    """The series of Corless et al. (1996), Eqs. 4.22 to 4.24."""
+    """Expand Lambert's W about its branch point −1/e (Corless et al. 1996, Eqs. 4.22 to 4.24)."""
     mu, alpha = [S.NegativeOne, S.One], [S(2), S.NegativeOne]
     for k in range(2, n):
         alpha.append(sp.Add(*(mu[j] * mu[k + 1 - j] for j in range(2, k))))
@@ -278,7 +284,10 @@ _RULES: dict[type, dict[sp.Expr, Rule]] = {
 
 
 def landmarks(call: sp.Expr, place: sp.Expr, work: ProofContext) -> list[sp.Expr]:
-    """Return the finite points that `place` must avoid, for the call to have a Taylor series."""
+    """Return the finite values of a call's argument at which it needs a special expansion.
+
+    `place` is the limit of the argument. If it is none of these, a Taylor series serves.
+    """
     if isinstance(call, sp.gamma | sp.polygamma):
         if place.is_Rational and place > -MAX_SHIFT:
             return [place] if place.is_Integer and place <= 0 else []
@@ -296,7 +305,7 @@ def landmarks(call: sp.Expr, place: sp.Expr, work: ProofContext) -> list[sp.Expr
 
 
 def expansion(call: sp.Expr, place: sp.Expr, n: int) -> sp.Expr:
-    """Return a call whose argument tends to a landmark or to infinity, in simpler functions."""
+    """Expand a call to n terms, or rewrite it, as its argument tends to a singular point or ±∞."""
     if isinstance(call, sp.gamma | sp.polygamma) and place.is_finite:
         return _off_the_pole(call, place)
     if rule := _RULES.get(type(call), {}).get(place):

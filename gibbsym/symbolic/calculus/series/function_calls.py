@@ -1,4 +1,8 @@
-"""How a call of a function is expanded, which depends on where its argument tends."""
+"""Choosing how to expand a call f(x), according to the limit of x as t → 0⁺.
+
+At a regular point it has a Taylor series. At a singular point or at infinity it is replaced by a
+formula from `dlmf.py`. A piecewise function is replaced by the branch that holds for small t.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,7 +28,10 @@ _QUOTIENTS = (sp.tan, sp.cot, sp.sec, sp.csc, sp.coth, sp.csch, sp.sinc, sp.bino
 
 @dataclass(frozen=True)
 class Lead:
-    """A leading term: a constant times a positive scale, which grows (1), stays (0) or falls."""
+    """The leading term as t → 0⁺: a constant `coefficient` times a positive function `scale`.
+
+    `trend` is 1 if the scale tends to infinity, 0 if it is constant, and −1 if it tends to 0.
+    """
 
     coefficient: sp.Expr
     scale: sp.Expr = sp.S.One
@@ -32,7 +39,7 @@ class Lead:
 
 
 class Small(Protocol):
-    """What this choice needs of `asymptotics.Asymptotics`."""
+    """The part of `gruntz.Asymptotics` that this module uses: limits and signs as t → 0⁺."""
 
     t: sp.Symbol
     work: ProofContext
@@ -48,11 +55,14 @@ class Small(Protocol):
         """Return the leading term."""
 
     def sign(self, expr: sp.Expr) -> int:
-        """Return the sign that the expression ends up with."""
+        """Return the sign that the expression has for all small enough t."""
 
 
 def replacement(small: Small, expr: sp.Expr, moving: set[sp.Basic]) -> sp.Expr:
-    """Return a call in simpler functions, or unchanged if it has a Taylor series there."""
+    """Rewrite a call in simpler functions, for small t, or return it if it has a Taylor series.
+
+    `moving` is the set of subexpressions that depend on t.
+    """
     if isinstance(expr, BRANCHED):
         return _branch(small, expr)
     if is_abstract(expr):

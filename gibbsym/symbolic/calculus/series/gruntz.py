@@ -1,6 +1,6 @@
-"""The behaviour of a real expression as t → 0 from above.
+"""Limits and leading terms of a real expression as t → 0⁺, by Gruntz's algorithm.
 
-The method is Gruntz's, with every decision proved. The expression is expanded in its fastest
+Every decision on a sign or a zero is proved. The expression is expanded in its most rapidly varying
 scale ω, which is t or an exponential. The coefficients vary more slowly, and are expanded in turn.
 """
 
@@ -49,7 +49,7 @@ MAX_PLAIN_POWER = 8
 
 
 class _Faster(Exception):
-    """The expression holds exp(±rate), which varies faster than the present ω."""
+    """Restarts an expansion in the scale exp(−rate), which varies faster than the present ω."""
 
     def __init__(self, rate: sp.Expr) -> None:
         self.rate = rate
@@ -58,7 +58,7 @@ class _Faster(Exception):
 def with_enough_terms(
     task: "Callable[[Asymptotics], T]", t: sp.Symbol, work: ProofContext, length: int = 2
 ) -> T:
-    """Run a task with longer and longer series, until cancellation leaves enough."""
+    """Run a task on an `Asymptotics`, with longer series each time that too many terms cancel."""
     stuck: list[sp.Expr | None] = []
     while True:
         attempt = work.aside()
@@ -77,7 +77,7 @@ def with_enough_terms(
 
 
 class Asymptotics:
-    """Limits, signs and leading terms in one small positive variable."""
+    """Finds limits, signs and leading terms as t → 0⁺, with series of `length` terms."""
 
     def __init__(self, t: sp.Symbol, work: ProofContext, length: int, depth: int = 0) -> None:
         if depth > MAX_SCALES:
@@ -92,11 +92,11 @@ class Asymptotics:
 
     @cached_property
     def slower(self) -> "Asymptotics":
-        """The same for the variable −1/ln t."""
+        """The `Asymptotics` in the variable −1/ln t, for coefficients that hold logarithms."""
         return Asymptotics(sp.Dummy("s", positive=True), self.work, self.length, self.depth + 1)
 
     def series(self, expr: sp.Expr) -> tuple["_Scale", AsymptoticSeries]:
-        """Expand in the fastest scale."""
+        """Return the expression's most rapidly varying scale ω, and its series in ω."""
         rate, self._nesting = None, self._nesting + 1
         try:
             for _ in range(MAX_SCALES if self._nesting < 4 * MAX_SCALES else 0):
@@ -154,7 +154,7 @@ class Asymptotics:
         return Lead(slow.coefficient, size, -self.work.sign(exponent) or slow.trend)
 
     def sign(self, expr: sp.Expr) -> int:
-        """Return the sign that the expression ends up with."""
+        """Return the sign that the expression has for all small enough t."""
         if not expr.has(self.t):
             return self.work.sign(self.lead(expr).coefficient)
         scale, series = self.series(expr)
@@ -163,7 +163,7 @@ class Asymptotics:
 
 
 class _Scale:
-    """Expands in ω = exp(−rate), or in ω = t if there is no rate."""
+    """Expands expressions in powers of ω = exp(−rate), or of ω = t if `rate` is None."""
 
     def __init__(self, owner: Asymptotics, rate: sp.Expr | None) -> None:
         self.owner, self.work, self.ring = owner, owner.work, owner.ring
@@ -180,7 +180,7 @@ class _Scale:
         return self.owner.t**exponent if self.is_power else sp.exp(-exponent * self.rate)
 
     def in_t(self, slow: sp.Expr) -> sp.Expr:
-        """Write a coefficient in t again."""
+        """Rewrite a coefficient from the slower variable −1/ln t to t."""
         return substitute(slow, {self.slow.t: -1 / sp.log(self.owner.t)}) if self.is_power else slow
 
     def __call__(self, expr: sp.Expr) -> AsymptoticSeries:
@@ -222,7 +222,7 @@ class _Scale:
         return self._taylor(expr, moving) if simpler == expr else self(simpler)
 
     def leading(self, series: AsymptoticSeries) -> tuple[AsymptoticSeries, Lead]:
-        """Drop the first terms for as long as they vanish. Also return the next one's own lead."""
+        """Drop vanishing first terms. Return the rest, and the `Lead` of its first coefficient."""
         while series.terms:
             exponent, coefficient = series.terms[0]
             if not self._vanishes(coefficient):
@@ -240,7 +240,7 @@ class _Scale:
         return self.slow.work.is_zero(coefficient)
 
     def centre(self, series: AsymptoticSeries) -> tuple[sp.Expr, AsymptoticSeries] | None:
-        """Return the term in ω⁰ and the small rest, or None if there may be a negative power."""
+        """Return the coefficient of ω⁰ and the higher terms, or None if the series may diverge."""
         centre = sp.S.Zero
         while series.terms and self.work.proved_sign(series.terms[0][0]).direction <= 0:
             exponent, coefficient = series.terms[0]
@@ -293,7 +293,10 @@ class _Scale:
         return self.ring.taylor(lambda n: sp.Rational((-1) ** (n + 1), n) if n else first, small)
 
     def _exp(self, argument: sp.Expr) -> AsymptoticSeries:
-        """exp(c · rate + slow + small) is ω^−c times a slow factor and a Taylor series."""
+        """Expand exp(c · rate + slow + small) as ω^−c exp(slow) times a Taylor series.
+
+        Raises `_Faster` if the exponential varies faster than ω.
+        """
         series = self(argument)
         split = self.centre(series)
         multiple = sp.S.Zero

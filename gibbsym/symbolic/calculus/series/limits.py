@@ -1,4 +1,4 @@
-"""One-sided limits, and series up to an order."""
+"""One-sided limits, leading terms and truncated series: the entry points to `gruntz.py`."""
 
 import sympy as sp
 
@@ -14,7 +14,7 @@ Terms = list[tuple[sp.Expr, sp.Expr]]
 
 
 def approach(expr: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, t: sp.Symbol) -> sp.Expr:
-    """Return the expression in t, which tends to 0 from above as x tends to the point."""
+    """Substitute x = point + side · t, or ±1/t at ±∞, so that x → point becomes t → 0⁺."""
     if point.has(*INFINITIES) and point not in INFINITIES:
         raise GiveUp("it is unclear where the variable tends")
     place = sp.sign(point) / t if point in INFINITIES else point + side * t
@@ -90,6 +90,6 @@ def _terms(expr: sp.Expr, order: sp.Expr, small: Asymptotics) -> Terms:
 
 
 def _growing_part(coefficient: sp.Expr, slow: Asymptotics) -> sp.Expr:
-    """tⁿ ln t is not O(tⁿ), so the logarithms at the order itself are kept."""
+    """Return the part of a coefficient that grows with |ln t|, since tⁿ ln t is not O(tⁿ)."""
     terms = _terms(coefficient, sp.S.Zero, slow)
     return sp.Add(*(c * slow.t**power for power, c in terms))

@@ -26,7 +26,7 @@ _Pending = dict[sp.Expr, list[tuple[sp.Expr, ...]]]
 
 
 class TooShort(GiveUp):
-    """Cancellation has used up every known term.
+    """All known terms of a series have cancelled, so a longer series is needed.
 
     `power` is that of a term whose coefficient is only known as a series in 1/ln t.
     """
@@ -45,9 +45,10 @@ class Bounded(sp.Dummy):
 
 @dataclass(frozen=True)
 class AsymptoticSeries:
-    """Σ c ωᵉ over the terms (e, c) by rising e, plus a remainder of order ωᵉ for each end e.
+    """A truncated series Σ c ωᵉ + O(ω^end), with its `terms` (e, c) in order of rising e.
 
-    There are several ends if it is not known which is least. `obstacle` is then their difference.
+    There are several `ends` if it is not known which is least. `obstacle` is then the difference of
+    exponents whose sign is unknown. With no end, the series is exact.
     """
 
     terms: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
@@ -56,7 +57,7 @@ class AsymptoticSeries:
 
     @property
     def lowest(self) -> tuple[sp.Expr, ...]:
-        """Exponents whose powers together bound the whole series."""
+        """The exponent of the first term, or those of the remainder if there is no term."""
         return (self.terms[0][0],) if self.terms else self.ends
 
     @property
@@ -70,7 +71,7 @@ class AsymptoticSeries:
         return replace(self, terms=terms, ends=tuple(_sum(e, exponent) for e in self.ends))
 
     def failure(self) -> GiveUp:
-        """Say why no more terms are known."""
+        """Return the exception that says why no more terms are known."""
         return TooShort() if self.obstacle is None else DependsOnSign(self.obstacle)
 
 
@@ -161,7 +162,7 @@ class SeriesRing:
         return kept
 
     def _sorted(self, exponents: Iterable[sp.Expr]) -> list[sp.Expr]:
-        """Sort by the value at one point. This only suggests an order, which `_gap` then proves."""
+        """Sort exponents by their value at one point. `_gap` must still prove that order."""
         distinct = list(dict.fromkeys(exponents))
         if all(e.is_Rational for e in distinct):
             return sorted(distinct, key=lambda e: e.p / e.q)
