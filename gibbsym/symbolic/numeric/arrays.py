@@ -1,4 +1,4 @@
-"""Arrays of numbers from what users pass."""
+"""Conversion of the user's numerical arguments to NumPy arrays, exact or of floats."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
@@ -50,7 +50,10 @@ def broadcast(arrays: Iterable[Array]) -> tuple[Array, ...]:
 
 
 def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Column], tuple[int, ...]]:
-    """Return the arguments as flat columns, and their common shape."""
+    """Broadcast the arguments and flatten each array. Return them, and their common shape.
+
+    A single number stays a float.
+    """
     columns = [float(x) if type(x) in SCALARS else float_array(x) for x in arguments]
     arrays = [x for x in columns if not isinstance(x, float)]
     if len(arrays) == 1 == arrays[0].ndim:
@@ -61,7 +64,7 @@ def float_columns(arguments: Sequence[Foreign]) -> tuple[list[Column], tuple[int
 
 
 def taken(columns: Sequence[Column], places: slice | Array) -> list[Column]:
-    """Return the columns at some of their points."""
+    """Index each array among the columns by `places`. A single float is left as it is."""
     return [column if isinstance(column, float) else column[places] for column in columns]
 
 

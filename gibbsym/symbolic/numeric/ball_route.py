@@ -1,4 +1,7 @@
-"""Values at one exact point, by ball arithmetic at rising precision."""
+"""Certified values at one exact point, by ball arithmetic at rising precision.
+
+This is the slowest and surest method of `lambdify`. It also fills removable singularities.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -46,10 +49,10 @@ _NOT_FINITE = (sp.nan, *INFINITIES)
 def enclose(
     entries: Sequence[sp.Expr], point: Point, bits: int, underflow: bool = False
 ) -> list[arb]:
-    """Return balls whose radii are below 2^−bits of the largest entry.
+    """Evaluate expressions at a point, as balls with radii below 2^−bits of the largest entry.
 
-    An entry at a removable singularity is its limit, one at a pole is infinite or NaN, and one
-    that is not real is NaN. An infinite argument gives the limit. With `underflow`, which is for
+    An entry at a removable singularity is its limit, one at a pole is infinite or NaN, and one that
+    is not real is NaN. An infinite argument gives the limit. With `underflow`, which is for
     doubles, what they cannot hold may be returned as zero, and a limit need not be exact.
     """
     if any(value in INFINITIES for value in point.values()):
@@ -87,7 +90,7 @@ def enclose(
 
 
 def _at_a_finite_point(entries: Sequence[sp.Expr], point: Point) -> tuple[list[sp.Expr], Point]:
-    """An infinite argument stands for a limit. With x = ±1/s², that is the one at s = 0."""
+    """Substitute x = ±1/s² for each infinite argument, so that its limit is the one at s = 0."""
     small = {x: sp.Dummy(x.name, real=True) for x, value in point.items() if value in INFINITIES}
     far = {x: sp.sign(point[x]) / s**2 for x, s in small.items()}
     finite = {x: value for x, value in point.items() if x not in small}
@@ -106,7 +109,7 @@ def _extra_bits(expr: sp.Basic) -> int:
 
 
 def _real_by_detour(expr: sp.Expr, point: Point, may_be_singular: bool) -> arb | None:
-    """Return a value such as cos √−1, which is real though a part is not.
+    """Evaluate in complex balls a value such as cos √−1, which is real though a part is not.
 
     None certifies that the value is not real. A ball that is not finite asks for more bits.
     """

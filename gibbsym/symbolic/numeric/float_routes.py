@@ -1,4 +1,9 @@
-"""Expressions as functions of floats. Each route takes the points that those before left."""
+"""The float version of `lambdify`: a cascade of methods ("routes"), from quickest to surest.
+
+A manifold's registered moments are evaluated from its energies, and sums of exponentials by
+`exponential/`. The rest goes to error-bounded code in doubles, then in long doubles, and then to
+ball arithmetic. Each route takes only the points at which those before were not accurate.
+"""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +35,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 class FloatFunction(LambdifiedFunction):
-    """Gives floats, good to 1e-9 of each quantity's largest entry."""
+    """The callable that `lambdify` returns for floats, good to 1e-9 of a result's largest entry."""
 
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula]) -> None:
         super().__init__(symbols, expr)
@@ -57,7 +62,7 @@ class FloatFunction(LambdifiedFunction):
         return self._route(*self.quantities)
 
     def _route(self, *quantities: Quantity) -> Exponentials | None:
-        """Return the quick route for some real numbers, if they are built from exponentials."""
+        """Return the `Exponentials` evaluator for these quantities, or None if there is none."""
         if quantities not in self._routes:
             self._routes[quantities] = None
             if not any(q.known or q.shape or q.original or q.is_complex for q in quantities):
@@ -85,7 +90,7 @@ class FloatFunction(LambdifiedFunction):
         return results if self.is_list else results[0]
 
     def _one_point(self, point: list[float]) -> list[Foreign] | None:
-        """Plain Python is quickest for a single point. None means that it did not suffice."""
+        """Evaluate at one point without arrays, for speed. None means that this did not suffice."""
         if self._selectors:
             (source,) = self._by_source
             if source.symbols != self.symbols:
@@ -142,7 +147,7 @@ class FloatFunction(LambdifiedFunction):
     def _one_by_one(
         self, quantities: list[Quantity], columns: list[Column], count: int
     ) -> dict[Quantity, Array]:
-        """Take the quick route for each quantity that has one."""
+        """Evaluate each quantity by its own `Exponentials` if it has one, and else as written."""
         rows = {}
         for quantity in quantities:
             if route := self._route(quantity):
@@ -171,7 +176,7 @@ class FloatFunction(LambdifiedFunction):
     def _as_written(
         self, quantities: list[Quantity], columns: Sequence[Column], count: int
     ) -> dict[Quantity, Array]:
-        """Doubles first, then long doubles, then balls, each for the points still in doubt."""
+        """Evaluate in doubles, then long doubles, then balls, each at the points still in doubt."""
         rows = {q: np.empty((len(q.entries), count)) for q in quantities}
         if not (count and quantities):
             return rows
@@ -199,14 +204,14 @@ def _filled(columns: Sequence[Column], count: int) -> list[Array]:
 
 
 def _selector(known: Known) -> tuple[int | slice | None, ...]:
-    """The expectations are a column, as in SymPy."""
+    """Return the index that picks a quantity from its moments. Expectations become a column."""
     return known.index or ((slice(None), None) if known.order == 1 else ())
 
 
 def _doubt_what_is_not_finite(
     quantities: list[Quantity], points: Array, chunk: list[Array], doubtful: Array
 ) -> None:
-    """A NaN among its arguments makes a quantity NaN. An infinite one asks for a limit."""
+    """Set results to NaN where an argument is NaN, and mark them doubtful where one is infinite."""
     for quantity, rows, doubt in zip(quantities, chunk, doubtful, strict=True):
         own = points[quantity.arguments]
         is_missing = np.isnan(own).any(0)
@@ -224,7 +229,7 @@ def _by_balls(quantity: Quantity, point: Array) -> list[float]:
 def _try_floats(
     code: FloatCode, points: Array, where: Array, chunk: list[Array], doubtful: Array
 ) -> None:
-    """Fill in the points that are in doubt, and clear the doubt where the error bound is small."""
+    """Evaluate the points `where` into `chunk`, and clear `doubtful` where the error is small."""
     values, errors = code.on_arrays(points)
     start = 0
     with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""What the functions that `lambdify` returns have in common."""
+"""The base class of the callables that `lambdify` returns, which handles their arguments."""
 
 import inspect
 import keyword
@@ -16,7 +16,7 @@ Formula: TypeAlias = ExprLike | sp.MatrixBase
 
 
 class LambdifiedFunction:
-    """Some quantities as a function of symbols."""
+    """The base of the callables that `lambdify` returns, with their symbols and quantities."""
 
     __name__ = "lambdified"
 
@@ -28,7 +28,7 @@ class LambdifiedFunction:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        """The arguments, which fitting programs count, or pass by name."""
+        """A signature with one parameter for each symbol, which fitting programs inspect."""
         names = [str(x) for x in self.symbols]
         is_plain = all(name.isidentifier() and not keyword.iskeyword(name) for name in names)
         if not is_plain or len(set(names)) < len(names):
@@ -39,7 +39,7 @@ class LambdifiedFunction:
     def _in_order(
         self, arguments: tuple[ArrayLike, ...], named: dict[str, ArrayLike]
     ) -> tuple[ArrayLike, ...]:
-        """Return one value for each symbol."""
+        """Merge positional and keyword arguments into one value for each symbol, in order."""
         if not named and len(arguments) == len(self.symbols):
             return arguments
         try:

@@ -1,4 +1,4 @@
-"""Expressions as functions of numbers."""
+"""The public `lambdify`, which turns expressions into numerical functions of known accuracy."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -21,6 +21,8 @@ ENTRY_BITS = 32
 
 
 class _DigitFunction(LambdifiedFunction):
+    """The callable that `lambdify` returns with `digits`, which gives certified mpmath numbers."""
+
     def __init__(
         self, symbols: tuple[sp.Symbol, ...], expr: Formula | Sequence[Formula], digits: int
     ) -> None:

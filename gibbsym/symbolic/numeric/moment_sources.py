@@ -1,10 +1,9 @@
-"""Closed forms that carry a quicker and safer way to evaluate them.
+"""A registry by which `lambdify` recognises a manifold's own ln Z, expectations and correlations.
 
-ln Z, the expectations and the correlation matrix come from one list of energies. Evaluating that
-list, with shifted weights and centred variances, avoids the cancellations of the printed form.
-
-So a manifold registers the very objects that it hands out, for as long as it lives, and `lambdify`
-looks them up by identity. Any other expression is evaluated as it stands, to the same accuracy.
+These all come from one list of energies. Evaluating that list, with shifted weights and centred
+variances, avoids the cancellations of the printed form. So a manifold registers the very objects
+that it hands out, for as long as it lives, and `lambdify` looks them up by identity. Any other
+expression is evaluated as it stands, to the same accuracy.
 """
 
 from collections.abc import Sequence
@@ -19,17 +18,20 @@ from gibbsym.aliases import Array
 
 
 class FloatMoments(Protocol):
-    """Gives ln Z, g and C in floats, up to an order."""
+    """Evaluates ln Z, the expectations g and the correlation matrix C in floats."""
 
     def one_point(self, point: Sequence[float], order: int) -> list[Array]:
-        """Return the quantities at one λ."""
+        """Return ln Z, g and C, up to the index `order`, at one value of the parameters λ."""
 
     def many_points(self, points: Sequence[Array], order: int) -> list[Array]:
-        """Return them with the batch axis last. `points` has one row for each parameter."""
+        """Return ln Z, g and C, up to the index `order`, with the points on the last axis.
+
+        `points` has one row for each parameter.
+        """
 
 
 class MomentSource(Protocol):
-    """ln Z (order 0), the expectations (1) and the correlation matrix (2), as numbers."""
+    """A numerical evaluator of ln Z (order 0), expectations (1) and the correlation matrix (2)."""
 
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]:
@@ -37,15 +39,15 @@ class MomentSource(Protocol):
 
     @property
     def floats(self) -> FloatMoments:
-        """The evaluation in floats."""
+        """The evaluator of these quantities in floats."""
 
     def balls(self, point: list[sp.Expr], order: int, bits: int) -> list[arb]:
-        """Return the entries of one quantity, as balls with this many good bits."""
+        """Return the entries of ln Z, g or C (order 0, 1 or 2), as balls with `bits` good bits."""
 
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """Says that an expression is a quantity of this source, or one entry of it."""
+    """A record that an expression is the ln Z, g or C of a `MomentSource`, or one entry of it."""
 
     source: MomentSource
     order: int
@@ -58,7 +60,10 @@ _REGISTER: WeakValueDictionary[int, Known] = WeakValueDictionary()
 
 
 def register(quantity: sp.Basic, source: MomentSource, order: int) -> list[Known]:
-    """Record that a quantity and its entries come from a source, which must keep the result."""
+    """Register an expression or a matrix, and its entries, as a source's moment of this order.
+
+    The registry is weak, so the source must keep the records that are returned.
+    """
     entries = enumerate(quantity.flat()) if order else ()
     found = [Known(source, order, divmod(i, quantity.cols)[:order], x) for i, x in entries]
     found = [known for known in [*found, Known(source, order, (), quantity)] if known.expr.args]
@@ -67,5 +72,5 @@ def register(quantity: sp.Basic, source: MomentSource, order: int) -> list[Known
 
 
 def recall(expr: object) -> Known | None:
-    """Return the source of an expression or a matrix, or None if it is evaluated as written."""
+    """Return the record of a registered expression or matrix, by identity, or else None."""
     return _REGISTER.get(id(expr))

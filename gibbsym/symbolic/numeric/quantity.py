@@ -1,4 +1,4 @@
-"""One expression or matrix, made ready for evaluation."""
+"""Preparation of one expression or matrix for `lambdify`: closed forms, and real entries."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -48,7 +48,11 @@ _ASSUMPTIONS = {
 
 
 class Quantity:
-    """Its accuracy is relative to its largest entry. A complex entry counts as two real ones."""
+    """One result of a lambdified function, a scalar or a matrix, as a flat list of real entries.
+
+    Sums and integrals are closed where possible. A complex entry counts as two real ones. Accuracy
+    is measured relative to the largest entry.
+    """
 
     def __init__(self, value: ExprLike | sp.MatrixBase, symbols: tuple[sp.Symbol, ...]) -> None:
         self.known = recall(value)
@@ -92,12 +96,12 @@ class Quantity:
 
     @cached_property
     def arguments(self) -> list[int]:
-        """The places of the symbols on which it depends."""
+        """The indices, among `symbols`, of those on which the quantity depends."""
         used = set(symbols_of(*self.entries, *(self.original or ())))
         return [i for i, x in enumerate(self.symbols) if x in used]
 
     def meets_assumptions(self, columns: Array) -> Array:
-        """Return where the closed form may be used, which rests on its symbols' assumptions."""
+        """Return a mask of the points that meet the closed form's assumptions, such as x > 0."""
         meets = np.ones(columns.shape[1:], bool)
         used = self.original.free_symbols if self.original else ()
         for x, column in zip(self.symbols, columns, strict=True):
@@ -107,12 +111,15 @@ class Quantity:
         return meets
 
     def balls(self, values: list[sp.Expr], bits: int, underflow: bool = False) -> list[arb]:
-        """Return the entries at one exact point, as `enclose` does."""
+        """Return the entries at one exact point as balls, by `ball_route.enclose`."""
         point = dict(zip(self.symbols, values, strict=True))
         return enclose(self._entries_at(point), point, bits, underflow)
 
     def _entries_at(self, point: Point) -> list[sp.Expr]:
-        """Where the closed form does not apply, or is 0/0, start again from the original."""
+        """Return the expressions to evaluate at a point: the closed forms, where they apply.
+
+        Where they do not, or are 0/0, the point is substituted in the original expression.
+        """
         if self.original is None:
             return self.entries
         whole = sp.Tuple(*self.entries)
@@ -132,7 +139,10 @@ class Quantity:
 
 
 def _closed(whole: sp.Tuple) -> sp.Tuple:
-    """Carry out what can be. A derivative that is left goes under the sign as it is."""
+    """Close sums, integrals and limits where possible, and take any remaining derivatives.
+
+    Those go under the integral sign without a proof.
+    """
     if not holds(whole, OPERATIONS):
         return whole
     # Quadrature needs to see that sinh ln(1 + √2) is exactly 1, where that makes a kink.
@@ -151,7 +161,7 @@ def _closed(whole: sp.Tuple) -> sp.Tuple:
 
 
 def _require_known_functions(whole: sp.Tuple) -> None:
-    """An unknown function is refused now, and not at some point later."""
+    """Raise NoEnclosure if the expressions hold a function that cannot be evaluated."""
     for node in nodes([whole], (sp.Limit, sp.Subs, sp.CRootOf)):
         is_call = isinstance(node, sp.Function | sp.Derivative | sp.Max | sp.Min)
         if is_call and not (lookup(node) or isinstance(node, (sp.Piecewise, *PROJECTIONS))):

@@ -1,4 +1,7 @@
-"""A numerical look at a singular point from many directions. It can only suggest a limit."""
+"""Numerical estimates of the limit at a singular point, from values along many paths to it.
+
+This is the fallback where no exact limit is found. It proves nothing.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,13 +36,16 @@ MAX_VALLEYS = 4
 
 
 def is_tame(guard: sp.Expr) -> bool:
-    """A polynomial of high degree can vanish along curves that no probe follows."""
+    """Can numerical probes be trusted to follow the zeros of this denominator or radicand?
+
+    They cannot if it is a polynomial with an irreducible factor of degree above 2.
+    """
     factors = sp.factor_list(guard)[1] if guard.is_polynomial() else []
     return all(sp.total_degree(factor) <= 2 for factor, _ in factors)
 
 
 def _valleys(guard: sp.Expr, symbols: list[sp.Symbol], point: Point) -> list[sp.Matrix]:
-    """Return directions in which a guard stays at 0, to its lowest order."""
+    """Return the directions from the point along which `guard` stays 0, to its lowest order."""
     slopes = [derivative(guard, x) for x in symbols]
     rows = [[substitute(slope, point) for slope in slopes]]
     if not any(rows[0]):
@@ -62,7 +68,7 @@ def _paths(
 def nearby_value(
     expr: sp.Expr, point: Point, singular: list[sp.Expr], distances: tuple[int, int] = DISTANCES
 ) -> sp.Expr:
-    """Return the value that every approach has reached, or NaN if they clearly differ."""
+    """Estimate the limit at a point from nearby values on many paths, or NaN if they differ."""
     t, symbols, pairs = sp.Dummy(), symbols_of(expr), []
     for steps in _paths(symbols, point, singular, t):
         with suppress(NotReal):

@@ -1,4 +1,4 @@
-"""Floating-point code that carries a bound on its own rounding error."""
+"""Compilation of expressions to floating-point code with a running bound on its rounding error."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -33,11 +33,11 @@ _HAS_LONG_DOUBLES = np.finfo(np.longdouble).eps < np.finfo(float).eps
 
 
 class FloatCode:
-    """Compiled code for some expressions. A result is trusted only if its error bound is small.
+    """Generated floating-point code that returns the values of expressions with error bounds.
 
-    Bounds are in units of the machine epsilon, and take each input to be its shortest decimal.
-    In the code, step i has the value v<i> and the bound e<i>. What has no rule is NaN, and so is
-    left to ball arithmetic.
+    Bounds are in units of the machine epsilon, and take each input to be its shortest decimal. In
+    the code, step i has the value v<i> and the bound e<i>. What has no rule is NaN, and so is left
+    to ball arithmetic.
     """
 
     def __init__(self, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> None:
@@ -61,15 +61,21 @@ class FloatCode:
         self._scopes: dict[type, Scope] = {}
 
     def function(self, kind: type) -> Run:
-        """Return the code for Python's floats, or for arrays of one of NumPy's types."""
+        """Return the compiled function, for Python's floats or for arrays of a NumPy type.
+
+        It returns the values, their error bounds, and where some part is certainly not real.
+        """
         return self._scope(kind)["run"]
 
     def plain(self, *columns: Array) -> list[Array]:
-        """Return the values alone, which is some times quicker. The columns broadcast."""
+        """Return the values without error bounds, which is quicker. The columns broadcast."""
         return list(self._scope(columns[0].dtype.type)["plain"](*columns))
 
     def _leaves_domain(self, expr: sp.Expr) -> str:
-        """Return a test for a part that is not real. A branch that is not taken does not count."""
+        """Return code that tests whether a part of `expr` is certainly not real.
+
+        Parts inside a Piecewise are not tested, since their branch may not be taken.
+        """
         parts = nodes([expr], (*BINDERS, sp.Piecewise)) if self._outside else ()
         inside = (self._names.get(node) for node in parts)
         return " | ".join(self._outside[i] for i in inside if i in self._outside) or "False"
@@ -168,7 +174,7 @@ class FloatCode:
         return a
 
     def _piecewise(self, expr: sp.Piecewise) -> int:
-        """A condition whose sides are too close to tell apart makes the bound infinite."""
+        """Emit the code of a Piecewise, with an infinite bound if a condition is too close."""
         result = self._constant(sp.nan)
         for value, condition in reversed(expr.args):
             a = self._name(value)
@@ -262,7 +268,10 @@ class FloatCode:
         return values, errors
 
     def _stays_complex(self, result: int, columns: Array) -> Array:
-        """The whole may be real though a part is not, as in cos √−1. Return where it is not."""
+        """Return a mask of the points at which the result with this index is clearly not real.
+
+        It is evaluated in complex floats, since it may be real though a part is not, as in cos √−1.
+        """
         if not self._is_elementary or not columns.size:
             return np.zeros(columns.shape[1], bool)
         # An imaginary part that is only rounding error would differ between two precisions.

@@ -35,7 +35,7 @@ _EXPONENTIAL = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch, sp
 
 
 class Features:
-    """Takes a range and the values of the other symbols, and returns the places in rows."""
+    """Locates the kinks, edges and narrow peaks of an integrand or a summand, in floats."""
 
     def __init__(
         self, body: sp.Expr, x: sp.Symbol, inputs: list[sp.Symbol], compiler: Compiler
@@ -64,7 +64,10 @@ class Features:
         self._places = compiler(inputs, [p for p in dict.fromkeys(places) if not p.has(sp.I)])
 
     def __call__(self, low: Array, high: Array, columns: list[Array]) -> tuple[list[Array], Array]:
-        """Also return where there were too many to find. NaN stands for no place."""
+        """Return rows of such places in (low, high), and a mask of the points with too many.
+
+        A row has one entry for each point of the parameters, `columns`. NaN stands for no place.
+        """
         found, is_crowded = list(rows_of(self._places, columns)), np.zeros(len(low), bool)
         for code in self._polynomials:
             found += list(_real_roots(rows_of(code, columns)))
@@ -124,7 +127,10 @@ def _grid(low: Array, high: Array) -> Array:
 def _bisected(
     code: BoundedCode, grid: Array, events: Array, width: int, columns: list[Array]
 ) -> list[Array]:
-    """Return the change of sign in each marked stretch, which is `width` steps of the grid long."""
+    """Locate by bisection the change of sign in each stretch of the grid that `events` marks.
+
+    A stretch is `width` steps of the grid long.
+    """
     order = np.argsort(~events, axis=0, kind="stable")[: min(events.sum(0).max(), MAX_FOUND)]
     a, b = (np.take_along_axis(grid, order + step, 0) for step in (0, width))
     first = np.sign(code.plain(a, *columns)[0])
@@ -138,7 +144,10 @@ def _bisected(
 def dies_out(
     body: sp.Expr, x: sp.Symbol, side: int, inputs: list[sp.Symbol], columns: list[Array]
 ) -> bool:
-    """Is the body nothing far out, where floats give 0·∞? The extremes of a sweep are tried."""
+    """Is the body negligible at a huge x of the sign `side`, where floats may give 0·∞?
+
+    It is evaluated in balls, at the points where some parameter is least or greatest.
+    """
     extremes = {int(pick(column)) for column in columns for pick in (np.argmin, np.argmax)}
     with working_precision(64), suppress(*NO_VALUE, ValueError):
         for i in extremes:

@@ -1,4 +1,7 @@
-"""How integrals, sums and roots use floating-point code, which in turn calls them."""
+"""The interface by which float integrals, sums and roots compile and call their bodies.
+
+`bounded_code.py` imports those modules, so they use this protocol in place of its `FloatCode`.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -14,27 +17,27 @@ Run = Callable[..., tuple[list[Array], list[Array], list[Array | bool]]]
 
 
 class BoundedCode(Protocol):
-    """What an operation needs of `floats.FloatCode`."""
+    """The methods of `bounded_code.FloatCode` that integrals, sums and roots use."""
 
     def function(self, kind: type) -> Run:
-        """Return the code that gives values with their bounds."""
+        """Return the compiled function for a float type, which gives values and error bounds."""
 
     def plain(self, *columns: Array) -> list[Array]:
-        """Return the values alone."""
+        """Return the values of the expressions, without error bounds."""
 
 
 Compiler = Callable[[Sequence[sp.Symbol], Sequence[sp.Expr]], BoundedCode]
 
 
 def rows_of(code: BoundedCode, columns: Sequence[Array]) -> Array:
-    """Return the values of some code, with one row for each expression."""
+    """Evaluate compiled code at many points, and return one row for each of its expressions."""
     return np.array(
         np.broadcast_arrays(*code.plain(*columns), *columns)[: -len(columns)], columns[0].dtype
     )
 
 
 def errors_of(code: BoundedCode, columns: Sequence[Array]) -> Array:
-    """Return absolute bounds on the errors of those rows."""
+    """Return absolute error bounds for compiled code, with one row for each of its expressions."""
     kind = columns[0].dtype.type
     errors = np.broadcast_arrays(*code.function(kind)(*columns)[1], *columns)[: -len(columns)]
     return np.array(errors, kind) * np.finfo(kind).eps

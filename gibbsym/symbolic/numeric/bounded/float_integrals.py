@@ -1,7 +1,8 @@
-"""Integrals in floats, by one double-exponential rule for all points at once.
+"""Numerical integration in floats by double-exponential quadrature, for many points at once.
 
-The rule crowds its nodes at the ends of a range, so the range is cut wherever the integrand may
-have a kink, an edge or a peak. Each point halves the step until its own error test passes.
+A point is one set of values of the parameters. The rule crowds its nodes at the ends of a range, so
+the range is cut wherever the integrand may have a kink, an edge or a peak. Each point halves the
+step until its own error test passes.
 """
 
 from functools import partial
@@ -47,7 +48,10 @@ MAX_TURNS = 8
 
 
 class FloatIntegral:
-    """Takes the values of the free symbols, and returns the integrals and their errors."""
+    """A definite integral, compiled for double-exponential quadrature in floats.
+
+    Called with an array for each free symbol, it returns the values and their estimated errors.
+    """
 
     def __init__(self, integral: sp.Integral, inputs: list[sp.Symbol], compiler: Compiler) -> None:
         body, (variable, low, high) = unnested(integral)
@@ -97,7 +101,10 @@ class FloatIntegral:
 
 
 class _SmoothRange:
-    """A range without cuts, of one shape for all its points. The points are on the last axis."""
+    """Double-exponential quadrature over one smooth piece (a, b), for many parameter values.
+
+    The piece is finite for all of them, or else a half line for all. They lie along the last axis.
+    """
 
     def __init__(self, body: BoundedCode, a: Array, b: Array, columns: list[Array]) -> None:
         self.body, self.columns, self.kind = body, columns, a.dtype.type
@@ -110,7 +117,7 @@ class _SmoothRange:
         self.is_common = bool((a == a[0]).all() and (b == b[0]).all())
 
     def _nodes(self, u: Array, points: Array | slice) -> Array:
-        """Return x, with a row for each u."""
+        """Return the quadrature nodes x, with a row for each value of the rule's variable u."""
         own = slice(1) if self.is_common else points
         growth = np.pi * np.sinh(u)[:, None]
         if not self.is_finite:
@@ -134,7 +141,7 @@ class _SmoothRange:
         return np.broadcast_to(values, (len(u), len(points)))
 
     def _sums(self, u: Array, points: Array) -> Array:
-        """Return the sum of the terms, that of their sizes, and what a gap in them may hide."""
+        """Return Σ w f and Σ w |f| over the nodes u, and an estimate for non-finite terms."""
         sums, weights = np.zeros((3, len(points)), self.kind), self._weights(u)
         width = max(BLOCK // len(u), 1)
         for start in range(0, len(points), width):
@@ -188,7 +195,7 @@ class _SmoothRange:
         return length * total, length * (error + rounding * size + cut_off)
 
     def _rounding(self, u: Array, sizes: Array) -> Array:
-        """Return the rounding error as a share of the sizes, from the nodes that weigh most."""
+        """Estimate the rounding error relative to Σ |terms|, from the nodes that weigh most."""
         shares = (sizes / (sizes.sum(0) + TINY)).max(1)
         chosen = np.flatnonzero(shares > WEIGHTY) if shares.max() > WEIGHTY else np.arange(len(u))
         chosen = np.union1d(chosen, [len(u) // 2 - 1, len(u) // 2 + 1])  # where a 0 may be false

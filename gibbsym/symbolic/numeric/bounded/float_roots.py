@@ -1,4 +1,7 @@
-"""Roots in floats, for all points at once. A point with no clear single zero is left to balls."""
+"""Evaluation of a `Root` in floats by Newton's method, for many parameter values at once.
+
+Where the zero is not certainly unique the result is NaN, and ball arithmetic takes over.
+"""
 
 import numpy as np
 import sympy as sp
@@ -15,7 +18,10 @@ ARRIVED = 64
 
 
 class FloatRoot:
-    """Takes the values of the free symbols, and returns one component and its errors."""
+    """A `Root`, compiled for Newton's method in floats.
+
+    Called with an array for each free symbol, it returns the values and their estimated errors.
+    """
 
     def __init__(self, root: Root, inputs: list[sp.Symbol], compiler: Compiler) -> None:
         self._problem = root.equations, root.unknowns, root.brackets
@@ -29,7 +35,10 @@ class FloatRoot:
 
     @property
     def _gaps(self) -> list[sp.Expr]:
-        """What must be positive for a single crossing. Without a value, it counts as not."""
+        """The expressions that must be positive for the proof of a single crossing to hold.
+
+        One that needs a symbol which is not an input is NaN, and so fails.
+        """
         conditions = self._root.crossing.conditions
         return [gap if gap.free_symbols <= set(self._inputs) else sp.nan for gap in conditions]
 
@@ -55,7 +64,7 @@ class FloatRoot:
         return rows[:, : self._size], inverse
 
     def _errors(self, x: Array, columns: list[Array]) -> Array:
-        """To first order, the error is the residual and its own error over the slope."""
+        """Estimate the error of a solution: the inverse Jacobian times the residual's bound."""
         residuals = np.array(
             [abs(v) + e for v, e in (with_bound(f, *x, *columns) for f in self._equations)]
         )
@@ -119,7 +128,7 @@ class FloatRoot:
 
 
 def _inside(low: Array, high: Array, u: Array) -> Array:
-    """Map the real line onto the open bracket, as `exact.zeros` does."""
+    """Map the scan coordinate u onto the open bracket, as `roots/certified_roots.py` does."""
     stretch = 2**u
     above, below = low + stretch, high - 1 / stretch
     unbounded = np.where(

@@ -1,4 +1,4 @@
-"""Sums in floats, for all points at once and with an error test for each."""
+"""Finite and infinite sums in floats, for many parameter values at once, with error estimates."""
 
 from contextlib import suppress
 from functools import partial
@@ -37,7 +37,10 @@ def polylog_integral(s: sp.Expr, z: sp.Expr) -> sp.Expr:
 
 
 class FloatSum:
-    """Takes the values of the free symbols, and returns the sums and their errors."""
+    """A finite or infinite sum, compiled for evaluation in floats.
+
+    Called with an array for each free symbol, it returns the values and their estimated errors.
+    """
 
     def __init__(self, operation: sp.Sum, inputs: list[sp.Symbol], compiler: Compiler) -> None:
         _, low, high = operation.limits[-1]
@@ -71,7 +74,7 @@ class FloatSum:
 
 
 class _InfiniteSum:
-    """A sum over j = 0, 1, 2, …"""
+    """Sums over j = 0, 1, 2, … in floats, with Gregory's formula for a slowly decaying tail."""
 
     def __init__(
         self, body: sp.Expr, j: sp.Symbol, inputs: list[sp.Symbol], compiler: Compiler
@@ -126,7 +129,7 @@ class _InfiniteSum:
         return total, np.where(total == 0, np.inf, error)
 
     def _probes(self, columns: list[Array]) -> Array:
-        """Return the weight of the terms at some far indices, which shows if they rise again."""
+        """Return j · |term| at some far indices j, which shows whether the terms rise again."""
         far = PROBES[:, None].astype(columns[0].dtype)
         weights = far * abs(rows_of(self._terms, [far, *columns])[0])
         if not np.isfinite(weights).all() and self._dies_out(columns):

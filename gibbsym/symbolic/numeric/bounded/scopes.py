@@ -1,4 +1,4 @@
-"""The names that floating-point code runs with, for single numbers and for arrays."""
+"""The namespaces of functions and constants in which generated floating-point code runs."""
 
 import math
 import sys
@@ -31,7 +31,7 @@ _NUMPY_NAMES += ["sqrt", "hypot", "pow", "expm1", "log1p", "where", "maximum", "
 
 
 def parse_constant(kind: type, text: str) -> float:
-    """Return a decimal in all the precision that the type has."""
+    """Convert a decimal string to the float type `kind`, with all the precision that it has."""
     value = float(text)
     is_ordinary = math.isfinite(value) and abs(value) > 1e-300
     return kind(text) if is_ordinary else kind(value)
@@ -58,7 +58,10 @@ def _one_special(name: str, *arguments: float) -> float:
 def _spread(
     eps: float, function: Callable[..., Array], value: Array, *inputs: tuple[Array, Array | None]
 ) -> Array:
-    """Estimate an error by moving each inexact argument both ways, by more than its own error."""
+    """Estimate the error of a special function, in epsilons, by perturbing each argument.
+
+    Each inexact argument is moved both ways, by more than its own error.
+    """
     double = sys.float_info.epsilon
     total = SPECIAL_ERROR * double * abs(value) + SPECIAL_UNDERFLOW
     for i, (x, error) in enumerate(inputs):
@@ -81,7 +84,7 @@ def _common(kind: type) -> Scope:
 
 
 def scalar_scope() -> Scope:
-    """Python's own floats are quickest for one point. They raise where NumPy gives NaN."""
+    """Return the namespace for code on single Python floats, which raise where NumPy gives NaN."""
     margin = REACH_MARGIN * float(np.finfo(float).eps)
     special = {name: partial(_one_special, name) for name in _SCIPY_NAMES}
     return _common(float) | special | vars(math) | {
@@ -94,7 +97,7 @@ def scalar_scope() -> Scope:
 
 
 def array_scope(kind: type) -> Scope:
-    """The same names for arrays of doubles or of long doubles."""
+    """Return the namespace for code on NumPy arrays of doubles or of long doubles."""
     eps = np.finfo(kind).eps
 
     def near(error: Array, reach: Array) -> Array:

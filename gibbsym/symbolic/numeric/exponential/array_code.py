@@ -1,4 +1,4 @@
-"""The code of an exponential form for arrays, with as few calls of NumPy as can be."""
+"""Code generation for an exponential form on arrays of points, with few calls of NumPy."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
@@ -34,13 +34,17 @@ _Row: TypeAlias = tuple[tuple[Monomial, str, str], ...]
 
 
 class SweepCode(ExponentialCode):
-    """The exponentials are the rows of a table, and all their sums are one matrix product.
+    """Generates NumPy code that evaluates an exponential form on an array of points.
 
-    What is not swept goes into the matrix, so the work does not grow with the parameters.
+    The exponentials are the rows of a table, and all their sums are one matrix product. Arguments
+    that are single numbers go into the matrix, so the work does not grow with their count.
     """
 
     def function(self, size: Callable[[Array], Array | float]) -> Sweep:
-        """Return the code. `size` bounds rows of moduli, as a whole or point by point."""
+        """Return the compiled function, which gives the values and a mask of the accurate ones.
+
+        `size` reduces moduli to their bound: one for all points, or one for each.
+        """
         result = f"return [{', '.join(self.values)}], {' & '.join(self.tests)}"
         scope = _LIBRARY | self._variables.scope | self._arrays | {"size": size}
         arguments = ", ".join(["count", *self._variables.arguments])
@@ -124,7 +128,7 @@ class SweepCode(ExponentialCode):
         return lines + [f"{name} = sums[{i}]" for i, name in enumerate(self._rows.values())]
 
     def _gathered(self, products: list[list[int]]) -> list[str]:
-        """Return lines that take in one call the products that do not wait for each other."""
+        """Return code that computes each group of independent products in one NumPy call."""
         groups: list[list[list[int]]] = []
         for rows in products:
             if not groups or max(rows[1:]) >= groups[-1][0][0]:
@@ -141,7 +145,7 @@ class SweepCode(ExponentialCode):
         return lines
 
     def _weights(self, places: dict[Monomial, int]) -> str:
-        """Return the code of the matrix. It is linear in the products of fixed variables."""
+        """Return the code of the coefficient matrix that turns the table's rows into the sums."""
         products = list(dict.fromkeys(text for row in self._rows for _, text, _ in row))
         shape = len(self._rows), len(places)
         matrix = np.zeros((*shape, len(products)))

@@ -41,16 +41,17 @@ LARGEST, SMALLEST = 1e120, 1e-170
 
 
 def exponent(form: ExponentialForm, monomial: Monomial, swept: Container[int] = ()) -> str:
-    """Return the code of the logarithm of the exponentials in a monomial."""
+    """Return the code of u, where exp(u) is the product of the exponentials in a monomial."""
     terms = {form.exponents[i]: number(n) for i, n in monomial if i in form.exponents}
     return polynomial(terms, last=swept)
 
 
 class ExponentialCode(ABC):
-    """What the code for one point shares with that for a sweep.
+    """The base of the generators of Python code for an exponential form, on a point or on arrays.
 
-    After the `lines`, the `values` are right wherever all the `tests` hold. The terms at the places
-    `largest` are taken out of the form's sums, and `rises` is as for `ladder`.
+    Once the code in `lines` has run, the `values` are accurate wherever all the `tests` hold.
+    `largest` gives the index of the term to factor out of each of the form's sums. `rises` says
+    which exponentials are above 1, and `arrays` which symbols are given as arrays.
     """
 
     def __init__(
@@ -95,19 +96,19 @@ class ExponentialCode(ABC):
 
     @abstractmethod
     def _outer(self) -> Collection[int]:
-        """Return the plain variables that multiply a sum, and do not go into its coefficients."""
+        """Return the plain variables that are factored out of a sum of exponentials."""
 
     @abstractmethod
     def _sum(self, terms: Sequence[Term]) -> str:
-        """Return the code of a sum that has no outer variable."""
+        """Return the code of a sum of terms from which the `_outer` variables are factored out."""
 
     @abstractmethod
     def _moduli(self, terms: Sequence[Term]) -> str:
-        """Return the code of the sum of its terms' moduli."""
+        """Return the code of the sum of the absolute values of such terms."""
 
     @abstractmethod
     def _direct(self) -> str:
-        """Return the code of a bound on the exponentials that come from exp."""
+        """Return the code of a bound on the exponentials that are computed directly by exp."""
 
     @abstractmethod
     def _lines_of_sums(self) -> list[str]:
@@ -155,7 +156,7 @@ class ExponentialCode(ABC):
         return total
 
     def _part(self, terms: Terms, is_divisor: bool) -> str:
-        """Return the name of a numerator or a divisor, and test that it keeps its digits."""
+        """Emit a numerator or a divisor, with a test against cancellation, and return its name."""
         if (terms, is_divisor) in self._parts:
             return self._parts[terms, is_divisor]
         name = self._parts[terms, is_divisor] = f"p{len(self._parts)}"
@@ -174,14 +175,20 @@ class ExponentialCode(ABC):
         return name
 
     def _kinds(self, terms: Terms) -> set[tuple[Monomial, bool]]:
-        """Terms of one kind have one sign and differ only in their exponentials: none cancels."""
+        """Return the distinct pairs (non-exponential factor, sign) among the terms.
+
+        If there is only one, the terms cannot cancel.
+        """
         return {(split(monomial, self._form.exponents)[1], c > 0) for monomial, c in terms}
 
     def _is_positive(self, terms: Terms) -> bool:
         return self._kinds(terms) == {((), True)}
 
     def _error(self) -> list[str]:
-        """Return the lines for `error`, which times its cancellation must keep a part below 1."""
+        """Return the code of `error`, the rounding error of a term divided by the tolerance.
+
+        A sum is accurate enough if error · Σ |terms| < |sum|.
+        """
         bound = Bound(self._form, self._shifted, self._variables, self._factors)
         # If a product could pass LARGEST, the error becomes 1, which fails.
         largest = bound.largest_product(self._all, self._direct())

@@ -1,4 +1,4 @@
-"""Code that bounds the rounding error of any term of an exponential form, and its size."""
+"""Generates code that bounds the rounding error and the size of an exponential form's terms."""
 
 import sys
 from collections import Counter, defaultdict
@@ -25,7 +25,10 @@ _DIRECT = "w"
 
 @dataclass(frozen=True)
 class Bound:
-    """`factors` has each exponential, with those from exp of which it is the product."""
+    """Writes the code of bounds on the rounding error and the size of any term of a form.
+
+    `factors` maps each exponential to the direct results of exp whose product it is.
+    """
 
     form: ExponentialForm
     shifted: Shifted
@@ -58,14 +61,17 @@ class Bound:
         return f"{self._roundings(in_term, rests, unit)} + {of_exponent} * {sizes}"
 
     def _roundings(self, count: float, monomials: Iterable[Monomial], unit: float) -> str:
-        """Return the size of so many roundings, and of the errors of computed variables."""
+        """Return the code of the error from `count` roundings and from the computed variables."""
         doubts = self.variables.doubts
         power = _highest(monomials, doubts)
         computed = f" + {unit * power!r} * ({' + '.join(doubts.values())})" if power else ""
         return f"({unit * count!r}{computed})"
 
     def largest_product(self, sums: Sequence[Terms], direct: str) -> str:
-        """Return a bound on any product of factors. `direct` bounds the exponentials from exp."""
+        """Return the code of a bound on any product that is formed, to guard against overflow.
+
+        `direct` is the code of a bound on the direct results of exp.
+        """
         inner = [*self.form.exponents.values(), *self.variables.inside]
         powers = [self._powers(inner), *(self._powers(m for m, _ in terms) for terms in sums)]
         for ratio in self.shifted.ratios:
@@ -78,7 +84,7 @@ class Bound:
         return " * ".join(f"({x}) ** {n}" if n > 1 else x for n, x in bases.items()) or "1.0"
 
     def _powers(self, monomials: Iterable[Monomial]) -> Counter[str]:
-        """Return the highest power of each factor's bound. A logarithm is small."""
+        """Return the highest power to which each bounded factor occurs. Logarithms are ignored."""
         highest = Counter[str]()
         for monomial in monomials:
             exponential, rest = split(monomial, self.form.exponents)
@@ -92,5 +98,5 @@ class Bound:
 
 
 def _highest(monomials: Iterable[Monomial], variables: Container[int]) -> int:
-    """Return the most factors from these variables that any of the monomials has."""
+    """Return the highest degree in these variables that any of the monomials has."""
     return max(degree(split(monomial, variables)[0]) for monomial in monomials)

@@ -23,11 +23,12 @@ _Steps: TypeAlias = dict[_Powers, tuple[_Powers, ...]]
 def ladder(
     wanted: Collection[Monomial], weights: Collection[Monomial], rises: Mapping[int, bool]
 ) -> dict[Monomial, tuple[Monomial, ...]]:
-    """Return the exponentials from exp, their products, and so on, each with its two factors.
+    """Plan how to compute the `wanted` exponentials, mostly as products of earlier ones.
 
-    The `weights`, which are known to be small, are the first choice for exp. `rises` says which
-    of the form's exponentials are above 1. Then a small step such as e^{−|B|/T} can be added, if it
-    pays, which leads from each member of a multiplet to the next.
+    The result maps each, in order, to its two factors, or to () if it needs a call of exp. The
+    `weights`, which are known to be small, are the first choice for exp. `rises` says which of the
+    form's exponentials are above 1. Then a small step such as e^{−|B|/T} can be added, if it pays,
+    which leads from each member of a multiplet to the next.
     """
     variables = sorted({i for monomial in wanted for i, _ in monomial})
     units = [reduce(fmpq.gcd, (abs(dict(m).get(i, fmpq())) for m in wanted)) for i in variables]
@@ -62,7 +63,7 @@ def ladder(
 
 
 def _steps(order: list[_Powers]) -> _Steps:
-    """Take a product wherever one is possible, and else call exp for the first that is left."""
+    """Plan greedily: form any exponential that is a product of known ones, or else call exp."""
     left = dict.fromkeys(order)
     steps: _Steps = {}
     factors: dict[_Powers, int] = {}

@@ -1,7 +1,7 @@
-"""Each expression as one sum of exponentials over a product of others, multiplied out exactly.
+"""The exponential form: an expression as a sum of exponentials over a product of such sums.
 
-What cancels between the terms of a heat capacity or an entropy then cancels here, in rational
-numbers, and costs no digits later.
+It is multiplied out exactly. What cancels between the terms of a heat capacity or an entropy then
+cancels here, in rational numbers, and costs no digits later.
 """
 
 import math
@@ -29,7 +29,8 @@ Terms: TypeAlias = tuple[Term, ...]
 MAX_TERMS, MAX_PRODUCTS, MAX_POWER = 800, 20_000, 24
 #: The code nests one bracket for each variable, and Python allows 200.
 MAX_VARIABLES = 100
-#: If sums have more products of exponentials than the first, those above the second are set aside.
+#: If a product of sums would have more terms than the first number, each sum longer than the second
+#: is set aside: it gets a variable of its own, and is not multiplied out.
 MAX_PAIRS, MIN_ASIDE = 300, 4
 #: The logarithm of a number is split by its prime factors up to this one.
 MAX_PRIME = 100
@@ -40,7 +41,7 @@ _HYPERBOLIC = (sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch)
 
 
 def collected(terms: Iterable[Term]) -> Terms:
-    """Add the coefficients of equal monomials."""
+    """Return the terms as a sorted sum, with the coefficients of equal monomials added."""
     totals: dict[Monomial, fmpq] = {}
     for monomial, c in terms:
         totals[monomial] = totals.get(monomial, 0) + c
@@ -68,7 +69,7 @@ def divided(terms: Terms, by: Term, power: int = 1) -> Terms:
 
 @dataclass(frozen=True)
 class Ratio:
-    """A sum over powers of sums."""
+    """A quotient: the sum `top`, over a product of sums that `bottom` lists with their powers."""
 
     top: Terms
     bottom: Counter[Terms]
@@ -76,7 +77,7 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Shifted:
-    """A form from whose sums the largest terms are taken out."""
+    """An exponential form after the largest term has been factored out of each of its sums."""
 
     ratios: list[Ratio]
     #: The u of each logarithm, which is now ln(1 + u).
@@ -86,10 +87,11 @@ class Shifted:
 
 
 class ExponentialForm:
-    """The form of some expressions. Raises GiveUp if one has no exponentials, or grows too large.
+    """Some expressions, each multiplied out as a `Ratio` of sums of exponentials.
 
     Its variables are symbols, exponentials of monomials, logarithms of sums of exponentials, long
-    sums that are set aside, and whatever else the expressions hold, which is left as it is.
+    sums that are set aside, and whatever else the expressions hold, which is left as it is. GiveUp
+    is raised if an expression has no exponentials, or grows too large.
     """
 
     def __init__(self, exprs: Sequence[sp.Expr]) -> None:
@@ -125,9 +127,9 @@ class ExponentialForm:
         return ratio
 
     def around(self, largest: Sequence[int]) -> Shifted:
-        """Take the terms at these places out of `sums`.
+        """Factor one term out of each of `sums`, as in log-sum-exp. `largest` has their indices.
 
-        If they are the largest, nothing overflows, and the ground energy drops out exactly.
+        If they are the largest terms, nothing overflows, and the ground energy drops out exactly.
         """
         pivots = {terms: terms[i] for terms, i in zip(self.sums, largest, strict=True)}
         shifted, values = Shifted([], {}, {}), {}
@@ -153,9 +155,9 @@ class ExponentialForm:
         return shifted
 
     def linear_in_full(self, shifted: Shifted) -> Shifted:
-        """Multiply out the terms that have one remainder and no exponential.
+        """Multiply out the terms that are linear in a remainder and have no exponential factor.
 
-        They are the leading ones in the cold, where they cancel much, and they add no exponential.
+        They dominate at low temperature, where they cancel much, and they add no new exponential.
         """
 
         def in_full(term: Term) -> Terms:
@@ -206,7 +208,7 @@ class ExponentialForm:
         return reduce(product, sorted(factors, key=len) or [ONE])
 
     def _without_squares(self, term: Term) -> Terms:
-        """SymPy has written the square of a root as its radicand, and the two should cancel."""
+        """Replace the square of a root in a term by its radicand, as SymPy has done elsewhere."""
         monomial, c = term
         for variable, power in monomial if self.radicands else ():
             if variable in self.radicands and power >= 2:
@@ -248,7 +250,10 @@ class ExponentialForm:
         return Ratio(self._lazily([part.top for part in parts]), bottom)
 
     def _lazily(self, factors: list[Terms]) -> Terms:
-        """Multiply, but give long sums a name. `around` multiplies out their largest terms."""
+        """Multiply sums, but set long ones aside as variables if the product would be too long.
+
+        `around` later multiplies out their largest terms.
+        """
         lengths = [len(set(map(self._scale, terms))) for terms in factors]
         if math.prod(lengths) <= MAX_PAIRS or sum(length > MIN_ASIDE for length in lengths) < 2:
             return self._times(factors)

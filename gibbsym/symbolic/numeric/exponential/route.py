@@ -1,4 +1,7 @@
-"""The quick route: it chooses the code for each point, and says which points are left in doubt."""
+"""Evaluation of an exponential form in floats, by code that suits each point's largest terms.
+
+Points at which the error test fails are reported as doubtful, for a slower method to redo.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NoReturn, TypeAlias, TypeVar
@@ -34,7 +37,7 @@ Value = TypeVar("Value")
 
 
 class _Made(dict[Key, Value]):
-    """Makes each value when it is first needed."""
+    """A dict that computes a missing value by `make(key)`, and keeps it."""
 
     def __init__(self, make: Callable[[Key], Value]) -> None:
         self._make = make
@@ -44,10 +47,10 @@ class _Made(dict[Key, Value]):
 
 
 class Exponentials:
-    """Gives the values that it is sure of. Raises GiveUp for expressions of another kind.
+    """A fast float evaluator for expressions that are ratios of sums of exponentials.
 
-    There is one piece of code for each choice of the largest terms, and for each set of arguments
-    that are arrays.
+    It raises GiveUp for expressions of another kind. There is one piece of code for each choice of
+    the largest terms, and for each set of arguments that are arrays.
     """
 
     def __init__(self, symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Expr]) -> None:
@@ -57,7 +60,7 @@ class Exponentials:
         self._sweeps = _Made(self._sweeps_for)
 
     def one_point(self, point: Sequence[float]) -> list[float] | None:
-        """Return the values, or None if they are in doubt."""
+        """Return the expressions' values at one point, or None if they may be inaccurate."""
         try:
             largest, _ = self._choose(*point)
         except _FAILURES:
@@ -65,7 +68,7 @@ class Exponentials:
         return self._points[largest](*point)
 
     def many_points(self, columns: Sequence[Column], count: int) -> tuple[list[Array], Array]:
-        """Return the values, and the places of those in doubt."""
+        """Return an array for each expression, and the indices of the points that are doubtful."""
         if 0 < count <= CHUNK:
             return self._in_rounds(columns, count)
         values, doubtful = [np.empty(count) for _ in self._form.ratios], [_NOWHERE]
@@ -80,7 +83,7 @@ class Exponentials:
     def _in_rounds(
         self, columns: Sequence[Column], count: int, tried: tuple[Choice, ...] = ()
     ) -> tuple[list[Array], Array]:
-        """Take out the terms that are largest in the middle, and then the same for what is left."""
+        """Evaluate with the middle point's largest terms, and recur on the points that fail."""
         try:
             middle = [x if isinstance(x, float) else x.item(count // 2) for x in columns]
             choice = self._choose(*middle)
@@ -117,7 +120,7 @@ class Exponentials:
         return code.function()
 
     def _chooser(self) -> Callable[..., Choice]:
-        """Return the code that makes the choice at one point."""
+        """Compile the function that finds, at one point, the largest term of each sum."""
         form = self._form
         variables = Variables(form, self._symbols, (), form.exponents.values())
         lines = [f"z{i} = {exponent(form, ((i, UNIT),))}" for i in form.exponents]

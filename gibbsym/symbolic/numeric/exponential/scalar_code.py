@@ -1,4 +1,4 @@
-"""The code of an exponential form for one point, in Python's own floats."""
+"""Code generation for an exponential form at a single point, in Python's own floats."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -12,7 +12,10 @@ from gibbsym.symbolic.numeric.exponential.source import attempt, compiled, numbe
 
 
 class PointCode(ExponentialCode):
-    """Positive and negative terms are added apart, so that a sum and its moduli share the work."""
+    """Generates Python code that evaluates an exponential form at a single point.
+
+    Positive and negative terms are added apart, which gives both a sum and that of its moduli.
+    """
 
     def function(self) -> Callable[..., list[float] | None]:
         """Return a function of floats that gives the values, or None if they are in doubt."""

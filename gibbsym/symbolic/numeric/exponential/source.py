@@ -1,4 +1,4 @@
-"""Numbers, polynomials and blocks as Python source."""
+"""Helpers that write numbers, products and polynomials as Python source, and compile it."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
@@ -19,21 +19,21 @@ LARGEST_COEFFICIENT = 10**60
 
 
 def compiled(arguments: str, lines: Sequence[str], scope: Scope) -> Callable[..., Foreign]:
-    """Return the function with this body."""
+    """Compile a function with these arguments and lines of code, with `scope` as its globals."""
     # Built from fixed templates; no user text enters it.
     exec("\n    ".join([f"def run({arguments}):", *lines]), scope)
     return scope["run"]
 
 
 def number(c: fmpq | int) -> str:
-    """Return a coefficient as a float. Raises GiveUp if it is extreme."""
+    """Return a rational coefficient as a float literal. Raises GiveUp if it is huge or tiny."""
     if c and not fmpq(1, LARGEST_COEFFICIENT) < abs(c) < LARGEST_COEFFICIENT:
         raise GiveUp("a coefficient is extreme")
     return repr(float(c))
 
 
 def product(*factors: str) -> str:
-    """Return a product, without its factors of 1."""
+    """Return the code of a product, leaving out factors of 1."""
     return " * ".join(factor for factor in factors if factor != "1.0") or "1.0"
 
 
@@ -43,7 +43,7 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 def attempt(lines: Iterable[str]) -> list[str]:
-    """Return a block that is left if Python's floats overflow, or meet a pole or a branch cut."""
+    """Wrap lines of code in a `try` that ignores overflow, division by zero and domain errors."""
     return ["try:", *indented(lines), "except (ArithmeticError, ValueError):", "    pass"]
 
 
@@ -55,10 +55,10 @@ def degree(monomial: Monomial) -> int:
 def polynomial(
     terms: Mapping[Monomial, str], letters: str = "xy", last: Container[int] = ()
 ) -> str:
-    """Return Σ coefficient · monomial by Horner's rule, which takes out the commonest factor.
+    """Return the code of Σ coefficient · monomial, by Horner's rule on the commonest factor.
 
-    The letters are those of a variable and of its inverse. The variables in `last` are applied
-    after the others. They are arrays, and so the others meet as single numbers.
+    `letters` are the prefixes of the names of a variable and of its inverse. The variables in
+    `last`, which are arrays, are applied last, so that the others are combined as single numbers.
     """
     counts = Counter((i, n < 0) for monomial in terms for i, n in monomial)
     if not counts:

@@ -22,7 +22,11 @@ UNDERFLOW = 1e-120
 
 
 class Variables:
-    """The `lines` that give the variables in some monomials, from the function's `arguments`."""
+    """Generates the code that computes a form's plain variables, their inverses and their moduli.
+
+    Plain variables are symbols, constants, roots and other calls. `lines` computes those that occur
+    in `monomials` from the function's `arguments`.
+    """
 
     def __init__(
         self,
@@ -39,7 +43,7 @@ class Variables:
         self.swept = {i for i, expr in plain.items() if not expr.free_symbols.isdisjoint(arrays)}
         self.scope: Scope = {"sqrt": math.sqrt, "roots": np.sqrt}
         self.lines: list[str] = []
-        #: The relative error of each variable that is computed, in units of the machine epsilon.
+        #: The code of each computed variable's relative error, in units of the machine epsilon.
         self.doubts: dict[int, str] = {}
         factors = {(i, n < 0) for m in monomials for i, n in m if i in plain}
         used = {i: plain[i] for i, _ in sorted(factors)}
@@ -66,7 +70,7 @@ class Variables:
             self.moduli.append(f"{'UV'[y]}{i} = " + self.size(f"{'XY'[y]}{i}", i))
 
     def size(self, modulus: str, variable: int) -> str:
-        """Return the code of a bound on a modulus that is an array only if the variable is."""
+        """Return the code of a bound on a modulus: a call of `size` if the variable is an array."""
         return f"size({modulus})" if variable in self.swept else modulus
 
     def _constant(self, i: int, expr: sp.Expr) -> None:
@@ -76,7 +80,10 @@ class Variables:
             raise GiveUp("a constant has no value") from None
 
     def _square_root(self, i: int, radicand: Terms) -> None:
-        """Each input, product and sum errs by half an epsilon of the moduli. The root halves it."""
+        """Emit the code of a polynomial's square root, and record its relative error.
+
+        Each input, product and sum errs by half an epsilon of the moduli. The root halves that.
+        """
         value = polynomial({m: number(c) for m, c in radicand}, last=self.swept)
         moduli = polynomial({m: number(abs(c)) for m, c in radicand}, "XY", self.swept)
         roundings = len(radicand) + 2 * max((degree(m) for m, _ in radicand), default=0)
@@ -87,7 +94,7 @@ class Variables:
         self.inside += [monomial for monomial, _ in radicand]
 
     def _with_bounds(self, exprs: dict[int, sp.Expr], kind: type) -> None:
-        """Anything else is left to the code that bounds the error of each step."""
+        """Emit a call of `FloatCode` for variables with no rule here, and record its errors."""
         if not exprs:
             return
         used = [x for x in self._names if any(expr.has(x) for expr in exprs.values())]
