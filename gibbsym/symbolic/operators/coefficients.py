@@ -14,7 +14,7 @@ _GUARDED_DIGITS = 20  # a few more than a double holds
 
 
 def as_coefficient(value: object) -> tuple[sp.Expr, bool]:
-    """Return what a user gave as a coefficient, and whether it seems to carry rounding error."""
+    """Convert a scalar to an exact coefficient, and say whether it seems to be a rounded float."""
     scalar, rounded = exact_entry(value)
     if isinstance(scalar, sp.Rational):
         return scalar, rounded
@@ -48,7 +48,7 @@ def conjugate(value: sp.Expr) -> sp.Expr:
 
 @lru_cache(maxsize=65536)
 def machine_number(value: sp.Expr) -> float | complex:
-    """Return a constant as a float, or as a complex number if it must be."""
+    """Return a constant coefficient as a Python float, or as a complex if it is not real."""
     if value.free_symbols:
         raise GibbsymError(
             f"numbers need a value for {sorted(map(str, value.free_symbols))}; substitute it with "

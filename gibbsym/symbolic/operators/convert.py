@@ -1,4 +1,4 @@
-"""The one door through which labels, arrays and other packages' operators come in."""
+"""Conversion of Pauli labels, arrays, and QuTiP's and Qiskit's objects to `Operator`s."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -67,7 +67,7 @@ def operator(value: Foreign) -> Operator:
 
 @lru_cache(maxsize=64)
 def _qubit_space(count: int) -> Space:
-    """Labels of one length share a space, so that joining them costs nothing."""
+    """Return the space of `count` qubits, cached so that labels of one length share it."""
     return Space.plain(*[2] * count)
 
 
@@ -95,7 +95,7 @@ def _from_qiskit(value: Foreign) -> Operator:
 
 
 def observable(value: Foreign, name: str = "the observable") -> Operator:
-    """Return a Hermitian operator. An error calls it by `name`."""
+    """Convert a value to an operator, and require it to be Hermitian. Errors call it `name`."""
     try:
         result = operator(value)
     except GibbsymError as error:
@@ -117,7 +117,10 @@ def _is_single(value: object) -> bool:
 
 
 def named_observables(values: Foreign) -> dict[str, Operator]:
-    """Return a list or a dict of observables by name, all on one system. A list counts from 1."""
+    """Convert a list or a dict of observables to a dict of operators on one common space.
+
+    The entries of a list are named "1", "2", and so on.
+    """
     if _is_single(values):
         raise GibbsymError(
             "expected a list or dict of observables, got a single one: wrap it in a list"
@@ -135,7 +138,7 @@ def named_observables(values: Foreign) -> dict[str, Operator]:
 
 
 def aligned(operators: list[Operator], space: Space | None = None) -> list[Operator]:
-    """Return the operators on the one system that their spaces, and `space`, have in common."""
+    """Return the operators on one common space, the join of their own spaces and `space`."""
     if not operators:
         return []
     spaces = [op.space for op in operators] + ([space] if space else [])

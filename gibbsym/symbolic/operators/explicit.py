@@ -1,4 +1,4 @@
-"""Operators given as arrays. They become exact only when a closed form or many digits ask."""
+"""Operators given as arrays, which are stored as sparse entries and made exact only on demand."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _DUST = 8e-16  # what one cancellation in floats leaves of a zero: a few ulp
 
 
 class Explicit(Operator):
-    """The nonzero entries of a matrix.
+    """An `Operator` that is stored as the rows, columns and values of its nonzero matrix entries.
 
     `values` holds doubles, complex doubles, integers that a double can hold, or SymPy objects.
     """
@@ -46,7 +46,7 @@ class Explicit(Operator):
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]
-        """The expansion in words, which is costly for a large array."""
+        """The expansion in products of one-site operators, which is costly for a large array."""
         return words.from_entries(self.entries(), self.space)
 
     @cached_property
@@ -119,7 +119,10 @@ class Explicit(Operator):
 
 
 def _without_dust(value: complex, dust: float) -> sp.Expr:
-    """Return a float exactly. A tiny part that was computed, and not typed, is zero."""
+    """Convert a float exactly, but drop a real or imaginary part that is only rounding noise.
+
+    That is a part no larger than `dust` which seems computed, and not typed.
+    """
     total = sp.S.Zero
     for part, unit in ((value.real, 1), (value.imag, sp.I)):
         entry, rounded = exact_entry(part)

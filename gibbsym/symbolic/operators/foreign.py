@@ -1,7 +1,7 @@
-"""Arrays, and the objects of other packages, read as matrices.
+"""Reading arrays, and the objects of SciPy, QuTiP and Qiskit, as operators.
 
-Many of those objects turn into an array when asked, but not one that means an operator in our
-order of sites. So each package's classes are admitted one by one, and the rest are refused.
+Many of those objects turn into an array when asked, but not one that means an operator in our order
+of sites. So each package's classes are admitted one by one, and the rest are refused.
 """
 
 import contextlib
@@ -49,7 +49,7 @@ def is_sparse(value: object) -> bool:
 
 
 def as_list(values: Foreign, expectation: str) -> list[Foreign]:
-    """Return the items of any collection but a string, or else say what was expected."""
+    """Return a collection as a list. For a string or a non-collection, raise with `expectation`."""
     if not isinstance(values, str):
         with contextlib.suppress(TypeError):
             return list(values)
@@ -57,7 +57,7 @@ def as_list(values: Foreign, expectation: str) -> list[Foreign]:
 
 
 def from_qutip(value: Foreign) -> Operator:
-    """Read a `Qobj`, with its division into sites."""
+    """Convert QuTiP's `Qobj` to an operator, keeping its tensor factors as sites."""
     if value.issuper:
         raise GibbsymError("expected an operator, got a superoperator")
     if value.shape[0] != value.shape[1]:

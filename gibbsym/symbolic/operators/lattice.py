@@ -18,26 +18,29 @@ Offset = tuple[int, ...]
 
 
 class SitePosition(NamedTuple):
-    """A site, by its cell and its number within that."""
+    """A site of a lattice: the coordinates of its cell, and its index within that cell."""
 
     cell: Offset
     member: int
 
     def seen_from(self, origin: Offset) -> "SitePosition":
-        """Return the place once `origin` is moved to 0."""
+        """Return the position relative to the cell at `origin`."""
         return SitePosition(tuple(map(operator.sub, self.cell, origin)), self.member)
 
 
 @dataclass(frozen=True)
 class Window(Space):
-    """The cells near the origin of a lattice with so many `axes`, in the order of a dictionary."""
+    """The finite patch of an infinite lattice, around its origin, on which operators are written.
+
+    It repeats `cell` along so many `axes`, with the cells in lexicographic order.
+    """
 
     cell: Space
     axes: int
 
     @cached_property
     def places(self) -> list[SitePosition]:
-        """The place of each site."""
+        """The lattice position of each site, by the site's index."""
         reach = REACH[self.axes]
         cells = itertools.product(range(-reach, reach + 1), repeat=self.axes)
         return [
@@ -46,7 +49,7 @@ class Window(Space):
 
     @cached_property
     def numbers(self) -> dict[SitePosition, int]:
-        """The site at each place."""
+        """The index of the site at each lattice position."""
         return {place: site for site, place in enumerate(self.places)}
 
     @property
@@ -62,7 +65,7 @@ class Window(Space):
 
 
 def places_of(space: Space) -> list[SitePosition]:
-    """Return the place of each site. A finite system is one cell, with no axes."""
+    """Return the lattice position of each site. A finite system is one cell, with no axes."""
     if isinstance(space, Window):
         return space.places
     return [SitePosition((), site) for site in range(len(space.sites))]
@@ -74,6 +77,8 @@ def cell_of(space: Space) -> Space:
 
 
 class _Sites(System[Foreign]):
+    """The `System` of all the sites in a lattice's window, with a higher limit on their number."""
+
     _max_sites = MAX_CELL * (2 * REACH[3] + 1) ** 3
 
 

@@ -1,4 +1,4 @@
-"""Operators that add and multiply as on paper."""
+"""`Operator`, an exact sum of products of one-site operators, and `Vector`, a triple of them."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -34,7 +34,7 @@ class SignedMatrix(NamedTuple):
 
 
 def require_few_products(pairs: int) -> None:
-    """Refuse to multiply so many pairs of terms, if that would take too long."""
+    """Raise TooLargeError if a product of operators has too many pairs of terms to multiply."""
     if pairs > MAX_PRODUCTS:
         raise TooLargeError(f"a product of operators is limited to {MAX_PRODUCTS} pairs of terms")
 
@@ -51,7 +51,7 @@ class Operator:
     space : Space
         The sites on which it acts.
     terms : dict
-        The coefficient of each word.
+        The coefficient of each word, which is a product of one-site operators.
     rounded : bool
         Whether a coefficient came from a float that was computed, and not typed.
 
@@ -215,7 +215,7 @@ class Operator:
         return total
 
     def pieces(self) -> Iterator[SignedMatrix]:
-        """Yield sparse matrices of signs, with the coefficients that add them up to this one."""
+        """Yield the operator's matrix as a sum of `SignedMatrix`es: a coefficient times signs."""
         self.space.require(MAX_STATES, "writing out an operator")
         for word, coefficient in self.terms.items():
             phase, rows, columns, signs = words.action(word, self.space)
@@ -236,7 +236,7 @@ class Operator:
         return sp.ImmutableMatrix(sp.SparseMatrix(size, size, self.entries()))
 
     def triplets(self) -> tuple[Indices, Indices, Array]:
-        """Return rows, columns and numerical values. Repeated places add up."""
+        """Return the matrix as sparse rows, columns and floats. Repeated places add up."""
         pieces = [(r, c, machine_number(value) * s) for value, r, c, s in self.pieces()]
         empty = (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
         rows, columns, values = map(np.concatenate, zip(empty, *pieces, strict=True))

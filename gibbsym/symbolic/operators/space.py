@@ -15,7 +15,7 @@ UNBOUNDED = 0  # the `dimension` of a boson without a cutoff
 
 
 class SiteKind(StrEnum):
-    """What a site is. The last two are all that is known of bare input."""
+    """The kind of a site: a spin, a fermion, a boson, a classical variable, or a bare array."""
 
     SPIN = "spin"
     FERMION = "fermion"
@@ -27,7 +27,7 @@ class SiteKind(StrEnum):
 
 @dataclass(frozen=True)
 class Site:
-    """One tensor factor. Only a classical variable has a name and labels."""
+    """One tensor factor of a system. Only a classical variable has a name and labels."""
 
     kind: SiteKind
     dimension: int
@@ -36,7 +36,7 @@ class Site:
 
     @property
     def outcomes(self) -> Sequence[Hashable]:
-        """What data call the states: a variable's labels, m for a spin above ½, or else 0, 1, …"""
+        """The names of the states in data: a variable's labels, m for a spin > ½, or 0, 1, …"""
         if self.kind == SiteKind.SPIN and self.dimension > 2:
             return [(self.dimension - 1) / 2 - i for i in range(self.dimension)]
         return self.labels if self.kind == SiteKind.VARIABLE else range(self.dimension)
@@ -55,7 +55,7 @@ class Space:
 
     @classmethod
     def plain(cls, *dimensions: int, classical: bool = False) -> "Space":
-        """The space of a bare matrix or label, which adapts to any system that it fits."""
+        """Return the space of a bare matrix or label, which can join any system that it fits."""
         kind = SiteKind.VALUES if classical else SiteKind.MATRIX
         return cls(tuple(Site(kind, dimension) for dimension in dimensions))
 
@@ -66,7 +66,7 @@ class Space:
 
     @cached_property
     def dimension(self) -> int:
-        """The number of states of the whole."""
+        """The number of states of the whole system."""
         if self.is_unbounded:
             raise GibbsymError(
                 "a boson without a cutoff has no matrix, trace or manifold, and combines only with "
@@ -92,7 +92,7 @@ class Space:
 
     @property
     def is_plain(self) -> bool:
-        """Is it known only from bare matrices, labels or values?"""
+        """Does the space come only from bare matrices, labels or values, with no named kinds?"""
         return all(site.kind in (SiteKind.MATRIX, SiteKind.VALUES) for site in self.sites)
 
     @property
@@ -107,11 +107,11 @@ class Space:
         return Space(self.sites + other.sites)
 
     def _firmness(self) -> tuple[bool, bool, bool]:
-        """In a join, a named system prevails; then a division into sites; then a quantum space."""
+        """Rank the space for `join`: a named system wins, then several sites, then quantum."""
         return not self.is_plain, len(self.sites) > 1, not self.is_classical
 
     def join(self, other: "Space") -> "Space":
-        """Return the one system on which operators of both spaces act."""
+        """Return the common space on which operators of both act, or raise if there is none."""
         if self is other or self == other:
             return self
         if self.dimension != other.dimension:
@@ -129,7 +129,7 @@ class Space:
         return firm
 
     def require(self, limit: int, what: str) -> None:
-        """Refuse the task `what` if there are more states than its limit."""
+        """Raise TooLargeError, naming the task `what`, if there are more states than `limit`."""
         if self.dimension > limit:
             is_legible = self.dimension < 10**9
             states = self.dimension if is_legible else f"2^{math.log2(self.dimension):.0f}"

@@ -29,7 +29,11 @@ _CLEARLY_POSITIVE = 1e-9  # an eigenvalue of a Gram matrix of unit vectors that 
 
 
 def independent(operators: Sequence[Operator]) -> tuple[list[int], sp.Matrix]:
-    """Return the first independent operators, and the matrix whose columns express all in them."""
+    """Select a basis among the operators, up to multiples of the identity.
+
+    Return the indices of the first independent ones, and the matrix whose column j gives operator j
+    in that basis.
+    """
     if not operators:
         return [], sp.zeros(0, 0)
     vectors, noise = _coordinates(operators)
@@ -71,12 +75,12 @@ def _is_rational_in_logarithms(part: sp.Basic) -> bool:
 
 
 def _split(entry: sp.Expr) -> sp.Expr:
-    """The field takes logarithms for independent, so ln pq must become ln p + ln q."""
+    """Expand each ln pq into ln p + ln q, since the field takes logarithms as independent."""
     return entry.xreplace({call: _split_logarithm(call.args[0]) for call in entry.atoms(sp.log)})
 
 
 def _split_logarithm(argument: sp.Expr) -> sp.Expr:
-    """SymPy takes out the positive factors. What is left is positive too, and may be inverted."""
+    """Return ln(argument) as a sum over its positive factors, with ln(1/x) written as −ln x."""
     parts = sp.expand_log(sp.log(sp.factor(argument)), factor=True)
     fractions = (x for x in parts.atoms(sp.log) if x.free_symbols and sp.numer(x.args[0]).is_number)
     return parts.xreplace({call: -sp.log(1 / call.args[0]) for call in fractions})
@@ -100,7 +104,10 @@ def _reduce_in(
 
 
 def reduce_floats(vectors: Array, noise: Array) -> tuple[list[int], sp.Matrix]:
-    """The same for the rows of a float array, each of which is uncertain by its `noise`."""
+    """Find the independent rows of a float array, each of which is uncertain by its `noise`.
+
+    Return their indices, and the matrix whose column j gives row j in terms of them.
+    """
     columns = np.asarray(np.linalg.qr(vectors.T, mode="r"))  # shorter, with the same relations
     lengths = np.linalg.norm(columns, axis=0)
     pivots: list[int] = []
@@ -187,7 +194,7 @@ def combination(
 
 
 def null_vectors(pivots: list[int], echelon: sp.Matrix) -> list[list[sp.Expr]]:
-    """Return a basis of the relations that a reduced row echelon form shows."""
+    """Return a basis of the null space of a matrix in reduced row echelon form."""
     vectors = []
     for free in range(echelon.cols):
         if free not in pivots:
@@ -199,7 +206,10 @@ def null_vectors(pivots: list[int], echelon: sp.Matrix) -> list[list[sp.Expr]]:
 
 
 def parts_of(op: Operator) -> Parts:
-    """Write a Hermitian operator as Σ θ × operator, with real θ that hold all its symbols."""
+    """Write a Hermitian operator as Σ θ A, and return {θ: A}.
+
+    The real factors θ hold all its symbols, and the operators A hold none.
+    """
     if not op.free_symbols:
         return {sp.S.One: op}
     terms: dict[sp.Expr, list[tuple[Word, sp.Expr]]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Some sites of a system, and how their states sit among those of the whole."""
+"""Subsystems: partial traces and transposes, with the signs that fermions need."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ Sites = tuple[int, ...]
 
 
 def site_list(given: object, space: Space) -> Sites:
-    """Return one site or several as distinct positions. A classical variable may go by name."""
+    """Convert one site or several, by index or by a variable's name, to a tuple of indices."""
     is_many = isinstance(given, Iterable) and not isinstance(given, str)
     listed = list(given) if isinstance(given, Iterable) and is_many else [given]
     sites = tuple(_position(site, space) for site in listed)
@@ -66,13 +66,13 @@ def arrangement(space: Space, keep: Sites) -> tuple[Indices, Indices]:
 
 
 def partial_trace(matrix: Array, space: Space, keep: Sites) -> Array:
-    """Return what is left of a matrix on the kept sites."""
+    """Trace a matrix over all sites but those in `keep`."""
     index, signs = arrangement(space, keep)
     return (matrix[index[:, None], index] * (signs[:, None] * signs).astype(object)).sum(-1)
 
 
 def partial_transpose(matrices: Array, dims: Sequence[int], sites: Sites) -> Array:
-    """Return matrices with the row and the column of some sites exchanged."""
+    """Return the partial transpose, on these sites, of a matrix or a stack of matrices."""
     tensor = matrices.reshape(*matrices.shape[:-2], *dims, *dims)
     for site in sites:
         tensor = tensor.swapaxes(site - 2 * len(dims), site - len(dims))

@@ -1,4 +1,4 @@
-"""The systems that users name, and the operators on each of their sites."""
+"""Systems of qubits, spins, fermions, bosons and classical variables, with their operators."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -75,7 +75,7 @@ class Variable(Operator):
 
     @cached_property
     def terms(self) -> Terms:  # type: ignore[override]
-        """The variable's value in words, which needs labels that are numbers."""
+        """The variable's value as a sum of basis operators, which needs numerical labels."""
         try:
             return self.map(lambda label: label).terms
         except GibbsymError:
@@ -228,7 +228,7 @@ class System(Generic[Member]):
         return vector._on_scale(self._scales[i])
 
     def _spin(self, i: int) -> Vector:
-        """State n has m = j − n, so that j(j + 1) − m(m + 1) is n(d − n)."""
+        """Return the spin operators of site i. State n has m = j − n, and S⁺ has √(n(d − n))."""
         d = self.space.dims[i]
         plus = on_one_site(self.space, i, {(n - 1, n): sp.sqrt(n * (d - n)) for n in range(1, d)})
         z = on_one_site(self.space, i, {(n, n): sp.Rational(d - 1, 2) - n for n in range(d)})

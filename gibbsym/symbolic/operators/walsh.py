@@ -26,12 +26,12 @@ def hadamard(bits: int) -> Array:
 
 
 def signs(masks: Array, states: Array) -> Array:
-    """Return the value of each product of Z on each state."""
+    """Return the value ±1 of each product of Z (rows) on each state (columns), from bit masks."""
     return 1.0 - 2 * (np.bitwise_count(masks[:, None] & states) & 1)
 
 
 def walsh(values: Array) -> Array:
-    """Return Σ (−1)^(i·j) values[j] for each i. A few bits at a time, as matrix products."""
+    """Return the Walsh-Hadamard transform: Σ (−1)^(i·j) values[j] over j, for each i."""
     bits_left = len(values).bit_length() - 1
     while bits_left:
         passes_left = math.ceil(bits_left / _BITS_PER_PASS)
@@ -43,7 +43,11 @@ def walsh(values: Array) -> Array:
 
 
 def as_parities(op: Operator) -> Operator | None:
-    """Rewrite values in quarters on 2ⁿ states as at most n² products of Z, if they are that."""
+    """Rewrite a diagonal array on 2ⁿ states as a sum of at most n² products of Z, or give None.
+
+    Its values must be multiples of 1/4. An operator that is not an array is returned as it is if
+    all its sites have two states.
+    """
     if not isinstance(op, Explicit):
         return op if op.space.is_binary else None
     size = op.space.dimension

@@ -1,8 +1,8 @@
-"""Products of one-site operators, which form a basis of all operators.
+"""Words: products of one-site operators, which form a basis of all operators.
 
-A site with two states carries a Pauli matrix. Any other carries a matrix unit |i⟩⟨j|, with
-|0⟩⟨0| written as 1 minus the other diagonal units, so that each operator has one expansion.
-On a boson without a cutoff, the same pair (i, j) stands for the normal-ordered (a†)ⁱ aʲ.
+A site with two states carries a Pauli matrix. Any other carries a matrix unit |i⟩⟨j|, with |0⟩⟨0|
+written as 1 minus the other diagonal units, so that each operator has one expansion. On a boson
+without a cutoff, the same pair (i, j) stands for the normal-ordered (a†)ⁱ aʲ.
 """
 
 import math
@@ -23,7 +23,11 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Word(NamedTuple):
-    """Bit s of `x` and `z` gives the Pauli matrix on site s; both set is Y."""
+    """A product of one-site operators: a Pauli string, times matrix units on the other sites.
+
+    Bit s of `x` and `z` gives the Pauli matrix on site s; both set is Y. `units` holds (site, i, j)
+    for each |i⟩⟨j|.
+    """
 
     x: int = 0
     z: int = 0
@@ -36,15 +40,15 @@ class Word(NamedTuple):
 
     @property
     def is_diagonal(self) -> bool:
-        """Does it leave every state of the basis in place?"""
+        """Is the word's matrix diagonal?"""
         return not self.x and all(row == column for _, row, column in self.units)
 
     def adjoint(self) -> "Word":
-        """Pauli matrices are Hermitian, and |i⟩⟨j| turns into |j⟩⟨i|."""
+        """Return the adjoint, in which each |i⟩⟨j| becomes |j⟩⟨i| and Pauli matrices stay."""
         return Word(self.x, self.z, tuple((site, j, i) for site, i, j in self.units))
 
     def moved(self, places: Mapping[int, int]) -> "Word":
-        """Return the part on the sites in `places`, renumbered as that says."""
+        """Return the factors on the sites in `places`, each site s renumbered as `places[s]`."""
         x = sum(1 << places[site] for site in bits(self.x) if site in places)
         z = sum(1 << places[site] for site in bits(self.z) if site in places)
         units = sorted((places[site], i, j) for site, i, j in self.units if site in places)
@@ -82,7 +86,10 @@ def bits(mask: int) -> Iterator[int]:
 
 
 def anticommute(a: Word, b: Word) -> bool:
-    """Pauli strings anticommute if they have different Pauli matrices on an odd number of sites."""
+    """Do two Pauli strings anticommute?
+
+    They do if they have different Pauli matrices on an odd number of sites.
+    """
     return bool(((a.x & b.z) ^ (a.z & b.x)).bit_count() % 2)
 
 
@@ -134,7 +141,7 @@ def _unit_product(
 
 
 def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    """Multiply out, so that a coefficient that cancels is seen to be zero."""
+    """Return the product of two coefficients, expanded so that cancellations show as zero."""
     if a is sp.S.One:
         return b
     if b is sp.S.One:
@@ -206,5 +213,5 @@ def action(word: Word, space: Space) -> tuple[sp.Expr, Indices, Indices, Indices
 
 
 def index_mask(mask: int, sites: int) -> int:
-    """Site 0 is the lowest bit of a word's mask, but the highest of a state's index."""
+    """Reverse the bits of a word's mask, in which site 0 is lowest, to match a state's index."""
     return int(f"{mask:0{sites}b}"[::-1], 2)

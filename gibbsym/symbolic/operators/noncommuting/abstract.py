@@ -4,7 +4,7 @@ An observable is a non-commuting symbol. A state ρ = exp(E)/tr exp(E) is known 
 traces T(A) = tr(e^E A) and K(A, B) = ∫₀¹ tr(e^νE A e^(1−ν)E B) dν, which are left as unknown
 functions of the parameters in E. Four facts are used: both are linear, K is symmetric,
 K(1, A) = T(A), and Duhamel's formula dT(A) = K(dE, A). What follows from those holds on any finite
-Hilbert space.
+Hilbert space. Labels such as (B5) are equations of J. Rau, arXiv:1008.3643.
 
 Examples
 --------
@@ -33,7 +33,7 @@ _IDENTITY = sp.S.One
 
 
 class _UnknownTrace(NamedTuple):
-    """What an unknown trace stands for.
+    """The state's exponent and the operators that an unknown trace Z, T or K stands for.
 
     SymPy tells two functions apart by their attributes as well as their names. So with this
     attached, states or observables that merely print alike never share a trace.
@@ -148,7 +148,7 @@ class State:
         return function(*self._parameters)
 
     def _trace(self, a: sp.Expr) -> sp.Expr:
-        """T(A), for one observable."""
+        """Return T(A) = tr(e^E A), for a single observable or the identity."""
         if a == _IDENTITY:
             return self.partition_function
         if a in self._fixed:
@@ -156,14 +156,14 @@ class State:
         return self._unknown(f"T_{{{self.name}}}({sp.latex(a)})", a)
 
     def _kernel(self, a: sp.Expr, b: sp.Expr) -> sp.Expr:
-        """K(A, B), for two observables. Sorting them makes it symmetric."""
+        """Return the Kubo-Mori trace K(A, B) of two single observables, which is symmetric."""
         if _IDENTITY in (a, b):
             return self._trace(a * b)
         pair = sorted((a, b), key=sp.default_sort_key)
         return self._unknown(f"K_{{{self.name}}}({', '.join(map(sp.latex, pair))})", *pair)
 
     def _bilinear(self, left: ExprLike, right: ExprLike) -> sp.Expr:
-        """K of two linear combinations."""
+        """Return the trace K(A, B) of two linear combinations of observables."""
         terms = (c * d * self._kernel(a, b) for c, a in _linear(left) for d, b in _linear(right))
         return sp.Add(*terms)
 
@@ -266,7 +266,7 @@ class _Projection(Gibbs):
         self._fixed = {g: state.expect(g) for g in self.level}
 
     def _lagrange(self, name: str, index: int) -> sp.Expr:
-        """An unknown function of all that the constraints depend on."""
+        """Return a Lagrange parameter, as an unknown function of the constraints' symbols."""
         given = (self._source.exponent, self.reference.exponent, *self.level)
         function = sp.Function(_lagrange_name(name, index), real=True, meaning=given)
         return function(*_parameters(*given))

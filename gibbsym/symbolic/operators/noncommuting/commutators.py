@@ -31,7 +31,7 @@ class Trace(sp.Expr):
 
 
 def _does_not_commute(part: sp.Expr) -> bool:
-    """SymPy says of every `Limit` that it does not commute. The symbols in it tell the truth."""
+    """Is this part non-commuting? SymPy says so of every `Limit`, so those are passed over."""
     return part.is_commutative is False and not part.has(sp.Limit)
 
 
@@ -82,7 +82,7 @@ def commutator(a: Foreign, b: Foreign) -> Operator | sp.Expr:
 
 
 def _by_overlaps(a: Operator, b: Operator) -> Operator:
-    """Words on different sites commute, so each word of a meets only a few of b."""
+    """Return the commutator [a, b], from only those pairs of terms that share a site."""
     on_site = defaultdict(list)
     for word in b.terms:
         for site in word.sites:
@@ -122,7 +122,7 @@ def trace(a: Foreign) -> sp.Expr:
 
 
 def uniform_mean(op: Operator) -> sp.Expr:
-    """Return tr A / d. Of the words, only products of diagonal matrix units have a trace."""
+    """Return tr A / d, the mean of an operator in the maximally mixed state."""
     shares = (
         coefficient / sp.prod(op.space.dims[site] for site in word.sites)
         for word, coefficient in op.terms.items()

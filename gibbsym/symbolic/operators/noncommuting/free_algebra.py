@@ -27,11 +27,11 @@ _FREE_CLASSES = ("Operator", "HermitianOperator")
 
 
 class SeriesExhausted(GiveUp):
-    """Divisions by ε have left nothing of a series, which must be carried further."""
+    """Divisions by ε have used up the known terms of a series, so a longer one is needed."""
 
 
 class Letter(NamedTuple):
-    """Xⁿ exp(cX), for the X with this number."""
+    """One factor Xⁿ exp(cX) of a word: `base` is the index of X, `power` is n and `rate` is c."""
 
     base: int
     power: int
@@ -43,14 +43,14 @@ Word = tuple[Letter, ...]
 
 @dataclass
 class Element:
-    """The coefficient of each εᵏ × word, with an error of O(ε^known)."""
+    """A sum of terms c · εᵏ · word, stored as {(k, word): c}, with an error of O(ε^known)."""
 
     terms: dict[tuple[int, Word], sp.Expr]
     known: float = math.inf
 
     @property
     def lowest(self) -> float:
-        """The element is O(ε^lowest)."""
+        """The lowest power of ε in the element, be it in a term or in the error."""
         return min([self.known, *(degree for degree, _ in self.terms)])
 
     def at(self, degree: int) -> dict[Word, sp.Expr]:
@@ -77,7 +77,7 @@ def _letter(base: int, power: int = 1, rate: sp.Expr = sp.S.Zero) -> Element:
 
 
 def _joined(left: Word, right: Word) -> Word:
-    """Functions of one X commute, and may cancel."""
+    """Concatenate two words, merging or cancelling adjacent letters with the same X."""
     while left and right and left[-1].base == right[0].base:
         (base, m, c), (_, n, d) = left[-1], right[0]
         left, right = left[:-1], right[1:]
@@ -97,7 +97,7 @@ def quantum_class(expr: sp.Basic) -> str | None:
 
 
 def is_atom(expr: sp.Basic) -> bool:
-    """Is this a non-commuting symbol?"""
+    """Is this a non-commuting symbol, or a plain operator of sympy.physics.quantum?"""
     is_plain = type(expr) in (sp.Symbol, sp.Dummy)  # a subclass may have rules, as `Pauli` does
     return (is_plain and not expr.is_commutative) or quantum_class(expr) in _FREE_CLASSES
 
@@ -127,7 +127,10 @@ def spelt_out(expr: sp.Expr) -> sp.Expr:
 
 
 class FreeAlgebra:
-    """Converts expressions. With a symbol `small`, it keeps the powers of that below `length`."""
+    """Converts expressions in non-commuting symbols to their normal form, an `Element`.
+
+    With a symbol `small`, it expands in that, and keeps the powers below `length`.
+    """
 
     def __init__(
         self, budget: Budget, small: sp.Symbol | None = None, length: float = math.inf
@@ -226,7 +229,7 @@ class FreeAlgebra:
         return self._times(square, base) if exponent % 2 else square
 
     def _inverse(self, element: Element) -> Element:
-        """(L + X)⁻¹ = (1 + L⁻¹X)⁻¹ L⁻¹, where L is the lowest order."""
+        """Return the inverse as a series: (L + X)⁻¹ = (1 + L⁻¹X)⁻¹ L⁻¹, with L the lowest order."""
         if not element.terms:
             raise SeriesExhausted if element.known < math.inf else GiveUp("a denominator vanishes")
         degree = int(element.lowest)
@@ -248,7 +251,7 @@ class FreeAlgebra:
         return self._times(self._taylor(1 / x, x, sp.S.One, self._times(inverse, rest)), inverse)
 
     def _as_multiple(self, terms: dict[Word, sp.Expr]) -> tuple[int, sp.Expr]:
-        """Write a sum as c X, with the same X for all its multiples."""
+        """Write a sum as c X, with one X for all its multiples. Return the index of X, and c."""
         first = min(terms, key=_rank)
         if len(terms) == len(first) == 1 and first[0][1:] == (1, 0):
             return first[0].base, terms[first]
@@ -256,7 +259,7 @@ class FreeAlgebra:
         return self._base(frozenset(unit.items()), self.written(unit)), terms[first]
 
     def _taylor(self, function: sp.Expr, x: sp.Dummy, centre: sp.Expr, small: Element) -> Element:
-        """f(c + X) for a scalar c and an X that vanishes with ε."""
+        """Return the Taylor series of f(c + X), for a scalar c and an X that vanishes with ε."""
         if small.known < 1:
             raise SeriesExhausted
         if small.lowest < 1:
@@ -293,7 +296,7 @@ class FreeAlgebra:
         return series.scaled(sp.exp(centre))
 
     def _analytic(self, expr: sp.Expr, dagger: bool) -> Element:
-        """A logarithm, a root or the like, about a real point off its branch cuts."""
+        """Expand a logarithm, a root or the like in ε, about a real point off its branch cuts."""
         is_root = expr.is_Pow and not (holds_operators(expr.exp) or expr.exp.has(self._small, sp.I))
         if not (is_root or isinstance(expr, ANALYTIC)):
             raise GiveUp(f"{expr} has no known series in {self._small}")
@@ -307,7 +310,7 @@ class FreeAlgebra:
         return self._taylor(expr.func(x, *expr.args[1:]), x, centre, argument + _scalar(-centre))
 
     def _opaque(self, expr: sp.Expr, dagger: bool) -> Element:
-        """Any other function is known only to be equal for equal arguments."""
+        """Convert any other function to a new letter or unknown, the same for equal arguments."""
         if not (expr.is_Function or expr.is_Pow) or isinstance(expr, sp.Piecewise):
             raise GiveUp(f"{type(expr).__name__} is not carried out for non-commuting symbols")
         arguments = [self.convert(part).terms for part in expr.args]
@@ -324,7 +327,11 @@ class FreeAlgebra:
 
 
 def _conjugated(scalar: sp.Expr) -> sp.Expr:
-    """Symbols are real. Across a branch cut, changing the sign of i would not conjugate."""
+    """Return the complex conjugate of a scalar in real symbols.
+
+    It is left unevaluated if there may be a branch cut, where changing the sign of i would be
+    wrong.
+    """
     has_cuts = any(
         (node.is_Pow and not node.exp.is_Integer and not node.base.is_positive)
         or (node.is_Function and not isinstance(node, ENTIRE) and not node.is_real)
