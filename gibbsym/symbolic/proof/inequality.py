@@ -1,4 +1,4 @@
-"""Proofs that an expression is not negative: by its form, by monotonicity, or by enclosure."""
+"""Proofs that an expression is ≥ 0: by its normal form, by bisection, or by monotonicity."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ TRIAL_POINTS = 6
 
 
 def lower_sign(expr: sp.Expr, domain: Domain, budget: Budget, depth: int = 0) -> tuple[Sign, str]:
-    """Return a proved sign that is not negative, or else UNKNOWN, and a sentence that says how."""
+    """Try to prove expr ≥ 0. Return the `Sign`, or UNKNOWN, and a sentence on the method."""
     box, moved = domain.straighten()
     expr = substitute(expr, moved)
     symbols = symbols_of(expr)
@@ -84,7 +84,7 @@ def _by_enclosure(expr: sp.Expr, box: Domain, budget: Budget, depth: int) -> Sig
 
 
 def _anchors(x: sp.Symbol, others: list[sp.Symbol], box: Domain) -> Iterator[sp.Expr]:
-    """Yield the places at which a function is likely to be least."""
+    """Yield candidates for the x at which a function is least: ends, 0, 1, ½ and other symbols."""
     low, high = box.range(x)
     yield from (low, high)
     yield from (c for c in (sp.S.Zero, sp.S.One, sp.S.Half) if below(low, c) and below(c, high))
@@ -92,7 +92,7 @@ def _anchors(x: sp.Symbol, others: list[sp.Symbol], box: Domain) -> Iterator[sp.
 
 
 def _by_monotonicity(expr: sp.Expr, box: Domain, budget: Budget, depth: int) -> Sign:
-    """A continuous function that grows away from an anchor is at least its value there."""
+    """Prove expr ≥ 0 by showing that it grows away from some point, at which it is ≥ 0."""
     symbols = symbols_of(expr)
     if depth >= MAX_DEPTH or not prove_continuous(sp.Tuple(expr), box, budget):
         return Sign.UNKNOWN

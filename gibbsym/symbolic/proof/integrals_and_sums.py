@@ -41,7 +41,7 @@ _WHOLE = sp.Dummy("k", integer=True)
 
 @dataclass(frozen=True)
 class _Standard:
-    """A sum or an integral over a standard range."""
+    """A sum or an integral after a change of variable to a standard range, such as (0, 1)."""
 
     body: sp.Expr
     variable: sp.Symbol
@@ -57,7 +57,10 @@ def require_real_bodies(expr: sp.Expr, work: ProofContext) -> None:
 
 
 def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> list[str]:
-    """Return the steps of a proof that the sides are equal, or none."""
+    """Try to prove lhs = rhs where the sides hold unevaluated sums, integrals or roots.
+
+    Return the steps of the proof as sentences, or [] if none is found.
+    """
     sides = sp.Tuple(lhs, rhs)
     if holds(sides, JUMPS):
         raise GiveUp("a step function stands beside a sum, an integral or a root that is left")
@@ -88,7 +91,7 @@ def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> list[
 
 
 def _standard_forms(operation: sp.Expr, work: ProofContext) -> Iterator[_Standard]:
-    """Yield ways to write it on a standard range: by a shift, a scale, a reflection or duality."""
+    """Yield a sum or an integral on standard ranges, by shift, scale, reflection or Poisson sum."""
     body, (x, low, high) = unnested(operation)
     if isinstance(operation, sp.Sum):
         if (low, high) == (-sp.oo, sp.oo):
@@ -122,7 +125,10 @@ def _scales(body: sp.Expr, x: sp.Symbol, work: ProofContext) -> Iterator[sp.Expr
 
 
 def _poisson(body: sp.Expr, work: ProofContext) -> Iterator[_Standard]:
-    """Poisson's formula for a Gaussian: Σ exp(−a(k + s)²) = √(π/a) Σ exp(−π²k²/a) cos 2πks."""
+    """Yield the dual of a Gaussian sum over all integers, by Poisson's summation formula.
+
+    Σ exp(−a(k + s)²) = √(π/a) Σ exp(−π²k²/a) cos 2πks.
+    """
     weight, gaussian = sp.powsimp(body).as_independent(_WHOLE, as_Add=False)
     exponent = polynomial(gaussian.args[0], _WHOLE, 2) if isinstance(gaussian, sp.exp) else None
     if exponent and work.proved_sign(-exponent[2]).direction > 0:
@@ -140,7 +146,10 @@ def _on_range(form: _Standard, work: ProofContext) -> ProofContext:
 def _in_known_terms(
     operation: sp.Expr, forms: dict[sp.Symbol, list[_Standard]], work: ProofContext
 ) -> sp.Expr:
-    """Return a multiple of an earlier unknown if the bodies are proportional, or else a new one."""
+    """Return a symbol to stand for a sum or an integral, and record it in `forms`.
+
+    If its body is proportional to that of an earlier one, return a multiple of that one's symbol.
+    """
     own = list(_standard_forms(operation, work))
     for unknown, others in forms.items():
         for form, other in ((form, other) for form in own for other in others):
@@ -166,7 +175,7 @@ def _has_extent(operation: sp.Expr, work: ProofContext) -> bool:
 
 
 def _holds(sides: sp.Tuple, roots: dict[sp.Symbol, Root], work: ProofContext) -> bool:
-    """Is the difference of the sides 0, or a multiple of one of the equations?"""
+    """Is the difference of the sides 0, or a multiple of the equation of one of the roots?"""
     box, moved = work.domain.straighten()
     if not roots:
         left, right = substitute(sides, moved)
@@ -199,7 +208,10 @@ def _holds(sides: sp.Tuple, roots: dict[sp.Symbol, Root], work: ProofContext) ->
 def _cancels_under_the_sign(
     sides: sp.Tuple, forms: dict[sp.Symbol, list[_Standard]], work: ProofContext
 ) -> bool:
-    """A difference that is linear in the integrals is the integral of one combined body."""
+    """Try to prove the sides equal by merging their integrals or sums into one for each range.
+
+    This needs their difference to be linear in those.
+    """
     difference = sides[0] - sides[1]
     bodies: dict[_Standard, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for unknown, (form, *_) in forms.items():

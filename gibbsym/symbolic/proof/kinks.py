@@ -1,4 +1,7 @@
-"""Points near the zeros of an expression, where a formula that holds elsewhere may fail."""
+"""Candidate counterexamples near a kink: the zero of a radicand, a denominator or the like.
+
+A formula that holds elsewhere may fail there, in a region too narrow for random points to hit.
+"""
 
 from collections.abc import Iterator
 
@@ -12,14 +15,17 @@ from gibbsym.symbolic.core.traversal import nodes, substitute, symbols_of
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.domain import Domain, Point
 
-#: The nodes of the scan for dips, the dips that are kept, and the steps that narrow each.
+#: The nodes of the scan for minima of abs(kink), the minima kept, and the steps that narrow each.
 SCAN, MAX_DIPS, NARROWINGS = 96, 6, 56
 #: A zero is tried from these numbers of decimal places away, on both sides.
 PLACES_AWAY = (1, 3, 5, 8, 12)
 
 
 def near_zeros(kink: sp.Expr, base: Point, box: Domain, budget: Budget) -> Iterator[Point]:
-    """Move one symbol at a time from the base point to where the kink vanishes."""
+    """Yield points near the zeros of the expression `kink`, moving one symbol at a time.
+
+    The other symbols start from their values in `base`.
+    """
     for x in symbols_of(kink):
         centres = _linear_zero(kink, x, base) or _dips(kink, x, base, box, budget)
         for centre in centres:
@@ -39,7 +45,10 @@ def _around(centre: sp.Rational, x: sp.Symbol) -> list[sp.Expr]:
 
 
 def _linear_zero(kink: sp.Expr, x: sp.Symbol, base: Point) -> list[sp.Expr]:
-    """Return the exact zero of a linear kink, which no scan finds if it is very near an end."""
+    """Return the exact zero of a kink that is linear in x, in a list, or else [].
+
+    A scan would miss it if it is very near an end.
+    """
     slope = derivative(kink, x)
     if not slope.is_Rational or slope == 0:
         return []

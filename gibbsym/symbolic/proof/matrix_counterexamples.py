@@ -26,7 +26,10 @@ _PROJECTIONS = {sp.Abs: abs, sp.re: lambda z: z.real, sp.im: lambda z: z.imag}
 def samples(
     atoms: list[sp.Expr], kinds: list[tuple[int, bool]] = SAMPLES
 ) -> Iterator[tuple[int, Point]]:
-    """Yield sizes, with a matrix of that size for each symbol: the same ones on every call."""
+    """Yield pairs (size, values), with a small pseudo-random integer matrix for each symbol.
+
+    `kinds` lists each size, and whether its matrices are complex. Every call gives the same ones.
+    """
     rng = random.Random(0)
     for count, (size, is_complex) in enumerate(kinds):
         reach, point = 1 if count < 4 else 2, {}  # the first are the easiest to check by hand
@@ -39,7 +42,10 @@ def samples(
 
 
 class MatrixEnclosure:
-    """Evaluates at one point, at the working precision. A scalar is a multiple of the identity."""
+    """Evaluates expressions as matrices of complex balls, given a value for each symbol.
+
+    A scalar becomes a multiple of the identity.
+    """
 
     def __init__(self, size: int, matrices: Point, scalars: Point) -> None:
         self._one = acb_mat(size, size, [int(i == j) for i in range(size) for j in range(size)])
@@ -90,7 +96,7 @@ class MatrixEnclosure:
         raise GiveUp(f"{expr} cannot be evaluated on matrices")
 
     def _of_scalars(self, expr: sp.Expr) -> acb:
-        """A function of traces."""
+        """Evaluate a function or a power whose arguments are scalars that hold traces."""
         if not (expr.is_Pow or isinstance(expr, (*_SCALAR_FUNCTIONS, *_PROJECTIONS))):
             raise GiveUp(f"{expr} cannot be evaluated on matrices")
         value, *others = (self(part)[0, 0] for part in expr.args)

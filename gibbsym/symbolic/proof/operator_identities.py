@@ -1,7 +1,8 @@
-"""Verdicts on identities of operators.
+"""Proving or refuting equations between operators.
 
-Spins, fermions and bosons are sums of words that form a basis, so their coefficients decide.
-Non-commuting symbols are proved equal by the free algebra, and refuted by explicit matrices.
+Operators on spins, fermions and bosons are sums of words that form a basis, so their coefficients
+are compared. Non-commuting symbols are proved equal in the free algebra, and refuted by explicit
+matrices.
 """
 
 import math
@@ -86,7 +87,7 @@ def _require_an_operator_argument(call: sp.Expr) -> None:
 def judge_operators(
     lhs: Side, rhs: Side, domain: Domain, order: Order | None, steps: int, judge: Judge
 ) -> Verdict:
-    """Return the verdict on lhs = rhs. `judge` gives those on scalars."""
+    """Return the verdict on lhs = rhs for operators. `judge` compares their coefficients."""
     if isinstance(lhs, Operator):
         return _by_words(*lhs._with(rhs), order, judge)
     if isinstance(rhs, Operator):
@@ -132,7 +133,10 @@ def _by_words(lhs: Operator, rhs: Operator, order: Order | None, judge: Judge) -
 
 
 def _shown(lhs: Operator, rhs: Operator, word: Word, point: Point) -> list[str]:
-    """The matrices of both sides; or, if those are large, of their terms within a word's sites."""
+    """Return a sentence that shows both sides as matrices, for a refutation, or [] if too large.
+
+    If the whole matrices are large, only the terms within the word's sites are shown.
+    """
     used = {site for op in (lhs, rhs) for term in op.terms for site in term.sites}
     quanta = max([2, *(max(i, j) for _, i, j in word.units)])
     for sites in (sorted(used) or [0], sorted(word.sites) or [0]):
@@ -150,7 +154,7 @@ def _shown(lhs: Operator, rhs: Operator, word: Word, point: Point) -> list[str]:
 
 
 def _symbols(sides: Iterable[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Symbol]]:
-    """The non-commuting symbols, and the ordinary ones."""
+    """Return the non-commuting symbols of the sides, and the ordinary ones."""
     atoms, scalars, pending = set(), set(), list(sides)
     while pending:
         if free_algebra.is_atom(node := pending.pop()):
@@ -257,7 +261,11 @@ def _whole_order(order: Order | None) -> int:
 def _by_samples(
     sides: tuple[sp.Expr, sp.Expr], domain: Domain, hint: Point, obstacle: str
 ) -> Verdict:
-    """Look for matrices on which the sides differ. `hint` is a point where coefficients do."""
+    """Refute an identity on sample matrices, or else report how well it is supported.
+
+    `hint` gives values of scalars at which coefficients differ. `obstacle` says why the proof
+    failed.
+    """
     atoms, scalars = _symbols(sides)
     cases = list(samples(atoms))
     points = domain.sample_points(scalars, len(cases))

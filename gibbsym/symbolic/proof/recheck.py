@@ -1,4 +1,4 @@
-"""The search for a counterexample to a statement that has just been proved.
+"""A safeguard on the prover: a numerical search for counterexamples to what it has proved.
 
 It shares no rule with the prover. The sides are evaluated in interval arithmetic at many points at
 once: generic ones, simple numbers, and points near the ends of each range.
@@ -32,7 +32,7 @@ MAX_SUSPECTS = 4
 def suspect_points(
     sides: sp.Tuple, is_equation: bool, box: Domain, symbols: list[sp.Symbol]
 ) -> Iterator[Point]:
-    """Yield points at which the left side is certainly less than the right, or differs from it."""
+    """Yield a few points at which intervals show lhs < rhs, or lhs ≠ rhs for an equation."""
     count = FEW_POINTS if holds(sides, BINDERS) else SOME_POINTS
     count = count if needs_balls(sides) else MANY_POINTS
     if not symbols:
@@ -51,9 +51,10 @@ def suspect_points(
 
 @cache
 def _draws(position: int) -> tuple[Array, Array]:
-    """Return shares of a range for one symbol, and simple values to take instead, or else NaN.
+    """Return random positions in (0, 1) for one symbol, and simple values that override them.
 
-    A short search takes only the first points, which are 0, the two ends and generic ones.
+    NaN means no override. A short search takes only the first points, which are 0, the two ends and
+    generic ones.
     """
     rng = np.random.default_rng(position)
     shares, simple = rng.uniform(0, 1, MANY_POINTS), np.full(MANY_POINTS, np.nan)
@@ -65,7 +66,7 @@ def _draws(position: int) -> tuple[Array, Array]:
 
 
 def _values(x: sp.Symbol, box: Domain, position: int) -> Array:
-    """Return values of one symbol, which take in a closed end of its range."""
+    """Return sample values of one symbol across its range, including 0 if that is a closed end."""
     share, simple = _draws(position)
     low, high = map(float, box.range(x))
     if np.isfinite(high - low):

@@ -1,4 +1,4 @@
-"""The search for a point at which a statement certainly fails."""
+"""The search for a counterexample to an equation or an inequality, certified in ball arithmetic."""
 
 import itertools
 import math
@@ -32,7 +32,7 @@ SHARES = [sp.Rational(1, 2), sp.Rational(1, 4), sp.Rational(3, 4)]
 ENDS = [s for n in (2, 4, 8, 16) for s in (sp.Rational(1, 10**n), 1 - sp.Rational(1, 10**n))]
 #: An integer is not taken beyond this, since it may be the length of a sum.
 MAX_INTEGER = 1000
-#: The bits of a first look, of a close look at generic points, and of the search after it.
+#: The precisions in bits: for the quick search, for generic points, and for the wider search.
 QUICK_BITS, CLOSE_BITS, SEARCH_BITS = (192,), (256, 1024, 4096, 16384), (512,)
 #: A special function can take seconds at the highest of those precisions.
 SPECIAL_CLOSE_BITS = CLOSE_BITS[:2]
@@ -41,7 +41,7 @@ DEAR_CLOSE_BITS, DEAR_SEARCH_BITS, DEAR_STEPS = (240,), (112,), 70_000
 
 
 class Relation(Enum):
-    """What a statement says of lhs − rhs, once ≤ and < have been turned round."""
+    """The relation between the sides: =, ≥ or >. For ≤ and <, the sides are swapped first."""
 
     EQUAL = "=="
     AT_LEAST = ">="
@@ -49,9 +49,10 @@ class Relation(Enum):
 
 
 class Refuter:
-    """Looks at lhs − rhs, which should be zero or, for an inequality, not negative.
+    """Searches a box for a point at which lhs = rhs, lhs ≥ rhs or lhs > rhs certainly fails.
 
-    Only points that `admits` are looked at, and a counterexample must also pass `has_value`.
+    Only points that `admits` accepts are tried, and a counterexample must also pass `has_value`. It
+    also records to how many digits the sides agree elsewhere.
     """
 
     def __init__(
@@ -91,7 +92,7 @@ class Refuter:
         return None
 
     def fails_at(self, point: Point, precisions: tuple[int, ...]) -> bool:
-        """Evaluate at rising precision, until the point is a counterexample or clearly is none."""
+        """Is the point a certified counterexample? Each precision is tried until that is clear."""
         is_hopeless = self._failures > 1 + len(self.agreements)
         if is_hopeless or not self._admits(point):
             return False
@@ -122,7 +123,7 @@ class Refuter:
         return gap < 0 or (gap == 0 and self.relation is Relation.GREATER)
 
     def quick(self) -> Point | None:
-        """Try two generic points. If one fails, a simpler point is preferred for the report."""
+        """Return a counterexample if one of two generic points fails, simplified if possible."""
         for point in self.box.generic_points(self.symbols, 2 if self.symbols else 1):
             if self.fails_at(point, QUICK_BITS):
                 values, simpler = self.values, self._simple_points(2 if self._dear else 12)
@@ -149,7 +150,7 @@ class Refuter:
         return self.not_real
 
     def thorough(self) -> Point | None:
-        """Try generic points closely, and then simple points, the ends, and the kinks."""
+        """Return a counterexample or None, from generic and simple points, the ends and kinks."""
         close_bits = SPECIAL_CLOSE_BITS if holds(sp.Tuple(*self.sides), SPECIAL) else CLOSE_BITS
         for point in self.box.generic_points(self.symbols, 3 if self.symbols else 1):
             if self.fails_at(point, DEAR_CLOSE_BITS if self._dear else close_bits):
@@ -174,7 +175,7 @@ class Refuter:
             yield dict(zip(self.symbols, picks, strict=True))
 
     def _scattered(self) -> Iterator[Point]:
-        """Generic points, and points near the ends of the ranges."""
+        """Yield generic points, and points near the ends of the ranges."""
         rng = random.Random(3)
         for i, point in enumerate(
             self.box.generic_points(self.symbols, 24 + 8 * min(len(self.symbols), 6))

@@ -1,4 +1,4 @@
-"""The verdict on one statement about real scalars."""
+"""Proving or refuting one equation or inequality between real scalars."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ MIN_DIGITS = 15
 
 @dataclass(frozen=True)
 class ScalarStatement:
-    """lhs = rhs, lhs ≥ rhs or lhs > rhs on a domain."""
+    """A statement to be judged, lhs = rhs, lhs ≥ rhs or lhs > rhs, with its domain and budget."""
 
     lhs: sp.Expr
     rhs: sp.Expr
@@ -57,14 +57,14 @@ class ScalarStatement:
     whole_domain: Domain | None = None
 
     def given(self, x: sp.Symbol, value: sp.Expr, domain: Domain) -> "ScalarStatement":
-        """Record that this is the case x = value of a statement on that domain."""
+        """Return the statement marked as the special case x = value of one on `domain`."""
         return replace(
             self, case=((x, value), *self.case), whole_domain=self.whole_domain or domain
         )
 
     @property
     def symbols(self) -> list[sp.Symbol]:
-        """All that a counterexample gives a value to, apart from those of the case."""
+        """The symbols that a counterexample must assign, except those that the case fixes."""
         domain = self.whole_domain or self.domain
         tied = [
             sp.Tuple(x, *ends)
@@ -101,7 +101,10 @@ class ScalarStatement:
         )
 
     def has_value(self, point: Point) -> bool:
-        """Carrying out an operation, or splitting off a real part, may have cancelled a pole."""
+        """Is the statement, as the user wrote it, defined at the point?
+
+        Closing a sum or an integral, or splitting off a real part, may have cancelled a pole.
+        """
         if self.written == sp.Tuple(self.lhs, self.rhs):
             return True
         # Each operation is tried alone, since SymPy may multiply what is undefined by 0.
@@ -110,12 +113,12 @@ class ScalarStatement:
 
 
 def holds_abstract(expr: sp.Expr) -> bool:
-    """Does it hold an arbitrary function, which has no value at a point?"""
+    """Does the expression hold an unspecified function f(x), which has no value at a point?"""
     return any(map(is_abstract, nodes([expr])))
 
 
 def against_infinity(statement: ScalarStatement) -> Verdict:
-    """Against an infinite limit, only finite or infinite matters."""
+    """Judge a statement with a side that is ±∞. Of the other side, only finiteness matters."""
     sides = statement.lhs, statement.rhs
     for side in sides:
         is_finite = side in INFINITIES or judge(
@@ -138,7 +141,10 @@ def against_infinity(statement: ScalarStatement) -> Verdict:
 
 
 def judge(statement: ScalarStatement) -> Verdict:
-    """Look briefly for a counterexample, then for a proof, and then again in earnest."""
+    """Return the verdict on a statement about real scalars.
+
+    It searches briefly for a counterexample, then tries a proof, and then searches thoroughly.
+    """
     box, moved = statement.domain.straighten()
     lhs, rhs = substitute(statement.lhs, moved), substitute(statement.rhs, moved)
     own = {x: moved.get(x, x) for x in statement.symbols}
@@ -204,7 +210,7 @@ def _supported(refuter: Refuter, obstacle: str) -> Verdict:
 
 
 def _prove(statement: ScalarStatement, lhs: sp.Expr, rhs: sp.Expr, box: Domain) -> list[str]:
-    """Return the steps of a proof, or none."""
+    """Return the steps of a proof as sentences, or [] if none is found."""
     parts = nodes([lhs, rhs], (sp.Derivative, sp.Subs))
     if statement.relation is Relation.EQUAL and any(
         isinstance(n, sp.Sum | sp.Integral | Root) for n in parts

@@ -1,4 +1,4 @@
-"""The sides of a statement, from whatever the user passes."""
+"""Conversion of the arguments of `verify` to exact sides, paired entry by entry, and an order."""
 
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
@@ -20,18 +20,21 @@ Order = tuple[sp.Symbol, sp.Rational]
 
 @runtime_checkable
 class Span(Protocol):
-    """A level of description, whose matrix is the same for all its bases."""
+    """What `verify` needs of a level of description, which is a linear span of observables.
+
+    Its canonical matrix is the same for all its bases, so two levels are compared by that.
+    """
 
     @property
     def observables(self) -> Mapping[str, Operator]:
-        """Its basis, by name."""
+        """The observables that span the level, by name."""
 
     def matrix(self) -> sp.MatrixBase:
-        """Return its canonical matrix."""
+        """Return a matrix that identifies the span, whatever its basis."""
 
 
 def as_order(order: tuple[sp.Symbol, ExprLike] | sp.Order | None) -> Order | None:
-    """Return the small symbol and the power."""
+    """Convert (ε, n) or `sympy.O(ε**n)` to the pair (ε, n). None stays None."""
     if isinstance(order, sp.Order) and order.point == (0,):
         factor, power = order.expr.as_coeff_exponent(order.variables[0])
         order = (order.variables[0], power) if factor.is_number else order
@@ -43,7 +46,7 @@ def as_order(order: tuple[sp.Symbol, ExprLike] | sp.Order | None) -> Order | Non
 
 
 def as_side(value: Foreign) -> sp.Expr | sp.MatrixBase:
-    """Return a SymPy expression or matrix without floats."""
+    """Convert one side of a statement to an exact SymPy expression or matrix."""
     if isinstance(value, Operator | Span):
         return value.matrix()
     if isinstance(value, sp.MatrixExpr) and not isinstance(value, sp.MatrixBase):
@@ -89,7 +92,10 @@ def entry_pairs(
 
 
 def _require_fitting_index(operation: sp.Expr) -> None:
-    """SymPy simplifies under assumptions at once: for an integer k, it makes (−1)^2k into 1."""
+    """Raise if the variable of a sum or an integral is declared an integer but takes other values.
+
+    SymPy simplifies under assumptions at once: for an integer k, it makes (−1)^2k into 1.
+    """
     for index, *ends in operation.limits:
         is_fractional = any(end.is_finite and end.is_integer is False for end in ends)
         if index.is_integer and (is_fractional or isinstance(operation, sp.Integral)):
@@ -100,6 +106,6 @@ def _require_fitting_index(operation: sp.Expr) -> None:
 
 
 def shape_of(side: sp.Expr | sp.MatrixBase) -> tuple[int, ...]:
-    """Return the axes that are longer than 1."""
+    """Return the shape of a side without its axes of length 1, so () for a scalar."""
     is_array = isinstance(side, sp.MatrixBase | sp.NDimArray)
     return tuple(length for length in side.shape if length != 1) if is_array else ()

@@ -1,4 +1,4 @@
-"""What the checker concludes."""
+"""`Verdict`, the result of `verify`, with its four statuses and ways to combine verdicts."""
 
 from dataclasses import dataclass, field, replace
 
@@ -81,7 +81,10 @@ def place_of(point: dict[sp.Symbol, sp.Expr]) -> str:
 
 
 def located(verdict: Verdict, where: str) -> Verdict:
-    """Say which part of a statement the verdict is about."""
+    """Prefix the reason and steps of a verdict with `where`, such as "in the real part".
+
+    A proved verdict is returned as it is.
+    """
     steps = [f"{where[0].upper()}{where[1:]}, {s[0].lower()}{s[1:]}" for s in verdict.argument]
     return (
         verdict
@@ -91,7 +94,10 @@ def located(verdict: Verdict, where: str) -> Verdict:
 
 
 def worst(verdicts: list[Verdict]) -> Verdict:
-    """Return the verdict on a statement with these parts. A proof has the steps of all of them."""
+    """Combine the verdicts on the parts of a statement into the worst of them.
+
+    If all are proved, the result has the steps of them all.
+    """
     found = min(
         verdicts, key=lambda v: list(Status).index(v.status), default=Verdict(Status.PROVED)
     )

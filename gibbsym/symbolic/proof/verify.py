@@ -1,4 +1,4 @@
-"""Verdicts on formulas."""
+"""The public `verify`, which reduces a statement to comparisons of real scalars and judges them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -122,7 +122,7 @@ def _scalar_pairs(
 
 
 def _all_of(verdicts: Iterator[Verdict], count: int) -> Verdict:
-    """The verdict on all entries, which stops at the first that is refuted."""
+    """Combine the verdicts on `count` entries into the worst, stopping at the first refutation."""
     found = []
     for i, verdict in enumerate(verdicts):
         found.append(located(verdict, f"in entry {i + 1} of {count}") if count > 1 else verdict)
@@ -161,7 +161,7 @@ def _exactly(statement: ScalarStatement, work: Calculation) -> Iterator[Verdict]
 
 
 def _by_parts(statement: ScalarStatement, work: Calculation) -> Iterator[Verdict]:
-    """Compare the real parts, and then the imaginary ones."""
+    """Yield the verdicts on the real parts of the sides, and on any imaginary parts."""
     sides = statement.lhs, statement.rhs
     try:
         (a, c), (b, d) = map(work.parts, sides)
@@ -184,7 +184,10 @@ def _by_parts(statement: ScalarStatement, work: Calculation) -> Iterator[Verdict
 def _to_order(
     statement: ScalarStatement, work: Calculation, eps: sp.Symbol, order: sp.Rational
 ) -> Iterator[Verdict]:
-    """Compare the series term by term, and again at each value for which they may not hold."""
+    """Yield verdicts on the coefficients of both sides' series in ε, up to the order.
+
+    This is repeated at each special value of a parameter, where the series may have another form.
+    """
     sides = statement.lhs, statement.rhs
     try:
         attempt = work.aside()
