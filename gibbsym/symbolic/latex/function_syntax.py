@@ -11,7 +11,7 @@ from gibbsym.symbolic.latex.names import GREEK
 
 
 class ArgumentLayout(Enum):
-    """Where the arguments of a function stand."""
+    """Where a function's arguments stand in LaTeX: in brackets, or as a sub- or superscript."""
 
     LISTED = auto()  # Γ(s, x)
     FIRST_BELOW = auto()  # Li_s(x)
@@ -57,7 +57,7 @@ BRACKETS = {sp.floor: (r"\lfloor", r"\rfloor"), sp.ceiling: (r"\lceil", r"\rceil
 
 
 def form_of(function: type) -> ArgumentLayout:
-    """Return where a function's arguments stand."""
+    """Return the `ArgumentLayout` with which a SymPy function is written in LaTeX."""
     return next(
         (form for form, kinds in _FORMS.items() if function in kinds), ArgumentLayout.LISTED
     )

@@ -1,4 +1,4 @@
-"""Symbol names and users' text in LaTeX."""
+"""Conversion of symbol names to LaTeX math, and the escaping of users' text for LaTeX."""
 
 import itertools
 import re
@@ -97,7 +97,7 @@ def _character(c: str) -> str:
 
 
 def is_latex(name: str) -> bool:
-    """Is the name itself math, and safe to pass to TeX?"""
+    """Is the name already written in LaTeX math, and safe to pass to TeX as it is?"""
     if "\\" not in name and "{" not in name:
         return False
     grouping = re.sub(r"\\[{}]", "x", name)

@@ -1,4 +1,4 @@
-"""Names for the parts that formulas repeat."""
+"""Abbreviations such as A₁ for large repeated subexpressions, to be defined in a "where" list."""
 
 import itertools
 import re
@@ -34,10 +34,10 @@ def _is_worth_a_name(operations: int, times: int) -> bool:
 
 
 class Abbreviations:
-    """Names for the parts of some formulas.
+    """Replaces subexpressions of some formulas by new symbols, and keeps their definitions.
 
     `exprs` holds the formulas, and `definitions` maps each new symbol to its meaning. The new
-    symbols differ from those of the formulas, and from the math in `taken`.
+    symbols differ from those of the formulas, and from the LaTeX names in `taken`.
     """
 
     def __init__(self, exprs: Sequence[sp.Expr], taken: Sequence[str] = ()) -> None:
@@ -48,7 +48,7 @@ class Abbreviations:
         self._taken |= {re.sub(r"_(\w)", r"_{\1}", math) for math in taken}
 
     def name(self, expr: sp.Expr, letter: str = "A") -> sp.Symbol:
-        """Return the symbol for a part: the letter, with the first number that is free."""
+        """Return the symbol that abbreviates `expr`. A new one is the letter with a free index."""
         if expr not in self._symbols:
             numbered = (f"{letter}_{n}" for n in itertools.count(1))
             name = next(name for name in numbered if names.symbol(name) not in self._taken)

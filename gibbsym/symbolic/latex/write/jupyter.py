@@ -1,4 +1,4 @@
-"""Math and tables for Jupyter."""
+"""The display of formulas, verdicts and tables in Jupyter, and of tables in a terminal."""
 
 import html
 from abc import ABC, abstractmethod
@@ -12,12 +12,12 @@ _NOTEBOOK_WIDTH = 110  # letters
 
 
 def equations(lines: Sequence[Line]) -> str:
-    """Return displayed math for some named formulas."""
+    """Return LaTeX for Jupyter that shows pairs (left-hand side, formula) as aligned equations."""
     return rf"$\displaystyle {Layout(lines, width=_NOTEBOOK_WIDTH).aligned()}$"
 
 
 def _words(text: str) -> str:
-    r"""MathJax knows no escapes inside \text, so what it would act on is left out."""
+    r"""Wrap text in \text, with spaces for the special characters that MathJax cannot escape."""
     return r"\text{" + "".join(" " if c in "\\{}$%#&" else c for c in text) + "}"
 
 
@@ -37,7 +37,7 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
 
 
 class Tabular(ABC):
-    """A result that shows as a table with notes: in a terminal, as text, and in Jupyter."""
+    """A base class for results that display as a table with notes, as plain text or as HTML."""
 
     @abstractmethod
     def table(self) -> tuple[list[str], list[list[str]], list[str]]:

@@ -1,4 +1,7 @@
-"""Formulas that fit a column: repeated parts named once, and long sums broken."""
+"""The public `latex`, and the layout of formulas to fit a column.
+
+Repeated or wide parts are abbreviated, and long sums are broken over several rows.
+"""
 
 import itertools
 import re
@@ -54,9 +57,10 @@ class HasMatrix(Protocol):
 def independent_entries(
     name: str, value: sp.Expr | sp.MatrixBase, plain: bool = False
 ) -> list[Line]:
-    """Return a scalar as one line, and a matrix by its nonzero entries; half if it is symmetric.
+    """Return pairs (label, expression) for a scalar, or for the nonzero entries of a matrix.
 
-    The entries are labelled as C_{12}, or with `plain` as C[1,2].
+    Of a symmetric matrix, only the upper triangle is listed. The entries are labelled as C_{12}, or
+    with `plain` as C[1,2].
     """
     if not isinstance(value, sp.MatrixBase):
         return [(name, value)]
@@ -74,7 +78,7 @@ def independent_entries(
 
 
 def _without_repeats(lines: Sequence[Line]) -> list[sp.Expr]:
-    """Return the formulas. A long one that came before is given by the label that it had there."""
+    """Return the lines' formulas, with a long one that is repeated replaced by its first label."""
     first: dict[sp.Expr, str] = {}
     exprs = []
     for label, expr in lines:
@@ -85,7 +89,10 @@ def _without_repeats(lines: Sequence[Line]) -> list[sp.Expr]:
 
 
 class Layout:
-    """Rows for an `aligned` or `align*` environment. The options are those of `latex`."""
+    """Lays out labelled formulas as the rows of an `aligned` or `align*` environment.
+
+    The options are those of `latex`, with `renamed` for its `names`.
+    """
 
     def __init__(
         self,
@@ -119,7 +126,7 @@ class Layout:
         self._room = self._width - max(map(measure, labels)) - _EQUALS
 
     def rows(self) -> tuple[list[str], list[str]]:
-        """Return the rows of the formulas, and those of the list of names."""
+        """Return the LaTeX rows of the formulas, and those that define the abbreviations."""
         formulas: list[str] = []
         for label, expr in zip(self._labels, self._parts.exprs, strict=True):
             formulas += self._rows(label, expr)
@@ -132,14 +139,17 @@ class Layout:
         return formulas, definitions
 
     def equations(self, line: int) -> list[list[str]]:
-        """Return the rows of each equation of one line, for an environment of their own."""
+        """Return the rows of each equation for the input line with this index.
+
+        A matrix may give several equations. They are fitted to an environment of their own.
+        """
         own = slice(self._starts[line], self._starts[line + 1])
         self._align_with(self._labels[own])
         pairs = zip(self._labels[own], self._parts.exprs[own], strict=True)
         return [list(self._rows(label, expr)) for label, expr in pairs]
 
     def definition(self, name: str) -> list[str]:
-        """Return the rows that define an abbreviation, or none if this math is not one."""
+        """Return the rows that define the abbreviation whose LaTeX is `name`, or [] if none is."""
         for symbol, meaning in self._parts.definitions.items():
             if names.symbol(symbol.name) == name:
                 self._align_with([label := self._printer.doprint(symbol)])
@@ -180,7 +190,7 @@ class Layout:
         yield start + row
 
     def _pieces(self, expr: sp.Expr, depth: int) -> list[str]:
-        """Return math between whose pieces a row may end. `depth` brackets are open around it."""
+        """Split a sum into pieces of LaTeX between which a row may end, inside `depth` brackets."""
         if isinstance(expr, Verbatim):
             return terms_of(expr.math)
         pieces = []
@@ -190,7 +200,7 @@ class Layout:
         return [pieces[0].removeprefix("+ "), *pieces[1:]]
 
     def _term_pieces(self, term: sp.Expr, depth: int) -> list[str]:
-        """A long sum in a numerator or a logarithm runs on, inside brackets, over several rows."""
+        """Split a wide term into pieces, by running its longest sum on inside large brackets."""
         margin = _INDENT_AND_SIGN + depth * _BRACKET
         factors = sp.Mul.make_args(term) if term.is_commutative else ()
         sums = [f for f in factors if f.is_Add or (isinstance(f, sp.log) and f.args[0].is_Add)]
@@ -226,7 +236,7 @@ class Layout:
         return expr
 
     def _name(self, part: sp.Expr, letter: str = "A") -> sp.Symbol:
-        """A part of an integrand is shown as a function, as in A₁(k)."""
+        """Return an abbreviation for a part. One in a bound variable is shown as in A₁(k)."""
         symbol = self._parts.name(part, letter)
         if bound := [x for x in symbols_of(part) if x in self._bound]:
             arguments = ", ".join(map(self._printer.doprint, bound))
@@ -241,7 +251,7 @@ class Layout:
         return Verbatim(expr.latex_with(self._printer, x, top, self._name(bottom, "P")))
 
     def _shrunk(self, expr: sp.Expr) -> sp.Expr | None:
-        """Name one part, or return None if none is worth it."""
+        """Return the expression with one wide part abbreviated, or None if none is worth it."""
         if isinstance(expr, RootSumExp) or expr.is_Add:
             return self._name(expr)
         if isinstance(expr, BINDERS):
@@ -335,7 +345,7 @@ def _as_formula(value: object) -> sp.Basic | sp.MatrixBase:
 
 
 def _as_entry(entry: object) -> sp.Expr:
-    """A float stays a decimal, since a table of results reads best so."""
+    """Convert a matrix entry to SymPy. A float stays a decimal, which reads best in a table."""
     return sp.sympify(entry) if isinstance(entry, float | sp.Basic) else exact(entry)
 
 

@@ -11,7 +11,7 @@ _PLACES |= {name: i + 1 for i, name in enumerate(_LAST)}
 
 
 class Rank(IntEnum):
-    """The kinds of factor, from left to right."""
+    """The kinds of factor in a product, in the order in which they are written."""
 
     NUMBER = auto()
     SYMBOL = auto()
@@ -41,7 +41,10 @@ def rank(factor: sp.Expr) -> Rank:
 
 
 def _position(factor: sp.Expr) -> tuple[object, ...]:
-    """Sort as in 2 r artanh r sin θ cos φ: inverse functions, then sines, and the azimuth last."""
+    """Return the sort key of a factor, for an order as in 2 r artanh r sin θ cos φ.
+
+    Among functions, inverse ones come first, then sines, and those of the azimuth last.
+    """
     base = _base(factor)
     is_inverse = isinstance(base, sp.atanh | sp.log)
     is_azimuth = isinstance(base, sp.sin | sp.cos) and any(
@@ -53,7 +56,7 @@ def _position(factor: sp.Expr) -> tuple[object, ...]:
 
 
 def split_fraction(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """Return the factors above and below the line, in the order in which they are written."""
+    """Return the factors of a product's numerator and denominator, each in written order."""
     top, bottom = [], []
     for factor in sp.Mul.make_args(expr):
         if factor.is_Rational:
@@ -98,9 +101,9 @@ def _power_of_beta(term: sp.Expr) -> sp.Expr | None:
 
 
 def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
-    """Return the terms of a sum without their signs: constants first, and no leading minus.
+    """Return a sum's terms in written order, as pairs of "+" or "-" and the term without it.
 
-    A series in β goes by rising powers.
+    Constants come first, and a leading minus is avoided. A series in β goes by rising powers.
     """
     terms = sp.Add.make_args(expr)
     if expr.is_Add and not expr.has(sp.Function):  # a polynomial, by falling powers after a 1

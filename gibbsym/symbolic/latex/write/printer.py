@@ -37,7 +37,7 @@ _INNERMOST_BRACKET = re.compile(r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|\\langle.*?\\
 
 
 def _digits(whole: int) -> str:
-    """Python's own `str` refuses a number of more than 4300 digits."""
+    """Return an integer's decimal digits, even beyond the 4300 to which `str` is limited."""
     return str(fmpz(int(whole)))
 
 
@@ -46,12 +46,12 @@ def _round(math: str) -> str:
 
 
 def _enclosed(math: str) -> str:
-    """Round brackets, or square ones about round ones."""
+    """Put round brackets about some LaTeX, or square ones if it holds round ones already."""
     return rf"\left[{math}\right]" if r"\left(" in math else _round(math)
 
 
 def _as_one_factor(math: str) -> str:
-    """A name such as u + v needs brackets."""
+    """Put brackets about a user's LaTeX name if it is a sum or a quotient, such as u + v."""
     outside, count = re.sub(r"[_^][-+]", "", math), 1
     while count:
         outside, count = _INNERMOST_BRACKET.subn("", outside)
@@ -65,6 +65,8 @@ def _is_function(expr: sp.Expr) -> bool:
 
 
 class _PlainPrinter(StrPrinter):
+    """SymPy's text printer, without Python's limit on the digits of an integer."""
+
     def _print_Rational(self, number: sp.Rational) -> str:
         return _digits(number.p) + ("" if number.q == 1 else f"/{_digits(number.q)}")
 
@@ -72,14 +74,14 @@ class _PlainPrinter(StrPrinter):
 
 
 def plain_text(expr: sp.Basic) -> str:
-    """Return what `str` would, however long the numbers are."""
+    """Return `str(expr)`, even if it holds integers too long for Python to print."""
     return _PlainPrinter({"order": None}).doprint(expr)
 
 
 class Printer(LatexPrinter):
-    """Writes expressions. `renamed` gives LaTeX for some symbols.
+    """SymPy's LaTeX printer, with a physicist's conventions for order, fractions and brackets.
 
-    SymPy calls `_print_<class>` for each part.
+    `renamed` gives LaTeX for some symbols. SymPy calls `_print_<class>` for each part.
     """
 
     def __init__(self, renamed: Mapping[sp.Symbol, str] | None = None) -> None:
@@ -92,11 +94,14 @@ class Printer(LatexPrinter):
         self._printed: dict[tuple[sp.Basic, bool, bool], str] = {}  # closed forms repeat parts
 
     def term(self, expr: sp.Expr) -> str:
-        """Return math that can follow a sign."""
+        """Return the LaTeX of one term of a sum, in brackets if it is a sum itself."""
         return _round(self._print(expr)) if expr.is_Add else self._print(expr)
 
     def factor_before_others(self, expr: sp.Expr) -> str:
-        """Return math that more factors can follow, which no sum or derivative in it reaches."""
+        """Return the LaTeX of a leading factor, in brackets if it could swallow what follows.
+
+        That is so for a sum of terms, and for Σ, ∫, a limit or a derivative.
+        """
         is_open = any(isinstance(factor, _OPEN_ENDED) for factor in sp.Mul.make_args(expr))
         return _round(self._print(expr)) if is_open else self.term(expr)
 
@@ -117,7 +122,7 @@ class Printer(LatexPrinter):
         return self._printed[key]
 
     def _special(self, call: sp.Expr) -> str:
-        """Write Γ(x), I₀(x) and the like. The letter is set apart if a symbol has it too."""
+        """Write Γ(x), I₀(x) and the like, as an operator name if a symbol has the same letter."""
         name, form, inside = SPECIAL[type(call)], form_of(type(call)), list(call.args)
         letters = {re.split("[_^']", self._print(x))[0] for x in (self._whole or call).free_symbols}
         is_word = len(name) > 1 and not name.startswith("\\")
@@ -137,7 +142,7 @@ class Printer(LatexPrinter):
         return name + (_round(", ".join(map(self._inline, inside))) if inside else "")
 
     def _inline(self, expr: sp.Expr) -> str:
-        """In an exponent or an argument, a simple fraction is written with a slash."""
+        """Write an argument or an index, with a slash for a fraction over a number."""
         before, self._is_inline = self._is_inline, True
         try:
             return self._print(expr)
@@ -145,7 +150,7 @@ class Printer(LatexPrinter):
             self._is_inline = before
 
     def _exponent(self, expr: sp.Expr) -> str:
-        """In an exponent, a fraction has a slash even if symbols stand below it."""
+        """Write an exponent, with a slash for a fraction over numbers or symbols."""
         before, self._is_exponent = self._is_exponent, True
         try:
             return self._inline(expr)
@@ -156,7 +161,7 @@ class Printer(LatexPrinter):
         return self.renamed.get(symbol) or names.symbol(symbol.name)
 
     def _print_Dummy(self, symbol: sp.Dummy) -> str:
-        """A bound variable gets a prime if a free symbol has its name."""
+        """Write a bound variable, with a prime if a free symbol has its name."""
         math = self._print_Symbol(symbol)
         others = self._whole.free_symbols - {symbol} if self._whole is not None else ()
         return f"{math}'" if math in map(self._print_Symbol, others) else math
@@ -216,7 +221,7 @@ class Printer(LatexPrinter):
         return f"{math} {self._factors(beside)}" if beside else math
 
     def _whole_line(self, factors: list[sp.Expr]) -> str:
-        """Alone above or below the line, a sum needs no brackets."""
+        """Write a numerator or a denominator, in which a lone sum needs no brackets."""
         return self._print(factors[0]) if len(factors) == 1 else self._factors(factors)
 
     def _factors(self, factors: list[sp.Expr]) -> str:
@@ -310,7 +315,7 @@ def inline(expr: sp.Expr) -> str:
 
 
 class Verbatim(sp.AtomicExpr):
-    """Math that is already typeset, as a part of an expression."""
+    """A SymPy atom that holds finished LaTeX, which is printed as it is."""
 
     is_commutative = True
 

@@ -1,4 +1,4 @@
-"""A cautious estimate of how wide some math is, in average letters of about 5.5 pt at 10 pt."""
+"""A cautious estimate of the typeset width of LaTeX math, in letters of about 5.5 pt at 10 pt."""
 
 import itertools
 import re
@@ -35,7 +35,7 @@ _WIDTHS = {
 
 
 def width(math: str) -> float:
-    """Return the width of some math, in letters."""
+    """Return the estimated width of some LaTeX math, in average letters."""
     return _group(_TOKEN.findall(math)[::-1])
 
 
@@ -51,7 +51,7 @@ def terms_of(math: str) -> list[str]:
 
 
 def _group(pending: list[str]) -> float:
-    """Take the tokens up to the closing brace. Each column is as wide as its widest entry."""
+    """Pop the tokens up to the closing brace, and return their width, by columns in a matrix."""
     columns: dict[int, float] = defaultdict(float)
     column, entry = 0, 0.0
     while pending and pending[-1] != "}" and not pending[-1].startswith(r"\end"):
@@ -67,7 +67,7 @@ def _group(pending: list[str]) -> float:
 
 
 def _item(pending: list[str]) -> float:
-    """Take one token, with its arguments."""
+    """Pop one token with its arguments, and return its width."""
     token = pending.pop() if pending else ""
     if token == "{":
         return _group(pending)
