@@ -1,4 +1,4 @@
-"""Derivatives of expressions that share their parts."""
+"""Symbolic differentiation in real variables, with each repeated subexpression done once."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _LEVEL_OFF = (sp.atan, sp.tanh, sp.coth, sp.erf, sp.erfc)
 
 
 class Differentiator:
-    """Differentiates in real symbols, each shared part once.
+    """Differentiates expressions by real symbols, and caches the derivative of each subexpression.
 
     What has no rule, such as a jump or a function that is not in the table, stays a `Derivative`.
     Sums and integrals are differentiated under the sign. `calculus` proves that this is allowed.
@@ -65,6 +65,7 @@ class Differentiator:
         return self._unusual(expr, x) if x in expr.free_symbols else ZERO
 
     def _log_slope(self, factor: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        """Return the derivative of ln(factor) by x."""
         if isinstance(factor, sp.exp):
             return self(factor.args[0], x)
         if factor.is_Pow and self(factor.exp, x) == 0:
@@ -93,6 +94,7 @@ class Differentiator:
         return sp.Derivative(expr, x)
 
     def _under_the_sign(self, expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        """Differentiate a sum term by term, or an integral by Leibniz's rule."""
         body, limits = unnested(expr)
         if len(limits) != 3:
             return body if limits[0] == x and len(limits) == 1 else sp.Derivative(expr, x)

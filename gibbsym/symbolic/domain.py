@@ -1,4 +1,4 @@
-"""Where the symbols of a formula range."""
+"""The domain of a formula: an open interval for each symbol, and sample points inside it."""
 
 import itertools
 import random
@@ -20,9 +20,9 @@ from gibbsym.symbolic.core.traversal import INFINITIES, substitute, symbol_list
 
 Point = dict[sp.Symbol, sp.Expr]
 
-#: Generic points divide a range in shares of this prime, so that they are no simple fractions.
+#: Generic points lie at multiples of 1/_SHARES of a range. It is prime, to avoid simple fractions.
 _SHARES = 100_003
-#: They keep this many shares away from either end.
+#: They stay this many such steps away from either end.
 _MARGIN = 6000
 WHOLE_PART_BITS = 256
 
@@ -37,7 +37,7 @@ def below(a: sp.Expr, b: sp.Expr) -> bool:
 
 
 def whole_part(value: sp.Expr) -> sp.Expr:
-    """Return the floor of a constant, or one less if balls cannot tell which that is."""
+    """Return the floor of a constant, or one less if it is too near a whole number to tell."""
     if value.is_Rational or value in INFINITIES:
         return sp.floor(value)
     with working_precision(WHOLE_PART_BITS), suppress(*NO_VALUE):
@@ -98,7 +98,10 @@ class Domain:
         self.intervals[symbol] = low, high
 
     def _require_positive(self, gap: sp.Expr) -> None:
-        """Narrow the range of x, if the gap is a + bx. Any other is left, which is only weaker."""
+        """Narrow the range of x so that gap > 0, if the gap has the form a + bx.
+
+        Any other gap is ignored, which only leaves the domain larger.
+        """
         offset, rest = gap.as_coeff_Add()
         slope, x = rest.as_coeff_Mul()
         if not (x.is_Symbol and offset.is_Rational and slope.is_Rational):
@@ -115,7 +118,10 @@ class Domain:
         return low if low.is_number else -sp.oo, high if high.is_number else sp.oo
 
     def range(self, symbol: sp.Symbol) -> Interval:
-        """Return constant bounds. Those of an integer lie halfway between integers."""
+        """Return constant bounds for a symbol, from its interval and its sign assumptions.
+
+        The bounds of an integer symbol lie halfway between integers.
+        """
         low, high = self.constant_bounds(symbol)
         margin = sp.S.Half if symbol.is_integer and not symbol.is_nonzero else 0
         if symbol.is_nonnegative and below(low, sp.S.Zero):
@@ -133,7 +139,7 @@ class Domain:
         return result
 
     def pinned(self, symbol: sp.Symbol, value: sp.Expr) -> "Domain":
-        """Return a domain for the other symbols that holds all points with symbol = value."""
+        """Return a domain for the other symbols that covers every point with symbol = value."""
         result = Domain()
         for x, ends in self.intervals.items():
             low, high = (substitute(end, {symbol: value}) for end in ends)
@@ -170,14 +176,15 @@ class Domain:
         return True
 
     def closed_ends(self, symbol: sp.Symbol) -> list[sp.Expr]:
-        """Return the end of its range that a symbol reaches: 0, if it is only not negative."""
+        """Return [0] if the symbol's range ends at 0 and includes it, as for x ≥ 0, else []."""
         reaches = 0 in self.range(symbol) and self.allows(symbol, sp.S.Zero)
         return [sp.S.Zero] if reaches else []
 
     def straighten(self) -> tuple["Domain", Point]:
-        """Return a box, and each symbol with symbolic bounds in terms of the box's symbols.
+        """Change variables so that all bounds are constant. Return that box and the substitution.
 
-        The box covers the domain. It may also cover points at which two bounds are reversed.
+        For example, 0 < h < J becomes h = Jt with 0 < t < 1. The box covers the domain. It may also
+        cover points at which two bounds are reversed.
         """
         box, moved = Domain(), {}
         for symbol, (low, high) in self.intervals.items():
@@ -197,7 +204,7 @@ class Domain:
         return box, moved
 
     def at(self, symbol: sp.Symbol, share: sp.Rational) -> sp.Expr:
-        """Map a share in (0, 1) into the range of the symbol."""
+        """Map a number in (0, 1) monotonically into the symbol's range, which may be infinite."""
         low, high = self.range(symbol)
         stretch = 4 if symbol.is_integer else 1
         if low is -sp.oo and high is sp.oo:
@@ -211,7 +218,7 @@ class Domain:
         return sp.floor(value + sp.S.Half) if symbol.is_integer else value
 
     def generic_points(self, symbols: list[sp.Symbol], count: int) -> Iterator[Point]:
-        """Yield points that are special in no way, the same ones on every call."""
+        """Yield pseudo-random exact points within the constant bounds, the same on each call."""
         rng = random.Random(1)
         for _ in range(count):
             shares = (rng.randint(_MARGIN, _SHARES - _MARGIN - 3) for _ in symbols)
@@ -220,7 +227,10 @@ class Domain:
             }
 
     def sample_points(self, symbols: list[sp.Symbol], count: int) -> Iterator[Point]:
-        """Yield generic points of the domain itself, with values for its bounds' symbols too."""
+        """Yield up to `count` generic points that also meet the bounds which hold symbols.
+
+        Each point has values for `symbols`, and for every symbol that the domain mentions.
+        """
         box, moved = self.straighten()
         tied = sp.Tuple(*symbols, *(sp.Tuple(*ends) for ends in self.intervals.values()))
         wanted = sorted(tied.free_symbols | set(self.intervals), key=sp.default_sort_key)
