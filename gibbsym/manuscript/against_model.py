@@ -8,12 +8,14 @@ import sympy as sp
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.manuscript.diagnosis.counterexamples import accusation
 from gibbsym.manuscript.diagnosis.evidence import look_for_error
-from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
+from gibbsym.manuscript.diagnosis.vetoes import ChainPosition, not_understood
 from gibbsym.manuscript.knowledge.definitions import THERMAL, Definition, Key, key_of, subject
 from gibbsym.manuscript.knowledge.standard_relations import stated
-from gibbsym.manuscript.reading.document import Side, chain_of
-from gibbsym.manuscript.semantics.evaluate import NO_VALUE
-from gibbsym.manuscript.tactics.steps import Outcome, Step, StepResult, confirm
+from gibbsym.manuscript.notation.chain import Side
+from gibbsym.manuscript.reading.sides import chain_of
+from gibbsym.manuscript.semantics.instance import NO_VALUE
+from gibbsym.manuscript.tactics.confirmation import confirm
+from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.read.tokens import raw_tokens
@@ -93,7 +95,8 @@ def _disagreement(step: Step) -> Outcome:
     """The model leaves nothing open, so to differ from it is evidence enough."""
     for comparison in step.tried:
         comparison = replace(comparison, budget=Budget(_BUDGET))
-        if comparison.lone[1] or comparison.is_rearranged or comparison.has_unknown_slopes:
+        is_open = comparison.lone[1] or comparison.has_unknown_slopes
+        if is_open or comparison.is_rearranged or not_understood(step, comparison):
             continue
         try:
             if (

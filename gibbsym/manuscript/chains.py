@@ -11,14 +11,16 @@ from gibbsym.manuscript.diagnosis.wrong_index import stray_variable
 from gibbsym.manuscript.findings import FindingStatus
 from gibbsym.manuscript.knowledge.definitions import Definition, is_name, key_of, keys_in, subject
 from gibbsym.manuscript.knowledge.edits import Slip
-from gibbsym.manuscript.knowledge.facts import Facts
+from gibbsym.manuscript.knowledge.limits import Limit, limit_in
 from gibbsym.manuscript.knowledge.premises import Premises
-from gibbsym.manuscript.knowledge.rearranging import ABOUT, EQUAL, definitions_of
+from gibbsym.manuscript.knowledge.rearranging import definitions_of
 from gibbsym.manuscript.knowledge.solving import with_same_side
-from gibbsym.manuscript.reading.document import Chain, Side
-from gibbsym.manuscript.tactics.approximation import Limit, limit_in
+from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
+from gibbsym.manuscript.notation.chain import ABOUT, EQUAL, Chain, Side
+from gibbsym.manuscript.tactics.confirmation import confirm
 from gibbsym.manuscript.tactics.inequalities import inequality
-from gibbsym.manuscript.tactics.steps import Outcome, Step, StepResult, confirm, in_a_limit
+from gibbsym.manuscript.tactics.limit_search import in_a_limit
+from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 
 _CHECKED = (*EQUAL, *ABOUT, r"\to")
 _SETS_FOR_A_LIMIT = 8  # of premises, under which an equation is tried as an approximation
@@ -38,11 +40,11 @@ class ChainJudge:
     """Judges one chain with what is in force where it stands."""
 
     def __init__(
-        self, chain: Chain, premises: Premises, facts: Facts, own: Limit, nearby: Limit
+        self, chain: Chain, premises: Premises, symbols: SymbolTable, own: Limit, nearby: Limit
     ) -> None:
-        self.chain, self.premises, self.facts = chain, premises, facts
+        self.chain, self.premises, self.symbols = chain, premises, symbols
         self.own_limit, self.nearby_limit = own, nearby
-        self.sides = [side.value for side in chain.sides]
+        self.sides = chain.values
         self.steps: dict[int, Step] = {}  # each by the index of its right side
         self.outcomes: dict[int, Outcome] = {}
         #: For a side that agrees with an earlier one than its neighbour, or with the model.
@@ -114,7 +116,13 @@ class ChainJudge:
             loosest = r"\approx"
         sides = self.chain.sides
         return Step(
-            sides[first], sides[last], loosest, self.premises, self.facts, limit, self.nearby_limit
+            sides[first],
+            sides[last],
+            loosest,
+            self.premises,
+            self.symbols,
+            limit,
+            self.nearby_limit,
         )
 
     def _confirm(self, i: int) -> None:
@@ -152,8 +160,8 @@ class ChainJudge:
 
     def _contradicts(self, i: int) -> bool:
         """Two premises may each confirm a side, although the sides are plainly unequal."""
-        standing = ChainPosition(True, True, False)
-        return look_for_error(self.steps[i], standing).result is StepResult.WRONG
+        position = ChainPosition(True, True, False)
+        return look_for_error(self.steps[i], position).result is StepResult.WRONG
 
     def _join(self, i: int, j: int) -> None:
         self.group = [self.group[i] if g == self.group[j] else g for g in self.group]

@@ -25,6 +25,10 @@ class FindingStatus(Choice):
     UNREAD = "unread"
 
 
+CONFIRMED = (FindingStatus.PROVED, FindingStatus.SUPPORTED)
+_REPEATED = "repeated"
+
+
 @dataclass(frozen=True)
 class Finding:
     r"""One displayed statement.
@@ -44,6 +48,8 @@ class Finding:
         Text, with formulas between dollar signs.
     counterexample : dict
         For a suspect, the value of each symbol at a point where it fails.
+    repeats : str
+        If it is confirmed only because an earlier statement says the same, the place of that one.
 
     Examples
     --------
@@ -63,6 +69,7 @@ class Finding:
     reason: str = ""
     repair: str = ""
     counterexample: dict[str, float] = field(default_factory=dict)
+    repeats: str = ""
 
     def __repr__(self) -> str:
         return f"{self.file}:{self.line}: {self.status}"
@@ -102,7 +109,8 @@ class ManuscriptCheck:
         return not self.suspects
 
     def __repr__(self) -> str:
-        counts = Counter(finding.status for finding in self.equations)
-        parts = [f"{counts[status]} {status}" for status in FindingStatus if counts[status]]
+        counts = Counter(_REPEATED if x.repeats else x.status for x in self.equations)
+        kinds = dict.fromkeys([*CONFIRMED, _REPEATED, *FindingStatus])
+        parts = [f"{counts[kind]} {kind}" for kind in kinds if counts[kind]]
         total = f"{len(self.equations)} statement" + "s" * (len(self.equations) != 1)
         return f"{total}: {', '.join(parts)}" if parts else total

@@ -6,7 +6,7 @@ import re
 from gibbsym.app.report.latex_document import Document
 from gibbsym.app.report.markup import listed
 from gibbsym.manuscript.findings import Finding, ManuscriptCheck
-from gibbsym.manuscript.reading.reading_printer import is_typesettable
+from gibbsym.manuscript.notation.reading_printer import is_typesettable
 from gibbsym.symbolic.latex.names import text
 
 _LONGEST_READING = 3_000  # characters

@@ -5,10 +5,10 @@ from flint import acb
 
 from gibbsym.manuscript.knowledge.definitions import names_among, undefined_in
 from gibbsym.manuscript.knowledge.edits import Edit, collected
-from gibbsym.manuscript.reading.reading_printer import name_math, reading
+from gibbsym.manuscript.notation.reading_printer import name_math, reading
 from gibbsym.manuscript.semantics.comparison import SidePair
-from gibbsym.manuscript.semantics.evaluate import Instance
-from gibbsym.manuscript.tactics.steps import Outcome, StepResult
+from gibbsym.manuscript.semantics.instance import Instance
+from gibbsym.manuscript.tactics.step import Outcome, StepResult
 
 
 def accusation(comparison: SidePair, edit: Edit | None, point: Instance | None = None) -> Outcome:

@@ -2,7 +2,7 @@
 
 Most equations of a paper fail as identities, since they define or assume something. So failing is
 no evidence. It counts only if one small edit makes the step hold, or if a step within a chain
-fails although both its sides depend on the very same symbols. `grounds.py` has the exceptions.
+fails although both its sides depend on the very same symbols. `vetoes.py` has the exceptions.
 """
 
 import itertools
@@ -14,26 +14,28 @@ import sympy as sp
 
 from gibbsym.manuscript.diagnosis import vetoes
 from gibbsym.manuscript.diagnosis.counterexamples import accusation
-from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
+from gibbsym.manuscript.diagnosis.vetoes import ChainPosition, Repair
 from gibbsym.manuscript.knowledge import edits
 from gibbsym.manuscript.knowledge.definitions import BOLTZMANN, TEMPERATURE, UNITS, is_name, keys_in
 from gibbsym.manuscript.knowledge.edits import Edit, Slip
-from gibbsym.manuscript.reading.document import PrintedNumber
+from gibbsym.manuscript.knowledge.limits import Limit
+from gibbsym.manuscript.notation.chain import PrintedNumber
+from gibbsym.manuscript.notation.nodes import Unit
+from gibbsym.manuscript.notation.spelling import OMITTED
 from gibbsym.manuscript.semantics.comparison import SidePair
-from gibbsym.manuscript.semantics.evaluate import NO_VALUE
-from gibbsym.manuscript.tactics.approximation import Approach, Fit, Limit
-from gibbsym.manuscript.tactics.steps import (
-    SEARCH_BUDGET,
-    Outcome,
-    Step,
-    StepResult,
+from gibbsym.manuscript.semantics.instance import NO_VALUE
+from gibbsym.manuscript.tactics.approximation import Approach, Fit
+from gibbsym.manuscript.tactics.commutation import has_modes
+from gibbsym.manuscript.tactics.confirmation import by_any_tactic
+from gibbsym.manuscript.tactics.figures import recomputed
+from gibbsym.manuscript.tactics.limit_search import (
     described,
-    fewest_premises,
     is_resolved,
-    recomputed,
+    possible_limits,
+    stated_limits,
 )
+from gibbsym.manuscript.tactics.step import SEARCH_BUDGET, Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
-from gibbsym.symbolic.latex.informal_nodes import OMITTED
 
 _MAX_EXAMINED = 12  # sets of premises
 _MAX_CANDIDATES = 4  # of those, under which edits are tried
@@ -42,7 +44,7 @@ _NEAR_FIGURE = 0.25  # a figure that is further off may be in other units, or of
 _SPIN = re.compile(r"(S|s|\\sigma)_")
 
 
-def look_for_error(step: Step, standing: ChainPosition) -> Outcome:
+def look_for_error(step: Step, position: ChainPosition) -> Outcome:
     """Return the evidence against a step that could not be confirmed."""
     budget = Budget(SEARCH_BUDGET)
     tried = [replace(c, budget=budget) for c in step.tried if vetoes.may_accuse(step, c)]
@@ -50,8 +52,8 @@ def look_for_error(step: Step, standing: ChainPosition) -> Outcome:
         if step.right.figure:
             return _wrong_figure(step, step.right.figure, tried)
         if step.is_approximate:
-            return _wrong_approximation(step, tried, standing)
-        return _wrong_equation(step, tried, standing)
+            return _wrong_approximation(step, tried, position)
+        return _wrong_equation(step, tried, position)
     except OverBudget:
         return Outcome()
 
@@ -59,14 +61,14 @@ def look_for_error(step: Step, standing: ChainPosition) -> Outcome:
 # Equations
 
 
-def _wrong_equation(step: Step, tried: list[SidePair], standing: ChainPosition) -> Outcome:
+def _wrong_equation(step: Step, tried: list[SidePair], position: ChainPosition) -> Outcome:
     found = Outcome()
     for comparison, left, right in itertools.islice(_near_misses(tried), _MAX_CANDIDATES):
-        for edit, repaired in _repairs(comparison, standing, left, right):
-            if vetoes.is_convincing(step, edit, repaired, standing):
+        for edit, repaired in _repairs(step, comparison, position, left, right):
+            if vetoes.is_convincing(Repair(step, edit, repaired, position)):
                 return accusation(replace(comparison, definitions=repaired.definitions), edit)
         if left == right and left and found.result is StepResult.UNKNOWN:
-            if vetoes.is_plainly_wrong(step, comparison, standing):
+            if vetoes.is_plainly_wrong(step, comparison, position):
                 found = accusation(comparison, None)
             elif all(vetoes.is_current(step, d) for d in comparison.definitions.values()):
                 found = Outcome(StepResult.CONFLICT)
@@ -92,28 +94,34 @@ def _near_misses(tried: list[SidePair]) -> Iterator[tuple[SidePair, set[str], se
 
 
 def _repairs(
-    comparison: SidePair, standing: ChainPosition, left: set[str], right: set[str]
+    step: Step, comparison: SidePair, position: ChainPosition, left: set[str], right: set[str]
 ) -> Iterator[tuple[Edit, SidePair]]:
     """Yield the edits of either side that make the step hold, with the premises that it needs."""
     mirrored = replace(comparison, left=comparison.right, right=comparison.left)
     options = [(comparison, right, left)]
-    if not standing.is_left_sound and not is_name(comparison.left):
-        options.insert(0 if standing.is_right_sound else 1, (mirrored, left, right))
+    if not position.is_left_sound and not is_name(comparison.left):
+        options.insert(0 if position.is_right_sound else 1, (mirrored, left, right))
     point = comparison.point(0)
     for oriented, own, other in options:
         plain = edits.edits(oriented.right) if own == other else ()
         for edit in itertools.chain(plain, _symbol_edits(oriented, own, other)):
-            if oriented.agrees_at(point, edit.side):
+            # One point rules out nearly all edits. Arbitrary matrices obey no commutation rule.
+            if has_modes(oriented) or oriented.agrees_at(point, edit.side):
                 repaired = replace(oriented, right=edit.side)
-                if repaired.agrees():
-                    yield edit, fewest_premises(repaired)
+                if (outcome := by_any_tactic(step, repaired)).holds:
+                    needed = {
+                        key: d for key, d in repaired.definitions.items() if d in outcome.uses
+                    }
+                    yield edit, replace(repaired, definitions=needed)
 
 
 def _symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Iterator[Edit]:
     """Yield edits of the right side, which depends on the names `own` and should on `other`."""
     side, extra, missing = comparison.right, sorted(own - other), sorted(other - own)
     # A spin may be ±1, and so drop out of a formula for a good reason.
-    editable = {name for name in comparison.symbols if not _SPIN.match(name) and name[0] != OMITTED}
+    editable = {
+        name for name in comparison.plain_symbols if not _SPIN.match(name) and name[0] != OMITTED
+    }
     if not (own and other and editable.issuperset(extra + missing)):
         return
     symbols = {name: sp.Symbol(name) for name in sorted((own | other) & editable)}
@@ -135,7 +143,7 @@ def _symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Itera
 # Approximations
 
 
-def _wrong_approximation(step: Step, tried: list[SidePair], standing: ChainPosition) -> Outcome:
+def _wrong_approximation(step: Step, tried: list[SidePair], position: ChainPosition) -> Outcome:
     for comparison, limit, is_stated in itertools.islice(_limits(step, tried), _MAX_CANDIDATES):
         approach, second = Approach(comparison, limit), Approach(comparison, limit, seed=1)
         if not approach.is_real():
@@ -143,7 +151,7 @@ def _wrong_approximation(step: Step, tried: list[SidePair], standing: ChainPosit
         is_leading_order_right = bool(approach.fit())
         if is_leading_order_right and step.relation == r"\sim":  # which claims no more
             break
-        for edit in _approximate_edits(step, comparison, standing, is_stated):
+        for edit in _approximate_edits(step, comparison, position, is_stated):
             if is_leading_order_right and not _mends_a_correction(edit, comparison):
                 continue
             if all(way.fit(edit.side) is Fit.ALL_TERMS for way in (approach, second)):
@@ -156,8 +164,8 @@ def _wrong_approximation(step: Step, tried: list[SidePair], standing: ChainPosit
 def _limits(step: Step, tried: list[SidePair]) -> Iterator[tuple[SidePair, Limit, bool]]:
     """Yield the stated limits. Without any, yield those in which the sides are of one size."""
     for comparison in tried:
-        stated = step.stated_limits(comparison)
-        for limit in step.limits(comparison):
+        stated = stated_limits(step, comparison)
+        for limit in possible_limits(step, comparison):
             is_plausible = limit in stated or (
                 not stated and Approach(comparison, limit).has_same_order()
             )
@@ -173,11 +181,11 @@ def _mends_a_correction(edit: Edit, comparison: SidePair) -> bool:
 
 
 def _approximate_edits(
-    step: Step, comparison: SidePair, standing: ChainPosition, is_stated: bool
+    step: Step, comparison: SidePair, position: ChainPosition, is_stated: bool
 ) -> Iterator[Edit]:
     left, right = comparison.sides
     is_monomial = not left.has(sp.Add, sp.Function) and not comparison.definitions
-    if not keys_in(right) and is_monomial and not standing.is_left_sound:  # βħω ≈ 1 is a condition
+    if not keys_in(right) and is_monomial and not position.is_left_sound:  # βħω ≈ 1 is a condition
         return
     if is_stated and (step.relation == r"\to" or not left.is_Add):  # a + b ≈ 0 is an equation
         may_diverge = right.is_infinite or step.relation == r"\to"
@@ -198,8 +206,9 @@ def _wrong_figure(step: Step, figure: PrintedNumber, tried: list[SidePair]) -> O
         if found is None or is_copied:  # a symbol may well be given another value
             continue
         value, printed = found[0], figure.value
-        has_units = figure.has_unit or bool(comparison.definitions)
-        if has_units and abs(value - printed) > _NEAR_FIGURE * abs(value):
+        is_converted = all(side.has(Unit) for side in comparison.sides)
+        may_be_in_other_units = comparison.definitions or (figure.has_unit and not is_converted)
+        if may_be_in_other_units and abs(value - printed) > _NEAR_FIGURE * abs(value):
             break
         rounded = round(value / figure.last_place) * figure.last_place
         remark, repair = (

@@ -1,12 +1,12 @@
-"""When a mismatch counts as evidence. Each rule here keeps one kind of false alarm away."""
+"""When a mismatch is no evidence. Each veto here keeps one kind of false alarm away."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import (
-    RANGED,
     THERMAL,
     UNITS,
     Definition,
@@ -18,10 +18,11 @@ from gibbsym.manuscript.knowledge.definitions import (
 )
 from gibbsym.manuscript.knowledge.edits import Edit, Slip, collected
 from gibbsym.manuscript.knowledge.premises import is_special
-from gibbsym.manuscript.reading.context import Ambiguity
+from gibbsym.manuscript.notation.chain import Ambiguity
+from gibbsym.manuscript.notation.nodes import RANGED, Partial
+from gibbsym.manuscript.notation.spelling import has_unknown, is_differential
 from gibbsym.manuscript.semantics.comparison import SidePair
-from gibbsym.manuscript.tactics.steps import Step
-from gibbsym.symbolic.latex.informal_nodes import Partial, is_differential
+from gibbsym.manuscript.tactics.step import Step
 
 _JUST_BEFORE = 6  # displays
 
@@ -34,20 +35,39 @@ class ChainPosition(NamedTuple):
     is_right_sound: bool  # the right side is confirmed by the step after
 
 
-def may_accuse(step: Step, comparison: SidePair) -> bool:
-    """Premises that are doubtful, old or merely usual may confirm a step, but not accuse it."""
-    if comparison.is_rearranged and len(comparison.definitions) > 2:
-        return False
-    return all(_is_reliable(step, comparison, d) for d in comparison.definitions.values())
+def is_current(step: Step, definition: Definition) -> bool:
+    """Is it of the step's own passage, or of none?"""
+    return definition.is_standard or definition.passage == step.premises.passage
 
 
-def _is_reliable(step: Step, comparison: SidePair, definition: Definition) -> bool:
-    if definition.is_suspect or (definition.is_approximate and not step.is_approximate):
-        return False
-    if definition.is_model or definition.is_convention:
-        return True
-    if definition.is_standard:
-        return {definition.key, *keys_in(definition.body)} <= THERMAL | UNITS
+# Vetoes on the premises of an accusation
+
+
+def not_understood(step: Step, comparison: SidePair) -> bool:
+    """An unknown command may mean anything."""
+    return any(map(has_unknown, comparison.expressions))
+
+
+def doubtful_premise(step: Step, comparison: SidePair) -> bool:
+    """What is suspect accuses nothing, and what is approximate accuses no exact equation."""
+    definitions = comparison.definitions.values()
+    return any(d.is_suspect or (d.is_approximate and not step.is_approximate) for d in definitions)
+
+
+def unstated_convention(step: Step, comparison: SidePair) -> bool:
+    """Of the standard relations, only β = 1/kT and the like are beyond doubt."""
+    definitions = comparison.definitions.values()
+    usual = (d for d in definitions if d.is_standard and not (d.is_model or d.is_convention))
+    return any({d.key, *keys_in(d.body)} - THERMAL - UNITS for d in usual)
+
+
+def stale_premise(step: Step, comparison: SidePair) -> bool:
+    """An equation of another passage may be about another system."""
+    stated = (d for d in comparison.definitions.values() if not d.is_standard)
+    return not all(_is_fresh(step, comparison, definition) for definition in stated)
+
+
+def _is_fresh(step: Step, comparison: SidePair, definition: Definition) -> bool:
     if not definition.is_explicit and not definition.is_thermal:
         return is_current(step, definition)
     is_near = step.premises.order - definition.order <= _JUST_BEFORE
@@ -62,73 +82,136 @@ def _is_reliable(step: Step, comparison: SidePair, definition: Definition) -> bo
     return is_near and len(comparison.definitions) > 1
 
 
-def is_current(step: Step, definition: Definition) -> bool:
-    """Is it of the step's own passage, or of none?"""
-    return definition.is_standard or definition.passage == step.premises.passage
+PREMISE_VETOES: tuple[Callable[[Step, SidePair], bool], ...] = (
+    not_understood,
+    doubtful_premise,
+    unstated_convention,
+    stale_premise,
+)
 
 
-def is_convincing(step: Step, edit: Edit, repaired: SidePair, standing: ChainPosition) -> bool:
-    """Is an edit that makes the step hold more likely a misprint than meant?"""
-    definitions = list(repaired.definitions.values())
-    if not definitions:
-        return _convinces_alone(step, edit, repaired, standing)
-    sources = {d.source for d in definitions if not d.is_thermal}
-    stated = {d.source for d in definitions if d.stated_for is not None and not d.is_thermal}
-    if len(stated) > 1 and any(map(is_differential, names_among(keys_in(edit.side)))):
-        return False  # the differentials may be of different processes
-    if repaired.is_rearranged and (standing.is_within_chain or len(sources) > 1):
-        return False
-    if any(map(is_special, definitions)) and not keys_in(step.right.value):
-        return False  # among numbers, some edit always fits
-    is_named = is_name(step.left.value)
-    if is_named and _swaps_statistics(edit) and _is_restatement(repaired):
-        return False
-    if edit.slip is Slip.SYMBOL and is_named and replace(repaired, right=step.right.value).lone[1]:
-        return False  # a new symbol on the right makes a more general formula
-    if (
-        len(sources) == 1
-        and _is_restatement(repaired)
-        and (is_named or not standing.is_within_chain)
-    ):
-        is_same_display = any(d.order == step.premises.order for d in definitions)
-        return not (standing.is_right_sound or is_same_display or edit.slip is Slip.SYMBOL)
-    return True
+def may_accuse(step: Step, comparison: SidePair) -> bool:
+    """Premises that are doubtful, old or merely usual may confirm a step, but not accuse it."""
+    return not any(veto(step, comparison) for veto in PREMISE_VETOES)
 
 
-def _convinces_alone(step: Step, edit: Edit, repaired: SidePair, standing: ChainPosition) -> bool:
+# Vetoes on a repair
+
+
+class Repair(NamedTuple):
+    """An edit that makes a step hold."""
+
+    step: Step
+    edit: Edit
+    repaired: SidePair  # with the premises that it needs
+    position: ChainPosition
+
+    @property
+    def premises(self) -> list[Definition]:
+        """What the repaired step rests on."""
+        return list(self.repaired.definitions.values())
+
+    @property
+    def sources(self) -> set[str]:
+        """The equations that it rests on, apart from β = 1/kT."""
+        return {d.source for d in self.premises if not d.is_thermal}
+
+    @property
+    def is_of_a_name(self) -> bool:
+        """Is the step written as "name = formula"?"""
+        return is_name(self.step.left.value)
+
+    @property
+    def is_restatement(self) -> bool:
+        """Does the repaired step only repeat an earlier equation, with nothing to work out?"""
+        repeats = any(d.stated_for in self.repaired.sides for d in self.premises)
+        bodies = self.repaired.right, *(d.body for d in self.premises)
+        return repeats and not any(body.has(Partial, *RANGED) for body in bodies)
+
+
+def condition_made_trivial(repair: Repair) -> bool:
     """c₁c₂ = −c₂c₁ and f(x) = −f(x) are conditions, which an edit turns into nothing."""
-    sides = step.left.value, step.right.value
-    if not standing.is_within_chain:
-        is_named = any(is_name(side) and not side.has(sp.Add) for side in sides)
-        return not is_named and collected(edit.side) != collected(repaired.left)
-    return not (edit.slip is Slip.SIGN and edit.old in sides and repaired.leaves_something_open)
-
-
-def _is_restatement(comparison: SidePair) -> bool:
-    """Does the step only repeat an earlier equation? Then a change may well be meant."""
-    definitions = comparison.definitions.values()
-    repeats = any(d.stated_for in comparison.sides for d in definitions)
-    works = any(x.has(Partial, *RANGED) for x in (comparison.right, *(d.body for d in definitions)))
-    return repeats and not works
-
-
-def _swaps_statistics(edit: Edit) -> bool:
-    """Is it the sign that tells fermions from bosons?"""
-    is_within = edit.old.func is edit.new.func is not sp.Mul  # the sign of an exponent
-    if edit.slip is not Slip.SIGN or edit.old.is_Add or is_within:
+    if repair.premises:
         return False
-    sums = [x for x in edit.side.atoms(sp.Add) if len(x.args) == 2 and x.has(sp.exp)]
-    return bool(sums) and (edit.old in (1, -1) or edit.old.has(sp.exp))
+    step, edit, repaired, position = repair
+    sides = step.left.value, step.right.value
+    if position.is_within_chain:
+        return edit.slip is Slip.SIGN and edit.old in sides and repaired.leaves_something_open
+    is_named = any(is_name(side) and not side.has(sp.Add) for side in sides)
+    return is_named or collected(edit.side) == collected(repaired.left)
 
 
-def is_plainly_wrong(step: Step, comparison: SidePair, standing: ChainPosition) -> bool:
+def different_processes(repair: Repair) -> bool:
+    """The differentials of two equations may be those of different processes."""
+    stated = {d.source for d in repair.premises if d.stated_for is not None and not d.is_thermal}
+    return len(stated) > 1 and any(map(is_differential, names_among(keys_in(repair.edit.side))))
+
+
+def long_way_round(repair: Repair) -> bool:
+    """A rearranged premise convinces only if it is the one premise of a single equation."""
+    is_long = repair.position.is_within_chain or len(repair.sources) > 1
+    return repair.repaired.is_rearranged and is_long
+
+
+def among_numbers(repair: Repair) -> bool:
+    """With special values put in, some edit of a number always fits."""
+    return any(map(is_special, repair.premises)) and not keys_in(repair.step.right.value)
+
+
+def other_statistics(repair: Repair) -> bool:
+    """The sign beside an exponential tells fermions from bosons."""
+    edit = repair.edit
+    is_in_exponent = edit.old.func is edit.new.func is not sp.Mul
+    if edit.slip is not Slip.SIGN or edit.old.is_Add or is_in_exponent:
+        return False
+    has_sum = any(len(x.args) == 2 and x.has(sp.exp) for x in edit.side.atoms(sp.Add))
+    is_swap = has_sum and (edit.old in (1, -1) or edit.old.has(sp.exp))
+    return is_swap and repair.is_of_a_name and repair.is_restatement
+
+
+def generalisation(repair: Repair) -> bool:
+    """A new symbol on the right makes a more general formula."""
+    as_printed = replace(repair.repaired, right=repair.step.right.value)
+    is_symbol = repair.edit.slip is Slip.SYMBOL
+    return is_symbol and repair.is_of_a_name and bool(repair.premises and as_printed.lone[1])
+
+
+def deliberate_variant(repair: Repair) -> bool:
+    """An equation that is restated with a change may mean it.
+
+    It does if it has another symbol, stands in the same display, or is borne out by the next step.
+    """
+    is_whole = repair.is_of_a_name or not repair.position.is_within_chain
+    if not (len(repair.sources) == 1 and repair.is_restatement and is_whole):
+        return False
+    is_beside = any(d.order == repair.step.premises.order for d in repair.premises)
+    return repair.position.is_right_sound or is_beside or repair.edit.slip is Slip.SYMBOL
+
+
+REPAIR_VETOES: tuple[Callable[[Repair], bool], ...] = (
+    condition_made_trivial,
+    different_processes,
+    long_way_round,
+    among_numbers,
+    other_statistics,
+    generalisation,
+    deliberate_variant,
+)
+
+
+def is_convincing(repair: Repair) -> bool:
+    """Is an edit that makes the step hold more likely a misprint than meant?"""
+    return not any(veto(repair) for veto in REPAIR_VETOES)
+
+
+def is_plainly_wrong(step: Step, comparison: SidePair, position: ChainPosition) -> bool:
     """Is it a calculation with nothing left open, so that no repair is needed as evidence?"""
     is_range_guessed = any(Ambiguity.RANGE in side.others for side in (step.left, step.right))
     if is_range_guessed or comparison.leaves_something_open or any(map(is_name, comparison.sides)):
         return False
     if not comparison.definitions:
-        return standing.is_within_chain or comparison.left.has(*RANGED, Partial)
-    return standing.is_within_chain and all(
+        return position.is_within_chain or comparison.left.has(*RANGED, Partial)
+    return position.is_within_chain and all(
         is_current(step, d) and d.is_explicit and not is_special(d)
         for d in comparison.definitions.values()
     )

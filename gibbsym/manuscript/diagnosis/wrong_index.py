@@ -2,10 +2,11 @@
 
 import sympy as sp
 
-from gibbsym.manuscript.knowledge.definitions import RANGED, bound_by, counting_symbols, keys_in
-from gibbsym.manuscript.reading.reading_printer import name_math
-from gibbsym.manuscript.tactics.steps import Outcome, StepResult
-from gibbsym.symbolic.latex.informal_nodes import Total, TotalProduct
+from gibbsym.manuscript.knowledge.definitions import counting_symbols, keys_in
+from gibbsym.manuscript.notation.nodes import RANGED, Total, TotalProduct, bound_by
+from gibbsym.manuscript.notation.reading_printer import name_math
+from gibbsym.manuscript.notation.spelling import has_unknown
+from gibbsym.manuscript.tactics.step import Outcome, StepResult
 
 
 def stray_variable(sides: list[sp.Expr]) -> Outcome | None:
@@ -16,7 +17,7 @@ def stray_variable(sides: list[sp.Expr]) -> Outcome | None:
     for side in sides:
         for node in sp.preorder_traversal(side):
             is_ranged = isinstance(node, (*RANGED, Total, TotalProduct))
-            if not is_ranged or len(bound_by(node)) != 1:
+            if not is_ranged or len(bound_by(node)) != 1 or has_unknown(node):
                 continue
             name, body = bound_by(node)[0].name, node.args[0]
             if name in keys_in(body):

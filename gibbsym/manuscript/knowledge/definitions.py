@@ -8,16 +8,17 @@ from typing import TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.symbolic.latex.informal_nodes import (
-    INDEX,
-    UNIVERSAL,
+from gibbsym.manuscript.notation.nodes import (
+    RANGED,
+    Dot,
     Mean,
     Partial,
-    Tends,
     Total,
     TotalProduct,
     WrittenTrace,
+    bound_by,
 )
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL
 
 #: The name of a symbol or a function, so that Z and Z(β) are one. An average, a derivative or
 #: the like is its own key.
@@ -29,8 +30,7 @@ THERMAL = frozenset({BETA, TEMPERATURE})
 UNITS = UNIVERSAL | {"k", "c"}
 #: These are taken not to fluctuate, unless the manuscript averages one of them alone.
 PARAMETERS = UNIVERSAL | {BETA, TEMPERATURE, *"NVZJKhkm", r"\mu", r"\lambda", r"\omega"}
-RANGED = (sp.Sum, sp.Product, sp.Integral)
-COMPOUND = (Mean, Partial, Total, TotalProduct, WrittenTrace, *RANGED)
+COMPOUND = (Dot, Mean, Partial, Total, TotalProduct, WrittenTrace, *RANGED)
 _REMEMBERED = 20_000
 
 
@@ -46,6 +46,7 @@ class Definition:
     passage: int = -1
     stated_for: sp.Expr | None = None  # the equation's left side
     rests_on: frozenset[Key] = frozenset()  # the quantities from which it was worked out
+    origins: frozenset[int] = frozenset()  # its statement, and all that this was worked out from
     is_derived: bool = False  # it follows from earlier equations for its quantity
     is_explicit: bool = True  # it was written for this quantity
     is_standard: bool = False
@@ -83,15 +84,6 @@ def definition_of(node: sp.Basic, definitions: Definitions) -> Definition | None
 def is_other(parameter: sp.Expr, argument: sp.Expr) -> bool:
     """Is a function called with something new? Z(T) after Z(β) is the same quantity."""
     return parameter != argument and {key_of(parameter), key_of(argument)} != THERMAL
-
-
-def bound_by(node: sp.Basic) -> tuple[sp.Expr, ...]:
-    """Return the variables that a sum, an integral or a limit runs over."""
-    if isinstance(node, RANGED):
-        return (node.args[1][0],)
-    if isinstance(node, Total | TotalProduct):
-        return node.args[2].args
-    return (node.args[1],) if isinstance(node, Tends) else ()
 
 
 @lru_cache(maxsize=_REMEMBERED)

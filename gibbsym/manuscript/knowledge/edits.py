@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.symbolic.latex.informal_nodes import (
+from gibbsym.manuscript.notation.nodes import (
     Bracket,
     Mean,
     Partial,
@@ -114,6 +114,19 @@ def with_each_term_doubled(side: sp.Expr, unless_in: sp.Expr) -> Iterator[sp.Exp
             yield rebuild(_times(sp.Integer(2), node))
 
 
+def with_each_term_scaled(side: sp.Expr, factor: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Yield the side and each of its terms, with the side that results if that is scaled.
+
+    Under a derivative, a term may well make no difference, so those are left out.
+    """
+    derivatives = side.atoms(Partial)
+    for node, parent, rebuild in _parts(side):
+        is_term = parent is None or parent.is_Add
+        is_differentiated = parent is not None and any(d.has(parent) for d in derivatives)
+        if is_term and not is_differentiated and not node.has(Remainder):
+            yield node, rebuild(_times(factor, node))
+
+
 def _scaled(slip: Slip, part: _Subexpression, factor: sp.Expr) -> Edit:
     """An exponent or an argument is shown with its power or function, so that it can be found."""
     node, parent, new = part.node, part.parent, _times(factor, part.node)
@@ -145,6 +158,11 @@ def edits(side: sp.Expr) -> Iterator[Edit]:
             for exponent in (2, -1, 3, sp.S.Half):
                 new = sp.Pow(node, exponent, evaluate=False)
                 yield Edit(Slip.EXPONENT, rebuild(new), node, new)
+    # In bringing terms to a common denominator, one of them is easily left as it was.
+    denominators = [x.node for x in parts if x.node.is_Pow and x.node.exp == -1]
+    for part in (x for x in terms if x.parent is not None and x.parent.is_Add):
+        for factor in dict.fromkeys(y for x in denominators for y in (x, x.base)):
+            yield _scaled(Slip.FACTOR, part, factor)
 
 
 def _factors(node: sp.Expr, is_exponent: bool) -> list[sp.Expr]:

@@ -4,11 +4,12 @@ from collections import defaultdict
 
 from gibbsym.manuscript.knowledge.definitions import THERMAL, Definition, Key, keys_in
 from gibbsym.manuscript.knowledge.solving import RecentEquation
-from gibbsym.symbolic.latex.informal_nodes import UNIVERSAL
+from gibbsym.manuscript.notation.spelling import UNIVERSAL
 
 _IN_PASSAGE, _BEFORE_PASSAGE = 4, 2  # how many equations for one quantity are kept in view
 _RECENT = 14  # displays for which a rearranged equation or a special value is kept in view
 _MAX_REARRANGED = 3
+_RECENT_EQUATIONS = 3
 # An equation for one of these, as N = Σn, is a constraint where it stands and no definition.
 _REUSED = ("N", "V", "T", "n", "m", "x", "t", "k")
 # The search tries cheap premises first. An equation costs more for each later one on its subject.
@@ -28,10 +29,23 @@ class Premises:
         self.local: list[Definition] = []
         #: Every quantity that an earlier statement shows.
         self.seen: set[Key] = set()
-        #: The last few equations of the passage, whole.
-        self.recent: list[RecentEquation] = []
-        #: The number of the display at hand, and of its passage.
-        self.order = self.passage = 0
+        self._recent: list[RecentEquation] = []
+        #: The numbers of the statement at hand, of its display and of its passage.
+        self.statement = self.order = self.passage = 0
+
+    @property
+    def recent(self) -> list[RecentEquation]:
+        """The last few equations of the passage, whole."""
+        return [equation for equation in self._recent if not self._is_circular(equation.origin)]
+
+    def start_passage(self, passage: int) -> None:
+        """Move on past a heading."""
+        self.passage, self._recent = passage, []
+        self.standard.pop("Z", None)
+
+    def add_recent(self, equation: RecentEquation) -> None:
+        """Keep a whole equation in view for a while."""
+        self._recent = [*self._recent[1 - _RECENT_EQUATIONS :], equation]
 
     def add(self, definitions: list[Definition]) -> None:
         """Put definitions in force."""
@@ -73,7 +87,13 @@ class Premises:
         found += [(d, _REARRANGED) for d in reversed(recent) if self._is_in_force(d)]
         return found + [(d, _STANDARD) for d in self.standard.get(key, ())]
 
+    def _is_circular(self, definition: Definition) -> bool:
+        """Was it worked out from the statement at hand, which stands in a later "where" clause?"""
+        return self.statement in definition.origins
+
     def _is_in_force(self, definition: Definition) -> bool:
+        if self._is_circular(definition):
+            return False
         if definition.is_thermal:
             return True
         is_near = self.order - definition.order <= _RECENT

@@ -6,19 +6,10 @@ from dataclasses import replace
 import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import Definition, Key, key_of, keys_in, subject
-from gibbsym.manuscript.reading.document import Chain
-from gibbsym.symbolic.latex.informal_nodes import (
-    UNIVERSAL,
-    Bracket,
-    Partial,
-    Remainder,
-    differential_of,
-    is_differential,
-    total_differential,
-)
+from gibbsym.manuscript.notation.chain import ABOUT, EQUAL, Chain
+from gibbsym.manuscript.notation.nodes import Bracket, Partial, Remainder, total_differential
+from gibbsym.manuscript.notation.spelling import UNIVERSAL, differential_of, is_differential
 
-EQUAL = ("=", r"\equiv")
-ABOUT = (r"\approx", r"\sim")
 _MOST_PARTS = 7  # of a sum or a product that is solved for each of them
 _INVERSES = {
     sp.exp: sp.log, sp.log: sp.exp, sp.tanh: sp.atanh, sp.atanh: sp.tanh, sp.sinh: sp.asinh,
@@ -29,13 +20,14 @@ _INVERSES = {
 def definitions_of(chain: Chain, template: Definition) -> list[Definition]:
     """Return what a chain says of each quantity. All get the source and place of the template."""
     found: list[Definition] = []
-    sides, last = [side.value for side in chain.sides], len(chain.sides) - 1
+    sides, last = chain.values, len(chain.sides) - 1
     # The first side equals each other one, and the last equals the two before it.
     pairs = [(0, j) for j in range(1, last + 1)] + [(i, last) for i in range(1, last)][-2:]
     for i, j in pairs:
         relations = chain.relations[i:j]
         is_infinite = any(side in (sp.oo, -sp.oo, sp.zoo, sp.nan) for side in (sides[i], sides[j]))
-        if is_infinite or not all(relation in EQUAL + ABOUT for relation in relations):
+        is_unread = chain.sides[i].problem or chain.sides[j].problem
+        if is_infinite or is_unread or not all(relation in EQUAL + ABOUT for relation in relations):
             continue
         is_approximate = any(r in ABOUT for r in relations) or sides[j].has(Remainder)
         marked = replace(template, stated_for=sides[i], is_approximate=is_approximate)

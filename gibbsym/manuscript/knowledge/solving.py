@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import Definition, key_of, keys_in
-from gibbsym.symbolic.latex.informal_nodes import without_brackets
+from gibbsym.manuscript.notation.nodes import without_brackets
 
 _MAX_OPERATIONS = 40
 

@@ -6,8 +6,8 @@ import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import Definition, Key
 from gibbsym.manuscript.knowledge.rearranging import definitions_of
-from gibbsym.manuscript.reading.document import chain_of
-from gibbsym.manuscript.reading.reading_printer import name_math
+from gibbsym.manuscript.notation.reading_printer import name_math
+from gibbsym.manuscript.reading.sides import chain_of
 from gibbsym.symbolic.latex.read.tokens import raw_tokens
 
 _RELATIONS = (

@@ -2,24 +2,32 @@
 
 import sympy as sp
 
-from gibbsym.manuscript.reading.context import InformalReader
-from gibbsym.manuscript.reading.quantity_names import (
-    atom,
+from gibbsym.manuscript.display.brackets import (
+    BARS,
+    RELATIONS,
     bracket_after,
-    head_of,
-    indexed,
-    is_one_name,
-    math_of,
-    read_tokens,
     script_end,
     split_at,
+    top_level,
     unbraced,
+)
+from gibbsym.manuscript.display.written_names import (
+    head_of,
+    is_one_name,
+    math_of,
     written,
 )
-from gibbsym.symbolic.latex.informal_nodes import Adjoint, Mean, WrittenMatrix
+from gibbsym.manuscript.notation.nodes import (
+    Adjoint,
+    Mean,
+    WrittenMatrix,
+)
+from gibbsym.manuscript.notation.spelling import atom
+from gibbsym.manuscript.reading.context import InformalReader
+from gibbsym.manuscript.reading.quantity_names import indexed
+from gibbsym.manuscript.reading.unknowns import verbatim
 from gibbsym.symbolic.latex.read.tokens import NEW_ROW, Token
 
-BARS = ("|", r"\lvert", r"\rvert")
 _LONGEST_LABEL = 40  # tokens in a bra or a ket
 
 
@@ -47,6 +55,7 @@ def _state(p: InformalReader, label: list[Token]) -> sp.Expr:
     if name and name.end == len(label) and name.lower and not p.scope.runs(head_of(name)):
         lower, indices = indexed(p, name.lower)
         upper = f"^{{{math_of(name.upper)}}}" if name.upper else ""
+        p.account_for(label)
         math = f"{name.base}_{{{lower}}}{upper}"
     else:
         math, indices = indexed(p, label)
@@ -73,20 +82,34 @@ def angle(p: InformalReader) -> sp.Expr:
             p.fail("this ⟨ is not closed", start - 1)
         depth += (p.peek() == r"\langle") - (p.peek() == r"\rangle")
         p.i += 1
-    items = [read_tokens(p, item) for item in split_at(p.tokens[start : p.i - 1], ",", ";")]
+    inside = unbraced(p.tokens[start : p.i - 1])
+    if any(inside[i].text in (*RELATIONS, "|") for i in top_level(inside)) and not _has_moduli(
+        inside
+    ):
+        return verbatim(p, p.tokens[start - 1 : p.i])  # a conditional average, or the like
+    items = [p.read(item) for item in split_at(inside, ",", ";")]
     label: list[Token] = []
     if p.take("_"):
         label, p.i = p.tokens[p.i : script_end(p.tokens, p.i)], script_end(p.tokens, p.i)
     if (bracket := bracket_after(p.tokens, p.i)) and is_one_name(bracket[0]):
-        p.i = bracket[1]  # ⟨E⟩(T) says on what it depends, and is no product
+        p.pass_to(bracket[1])  # ⟨E⟩(T) says on what it depends, and is no product
     if len(items) > 1:
-        return atom(rf"\langle {','.join('@' * len(items))}\rangle_{{{math_of(label)}}}", items)
-    return Mean(items[0], math_of(label))
+        return atom(rf"\langle {','.join('@' * len(items))}\rangle_{{{p.label(label)}}}", items)
+    return Mean(items[0], p.label(label))
+
+
+def _has_moduli(tokens: list[Token]) -> bool:
+    texts = [token.text for token in tokens]
+    return texts.count("|") % 2 == 0 and RELATIONS.isdisjoint(texts[i] for i in top_level(tokens))
 
 
 def _is_modulus(p: InformalReader, bar: int) -> bool:
     """In ⟨a|x|⟩ and ⟨a|x|²⟩, the bars are a pair."""
     second = _next_of(p, bar + 1)
+    if any(token.text in ("(", "[") for token in p.tokens[p.i : bar]) and not ket_end(p, bar + 1):
+        depth = sum((t.text in ("(", "[")) - (t.text in (")", "]")) for t in p.tokens[p.i : bar])
+        if depth:  # the bar is inside a bracket, as in ⟨p(x|y)⟩
+            return True
     if second is None or p.tokens[second].text not in BARS or second + 1 == len(p.tokens):
         return False
     return p.tokens[second + 1].text in (r"\rangle", "^")
@@ -101,8 +124,9 @@ def matrix(p: InformalReader) -> sp.Expr:
         p.i += 1
     rows = [row for row in split_at(p.tokens[start : p.i], NEW_ROW) if row]
     p.i += 1
-    cells = [[read_tokens(p, cell) for cell in split_at(row, "&")] for row in rows]
-    if len({len(row) for row in cells}) != 1:
-        p.fail("the rows of this matrix differ in length", start)
-    table = WrittenMatrix(*(sp.Tuple(*row) for row in cells))
+    cells = [split_at(row, "&") for row in rows]
+    if len({len(row) for row in cells}) != 1:  # it has rows of dots, or is a table
+        return verbatim(p, p.tokens[start - 1 : p.i], is_operator=True)
+    entries = ([p.read(cell) if cell else sp.S.Zero for cell in row] for row in cells)
+    table = WrittenMatrix(*(sp.Tuple(*row) for row in entries))
     return sp.Function(r"\det")(table) if "vmatrix" in opening else table

@@ -1,58 +1,55 @@
-"""What a manuscript has shown of its notation, and the choices of one attempt to read a formula."""
+"""What the parser knows while it reads one statement, and the choices that it makes."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 
 import sympy as sp
 
+from gibbsym.manuscript.display.written_names import math_of
+from gibbsym.manuscript.hints.kinds import NameKind
+from gibbsym.manuscript.notation.chain import Ambiguity
+from gibbsym.manuscript.reading.habits import Habits
 from gibbsym.symbolic.latex.read.reader import Reader, Scope
 from gibbsym.symbolic.latex.read.symbols import Name
+from gibbsym.symbolic.latex.read.tokens import Token
 
 
-class Ambiguity(StrEnum):
-    """What can be read in two ways. The value describes the less usual way."""
+@dataclass(frozen=True)
+class Usage:
+    """How the names of one statement are used, by its section and by the statement itself."""
 
-    SLASH = "only the first factor after a slash below the line"
-    ARGUMENT = "the other reach of a function's argument"
-    CALL = "a bracket after a function's name as a factor"
-    POWER = "the other reach of a power after a function's bracket"
-    DERIVATIVE = "the other reach of a derivative"
-    SUM = "a sum that reaches over all the terms after it"
-    RANGE = "another range where none is printed"
-    IMAGINARY = "i as a variable"
-
-
-@dataclass
-class Habits:
-    """The names that a part of a manuscript uses in a special way."""
-
-    functions: set[str] = field(default_factory=set)  # written f(x) somewhere
-    own_functions: set[str] = field(default_factory=set)  # and defined, so not Euler's Γ
-    indices: set[str] = field(default_factory=lambda: {"i", "j"})  # summed over somewhere
-    integrated: set[str] = field(default_factory=set)  # written after a d in an integral
-    operators: set[str] = field(default_factory=set)  # defined as a matrix, or with a dagger
+    habits: Habits = field(default_factory=Habits)
+    kinds: Mapping[str, NameKind] = field(default_factory=dict)  # as hints and the prose give them
+    has_operators: bool = False  # so capitals may not commute
+    has_differentials: bool = False  # so a plain d is one
+    plain: frozenset[str] = frozenset()  # the names that stand in it with no bracket after them
 
 
 @dataclass
 class Attempt:
-    """One reading of a statement."""
+    """One reading of a side: the ambiguity that it settles the unusual way, and what it has met."""
 
-    habits: Habits
-    unusual: frozenset[Ambiguity] = frozenset()
-    has_operators: bool = False  # so capitals may not commute
-    has_differentials: bool = False  # so a plain d is one
+    unusual: Ambiguity | None = None
     met: set[Ambiguity] = field(default_factory=set)
     #: Each differential that was read, in order, with its variable and its dimension.
     differentials: list[tuple[sp.Expr, sp.Expr, sp.Expr]] = field(default_factory=list)
+    #: The identity of each token that has gone into the reading.
+    accounted: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
 class Context(Scope):
     """The scope of a formula whose symbols declare themselves."""
 
-    attempt: Attempt = field(default_factory=lambda: Attempt(Habits()))
+    usage: Usage = field(default_factory=Usage)
+    attempt: Attempt = field(default_factory=Attempt)
     integrals: int = 0  # that are open
+
+    @property
+    def habits(self) -> Habits:
+        """How the section uses its letters."""
+        return self.usage.habits
 
     def running_over(self, *symbols: sp.Symbol) -> "Context":
         """Return the scope inside a sum or an integral over these."""
@@ -72,11 +69,36 @@ class InformalReader(Reader):
     def denominator(self) -> sp.Expr:
         """Read what stands below a slash."""
 
-    def prefers_unusual(self, doubt: Ambiguity) -> bool:
+    @abstractmethod
+    def at_set(self) -> bool:
+        """Does a bracket start here that holds a set or a condition, and no formula?"""
+
+    def prefers_unusual(self, ambiguity: Ambiguity) -> bool:
         """Note a choice, and say whether this attempt takes the less usual way."""
-        self.scope.attempt.met.add(doubt)
-        return doubt in self.scope.attempt.unusual
+        self.scope.attempt.met.add(ambiguity)
+        return ambiguity is self.scope.attempt.unusual
 
     def is_next(self, *texts: str) -> bool:
         """Do these tokens come next, in this order?"""
         return all(self.peek(i) == text for i, text in enumerate(texts))
+
+    def account_for(self, tokens: list[Token]) -> None:
+        """Note that these tokens have gone into the reading."""
+        self.scope.attempt.accounted.update(map(id, tokens))
+
+    def pass_to(self, end: int) -> None:
+        """Move on to a token. Those on the way have gone into the reading."""
+        self.account_for(self.tokens[self.i : end])
+        self.i = end
+
+    def label(self, tokens: list[Token]) -> str:
+        """Return the spelling of tokens that become a part of a name."""
+        self.account_for(tokens)
+        return math_of(tokens)
+
+    def read(self, tokens: list[Token]) -> sp.Expr:
+        """Read other tokens in the same scope."""
+        if not tokens:
+            self.fail("an argument is missing")
+        with self.nested():
+            return type(self)(list(tokens), self.source, self.scope, self.depth).whole()

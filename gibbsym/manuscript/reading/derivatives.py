@@ -5,21 +5,29 @@ import re
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.reading.context import Ambiguity, InformalReader
-from gibbsym.manuscript.reading.quantity_names import (
-    atom,
-    head_of,
-    indexed,
-    is_label,
-    math_of,
-    read_tokens,
+from gibbsym.manuscript.display.brackets import (
     script_end,
     split_at,
     unbraced,
+)
+from gibbsym.manuscript.display.written_names import (
+    GREEK,
+    head_of,
+    is_label,
+    math_of,
     written,
 )
+from gibbsym.manuscript.notation.chain import Ambiguity
+from gibbsym.manuscript.notation.nodes import (
+    At,
+    Partial,
+    Tends,
+    total_differential,
+)
+from gibbsym.manuscript.notation.spelling import UNKNOWN, atom
+from gibbsym.manuscript.reading.context import InformalReader
+from gibbsym.manuscript.reading.quantity_names import indexed
 from gibbsym.manuscript.reading.summation_ranges import scripts
-from gibbsym.symbolic.latex.informal_nodes import At, Partial, Tends, total_differential
 from gibbsym.symbolic.latex.read.commands import MAX_ORDER
 from gibbsym.symbolic.latex.read.tokens import Token, group_end
 
@@ -40,7 +48,7 @@ def at_differential(p: InformalReader) -> bool:
     end = sign_end(p.tokens, p.i)
     if end is None:
         return False
-    if p.peek() == "d" and not (p.scope.integrals or p.scope.attempt.has_differentials):
+    if p.peek() == "d" and not (p.scope.integrals or p.scope.usage.has_differentials):
         return False
     if end < len(p.tokens) and p.tokens[end].text == "^":
         end = script_end(p.tokens, end + 1)
@@ -52,17 +60,17 @@ def at_differential(p: InformalReader) -> bool:
 
 def differential(p: InformalReader) -> sp.Expr:
     """Read dx or d³p, as a symbol that an integral may claim."""
-    p.i = sign_end(p.tokens, p.i) or p.i
+    p.pass_to(sign_end(p.tokens, p.i) or p.i)
     dimension = p.argument() if p.take("^") else sp.S.One
     power = sp.S.One
     if name := written(p.tokens, p.i):
-        p.i = name.end
+        p.pass_to(name.end)
         lower, indices = indexed(p, name.lower) if name.lower else ("", [])
         variable = (
             atom(f"{name.base}_{{{lower}}}", indices) if indices else sp.Symbol(head_of(name))
         )
         if name.upper and not is_label(name):
-            power = read_tokens(p, name.upper)
+            power = p.read(name.upper)
     else:
         variable = p.primary()
         if not p.scope.integrals and (expanded := total_differential(variable)) is not None:
@@ -107,17 +115,34 @@ def fraction(p: InformalReader) -> sp.Expr:
         and below < len(bottom)
         and not {"_"} & {t.text for t in top[above : above + 1] + bottom[below : below + 1]}
     ):
+        p.account_for(top[:above])
+        order = sp.S.One
         if top[above:] and top[above].text == "^":
-            above = script_end(top, above + 1)
-        body = read_tokens(p, top[above:]) if top[above:] else operand(p)
-        for x in _variables(p, bottom, signs):
+            after = script_end(top, above + 1)
+            order, above = p.read(unbraced(top[above + 1 : after])), after
+        variables = _variables(p, bottom, signs)
+        if order != sum(count for _, count in variables):
+            p.fail("the orders above and below the line of a derivative differ", p.i - 1)
+        return _derivative(p.read(top[above:]) if top[above:] else operand(p), variables)
+    return p.quotient(p.read(top), p.read(bottom))
+
+
+def _derivative(body: sp.Expr, variables: list[tuple[sp.Expr, sp.Expr]]) -> sp.Expr:
+    """Differentiate by each variable to its order. Of an order such as n, nothing is known."""
+    for x, order in variables:
+        if not (order.is_Integer and 0 < order <= MAX_ORDER):
+            return atom(
+                rf"{UNKNOWN}\partial_{{@}}^{{@}}", [x, order, body], not body.is_commutative
+            )
+        for _ in range(order):
             body = Partial(body, x, sp.Tuple())
-        return body
-    return p.quotient(read_tokens(p, top), read_tokens(p, bottom))
+    return body
 
 
-def _variables(p: InformalReader, bottom: list[Token], signs: tuple[str, ...]) -> list[sp.Expr]:
-    """Read ∂x ∂y or ∂x²."""
+def _variables(
+    p: InformalReader, bottom: list[Token], signs: tuple[str, ...]
+) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Read ∂x ∂y or ∂x², as each variable with its order."""
     starts: list[tuple[int, int]] = []  # of each sign, and of what follows it
     i = 0
     while i < len(bottom):
@@ -125,27 +150,26 @@ def _variables(p: InformalReader, bottom: list[Token], signs: tuple[str, ...]) -
         if after and (not starts or starts[-1][1] < i):
             starts.append((i, after))
         i = after or group_end(bottom, i)
-    variables: list[sp.Expr] = []
-    for (_, after), (stop, _) in zip(starts, [*starts[1:], (len(bottom), 0)], strict=True):
+    variables = []
+    for (sign, after), (stop, _) in zip(starts, [*starts[1:], (len(bottom), 0)], strict=True):
+        p.account_for(bottom[sign:after])
         tokens, order = bottom[after:stop], sp.S.One
         if tokens and tokens[0].text == "^":  # ∂²x, a common slip for ∂x²
             order, tokens = (
-                read_tokens(p, tokens[1 : script_end(tokens, 1)]),
+                p.read(tokens[1 : script_end(tokens, 1)]),
                 tokens[script_end(tokens, 1) :],
             )
-        x = read_tokens(p, tokens)
-        if x.is_Pow and x.exp != -1:
+        x = p.read(tokens)
+        if x.is_Pow and x.exp != -1 and (tokens[0].text, tokens[-1].text) != ("(", ")"):
             x, order = x.args
-        if not (order.is_Integer and 0 < order <= MAX_ORDER):
-            p.fail("the order of a derivative must be a small whole number", p.i - 1)
-        variables += [x] * int(order)
+        variables.append((x, order))
     return variables
 
 
 def operand(p: InformalReader) -> sp.Expr:
     """What a derivative acts on: a bracket, or else the rest of the term."""
     if not p.at_factor():  # it is an operator that waits for a function
-        return sp.Symbol(r"{\bullet}")
+        return sp.Symbol(UNKNOWN + r"{\bullet}", commutative=False)
     is_bracket = p.peek() in ("(", "[", r"\{")
     first = p.factor()
     if not p.at_factor() or p.prefers_unusual(Ambiguity.DERIVATIVE) != is_bracket:
@@ -154,22 +178,22 @@ def operand(p: InformalReader) -> sp.Expr:
 
 
 def partial(p: InformalReader) -> sp.Expr:
-    """Read ∂_x f or ∂f/∂x."""
+    """Read ∂_x f or ∂f/∂x, or among tensors ∂_μ f and ∂^μ f."""
     lower, upper = scripts(p)
-    order = read_tokens(p, upper) if upper else sp.S.One
+    is_tensor = p.scope.habits.has_upper_indices or math_of(lower).isdigit()
+    if upper and not lower and not math_of(upper).isdigit() and is_tensor:
+        return Partial(operand(p), sp.Symbol(f"x_{{{p.label(upper)}}}"), sp.Tuple())
+    order = p.read(upper) if upper else sp.S.One
     if lower:
-        x, body = read_tokens(p, lower), operand(p)
-    else:
-        body = p.factor()
-        p.expect("/")
-        p.expect(r"\partial")
-        x = p.factor()
-        x = x.base if x.is_Pow and x.exp == order else x
-    if not (order.is_Integer and 0 < order <= MAX_ORDER):
-        p.fail("the order of a derivative must be a small whole number", p.i - 1)
-    for _ in range(order):
-        body = Partial(body, x, sp.Tuple())
-    return body
+        is_index = is_tensor and all(t.text in GREEK or t.text in "ijk0123[]" for t in lower)
+        x = sp.Symbol(f"x^{{{p.label(lower)}}}") if is_index else p.read(lower)
+        return _derivative(operand(p), [(x, order)])
+    body = p.factor() if p.at_factor() else operand(p)
+    if not p.is_next("/", r"\partial"):
+        return atom(rf"{UNKNOWN}\partial^{{@}}", [order, body], not body.is_commutative)
+    p.i += 2
+    x = p.factor()
+    return _derivative(body, [(x.base if x.is_Pow and x.exp == order else x, order)])
 
 
 def with_subscript(p: InformalReader, value: sp.Expr, is_bar: bool) -> sp.Expr:
@@ -187,24 +211,22 @@ def with_subscript(p: InformalReader, value: sp.Expr, is_bar: bool) -> sp.Expr:
         return atom(f"(@)_{{{label}}}", [*indices, value])
     held = [_held(p, item[0]) for item in items if len(item) == 1]
     if held:
+        p.account_for([token for item in items if len(item) == 1 for token in item[0]])
         fixed = sp.Tuple(*sorted((x for names in held for x in names), key=str))
-        outermost = {x: Partial(*x.args[:2], fixed) for x in value.atoms(Partial)}
-        value = value.xreplace(outermost)
+        value = value.replace(Partial, lambda body, x, own: Partial(body, x, own or fixed))
     for item in items:
         if len(item) == 2:
-            value = At(value, read_tokens(p, item[0]), read_tokens(p, item[1]))
+            value = At(value, p.read(item[0]), p.read(item[1]))
     return value
 
 
 def _between(p: InformalReader, value: sp.Expr, below: list[list[Token]], high: sp.Expr) -> sp.Expr:
     """The variable is named below the bar, or is the only one, or is one of integration."""
-    low = read_tokens(p, below[-1])
-    variables = (
-        {read_tokens(p, below[0])} if below[1:] else value.free_symbols - (low + high).free_symbols
-    )
+    low = p.read(below[-1])
+    variables = {p.read(below[0])} if below[1:] else value.free_symbols - (low + high).free_symbols
     if len(variables) > 1:
-        variables = {x for x in variables if x.name in p.scope.attempt.habits.integrated}
-    if len(variables) != 1:
+        variables = {x for x in variables if x.name in p.scope.habits.integrated}
+    if len(variables) != 1 or not all(x.is_Symbol for x in variables):
         return atom("[@]_{@}^{@}", [value, low, high])
     (x,) = variables
     upper, lower = (

@@ -4,22 +4,29 @@ import re
 
 import sympy as sp
 
-from gibbsym.manuscript.reading.context import Ambiguity, InformalReader
-from gibbsym.manuscript.reading.derivatives import at_differential
-from gibbsym.manuscript.reading.quantity_names import (
-    atom,
+from gibbsym.manuscript.display.brackets import (
+    RELATIONS,
     bracket_after,
-    math_of,
-    read_tokens,
     script_end,
     split_at,
+)
+from gibbsym.manuscript.display.written_names import (
+    math_of,
     written,
 )
+from gibbsym.manuscript.notation.chain import Ambiguity
+from gibbsym.manuscript.notation.nodes import (
+    Mean,
+    Remainder,
+    WrittenTrace,
+)
+from gibbsym.manuscript.notation.spelling import UNKNOWN, atom
+from gibbsym.manuscript.reading.context import InformalReader
+from gibbsym.manuscript.reading.derivatives import at_differential
 from gibbsym.manuscript.reading.summation_ranges import scripts
 from gibbsym.symbolic.latex import function_syntax
-from gibbsym.symbolic.latex.informal_nodes import Mean, Remainder, WrittenTrace
 from gibbsym.symbolic.latex.read.reader import OPENING
-from gibbsym.symbolic.latex.read.tokens import Gap, joined
+from gibbsym.symbolic.latex.read.tokens import Gap, Token, joined
 
 # Nothing is known of these but that each is a function of what follows.
 _OPAQUE = (
@@ -42,7 +49,11 @@ def name_ahead(p: InformalReader) -> tuple[str, int] | None:
         return None
     if text in _OPAQUE:
         return text[1:], p.i + 1
-    if text in "lesct" and (bare := _WITHOUT_BACKSLASH.match(joined(p.tokens[p.i : p.i + 5]))):
+    if (
+        text
+        and text in "lesct"
+        and (bare := _WITHOUT_BACKSLASH.match(joined(p.tokens[p.i : p.i + 5])))
+    ):
         return bare[1], p.i + len(bare[1])
     if text in (r"\operatorname", r"\mathrm", r"\mathop") or p.is_next("{", r"\mathrm"):
         end = script_end(p.tokens, p.i + (p.peek(1) == "*") * 2)
@@ -55,30 +66,50 @@ def name_ahead(p: InformalReader) -> tuple[str, int] | None:
 
 def call(p: InformalReader, word: str, end: int) -> sp.Expr:
     """Read a function whose name ends at the token `end`."""
-    start, p.i = p.i, end
+    start = p.i
+    p.pass_to(end)
     lower, upper = scripts(p)
-    power = read_tokens(p, upper) if upper else sp.S.One
     function = function_syntax.READ.get(word)
-    if word in ("Tr", "tr"):
-        body = p.factor() if p.peek() in (*OPENING, "{") else p.term()
-        return atom(rf"\mathrm{{Tr}}_{{{math_of(lower)}}}", [body]) if lower else WrittenTrace(body)
+    if word in ("Tr", "tr") and p.at_factor():
+        return _trace(p, lower, upper)
     if function is None or function is sp.diag or (lower and function is not sp.log):
-        head = rf"\mathrm{{{word}}}" + (f"_{{{math_of(lower)}}}" if lower else "")
+        head = rf"\mathrm{{{word}}}" + (f"_{{{p.label(lower)}}}" if lower else "")
         if p.peek() in (r"\cdot", r"\times"):
             head, p.i = head + p.peek(), p.i + 1
-        head += f"^{{{math_of(upper)}}}" if upper else ""
+        head += f"^{{{p.label(upper)}}}" if upper else ""
         if not p.at_factor():
-            return sp.Symbol(head)
-        return atom(head, p.bracketed() if p.peek() in OPENING else [p.factor()])
+            return sp.Symbol(UNKNOWN + head, commutative=False)
+        return atom(head, _listed(p) if p.peek() in OPENING else [p.factor()])
+    power = p.read(upper) if upper else sp.S.One
     if power == -1 and function in function_syntax.INVERSES:
         function, power = function_syntax.INVERSES[function], sp.S.One
     arguments = _arguments(p, function)
     if len(arguments) > 1 and function not in (sp.Max, sp.Min):
-        p.fail("a list in brackets is not a number", start)
+        return atom(rf"{UNKNOWN}\mathrm{{{word}}}", [*arguments, power])
     value = function(*arguments, evaluate=False)
     if lower:
-        value /= sp.log(read_tokens(p, lower), evaluate=False)
+        value /= sp.log(p.read(lower), evaluate=False)
     return p.power(value, power, start)
+
+
+def _listed(p: InformalReader) -> list[sp.Expr]:
+    """Read the arguments in a bracket. One that holds a condition is a single unknown."""
+    return [p.factor()] if p.at_set() else p.bracketed()
+
+
+def _trace(p: InformalReader, lower: list[Token], upper: list[Token]) -> sp.Expr:
+    """A power after the bracket is mostly that of the operator, as in Tr(AB)ⁿ."""
+    if p.peek() not in (*OPENING, "{"):
+        body = p.term()
+    else:
+        start, body = p.i, p.primary()
+        if p.peek() == "^" and not p.prefers_unusual(Ambiguity.POWER):
+            p.i = start
+            body = p.factor()
+    if lower or upper:
+        above = f"^{{{p.label(upper)}}}" if upper else ""
+        return atom(rf"\mathrm{{Tr}}_{{{p.label(lower)}}}{above}", [body], not body.is_commutative)
+    return WrittenTrace(body)
 
 
 def _arguments(p: InformalReader, function: sp.FunctionClass) -> list[sp.Expr]:
@@ -89,7 +120,7 @@ def _arguments(p: InformalReader, function: sp.FunctionClass) -> list[sp.Expr]:
             is_square = math_of(p.tokens[end : script_end(p.tokens, end + 1)]) == "^2"
             if p.prefers_unusual(Ambiguity.POWER) != (function is sp.log and not is_square):
                 return [p.factor()]
-        return p.bracketed()
+        return _listed(p)
     if p.peek() == "{" and not written(p.tokens, p.i):
         return [p.argument()]
     return [_bare_argument(p, function)]
@@ -130,22 +161,23 @@ def special(p: InformalReader) -> sp.Expr | None:
     """Read O(…), E[…], Γ(…) and the like, unless the manuscript defines that letter itself."""
     name = written(p.tokens, p.i)
     bracket = name and bracket_after(p.tokens, name.end)
-    if not name or not bracket or name.base in p.scope.attempt.habits.own_functions:
+    if not name or not bracket or name.base in p.scope.habits.own_functions:
         return None
     inside, end = bracket
-    if len(split_at(inside, ",", ";", "|")) > 1 or name.upper:
+    p.account_for(p.tokens[p.i : name.end])
+    if len(split_at(inside, ",", ";", "|", *RELATIONS)) > 1 or name.upper:
         return None
     if name.base in _ORDERS and p.peek(-1) in ("+", "-") and not name.lower:
         p.i = end
-        return Remainder(read_tokens(p, inside))
+        return Remainder(p.read(inside))
     if name.base == r"\mathbb{E}":
         p.i = end
-        return Mean(read_tokens(p, inside), math_of(name.lower))
+        return Mean(p.read(inside), math_of(name.lower))
     function = _BY_LETTER.get(name.base)
     if function and not name.lower:
         p.i = end
-        return function(read_tokens(p, inside), evaluate=False)
+        return function(p.read(inside), evaluate=False)
     if name.base == rf"\mathrm{{{function_syntax.SPECIAL[sp.polylog]}}}" and name.lower:
         p.i = end
-        return sp.polylog(read_tokens(p, name.lower), read_tokens(p, inside), evaluate=False)
+        return sp.polylog(p.read(name.lower), p.read(inside), evaluate=False)
     return None

@@ -6,23 +6,30 @@ from dataclasses import replace
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.reading.context import Ambiguity, InformalReader
-from gibbsym.manuscript.reading.prose import RELATIONS
-from gibbsym.manuscript.reading.quantity_names import (
-    head_of,
-    math_of,
-    read_tokens,
+from gibbsym.manuscript.display.brackets import (
+    RELATIONS,
     script_end,
     split_at,
     unbraced,
+)
+from gibbsym.manuscript.display.written_names import (
+    math_of,
     written,
 )
-from gibbsym.symbolic.latex.informal_nodes import INDEX, Tends, Total, TotalProduct, over
+from gibbsym.manuscript.notation.chain import Ambiguity
+from gibbsym.manuscript.notation.nodes import (
+    Tends,
+    Total,
+    TotalProduct,
+    over,
+)
+from gibbsym.manuscript.notation.spelling import INDEX, UNKNOWN, is_vector
+from gibbsym.manuscript.reading.context import InformalReader
+from gibbsym.manuscript.reading.unknowns import letters_in
 from gibbsym.symbolic.latex.read.tokens import Token
 
 _MAX_WRITTEN_TERMS = 6  # a sum of so few terms is written out, so that N_i becomes N_1 and N_2
 _MAX_WRITTEN_PARTS = 150
-_VECTORS = (r"\vec", r"\mathbf", r"\boldsymbol")
 _SHELLS = {2: 2 * sp.pi, 3: 4 * sp.pi}  # the area of the unit sphere in each dimension
 
 
@@ -35,18 +42,9 @@ def scripts(p: InformalReader) -> tuple[list[Token], list[Token]]:
     return found.get("_", []), found.get("^", [])
 
 
-def _letters(tokens: list[Token]) -> list[sp.Symbol]:
-    """The symbols in the subscript of a sum, such as i and j in ⟨ij⟩."""
-    found, i = [], 0
-    while i < len(tokens):
-        name = written(tokens, i)
-        if name and not name.base.startswith(r"\mathrm"):
-            found.append(sp.Symbol(head_of(name)))
-        i = name.end if name else i + 1
-    return list(dict.fromkeys(found))
-
-
 def _body(p: InformalReader, running: list[sp.Symbol]) -> sp.Expr:
+    if not (p.at_factor() or p.peek() == "-"):  # the sign stands alone, as where it is defined
+        return sp.Symbol(UNKNOWN + r"{\bullet}")
     outer, p.scope = p.scope, p.scope.running_over(*running)
     body = p.term() if p.peek() != "-" else p.sum()
     if p.peek() in ("+", "-") and running and p.prefers_unusual(Ambiguity.SUM):
@@ -85,30 +83,43 @@ def _at(body: sp.Expr, variable: sp.Expr, value: sp.Expr) -> sp.Expr:
 def sum_or_product(p: InformalReader) -> sp.Expr:
     """Read Σ or Π."""
     is_sum = p.peek(-1) == r"\sum"
+    start = p.i
     lower, upper = scripts(p)
+    # The lower script gives the variables, the first value or a label, and is never passed over.
+    p.account_for(lower)
+    if (
+        any(token.text == "'" for token in p.tokens[start : p.i][:1] + upper[:1])
+        or math_of(upper) == r"\prime"
+    ):
+        p.account_for(upper)  # a prime leaves some terms out
+        return _unknown_range(p, is_sum, math_of(p.tokens[start : p.i]), letters_in(lower))
+    if "=" in math_of(upper) and split_at(upper, "=")[0] != upper:  # as in Σ_{i=1}^{i=N}
+        p.account_for(upper)
+        upper = split_at(upper, "=")[-1]
     if p.peek() == r"\dots" and p.peek(1) in (r"\sum", r"\prod"):  # Σ ⋯ Σ
         p.i += 2
-        label = math_of(lower) + r",\dots," + math_of(scripts(p)[0])
+        last, last_upper = scripts(p)
+        label = p.label(lower + upper) + r",\dots," + p.label(last + last_upper)
         return (Total if is_sum else TotalProduct)(_body(p, []), label, sp.Tuple())
     signs = [token.text for token in lower if token.text in RELATIONS]
     left, *right = split_at(lower, *RELATIONS)
-    letters = _letters(left)
+    letters = letters_in(left)
     is_plain = bool(letters) and all(
         (name := written(item, 0)) and name.end == len(item) for item in split_at(left, ",")
     )
     if signs == ["="] and is_plain and right:
         if not upper and len(letters) == 1 and (values := _listed(p, right[0])):
-            variable = read_tokens(p, left) if left[1:] else letters[0]
+            variable = p.read(left) if left[1:] else letters[0]
             body = _body(p, letters)
             if not _is_short(body):
                 return (Total if is_sum else TotalProduct)(body, math_of(lower), sp.Tuple(*letters))
             terms = [_at(_at(body, variable, value), letters[0], value) for value in values]
             return sp.Add(*terms) if is_sum else sp.Mul(*terms)
         if upper and len(split_at(right[0], ",")) == 1:
-            low, high = read_tokens(p, right[0]), read_tokens(p, upper)
+            low, high = p.read(right[0]), p.read(upper)
             return _over(is_sum, _body(p, letters), letters, low, high)
     if signs in (["<"], [">"], [r"\ne"]) and is_plain and right:
-        others = [x for x in _letters(right[0]) if not p.scope.runs(x.name)]
+        others = [x for x in letters_in(right[0]) if not p.scope.runs(x.name)]
         is_pair = len(right[0]) == 1 and right[0][0].text.isalpha()
         if is_pair and len(letters) == 1:
             return _over_pairs(p, is_sum, letters[0], signs[0], right[0], others, upper)
@@ -126,7 +137,7 @@ def _listed(p: InformalReader, tokens: list[Token]) -> list[sp.Expr]:
         digits = item[1:] if item and item[0].text in (r"\pm", "+", "-") else item
         if not all(token.text.isdigit() or token.text == "/" for token in digits):
             return []
-        value = read_tokens(p, digits) if digits else sp.S.One
+        value = p.read(digits) if digits else sp.S.One
         values += {r"\pm": [value, -value], "-": [-value]}.get(math_of(item[:1]), [value])
     return values
 
@@ -164,7 +175,7 @@ def _over_pairs(
     weight = 1 - sp.KroneckerDelta(index, second) if sign == r"\ne" else sp.Heaviside(difference, 0)
     body = body * weight if is_sum else body**weight
     if upper:
-        return _over(is_sum, body, letters, sp.S.One, read_tokens(p, upper))
+        return _over(is_sum, body, letters, sp.S.One, p.read(upper))
     return (Total if is_sum else TotalProduct)(body, "", sp.Tuple(*letters))
 
 
@@ -178,20 +189,26 @@ def _over_implied(
 ) -> sp.Expr:
     body = _body(p, letters)
     if not lower:
-        usual = sorted(p.scope.attempt.habits.indices)
+        usual = sorted(p.scope.habits.indices)
         letters = [x for x in map(sp.Symbol, usual) if _indexes_only(body, x)]
         letters, is_plain = [x for x in letters if not p.scope.runs(x.name)], True
     if is_plain and upper and (letters or not lower):
         is_label = all(_indexes_only(body, x) for x in letters)
         low = sp.S.One if is_label != p.prefers_unusual(Ambiguity.RANGE) else sp.S.Zero
-        return _over(is_sum, body, letters or [sp.Symbol("j")], low, read_tokens(p, upper))
+        return _over(is_sum, body, letters or [sp.Symbol("j")], low, p.read(upper))
     is_number = len(letters) == 1 and letters[0].name in "nklmj" and body.has(letters[0])
     if is_plain and is_number and not _indexes_only(body, letters[0]):
         return _over(
             is_sum, body, letters, sp.Integer(int(p.prefers_unusual(Ambiguity.RANGE))), sp.oo
         )
-    label = "" if is_plain else math_of(lower)
+    label = "" if is_plain else math_of(lower) + (rf"\dots {p.label(upper)}" if upper else "")
     return (Total if is_sum else TotalProduct)(body, label, sp.Tuple(*letters))
+
+
+def _unknown_range(
+    p: InformalReader, is_sum: bool, label: str, letters: list[sp.Symbol]
+) -> sp.Expr:
+    return (Total if is_sum else TotalProduct)(_body(p, letters), label, sp.Tuple(*letters))
 
 
 def limit(p: InformalReader) -> sp.Expr:
@@ -199,19 +216,12 @@ def limit(p: InformalReader) -> sp.Expr:
     lower, _ = scripts(p)
     parts = split_at(lower, r"\to")
     if len(parts) != 2:
-        return sp.Function(rf"\lim_{{{math_of(lower)}}}")(_body(p, []))
-    target = tends_to(p, parts[1])
+        return sp.Function(rf"\lim_{{{p.label(lower)}}}")(_body(p, []))
+    target = p.read(parts[1])
     body = _body(p, [])
     for item in split_at(parts[0], ","):
-        body = Tends(body, read_tokens(p, item), target)
+        body = Tends(body, p.read(item), target)
     return body
-
-
-def tends_to(p: InformalReader, tokens: list[Token]) -> sp.Expr:
-    """Read the target of a limit, without the sign in 0⁺."""
-    if math_of(tokens).endswith(("^+", "^-")):
-        tokens = tokens[: max(i for i, token in enumerate(tokens) if token.text == "^")]
-    return read_tokens(p, tokens)
 
 
 def integral(p: InformalReader) -> sp.Expr:
@@ -219,21 +229,30 @@ def integral(p: InformalReader) -> sp.Expr:
     lower, upper = scripts(p)
     seen = p.scope.attempt.differentials
     first, outer = len(seen), p.scope
+    if p.peek() == r"\dots" and p.peek(1) == r"\int":  # ∫ ⋯ ∫
+        p.i += 1
+        return Total(_body(p, []), _region(p, lower, upper) + r"\dots", sp.Tuple())
     p.scope = replace(outer, integrals=outer.integrals + 1)
     body = p.term() if p.peek() != "-" else p.sum()
-    if len(seen) == first and p.peek() in ("+", "-"):
+    if len(seen) == first and p.peek() in ("+", "-") and _has_differential_ahead(p):
         body = _up_to_differential(p, body)
     p.scope = outer
     factors = sp.Mul.make_args(body)
     own = [entry for entry in dict.fromkeys(seen[first:]) if entry[0] in factors]
     body = sp.Mul(*(factor for factor in factors if all(factor != entry[0] for entry in own)))
     if not own:
-        return Total(body, rf"\int {math_of(lower)}", sp.Tuple())
+        return Total(body, _region(p, lower, upper), sp.Tuple())
     # Within another integral, only the first differential is ours.
     mine, others = (own[:1], own[1:]) if outer.integrals else (own, [])
     for _, variable, dimension in mine:
         body = _one_integral(p, body, variable, dimension, lower, upper)
     return sp.Mul(body, *(entry[0] for entry in others))
+
+
+def _has_differential_ahead(p: InformalReader) -> bool:
+    """Does a d follow before the next integral sign?"""
+    texts = (token.text for token in p.tokens[p.i :])
+    return "d" in itertools.takewhile(lambda text: text != r"\int", texts)
 
 
 def _up_to_differential(p: InformalReader, body: sp.Expr) -> sp.Expr:
@@ -266,20 +285,26 @@ def _one_integral(
             body = body.xreplace({sp.sin(*variable.args): sp.sqrt(1 - x**2)})
         body = body.xreplace({variable: x})
         if not is_indexed and body.has(*variable.free_symbols):
-            return Total(body, rf"\int {math_of(lower)}", sp.Tuple(x))
+            return Total(body, _region(p, lower, upper), sp.Tuple(x))
     if lower and upper and dimension == 1:
-        limits = sp.Tuple(x, read_tokens(p, lower), read_tokens(p, upper))
+        limits = sp.Tuple(x, p.read(lower), p.read(upper))
         return over(sp.Integral, body, limits)
-    if math_of(lower) == "V" and not body.has(x) and body.is_number:
+    if p.label(lower) == "V" and not upper and not body.has(x) and body.is_number:
         return body * sp.Symbol("V")
     is_explicit = body.has(x) and not _indexes_only(body, x) and body.has(sp.exp)
     is_everywhere = not lower or lower[0].text == r"\mathbb" or math_of(lower) == x.name
+    is_everywhere &= not upper and math_of(lower)[-1:] != "+"
     if is_explicit and is_everywhere and not p.prefers_unusual(Ambiguity.RANGE):
-        if dimension == 1 and not x.name.startswith(_VECTORS):
+        if dimension == 1 and not is_vector(x.name):
             return over(sp.Integral, body, sp.Tuple(x, -sp.oo, sp.oo))
-        vectors = {y for y in body.free_symbols if y.name.startswith(_VECTORS)}
+        vectors = {y for y in body.free_symbols if is_vector(y.name)}
         if dimension in _SHELLS and vectors <= {x}:  # the body depends on the length alone
             shell = _SHELLS[dimension] * x ** (dimension - 1)
             return over(sp.Integral, shell * body, sp.Tuple(x, 0, sp.oo))
-    measure = "" if dimension == 1 else f"^{dimension}"
-    return Total(body, rf"\int{measure} {math_of(lower)}", sp.Tuple(x))
+    measure = "" if dimension == 1 else rf"\mathrm{{d}}^{{{dimension}}}"
+    return Total(body, _region(p, lower, upper) + measure, sp.Tuple(x))
+
+
+def _region(p: InformalReader, lower: list[Token], upper: list[Token]) -> str:
+    """Return the label of an integral whose range is not worked out."""
+    return rf"\int {p.label(lower)}" + (rf"\dots {p.label(upper)}" if upper else "")

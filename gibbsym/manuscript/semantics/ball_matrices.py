@@ -1,11 +1,12 @@
 """Arithmetic on complex balls and matrices of them. A number beside a matrix is a multiple of 1."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 import sympy as sp
 from flint import acb, acb_mat
 
+from gibbsym.manuscript.notation.nodes import WrittenMatrix
 from gibbsym.symbolic.core.function_table import CONSTANTS, SPECIAL, lookup
 
 Value: TypeAlias = acb | acb_mat
@@ -42,13 +43,23 @@ def product(factors: Iterable[Value]) -> Value:
 
 
 def power(base: Value, exponent: Value) -> Value:
-    """Raise to a power. That of a matrix must be whole."""
+    """Raise to a power."""
+    if isinstance(exponent, acb_mat):
+        return (exponent * scalar(base).log()).exp()
     if not isinstance(base, acb_mat):
-        return base ** scalar(exponent)
-    count = scalar(exponent).unique_fmpz()
-    if count is None or abs(count) > _MAX_MATRIX_POWER or not scalar(exponent).is_exact():
-        raise ValueError("this power of a matrix is not known")
+        return base**exponent
+    count = exponent.unique_fmpz() if exponent.is_exact() else None
+    if count is None or abs(count) > _MAX_MATRIX_POWER:
+        return on_eigenvalues(base, lambda x: x**exponent)
     return (base.inv() if count < 0 else base) ** abs(int(count))
+
+
+def on_eigenvalues(matrix: acb_mat, function: Callable[[acb], acb]) -> acb_mat:
+    """Return a function of a matrix whose eigenvalues are distinct."""
+    values, inverse, vectors = matrix.eig(left=True, right=True)
+    size = range(len(values))
+    diagonal = acb_mat([[function(values[i]) if i == j else 0 for j in size] for i in size])
+    return vectors * diagonal * inverse
 
 
 def applied(node: sp.Basic, arguments: list[Value]) -> Value:
@@ -59,8 +70,11 @@ def applied(node: sp.Basic, arguments: list[Value]) -> Value:
         return acb(0, 1)
     if isinstance(node, sp.exp):
         return arguments[0].exp()
-    if isinstance(node, sp.Abs) and isinstance(arguments[0], acb_mat):
-        return arguments[0].det()
+    if len(arguments) == 1 and isinstance(matrix := arguments[0], acb_mat):
+        if not isinstance(node, sp.Abs):
+            return on_eigenvalues(matrix, lambda x: scalar(applied(node, [x])))
+        if node.args[0].is_Atom or isinstance(node.args[0], WrittenMatrix):
+            return matrix.det()  # between other operators, the bars may as well be a norm
     numbers, entry = [scalar(x) for x in arguments], lookup(node)
     if entry is None:
         raise ValueError(f"{type(node).__name__} has no value")

@@ -9,10 +9,10 @@ from flint import acb
 from sympy.core.function import AppliedUndef
 
 from gibbsym.errors import GibbsymError
+from gibbsym.manuscript.notation.nodes import Bracket, Notation
 from gibbsym.symbolic.calculus.calculation import Calculation
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
 from gibbsym.symbolic.domain import Domain
-from gibbsym.symbolic.latex.informal_nodes import Bracket, Notation
 
 CLOSING_STEPS = 20_000
 #: The largest relative error of a sum or an integral that is still of use.

@@ -12,12 +12,15 @@ from gibbsym.manuscript.knowledge.definitions import (
     names_among,
     undefined_in,
 )
-from gibbsym.manuscript.knowledge.facts import Facts
+from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
+from gibbsym.manuscript.notation.nodes import Partial
+from gibbsym.manuscript.notation.spelling import operators_in
 from gibbsym.manuscript.semantics.ball_matrices import Value, distance
-from gibbsym.manuscript.semantics.evaluate import NO_VALUE, Bindings, Instance
+from gibbsym.manuscript.semantics.instance import NO_VALUE, Bindings, Instance
+from gibbsym.manuscript.semantics.meanings import FORMS, RULES
 from gibbsym.manuscript.semantics.random_values import pauli
+from gibbsym.manuscript.semantics.sympy_form import ToSympy
 from gibbsym.symbolic.core.budget import Budget
-from gibbsym.symbolic.latex.informal_nodes import Partial
 
 BITS = 320
 POINTS = 4
@@ -35,11 +38,12 @@ class SidePair:
     left: sp.Expr
     right: sp.Expr
     definitions: Definitions
-    facts: Facts
+    symbols: SymbolTable
     budget: Budget
 
     @cached_property
-    def _expressions(self) -> list[sp.Expr]:
+    def expressions(self) -> list[sp.Expr]:
+        """The sides, and the bodies of the definitions."""
         return [self.left, self.right, *(d.body for d in self.definitions.values())]
 
     @property
@@ -58,7 +62,7 @@ class SidePair:
         left = (key for side in self.sides for key in undefined_in(side, self.definitions))
         try:
             slopes = [key for key in left if isinstance(key, Partial)]
-            return any(self.facts.variation(slope, self.definitions)[1] for slope in slopes)
+            return any(self.symbols.variation(slope, self.definitions)[1] for slope in slopes)
         except NO_VALUE:
             return True
 
@@ -69,16 +73,15 @@ class SidePair:
         self.agrees_at(point)
         return point.record.is_formal or point.record.has_functions
 
-    @property
-    def operators(self) -> set[str]:
+    @cached_property
+    def operators(self) -> frozenset[str]:
         """The names of the symbols that do not commute, in the sides and the definitions."""
-        found = (x for expr in self._expressions for x in expr.free_symbols)
-        return {x.name for x in found if not x.is_commutative}
+        return frozenset().union(*map(operators_in, self.expressions))
 
     @property
-    def symbols(self) -> set[str]:
+    def plain_symbols(self) -> set[str]:
         """The names of the plain symbols in the sides and the definitions."""
-        return {x.name for expr in self._expressions for x in expr.free_symbols if x.is_commutative}
+        return {x.name for expr in self.expressions for x in expr.free_symbols if x.is_commutative}
 
     @cached_property
     def lone(self) -> tuple[set[str], set[str]]:
@@ -89,19 +92,20 @@ class SidePair:
 
     def has(self, *kinds: type) -> bool:
         """Do the sides or the definitions hold such a function?"""
-        return any(expr.has(*kinds) for expr in self._expressions)
+        return any(expr.has(*kinds) for expr in self.expressions)
 
     def point(self, seed: int, bound: Bindings | None = None) -> Instance:
         """Return one of the points. Where there are sums, their ends and indices are whole."""
         whole: Bindings = {}
-        found = [counting_symbols(expr) for expr in self._expressions]
+        found = [counting_symbols(expr) for expr in self.expressions]
         ends = sorted(set().union(*(pair[0] for pair in found)) - set(self.definitions))
         indices = sorted(set().union(*(pair[1] for pair in found)) - {*ends, *self.definitions})
         for rank, name in enumerate(indices):
             whole[name] = acb(1 + (rank + seed) % (2 if ends else 5))
         for rank, name in enumerate(ends):
             whole[name] = acb(2 + (rank + seed + 1) % 3)
-        point = Instance(seed, self.definitions, self.facts, self.budget, whole | (bound or {}))
+        values, known = whole | (bound or {}), (self.definitions, self.symbols)
+        point = Instance(seed, *known, self.budget, RULES, values, self.operators)
         # That symbols are positive is no reason for |x| = x.
         point.has_negatives = seed >= 2 and self.has(sp.Abs, sp.sign)
         return point
@@ -119,6 +123,18 @@ class SidePair:
         ):
             return True
         return False if least > tolerance else None
+
+    def vanishes(self, term: sp.Expr) -> bool:
+        """Is this part of a side 0, with our definitions?"""
+        point = self.point(0)
+        try:
+            return distance(point(term), acb(0))[2] < ZERO
+        except NO_VALUE:
+            return False
+
+    def in_sympy(self) -> ToSympy:
+        """Return what writes the sides for the prover."""
+        return ToSympy(self.expressions, self.definitions, self.symbols, FORMS, self.operators)
 
     def agrees(self) -> bool:
         """Do they agree at all the points?"""

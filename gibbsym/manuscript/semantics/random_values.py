@@ -27,6 +27,13 @@ def number(*labels: object, low: float = float(LOWEST), high: float = float(HIGH
     return acb(round(1000 * (low + (high - low) * fraction(*labels)))) / 1000
 
 
+def within(low: sp.Expr, high: sp.Expr, labels: object) -> acb:
+    """Return a number in a declared range. An open end is taken to be one or two units away."""
+    start = float(low) if low.is_finite else min(float(high), 1) - 2
+    end = float(high) if high.is_finite else max(start, 0) + 1
+    return acb(start) + (end - start) * number(labels, low=0.1)
+
+
 def function(arguments: list[acb], *labels: object) -> acb:
     """Return the value of a smooth positive function with no symmetry, and below 1."""
     scale, waves = _shape(len(arguments), labels)
@@ -63,3 +70,12 @@ def matrix(columns: int, arguments: list[acb], *labels: object) -> acb_mat:
         return real + acb(0, 1) * (imaginary - arb(1) / 3)
 
     return acb_mat([[entry(i, j) for j in range(columns)] for i in range(DIMENSION)])
+
+
+def expectation(value: acb | acb_mat) -> acb:
+    """Return a number that is linear in each entry of a matrix, and is 1 for the identity."""
+    if not isinstance(value, acb_mat):
+        return value
+    weights = acb_mat(value.ncols(), value.nrows(), [*map(fraction, range(len(value.entries())))])
+    diagonal = sum(weights[i, i] for i in range(min(value.nrows(), value.ncols())))
+    return (value * weights).trace() / diagonal

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterator
 
 from gibbsym.manuscript.source.project import Math
-from gibbsym.symbolic.latex.read.tokens import NEW_ROW, Token, cleaned, group_end, joined, outermost
+from gibbsym.symbolic.latex.read.cleaning import cleaned
+from gibbsym.symbolic.latex.read.tokens import NEW_ROW, Token, group_end, joined, outermost
 
 #: The relations that `verify` knows, as it spells them.
 EXACT = {"=": "==", r"\equiv": "==", r"\le": "<=", r"\ge": ">=", "<": "<", ">": ">"}
@@ -43,6 +44,14 @@ def labelled(math: Math) -> Iterator[tuple[str, list[Token]]]:
             found += [(label, chain) for label in waiting]
             waiting = []
     yield from found  # only now is each chain complete
+
+
+def label_spans(math: Math) -> list[tuple[str, int, int]]:
+    """Return each label of a display, with the first and the last offset of its equation."""
+    offsets = (
+        (label, [token.start for token in cleaned(tokens)]) for label, tokens in labelled(math)
+    )
+    return [(label, min(starts), max(starts)) for label, starts in offsets if starts]
 
 
 def _labels(tokens: list[Token]) -> list[str]:

@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.symbolic.latex.read.tokens import Token
+from gibbsym.symbolic.latex.read.tokens import PARAGRAPH, Token, tokens_from
 
 MAX_BYTES = 5_000_000  # in all files together: a book of some 1,500 pages
-PARAGRAPH = r"\par"
 _SUFFIXES = (".tex", ".ltx", ".sty", ".cls")
 _VERBATIM = "verbatim|Verbatim|lstlisting|minted|comment|alltt|filecontents"
 _TOKEN = re.compile(
-    rf"""(?P<skipped> %[^\n]*
-        | \\begin\s*\{{(?P<name>(?:{_VERBATIM})\*?)\}} .*? (?:\\end\{{(?P=name)\}}|\Z)
+    rf"""%[^\n]*
+    | (?P<verbatim> \\begin\s*\{{(?P<name>(?:{_VERBATIM})\*?)\}} .*? (?:\\end\{{(?P=name)\}}|\Z)
         | \\(?:verb\*?|lstinline)(?P<mark>[^A-Za-z\s\[{{]) [^\n]{{0,500}}? (?P=mark)
         | \\(?:url|href|lstinline)\{{[^{{}}\n]{{0,500}}\}} )
-    | (?P<blank> \n[ \t]*(?=\n) )
-    | \\[A-Za-z]+(?:@[A-Za-z@]*)? | \\@[A-Za-z@]+ | \\. | \S""",
+    | \n[ \t]*(?=\n)
+    | [A-Za-zÀ-ÖØ-öø-ɏ]+ | \\[A-Za-z]+(?:@[A-Za-z@]*)? | \\@[A-Za-z@]+ | \\. | \S""",
     re.DOTALL | re.VERBOSE,
 )
 
@@ -44,9 +43,9 @@ class Sources:
         self._file_starts: list[int] = []
         self._line_starts: list[int] = []
 
-    def find(self, name: str, suffix: str, near: Path) -> Path | None:
-        """Return the TeX source of this name, beside the root or else beside the file `near`."""
-        for folder in (self.root.parent, near.parent):
+    def find(self, name: str, suffix: str, folders: list[Path]) -> Path | None:
+        """Return the TeX source of this name in the first folder that has one."""
+        for folder in folders:
             for path in (folder / (name + suffix), folder / name):
                 # A link may be named like a source and lead to anything.
                 if os.path.isfile(path) and path.resolve().suffix.lower() in _SUFFIXES:
@@ -73,11 +72,8 @@ class Sources:
         self._paths.append(path)
         self._file_starts.append(start)
         self._line_starts += [start + line.start() for line in re.finditer("^", text, re.MULTILINE)]
-        return [
-            Token(PARAGRAPH if match["blank"] else match[0], start + match.start())
-            for match in _TOKEN.finditer(text)
-            if not match["skipped"]
-        ]
+        tokens = tokens_from((m for m in _TOKEN.finditer(text) if not m["verbatim"]), start)
+        return [t._replace(text=PARAGRAPH) if t.text[0] == "\n" else t for t in tokens]
 
     def place(self, offset: int) -> Place:
         """Return the file and the line of an offset."""

@@ -14,7 +14,8 @@ import sympy as sp
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.manuscript.source.display_rows import EXACT, LOOSE, OPERATORS, labelled, relations
 from gibbsym.manuscript.source.files import Sources
-from gibbsym.manuscript.source.project import ENDLESS, INLINE, Project
+from gibbsym.manuscript.source.project import INLINE, Project
+from gibbsym.symbolic.latex.read.cleaning import cleaned
 from gibbsym.symbolic.latex.read.parser import read
 from gibbsym.symbolic.latex.read.reader import Formula
 from gibbsym.symbolic.latex.read.symbols import (
@@ -25,7 +26,8 @@ from gibbsym.symbolic.latex.read.symbols import (
     read_name,
     starts_name,
 )
-from gibbsym.symbolic.latex.read.tokens import Gap, Misread, Token, cleaned
+from gibbsym.symbolic.latex.read.tex.expander import ENDLESS
+from gibbsym.symbolic.latex.read.tokens import Gap, Misread, Token
 
 
 class LabelledSide(NamedTuple):

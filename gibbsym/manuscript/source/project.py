@@ -1,40 +1,42 @@
-"""A walk through a LaTeX project as TeX would make it, which collects the mathematics.
+"""A walk through a LaTeX project as TeX would make it, which collects the formulas and the prose.
 
 Nothing is run. Commands are expanded as text, within a budget.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gibbsym.errors import GibbsymError, TooLargeError
-from gibbsym.manuscript.source.files import PARAGRAPH, Sources
-from gibbsym.symbolic.latex.read.macros import Macro, Macros
-from gibbsym.symbolic.latex.read.packages import in_plain_latex
-from gibbsym.symbolic.latex.read.stream import Stream
-from gibbsym.symbolic.latex.read.tokens import Token, joined
+from gibbsym.errors import TooLargeError
+from gibbsym.manuscript.source.files import Sources
+from gibbsym.manuscript.source.inputs import Inputs
+from gibbsym.manuscript.source.running_text import RunningText
+from gibbsym.symbolic.latex.read.packages.library import find
+from gibbsym.symbolic.latex.read.tex.expander import Expander
+from gibbsym.symbolic.latex.read.tex.macros import Macros, write
+from gibbsym.symbolic.latex.read.tex.stream import END_OF_FILE, Runaway
+from gibbsym.symbolic.latex.read.tokens import PARAGRAPH, Token, joined, letters_of, spaced
 
 INLINE = "$"
-#: What stands for a command whose expansion does not end.
-ENDLESS = r"\endless"
-MAX_EXPANSION = 20_000  # tokens that one use of a command may give, beyond its arguments
-MAX_TOTAL_EXPANSION = 1_000_000
-MAX_FILES = 2_000
 
-_DISPLAY = re.compile(
-    r"(equation|align|alignat|flalign|multline|gather|eqnarray|displaymath|dmath|empheq"
-    r"|IEEEeqnarray|xalignat)\*?"
+_DISPLAYS = (
+    "equation|align|alignat|flalign|multline|gather|eqnarray|displaymath|dmath|empheq"
+    "|IEEEeqnarray|xalignat"
 )
+_DISPLAY = re.compile(rf"({_DISPLAYS})\*?")
+_BARE_DISPLAY = re.compile(rf"\\(end)?({_DISPLAYS})")  # as inside another environment's definition
 _WITH_COLUMNS = ("alignat", "xalignat", "IEEEeqnarray")
 _HEADINGS = {r"\part": 0, r"\chapter": 0, r"\section": 1, r"\subsection": 2, r"\subsubsection": 3}
 _EXERCISES = re.compile(r"(problem|exercise|example|question)\*?", re.IGNORECASE)
-_INPUTS = (r"\input", r"\include", r"\subfile", r"\import", r"\subimport")
-_PACKAGES = {r"\usepackage": ".sty", r"\RequirePackage": ".sty", r"\documentclass": ".cls"}
-_END_OF_FILE = "end of file"
-_CONDITIONALS = {
-    r"\if", r"\ifx", r"\ifnum", r"\ifdim", r"\ifodd", r"\ifcase", r"\ifdefined", r"\ifcsname",
-    r"\ifcat", r"\ifvmode", r"\ifhmode", r"\ifpdf",
-}  # fmt: skip
+_REFERENCES = re.compile(r"\\(eq|c|C|auto|v|labelc|e|E)?ref")
+# What stands in these is beside the argument of the text, so it is no premise and no cue.
+_FLOATS = re.compile(r"\w*(figure|table|tabular|picture|algorithm|bibliography)\w*\*?")
+_ASIDES = re.compile(r"\\(caption\w*|footnote\w*|(margin|side)(par|note)|todo|thanks|\w*title)")
+_NO_PROSE = re.compile(r"\\(label|\w*cite\w*|index|includegraphics|[hv]space|color|pageref)")
+_END_OF_ASIDE = "end of aside"
+_HOOKS = (r"\AtBeginDocument", r"\AtEndOfPackage", r"\AtEndOfClass")
+_GROUPS = {r"\begingroup": True, r"\endgroup": False}
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Math:
 
     environment: str  # without its star; INLINE in running text
     start: int
+    number: int  # its index in the project
     headings: tuple[str, ...]  # of the chapter, the section and so on down
     passage: int  # counts the headings and exercises so far
     tokens: list[Token] = field(default_factory=list)
@@ -54,92 +57,65 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.sources = Sources(root)
         self.maths: list[Math] = []
-        self.notes: list[str] = []  # on files that were left out
+        self.text = RunningText()
         self._macros = Macros()
-        self._packages: set[str] = set()
-        self._switches = {r"\iftrue": True, r"\iffalse": False}
-        self._stream = Stream()
-        self._open_files: list[Path] = []
-        self._files_read = 0
+        self._expander = Expander(self._macros, find)
+        self._stream = self._expander.stream
+        self._inputs = Inputs(self.sources, self._expander)
+        self.notes = self._inputs.notes
         self._headings = [""] * len(set(_HEADINGS.values()))
         self._passage = 0
+        self._asides = 0  # that are open
         self._math: Math | None = None
         self._closing = ""  # what ends the math that is open
         self._braces = 0  # open within that math
-        # The outermost command that is being expanded, the tokens behind it, and its cost so far.
-        self._outermost, self._behind, self._cost = "", 0, 0
-        self._total_cost = 0
-        self._enter(root)
-        while self._stream:
-            self._step(self._stream.pop())
-        self._close()
+        self._are_groups: list[bool] = []  # for each brace that is open in the text
+        self._previous = ""
+        try:
+            for token in self._expander:
+                with suppress(Runaway):  # an argument that is not closed costs only its command
+                    self._step(token)
+                self._previous = token.text
+        except TooLargeError as error:
+            place = "" if str(root.name) in str(error) else f"{root}: "
+            raise TooLargeError(f"{place}{error}") from None
 
     def _step(self, token: Token) -> None:
         text = token.text
-        if text == _END_OF_FILE:
-            self._open_files.pop()
+        if text == END_OF_FILE:
+            self._close()
+            self._inputs.act_on(token)
+        elif self._expander.only_defines:
+            self._step_in_style_file(token)
         elif text == "$":
             self._dollar(token)
-        elif text[0] != "\\":
-            self._keep(token)
-        elif text in self._macros.defined and not token.is_primitive:
-            self._expand(text, token.start)
-        elif text in self._macros.definers:
-            self._macros.definers[text](self._stream)
+        elif text == _END_OF_ASIDE:
+            self._close()
+            self._asides = max(0, self._asides - 1)
         elif text in (r"\begin", r"\end"):
-            self._environment(token)
-        elif not (self._conditional(text) or self._structure(token)):
+            self._environment(token, joined(self._stream.argument()))
+        elif text[0] != "\\" or not (self._structure(token) or self._inputs.act_on(token)):
             self._keep(token)
 
-    # Commands
-
-    def _expand(self, name: str, place: int) -> None:
-        stream, before = self._stream, len(self._stream)
-        is_outermost = before < self._behind or not self._outermost
-        expansion = self._macros.defined[name].expansion(stream, place)
-        if is_outermost:
-            self._outermost, self._cost = name, -len(expansion)
-        self._behind = len(stream) if is_outermost else min(self._behind, len(stream))
-        self._cost += len(expansion) + 1
-        self._total_cost += len(expansion) + 1
-        if self._total_cost > MAX_TOTAL_EXPANSION:
-            raise TooLargeError(
-                f"{self.sources.place(place)}: the commands expand to more than "
-                f"{MAX_TOTAL_EXPANSION:,} tokens; check the manuscript in parts"
-            )
-        if self._cost > MAX_EXPANSION:
-            stream.keep_last(self._behind)
-            expansion = [Token(ENDLESS, place, is_primitive=True)]
-            self._macros.defined[self._outermost] = Macro(expansion)
-        stream.push(expansion)
-
-    def _conditional(self, text: str) -> bool:
-        """Follow a switch. Of a test that only TeX can make, the first branch is taken."""
-        switch = re.fullmatch(r"\\(\w+)(true|false)", text)
-        if text == r"\newif":
-            self._switches[joined(self._stream.argument())] = False
-        elif text in self._switches or text == r"\ifmmode":
-            if not self._switches.get(text, self._math is not None):
-                self._skip_branch()
-        elif text == r"\else":
-            self._skip_branch()
-        elif switch and rf"\if{switch[1]}" in self._switches:
-            self._switches[rf"\if{switch[1]}"] = switch[2] == "true"
+    def _step_in_style_file(self, token: Token) -> None:
+        """Braces here hold the code of some hook, which is not for now."""
+        if token.text in _HOOKS:
+            self._stream.push(self._stream.argument())
+        elif token.text == "{":
+            self._stream.push([token])
+            try:
+                self._stream.argument()
+            except Runaway:
+                self._stream.pop()
+        elif (token.text, self._stream.peek(1)) == (r"\begin", "document"):
+            self._inputs.leave_file()
         else:
-            return text == r"\fi"
-        return True
+            self._inputs.act_on(token)
 
-    def _skip_branch(self) -> None:
-        depth = 0
-        while self._stream.peek() not in ("", _END_OF_FILE):
-            text = self._stream.pop().text
-            if not depth and text in (r"\else", r"\fi"):
-                return
-            depth += text in _CONDITIONALS or text in self._switches or text == r"\ifmmode"
-            depth -= text == r"\fi"
+    # Structure
 
     def _structure(self, token: Token) -> bool:
-        """Act on a command that opens math, a section or a file. Return whether it is one."""
+        """Act on a command that opens math or a section. Return whether it is one."""
         text = token.text
         if text in (r"\[", r"\(") and (not self._math or text == r"\["):
             is_display = text == r"\["
@@ -149,14 +125,11 @@ class Project:
         elif text == PARAGRAPH:
             if self._closing in ("$", "$$", r"\)"):  # so a stray dollar spoils one paragraph
                 self._close()
+            self.text.add("\n")
         elif text in _HEADINGS:
             self._heading(_HEADINGS[text])
-        elif text in _INPUTS:
-            self._input(token)
-        elif text in _PACKAGES:
-            self._load_packages(token)
-        elif text == r"\endinput":
-            self._leave_file()
+        elif bare := _BARE_DISPLAY.fullmatch(text):
+            self._environment(token._replace(text=r"\end" if bare[1] else r"\begin"), bare[2])
         else:
             return False
         return True
@@ -165,38 +138,90 @@ class Project:
         self._close()
         self._stream.take("*")
         self._stream.option()
-        title = self._words(self._stream.argument())
+        title = spaced(self._stream.argument())
         self._headings[level:] = [title] + [""] * (len(self._headings) - level - 1)
         self._passage += 1
+        self._asides = 0
+        self.text.end_sentence()
 
-    def _words(self, tokens: list[Token]) -> str:
-        """The text of some tokens, with the spaces that the source has between them."""
-        source = self.sources.text
-        spaced = (" " * source[t.start - 1].isspace() + t.text for t in tokens)
-        return "".join(spaced).strip()
-
-    def _environment(self, command: Token) -> None:
-        braced = self._stream.argument()
-        name, is_opening = joined(braced), command.text == r"\begin"
+    def _environment(self, command: Token, name: str) -> None:
+        is_opening, defined = command.text == r"\begin", f"{command.text}{{{name}}}"
         if is_opening and _EXERCISES.fullmatch(name):
             self._passage += 1
-        if f"{command.text}{{{name}}}" in self._macros.defined:
-            self._expand(f"{command.text}{{{name}}}", command.start)
-        elif _DISPLAY.fullmatch(name) or name == "math":
+        if defined in self._macros.defined and self._expander.expand(defined, command):
+            return
+        if _DISPLAY.fullmatch(name) or name == "math":
             self._close()
             if is_opening:
                 self._open_display(name.rstrip("*"), command)
-        elif name == "document" and not is_opening:
-            self._leave_file()
+        elif name == "document":
+            self._inputs.has_document_begun = True
+            if not is_opening:
+                self._close()
+                self._inputs.leave_document()
+        elif self._math:
+            for token in write(f"{command.text}{{{name}}}"):
+                self._keep(token._replace(start=command.start))
         else:
-            for token in (command, Token("{", command.start), *braced, Token("}", command.start)):
-                self._keep(token)
+            self._group(is_opening)
+            if _FLOATS.fullmatch(name):
+                self._asides = max(0, self._asides + (1 if is_opening else -1))
+
+    def _group(self, is_opening: bool) -> None:
+        (self._macros.open_group if is_opening else self._macros.close_group)()
+
+    # Prose
+
+    def _keep(self, token: Token) -> None:
+        text = token.text
+        if self._math:
+            self._math.tokens += letters_of(token)
+            self._braces += (text == "{") - (text == "}")
+        elif text[0] == "\\":
+            self._command_in_text(token)
+        elif text in "{}":
+            self._brace_in_text(text == "{")
+        elif not self._asides:
+            is_apart = token.is_spaced or self._previous[:1] == "\\"
+            self.text.add(" " if text == "~" else " " + text if is_apart else text)
+
+    def _brace_in_text(self, is_opening: bool) -> None:
+        """Braces round an argument are no group: what is defined there may be used later."""
+        if is_opening:
+            is_argument = self._previous in ("}", "]") or self._previous[:1] == "\\"
+            self._are_groups.append(self._previous == PARAGRAPH or not is_argument)
+        is_group = (
+            self._are_groups[-1] if is_opening else self._are_groups and self._are_groups.pop()
+        )
+        if is_group:
+            self._group(is_opening)
+
+    def _command_in_text(self, token: Token) -> None:
+        name, stream = token.text, self._stream
+        if name == r"\ensuremath":
+            stream.push(write(r"\(#1\)", stream.argument()))
+        elif name in _GROUPS:
+            self._group(_GROUPS[name])
+        elif name == r"\item":
+            self.text.add("\n")
+        elif any(kind.fullmatch(name) for kind in (_REFERENCES, _ASIDES, _NO_PROSE)):
+            stream.take("*")
+            while stream.option() is not None:
+                continue
+            argument = stream.argument() if stream.peek() == "{" else []
+            if _ASIDES.fullmatch(name):
+                self._asides += 1
+                stream.push([*argument, Token(_END_OF_ASIDE, token.start)])
+            elif _REFERENCES.fullmatch(name) and not self._asides:
+                for label in joined(argument).split(","):
+                    self.text.add_reference(label)
 
     # Mathematics
 
     def _open_display(self, name: str, command: Token) -> None:
-        if name == "empheq":
+        if name in ("empheq", "dmath"):
             self._stream.option()
+        if name == "empheq":
             name = joined(self._stream.argument()).rstrip("*")
         elif name in _WITH_COLUMNS:
             self._stream.argument()
@@ -204,7 +229,7 @@ class Project:
 
     def _dollar(self, token: Token) -> None:
         if not self._math:
-            is_display = self._stream.take("$")
+            is_display = not self._stream.is_spaced() and self._stream.take("$")
             self._open("equation" if is_display else INLINE, "$$" if is_display else "$", token)
         elif self._braces > 0 or self._closing not in ("$", "$$"):
             self._keep(token)  # it is in a \text
@@ -215,78 +240,27 @@ class Project:
 
     def _open(self, environment: str, closing: str, token: Token) -> None:
         self._close()
-        self._math = Math(environment, token.start, tuple(self._headings), self._passage)
+        headings = tuple(self._headings)
+        self._math = Math(environment, token.start, len(self.maths), headings, self._passage)
         self._closing, self._braces = closing, 0
-
-    def _keep(self, token: Token) -> None:
-        if self._math:
-            self._math.tokens.append(token)
-            self._braces += (token.text == "{") - (token.text == "}")
+        self._stream.barrier = closing if closing in (r"\]", r"\)") else ""
+        self._expander.conditionals.is_in_math = True
+        self._macros.open_group()
 
     def _close(self) -> None:
-        if self._math:
-            self._math.tokens = in_plain_latex(self._math.tokens, "physics" in self._packages)
-            self.maths.append(self._math)
-        self._math, self._closing = None, ""
+        math, self._math, self._closing = self._math, None, ""
+        if math is None:
+            return
+        self._expander.conditionals.is_in_math, self._stream.barrier = False, ""
+        self._macros.close_group()
+        if not (self._asides and math.environment == INLINE):
+            self.maths.append(math)
+        if not self._asides:
+            self.text.add_formula(math.number)
+            is_last = _ends_with_full_stop(math.tokens) and math.environment != INLINE
+            self.text.add(". " if is_last else "")
 
-    # Files
 
-    def _enter(self, path: Path) -> None:
-        self._files_read += 1
-        if self._files_read > MAX_FILES:
-            raise TooLargeError(f"{path}: a manuscript may read {MAX_FILES:,} files, and no more")
-        tokens = self.sources.read(path)
-        self._open_files.append(path)
-        end = len(self.sources.text) - 1
-        self._stream.push([*tokens, Token(PARAGRAPH, end), Token(_END_OF_FILE, end)])
-        self._outermost = ""
-
-    def _leave_file(self) -> None:
-        self._close()
-        while self._stream.peek() not in ("", _END_OF_FILE):
-            self._stream.pop()
-
-    def _input(self, command: Token) -> None:
-        name = self._file_name()
-        if command.text.endswith("import"):
-            name = str(Path(name, self._file_name()))
-        place = self.sources.place(command.start)
-        path = self.sources.find(name, ".tex", place.path)
-        if path is None:
-            self.notes.append(f"{place}: {name} is missing, or is no TeX source")
-        elif any(path.samefile(other) for other in self._open_files):
-            self.notes.append(f"{place}: {name} reads itself, and is not read again")
-        else:
-            self._enter_or_note(path)
-
-    def _enter_or_note(self, path: Path) -> None:
-        try:
-            self._enter(path)
-        except TooLargeError:
-            raise
-        except GibbsymError as error:
-            self.notes.append(str(error))
-
-    def _file_name(self) -> str:
-        is_braced = self._stream.peek() == "{"
-        tokens = self._stream.argument()
-        if tokens and not is_braced:  # TeX's own \input takes all up to a space
-            while re.fullmatch(r"[\w./-]", self._stream.peek()):
-                token = self._stream.pop()
-                if token.start != tokens[-1].start + 1:
-                    self._stream.push([token])
-                    break
-                tokens.append(token)
-        known = self._macros.defined
-        parts = (known[t.text].body if t.text in known else [t] for t in tokens)
-        return self._words([token for part in parts for token in part]).strip('"')
-
-    def _load_packages(self, command: Token) -> None:
-        """Read the author's own packages. Those of a TeX distribution are not looked for."""
-        self._stream.option()
-        near = self.sources.place(command.start).path
-        for name in reversed(joined(self._stream.argument()).split(",")):
-            if name not in self._packages:
-                self._packages.add(name)
-                if path := self.sources.find(name, _PACKAGES[command.text], near):
-                    self._enter_or_note(path)
+def _ends_with_full_stop(tokens: list[Token]) -> bool:
+    ending = re.sub(r"\\(label|tag)\{[^{}]*\}|\\right\.|\\end\{\w*\}", "", joined(tokens[-80:]))
+    return bool(re.search(r"(?<!\.)\.(\\[,;!\\]|\\no\w+|[}~])*$", ending))

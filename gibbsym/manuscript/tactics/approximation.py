@@ -2,7 +2,6 @@
 
 import itertools
 from enum import IntEnum
-from typing import TypeAlias
 
 import sympy as sp
 from flint import arb
@@ -16,14 +15,13 @@ from gibbsym.manuscript.knowledge.definitions import (
     undefined_in,
 )
 from gibbsym.manuscript.knowledge.edits import with_each_term_doubled
-from gibbsym.manuscript.reading.document import Chain
+from gibbsym.manuscript.knowledge.limits import Limit
+from gibbsym.manuscript.notation.nodes import Remainder
+from gibbsym.manuscript.notation.spelling import UNIVERSAL
 from gibbsym.manuscript.semantics.comparison import SidePair
-from gibbsym.manuscript.semantics.evaluate import NO_VALUE, Bindings, Instance
+from gibbsym.manuscript.semantics.derivatives import near
+from gibbsym.manuscript.semantics.instance import NO_VALUE, Bindings, Instance
 from gibbsym.symbolic.core.precision import working_precision
-from gibbsym.symbolic.latex.informal_nodes import UNIVERSAL, Remainder, without_brackets
-
-#: The target of each variable that tends somewhere.
-Limit: TypeAlias = dict[str, sp.Expr]
 
 # Two distances from the limit, and the bits for them. The first pair shows even a logarithmic
 # approach. The second is close enough for a difference of exponentials to be resolved.
@@ -39,38 +37,6 @@ class Fit(IntEnum):
     NONE = 0
     LEADING_ORDER = 1
     ALL_TERMS = 2
-
-
-def limit_in(chain: Chain) -> Limit:
-    """Return what a condition such as x → 0, N ≫ 1 or βħω ≪ 1 says."""
-    found: Limit = {}
-    for i, relation in enumerate(chain.relations):
-        left, right = chain.sides[i].value, chain.sides[i + 1].value
-        if relation == r"\to" and left.is_Symbol and (right.is_number or right.is_Symbol):
-            found[left.name] = right
-        elif relation in (r"\ll", r"\gg"):
-            found |= _vanishing(left / right if relation == r"\ll" else right / left, left)
-    return found
-
-
-def _vanishing(ratio: sp.Expr, preferred: sp.Expr) -> Limit:
-    """Return a limit of one variable in which a product of powers vanishes, or e⁻ˣ does."""
-    ratio = without_brackets(ratio).replace(sp.Abs, lambda x: x)
-    for exponential in ratio.atoms(sp.exp):
-        exponent = exponential.args[0]
-        if exponent.could_extract_minus_sign() and not exponent.is_Add:
-            return _vanishing(1 / exponent, preferred)
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(ratio)]
-    usable = [(x, n) for x, n in powers if x.is_Symbol and n.is_Number and x.name not in UNIVERSAL]
-    if not usable:
-        return {}
-    x, n = max(usable, key=lambda p: (p[0].name in (BETA, TEMPERATURE), preferred.has(p[0])))
-    return {x.name: sp.S.Zero if n > 0 else sp.oo}
-
-
-def limit_of_remainder(side: sp.Expr) -> Limit:
-    """Return the limit that an O(…) implies."""
-    return {k: v for rest in side.atoms(Remainder) for k, v in _vanishing(rest.body, side).items()}
 
 
 def stated_limits(comparison: SidePair, own: Limit, nearby: Limit) -> list[Limit]:
@@ -123,7 +89,7 @@ class Approach:
         """Variables that tend to a limit together do so at slightly different speeds."""
         plain = self.comparison.point(self.seed)
         distances = itertools.count(far, far // 8)
-        bound: Bindings = {x: plain.near(to, next(distances)) for x, to in self.limit.items()}
+        bound: Bindings = {x: near(plain, to, next(distances)) for x, to in self.limit.items()}
         return self.comparison.point(self.seed, bound)
 
     def close_point(self) -> Instance:
@@ -177,8 +143,8 @@ class Approach:
     def _is_within_remainder(self, points: list[Instance], right: sp.Expr) -> bool:
         for rest in sp.Add.make_args(right):
             if isinstance(rest, Remainder) and keys_in(rest.body):
-                far, near = (self._error(p, right) / abs(p.number(rest.body)) for p in points)
-                return bool(near.upper() < _FALL * far.upper() + 1)
+                far, close = (self._error(p, right) / abs(p.number(rest.body)) for p in points)
+                return bool(close.upper() < _FALL * far.upper() + 1)
         return True
 
     def is_real(self) -> bool:
@@ -197,15 +163,15 @@ class Approach:
         sides = self.comparison.left, self.comparison.right
         try:
             with working_precision(bits):
-                far, near = (
+                far, close = (
                     self._point(d).number(sides[0]) / self._point(d).number(sides[1])
                     for d in distances
                 )
-                return bool(abs(far / near - 1) < _SMALL)
+                return bool(abs(far / close - 1) < _SMALL)
         except NO_VALUE:
             return False
 
 
 def _falls(errors: list[arb]) -> bool:
-    far, near = (error.abs_upper() for error in errors)
-    return bool(near < _SMALL and (near * _FALL < far or near < arb(2) ** -100))
+    far, close = (error.abs_upper() for error in errors)
+    return bool(close < _SMALL and (close * _FALL < far or close < arb(2) ** -100))

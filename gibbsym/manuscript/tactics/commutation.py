@@ -1,23 +1,29 @@
 """Commutation rules that a manuscript states for itself: [a, a†] = 1 and {c, c†} = 1."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import mul
 
 import sympy as sp
 
 from gibbsym.errors import GibbsymError
-from gibbsym.manuscript.knowledge.definitions import Definition
-from gibbsym.manuscript.reading.document import Chain
+from gibbsym.manuscript.hints.kinds import NameKind
+from gibbsym.manuscript.notation.chain import Chain
+from gibbsym.manuscript.notation.nodes import Adjoint
+from gibbsym.manuscript.notation.spelling import operators_in
 from gibbsym.manuscript.semantics.comparison import SidePair
-from gibbsym.manuscript.semantics.to_sympy import PROOF_STEPS, ToSympy
+from gibbsym.manuscript.semantics.proofs import PROOF_STEPS
+from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult, outcome_of
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
-from gibbsym.symbolic.latex.informal_nodes import Adjoint
 from gibbsym.symbolic.operators.operator import Operator
-from gibbsym.symbolic.operators.systems import bosons, fermions
-from gibbsym.symbolic.proof.verdict import Verdict
+from gibbsym.symbolic.operators.systems import System, bosons, fermions
 from gibbsym.symbolic.proof.verify import verify
 
 _HIGHEST_POWER = 6
+_SYSTEMS: dict[NameKind | None, Callable[[int], System]] = {
+    NameKind.FERMION: fermions,
+    NameKind.BOSON: bosons,
+}
 
 
 def stated_rule(chain: Chain) -> tuple[str, bool] | None:
@@ -32,26 +38,35 @@ def stated_rule(chain: Chain) -> tuple[str, bool] | None:
     return None
 
 
-def by_rules(comparison: SidePair) -> tuple[Verdict, list[Definition]] | None:
-    """Judge polynomials in such modes by their rules. Different modes are independent."""
-    known = comparison.facts.modes
-    if not known or known.keys().isdisjoint(comparison.operators):
+def by_commutation_rules(step: Step, comparison: SidePair) -> Outcome | None:
+    """Prove an equation between polynomials in such modes. Different modes are independent."""
+    if all(comparison.lone) or step.is_approximate or not has_modes(comparison):
         return None
     try:
         with library_errors_as(GiveUp):
-            sides = list(map(ToSympy(comparison), comparison.sides))
-            names = sorted(
-                {x.name for side in sides for x in side.free_symbols if not x.is_commutative}
-            )
-            if not names or not set(names) <= known.keys():
+            sides = list(map(comparison.in_sympy(), comparison.sides))
+            known = {
+                name: comparison.symbols[name] for name in sorted(operators_in(sp.Tuple(*sides)))
+            }
+            kinds = [entry.kind for entry in known.values()]
+            if not kinds or not set(kinds) <= _SYSTEMS.keys():
                 return None
-            system = reduce(mul, ((fermions if known[name][0] else bosons)(1) for name in names))
-            modes: dict[str, Operator] = dict(zip(names, system, strict=True))
+            system = reduce(mul, (_SYSTEMS[kind](1) for kind in kinds))
+            modes: dict[str, Operator] = dict(zip(known, system, strict=True))
             left, right = (_operator(side, modes) for side in sides)
             verdict = verify(left, right, steps=PROOF_STEPS)
     except (GiveUp, GibbsymError):
         return None
-    return verdict, [known[name][1] for name in names]
+    if not verdict:
+        return None
+    outcome = outcome_of(StepResult.PROVED, comparison, "by the commutation rules")
+    outcome.uses += [entry.source for entry in known.values() if entry.source]
+    return outcome
+
+
+def has_modes(comparison: SidePair) -> bool:
+    """Does it hold an operator whose commutation rule is known?"""
+    return any(comparison.symbols[name].kind in _SYSTEMS for name in comparison.operators)
 
 
 def _operator(expr: sp.Expr, modes: dict[str, Operator]) -> Operator | sp.Expr:

@@ -4,10 +4,10 @@ import sympy as sp
 
 from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.knowledge.definitions import keys_in
+from gibbsym.manuscript.notation.nodes import Notation, without_brackets
 from gibbsym.manuscript.source.display_rows import EXACT
-from gibbsym.manuscript.tactics.steps import Outcome, StepResult
+from gibbsym.manuscript.tactics.step import Outcome, StepResult
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
-from gibbsym.symbolic.latex.informal_nodes import Notation, without_brackets
 from gibbsym.symbolic.proof.verify import verify
 
 _STEPS = 5_000

@@ -22,7 +22,8 @@ from gibbsym.manuscript.knowledge.definitions import (
     undefined_in,
 )
 from gibbsym.manuscript.knowledge.premises import Premises, is_special
-from gibbsym.symbolic.latex.informal_nodes import UNIVERSAL, Partial
+from gibbsym.manuscript.notation.nodes import Partial
+from gibbsym.manuscript.notation.spelling import UNIVERSAL, operators_in
 
 MAX_SETS = 60
 MAX_PREMISES = 7
@@ -55,11 +56,13 @@ def premise_sets(left: sp.Expr, right: sp.Expr, premises: Premises) -> Iterator[
 
 def _usable(left: sp.Expr, right: sp.Expr, premises: Premises, key: Key) -> _Options:
     """A special value must not hide a slip in what both sides show. k_B's is for figures."""
+    is_operator = key in operators_in(left) | operators_in(right)  # so ρ is not N/V
     is_shown = key in keys_in(right) and key in keys_in(left)
     return [
         (d, cost)
         for d, cost in premises.candidates(key)
         if not (is_special(d) and is_shown and d not in premises.local)
+        and not (is_operator and d.is_standard and not (d.is_model or d.is_convention))
         and not (d.rounding and key in UNIVERSAL and keys_in(right))
     ]
 

@@ -68,12 +68,18 @@ def _value(expr: sp.Expr, point: Point) -> acb:
     return acb("nan")
 
 
+def _has_no_length(original: sp.Expr, point: Point) -> bool:
+    """An integral from a to a counts as 0 even if its integrand, as 1/(b − a), has no value."""
+    ranges = original.limits if isinstance(original, sp.Integral) else ()
+    return any(substitute(high - low, point) == 0 for _, low, high in ranges)
+
+
 def check_operation(original: sp.Expr, closed: sp.Expr, domain: Domain) -> None:
     """Raise Disagreement if a sum, a product or an integral clearly is not its closed form."""
     with working_precision(BITS):
         for point in _points(original, domain):
             claimed = _value(closed, point)
-            if not claimed.is_finite():
+            if not claimed.is_finite() or _has_no_length(original, point):
                 continue
             try:
                 found = acb(Enclosure(point, LOW_EFFORT).value(original))

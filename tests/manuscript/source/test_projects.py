@@ -7,8 +7,9 @@ import pytest
 import sympy as sp
 
 import gibbsym as gs
-from gibbsym.manuscript.reading.document import formulas
-from gibbsym.manuscript.reading.reading_printer import reading
+from gibbsym.manuscript.display.document import entries
+from gibbsym.manuscript.notation.reading_printer import reading
+from gibbsym.manuscript.reading.formulas import formulas
 from gibbsym.manuscript.source.project import Project
 
 
@@ -16,11 +17,13 @@ def displayed(folder, source, **others):
     for name, text in {"main": source, **others}.items():
         path = folder / (name.replace("_", ".") if "_" in name else f"{name}.tex")
         path.write_text(text, "utf-8")
-    return [f for f in formulas(Project(folder / "main.tex")) if f.is_displayed]
+    return [f for f in formulas(entries(Project(folder / "main.tex"))) if f.entry.is_displayed]
 
 
 def sides(found):
-    return [[str(side.value) for side in f.chains[0].sides] if f.chains else None for f in found]
+    return [
+        [str(side.value) for side in f.chains[0].sides] if not f.problem else None for f in found
+    ]
 
 
 def test_files_are_read_in_order_with_their_own_lines(tmp_path):
@@ -32,7 +35,7 @@ def test_files_are_read_in_order_with_their_own_lines(tmp_path):
         mine_sty=r"\def\k{7}",
     )
     assert sides(found) == [["a", "7"], ["b", "1"], ["c", "7"]]
-    assert [(f.place.path.name, f.place.line) for f in found] == [
+    assert [f.entry.place[:2] for f in found] == [
         ("one.tex", 3), ("two.tex", 1), ("main.tex", 4),
     ]  # fmt: skip
 
@@ -108,8 +111,8 @@ def test_a_broken_equation_or_an_endless_command_costs_only_itself(tmp_path):
     source = r"""\def\a{\a\a}\def\b{x\b}\def\c#1{\c{#1#1}}
     \[ y = \a \] \b \[ y = \c x \] \[ y = \frac{(1}{ \] \[ y = \unknown \] \[ y = 1 \]"""
     found = displayed(tmp_path, source)
-    assert sides(found) == [None, None, None, None, ["y", "1"]]
-    assert "without end" in found[0].problem and r"\unknown" in found[3].problem
+    assert sides(found) == [None, None, None, ["y", r"?\unknown"], ["y", "1"]]
+    assert "without end" in found[0].problem
 
 
 def test_only_tex_sources_are_opened_and_none_within_itself(tmp_path):

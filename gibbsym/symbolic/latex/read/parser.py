@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from gibbsym.errors import GibbsymError, ParseError
+from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.latex.read import meaning, special_calls
 from gibbsym.symbolic.latex.read.calls import call
+from gibbsym.symbolic.latex.read.cleaning import cleaned
 from gibbsym.symbolic.latex.read.commands import COMMANDS
-from gibbsym.symbolic.latex.read.packages import in_plain_latex
+from gibbsym.symbolic.latex.read.packages.library import in_plain_latex
 from gibbsym.symbolic.latex.read.reader import OPENING, Formula, Reader, Scope
 from gibbsym.symbolic.latex.read.symbols import (
     Declarations,
@@ -26,7 +27,6 @@ from gibbsym.symbolic.latex.read.tokens import (
     Gap,
     Misread,
     Token,
-    cleaned,
     group_end,
     joined,
     outermost,
@@ -274,7 +274,10 @@ def parse_latex(text: str, symbols: Declarations) -> Formula:
         raise GibbsymError(f"expected LaTeX in a string, got {type(text).__name__}")
     if len(text) > MAX_LENGTH:
         raise ParseError(f"a formula is limited to {MAX_LENGTH} characters")
-    tokens = cleaned(in_plain_latex(raw_tokens(text), has_physics=True))
+    try:
+        tokens = cleaned(in_plain_latex(raw_tokens(text)))
+    except TooLargeError:
+        raise ParseError("the formula is too large to read; split it") from None
     for delimiters in _MATH_MODES:
         if len(tokens) > 1 and (tokens[0].text, tokens[-1].text) == delimiters:
             tokens = tokens[1:-1]

@@ -105,9 +105,9 @@ class Reader(ABC):
         raise Misread(problem, self.source, last.start + len(last.text))
 
     def touches(self, ahead: int) -> bool:
-        """Does this token directly follow a single character, with no space between?"""
-        i = self.i + ahead
-        return self.tokens[i].start == self.tokens[i - 1].start + 1
+        """Does this token directly follow the one before it, with no space between?"""
+        token = self.tokens[self.i + ahead]
+        return not (token.is_spaced or token.gap)
 
     def function_ahead(self) -> tuple[sp.FunctionClass, int] | None:
         """Return the function whose name is next, and the index past that name."""

@@ -11,7 +11,8 @@ from gibbsym.errors import GibbsymError
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.traversal import symbols_of
 from gibbsym.symbolic.latex import names
-from gibbsym.symbolic.latex.read.tokens import Token, cleaned, group_end, raw_tokens
+from gibbsym.symbolic.latex.read.cleaning import cleaned
+from gibbsym.symbolic.latex.read.tokens import Token, group_end, raw_tokens
 
 #: Symbols, known by their names; or a dict of LaTeX for symbols, or of meanings for LaTeX.
 Declarations: TypeAlias = (

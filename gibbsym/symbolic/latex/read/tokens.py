@@ -1,20 +1,20 @@
-"""LaTeX math as tokens, without what only affects its looks."""
+"""LaTeX as tokens: each is a character or a command, with its place in the source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from gibbsym.errors import ParseError
-from gibbsym.symbolic.latex.names import greek_name
 
 MAX_LENGTH = 200_000
 NEW_ROW = "\\\\"
+PARAGRAPH = r"\par"
+#: The offset of a token that is not yet placed, such as one in the body of a definition.
+NOWHERE = -1
 TIMES = (r"\cdot", r"\times", "*")
 
 _TOKEN = re.compile(r"%[^\n]*|\\[A-Za-z]+|\\.|\S", re.DOTALL)
-_ROW_SKIP = re.compile(r"\[-?[\d.]+(pt|ex|em|mm|cm)\]")  # as in \\[2pt]
-_LONGEST_ROW_SKIP = 12
 _EXCERPT_BEFORE, _EXCERPT_AFTER = 60, 30  # characters that an error shows about its place
 
 
@@ -27,57 +27,12 @@ class Gap(IntEnum):
     BREAK = 3  # a new row, or a new column of equations
 
 
-_SPACES = dict.fromkeys([r"\,", r"\;", r"\:", "\\ ", "\\\n", "~", r"\thinspace"], Gap.THIN)
-_SPACES |= dict.fromkeys([r"\>", r"\enspace", r"\medspace", r"\thickspace"], Gap.THIN)
-_SPACES |= dict.fromkeys([r"\quad", r"\qquad"], Gap.WIDE)
-# Each command that sizes a delimiter, and whether it says that this is a left or a right one.
-_SIZES = {r"\left": "l", r"\right": "r"} | {
-    "\\" + size + ending: ending.strip("m")
-    for size in ("big", "Big", "bigg", "Bigg")
-    for ending in ("", "l", "r", "m")
-}
-_IGNORED = {
-    r"\!", r"\displaystyle", r"\textstyle", r"\limits", r"\nolimits", r"\nonumber", r"\notag",
-    r"\allowbreak", r"\middle", r"\scriptstyle", r"\scriptscriptstyle", r"\hfill", r"\qedhere",
-    r"\displaybreak", r"\relax", r"\xspace", r"\protect", r"\mathstrut", r"\strut", r"\/", r"\par",
-    r"\small", r"\footnotesize", r"\scriptsize", r"\tiny", r"\normalsize", r"\large", r"\Large",
-    r"\negthinspace", r"\noindent", r"\centering", r"\boldmath", r"\hline", r"\nobreak",
-}  # fmt: skip
-_IGNORED_WITH_ARGUMENT = {
-    r"\tag", r"\label", r"\hspace", r"\vspace", r"\phantom", r"\vphantom", r"\hphantom",
-    r"\color", r"\mspace", r"\footnote", r"\marginnote", r"\marginpar", r"\noalign", r"\cite",
-    r"\addtocounter", r"\stepcounter", r"\refstepcounter", r"\index",
-}  # fmt: skip
-ROW_ENVIRONMENTS = ("split", "aligned", "gathered", "multlined", "alignedat")
-_SYNONYMS = {
-    r"\dfrac": r"\frac", r"\tfrac": r"\frac", r"\cfrac": r"\frac", r"\dbinom": r"\binom",
-    r"\tbinom": r"\binom", r"\lbrack": "[", r"\rbrack": "]", r"\lbrace": r"\{", r"\rbrace": r"\}",
-    r"\vert": "|", r"\ast": "*", r"\leq": r"\le", r"\geq": r"\ge", r"\leqslant": r"\le",
-    r"\geqslant": r"\ge", r"\coloneqq": r"\equiv", r"\rightarrow": r"\to",
-    r"\bm": r"\boldsymbol", r"\widehat": r"\hat", r"\widetilde": r"\tilde", r"\overline": r"\bar",
-    r"\textrm": r"\mathrm", r"\text": r"\mathrm", r"\mathit": r"\mathrm", "−": "-", "·": r"\cdot",
-    "×": r"\times", "≤": r"\le", "≥": r"\ge", "′": "'", "∞": r"\infty", "∂": r"\partial",
-    r"\triangleq": r"\equiv", r"\doteq": r"\equiv", r"\eqqcolon": r"\equiv", "≡": r"\equiv",
-    r"\coloneq": r"\equiv", r"\longrightarrow": r"\to", "→": r"\to", r"\neq": r"\ne", "≠": r"\ne",
-    r"\approxeq": r"\approx", r"\simeq": r"\approx", r"\cong": r"\approx", "≈": r"\approx",
-    r"\lt": "<", r"\gt": ">", r"\dag": r"\dagger", "†": r"\dagger", "±": r"\pm", r"\mid": "|",
-    r"\ldots": r"\dots", r"\cdots": r"\dots", r"\dotsb": r"\dots", r"\dotsc": r"\dots",
-    "…": r"\dots", "⟨": r"\langle", "⟩": r"\rangle", r"\Vert": r"\|", r"\lVert": r"\|",
-    r"\rVert": r"\|", r"\textbf": r"\mathbf", r"\textit": r"\mathrm", r"\mbox": r"\mathrm",
-    r"\textnormal": r"\mathrm", r"\mathsf": r"\mathrm", r"\mathtt": r"\mathrm",
-    r"\texttt": r"\mathrm", r"\textsf": r"\mathrm", r"\textup": r"\mathrm", r"\pmb": r"\boldsymbol",
-    r"\mathscr": r"\mathcal", r"\mathds": r"\mathbb", r"\mathbbm": r"\mathbb",
-    r"\overrightarrow": r"\vec",
-    r"\hslash": r"\hbar", r"\varOmega": r"\Omega", r"\varGamma": r"\Gamma", r"\varPhi": r"\Phi",
-    r"\varDelta": r"\Delta", r"\intop": r"\int", "∑": r"\sum", "∫": r"\int", "\u00a0": "~",
-}  # fmt: skip
-
-
 class Token(NamedTuple):
     """A character or a command, with its offset in the source and the layout before it."""
 
     text: str
     start: int
+    is_spaced: bool = False  # a space that TeX reads precedes it; one after a command is none
     gap: Gap = Gap.NONE
     is_aligned: bool = False  # it follows an &, or its row is centred on its own
     is_sized: bool = False  # it follows \left, \big or the like
@@ -97,15 +52,50 @@ class Misread(ParseError):
         self.offset = offset
 
 
-def raw_tokens(source: str, start: int = 0, end: int | None = None) -> list[Token]:
-    """Split the source between two offsets as TeX does, and drop its comments."""
-    found = _TOKEN.finditer(source, start, len(source) if end is None else end)
-    return [Token(match.group(), match.start()) for match in found if match.group()[0] != "%"]
+def raw_tokens(source: str) -> list[Token]:
+    """Split the source as TeX does, and drop its comments."""
+    return tokens_from(_TOKEN.finditer(source))
 
 
-def joined(tokens: list[Token]) -> str:
+def tokens_from(matches: Iterable[re.Match[str]], offset: int = 0) -> list[Token]:
+    """Return a token for each match that is no comment, and note which follow a space."""
+    tokens: list[Token] = []
+    end, skips_space, is_spaced = 0, True, False
+    for match in matches:
+        text, start = match[0], match.start()
+        is_spaced |= start > end and not skips_space
+        end = match.end()
+        skips_space = text[0] == "%" or (text[0] == "\\" and text[-1].isalpha())
+        if text[0] != "%":
+            tokens.append(Token(text, offset + start, is_spaced))
+            is_spaced = False
+    return tokens
+
+
+def is_word(text: str) -> bool:
+    """Is this several letters? In running text, a word is kept as one token, for speed."""
+    return len(text) > 1 and text.isalpha()
+
+
+def letters_of(token: Token) -> list[Token]:
+    """Return a token for each letter of a word. Any other token stays as it is."""
+    if not is_word(token.text):
+        return [token]
+    step = token.start != NOWHERE
+    return [
+        Token(letter, token.start + i * step, token.is_spaced and not i)
+        for i, letter in enumerate(token.text)
+    ]
+
+
+def joined(tokens: Sequence[Token]) -> str:
     """Return the tokens' text, without spaces."""
     return "".join(token.text for token in tokens)
+
+
+def spaced(tokens: Sequence[Token]) -> str:
+    """Return the tokens' text, with the spaces that TeX reads between them."""
+    return "".join(" " * token.is_spaced + token.text for token in tokens).strip()
 
 
 def group_end(tokens: list[Token], i: int) -> int:
@@ -126,95 +116,3 @@ def outermost(tokens: list[Token]) -> Iterator[int]:
         if not depth:
             yield i
         depth -= token.text.startswith(("}", r"\end"))
-
-
-def cleaned(tokens: list[Token]) -> list[Token]:
-    r"""Turn spacing, sizes and alignment into fields of the next token, and drop tags.
-
-    Synonyms get one spelling, `\begin{name}` is one token, and a sized bar is \lvert or \rvert.
-    """
-    return _Cleaner(tokens).run()
-
-
-class _Cleaner:
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens = tokens
-        self.i = 0
-        self.kept: list[Token] = []
-        self.open_matrices = 0
-        self.is_gathered = False
-        self.ampersands = 0  # in this row
-        # The layout since the last token that was kept.
-        self.gap = Gap.NONE
-        self.is_aligned = False
-        self.side: str | None = None
-
-    def run(self) -> list[Token]:
-        while self.i < len(self.tokens):
-            token = self.tokens[self.i]
-            self.i += 1
-            if token.text in (r"\begin", r"\end"):
-                self._environment(token)
-            elif token.text in _IGNORED_WITH_ARGUMENT:
-                self._skip("*")
-                self.i = group_end(self.tokens, self.i)
-                if token.text == r"\addtocounter":
-                    self.i = group_end(self.tokens, self.i)
-            elif token.text in _SIZES:
-                self.side = _SIZES[token.text]
-                if self._skip("."):  # the invisible delimiter
-                    self.side = None
-            elif token.text in _SPACES:
-                self.gap = max(self.gap, _SPACES[token.text])
-            elif token.text == NEW_ROW and not self.open_matrices:
-                self._new_row()
-            elif token.text == "&" and not self.open_matrices:
-                self._ampersand()
-            elif token.text not in _IGNORED:
-                self._keep(token)
-        return self.kept
-
-    def _skip(self, text: str) -> bool:
-        is_next = self.i < len(self.tokens) and self.tokens[self.i].text == text
-        self.i += is_next
-        return is_next
-
-    def _environment(self, command: Token) -> None:
-        start, self.i = self.i, group_end(self.tokens, self.i)
-        name = joined(self.tokens[start + 1 : self.i - 1])
-        is_opening = command.text == r"\begin"
-        if is_opening and name in ("array", "alignedat"):  # these say what their columns are
-            self.i = group_end(self.tokens, self.i)
-        if name in ROW_ENVIRONMENTS:
-            self.is_gathered = is_opening and name == "gathered"
-        else:
-            self.open_matrices += 1 if is_opening else -1
-            self._keep(Token(f"{command.text}{{{name}}}", command.start))
-
-    def _new_row(self) -> None:
-        if skip := _ROW_SKIP.match(joined(self.tokens[self.i : self.i + _LONGEST_ROW_SKIP])):
-            self.i += len(skip.group())
-        self.gap, self.ampersands = Gap.BREAK, 0
-
-    def _ampersand(self) -> None:
-        """As in amsmath, the first & aligns within an equation, and the second starts another."""
-        self.ampersands += 1
-        self.is_aligned = True
-        if self.ampersands % 2 == 0:
-            self.gap = Gap.BREAK
-
-    def _keep(self, token: Token) -> None:
-        text = _SYNONYMS.get(token.text, token.text)
-        if text == "=" and self.kept and self.kept[-1].text == ":":
-            self.kept[-1] = self.kept[-1]._replace(text=r"\equiv")
-            return
-        if text in "<>" and self.side is not None:
-            text = r"\langle" if text == "<" else r"\rangle"
-        elif text == "|" and self.side:
-            text = rf"\{self.side}vert"
-        elif len(text) == 1 and not text.isascii() and (name := greek_name(text)):
-            text = "\\" + name
-        is_aligned = self.is_aligned or self.is_gathered
-        is_sized = self.side is not None
-        self.kept.append(Token(text, token.start, self.gap, is_aligned, is_sized, token.note))
-        self.gap, self.is_aligned, self.side = Gap.NONE, False, None

@@ -1,62 +1,34 @@
-"""The words in a display, and the braces and arrays that only lay it out."""
+"""Preparing a display for the parser: the braces and arrays that only lay it out are removed."""
 
 import itertools
 import re
 
-from gibbsym.symbolic.latex.read.tokens import Token, cleaned, group_end, joined, raw_tokens
+from gibbsym.manuscript.display.brackets import BARS, RELATIONS, brace_pairs
+from gibbsym.manuscript.display.words import SIGNS, with_prose, with_units
+from gibbsym.symbolic.latex.read.cleaning import cleaned
+from gibbsym.symbolic.latex.read.tokens import Gap, Token, group_end, joined
 
-#: What stands for some words. They are its note.
-PROSE = r"\prose"
-RELATIONS = {
-    "=", r"\equiv", r"\approx", r"\sim", r"\propto", r"\to", "<", ">", r"\le", r"\ge", r"\ne",
-    r"\ll", r"\gg", r"\lesssim", r"\gtrsim", r"\in", r"\notin", r"\subset", r"\subseteq",
-    r"\mapsto", r"\perp", r"\asymp", r"\leftarrow", r"\longmapsto",
-}  # fmt: skip
-OPENERS = {"{", "(", "[", r"\{", r"\lfloor", r"\lceil"}
-CLOSERS = {"}", ")", "]", r"\}", r"\rfloor", r"\rceil"}
-# In English, French, German, Italian, Spanish, Portuguese and Chinese.
-WHERE_WORDS = {
-    "where", "with", "here", "defining", "defined", "define", "introduced", "où", "avec", "wobei",
-    "mit", "dove", "con", "donde", "onde", "com", "其中",
-}  # fmt: skip
-CONDITION_WORDS = {
-    "for", "if", "when", "as", "at", "provided", "pour", "si", "für", "falls", "wenn", "per", "se",
-    "para", "当",
-}  # fmt: skip
-_LINK_WORDS = {
-    "and", "or", "so", "then", "thus", "hence", "since", "otherwise", "else", "et", "und", "ou",
-    "oder", "quindi", "oppure", *WHERE_WORDS, *CONDITION_WORDS,
-}  # fmt: skip
-_TEXT = (r"\text", r"\mbox", r"\textrm", r"\textit", r"\textnormal", r"\hbox", r"\mathrm", r"\emph")
 _OLD_FONTS = {
     r"\rm": r"\mathrm", r"\bf": r"\mathbf", r"\cal": r"\mathcal", r"\it": r"\mathrm",
     r"\sf": r"\mathrm", r"\tt": r"\mathrm",
 }  # fmt: skip
 _STYLES = (r"\textstyle", r"\displaystyle")
 _NEEDS_OPERAND = {*RELATIONS, "+", "-", "(", "[", "{", "/", r"\times", r"\cdot"}
-_SIGNS = RELATIONS | {r"\simeq", r"\leq", r"\geq", r"\triangleq", r"\approxeq", r"\coloneqq"}
-_WORD = re.compile(r"其中|当|[^\W\d_]+")
+_SPACED_BY_BRACES = {*SIGNS, "+", "-", ",", r"\times", r"\cdot", r"\{", r"\}", "(", ")", "[", "]"}
+_NO_ARGUMENT = re.compile(r"\\(q?quad|[Bb]igg?[lr]?|left|right|to|le|ge|times|cdot|approx)")
+_LONGEST_LABEL = 40  # tokens in a bra or a ket
 
 
-def words_in(text: str) -> list[str]:
-    """Return the words of some text, in lower case."""
-    return _WORD.findall(re.sub(r"\\[A-Za-z]+", " ", text).lower())
-
-
-def words_of(token: Token) -> list[str]:
-    """Return the words for which a token stands."""
-    return words_in(joined(list(token.note))) if token.text == PROSE else []
-
-
-def prepared(raw: list[Token], source: str) -> list[Token]:
-    """Return cleaned tokens, in which each run of words is one, and layout is left out."""
-    tokens = _with_prose(_with_fractions(_with_evaluations(_without_layout(raw))), source)
-    tokens = cleaned([token for token in tokens if token.text != "$"])
-    return _with_dots(_with_angles(_with_cases(tokens)))
+def prepared(raw: list[Token]) -> list[Token]:
+    """Return cleaned tokens, in which each run of words or units is one, and layout is left out."""
+    tokens = _with_fractions(_with_evaluations(_with_rows(_without_layout(raw))))
+    tokens = with_prose(with_units(tokens))
+    tokens = cleaned([token for token in tokens if token.text not in ("$", r"\(", r"\)")])
+    return _with_braced_labels(_with_dots(_with_angles(_with_cases(tokens))))
 
 
 def _with_dots(tokens: list[Token]) -> list[Token]:
-    """Write three full stops as one token, and drop the side in a = … = b."""
+    """Write three full stops as one token, and drop the side in a = … = b or a = = b."""
     kept: list[Token] = []
     for token in tokens:
         last_two = [t.text for t in kept[-2:]]
@@ -64,6 +36,8 @@ def _with_dots(tokens: list[Token]) -> list[Token]:
             kept[-2:] = [kept[-2]._replace(text=r"\dots")]
         elif token.text in RELATIONS and last_two == [token.text, r"\dots"]:
             kept.pop()
+        elif token.text == "=" and last_two[-1:] == ["="]:
+            continue
         elif token.text == r"\prime" and last_two[-1:] not in (["^"], ["{"], [r"\prime"]):
             kept.append(token._replace(text="'"))
         elif not (token.text == "." and last_two[-1:] == [r"\dots"]):
@@ -72,9 +46,9 @@ def _with_dots(tokens: list[Token]) -> list[Token]:
 
 
 def _without_layout(raw: list[Token]) -> list[Token]:
-    r"""Drop braces round equations, make rows of an array, and write {\rm x} as \mathrm{x}."""
+    r"""Drop braces round signs and whole equations, and write {\rm x} as \mathrm{x}."""
     tokens = list(raw)
-    closing = _brace_pairs(tokens)
+    closing = brace_pairs(tokens)
     kept: list[Token] = []
     dropped: set[int] = set()
     depth, i = 0, 0
@@ -96,7 +70,7 @@ def _without_layout(raw: list[Token]) -> list[Token]:
         else:
             depth += (token.text == "{") - (token.text == "}")
             kept.append(token)
-    return _with_rows(kept)
+    return kept
 
 
 def _with_evaluations(tokens: list[Token]) -> list[Token]:
@@ -135,86 +109,65 @@ def _with_fractions(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-def _brace_pairs(tokens: list[Token]) -> dict[int, int]:
-    pairs, opened = {}, []
-    for i, token in enumerate(tokens):
-        if token.text == "{":
-            opened.append(i)
-        elif token.text == "}" and opened:
-            pairs[opened.pop()] = i
-    return pairs
-
-
 def _is_wrapper(
     tokens: list[Token], first: int, closing: dict[int, int], before: str, depth: int
 ) -> bool:
-    """Do the braces that hold the token `first` group nothing but spaces, or a whole equation?"""
-    is_argument = before in ("^", "_") or (before[1:].isalpha() and "quad" not in before)
+    """Do the braces that hold the token `first` group only spaces, a sign or a whole equation?"""
+    is_command = before[1:].isalpha() and not _NO_ARGUMENT.fullmatch(before)
     if first - 1 not in closing:
         return False
     if tokens[first].text in _STYLES and before not in ("^", "_", "}", r"\frac", r"\sqrt"):
         return True
-    if is_argument or depth:
+    if before in ("^", "_") or is_command:
         return False
     texts = [token.text for token in tokens[first : closing[first - 1]]]
+    if len(texts) == 1 and texts[0] in _SPACED_BY_BRACES and before != "}":  # as in n{+}1
+        return texts != [","] or not before.isdigit()
+    is_scripted = joined(tokens[closing[first - 1] + 1 :][:1]) in ("^", "_")
+    if depth or is_scripted:
+        return False
     if texts and set(texts) <= {"~", r"\,", r"\;", "\\ "}:
         return True
-    return before != "}" and (not texts or bool(_SIGNS.intersection(texts)))
+    return before != "}" and (not texts or bool(SIGNS.intersection(texts)))
 
 
 def _with_rows(tokens: list[Token]) -> list[Token]:
-    """An array or `cases` before any relation lists equations, as `aligned` does."""
-    for i, token in enumerate(tokens):
-        if token.text in _SIGNS:
-            break
-        name = (
-            joined(tokens[i + 2 : group_end(tokens, i + 1) - 1]) if token.text == r"\begin" else ""
-        )
-        if name in ("array", "cases", "dcases") and any(t.text in _SIGNS for t in tokens[i:]):
-            start = group_end(tokens, i + 1)
-            start = group_end(tokens, start) if name == "array" else start
-            ends = [j for j in range(start, len(tokens)) if tokens[j].text == r"\end"]
-            if ends and all(t.text not in ("(", "[") for t in tokens[:i]):
-                return tokens[start : ends[-1]]
-    return tokens
-
-
-def _with_prose(tokens: list[Token], source: str) -> list[Token]:
+    """An array or `cases` that is no side of a relation lists equations, as `aligned` does."""
     kept: list[Token] = []
-    i = depth = 0
+    lists: list[bool] = []  # for each environment that is open
+    has_relation = False  # in the statement so far
+    i = 0
     while i < len(tokens):
-        token = tokens[i]
-        end = group_end(tokens, i + 1) if token.text in _TEXT and not depth else i + 1
-        before = next((t.text for t in reversed(kept[-3:]) if t.text != "&"), "")
-        is_operand = before in (*_SIGNS, "^", "_", "+", "-", r"\times", r"\cdot") or (
-            not kept and [t.text for t in tokens[end : end + 2] if t.text != "&"][:1] == ["="]
-        )
-        text = _spaced(tokens[i + 2 : end - 1], source)
-        if end > i + 1 and not is_operand and _is_prose(joined(text), token.text):
-            kept.append(Token(PROSE, token.start, note=tuple(text)))
-            i = end
+        token, end = tokens[i], i + 1
+        name = ""
+        if token.text in (r"\begin", r"\end"):
+            end = group_end(tokens, i + 1)
+            name = joined(tokens[i + 2 : end - 1])
+        if token.text == r"\begin":
+            is_bracketed = any(t.text in ("(", "[") for t in kept[-1:])
+            is_table = bool(re.fullmatch(r"array|[dr]?cases\*?", name)) and not is_bracketed
+            lists.append(is_table and not has_relation and _has_own_relation(tokens, end))
+        is_list = bool(name and lists and lists[-1])
+        if is_list:
+            end = group_end(tokens, end) if name == "array" and token.text == r"\begin" else end
+            while kept and kept[-1].text in (r"\left", r"\{", r"\lbrace"):
+                kept.pop()
+            kept += [token._replace(text=text) for text in ("\\\\", r"\relax")]
+            end += 2 * (joined(tokens[end : end + 2]) in (r"\right.", r"\right\}"))
         else:
-            depth += (token.text == "{") - (token.text == "}")
-            kept.append(token)
-            i += 1
+            kept += tokens[i:end]
+        if token.text == r"\end" and lists:
+            lists.pop()
+        if not lists:
+            is_parted = is_list or re.fullmatch(r"\\(\w*[Rr]ightarrow|implies|iff)", token.text)
+            has_relation = (has_relation or token.text in SIGNS) and not is_parted
+        i = end
     return kept
 
 
-def _spaced(tokens: list[Token], source: str) -> list[Token]:
-    """Return the tokens with a ~ wherever the source has a space."""
-    spaced = []
-    for token in tokens:
-        if source.startswith(" " + token.text, token.start - 1):
-            spaced += raw_tokens("~")
-        spaced.append(token)
-    return spaced
-
-
-def _is_prose(text: str, command: str) -> bool:
-    """One word alone is a name, such as Tr or const, unless it links two formulas."""
-    if _LINK_WORDS.intersection(words_in(text)[:1]) and len(text) > 1:
-        return True
-    return command != r"\mathrm" and not re.fullmatch(r"[A-Za-z0-9\\]+", text)
+def _has_own_relation(tokens: list[Token], start: int) -> bool:
+    inside = itertools.takewhile(lambda token: token.text != r"\end", tokens[start:])
+    return any(token.text in SIGNS for token in inside)
 
 
 def _with_cases(tokens: list[Token]) -> list[Token]:
@@ -245,3 +198,19 @@ def _with_angles(tokens: list[Token]) -> list[Token]:
         elif token.text == "=":
             opening = None
     return tokens
+
+
+def _with_braced_labels(tokens: list[Token]) -> list[Token]:
+    """Put braces round the label of |n, m⟩ or ⟨x = 0|, so that its signs part no statements."""
+    marks = [i for i, token in enumerate(tokens) if token.text in (*BARS, r"\langle", r"\rangle")]
+    kept = list(tokens)
+    for first, last in reversed(list(itertools.pairwise(marks))):
+        label = tokens[first + 1 : last]
+        is_state = tokens[first].text == r"\langle" or tokens[last].text == r"\rangle"
+        is_whole = len(label) < _LONGEST_LABEL and all(token.gap < Gap.WIDE for token in label)
+        depths = list(itertools.accumulate((t.text == "{") - (t.text == "}") for t in label))
+        has_sign = any(token.text in (*RELATIONS, ",", ";") for token in label)
+        if is_state and is_whole and has_sign and min(depths) >= 0 == depths[-1]:
+            kept.insert(last, tokens[last]._replace(text="}", gap=Gap.NONE))
+            kept.insert(first + 1, tokens[first]._replace(text="{", gap=Gap.NONE))
+    return kept

@@ -6,9 +6,17 @@ import re
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from gibbsym.manuscript.notation.nodes import Mean, Notation, Partial, Unit
+from gibbsym.manuscript.notation.spelling import (
+    BARS_OF_CALLS,
+    INDEX,
+    OMITTED,
+    SLOT,
+    UNKNOWN,
+    VERBATIM,
+)
 from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.function_syntax import PREDEFINED
-from gibbsym.symbolic.latex.informal_nodes import INDEX, OMITTED, SLOT, Mean, Notation, Partial
 from gibbsym.symbolic.latex.write.printer import Printer
 
 _COMMANDS = {
@@ -20,6 +28,7 @@ _COMMANDS = {
     "overline",
 }  # fmt: skip
 _DECIMAL_FROM, _POWER_OF_TEN = 20, 10**100  # for a denominator
+_BAR = re.compile(rf"([{''.join(BARS_OF_CALLS)}])(\d+)$")
 _DOUBLE_SCRIPT = re.compile(r"\^.(_.)?['^]|_.(\^.|'*)_|[_^][_^;']|'_.[\^']")
 
 
@@ -27,6 +36,7 @@ def name_math(name: str) -> str:
     """Return math for a name that was read. One with unknown commands is set as plain text."""
     if name.startswith(OMITTED):
         return r"\cdots"
+    name = UNKNOWN if name.startswith(2 * UNKNOWN) else name.removeprefix(UNKNOWN).strip()
     if re.fullmatch("[A-Za-z]'*", name) or names.is_latex(name):
         return name
     return names.symbol(name) if len(name) == 1 else rf"\text{{{names.text(name)}}}"
@@ -48,19 +58,24 @@ class ReadingPrinter(Printer):
     def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
         if not isinstance(expr, AppliedUndef):
             return super()._print_Function(expr, exp)
-        indices, slots = expr.name.count(INDEX), expr.name.count(SLOT)
-        math = name_math(expr.name.replace(INDEX, "{-1}").replace(SLOT, "{-2}"))
+        if expr.name.startswith(VERBATIM):
+            return name_math(expr.name)
+        name, bar, before, *_ = [*_BAR.split(expr.name), "", ""]
+        indices, slots = name.count(INDEX), name.count(SLOT)
+        math = name_math(name.replace(INDEX, "{-1}").replace(SLOT, "{-2}"))
         if math.startswith(r"\text"):
             indices = slots = 0
         for index in expr.args[:indices]:
             math = math.replace("{-1}", self._inline(index) + " ", 1)
         for part in expr.args[indices : indices + slots]:
             math = math.replace("{-2}", self.term(part) if slots > 1 else self._print(part), 1)
-        arguments = ", ".join(map(self._print, expr.args[indices + slots :]))
+        listed, cut = list(map(self._print, expr.args[indices + slots :])), int(before or 0)
+        parts = [", ".join(part) for part in (listed[:cut], listed[cut:]) if part]
+        arguments = f" {BARS_OF_CALLS.get(bar)} ".join(parts)
         return math.replace(" }", "}") + (rf"\left({arguments}\right)" if arguments else "")
 
     def _base(self, base: sp.Expr) -> str:
-        is_closed = isinstance(base, AppliedUndef | Mean) and not re.search(
+        is_closed = isinstance(base, AppliedUndef | Mean | Unit) and not re.search(
             "['^]", self._print(base)
         )
         return self._print(base) if is_closed else super()._base(base)
@@ -85,7 +100,8 @@ class ReadingPrinter(Printer):
         label, variables = node.args[1].name, [self._print(x) for x in node.args[2]]
         if label.startswith(r"\int"):
             measure = "".join(rf"\,\mathrm{{d}}{{{x}}}" for x in variables)
-            return rf"\int {self._enclosed(node)}{measure}"
+            where = self._label(label.removeprefix(r"\int").strip())
+            return rf"\int{where} {self._enclosed(node)}{measure}"
         below = self._label(label) or (f"_{{{','.join(variables)}}}" if variables else "")
         return sign + below + self._enclosed(node)
 
@@ -125,6 +141,16 @@ class ReadingPrinter(Printer):
         ):
             return r"\langle " + math[1:].removesuffix(r"\rangle") + "|"
         return rf"{{{math}}}^\dagger" if node.body.is_Symbol else rf"\left({math}\right)^\dagger"
+
+    def _print_Dot(self, node: Notation, sign: str = r"\cdot") -> str:
+        return "(" + f"{sign} ".join(map(self.term, node.args)) + ")"
+
+    def _print_Cross(self, node: Notation) -> str:
+        return self._print_Dot(node, r"\times")
+
+    def _print_Unit(self, node: Notation) -> str:
+        symbol = node.args[0].name
+        return rf"\text{{{names.text(symbol)}}}"
 
     def _print_WrittenMatrix(self, node: Notation) -> str:
         rows = r" \\ ".join(" & ".join(map(self._print, row)) for row in node.args)

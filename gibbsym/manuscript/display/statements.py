@@ -3,17 +3,11 @@
 import itertools
 from dataclasses import dataclass, field
 
-from gibbsym.manuscript.reading.prose import (
-    CLOSERS,
-    CONDITION_WORDS,
-    OPENERS,
-    PROSE,
-    RELATIONS,
-    WHERE_WORDS,
-    prepared,
-    words_of,
-)
+from gibbsym.manuscript.display.brackets import RELATIONS, top_level
+from gibbsym.manuscript.display.preparation import prepared
+from gibbsym.manuscript.display.words import CONDITION_WORDS, PROSE, WHERE_WORDS, words_of
 from gibbsym.manuscript.source.display_rows import OPERATORS
+from gibbsym.symbolic.latex.read.packages.siunitx import UNIT
 from gibbsym.symbolic.latex.read.tokens import Gap, Token
 
 _IMPLICATIONS = {
@@ -21,7 +15,8 @@ _IMPLICATIONS = {
     r"\Longleftrightarrow", r"\Leftarrow", r"\Longleftarrow", r"\leftrightarrow", r"\because",
     r"\longleftrightarrow", r"\leadsto", "⇒",
 }  # fmt: skip
-_SEPARATORS = {",", ";", ":", PROSE, r"\forall", r"\square", r"\blacksquare", *_IMPLICATIONS}
+_SEPARATORS = {",", ";", ":", PROSE, r"\forall", r"\exists", r"\land", *_IMPLICATIONS}
+_END_OF_PROOF = (r"\square", r"\blacksquare", r"\Box", r"\checkmark")
 _EQUALITIES = ("=", r"\equiv", r"\approx", r"\sim", r"\propto")
 
 
@@ -32,7 +27,8 @@ class Statement:
     tokens: list[Token]
     conditions: list[list[Token]] = field(default_factory=list)
     words: list[str] = field(default_factory=list)  # of the prose just before it
-    is_list: bool = False  # its last side is the first of several values, as in k = 0, …, N
+    is_map: bool = False  # it is the signature of a map, as in f: A → B
+    stray: list[Token] = field(default_factory=list)  # what follows it, and may be a part of it
     is_remarked: bool = False  # words follow it
 
     def chain(self) -> tuple[list[list[Token]], list[Token]]:
@@ -59,27 +55,18 @@ class _Fragment:
         return Statement(self.tokens).chain()[1]
 
     @property
+    def has_arrow(self) -> bool:
+        return [sign.text for sign in self.relations] in ([r"\to"], [r"\mapsto"], [r"\longmapsto"])
+
+    @property
     def words(self) -> list[str]:
         return [word for token in self.before for word in words_of(token)]
 
 
-def top_level(tokens: list[Token]) -> list[int]:
-    """Return the indices of the tokens outside all brackets, braces and environments."""
-    found, depth = [], 0
-    for i, token in enumerate(tokens):
-        if not depth:
-            found.append(i)
-        if token.text in OPENERS or token.text.startswith(r"\begin"):
-            depth += 1
-        elif token.text in CLOSERS or token.text.startswith(r"\end{"):
-            depth = max(0, depth - 1)
-    return found
-
-
-def statements(raw: list[Token], source: str) -> list[Statement]:
+def statements(raw: list[Token]) -> list[Statement]:
     """Return the statements of a display. The first may start with a relation."""
     found: list[Statement] = []
-    pieces = [part for piece in _pieces(prepared(raw, source)) for part in _at_arrow(piece)]
+    pieces = [part for piece in _pieces(prepared(raw)) for part in _at_arrow(piece)]
     is_open = False  # the last piece belongs to the last statement's chain
     for piece, following in itertools.zip_longest(pieces, pieces[1:]):
         last = found[-1] if found else None
@@ -88,20 +75,41 @@ def statements(raw: list[Token], source: str) -> list[Statement]:
             last.is_remarked |= is_open and any(token.text == PROSE for token in piece.before[:1])
         if not piece.tokens:
             continue
-        if last and is_open and [t.text for t in piece.before] == [","] and not piece.relations:
-            last.is_list = last.tokens[-1].text.isdigit()
-        if last and _continues(last, piece, following, is_open):
+        if last and is_open and _is_further_value(last, piece, following):
+            last.tokens += [*piece.before, *piece.tokens]
+        elif last and _continues(last, piece, following, is_open):
             _append(last, piece.tokens)
             is_open = True
         elif last and last.chain()[1] and _is_condition(piece, following):
             is_bracketed = (piece.tokens[0].text, piece.tokens[-1].text) == ("(", ")")
             last.conditions.append(piece.tokens[1:-1] if is_bracketed else piece.tokens)
+            if is_open and not _is_remark(piece):
+                last.stray = piece.tokens
             is_open = False
         else:
-            found.append(Statement(piece.tokens, words=piece.words))
+            is_map = [token.text for token in piece.before] == [":"] and piece.has_arrow
+            name = found.pop().tokens + piece.before if last and is_map else []
+            found.append(Statement(name + piece.tokens, words=piece.words, is_map=bool(name)))
             is_open = True
     with_relation = [statement for statement in found if statement.chain()[1]]
     return with_relation or found[:1]
+
+
+def _is_further_value(last: Statement, piece: _Fragment, following: _Fragment | None) -> bool:
+    """Is it the next in a list, as in k = 0, 1, 2 or in x, y > 0?"""
+    if [token.text for token in piece.before] != [","] or piece.tokens[0].gap >= Gap.WIDE:
+        return False
+    if not last.chain()[1]:
+        return not last.words
+    is_left_side = bool(following and following.tokens and following.tokens[0].text in RELATIONS)
+    return not piece.relations and not is_left_side
+
+
+def _is_remark(piece: _Fragment) -> bool:
+    """Is it set apart from the formula before it by more than a space, or is it a tag or a word?"""
+    first, last = piece.tokens[0].text, piece.tokens[-1].text
+    is_tag = first in ("(", "[") and last in (")", "]") and len(top_level(piece.tokens)) == 1
+    return bool(piece.before or piece.relations) or is_tag or first in (r"\mathrm", UNIT)
 
 
 def _pieces(tokens: list[Token]) -> list[_Fragment]:
@@ -111,7 +119,8 @@ def _pieces(tokens: list[Token]) -> list[_Fragment]:
         is_full_stop = token.text == "." and (
             after is None or after.gap >= Gap.WIDE or after.text in _SEPARATORS
         )
-        is_separator = i in outside and (token.text in _SEPARATORS or is_full_stop)
+        is_end = is_full_stop or (after is None and token.text in _END_OF_PROOF)
+        is_separator = i in outside and (token.text in _SEPARATORS or is_end)
         is_parted = i in outside and (token.gap >= Gap.WIDE or _starts_tag(tokens, i))
         if pieces[-1].tokens and (is_separator or is_parted):
             pieces.append(_Fragment())
@@ -147,7 +156,7 @@ def _math_in(prose: Token) -> list[list[Token]]:
     r"""Return the formulas of a remark such as \text{for $x \ll 1$}."""
     dollars = [i for i, token in enumerate(prose.note) if token.text == "$"]
     pairs = zip(dollars[::2], dollars[1::2], strict=False)
-    return [prepared(list(prose.note[a + 1 : b]), "") for a, b in pairs]
+    return [prepared(list(prose.note[a + 1 : b])) for a, b in pairs]
 
 
 def _continues(
@@ -163,6 +172,8 @@ def _continues(
     if piece.before:
         is_remark = all(token.text == PROSE for token in piece.before)
         return is_remark and first.text in OPERATORS and not piece.relations
+    if first.text == UNIT:
+        return True
     if not last.chain()[1]:
         return first.text in OPERATORS or first.gap is not Gap.BREAK or not piece.relations
     if first.text in OPERATORS:

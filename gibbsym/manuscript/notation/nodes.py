@@ -1,8 +1,4 @@
-"""What a manuscript writes and SymPy has no class for. None of these is ever carried out here.
-
-A symbol is named by its LaTeX. One with running indices is a function of them, and its name has
-# for each: E_j is `Function("E_{#}")(j)`.
-"""
+"""What a manuscript writes and SymPy has no class for. None of these is carried out here."""
 
 from typing import Self
 
@@ -10,15 +6,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.symbol import Str
 
+from gibbsym.manuscript.notation.spelling import UNIVERSAL, differential_of, is_differential
+
+RANGED = (sp.Sum, sp.Product, sp.Integral)
 _MOST_VARIABLES = 6
-_RANGED = (sp.Sum, sp.Product, sp.Integral)
-#: These never vary, whatever is differentiated.
-UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
-INDEX = "#"
-#: Where an argument stands in the name of an unknown operation, such as the norm \|@\|.
-SLOT = "@"
-#: How the name of the dots in a₁ + … + aₙ starts.
-OMITTED = "…"
 
 
 class Notation(sp.Expr):
@@ -33,6 +24,11 @@ class Notation(sp.Expr):
     def body(self) -> sp.Expr:
         """What it acts on."""
         return self.args[0]
+
+    @property
+    def bound(self) -> tuple[sp.Expr, ...]:
+        """The variables that it runs over, on which its value does not depend."""
+        return ()
 
     def _eval_is_commutative(self) -> bool:
         return self.body.is_commutative
@@ -49,11 +45,23 @@ class Mean(Notation):
 
 
 class Total(Notation):
-    """A sum or an integral over a range that is only implied: (body, label, variables)."""
+    r"""A sum or an integral over a range that is only implied: (body, label, variables).
+
+    The label is what stands at the sign, unless that is just the variables. That of an integral
+    starts with \int.
+    """
+
+    @property
+    def bound(self) -> tuple[sp.Expr, ...]:
+        return self.args[2].args
 
 
 class TotalProduct(Notation):
     """A product over a range that is only implied: (body, label, variables)."""
+
+    @property
+    def bound(self) -> tuple[sp.Expr, ...]:
+        return self.args[2].args
 
 
 class Partial(Notation):
@@ -66,6 +74,10 @@ class At(Notation):
 
 class Tends(Notation):
     """The limit as x tends to a value: (body, x, value)."""
+
+    @property
+    def bound(self) -> tuple[sp.Expr, ...]:
+        return (self.args[1],)
 
 
 class Remainder(Notation):
@@ -90,6 +102,33 @@ class WrittenMatrix(Notation):
     is_commutative = False
 
 
+class Dot(Notation):
+    """The scalar product of two vectors, whose components may be operators."""
+
+    def _eval_is_commutative(self) -> bool:
+        return all(vector.is_commutative for vector in self.args)
+
+
+class Cross(Notation):
+    """The vector product of two vectors."""
+
+    def _eval_is_commutative(self) -> bool:
+        return all(vector.is_commutative for vector in self.args)
+
+
+class Unit(Notation):
+    """A unit of measurement. Its one argument is its symbol, such as meV."""
+
+    is_commutative = True
+
+
+def bound_by(node: sp.Basic) -> tuple[sp.Expr, ...]:
+    """Return the variables that a sum, an integral or a limit runs over."""
+    if isinstance(node, RANGED):
+        return (node.args[1][0],)
+    return node.bound if isinstance(node, Notation) else ()
+
+
 def over(kind: type[sp.Expr], body: sp.Expr, limits: sp.Tuple) -> sp.Expr:
     """Return a `Sum`, a `Product` or an `Integral` just as it is written."""
     node = sp.Expr.__new__(kind, body, limits)
@@ -102,32 +141,13 @@ def without_brackets(expr: sp.Expr) -> sp.Expr:
     return expr.replace(Bracket, lambda body: body)
 
 
-def is_ket(name: str) -> bool:
-    """Is this the name of a ket, such as |n⟩?"""
-    return name.startswith("|")
-
-
 def total_differential(expr: sp.Expr) -> sp.Expr | None:
     """Return d(xy) as x dy + y dx. That needs a small formula in plain symbols."""
     expr = without_brackets(expr)
-    is_plain = expr.is_commutative and not expr.has(Notation, AppliedUndef, sp.Abs, *_RANGED)
-    variables = sorted(
-        (x for x in expr.free_symbols if x.name not in UNIVERSAL | {"k", "R"}), key=str
-    )
-    if (
-        not is_plain
-        or not 0 < len(variables) <= _MOST_VARIABLES
-        or any(is_differential(x.name) for x in variables)
-    ):
+    is_plain = expr.is_commutative and not expr.has(Notation, AppliedUndef, sp.Abs, *RANGED)
+    constants = UNIVERSAL | {"k", "R"}
+    variables = sorted((x for x in expr.free_symbols if x.name not in constants), key=str)
+    is_small = 0 < len(variables) <= _MOST_VARIABLES
+    if not (is_plain and is_small) or any(is_differential(x.name) for x in variables):
         return None
     return sp.Add(*(expr.diff(x) * differential_of(x.name) for x in variables))
-
-
-def differential_of(name: str) -> sp.Symbol:
-    """Return the symbol dx."""
-    return sp.Symbol(rf"\mathrm{{d}}{{{name}}}")
-
-
-def is_differential(name: str) -> bool:
-    """Is this the name of a differential, such as dE?"""
-    return name.startswith(r"\mathrm{d}")

@@ -1,4 +1,4 @@
-"""What the manuscript has shown so far of how its quantities depend on each other."""
+"""What the manuscript has shown so far of each name: its kind, its range and what it depends on."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from gibbsym.manuscript.hints.kinds import NameKind
 from gibbsym.manuscript.knowledge.definitions import (
     PARAMETERS,
     THERMAL,
@@ -17,7 +18,10 @@ from gibbsym.manuscript.knowledge.definitions import (
     names_among,
     undefined_in,
 )
-from gibbsym.symbolic.latex.informal_nodes import INDEX, UNIVERSAL, Mean, Partial
+from gibbsym.manuscript.notation.nodes import Mean, Partial
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL
+
+Range = tuple[sp.Expr, sp.Expr]
 
 # With one of these held fixed, the others follow an equation of state.
 _STATE = {*THERMAL, "V", "p", "P", "S"}
@@ -25,20 +29,36 @@ _POTENTIALS = {"F", "G", "Z"}  # these depend on the temperature, whether that i
 
 
 @dataclass
-class Facts:
-    """Dependences, fluctuations and ranges."""
+class Declaration:
+    """What is known of one name. By default it is a positive number that depends on nothing."""
 
-    #: The last plain arguments of each function, so that Z stands for Z(β).
-    arguments: dict[str, tuple[sp.Expr, ...]] = field(default_factory=dict)
-    #: The variables with respect to which each quantity is differentiated.
-    variables: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    #: The quantities in the latest definition of each, in this passage.
-    ingredients: dict[str, list[str]] = field(default_factory=dict)
-    averaged: set[str] = field(default_factory=set)
-    #: Whether each mode with a stated commutation rule is a fermion, and where that rule stands.
-    modes: dict[str, tuple[bool, Definition]] = field(default_factory=dict)
-    #: The open interval of each symbol of which a model file says so. Others are positive.
-    ranges: dict[str, tuple[sp.Expr, sp.Expr]] = field(default_factory=dict)
+    kind: NameKind | None = None
+    source: Definition | None = None  # the statement from which its kind was learnt
+    range: Range | None = None  # an open interval, which a model file gives
+    #: Its last plain arguments, so that Z stands for Z(β).
+    arguments: tuple[sp.Expr, ...] = ()
+    #: The variables with respect to which it is differentiated.
+    variables: set[str] = field(default_factory=set)
+    #: The quantities in its latest definition, if that is of this passage.
+    ingredients: list[str] = field(default_factory=list)
+    is_averaged: bool = False  # it stands alone between angle brackets somewhere
+
+
+class SymbolTable:
+    """The declaration of every name in one section."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, Declaration] = defaultdict(Declaration)
+
+    def __getitem__(self, name: str) -> Declaration:
+        return self._entries[name]
+
+    def start_passage(self, ranges: dict[str, Range]) -> None:
+        """Forget how the last passage defined its names, and put these ranges in force."""
+        for entry in self._entries.values():
+            entry.ingredients, entry.range = [], None
+        for name, ends in ranges.items():
+            self[name].range = ends
 
     def learn(self, expr: sp.Expr) -> None:
         """Take note of the calls, derivatives and averages in a side."""
@@ -49,27 +69,31 @@ class Facts:
                 inside, x = names_among(keys_in(node.body)), key_of(node.args[1])
                 if isinstance(x, str) and x not in inside:
                     for name in _varying(inside):
-                        self.variables[name].add(x)
+                        self[name].variables.add(x)
             elif isinstance(node, Mean) and len(inside := names_among(keys_in(node.body))) == 1:
-                self.averaged.update(inside)
+                self[inside[0]].is_averaged = True
 
     def _learn_arguments(self, call: AppliedUndef) -> None:
         """No function is noted as an argument of another, so that none can depend on itself."""
         are_plain = all(
-            x.is_Symbol and x.name not in (call.name, *self.arguments) for x in call.args
+            x.is_Symbol and x.name != call.name and not self[x.name].arguments for x in call.args
         )
-        if are_plain and all(call.name not in map(key_of, xs) for xs in self.arguments.values()):
-            self.arguments[call.name] = call.args
+        if are_plain and not any(self.has_argument(name, call.name) for name in self._entries):
+            self[call.name].arguments = call.args
+
+    def has_argument(self, name: str, variable: Key) -> bool:
+        """Is it written as a function of this variable?"""
+        return variable in map(key_of, self[name].arguments)
 
     def is_derivative(self, name: str, definitions: Definitions) -> bool:
         """Is f′ the derivative of f? It is, if f is a function and f′ has no equation in force."""
         plain = name.rstrip("'")
-        is_function = plain in definitions or plain in self.arguments
+        is_function = plain in definitions or bool(self[plain].arguments)
         return plain != name and is_function and name not in definitions
 
     def fluctuates(self, name: str) -> bool:
         """May it differ between the states of an average or a sum?"""
-        return name in self.averaged or name not in PARAMETERS
+        return self[name].is_averaged or name not in PARAMETERS
 
     def depends(self, name: str, changing: set[str]) -> bool:
         """Is it known to depend on one of these, directly or through others?"""
@@ -78,9 +102,9 @@ class Facts:
         pending, seen = [name], {name}
         while pending:
             other = pending.pop()
-            if other in changing or changing & self.variables.get(other, set()):
+            if other in changing or changing & self[other].variables:
                 return True
-            new = set(self.ingredients.get(other, ())) - seen
+            new = set(self[other].ingredients) - seen
             seen |= new
             pending += new
         return False
@@ -109,11 +133,11 @@ class Facts:
             for name in inside
             if name in changing or self.depends(name, changing) or (held and name in _STATE)
         }
-        has_argument = any(variable in map(key_of, self.arguments.get(y, ())) for y in inside)
+        has_argument = any(self.has_argument(y, variable) for y in inside)
         if not following and not has_argument:  # nobody writes a derivative for 0
             following = set(_varying(inside))
         # A function of the variable follows it already.
-        explicit = {y for y in inside if variable in map(key_of, self.arguments.get(y, ()))}
+        explicit = {y for y in inside if self.has_argument(y, variable)}
         return variable, following - held - explicit - {variable}
 
 

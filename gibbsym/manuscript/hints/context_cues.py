@@ -1,0 +1,37 @@
+"""What the words just before a formula say of its role: "where", "at low temperature", "around"."""
+
+import re
+
+import sympy as sp
+
+from gibbsym.manuscript.display.document import Entry
+from gibbsym.manuscript.display.words import WHERE_WORDS
+from gibbsym.manuscript.source.running_text import FORMULA
+
+_LAST_WORDS = 4  # among which a "where" counts
+_REGIME = re.compile(r"\b(high|low)[ -]temperature", re.IGNORECASE)
+_NEAR = 80  # characters
+_AROUND = {"around", "about", "near", "vicinity", "neighbourhood", "neighborhood"}
+
+
+def _last_words(entry: Entry) -> list[str]:
+    since_formula = re.split(FORMULA, entry.sentence.lead)[-1]
+    return re.findall(r"[^\W\d]+", since_formula.lower())[-_LAST_WORDS:]
+
+
+def explains(entry: Entry) -> bool:
+    """Does it follow a word such as "where", and so say what a symbol before it means?"""
+    return entry.statement.explains or not WHERE_WORDS.isdisjoint(_last_words(entry))
+
+
+def temperature_regime(entry: Entry) -> sp.Expr | None:
+    """Return where T tends, if the words before it say "at high temperature" or the like."""
+    regimes = _REGIME.findall(entry.sentence.lead[-_NEAR:])
+    return None if not regimes else sp.oo if regimes[-1].lower() == "high" else sp.S.Zero
+
+
+def names_a_point(entry: Entry, value: sp.Expr) -> bool:
+    """Is an inline x = value only a place, as in "expand around x = 0" or "the slope at x = x₀"?"""
+    words = _last_words(entry)
+    is_at_symbol = words[-1:] == ["at"] and value.is_Symbol
+    return not entry.is_displayed and (is_at_symbol or not _AROUND.isdisjoint(words))

@@ -1,0 +1,144 @@
+"""All that is in force at one place in a manuscript, and how each statement changes it."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from gibbsym.manuscript.against_model import ManuscriptModel
+from gibbsym.manuscript.hints.context_cues import explains, names_a_point, temperature_regime
+from gibbsym.manuscript.hints.kinds import NameKind
+from gibbsym.manuscript.knowledge.definitions import (
+    BETA,
+    TEMPERATURE,
+    Definition,
+    key_of,
+    keys_in,
+    names_among,
+    subject,
+)
+from gibbsym.manuscript.knowledge.limits import Limit, limit_in
+from gibbsym.manuscript.knowledge.premises import Premises, is_special
+from gibbsym.manuscript.knowledge.rearranging import definitions_of, differentials_of
+from gibbsym.manuscript.knowledge.solving import RecentEquation, roots
+from gibbsym.manuscript.knowledge.standard_relations import (
+    plain_partition_function,
+    standard_relations,
+)
+from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
+from gibbsym.manuscript.notation.chain import EQUAL, Chain
+from gibbsym.manuscript.notation.spelling import INDEX
+from gibbsym.manuscript.reading.formulas import Formula
+from gibbsym.manuscript.tactics.commutation import stated_rule
+
+_LOOK_AHEAD = 7  # formulas in which a "where" clause is looked for
+_LIMIT_LASTS = 10  # displays
+
+
+class InForce:
+    """The premises, the table of symbols and the limits, on a walk through the formulas."""
+
+    def __init__(self, formulas: list[Formula], model: ManuscriptModel) -> None:
+        self.premises, self.symbols = Premises(), SymbolTable()
+        self._formulas, self._model = formulas, model
+        self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
+        self._display = -1
+        self._section: tuple[str, ...] = ()
+        sides = (side for formula in formulas for chain in formula.chains for side in chain.values)
+        self._used = {key for side in sides for key in keys_in(side)}
+        for definition in standard_relations(self._used):
+            self.premises.standard[definition.key].append(definition)
+        self._model_premises = {d.key: d for d in model.definitions(self._used)}
+
+    @property
+    def nearby_limit(self) -> Limit:
+        """The limits that the text has named lately."""
+        order = self.premises.order
+        return {x: to for x, (to, named) in self._limits.items() if order - named <= _LIMIT_LASTS}
+
+    def arrive_at(self, formula: Formula) -> None:
+        """Move on to the next formula, and forget what does not reach so far."""
+        entry, math, premises = formula.entry, formula.entry.math, self.premises
+        if math.headings[:2] != self._section:
+            self.symbols = SymbolTable()
+        if math.passage != premises.passage or not self._section:
+            is_covered = self._model.covers(math.headings)
+            self._limits, premises.model = {}, self._model_premises if is_covered else {}
+            premises.start_passage(math.passage)
+            self.symbols.start_passage(self._model.named_ranges() if is_covered else {})
+        self._section, premises.statement = math.headings[:2], entry.number
+        if entry.is_displayed and math.number != self._display:
+            self._display = math.number
+            premises.order += 1
+        if (temperature := temperature_regime(entry)) is not None:
+            self._limits.pop(BETA, None)
+            self._limits[TEMPERATURE] = temperature, premises.order
+        for chain in formula.chains:
+            for side in chain.values:
+                self.symbols.learn(side)
+
+    def template(self, formula: Formula) -> Definition:
+        """Return a blank definition with the place of a formula, for its definitions to copy."""
+        entry, premises = formula.entry, self.premises
+        blank = Definition("", (), sp.S.Zero, entry.source, premises.order, premises.passage)
+        return replace(blank, origins=frozenset({entry.number}))
+
+    def focus_on(self, index: int) -> None:
+        """Put in force what holds for one statement alone: its conditions and "where" clause."""
+        formula = self._formulas[index]
+        exact = [c for c in formula.conditions if all(sign in EQUAL for sign in c.relations)]
+        conditions = [d for chain in exact for d in definitions_of(chain, self.template(formula))]
+        self.premises.local = [d for d in conditions if d.is_explicit] + self._explanations(index)
+        for first in dict.fromkeys(chain.values[0] for chain in formula.chains):
+            self.premises.local += roots(first, self.premises.recent, len(formula.chains) == 2)
+
+    def _explanations(self, index: int) -> list[Definition]:
+        """Return the definitions in a "where" clause just after a statement."""
+        formula, found = self._formulas[index], []
+        shown = {key for chain in formula.chains for side in chain.values for key in keys_in(side)}
+        subjects = (subject(chain.values[0]) for chain in formula.chains)
+        wanted = shown - {key_of(x) for x in subjects if x is not None}
+        is_in_clause = False
+        for other in self._formulas[index + 1 : index + _LOOK_AHEAD]:
+            entry = other.entry
+            is_in_clause = explains(entry) or (is_in_clause and not entry.is_displayed)
+            if is_in_clause and len(other.chains) == 1 and _gives_values(other):
+                definitions = definitions_of(other.chains[0], self.template(other))
+                found += [d for d in definitions if d.is_explicit and d.key in wanted]
+            if entry.is_displayed and entry.math is not formula.entry.math:
+                break
+        return found
+
+    def learn(self, formula: Formula, chain: Chain, template: Definition) -> None:
+        """Put a statement in force. The template says where it stands and what it rests on."""
+        self._learn_limits([chain, *([] if formula.entry.is_displayed else formula.conditions)])
+        self.premises.seen.update(key for side in chain.values for key in keys_in(side))
+        if rule := stated_rule(chain):
+            mode = self.symbols[rule[0]]
+            mode.kind, mode.source = NameKind.FERMION if rule[1] else NameKind.BOSON, template
+        if not _gives_values(formula):
+            return
+        definitions = definitions_of(chain, template)
+        self.premises.add(definitions + differentials_of(definitions, self._used))
+        if chain.relations and all(relation in EQUAL for relation in chain.relations):
+            first, last = chain.values[-2 if chain.values[-1] == 0 else 0], chain.values[-1]
+            self.premises.add_recent(RecentEquation(first, last, template))
+        for name in names_among(d.key for d in definitions if d.is_explicit):
+            if name.startswith("Z_") and INDEX not in name:  # authors go on to write plain Z for it
+                self.premises.standard["Z"] = [plain_partition_function(name, template)]
+        for d in definitions:
+            if d.is_explicit and isinstance(d.key, str) and not is_special(d):
+                self.symbols[d.key].ingredients = names_among(keys_in(d.body))
+
+    def _learn_limits(self, chains: list[Chain]) -> None:
+        for chain in chains:
+            for name, target in limit_in(chain).items() if len(chain.sides) == 2 else ():
+                self._limits.pop(name, None)
+                self._limits[name] = target, self.premises.order
+                self.premises.drop_special_values(name)
+
+
+def _gives_values(formula: Formula) -> bool:
+    """x = ±1, a list of cases and a point of expansion give a quantity no one value."""
+    subjects = {chain.values[0] for chain in formula.chains}
+    has_several = formula.has_cases or formula.no_claim or len(subjects) < len(formula.chains)
+    return not has_several and not names_a_point(formula.entry, formula.chains[0].values[-1])

@@ -1,0 +1,79 @@
+r"""How the quantities of a manuscript are named as SymPy symbols and functions.
+
+A symbol is named by its LaTeX. One with running indices is a function of them, and its name has #
+for each: E_j is `Function("E_{#}")(j)`. An operation of which nothing is known is a function too,
+with @ for each argument: the norm ‖x‖ is `Function("||@||")(x)`.
+"""
+
+import re
+from functools import lru_cache
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+INDEX, SLOT = "#", "@"
+#: How the name of the dots in a₁ + … + aₙ starts. The rest of it is their place.
+OMITTED = "…"
+#: How the name of something that was not understood starts, such as an unknown command.
+UNKNOWN = "?"
+#: How it starts if the rest is source text, and its arguments are the symbols in that text.
+VERBATIM = UNKNOWN + " "
+#: In the name of p(x|y) or D(p‖q), one of these is followed by the number of arguments before it.
+BARS_OF_CALLS = {"¦": "|", "‖": r"\|"}
+#: These never vary, whatever is differentiated.
+UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
+
+_DIFFERENTIAL = r"\mathrm{d}"
+_VECTOR = re.compile(r"(\\(Delta|delta) |\\d*dot\{|\\mathrm\{d\}\{)*\\(vec|mathbf|boldsymbol)\{")
+
+
+def atom(name: str, arguments: list[sp.Expr], is_operator: bool = False) -> sp.Expr:
+    """Return a symbol, or a function of its indices and arguments."""
+    kind = {"commutative": False} if is_operator else {}
+    return sp.Function(name, **kind)(*arguments) if arguments else sp.Symbol(name, **kind)
+
+
+def named_in(expr: sp.Basic) -> set[sp.Expr]:
+    """Return the symbols and the calls of unknown functions in an expression."""
+    return expr.atoms(sp.Symbol, AppliedUndef)
+
+
+@lru_cache(maxsize=20_000)
+def operators_in(expr: sp.Basic) -> frozenset[str]:
+    """Return the names in an expression that were read as operators."""
+    return frozenset(x.name for x in named_in(expr) if is_operator(x))
+
+
+def is_operator(named: sp.Expr) -> bool:
+    """Was this symbol or function read as an operator? A mere function of one, as S(ρ), was not."""
+    return (named if named.is_Symbol else named.func).is_commutative is False
+
+
+def has_unknown(expr: sp.Basic) -> bool:
+    """Does it hold something that was not understood?"""
+    return any(part.name.startswith(UNKNOWN) for part in named_in(expr))
+
+
+def stem(name: str) -> str:
+    """Return a name without its scripts."""
+    return re.split("[_^¦‖]", name)[0]
+
+
+def is_ket(name: str) -> bool:
+    """Is this the name of a ket, such as |n⟩?"""
+    return name.startswith("|") and name.endswith(r"\rangle")
+
+
+def is_vector(name: str) -> bool:
+    """Is it written with an arrow or in bold, as the name of a vector is?"""
+    return bool(_VECTOR.match(name))
+
+
+def differential_of(name: str) -> sp.Symbol:
+    """Return the symbol dx."""
+    return sp.Symbol(f"{_DIFFERENTIAL}{{{name}}}")
+
+
+def is_differential(name: str) -> bool:
+    """Is this the name of a differential, such as dE?"""
+    return name.startswith(_DIFFERENTIAL)

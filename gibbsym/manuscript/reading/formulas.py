@@ -1,0 +1,108 @@
+"""The statements of a manuscript, each read with the habits of its section."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from gibbsym.manuscript.display.brackets import split_at
+from gibbsym.manuscript.display.document import MAX_TOKENS, Entry
+from gibbsym.manuscript.display.written_names import head_of, written
+from gibbsym.manuscript.hints.kind_cues import stated_kinds
+from gibbsym.manuscript.hints.kinds import OPERATORS, NameKind
+from gibbsym.manuscript.notation.chain import EQUAL, Chain, Side
+from gibbsym.manuscript.notation.shapes import is_number_valued
+from gibbsym.manuscript.notation.spelling import has_unknown, stem
+from gibbsym.manuscript.reading.context import Usage
+from gibbsym.manuscript.reading.habits import Habits
+from gibbsym.manuscript.reading.sides import read_chain, readable, variants
+from gibbsym.symbolic.latex.read.tokens import spaced
+
+_LONGEST_QUOTE = 30  # characters
+
+
+@dataclass
+class Formula:
+    """A displayed statement, or an equation in the running text, as it was read."""
+
+    entry: Entry
+    #: One chain, or one for each sign of ± and each row of `cases`.
+    chains: list[Chain] = field(default_factory=list)
+    conditions: list[Chain] = field(default_factory=list)
+    problem: str = ""  # why it, or one of its sides, could not be read
+
+    @property
+    def has_cases(self) -> bool:
+        """Does it give a value for each of several cases?"""
+        return any(token.text == r"\begin{cases}" for token in self.entry.statement.tokens)
+
+    @property
+    def no_claim(self) -> str:
+        """Why it says nothing that could be true or false, if that is so."""
+        statement = self.entry.statement
+        if statement.is_map:
+            return "it is the signature of a map"
+        return "it lists values" if split_at(statement.tokens, ",")[1:] else ""
+
+
+def formulas(entries: list[Entry]) -> Iterator[Formula]:
+    """Yield every displayed statement and every inline relation, in the order of the page."""
+    last_side = None  # of the latest display, which the next one may continue
+    for _, chapter in itertools.groupby(entries, lambda entry: entry.math.headings[0]):
+        operators: set[str] = set()  # what the text calls one stays one to the chapter's end
+        # A letter may be a function in one section and a number in the next.
+        for _, group in itertools.groupby(chapter, lambda entry: entry.math.headings[1]):
+            section = list(group)
+            usage = _usage(section, operators)
+            for entry in section:
+                if not (entry.is_displayed or entry.statement.chain()[1]):
+                    continue
+                formula = _formula(entry, usage, last_side if entry.is_displayed else None)
+                if entry.is_displayed:
+                    last_side = formula.chains[0].sides[-1] if formula.chains else None
+                if entry.is_displayed or not formula.problem:
+                    usage.habits.operators.update(_defined_operators(formula))
+                    yield formula
+
+
+def _defined_operators(formula: Formula) -> Iterator[str]:
+    """A name that is set equal to an operator is one from there on."""
+    for chain in formula.chains:
+        first, last = chain.values[0], chain.values[-1]
+        is_equation = first.is_Symbol and set(chain.relations) <= set(EQUAL)
+        if is_equation and not is_number_valued(last) and not has_unknown(last):
+            yield first.name
+
+
+def _usage(section: list[Entry], operators: set[str]) -> Usage:
+    habits = Habits()
+    kinds: dict[str, NameKind] = {}
+    for entry in section:
+        habits.note(entry.statement.tokens[:MAX_TOKENS])
+        for tokens, kind in stated_kinds(entry):
+            if name := written(tokens, 0):
+                operators |= {stem(head_of(name))} if kind in OPERATORS else set()
+                kinds |= {head_of(name): kind} if kind is NameKind.FUNCTION else {}
+    habits.operators |= operators
+    return Usage(habits, kinds)
+
+
+def _formula(entry: Entry, usage: Usage, before: Side | None) -> Formula:
+    statement, source = entry.statement, entry.project.sources.text
+    if len(statement.tokens) > MAX_TOKENS:
+        return Formula(entry, problem=f"a display is limited to {MAX_TOKENS:,} tokens")
+    if statement.stray:
+        quoted = spaced(statement.stray)[:_LONGEST_QUOTE]
+        problem = rf"it is unclear whether {quoted} is a factor; write \times or a comma before it"
+        return Formula(entry, problem=problem)
+    chains = [read_chain(tokens, source, usage, before) for tokens in variants(statement.tokens)]
+    if statement.is_remarked:  # the words after a figure may be its unit
+        chains = [_with_unit(chain) for chain in chains]
+    problems = (side.problem for chain in chains for side in chain.sides if side.problem)
+    problem = next(problems, "" if chains else "its cases are empty")
+    return Formula(entry, chains, readable(statement.conditions, source, usage), problem)
+
+
+def _with_unit(chain: Chain) -> Chain:
+    *others, last = chain.sides
+    figure = last.figure and last.figure._replace(has_unit=True)
+    return chain._replace(sides=[*others, last._replace(figure=figure)])

@@ -1,0 +1,142 @@
+"""The meaning of sums, products, integrals and averages.
+
+One with a stated range and a known term is carried out. Of any other only linearity is known, so
+an arbitrary weighted sum over three states stands in for it.
+"""
+
+import itertools
+from collections.abc import Callable
+
+import sympy as sp
+from flint import acb
+from sympy.core.function import AppliedUndef
+
+from gibbsym.manuscript.knowledge.definitions import names_among, reaches, undefined_in
+from gibbsym.manuscript.notation.nodes import Mean, Total, TotalProduct, over
+from gibbsym.manuscript.notation.spelling import INDEX
+from gibbsym.manuscript.semantics import closed_integrals, random_values
+from gibbsym.manuscript.semantics.ball_matrices import Value, power, product, total
+from gibbsym.manuscript.semantics.instance import Bindings, Instance
+from gibbsym.manuscript.semantics.sympy_form import Bound, ToSympy
+
+_WEIGHTS = (0.25, 0.3125, 0.4375)  # of the three states
+_MAX_TERMS = 200
+_FOR_INFINITY = 7  # any number can stand for an infinite end of a range that is not run over
+
+
+def _in_states(
+    point: Instance, label: str, bound: Callable[[int], Bindings], vary: bool
+) -> list[Instance]:
+    point.record.is_formal = True
+    points = [point.where(bound(state)) for state in range(len(_WEIGHTS))]
+    for state, there in enumerate(points if vary else []):
+        others = [pair for pair in point.states if pair[0] != label]
+        there.states = tuple(sorted([*others, (label, state)]))
+    return points
+
+
+def mean_value(point: Instance, node: Mean) -> Value:
+    """Return an average over the three states."""
+    points = _in_states(point, "mean " + node.args[1].name, lambda _: {}, vary=True)
+    values = [random_values.expectation(there(node.body)) for there in points]
+    return total(value * weight for value, weight in zip(values, _WEIGHTS, strict=True))
+
+
+def implied_value(point: Instance, node: Total | TotalProduct) -> Value:
+    """Return a sum or a product with no stated range. A bare index runs from 1 to N."""
+    label, names = node.args[1].name, [x.name for x in node.args[2]]
+    is_sum = isinstance(node, Total)
+    is_explicit = any(reaches(node.body, name, point.definitions) for name in names)
+    if label or not is_explicit:
+        return formal_value(point, node.body, label, names, is_sum, acb(1))
+    point.record.is_formal = True
+    count = range(1, _whole(point.number(sp.Symbol("N"))) + 1)
+    choices = itertools.product(map(acb, count), repeat=len(names))
+    terms = (point.where(dict(zip(names, xs, strict=True)))(node.body) for xs in choices)
+    return total(terms) if is_sum else product(terms)
+
+
+def formal_value(
+    point: Instance, body: sp.Expr, label: str, names: list[str], is_sum: bool, scale: acb
+) -> Value:
+    """Return an arbitrary linear functional of the body, which is the same for the same label."""
+    is_explicit = any(reaches(body, name, point.definitions) for name in names)
+    points = _in_states(
+        point,
+        label + "".join(names),
+        lambda state: {x: random_values.number(state, i, label) for i, x in enumerate(names)},
+        vary=not is_explicit or not label.startswith(r"\int"),
+    )
+    weights = [scale * random_values.number(label, i, point.seed) for i in range(len(points))]
+    pairs = zip(points, weights, strict=True)
+    if is_sum:
+        return total(there(body) * weight for there, weight in pairs)
+    return product(power(there(body), weight) for there, weight in pairs)
+
+
+def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Value:
+    """Return a sum, a product or an integral between stated ends."""
+    body, (x, *ends) = node.args
+    low, high = (None if end in (sp.oo, -sp.oo) else point.number(end) for end in ends)
+    is_integral = isinstance(node, sp.Integral)
+    if not is_integral and low is not None and high is not None:
+        indices = map(acb, range(_whole(low), _whole(high) + 1))
+        terms = (point.where({x.name: k})(body) for k in indices)
+        return total(terms) if isinstance(node, sp.Sum) else product(terms)
+    is_endless = low is None or high is None
+    is_hidden = is_endless and not reaches(body, x.name, point.definitions)
+    if is_hidden or _is_unknown_in(point, body, x):
+        finite = [acb(_FOR_INFINITY) if end is None else end for end in (low, high)]
+        scale = random_values.function(finite, "ends")  # the functional is another for other ends
+        label = r"\int" * is_integral + str(ends[0].is_infinite)
+        return formal_value(point, body, label, [x.name], not isinstance(node, sp.Product), scale)
+    if (form := closed_integrals.closed(_written_out(point, node, x))) is not None:
+        return point(form)
+    point.record.error = closed_integrals.TOLERANCE
+
+    def term(value: acb) -> acb:
+        return point.where({x.name: value}).number(body)
+
+    if is_integral and not body.has(sp.Integral):
+        return closed_integrals.quadrature(term, low, high)
+    if isinstance(node, sp.Sum) and low is not None:
+        return closed_integrals.series(term, low)
+    raise ValueError("there is no rule for this range")
+
+
+def ranged_form(write: ToSympy, node: sp.Expr, bound: Bound) -> sp.Expr:
+    """Write out the term and the ends of a sum, a product or an integral."""
+    x, *ends = node.args[1]
+    limits = sp.Tuple(x, *(write(end, bound) for end in ends))
+    return over(node.func, write(node.args[0], bound | {x}), limits)
+
+
+def _is_unknown_in(point: Instance, body: sp.Expr, x: sp.Symbol) -> bool:
+    """Does the body hold an unknown function of x?"""
+    left = names_among(undefined_in(body, point.definitions))
+    calls = body.atoms(AppliedUndef)
+    hidden = set(left) - {call.name for call in calls}  # in a definition, or with no arguments
+    if any(INDEX in name or point.symbols.has_argument(name, x.name) for name in hidden):
+        return True
+    return any(call.name in left and call.has(x) for call in calls)
+
+
+def _written_out(point: Instance, node: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Put in the definitions that depend on the variable of a sum or an integral."""
+    bodies = {}
+    for part in node.args[0].atoms(sp.Symbol, AppliedUndef) - {x}:
+        definition = point.definitions.get(part.name)
+        if definition and (part.has(x) or reaches(definition.body, x.name, point.definitions)):
+            arguments = dict(zip(definition.parameters, part.args, strict=False))
+            bodies[part] = definition.body.xreplace(arguments)
+    if not bodies:
+        return node
+    point.budget.spend(sum(1 for _ in sp.preorder_traversal(node)))
+    return _written_out(point, over(node.func, node.args[0].xreplace(bodies), node.args[1]), x)
+
+
+def _whole(x: acb) -> int:
+    count = x.unique_fmpz()
+    if count is None or abs(count) > _MAX_TERMS:
+        raise ValueError("the end of a sum is no small whole number")
+    return int(count)
