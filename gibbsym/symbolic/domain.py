@@ -25,6 +25,8 @@ _SHARES = 100_003
 #: They stay this many such steps away from either end.
 _MARGIN = 6000
 WHOLE_PART_BITS = 256
+#: A search for a point takes this many at each of these scales, for ln(1 − p − q) or √(x − 100).
+_SCATTERED, _SCALES = 12, (sp.S.One, sp.Rational(1, 30), sp.Integer(1000), sp.Integer(10**9))
 
 
 def below(a: sp.Expr, b: sp.Expr) -> bool:
@@ -238,3 +240,14 @@ class Domain:
         inside = box.generic_points(sorted(free, key=sp.default_sort_key), 12 * count)
         points = ({x: substitute(moved.get(x, x), point) for x in wanted} for point in inside)
         return itertools.islice(filter(self.contains, points), count)
+
+    def scattered_points(self, symbols: list[sp.Symbol]) -> Iterator[Point]:
+        """Yield sample points of several sizes, in a search for one at which a formula is real."""
+        if not symbols:
+            yield {}
+            return
+        for scale in _SCALES:
+            for point in self.sample_points(symbols, _SCATTERED):
+                scaled = {x: value if x.is_integer else scale * value for x, value in point.items()}
+                if scale == 1 or self.contains(scaled):
+                    yield scaled
