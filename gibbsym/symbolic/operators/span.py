@@ -1,11 +1,14 @@
 """Linear relations among observables, up to multiples of the identity."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import sympy as sp
+from sympy.polys.domains.domainelement import DomainElement
 from sympy.polys.matrices import DomainMatrix
 
 from gibbsym.aliases import Array, ExprLike
@@ -14,15 +17,15 @@ from gibbsym.symbolic.algebra.rational_functions import Frac
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.complex_parts import real_and_imaginary
 from gibbsym.symbolic.core.numbers import exact
-from gibbsym.symbolic.core.traversal import nodes, symbols_of
-from gibbsym.symbolic.domain import Domain
-from gibbsym.symbolic.operators.coefficients import machine_number
+from gibbsym.symbolic.core.traversal import nodes
+from gibbsym.symbolic.operators.coefficients import is_nonzero, machine_number, real_point, vanishes
 from gibbsym.symbolic.operators.explicit import Explicit
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import MAX_MATRIX
 from gibbsym.symbolic.operators.words import IDENTITY, Word, multiply, summed
 
 Parts = dict[sp.Expr, Operator]  # for Σ θ × operator, with no symbol in any operator
+Entry = TypeVar("Entry", Frac, DomainElement)
 MAX_EXACT_ENTRIES = 100_000  # past this, arrays are reduced in floats
 _NOISE = 1e-13  # the rounding error of a computed operator, relative to its norm
 _CLEARLY_POSITIVE = 1e-9  # an eigenvalue of a Gram matrix of unit vectors that rounding cannot fake
@@ -36,15 +39,16 @@ def independent(operators: Sequence[Operator]) -> tuple[list[int], sp.Matrix]:
     """
     if not operators:
         return [], sp.zeros(0, 0)
-    vectors, noise = _coordinates(operators)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    if (lengths > noise).all():
-        gram = vectors @ vectors.T / np.outer(lengths, lengths)
-        if np.linalg.eigvalsh(gram)[0] > _CLEARLY_POSITIVE:
-            return list(range(len(operators))), sp.eye(len(operators))
-    entries = sum(len(op.values) for op in operators if isinstance(op, Explicit))
-    if entries > MAX_EXACT_ENTRIES or any(op.rounded for op in operators):
-        return reduce_floats(vectors, noise)
+    if (coordinates := _coordinates(operators)) is not None:
+        vectors, noise = coordinates
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        if (lengths > noise).all():
+            gram = vectors @ vectors.T / np.outer(lengths, lengths)
+            if np.linalg.eigvalsh(gram)[0] > _CLEARLY_POSITIVE:
+                return list(range(len(operators))), sp.eye(len(operators))
+        entries = sum(len(op.values) for op in operators if isinstance(op, Explicit))
+        if entries > MAX_EXACT_ENTRIES or any(op.rounded for op in operators):
+            return reduce_floats(vectors, noise)
     rows: dict[Word, dict[int, sp.Expr]] = {}
     for column, op in enumerate(operators):
         for word, coefficient in op.terms.items():
@@ -55,8 +59,7 @@ def independent(operators: Sequence[Operator]) -> tuple[list[int], sp.Matrix]:
 
 def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[int], sp.Matrix]:
     """Return the pivots and the nonzero rows of the reduced row echelon form."""
-    # Dividing each row by an entry clears the surds of spin matrices.
-    rows = [{j: c / next(iter(row.values())) for j, c in row.items()} for row in rows if row]
+    rows = [_scaled(row) for row in rows if row]
     if not rows:
         return [], sp.zeros(0, columns)
     parts = nodes(entry for row in rows for entry in row.values())
@@ -65,8 +68,17 @@ def reduce_exactly(rows: list[dict[int, sp.Expr]], columns: int) -> tuple[list[i
         with suppress(GiveUp):
             return field.run(lambda: _reduce_in(field, rows, columns))
     matrix = DomainMatrix.from_dict_sympy(len(rows), columns, dict(enumerate(rows)), extension=True)
-    echelon, pivots = matrix.to_field().rref()
-    return list(pivots), echelon[: len(pivots), :].to_Matrix()
+    matrix = matrix.to_field()
+    if matrix.domain.is_Numerical:  # among algebraic numbers, 0 has only one form
+        echelon, pivots = matrix.rref()
+        return list(pivots), echelon[: len(pivots), :].to_Matrix()
+    return _eliminate(list(matrix.to_dod().values()), columns, matrix.domain.to_sympy, bool)
+
+
+def _scaled(row: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
+    """Divide a row by an entry that is not 0, which clears the surds of spin matrices."""
+    divisor = next(filter(is_nonzero, row.values()), sp.S.One)
+    return {j: c / divisor for j, c in row.items()}
 
 
 def _is_rational_in_logarithms(part: sp.Basic) -> bool:
@@ -89,18 +101,42 @@ def _split_logarithm(argument: sp.Expr) -> sp.Expr:
 def _reduce_in(
     field: Tidier, rows: list[dict[int, sp.Expr]], columns: int
 ) -> tuple[list[int], sp.Matrix]:
-    """Gauss-Jordan elimination on FLINT's polynomials, which is far quicker than on SymPy's."""
-    left = [[field.convert(row.get(j, sp.S.Zero)) for j in range(columns)] for row in rows]
-    done: dict[int, list[Frac]] = {}
+    """Reduce the rows as FLINT's polynomials, which is far quicker than as SymPy's."""
+    converted = [{j: field.convert(c) for j, c in row.items()} for row in rows]
+    return _eliminate(converted, columns, field.plain, lambda entry: bool(entry.num))
+
+
+def _eliminate(
+    left: list[dict[int, Entry]],
+    columns: int,
+    plain: Callable[[Entry], sp.Expr],
+    has_terms: Callable[[Entry], bool],
+) -> tuple[list[int], sp.Matrix]:
+    """Gauss-Jordan elimination of sparse rows of rational functions, which `plain` writes out.
+
+    Their arithmetic knows no identity such as cos² + sin² = 1, so each pivot is confirmed.
+    """
+    done: dict[int, dict[int, Entry]] = {}
+    is_null = cache(vanishes)
     for j in range(columns):
-        if (i := next((i for i, row in enumerate(left) if row[j].num), None)) is not None:
-            pivot = left.pop(i)
-            pivot = [entry / pivot[j] for entry in pivot]
-            for row in (row for row in [*done.values(), *left] if row[j].num):
-                row[:] = [entry - row[j] * other for entry, other in zip(row, pivot, strict=True)]
-            done[j] = pivot
-    entries = [field.plain(entry) for row in done.values() for entry in row]
-    return list(done), sp.Matrix(len(done), columns, entries)
+        usable = (i for i, row in enumerate(left) if j in row and not is_null(plain(row[j])))
+        if (i := next(usable, None)) is None:
+            continue
+        # What is left in the earlier columns has been proved to be 0.
+        pivot = left.pop(i)
+        pivot = {k: entry / pivot[j] for k, entry in pivot.items() if k >= j}
+        for row in (row for row in [*done.values(), *left] if j in row):
+            factor = row[j]
+            for k, entry in pivot.items():
+                row[k] = row[k] - factor * entry if k in row else -factor * entry
+                if not has_terms(row[k]):
+                    del row[k]
+        done[j] = pivot
+    echelon = sp.zeros(len(done), columns)
+    for i, row in enumerate(done.values()):
+        for k, entry in row.items():
+            echelon[i, k] = plain(entry)
+    return list(done), echelon
 
 
 def reduce_floats(vectors: Array, noise: Array) -> tuple[list[int], sp.Matrix]:
@@ -125,15 +161,17 @@ def reduce_floats(vectors: Array, noise: Array) -> tuple[list[int], sp.Matrix]:
     return pivots, sp.Matrix(len(pivots), len(noise), lambda i, j: exact(echelon[i, j]))
 
 
-def _coordinates(operators: Sequence[Operator]) -> tuple[Array, Array]:
+def _coordinates(operators: Sequence[Operator]) -> tuple[Array, Array] | None:
     """Real coordinates of the operators without their identity part, and the noise in them.
 
     Of a Hermitian operator, the sum of the real and imaginary parts loses nothing. Symbols take
     generic values: operators that are independent at one point are independent as functions.
+    The operators must be Hermitian at that point, and the result is None if none is found.
     """
-    if symbols := symbols_of(*(s for op in operators for s in op.free_symbols)):
-        point = next(Domain().generic_points(symbols, 1))
-        operators = [op.subs({s: abs(x) for s, x in point.items()}) for op in operators]
+    if symbolic := {c for op in operators if op.free_symbols for c in op.terms.values()}:
+        if (point := real_point(symbolic)) is None:
+            return None
+        operators = [op.subs(point) for op in operators]
     if any(isinstance(op, Explicit) for op in operators):
         return _coordinates_by_entry(operators)
     return _coordinates_by_word(operators)
