@@ -17,7 +17,7 @@ from gibbsym.gibbs.density.kernels import Kernel, imaginary_time
 from gibbsym.gibbs.manifold.backend import Backend
 from gibbsym.gibbs.manifold.points import SMALL_SYSTEM, StatePoint
 from gibbsym.gibbs.manifold.powers import require_writable
-from gibbsym.gibbs.spectrum.factors import Factor
+from gibbsym.gibbs.spectrum.factors import Factor, with_parities
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.calculus.removable import value_at
 from gibbsym.symbolic.core.complex_parts import real_and_imaginary
@@ -122,7 +122,9 @@ class ExactPoint(StatePoint):
 
     def reduced(self, keep: Sites) -> Density:
         model, tidy = self.backend.model, Tidier(self._tidy.domain, steps=in_closed_form.STEPS)
-        places, (exponent,) = coupled_part(self._exponent(model.whole), sum(1 << s for s in keep))
+        exponent = self._exponent(model.whole)
+        needed = with_parities([exponent], model.space, sum(1 << site for site in keep))
+        places, (exponent,) = coupled_part(exponent, needed)
         with suppress(NoClosedFormError, TooLargeError):  # single means may still have a form
             own = tuple(places[site] for site in keep)
             return in_closed_form.thermal_density(exponent, own, self._stand_ins[1], tidy)

@@ -44,7 +44,7 @@ from gibbsym.gibbs.manifold.state import (
 )
 from gibbsym.gibbs.numeric.ball_moments import certify
 from gibbsym.gibbs.numeric.numeric_model import is_listable
-from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted
+from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted, with_parities
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.decide import sign_on
@@ -150,7 +150,8 @@ def narrowed(state: Given, *wanted: Sites) -> tuple[Given, list[Sites]]:
     model = value.manifold.model
     if not model.whole.has_words or model.space.dims != state.space.dims:
         return state, list(wanted)
-    group = coupled_sites(model.parts, sum(1 << site for site in set().union(*wanted)))
+    keep = sum(1 << site for site in set().union(*wanted))
+    group = coupled_sites(model.parts, with_parities(model.parts, model.space, keep))
     if group.bit_count() == len(model.space.sites):
         return state, list(wanted)
     places = renumbering(group)

@@ -19,7 +19,7 @@ from gibbsym.gibbs.spectrum import pauli
 from gibbsym.gibbs.spectrum.quadratic_form import as_quadratic
 from gibbsym.symbolic.operators.explicit import Explicit
 from gibbsym.symbolic.operators.operator import Operator
-from gibbsym.symbolic.operators.space import Space
+from gibbsym.symbolic.operators.space import SiteKind, Space
 from gibbsym.symbolic.operators.span import combination
 from gibbsym.symbolic.operators.walsh import as_parities
 from gibbsym.symbolic.operators.words import IDENTITY, Indices, Terms, Word, anticommute, bits
@@ -143,6 +143,26 @@ def coupled_sites(operators: Sequence[Operator], sites: int) -> int:
     return next(group for group in pauli.connected({sites, *supports} - {0}) if group & sites)
 
 
+def with_parities(operators: Sequence[Operator], space: Space, keep: int) -> int:
+    """Extend a bit mask of sites by the fermionic modes whose parity enters their reduced state.
+
+    An entry that changes a kept mode has a Jordan-Wigner string over all earlier modes. If a
+    coupled group conserves its parity, its strings come in pairs, and cancel before its first
+    kept mode.
+    """
+    modes = sum(1 << i for i, site in enumerate(space.sites) if site.kind == SiteKind.FERMION)
+    if not keep & modes:
+        return keep
+    words = {word for op in operators for word in op.terms}
+    odd = [support(word) for word in words if (word.x & modes).bit_count() % 2]
+    needed = keep
+    for group in pauli.connected(set(map(support, words)) - {0}):
+        if kept := list(bits(group & keep & modes)):
+            first = 0 if any(mask & group for mask in odd) else kept[0]
+            needed |= modes & sum(1 << site for site in range(first, kept[-1]))
+    return needed
+
+
 def restricted(op: Operator, sites: int) -> Operator:
     """Keep the terms that act only on the sites in a bit mask, as an operator on those sites."""
     places = renumbering(sites)
@@ -237,7 +257,7 @@ def joint_values(
     """
     size, tables = operators[0].space.dimension, []
     for op in operators:
-        if (table := _diagonal_values(op, limit)) is None:
+        if (table := diagonal_values(op, limit)) is None:
             return None
         tables.append(table)
     first, classes = _distinct_columns((index for _, index in tables), size)
@@ -246,7 +266,7 @@ def joint_values(
     return [[values[i] for i in index[first]] for values, index in tables], np.bincount(classes)
 
 
-def _diagonal_values(op: Operator, limit: int) -> tuple[list[sp.Expr], Indices] | None:
+def diagonal_values(op: Operator, limit: int) -> tuple[list[sp.Expr], Indices] | None:
     """Return a diagonal operator's exact values, and for each basis state an index into them.
 
     An operator that is a sum of words gives None if the list would be longer than `limit`.
