@@ -96,9 +96,6 @@ class ExactPoint(StatePoint):
     def _reference_mean(self) -> sp.Expr:
         return self.backend.reference.mean
 
-    def exp(self, value: sp.Expr) -> sp.Expr:
-        return sp.exp(value)
-
     @cached_property
     def _stand_ins(self) -> tuple[list[sp.Expr], Callable[[sp.Expr], sp.Expr]]:
         """λ with placeholder symbols for its long expressions, and a function that restores them.

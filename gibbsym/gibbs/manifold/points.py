@@ -8,7 +8,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import sympy as sp
@@ -31,8 +31,10 @@ from gibbsym.gibbs.manifold.backend import Backend
 from gibbsym.gibbs.numeric.ball_moments import Certified
 from gibbsym.gibbs.numeric.numeric_model import NumericModel, is_listable
 from gibbsym.gibbs.numeric.spectral_batch import pack, unpack
-from gibbsym.gibbs.spectrum.factors import Factor
+from gibbsym.gibbs.spectrum.factors import Factor, diagonal_values
 from gibbsym.symbolic.balls.enclosure import Enclosure
+from gibbsym.symbolic.domain import below
+from gibbsym.symbolic.operators.coefficients import machine_number, vanishes
 from gibbsym.symbolic.operators.convert import observable
 from gibbsym.symbolic.operators.explicit import Explicit
 from gibbsym.symbolic.operators.operator import Operator
@@ -70,8 +72,8 @@ class StatePoint(ABC):
         """Return tr ρA."""
 
     @abstractmethod
-    def exp(self, value: Array) -> Array:
-        """Return the exponential of a scalar."""
+    def partition_function(self) -> Array:
+        """Return Z."""
 
     @abstractmethod
     def reduced(self, keep: Sites) -> Density:
@@ -140,10 +142,6 @@ class StatePoint(ABC):
     @abstractmethod
     def _reference_mean(self) -> Array:
         """Return ⟨X⟩ in the reference state σ ∝ exp X."""
-
-    def partition_function(self) -> Array:
-        """Return Z."""
-        return self.exp(self.moment(0))
 
 
 def chunks(count: int, entries: int) -> list[slice]:
@@ -228,9 +226,10 @@ class FloatPoint(StatePoint):
             total += means[-1]
         return self._batch_first(total)
 
-    def exp(self, value: Array) -> Array:
+    def partition_function(self) -> Array:
+        log_partition = self.moment(0)
         with np.errstate(over="ignore"):
-            return np.exp(value)
+            return np.exp(log_partition)
 
     def _reference_mean(self) -> Array:
         return np.array(self.backend.model.base_mean)
@@ -270,6 +269,24 @@ class FloatPoint(StatePoint):
         return np.concatenate(found).reshape(shape)[()]
 
 
+def _ground_space(op: Operator, sign: int) -> tuple[float, Array, Array]:
+    """Return the least eigenvalue of ±op, its eigenvectors as columns, and the other ones."""
+    matrix = sign * op.numpy()
+    if op.is_diagonal and not op.rounded and (table := diagonal_values(op, len(matrix))):
+        # Sums in floats would split equal values, and no tolerance tells that from a small gap.
+        values = [sign * value for value in table[0]]
+        used = np.unique(table[1]).tolist()
+        least = reduce(lambda a, b: b if below(b, a) else a, (values[i] for i in used))
+        is_ground = np.isin(table[1], [i for i in used if vanishes(values[i] - least)])
+        energy, vectors = machine_number(least).real, np.eye(len(matrix))
+    else:
+        energies, vectors = np.linalg.eigh(matrix)
+        noise = ROUNDING * abs(energies).sum()
+        is_ground = energies <= energies[0] + noise
+        energy = 0.0 if abs(energies[0]) <= noise else energies[0]
+    return energy, vectors[:, is_ground], vectors[:, ~is_ground]
+
+
 class LimitPoint(FloatPoint):
     """The limit of one infinite λ: a Gibbs state within the ground space of that term of λ·G."""
 
@@ -279,12 +296,9 @@ class LimitPoint(FloatPoint):
         if self._shape or infinite.sum() != 1:
             raise GibbsymError("an infinite λ is allowed for one parameter of a single state only")
         model, index = backend.model, int(infinite.argmax())
-        matrix = np.sign(lagrange[index]) * model.observables[index].numpy()
-        energies, vectors = np.linalg.eigh(matrix)
-        noise = 0 if model.observables[index].is_diagonal else ROUNDING * abs(energies).sum()
-        self._basis = vectors[:, energies <= energies[0] + noise]
-        self._excited = vectors[:, self._basis.shape[1] :]
-        self._ground_energy = 0.0 if abs(energies[0]) <= noise else energies[0]
+        self._ground_energy, self._basis, self._excited = _ground_space(
+            model.observables[index], int(np.sign(lagrange[index]))
+        )
         self._inner = NumericModel(
             Space.plain(self._basis.shape[1]),
             [self._restricted(op) for op in model.observables],
@@ -387,8 +401,8 @@ class BallPoint(StatePoint):
             total += means[-1]
         return total
 
-    def exp(self, value: arb) -> arb:
-        return value.exp()
+    def partition_function(self) -> arb:
+        return arb.exp(self.moment(0))
 
     def _reference_mean(self) -> arb:
         return self._models.whole.base_mean()
