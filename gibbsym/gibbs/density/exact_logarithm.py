@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -119,6 +120,12 @@ def projectors(op: Operator, domain: Domain) -> dict[sp.Expr, sp.Matrix]:
         product = math.prod(((matrix - q * one) / (p - q) for q in values if q != p), start=one)
         found[p] = product.applyfunc(lambda entry: tidy(entry, domain))
     return found
+
+
+def null_projector(op: Operator, others: Iterable[sp.Expr]) -> sp.Matrix:
+    """Return the projector Π (1 − op/q) on the null space, given the `others`: each q ≠ 0."""
+    matrix, one = op.matrix(), sp.eye(op.space.dimension)
+    return math.prod((one - matrix / q for q in others), start=one)
 
 
 def _log(value: sp.Expr) -> sp.Expr:

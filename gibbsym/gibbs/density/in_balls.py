@@ -22,6 +22,7 @@ from gibbsym.symbolic.core.complex_parts import real_and_imaginary
 from gibbsym.symbolic.core.precision import to_mpf
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
+from gibbsym.symbolic.operators.span import reduce_exactly
 from gibbsym.symbolic.operators.subsystems import Sites, partial_trace, subspace
 
 MAX_STATES = 256
@@ -115,16 +116,33 @@ def _root(value: arb) -> arb:
 class BallDensity(Density):
     """A density matrix whose entries are complex balls, so that its measures have error bounds.
 
-    Eigenvalues below `noise`, which is the error of the input, count as 0.
+    Eigenvalues below `noise`, which is the error of the input, count as 0. `exact` is the same
+    matrix in closed form, if it was given so.
     """
 
-    def __init__(self, space: Space, matrix: Array, noise: arb | int = 0) -> None:
-        self.space, self._matrix, self._noise = space, _as_complex(matrix), noise
+    def __init__(
+        self, space: Space, matrix: Array, noise: arb | int = 0, exact: Operator | None = None
+    ) -> None:
+        self.space, self._matrix = space, _as_complex(matrix)
+        self._noise, self._exact = noise, exact
 
     @cached_property
     def _eigensystem(self) -> Nearby:
         self.space.require(MAX_STATES, "diagonalising a state to many digits")
         return diagonalised(self._matrix)
+
+    @cached_property
+    def nullity(self) -> int:
+        """How many eigenvalues are known to count as 0. The rest may still be unresolved."""
+        values = self._eigensystem.eigenvalues
+        count = sum(value < self._noise for value in values)
+        if self._exact is None or not any(value.contains(0) for value in values):
+            return count
+        # No ball tells 0 from a tiny eigenvalue, but the exact rank does.
+        rows: list[dict[int, sp.Expr]] = [{} for _ in values]
+        for (i, j), entry in self._exact.entries().items():
+            rows[i][j] = entry
+        return count + len(values) - len(reduce_exactly(rows, len(values))[0])
 
     @cached_property
     def _square_root(self) -> Array:
@@ -140,6 +158,8 @@ class BallDensity(Density):
         return self._matrix
 
     def reduced(self, keep: Sites) -> "BallDensity":
+        if keep == tuple(range(len(self.space.sites))):
+            return self
         matrix = partial_trace(self._matrix, self.space, keep)
         return BallDensity(subspace(self.space, keep), matrix, self._noise)
 
@@ -156,19 +176,35 @@ class BallDensity(Density):
         squares = diagonalised(_product(half, adjoint(half))).eigenvalues
         return np.array(list(map(_root, squares)), object)
 
+    def entropy(self, order: sp.Expr) -> arb:
+        if order != 1:
+            return super().entropy(order)
+        # A ball around 0 has no logarithm, but −p ln p lies between 0 and √p.
+        terms = (-p * p.log() if p > 0 else _root(p) for p in self._populations()[0])
+        return sum(terms, arb(0))
+
+    def expect(self, probe: Operator) -> arb:
+        """Return tr ρA."""
+        return (self._matrix * enclosed(probe).T).sum().real
+
     def relative_entropy(self, other: "BallDensity") -> arb:
         """Return the relative entropy S(ρ‖σ) as a ball, where σ is `other`.
 
-        The error of ln σ is at most that of σ divided by its least eigenvalue.
+        It is NaN, which asks for more precision, while an eigenvalue of σ is neither known to be 0
+        nor resolved. The error of ln σ is at most that of σ divided by its least eigenvalue.
         """
         values, vectors, error = other._eigensystem
         weights = _product(adjoint(vectors), self._matrix, vectors).diagonal()
-        pairs = [(weight.real, q) for weight, q in zip(weights, values, strict=True)]
-        if any(weight > self._noise and not q + error > other._noise for weight, q in pairs):
-            return arb("inf")
-        pairs = [(weight, q) for weight, q in pairs if not q < other._noise]
-        blur = error / (min(q for _, q in pairs) - error)
-        mean = sum(weight * q.log() for weight, q in pairs) + blur * arb(0, 1)
+        null, support = np.split(np.argsort(values), [other.nullity])
+        if not (least := values[support[0]] - error) > 0:
+            return arb.nan()
+        blur = error / least * arb(0, 1)
+        if len(null):
+            # The null space is off by the error over the gap too, by Davis and Kahan's theorem.
+            outside, noise = weights[null].sum().real + 2 * blur, max(self._noise, other._noise)
+            if not outside < noise:
+                return arb("inf") if outside > noise else arb.nan()
+        mean = sum(weights[i].real * values[i].log() for i in support) + blur
         return -self.entropy(sp.S.One) - mean
 
     def _negative_weight(self, matrix: Array) -> arb:

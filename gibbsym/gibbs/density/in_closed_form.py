@@ -14,11 +14,10 @@ import numpy as np
 import sympy as sp
 
 from gibbsym.aliases import Array
-from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.closed.lehmann import Lehmann
 from gibbsym.gibbs.density.as_operator import exact_trace_of_product
 from gibbsym.gibbs.density.density import SPIN_FLIP, Density
-from gibbsym.gibbs.density.exact_logarithm import exact_logarithm, populations
+from gibbsym.gibbs.density.exact_logarithm import exact_logarithm, null_projector, populations
 from gibbsym.gibbs.density.kernels import Functions, Kernel
 from gibbsym.gibbs.spectrum.eigenvalues import (
     block_eigenvalues,
@@ -30,7 +29,7 @@ from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.decide import is_zero, sign_on
 from gibbsym.symbolic.core.complex_parts import real_and_imaginary
 from gibbsym.symbolic.core.traversal import shortest, size
-from gibbsym.symbolic.operators.coefficients import conjugate
+from gibbsym.symbolic.operators.coefficients import conjugate, vanishes
 from gibbsym.symbolic.operators.convert import operator
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
@@ -83,7 +82,7 @@ class ExactDensity(Density):
         """The nonzero eigenvalues of the unnormalised matrix."""
         found = common_blocks([self._weights], self._tidy)
         values = (x for (block,) in found for x in block_eigenvalues(block, self._tidy))
-        return [w for w in map(self._tidy, values) if w != 0]
+        return [w for w in map(self._tidy, values) if not vanishes(w, self.domain)]
 
     def _populations(self) -> tuple[Array, Array]:
         if self._logs is not None:
@@ -155,15 +154,21 @@ class ExactDensity(Density):
         return real_and_imaginary(exact_trace_of_product(self._operator, probe))[0]
 
     def mean_logarithm(self, expect: Callable[[Operator], sp.Expr]) -> sp.Expr:
-        """Return the mean of ln ρ in a state whose expectation values `expect` computes."""
-        weights = populations(self._operator)
+        """Return the mean of ln ρ in a state whose expectation values `expect` computes.
+
+        It is −∞ if that state has weight outside the support of ρ.
+        """
+        op = self._operator
+        weights = [(p, count) for p, count in populations(op) if not vanishes(p, self.domain)]
         if expect == self.expect:
-            return sp.Add(*(count * p * sp.log(p) for p, count in weights if p != 0))
-        if any(p == 0 for p, _ in weights):
-            raise GibbsymError(
-                "an exact relative entropy needs a second state of full rank; use floats"
-            )
-        return expect(exact_logarithm(self._operator))
+            return sp.Add(*(count * p * sp.log(p) for p, count in weights))
+        if not (nullity := op.space.dimension - sum(count for _, count in weights)):
+            return expect(exact_logarithm(op))
+        null = operator(null_projector(op, (p for p, _ in weights)).applyfunc(self._tidy))
+        if not vanishes(expect(null), self.domain):
+            return -sp.oo
+        # The eigenvalue 1 in place of 0 adds nothing to the logarithm, and `nullity` to the trace.
+        return expect(exact_logarithm(op + null)) + sp.log(1 + nullity)
 
     def _sign(self, value: sp.Expr) -> int | None:
         return sign_on(value, self._tidy.domain)

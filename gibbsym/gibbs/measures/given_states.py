@@ -15,7 +15,7 @@ import sympy as sp
 from flint import acb, arb
 
 from gibbsym.aliases import Array, Foreign, Intervals
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.gibbs.density import in_balls, in_closed_form
 from gibbsym.gibbs.density.as_operator import TRACE_TOLERANCE, state_operator
 from gibbsym.gibbs.density.density import Density
@@ -50,9 +50,10 @@ from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.decide import sign_on
 from gibbsym.symbolic.balls.enclosure import constant_sign
 from gibbsym.symbolic.core.function_table import Interval
-from gibbsym.symbolic.core.precision import to_mpf, working_precision
+from gibbsym.symbolic.core.precision import precisions, to_mpf, working_precision
 from gibbsym.symbolic.core.traversal import substitute, symbols_of
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.numeric.ball_route import EXTRA_BITS
 from gibbsym.symbolic.operators.convert import observable
 from gibbsym.symbolic.operators.foreign import is_qiskit
 from gibbsym.symbolic.operators.operator import Operator
@@ -307,19 +308,26 @@ def _to_digits(formula: Callable[..., Array], states: Sequence[Given]) -> Array:
             assert model is not None
             return _on_sites(BallPoint(model, list(value.points)), state)
         if isinstance(value, Operator):
-            return in_balls.BallDensity(state.space, in_balls.enclosed(value))
+            matrix = in_balls.enclosed(value)
+            return in_balls.BallDensity(state.space, matrix / matrix.trace(), exact=value)
         matrix = np.frompyfunc(acb, 1, 1)(value)
-        return in_balls.BallDensity(
-            state.space, (matrix + in_balls.adjoint(matrix)) / 2, arb(2) ** -bits
-        )
+        matrix = matrix + in_balls.adjoint(matrix)
+        return in_balls.BallDensity(state.space, matrix / matrix.trace(), arb(2) ** -bits)
 
     def compute() -> Array:
         return in_balls.real_if_possible(formula(*map(source, states, models)))
 
-    if arrays:  # their errors are unknown, so there is nothing to certify
-        with working_precision(ROOT_MARGIN * bits):
-            return np.array(compute(), object)
-    return certify(compute, bits, lambda: list(np.ravel(_exactly(formula, states, Domain()))))
+    if not arrays:
+        return certify(compute, bits, lambda: list(np.ravel(_exactly(formula, states, Domain()))))
+    # Their errors are unknown, so it is enough that the arithmetic adds none that is larger.
+    for precision in precisions(ROOT_MARGIN * bits, bits + EXTRA_BITS):
+        with working_precision(precision):
+            balls = np.array(compute(), object)
+            if all(ball.rad() < arb(2) ** -bits for ball in balls.flat):
+                return balls
+    raise PrecisionError(
+        f"the result did not settle with {precision} bits; give the states in floats"
+    )
 
 
 def _bits_of(array: Array) -> int:

@@ -9,14 +9,17 @@ from functools import partial
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from gibbsym.aliases import Array, Foreign, Intervals
+from gibbsym.gibbs.density.in_balls import BallDensity
 from gibbsym.gibbs.density.in_closed_form import ExactDensity
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
 from gibbsym.gibbs.manifold.points import BallPoint, FloatPoint, StatePoint
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.measures.given_states import Given, Result, measure, read_pair
 from gibbsym.symbolic.algebra.compact.tidy import tidy
+from gibbsym.symbolic.algebra.decide import is_zero
 from gibbsym.symbolic.core.traversal import shortest
 from gibbsym.symbolic.operators.noncommuting import abstract
 from gibbsym.symbolic.operators.space import Space
@@ -66,10 +69,15 @@ def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> R
 def _between(pair: list[Given], rho: Foreign, sigma: Foreign) -> Array:
     """Return S(ρ‖σ) by the method that suits two `StatePoint` or `Density` of one arithmetic."""
     if isinstance(rho, ExactPoint | ExactDensity):
-        entropy = tidy(_by_means(rho, sigma, pair[0].space), rho.domain)
+        entropy = _by_means(rho, sigma, pair[0].space)
+        if sp.oo in sp.Add.make_args(entropy):
+            return sp.oo
+        entropy = sp.S.Zero if is_zero(entropy, rho.domain) else tidy(entropy, rho.domain)
         return shortest(entropy, entropy.replace(sp.log, _split_log))
-    if isinstance(rho, BallPoint) and isinstance(sigma, BallPoint):
+    if isinstance(sigma, BallPoint):
         return _by_means(rho, sigma, pair[0].space)
+    if isinstance(rho, BallPoint) and sigma.nullity:
+        return arb("inf")  # a Gibbs state has weight everywhere, however little
     is_large = type(rho) is type(sigma) is FloatPoint and pair[0].space.dimension > WHOLE_STATE
     if is_large and (found := _of_large(rho, sigma, pair[0].space)) is not None:
         return found
@@ -78,9 +86,11 @@ def _between(pair: list[Given], rho: Foreign, sigma: Foreign) -> Array:
 
 
 def _by_means(
-    rho: StatePoint | ExactDensity, sigma: StatePoint | ExactDensity, space: Space
+    rho: StatePoint | ExactDensity | BallDensity, sigma: StatePoint | ExactDensity, space: Space
 ) -> Array:
     """Return ⟨ln ρ⟩ − ⟨ln σ⟩, with both means taken in ρ, which lives on this space."""
+    if isinstance(rho, BallDensity):
+        return -rho.entropy(sp.S.One) - sigma.mean_logarithm(rho.expect)
     other = sigma.mean_logarithm(lambda op: rho.expect(op.on(space.join(op.space))))
     return rho.mean_logarithm(rho.expect) - other
 

@@ -190,9 +190,6 @@ REFUSALS = {
     "2 coordinates are too many": lambda: gs.GibbsManifold(["Z"]).chart([x, y], lagrange=[x + y]),
     "fix the first coordinates": fibration_over_the_wrong_coordinate,
     "must have trace 1": lambda: gs.GibbsManifold(["Z"]).project(np.eye(2)),
-    "second state of full rank": lambda: gs.relative_entropy(
-        gs.GibbsManifold(["Z"]).state(), sp.diag(1, 0)
-    ),
     "limited to 16 states": exact_logarithm_of_many_states,
     "blocks of 256 states, not 257": many_digits_of_a_large_block,
     "a block of 129 states that mixes": closed_form_of_a_large_block,
