@@ -177,6 +177,13 @@ class Chart(DropsCaches):
         require_kind(kind)
         self.kind = kind
         self.coordinates, self.state, self.domain = coordinates, state, state.domain.intervals
+        # The metric is pulled back through λ alone, so nothing else may move with a coordinate.
+        if moving := [x for x in coordinates if x in state.manifold.couplings]:
+            raise GibbsymError(
+                f"the coordinates {moving} are also couplings of the manifold, which a chart holds "
+                "fixed; give the coordinates other symbols, or move the couplings into λ: "
+                "for the observable x·A with λ = f(x), take A with λ = x·f(x)"
+            )
         if len(coordinates) > state.manifold.dimension:
             raise GibbsymError(
                 f"{len(coordinates)} coordinates are too many for a manifold "

@@ -123,3 +123,14 @@ def test_an_exact_power_too_long_to_write_is_refused():
 def test_a_ring_has_a_whole_number_of_sites(length):
     with pytest.raises(gs.GibbsymError, match="positive whole number"):
         gs.chain(ising_link(), length)
+
+
+@pytest.mark.parametrize("kind", ["kubo-mori", "sld"])
+def test_a_coupling_cannot_be_a_coordinate(kind):
+    (qubit,) = gs.qubits(1)
+    for manifold in gs.GibbsManifold([b * qubit.z]), gs.GibbsManifold([qubit.z], sp.diag(b, 1)):
+        with pytest.raises(gs.GibbsymError, match="also couplings"):
+            manifold.chart([b], lagrange=[b], kind=kind)
+    # As the error advises, the coupling moves into λ. The metric is then (dλ/db)² var Z.
+    (metric,) = gs.GibbsManifold([qubit.z]).chart([b], lagrange=[b**2], kind=kind).metric
+    assert gs.verify(metric, 4 * b**2 / cosh(b**2) ** 2)
