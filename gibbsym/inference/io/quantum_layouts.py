@@ -296,9 +296,11 @@ def _positive(row: Row, column: str) -> float:
 
 
 def _kets(polarisation: str | None) -> dict[str, list[complex]]:
-    """Return the unnormalised ket of each polarisation letter; R and L need a valid convention."""
+    """Return the unnormalised ket of each polarisation letter; R and L need a convention."""
+    if polarisation is None:
+        return _LINEAR_KETS
     convention = "".join(str(polarisation).split()).replace("−", "-")
     if convention not in _V_IN_R:
-        return _LINEAR_KETS
+        raise ParseError(f'polarisation is "R=H-iV" or "R=H+iV", got {polarisation!r}')
     phase = _V_IN_R[convention]
     return _LINEAR_KETS | {"R": [1, phase], "L": [1, -phase]}

@@ -131,6 +131,8 @@ def table_of(lines: list[Line]) -> Table:
     numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in top.cells[1:width])
     is_row = start and data[start - 1].width == width - 1 > 1 and 0 < numbers < width - 1
     if not is_row and _is_header(top, body):
+        if start and not _names_numbers(top, body) and not _is_set_apart(lines, top):
+            _refuse_rival_header(data[start - 1], top, width)
         return _table(top.number, top.cells[: top.width], body)
     # The first full line is data, so any names stand above it.
     body = data[start:]
@@ -175,6 +177,37 @@ def _is_header(line: Line, body: list[Line]) -> bool:
         and not any(other.cells[i : i + 1] == [cell] for other in others)
         for i, cell in enumerate(cells)
     )
+
+
+def _names_numbers(line: Line, body: list[Line]) -> bool:
+    """Does a word stand over a column of numbers, as it would not in a row of data?"""
+    for i, name in enumerate(line.cells[: line.width]):
+        below = {cell for row in body for cell in row.cells[i : i + 1]} - {"", name}
+        if name and below and not _DATUM.fullmatch(name) and all(map(_DATUM.fullmatch, below)):
+            return True
+    return False
+
+
+def _is_set_apart(lines: list[Line], top: Line) -> bool:
+    """Are there more empty lines above `top` than below it? Some files have one after every row."""
+    i = lines.index(top)
+    below = lines[i + 1].number - top.number if i + 1 < len(lines) else 1
+    start = max(j for j in range(i) if not lines[j].is_comment)
+    return any(b.number - a.number > below for a, b in itertools.pairwise(lines[start : i + 1]))
+
+
+def _refuse_rival_header(above: Line, top: Line, width: int) -> None:
+    """Raise if the line just above `top` may be the header, though it lacks a name.
+
+    To take it for a title would lose `top`, which is then a row of data.
+    """
+    has_names = _is_words(above) and sum(map(bool, above.cells)) > 1
+    if above.width >= width or (above.width == width - 1 and has_names):
+        column = [*above.cells, ""].index("", 1) + 1
+        raise ParseError(
+            f"line {above.number}: column {column} has no name; name every column, "
+            "or if this line is a title, put an empty line below it"
+        )
 
 
 def _is_words(line: Line) -> bool:

@@ -125,3 +125,28 @@ def test_bare_bits_follow_the_order(name, text, tmp_path):
     for order, flipped in (("left", "IZ"), ("qiskit", "ZI")):
         sample = gs.read_sample(tmp_path / name, order=order)
         assert gs.estimate(m, sample).linear(flipped)[0] == pytest.approx(-0.8)
+
+
+@pytest.mark.parametrize("header", ["a,,b", "a,b,", "a,b", ",,b", "a,,b\n# a comment"])
+@pytest.mark.parametrize("end", ["\n", "\n\n", "\r\r\n"])
+def test_a_header_that_lacks_a_name_is_not_a_title(read, header, end):
+    with pytest.raises(gs.ParseError, match=r"line 1: column \d has no name"):
+        read(end.join([header, "x,y,z", "u,v,w", "u,v,t"]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Survey,,2026\nhair,eye,count\ndark,blue,2\nfair,blue,1",
+        "Survey,,2026\n\nhair,eye,sex\ndark,blue,f\nfair,blue,m\nfair,brown,m",
+        "Survey,,\nhair,eye,sex\ndark,blue,f\nfair,blue,m\nfair,brown,m",
+    ],
+)
+def test_a_title_that_cannot_be_the_header_is_skipped(read, text):
+    assert read(text).size == 3
+
+
+@pytest.mark.parametrize("convention", ["R=H-V", "left", True])
+def test_an_unknown_polarisation_convention_is_refused(read, convention):
+    with pytest.raises(gs.ParseError, match="polarisation is"):
+        read("photon,count\nH,90\nV,10", polarisation=convention)
