@@ -39,7 +39,9 @@ Report = Annotated[
 ]
 Label = Annotated[str | None, Option(help="Only the claims with this label.")]
 Model = Annotated[Path, Argument(metavar="MODEL.toml", help="The model file.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV or JSON file.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A CSV, TSV or JSON file, a workbook or a .npy array.")
+]
 Level = Annotated[str | None, Option(help="One of the model's [levels].")]
 Alpha = Annotated[float | None, Option(help="The prior's strength. Inferred by default.")]
 Method = Annotated[str, Option(help="auto, exact, laplace or paper.")]

@@ -13,7 +13,13 @@ import sympy as sp
 
 from gibbsym.aliases import Array
 from gibbsym.app.modelfile.model_file import ModelFile
-from gibbsym.app.modelfile.quantities import Derivable, Limit, Selection, quantities
+from gibbsym.app.modelfile.quantities import (
+    Derivable,
+    Limit,
+    Selection,
+    quantities,
+    selected_manifold,
+)
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.state import GibbsState
@@ -69,8 +75,7 @@ def work_out(
     thermal = model.thermodynamics
     if thermal and thermal.is_canonical and given.get(thermal.variable.name) == 0:
         raise GibbsymError(f"{thermal.variable} = 0 is a limit; use --limit {' or '.join(Limit)}")
-    has_manifold = selection.level or means or model.manifold
-    manifold = model.whole_system(selection.level) if has_manifold else None
+    manifold = model.whole_system(selection.level) if means else selected_manifold(model, selection)
     values, state, results, rough = dict(given), None, [], []
     known = set()  # the names of all symbols that were met
     if manifold:

@@ -87,6 +87,12 @@ class Derivable:
     directly: "Callable[[Mapping[str, sp.Expr], int], sp.Expr | sp.MatrixBase | None] | None" = None
 
 
+def selected_manifold(model: ModelFile, selection: Selection) -> GibbsManifold | None:
+    """Return the manifold whose quantities are offered, or None if the model is about others."""
+    is_needed = selection.level or model.manifold or not (model.thermodynamics or model.formulas)
+    return model.whole_system(selection.level) if is_needed else None
+
+
 def quantities(
     model: ModelFile, selection: Selection, values: Mapping[str, sp.Expr]
 ) -> list[Derivable]:
@@ -94,9 +100,7 @@ def quantities(
 
     `values` are the symbols' values by name, which are substituted before any limit is taken.
     """
-    thermal = model.thermodynamics
-    needs_manifold = selection.level or model.manifold or not (thermal or model.formulas)
-    manifold = model.whole_system(selection.level) if needs_manifold else None
+    thermal, manifold = model.thermodynamics, selected_manifold(model, selection)
     offered: list[Derivable] = []
     if manifold and not selection.limit:
         offered += _of_manifold(model, manifold)

@@ -57,8 +57,8 @@ def as_list(value: object) -> list[object]:
 
 
 def as_count(value: object) -> int:
-    """Check that a TOML value is an integer, and return it."""
-    if isinstance(value, bool) or not isinstance(value, int):
+    """Check that a TOML value is a positive integer, and return it."""
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise ParseError(f"expected a positive whole number, got {value!r}")
     return value
 

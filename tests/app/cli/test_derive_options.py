@@ -1,6 +1,7 @@
 """Cumulants, LaTeX and zero field in `derive`, and the files and options that are refused."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,3 +93,20 @@ def test_a_check_of_no_claims_does_not_pass(cli, tmp_path, script, options, word
     (tmp_path / "script.py").write_text(script)
     done = cli("check", "script.py", *options)
     assert done.exit_code == 2 and words in done.stderr
+
+
+def test_the_only_level_is_derived_without_being_named(derive):
+    model = 'system.qubits = 1\nlevels.along = ["Z"]'
+    found = json.loads(derive(model, "--at lambda_Z=0.5 --json").stdout)
+    assert float(found["log_partition"]) == close(np.log(2 * np.cosh(0.5)), 1e-12)
+    reports = []
+    for options in "", "--level along":
+        assert derive(model, f"--report model.tex {options}").exit_code == 0
+        reports.append(Path("model.tex").read_text("utf-8"))
+    assert reports[0] == reports[1] and r"G_{1} &= \sigma^{z}_{0}" in reports[0]
+
+
+@pytest.mark.parametrize("count", ["0", "-2", "1.5"])
+def test_a_count_in_a_model_file_is_positive_and_whole(derive, count):
+    result = derive(SPIN.replace("qubits = 1", f"qubits = {count}"), "")
+    assert result.exit_code and "expected a positive whole number" in result.output
