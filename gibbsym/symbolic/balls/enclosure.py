@@ -58,6 +58,10 @@ PROBED_SHARES = [1e-12, 1 - 1e-12, *((k + 0.47) / 32 for k in range(32))]
 MAX_EXACT_BITS = 200
 
 
+class _FractionalRange(NotReal):
+    """The limits of a sum or a product do not differ by a whole number, so it has no value."""
+
+
 class Enclosed(sp.Expr):
     """The base class of gibbsym's own SymPy expressions that compute their own ball value."""
 
@@ -205,7 +209,7 @@ class Enclosure:
         if not count.is_Integer:
             count = self(count)
             if not count.contains_integer():
-                raise NotReal("the limits of a sum must differ by a whole number")
+                raise _FractionalRange
             if not count.is_exact():
                 return arb.nan()
             count = count.unique_fmpz()
@@ -255,6 +259,11 @@ class ComplexEnclosure(Enclosure):
             list(map(self, _compared(expr)))  # which raises NotReal for a complex one
         try:
             value = super()._evaluate(expr)
+        except _FractionalRange:  # complex numbers are no help with that
+            raise NoEnclosure(
+                "the limits of a sum or a product must differ by a whole number; "
+                "give whole values, or write a limit with floor or ceiling"
+            ) from None
         except NotReal:
             if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
                 self._require_a_complex_body(expr)
