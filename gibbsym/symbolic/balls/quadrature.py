@@ -5,7 +5,11 @@ are left to `endpoint_integrals.py`.
 """
 
 import itertools
+import signal
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
 
 import sympy as sp
 from flint import acb, arb, ctx
@@ -99,6 +103,28 @@ def _piece(f: Integrand, low: sp.Expr, high: sp.Expr, tolerance: arb, effort: in
         return total + middle
 
 
+@contextmanager
+def _noting_interrupts(failures: list[BaseException]) -> Iterator[None]:
+    """Note Ctrl-C in `failures` as it arrives, since FLINT may drop it or leave it pending."""
+    usual = signal.getsignal(signal.SIGINT)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def note(number: int, frame: FrameType | None) -> None:
+        try:
+            usual(number, frame)
+        except BaseException as interrupt:
+            failures.append(interrupt)
+            raise
+
+    try:
+        signal.signal(signal.SIGINT, note)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: int = 0) -> acb:
     if not (a.is_finite() and b.is_finite()):
         raise NoEnclosure("an inner integral needs a closed form or finite limits")
@@ -116,12 +142,14 @@ def _by_arb(f: Integrand, a: Ball, b: Ball, tolerance: arb, effort: int, goal: i
             return acb(0)
 
     try:
-        value = acb.integral(
-            callback, a, b, rel_tol=arb(2) ** -goal, abs_tol=tolerance.upper(),
-            eval_limit=effort * (goal + goal**2 // 200), depth_limit=4 * ctx.prec, use_heap=True,
-        )  # fmt: skip
-    except SystemError as error:  # Ctrl-C arrived just outside the callback's own handler
-        raise KeyboardInterrupt from error
+        with _noting_interrupts(failures):
+            value = acb.integral(
+                callback, a, b, rel_tol=arb(2) ** -goal, abs_tol=tolerance.upper(),
+                eval_limit=effort * (goal + goal**2 // 200), depth_limit=4 * ctx.prec,
+                use_heap=True,
+            )  # fmt: skip
+    except SystemError as error:  # Python's wrapper around an exception that FLINT left pending
+        failures.append(error.__cause__ or error)
     if failures:
         raise failures[0]
     return value
