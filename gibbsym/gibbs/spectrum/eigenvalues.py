@@ -1,5 +1,6 @@
 """Exact eigenvalues of small matrices with symbolic entries, such as reduced density matrices."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -97,24 +98,30 @@ def block_eigenvalues(block: Array, tidy: Tidier) -> list[sp.Expr]:
     return [root for monic, count in factors for root in _roots(monic, tidy) * count]
 
 
-def _factored(block: Array, field: Tidier) -> list[tuple[list[sp.Expr], int]]:
-    """Return the monic factors of the characteristic polynomial, with their multiplicities.
-
-    The polynomial comes from the Faddeev-LeVerrier recursion. Each factor is a list of
-    coefficients, lowest first and without the leading 1.
-    """
-    x = field.convert(sp.Dummy(real=True))
-    matrix = [[field.convert(sp.sympify(entry)) for entry in row] for row in block]
-    zero, indices = field.lift(0), range(len(matrix))
-    polynomial, power = field.lift(1), [row.copy() for row in matrix]
+def characteristic_polynomial(matrix: Sequence[Sequence[Frac]], x: Frac) -> Frac:
+    """Return det(x − matrix), by the Faddeev-LeVerrier recursion."""
+    zero, indices = x.field.lift(0), range(len(matrix))
+    polynomial = coefficient = x.field.lift(1)
+    power = [[zero for _ in indices] for _ in indices]
     for step in range(1, len(matrix) + 1):
-        coefficient: Frac = -sum((power[i][i] for i in indices), zero) / step
-        polynomial = polynomial * x + coefficient
         for i in indices:
             power[i][i] += coefficient
         power = [
             [sum((row[k] * power[k][j] for k in indices), zero) for j in indices] for row in matrix
         ]
+        coefficient = -sum((power[i][i] for i in indices), zero) / step
+        polynomial = polynomial * x + coefficient
+    return polynomial
+
+
+def _factored(block: Array, field: Tidier) -> list[tuple[list[sp.Expr], int]]:
+    """Return the monic factors of the characteristic polynomial, with their multiplicities.
+
+    Each factor is a list of coefficients, lowest first and without the leading 1.
+    """
+    x = field.convert(sp.Dummy(real=True))
+    matrix = [[field.convert(sp.sympify(entry)) for entry in row] for row in block]
+    polynomial, zero = characteristic_polynomial(matrix, x), field.lift(0)
     (unknown,) = field.used(x.num)
     found = []
     for factor, count in field.factors(field.rationalised(polynomial).num)[1]:

@@ -34,7 +34,7 @@ def dynamical(form: QuadraticForm, is_halved: bool) -> QuadraticForm:
     return QuadraticForm(form.size, form.axes, matrix, form.linear, form.constant, True)
 
 
-def either_root(value: sp.Expr) -> sp.Expr:
+def _root_up_to_sign(value: sp.Expr) -> sp.Expr:
     """Return ±√value with square factors taken out, for a formula in which both signs occur."""
     powers = [x.as_base_exp() for x in sp.Mul.make_args(sp.factor_terms(value))]
     even = [(x, n) for x, n in powers if n.is_even]
@@ -110,7 +110,7 @@ class Bands:
         for group in self.groups:
             energies: Counter[sp.Expr] = Counter()
             for monic, count in self._factors(group):
-                if (own := polynomial_roots.by_formula(monic, either_root)) is None:
+                if (own := polynomial_roots.by_formula(monic, _root_up_to_sign)) is None:
                     raise too_large(_NO_RADICALS)
                 energies.update(own * count)
             found.append(energies)

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import pairwise
 
 import sympy as sp
@@ -10,6 +9,7 @@ from flint import fmpq
 
 from gibbsym.errors import NoClosedFormError
 from gibbsym.gibbs.spectrum import pencil
+from gibbsym.gibbs.spectrum.eigenvalues import characteristic_polynomial
 from gibbsym.gibbs.spectrum.polynomial_roots import by_formula
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.rational_functions import Frac, Kind
@@ -129,9 +129,7 @@ def _of_many_states(bond: Bond, cubics: bool) -> list[tuple[sp.Expr | None, int]
 def _eigenvalues(field: Tidier, bond: Bond, cubics: bool) -> list[tuple[sp.Expr | None, int]]:
     matrix = [[field.exp(field.convert(-energy)) for energy in row] for row in bond]
     x = field.generator(Kind.SYMBOL, sp.Dummy("x"))
-    polynomial = field.lift(0)
-    for coefficient in _characteristic(matrix, field):
-        polynomial = polynomial * field.lift(x) + coefficient
+    polynomial = characteristic_polynomial(matrix, field.lift(x))
     found: list[tuple[sp.Expr | None, int]] = []
     for factor, multiplicity in field.factors(polynomial.num)[1]:
         parts = {n: field.lift(c) for n, c in field.coefficients(factor, x).items()}
@@ -165,18 +163,3 @@ def _pair(field: Tidier, mean: Frac, product: Frac) -> list[sp.Expr]:
     )
     centre, radius = field.express(mean), shortest(*roots)
     return [scale * (centre + radius), scale * (centre - radius)]
-
-
-def _characteristic(matrix: Sequence[Sequence[Frac]], field: Tidier) -> list[Frac]:
-    """Return the characteristic polynomial's coefficients, highest first (Faddeev-LeVerrier)."""
-    states, found = range(len(matrix)), [field.lift(1)]
-    power = [[field.lift(0) for _ in states] for _ in states]
-    for k in range(1, len(matrix) + 1):
-        for i in states:
-            power[i][i] += found[-1]
-        power = [
-            [sum((matrix[i][m] * power[m][j] for m in states), field.lift(0)) for j in states]
-            for i in states
-        ]
-        found.append(-sum((power[i][i] for i in states), field.lift(0)) / k)
-    return found

@@ -100,13 +100,10 @@ def _sign(expr: sp.Expr, work: ProofContext) -> int:
         return sign
     # What holds for every positive E holds for a root such as E = √(ξ² + Δ²).
     roots = (node for node in nodes([expr]) if node.is_Pow and (2 * node.exp).is_odd)
-    radicands = {root.base for root in roots if root.base.is_Add and _is_positive(root.base, work)}
+    sums = {root.base for root in roots if root.base.is_Add}
+    radicands = {radicand for radicand in sums if work.proved_sign(radicand).is_not_negative}
     freed = substitute(expr, {radicand: sp.Dummy(positive=True) ** 2 for radicand in radicands})
     return proved_sign(freed, work.domain, PROOF_STEPS).direction if radicands else 0
-
-
-def _is_positive(expr: sp.Expr, work: ProofContext) -> bool:
-    return work.proved_sign(expr).is_not_negative
 
 
 def _is_continuous(expr: sp.Expr, work: ProofContext) -> bool:
