@@ -11,13 +11,13 @@ from gibbsym.aliases import ExprLike, Intervals
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.gibbs.density.kernels import KUBO_MORI
 from gibbsym.gibbs.manifold.backend import Backend, Manifold
+from gibbsym.gibbs.manifold.float_point import FloatPoint
 from gibbsym.gibbs.manifold.from_log_partition import LogPartitionBackend
 from gibbsym.gibbs.manifold.from_operators import OperatorBackend
 from gibbsym.gibbs.manifold.geometry import Chart, scalar_curvature
 from gibbsym.gibbs.manifold.level import Level
 from gibbsym.gibbs.manifold.locate import exact_state, fitted_state, state_at
 from gibbsym.gibbs.manifold.per_observable import Values, exact_row
-from gibbsym.gibbs.manifold.points import FloatPoint
 from gibbsym.gibbs.manifold.projection import relevant_part
 from gibbsym.gibbs.manifold.reference import as_reference
 from gibbsym.gibbs.manifold.state import ExactState, GibbsState

@@ -16,8 +16,11 @@ from gibbsym.aliases import Array, ArrayLike
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density.kernels import require_kind
 from gibbsym.gibbs.manifold.backend import Manifold
+from gibbsym.gibbs.manifold.ball_point import BallModels, BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
-from gibbsym.gibbs.manifold.points import BallModels, BallPoint, FloatPoint, LimitPoint, StatePoint
+from gibbsym.gibbs.manifold.float_point import FloatPoint
+from gibbsym.gibbs.manifold.limit_point import LimitPoint
+from gibbsym.gibbs.manifold.points import StatePoint
 from gibbsym.gibbs.manifold.reference import Exponential
 from gibbsym.gibbs.numeric.ball_moments import certify
 from gibbsym.gibbs.numeric.caches import DropsCaches

@@ -21,17 +21,12 @@ from gibbsym.gibbs.density.as_operator import TRACE_TOLERANCE, state_operator
 from gibbsym.gibbs.density.density import Density
 from gibbsym.gibbs.density.in_floats import MatrixDensity
 from gibbsym.gibbs.manifold.backend import Manifold
+from gibbsym.gibbs.manifold.ball_point import BallModels, BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
+from gibbsym.gibbs.manifold.float_point import FloatPoint, chunks
 from gibbsym.gibbs.manifold.locate import state_at
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
-from gibbsym.gibbs.manifold.points import (
-    MAX_BY_MEANS,
-    BallModels,
-    BallPoint,
-    FloatPoint,
-    StatePoint,
-    chunks,
-)
+from gibbsym.gibbs.manifold.points import MAX_BY_MEANS, StatePoint
 from gibbsym.gibbs.manifold.reference import Reference
 from gibbsym.gibbs.manifold.state import (
     DigitState,

@@ -14,8 +14,10 @@ from flint import arb
 from gibbsym.aliases import Array, Foreign, Intervals
 from gibbsym.gibbs.density.in_balls import BallDensity
 from gibbsym.gibbs.density.in_closed_form import ExactDensity
+from gibbsym.gibbs.manifold.ball_point import BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
-from gibbsym.gibbs.manifold.points import BallPoint, FloatPoint, StatePoint
+from gibbsym.gibbs.manifold.float_point import FloatPoint
+from gibbsym.gibbs.manifold.points import StatePoint
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.measures.given_states import Given, Result, measure, read_pair
 from gibbsym.symbolic.algebra.compact.tidy import tidy
