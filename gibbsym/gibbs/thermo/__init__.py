@@ -8,6 +8,7 @@ Hamiltonian, `choose_route.py` picks the subclass that supplies ln Z:
 - `quadratic_lattice.py` for free fermions and bosons;
 - `high_temperature.py` for a series in β, which the `series` folder computes.
 
+`temperature.py` finds the thermal variable in β, and takes limits and series in it.
 `thermal_values.py` gives the quantities as numbers, `energy_levels.py` the spectrum, and
 `thermal_state.py` the state and its Fisher information. `finite_chain.py` builds the manifold of a
 classical ring, and `constants.py` has the physical constants.

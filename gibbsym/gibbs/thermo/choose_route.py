@@ -13,7 +13,8 @@ from gibbsym.gibbs.thermo.high_temperature import HighTemperature
 from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.gibbs.thermo.quadratic_lattice import Free
-from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics, thermal_variable
+from gibbsym.gibbs.thermo.temperature import thermal_variable
+from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.symbolic.core.numbers import as_scalar, exact
 from gibbsym.symbolic.core.traversal import by_symbol
 from gibbsym.symbolic.operators.convert import observable

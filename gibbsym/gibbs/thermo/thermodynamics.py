@@ -1,33 +1,33 @@
 """The class `Thermodynamics`: potentials and responses as derivatives of ln Z (Appendix G)."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 import sympy as sp
 from sympy.matrices.utilities import dotprodsimp
 
 from gibbsym.aliases import ExprLike, Foreign, Intervals
-from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density.kernels import require_kind
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.thermo.energy_levels import Levels
+from gibbsym.gibbs.thermo.temperature import (
+    compact_limit,
+    thermal_series,
+    thermal_variable,
+    variable_at,
+)
 from gibbsym.gibbs.thermo.thermal_state import ThermalSetting
 from gibbsym.gibbs.thermo.thermal_values import ThermalValues, require_one_of
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
-from gibbsym.symbolic.algebra.decide import is_zero, sign_on
 from gibbsym.symbolic.calculus.api import (
     MAX_ORDER,
     as_power,
-    compact,
-    expanded,
     failures_as_errors,
     first_terms,
     up_to_order,
 )
-from gibbsym.symbolic.calculus.calculation import Calculation, close, limit
-from gibbsym.symbolic.core.budget import GiveUp, suggestion
+from gibbsym.symbolic.calculus.calculation import close
 from gibbsym.symbolic.core.numbers import as_scalar, exact
 from gibbsym.symbolic.core.traversal import (
     by_symbol,
@@ -39,8 +39,6 @@ from gibbsym.symbolic.core.traversal import (
 from gibbsym.symbolic.derivative import Differentiator
 from gibbsym.symbolic.domain import Domain
 
-#: In β = 1/(k_B T), this is how the constant is told from the temperature.
-_BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
 _FINITE = "on finitely many states, with no `order`"
 
 
@@ -199,7 +197,7 @@ class Thermodynamics:
         for symbol, value in by_symbol(values, "`at`").items():
             there = substitute(expr, {symbol: exact(value)})
             expr = (
-                self._limit(expr, symbol, exact(value), self.domain)
+                compact_limit(expr, symbol, exact(value), self.domain)
                 if is_undefined(there)
                 else there
             )
@@ -347,24 +345,12 @@ class Thermodynamics:
             raise GibbsymError(f"{y} cannot vary while {held} stay fixed")
         return top / bottom
 
-    def _limit(self, expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
-        with failures_as_errors("there is no limit", expr, symbol):
-            return compact(limit(expr, symbol, point, 1, domain), domain)
-
     def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
         """Eliminate the thermal variable from `expr`, in favour of the expression `beta` for β."""
         if not self.is_canonical:
             raise GibbsymError("limits in temperature need the canonical pairing")
-        unknown = sp.Dummy(positive=True)
-        with suppress(GiveUp):
-            found = suggestion(lambda: sp.solve(self.beta - unknown, self.variable, check=False))
-            for value in (value for value in found if sign_on(value, self.domain) != -1):
-                if is_zero(substitute(self.beta, {self.variable: value}) - unknown, self.domain):
-                    change = {self.variable: value.xreplace({unknown: beta})}
-                    return substitute(as_scalar(expr), change)
-        raise NoClosedFormError(
-            f"β = {self.beta} could not be solved for {self.variable}; give β as a symbol or as 1/T"
-        )
+        value = variable_at(beta, self.beta, self.variable, self.domain)
+        return substitute(as_scalar(expr), {self.variable: value})
 
     def _in_phase(self, domain: Intervals | None) -> Domain:
         return Domain(self.domain.intervals | Domain(domain).intervals)
@@ -380,7 +366,7 @@ class Thermodynamics:
             Says in which phase the couplings lie.
         """
         beta = sp.Dummy("beta", positive=True)
-        return self._limit(self._in_beta(expr, beta), beta, sp.oo, self._in_phase(domain))
+        return compact_limit(self._in_beta(expr, beta), beta, sp.oo, self._in_phase(domain))
 
     def low_temperature(
         self, expr: ExprLike, order: int = 1, domain: Intervals | None = None
@@ -402,7 +388,9 @@ class Thermodynamics:
             )
         small = sp.Dummy("T", positive=True)
         expand = partial(first_terms, x=small, count=order)
-        terms = self._series(expand, self._in_beta(expr, 1 / small), small, self._in_phase(domain))
+        terms = thermal_series(
+            expand, self._in_beta(expr, 1 / small), small, self._in_phase(domain)
+        )
         return substitute(terms, {small: 1 / self.beta})
 
     def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
@@ -417,29 +405,5 @@ class Thermodynamics:
         """
         small = sp.Dummy("beta", positive=True)
         expand = partial(up_to_order, x=small, order=as_power(order))
-        terms = self._series(expand, self._in_beta(expr, small), small, self.domain)
+        terms = thermal_series(expand, self._in_beta(expr, small), small, self.domain)
         return substitute(terms, {small: self.beta})
-
-    @staticmethod
-    def _series(
-        expand: Callable[[Calculation, sp.Expr], sp.Expr],
-        expr: sp.Expr,
-        small: sp.Symbol,
-        domain: Domain,
-    ) -> sp.Expr:
-        with failures_as_errors("there is no series in the temperature", expr, small):
-            return expanded(expand, expr, small, domain)
-
-
-def thermal_variable(beta: sp.Expr) -> sp.Symbol:
-    """Return the symbol in β that is not Boltzmann's constant."""
-    symbols = symbols_of(beta)
-    others = [x for x in symbols if not _BOLTZMANN.fullmatch(x.name)]
-    if len(symbols) == 1:
-        return symbols[0]
-    if len(others) != 1 or (beta * others[0]).has(others[0]):
-        raise GibbsymError(
-            "β or the energy must be a symbol, or a function of one such as 1/T, or 1/(k_B*T) "
-            f"with the constant called k_B, k or R; got {beta}"
-        )
-    return others[0]

@@ -1,0 +1,62 @@
+"""The thermal variable: finding it in β, eliminating it, and expanding in the temperature."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import sympy as sp
+
+from gibbsym.errors import GibbsymError, NoClosedFormError
+from gibbsym.symbolic.algebra.decide import is_zero, sign_on
+from gibbsym.symbolic.calculus.api import compact, expanded, failures_as_errors
+from gibbsym.symbolic.calculus.calculation import Calculation, limit
+from gibbsym.symbolic.core.budget import GiveUp, suggestion
+from gibbsym.symbolic.core.traversal import substitute, symbols_of
+from gibbsym.symbolic.domain import Domain
+
+#: In β = 1/(k_B T), this is how the constant is told from the temperature.
+_BOLTZMANN = re.compile(r"k(_?\{?(\\(mathrm|rm|text) ?)?\{?[Bb]\}*)?|R")
+
+
+def thermal_variable(beta: sp.Expr) -> sp.Symbol:
+    """Return the symbol in β that is not Boltzmann's constant."""
+    symbols = symbols_of(beta)
+    others = [x for x in symbols if not _BOLTZMANN.fullmatch(x.name)]
+    if len(symbols) == 1:
+        return symbols[0]
+    if len(others) != 1 or (beta * others[0]).has(others[0]):
+        raise GibbsymError(
+            "β or the energy must be a symbol, or a function of one such as 1/T, or 1/(k_B*T) "
+            f"with the constant called k_B, k or R; got {beta}"
+        )
+    return others[0]
+
+
+def variable_at(value: sp.Expr, beta: sp.Expr, variable: sp.Symbol, domain: Domain) -> sp.Expr:
+    """Solve `beta` = `value` for the thermal variable. SymPy suggests, and a proof confirms."""
+    unknown = sp.Dummy(positive=True)
+    with suppress(GiveUp):
+        found = suggestion(lambda: sp.solve(beta - unknown, variable, check=False))
+        for root in (root for root in found if sign_on(root, domain) != -1):
+            if is_zero(substitute(beta, {variable: root}) - unknown, domain):
+                return root.xreplace({unknown: value})
+    raise NoClosedFormError(
+        f"β = {beta} could not be solved for {variable}; give β as a symbol or as 1/T"
+    )
+
+
+def compact_limit(expr: sp.Expr, symbol: sp.Symbol, point: sp.Expr, domain: Domain) -> sp.Expr:
+    """Return the limit in a compact form, from above if the point is finite."""
+    with failures_as_errors("there is no limit", expr, symbol):
+        return compact(limit(expr, symbol, point, 1, domain), domain)
+
+
+def thermal_series(
+    expand: Callable[[Calculation, sp.Expr], sp.Expr],
+    expr: sp.Expr,
+    small: sp.Symbol,
+    domain: Domain,
+) -> sp.Expr:
+    """Return the terms that `expand` takes of the series in `small`, which is β or 1/β."""
+    with failures_as_errors("there is no series in the temperature", expr, small):
+        return expanded(expand, expr, small, domain)
