@@ -27,6 +27,7 @@ from gibbsym.symbolic.domain import Domain, Point
 _NOT_FINITE = frozenset([sp.oo, -sp.oo, sp.zoo, sp.nan])
 _GUARDED_DIGITS, _GUARDED_BITS = 20, 64  # a few more than a double holds
 _ALWAYS_REAL = (sp.re, sp.im, sp.arg)  # though there is an i in their argument
+_NEVER_REAL = (sp.hankel1, sp.hankel2, sp.hn1, sp.hn2)
 _HIDDEN_I = (
     "{} is not real, but shows no i; write it as a + I*b with real a and b, "
     "or give a constant as complex(...)"
@@ -73,6 +74,13 @@ def _with_explicit_i(part: sp.Basic, indices: Point) -> sp.Basic:
         return (-part.base) ** part.exp * (sp.expand_complex(phase) if part.is_number else phase)
     if isinstance(part, sp.log) and _is_negative(part.args[0]):
         return sp.log(-part.args[0]) + sp.I * sp.pi
+    if isinstance(part, sp.Ynm):
+        return sp.expand_func(part)
+    if isinstance(part, sp.floor | sp.ceiling | sp.frac) and is_complex(part):
+        real, imaginary = real_and_imaginary(part.args[0])  # each is rounded on its own
+        return part.func(real) + sp.I * part.func(imaginary)
+    if isinstance(part, _NEVER_REAL):
+        raise GibbsymError(_HIDDEN_I.format(part))
     if isinstance(part, sp.Function) and not is_complex(part):
         is_off = part.is_number and _is_off_the_real_branch(part, {})
         if is_off or part.is_extended_real is False:

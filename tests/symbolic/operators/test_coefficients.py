@@ -27,6 +27,8 @@ POINT = {x: sp.Rational(3, 10), y: sp.Rational(7, 10), p: sp.Rational(5, 4)}
         sp.sqrt(-1 - x**2),
         (-p) ** sp.Rational(1, 3),
         sp.log(-p),
+        sp.Ynm(2, -1, x, y),
+        sp.floor(3 * sp.exp(sp.I * y)),
         sp.log(1 - sp.pi),
         sp.Sum((-1) ** k / (k + p), (k, 0, 3)),
         sp.CRootOf(x**3 + x + 1, 0),
@@ -49,7 +51,9 @@ def test_a_phase_leaves_the_levels_alone(phase):
 
 
 @pytest.mark.parametrize(
-    "c", [sp.CRootOf(x**3 + x + 1, 1), sp.asin(2), sp.LambertW(-1), sp.atanh(3)], ids=str
+    "c",
+    [sp.CRootOf(x**3 + x + 1, 1), sp.asin(2), sp.LambertW(-1), sp.atanh(3), sp.hankel1(0, 1)],
+    ids=str,
 )
 def test_an_i_that_cannot_be_written_out_is_refused(c):
     with pytest.raises(gs.GibbsymError, match="shows no i"):
