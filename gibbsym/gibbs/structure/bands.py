@@ -75,7 +75,9 @@ class Bands:
         terms = []
         for term in sp.Add.make_args(sp.expand(expr, power_exp=False, log=False)):
             c, phases = term.as_independent(*self._phases, as_Add=False)
-            powers = phases.as_powers_dict()
+            # Expanding multiplies a denominator out too, so 1/(z (1 + g)) arrives as 1/(z + gz).
+            scale, phases = sp.factor_terms(phases).as_independent(*self._phases, as_Add=False)
+            c, powers = c * scale, phases.as_powers_dict()
             angle = sp.Add(
                 *(powers[z] * k for z, k in zip(self._phases, self.momentum, strict=True))
             )
