@@ -124,12 +124,18 @@ class Finite(WithNumbers):
         if parameter in point and not commute(first, self._hamiltonian):
             with suppress(NoClosedFormError, TooLargeError):
                 if all(value.is_finite is not False for value in point.values()):
-                    expansion = [self._hamiltonian, first, slope(first, parameter)]
-                    there = [op.subs(point) for op in expansion]
-                    return substitute(
-                        van_vleck.susceptibility(there, self.beta, self._tidier), point
-                    )
+                    return self._van_vleck([first, slope(first, parameter)], point)
         return super().susceptibility(parameter, at)
+
+    def _van_vleck(self, slopes: list[Operator], point: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        """Return the susceptibility from the levels at a point, given H's first two derivatives."""
+        # Each value goes in once, since it may hold its own symbol, as in {J: 2*J}. The temperature
+        # goes into the result, where T = 0 is a limit.
+        thermal = {x: value for x, value in point.items() if self.beta.has(x)}
+        couplings = [pair for pair in point.items() if pair[0] not in thermal]
+        there = [op.subs(couplings) for op in (self._hamiltonian, *slopes)]
+        found = van_vleck.susceptibility(there, self.beta, self._tidier)
+        return self._put(found, thermal) if thermal else found
 
 
 class InSector(WithNumbers):

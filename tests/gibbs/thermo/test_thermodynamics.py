@@ -71,3 +71,12 @@ def test_a_degenerate_coupling_has_its_own_limit():
     system = gs.thermodynamics((n - 1) * gs.operator("Z"), beta)
     entropy = system.zero_temperature(system.entropy)
     assert [entropy.subs(n, value) for value in (1, 2)] == [sp.log(2), 0]
+
+
+def test_van_vleck_takes_each_value_once_and_zero_temperature_as_a_limit():
+    (ion,) = gs.spins(1)
+    model = gs.thermodynamics(J * ion.z**2 - B * ion.x, 1 / T)
+    doubled = 2 * (1 - exp(-2 * J / T)) / (2 * J * (1 + 2 * exp(-2 * J / T)))
+    assert gs.verify(model.susceptibility(B, at={B: 0, J: 2 * J}), doubled)
+    assert gs.verify(model.susceptibility(B, at={B: 0, J: 2 * J, T: 3}), doubled.subs(T, 3))
+    assert model.susceptibility(B, at={B: 0, T: 0}) == 2 / J
