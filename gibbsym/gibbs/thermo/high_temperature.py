@@ -15,6 +15,13 @@ MAX_ORDER = 40
 _NOT_COLD = "a series in β says nothing of low temperatures; leave out `order`"
 
 
+def _powers(expr: sp.Expr, beta: sp.Symbol) -> list[sp.Expr]:
+    """Return the power of β in each term, or none unless this is a sum of its powers."""
+    terms = [sp.factor_terms(term).as_coeff_exponent(beta) for term in sp.Add.make_args(expr)]
+    is_polynomial = all(n.is_Rational and not c.has(beta) for c, n in terms)
+    return [n for _, n in terms] if is_polynomial else []
+
+
 class HighTemperature(OfHamiltonian):
     """The thermodynamics of a Hamiltonian, from the series of ln Z with an error of O(β^order).
 
@@ -47,13 +54,41 @@ class HighTemperature(OfHamiltonian):
         """Return a quantity's series in β, or raise an error if it is not known to that order.
 
         An energy or a response is known to one order less than ln Z, as it is a derivative by β or
-        by β times a coupling.
+        by β times a coupling. A function of them may be known to fewer still: 1/χ loses two more.
         """
         is_whole = any(expr == x for x in (self.log_partition, self.entropy, self.heat_capacity))
         known = self._order if is_whole else self._order - 1
         if as_power(order) > known:
             raise GibbsymError(f"this is known only up to O(β^{known}); raise the model's `order`")
-        return super().high_temperature(expr, order)
+        if is_whole or any(expr == x for x in (self.energy, self.free_energy)):
+            return super().high_temperature(expr, order)
+        beta = sp.Dummy("beta", positive=True)
+        given = self._in_beta(expr, beta)
+        blurred = self._with_remainders(given, beta)
+        found = super().high_temperature(substitute(blurred, {beta: self.beta}), order)
+        if found.has(*(blurred.free_symbols - given.free_symbols)):
+            raise GibbsymError(
+                f"this is not known up to O(β^{order}), since it depends on terms that the series "
+                "lacks; raise the model's `order`"
+            )
+        return found
+
+    def _with_remainders(self, expr: sp.Expr, beta: sp.Symbol) -> sp.Expr:
+        """Add to each polynomial in β and 1/β within `expr` the first term that it may lack.
+
+        Its coefficient is a new symbol. A response begins at β and is cut at β^(order − 1).
+        Multiplying it by a power of T, as `simplify` may do, moves both ends alike.
+        """
+        remainders: dict[sp.Expr, sp.Expr] = {}
+        walk = sp.preorder_traversal(expr)
+        for node in walk:
+            # The whole may be a series with a single term, as Tχ is at a low order.
+            may_be_series = node != 0 if node is expr else node.is_Add and node.has(beta)
+            if may_be_series and (powers := _powers(node, beta)):
+                cut = max(max(powers) + 1, min(*powers, 1) + self._order - 2)
+                remainders[node] = node + sp.Dummy(real=True) * beta**cut
+                walk.skip()
+        return expr.xreplace(remainders)
 
     def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
         raise GibbsymError(_NOT_COLD)

@@ -169,3 +169,25 @@ def test_bad_lattices_are_refused():
     ]:
         with pytest.raises(gs.GibbsymError):
             wrong()
+
+
+@pytest.mark.parametrize("order", [3, 4, 5, 6])
+@pytest.mark.parametrize(
+    ("function", "lost"),
+    [
+        (lambda chi: chi, 1),
+        (lambda chi: T * chi, 2),
+        (lambda chi: sp.expand(T * chi), 2),
+        (lambda chi: 1 / chi, 3),
+        (lambda chi: sp.cancel(1 / chi), 3),
+    ],
+)
+def test_a_function_of_a_series_goes_only_as_far_as_it_is_known(order, function, lost):
+    s = gs.lattice(gs.variables(s=[1, -1]), 1)
+    model = gs.thermodynamics(-J * s[0] * s[1] - B * s[0], 1 / T, order=order)
+    quantity, known = function(model.susceptibility(B, at={B: 0})), order - lost
+    right = sp.series(function(sp.exp(2 * J / T) / T).subs(T, 1 / x), x, 0, known + 1).removeO()
+    right = sum(sp.expand(right).coeff(x, n) / T**n for n in range(-1, known))
+    assert sp.expand(model.high_temperature(quantity, known) - right) == 0
+    with pytest.raises(gs.GibbsymError, match="raise the model's"):
+        model.high_temperature(quantity, known + 1)
