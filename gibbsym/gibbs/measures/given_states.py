@@ -15,23 +15,18 @@ import sympy as sp
 from flint import acb, arb
 
 from gibbsym.aliases import Array, Foreign, Intervals
-from gibbsym.errors import GibbsymError
+from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.gibbs.density import in_balls, in_closed_form
 from gibbsym.gibbs.density.as_operator import TRACE_TOLERANCE, state_operator
 from gibbsym.gibbs.density.density import Density
 from gibbsym.gibbs.density.in_floats import MatrixDensity
 from gibbsym.gibbs.manifold.backend import Manifold
+from gibbsym.gibbs.manifold.ball_point import BallModels, BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
+from gibbsym.gibbs.manifold.float_point import FloatPoint, chunks
 from gibbsym.gibbs.manifold.locate import state_at
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
-from gibbsym.gibbs.manifold.points import (
-    MAX_BY_MEANS,
-    BallModels,
-    BallPoint,
-    FloatPoint,
-    StatePoint,
-    chunks,
-)
+from gibbsym.gibbs.manifold.points import MAX_BY_MEANS, StatePoint
 from gibbsym.gibbs.manifold.reference import Reference
 from gibbsym.gibbs.manifold.state import (
     DigitState,
@@ -44,15 +39,16 @@ from gibbsym.gibbs.manifold.state import (
 )
 from gibbsym.gibbs.numeric.ball_moments import certify
 from gibbsym.gibbs.numeric.numeric_model import is_listable
-from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted
+from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted, with_parities
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.decide import sign_on
 from gibbsym.symbolic.balls.enclosure import constant_sign
 from gibbsym.symbolic.core.function_table import Interval
-from gibbsym.symbolic.core.precision import to_mpf, working_precision
+from gibbsym.symbolic.core.precision import precisions, to_mpf, working_precision
 from gibbsym.symbolic.core.traversal import substitute, symbols_of
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.numeric.ball_route import EXTRA_BITS
 from gibbsym.symbolic.operators.convert import observable
 from gibbsym.symbolic.operators.foreign import is_qiskit
 from gibbsym.symbolic.operators.operator import Operator
@@ -150,7 +146,8 @@ def narrowed(state: Given, *wanted: Sites) -> tuple[Given, list[Sites]]:
     model = value.manifold.model
     if not model.whole.has_words or model.space.dims != state.space.dims:
         return state, list(wanted)
-    group = coupled_sites(model.parts, sum(1 << site for site in set().union(*wanted)))
+    keep = sum(1 << site for site in set().union(*wanted))
+    group = coupled_sites(model.parts, with_parities(model.parts, model.space, keep))
     if group.bit_count() == len(model.space.sites):
         return state, list(wanted)
     places = renumbering(group)
@@ -306,19 +303,26 @@ def _to_digits(formula: Callable[..., Array], states: Sequence[Given]) -> Array:
             assert model is not None
             return _on_sites(BallPoint(model, list(value.points)), state)
         if isinstance(value, Operator):
-            return in_balls.BallDensity(state.space, in_balls.enclosed(value))
+            matrix = in_balls.enclosed(value)
+            return in_balls.BallDensity(state.space, matrix / matrix.trace(), exact=value)
         matrix = np.frompyfunc(acb, 1, 1)(value)
-        return in_balls.BallDensity(
-            state.space, (matrix + in_balls.adjoint(matrix)) / 2, arb(2) ** -bits
-        )
+        matrix = matrix + in_balls.adjoint(matrix)
+        return in_balls.BallDensity(state.space, matrix / matrix.trace(), arb(2) ** -bits)
 
     def compute() -> Array:
         return in_balls.real_if_possible(formula(*map(source, states, models)))
 
-    if arrays:  # their errors are unknown, so there is nothing to certify
-        with working_precision(ROOT_MARGIN * bits):
-            return np.array(compute(), object)
-    return certify(compute, bits, lambda: list(np.ravel(_exactly(formula, states, Domain()))))
+    if not arrays:
+        return certify(compute, bits, lambda: list(np.ravel(_exactly(formula, states, Domain()))))
+    # Their errors are unknown, so it is enough that the arithmetic adds none that is larger.
+    for precision in precisions(ROOT_MARGIN * bits, bits + EXTRA_BITS):
+        with working_precision(precision):
+            balls = np.array(compute(), object)
+            if all(ball.rad() < arb(2) ** -bits for ball in balls.flat):
+                return balls
+    raise PrecisionError(
+        f"the result did not settle with {precision} bits; give the states in floats"
+    )
 
 
 def _bits_of(array: Array) -> int:
