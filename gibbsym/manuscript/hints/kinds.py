@@ -37,6 +37,6 @@ VECTORS = frozenset({NameKind.VECTOR, NameKind.UNIT})
 KETS = frozenset({NameKind.KET, NameKind.BASIS, NameKind.EIGENVECTORS})
 #: The kinds that do not commute.
 OPERATORS = KETS | {
-    NameKind.MATRIX, NameKind.OPERATOR, NameKind.HERMITIAN, NameKind.UNITARY, NameKind.STATE, NameKind.PROJECTORS,
-    NameKind.MEASUREMENT, NameKind.PAULI, NameKind.FERMION, NameKind.BOSON,
+    NameKind.MATRIX, NameKind.OPERATOR, NameKind.HERMITIAN, NameKind.UNITARY, NameKind.STATE,
+    NameKind.PROJECTORS, NameKind.MEASUREMENT, NameKind.PAULI, NameKind.FERMION, NameKind.BOSON,
 }  # fmt: skip
