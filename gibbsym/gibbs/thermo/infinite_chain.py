@@ -21,6 +21,7 @@ from gibbsym.gibbs.structure import transfer_matrix
 from gibbsym.gibbs.thermo.finite_chain import largest_eigenvalue
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, WithNumbers
 from gibbsym.gibbs.thermo.thermal_values import FromOperators, ThermalValues
+from gibbsym.symbolic.algebra.decide import is_zero
 from gibbsym.symbolic.core.numbers import as_scalar
 from gibbsym.symbolic.core.traversal import substitute
 from gibbsym.symbolic.operators.coefficients import machine_number
@@ -115,7 +116,13 @@ class ClassicalChain(WithNumbers):
         values = [value for value, _ in self._eigenvalues]
         if None in values or not transfer_matrix.has_real_eigenvalues(self._energies):
             raise NoClosedFormError(_USE_AT)
-        return [value for value in values if value != self._largest]
+        # A large T is solved without the relations between its entries, so one eigenvalue may come
+        # in two forms, and the projector would divide by their difference.
+        distinct: list[sp.Expr] = []
+        for value in sorted(values, key=sp.count_ops):
+            if value != self._largest and not any(is_zero(value - x) for x in distinct):
+                distinct.append(value)
+        return distinct
 
     @cached_property
     def _matrix(self) -> Array:

@@ -130,3 +130,11 @@ def test_levels_in_a_model_file(tmp_path):
 def test_bad_model_files(system, table, remedy, tmp_path):
     result = derive(tmp_path, system, table)
     assert result.exit_code == 2 and remedy in result.output
+
+
+def test_an_eigenvalue_that_comes_in_two_forms_counts_once():
+    J, T = sp.symbols("J T", positive=True)
+    marked = gs.lattice(gs.variables(s=list(range(9))), 1)[0].equals(0)
+    variance = gs.thermodynamics(J * marked, 1 / T).correlation(marked, marked, 0)
+    share = 1 / (1 + 8 * np.exp(0.5))
+    assert gs.lambdify([J, T], variance)(1, 2) == pytest.approx(share * (1 - share))
