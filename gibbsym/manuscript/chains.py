@@ -53,6 +53,10 @@ class ChainJudge:
 
     def judge(self, may_accuse: bool) -> Judgement:
         """Confirm what can be confirmed, and look for errors in the rest."""
+        if len(self.sides) == 2 and _is_one_name(*self.sides):
+            return Judgement(
+                FindingStatus.GIVEN, [], ["it says what a name depends on"], self.sides
+            )
         if may_accuse and (stray := stray_variable(self.sides)):
             return Judgement(FindingStatus.SUSPECT, [stray], [], self.sides)
         for i in range(1, len(self.sides)):
@@ -244,3 +248,9 @@ class ChainJudge:
         about = subject(self.sides[0])
         is_new = about is None or not self.premises.is_defined_here(key_of(about))
         return bool(names) and is_new and relations[0] in EQUAL
+
+
+def _is_one_name(left: sp.Expr, right: sp.Expr) -> bool:
+    """Are the sides one name, with and without its arguments, as in P = P(ρ, s)?"""
+    is_general = isinstance(key_of(left), str) and key_of(left) == key_of(right)
+    return is_general and (left.is_Symbol or right.is_Symbol)

@@ -1,11 +1,18 @@
 """All that is in force at one place in a manuscript, and how each statement changes it."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import sympy as sp
 
 from gibbsym.manuscript.against_model import ManuscriptModel
-from gibbsym.manuscript.hints.context_cues import explains, names_a_point, temperature_regime
+from gibbsym.manuscript.hints.context_cues import (
+    explains,
+    formulas_leading_to,
+    is_a_setting,
+    names_a_point,
+    temperature_regime,
+)
 from gibbsym.manuscript.hints.kinds import NameKind
 from gibbsym.manuscript.knowledge.definitions import (
     BETA,
@@ -41,6 +48,7 @@ class InForce:
         self.premises, self.symbols = Premises(), SymbolTable()
         self._formulas, self._model = formulas, model
         self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
+        self._asides: dict[int, list[Definition]] = defaultdict(list)  # by inline formula
         self._display = -1
         self._section: tuple[str, ...] = ()
         sides = (side for formula in formulas for chain in formula.chains for side in chain.values)
@@ -88,8 +96,16 @@ class InForce:
         exact = [c for c in formula.conditions if all(sign in EQUAL for sign in c.relations)]
         conditions = [d for chain in exact for d in definitions_of(chain, self.template(formula))]
         self.premises.local = [d for d in conditions if d.is_explicit] + self._explanations(index)
+        self.premises.local += self._values_leading_to(formula)
         for first in dict.fromkeys(chain.values[0] for chain in formula.chains):
             self.premises.local += roots(first, self.premises.recent, len(formula.chains) == 2)
+
+    def _values_leading_to(self, formula: Formula) -> list[Definition]:
+        """Return the special values in the words before a statement, unless a name has several."""
+        numbers = formulas_leading_to(formula.entry)
+        asides = [d for number in numbers for d in self._asides.get(number, ())]
+        single = (d for d in asides if all(e.body == d.body for e in asides if e.key == d.key))
+        return [replace(d, is_aside=False) for d in single]
 
     def _explanations(self, index: int) -> list[Definition]:
         """Return the definitions in a "where" clause just after a statement."""
@@ -118,6 +134,9 @@ class InForce:
         if not _gives_values(formula):
             return
         definitions = definitions_of(chain, template)
+        if not (formula.entry.is_displayed or is_a_setting(formula.entry)):
+            definitions = [replace(d, is_aside=is_special(d)) for d in definitions]
+            self._asides[formula.entry.math.number] += [d for d in definitions if d.is_aside]
         self.premises.add(definitions + differentials_of(definitions, self._used))
         if chain.relations and all(relation in EQUAL for relation in chain.relations):
             first, last = chain.values[-2 if chain.values[-1] == 0 else 0], chain.values[-1]

@@ -87,3 +87,35 @@ def test_each_veto_keeps_a_false_alarm_away(check, monkeypatch, veto):
     for table in ("PREMISE_VETOES", "REPAIR_VETOES"):
         monkeypatch.setattr(vetoes, table, [x for x in getattr(vetoes, table) if x is not veto])
     assert check(body)[-1].status == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("prose", "holds"),
+    [
+        ("In one dimension, $d = 1$, and so", True),
+        ("We set $d = 1$. This is simple. Nothing else changes. Then", True),
+        ("It is as stable as it is in $d = 1$. This is simple. Nothing else changes. Then", False),
+        ("Either $d = 1$ or $d = 2$, and", False),
+    ],
+)
+def test_a_value_in_the_prose_is_a_premise_only_where_it_is_meant(check, prose, holds):
+    found = check(rf"\[ K = \ln x \] {prose} \[ e^K = 2^{{d - 1}} x \]")
+    assert (found[-1].status in HOLDS) == holds
+
+
+def test_a_list_of_arguments_is_no_claim(last):
+    assert last(r"P = w \rho", r"P = P(\rho, s)").status == "given"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        r"D(p \,||\, q) = \sum_x p(x) \ln\frac{p(x)}{q(x)}",
+        r"S \Bigm\lvert_{T = \infty} = S_0",
+        r"\div \vec{E} = \rho",
+        r"\langle \operatorname{sgn} \rangle = e^{-N}",
+        r"S(k, :) = 1",
+    ],
+)
+def test_rarer_notation_is_read(last, formula):
+    assert last(formula).status != "unread"

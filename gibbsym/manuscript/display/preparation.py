@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from gibbsym.manuscript.display.brackets import BARS, RELATIONS, brace_pairs
+from gibbsym.manuscript.display.brackets import BARS, RELATIONS, brace_pairs, top_level
 from gibbsym.manuscript.display.words import SIGNS, with_prose, with_units
 from gibbsym.symbolic.latex.read.cleaning import cleaned
 from gibbsym.symbolic.latex.read.tokens import Gap, Token, group_end, joined
@@ -24,7 +24,26 @@ def prepared(raw: list[Token]) -> list[Token]:
     tokens = _with_fractions(_with_evaluations(_with_rows(_without_layout(raw))))
     tokens = with_prose(with_units(tokens))
     tokens = cleaned([token for token in tokens if token.text not in ("$", r"\(", r"\)")])
-    return _with_braced_labels(_with_dots(_with_angles(_with_cases(tokens))))
+    return _with_braced_labels(_with_dots(_with_angles(_with_bars(_with_cases(tokens)))))
+
+
+def _with_bars(tokens: list[Token]) -> list[Token]:
+    r"""Write the || in D(p||q) as one token, and a \lvert that has a subscript as a plain bar."""
+    kept: list[Token] = []
+    opened: list[int] = []
+    for token in tokens:
+        if token.text == "_" and kept and kept[-1].text == r"\lvert":
+            kept[-1] = kept[-1]._replace(text="|")
+        elif token.text == "(":
+            opened.append(len(kept))
+        elif token.text == ")" and opened:
+            start = opened.pop()
+            bars = [start + 1 + i for i in top_level(kept[start + 1 :])]
+            bars = [i for i in bars if kept[i].text == "|"]
+            if len(bars) == 2 and bars[1] == bars[0] + 1:
+                kept[bars[0] : bars[1] + 1] = [kept[bars[0]]._replace(text=r"\|")]
+        kept.append(token)
+    return kept
 
 
 def _with_dots(tokens: list[Token]) -> list[Token]:

@@ -11,6 +11,10 @@ from gibbsym.manuscript.source.running_text import FORMULA
 _LAST_WORDS = 4  # among which a "where" counts
 _REGIME = re.compile(r"\b(high|low)[ -]temperature", re.IGNORECASE)
 _NEAR = 80  # characters
+_SETTING = re.compile(
+    r"\b(set(ting)?|put(ting)?|tak(e|ing)|choos(e|ing)|let|assum(e|ing)|suppos(e|ing)|fix(ing)?"
+    r"|units|henceforth|from now|pon(iamo|endo)|assumiamo)\b"
+)
 _AROUND = {"around", "about", "near", "vicinity", "neighbourhood", "neighborhood"}
 
 
@@ -35,3 +39,13 @@ def names_a_point(entry: Entry, value: sp.Expr) -> bool:
     words = _last_words(entry)
     is_at_symbol = words[-1:] == ["at"] and value.is_Symbol
     return not entry.is_displayed and (is_at_symbol or not _AROUND.isdisjoint(words))
+
+
+def is_a_setting(entry: Entry) -> bool:
+    """Does the text fix an inline value for what follows, as in "from now on we set J = 1"?"""
+    return bool(_SETTING.search(entry.sentence.lead.lower()))
+
+
+def formulas_leading_to(entry: Entry) -> list[int]:
+    """Return the numbers of the formulas in its sentence and the one before, up to itself."""
+    return [int(x) for x in re.findall(FORMULA, entry.sentence.earlier + entry.sentence.lead)]

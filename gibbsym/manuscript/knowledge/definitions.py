@@ -52,6 +52,7 @@ class Definition:
     is_standard: bool = False
     is_model: bool = False  # it was derived from a model file
     is_convention: bool = False  # a model file states it
+    is_aside: bool = False  # it is a special value that the prose mentions in passing
     is_suspect: bool = False
     is_approximate: bool = False
     rounding: float = 0  # the relative error of a rounded figure

@@ -47,7 +47,7 @@ def name_ahead(p: InformalReader) -> tuple[str, int] | None:
     text = p.peek()
     if text == r"\frac":
         return None
-    if text in _OPAQUE:
+    if text in _OPAQUE or text == r"\div":  # between factors, the parser takes it for ÷
         return text[1:], p.i + 1
     if (
         text
@@ -72,7 +72,8 @@ def call(p: InformalReader, word: str, end: int) -> sp.Expr:
     function = function_syntax.READ.get(word)
     if word in ("Tr", "tr") and p.at_factor():
         return _trace(p, lower, upper)
-    if function is None or function is sp.diag or (lower and function is not sp.log):
+    is_alone = not p.at_factor() and p.peek() != "-"  # as in ⟨sgn⟩
+    if function in (None, sp.diag) or is_alone or (lower and function is not sp.log):
         head = rf"\mathrm{{{word}}}" + (f"_{{{p.label(lower)}}}" if lower else "")
         if p.peek() in (r"\cdot", r"\times"):
             head, p.i = head + p.peek(), p.i + 1

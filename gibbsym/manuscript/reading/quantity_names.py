@@ -239,6 +239,6 @@ def _argument(p: InformalReader, function: str, item: list[Token]) -> sp.Expr:
         p.account_for(sides[0])
         return p.read(sides[1])
     texts = [token.text for token in item]
-    is_placeholder = not item or not {r"\dots", r"\cdot"}.isdisjoint(texts[:1] + texts[-1:])
+    is_placeholder = not item or not {r"\dots", r"\cdot", ":"}.isdisjoint(texts[:1] + texts[-1:])
     is_formula = not is_placeholder and RELATIONS.isdisjoint(item[i].text for i in top_level(item))
     return p.read(item) if is_formula else verbatim(p, item)

@@ -90,4 +90,5 @@ def command(p: InformalReader) -> sp.Expr:
 def _at_arguments(p: InformalReader) -> bool:
     bracket = bracket_after(p.tokens, p.i)
     is_option = p.peek() == "[" and p.peek(-1).startswith("\\")
-    return bracket is not None and (is_option or is_argument_list(bracket[0]))
+    may_be_called = p.peek(-1) == "}" and p.peek() == "("  # and nothing says that it is linear
+    return bracket is not None and (is_option or may_be_called or is_argument_list(bracket[0]))

@@ -35,5 +35,5 @@ def fewest_premises(comparison: SidePair) -> SidePair:
     for key in reversed(list(comparison.definitions)):
         rest = {other: d for other, d in comparison.definitions.items() if other != key}
         if (shorter := replace(comparison, definitions=rest)).agrees():
-            comparison = shorter
+            return fewest_premises(shorter)  # another may have been needed only for this one
     return comparison

@@ -55,7 +55,10 @@ def premise_sets(left: sp.Expr, right: sp.Expr, premises: Premises) -> Iterator[
 
 
 def _usable(left: sp.Expr, right: sp.Expr, premises: Premises, key: Key) -> _Options:
-    """A special value must not hide a slip in what both sides show. k_B's is for figures."""
+    """A special value must not hide a slip in what both sides show.
+
+    That of k_B is for figures alone, as is one that the prose has mentioned in passing.
+    """
     is_operator = key in operators_in(left) | operators_in(right)  # so ρ is not N/V
     is_shown = key in keys_in(right) and key in keys_in(left)
     return [
@@ -63,6 +66,7 @@ def _usable(left: sp.Expr, right: sp.Expr, premises: Premises, key: Key) -> _Opt
         for d, cost in premises.candidates(key)
         if not (is_special(d) and is_shown and d not in premises.local)
         and not (is_operator and d.is_standard and not (d.is_model or d.is_convention))
+        and not (d.is_aside and keys_in(right))
         and not (d.rounding and key in UNIVERSAL and keys_in(right))
     ]
 
