@@ -1,14 +1,18 @@
 """The judgement on a whole chain a = b = c, from those on its steps."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import sympy as sp
 
 from gibbsym.manuscript.against_model import against_model
+from gibbsym.manuscript.diagnosis.advice import what_is_missing
 from gibbsym.manuscript.diagnosis.evidence import look_for_error
+from gibbsym.manuscript.diagnosis.failed_instances import verdict_on_failure
 from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
 from gibbsym.manuscript.diagnosis.wrong_index import stray_variable
 from gibbsym.manuscript.findings import FindingStatus
+from gibbsym.manuscript.instances.pair import ConcretePair
 from gibbsym.manuscript.knowledge.definitions import Definition, is_name, key_of, keys_in, subject
 from gibbsym.manuscript.knowledge.edits import Slip
 from gibbsym.manuscript.knowledge.limits import Limit, limit_in
@@ -16,13 +20,17 @@ from gibbsym.manuscript.knowledge.premises import Premises
 from gibbsym.manuscript.knowledge.rearranging import definitions_of
 from gibbsym.manuscript.knowledge.solving import with_same_side
 from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
-from gibbsym.manuscript.notation.chain import ABOUT, EQUAL, Chain, Side
+from gibbsym.manuscript.notation.chain import ABOUT, EQUAL, GREATER, LESS, Chain, Side
+from gibbsym.manuscript.notation.nodes import Adjoint
+from gibbsym.manuscript.notation.spelling import named_in
 from gibbsym.manuscript.tactics.confirmation import confirm
 from gibbsym.manuscript.tactics.inequalities import inequality
 from gibbsym.manuscript.tactics.limit_search import in_a_limit
+from gibbsym.manuscript.tactics.on_instances import Brief, on_instances
 from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 
 _CHECKED = (*EQUAL, *ABOUT, r"\to")
+_ON_INSTANCES = (*_CHECKED, *LESS, *GREATER, r"\propto")
 _SETS_FOR_A_LIMIT = 8  # of premises, under which an equation is tried as an approximation
 
 
@@ -34,21 +42,33 @@ class Judgement:
     outcomes: list[Outcome] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     sides: list[sp.Expr] = field(default_factory=list)  # in the readings that hold
+    hint: str = ""
+
+
+class Standpoint(NamedTuple):
+    """All that a chain is judged with."""
+
+    premises: Premises
+    symbols: SymbolTable
+    own_limit: Limit  # named in the statement, or just after it
+    nearby_limit: Limit  # named in the text before it
+    brief: Brief
+    is_derived: bool  # the text or a hint presents it as a result
+    likely_premises: str  # as a hint
 
 
 class ChainJudge:
     """Judges one chain with what is in force where it stands."""
 
-    def __init__(
-        self, chain: Chain, premises: Premises, symbols: SymbolTable, own: Limit, nearby: Limit
-    ) -> None:
-        self.chain, self.premises, self.symbols = chain, premises, symbols
-        self.own_limit, self.nearby_limit = own, nearby
+    def __init__(self, chain: Chain, standpoint: Standpoint) -> None:
+        self.chain, self.standpoint = chain, standpoint
+        self.premises, self.brief = standpoint.premises, standpoint.brief
         self.sides = chain.values
         self.steps: dict[int, Step] = {}  # each by the index of its right side
         self.outcomes: dict[int, Outcome] = {}
         #: For a side that agrees with an earlier one than its neighbour, or with the model.
         self.shortcuts: dict[int, Outcome] = {}
+        self._doubts: dict[int, Outcome] = {}  # why its hints did not settle a step
         self.group = list(range(len(self.sides)))  # sides that are known to agree share a number
 
     def judge(self, may_accuse: bool) -> Judgement:
@@ -63,6 +83,9 @@ class ChainJudge:
             self._confirm(i)
         if len(self.sides) == 2 and self.outcomes[1].result is StepResult.UNKNOWN:
             self._compare_with_recent(may_accuse)
+        for i in range(1, len(self.sides)) if not self.brief.is_derived else ():
+            if self.outcomes[i].result is StepResult.UNKNOWN and not self._agree(i - 1, i):
+                self._try_cues(i)
         if may_accuse and self.premises.model:
             self._compare_with_model()
         for i, step in self.steps.items():
@@ -113,25 +136,19 @@ class ChainJudge:
     def _step(self, first: int, last: int) -> Step:
         relations = self.chain.relations[first:last]
         loosest = next((r for r in reversed(relations) if r not in EQUAL), "=")
-        limit = dict(self.own_limit)
+        limit = dict(self.standpoint.own_limit)
         for note in (note for notes in self.chain.notes[:last] for note in notes):
             limit |= limit_in(note)
         if any(limit_in(note) for note in self.chain.notes[last - 1]) and loosest == "=":
             loosest = r"\approx"
-        sides = self.chain.sides
-        return Step(
-            sides[first],
-            sides[last],
-            loosest,
-            self.premises,
-            self.symbols,
-            limit,
-            self.nearby_limit,
-        )
+        sides, known = self.chain.sides, (self.premises, self.standpoint.symbols)
+        return Step(sides[first], sides[last], loosest, *known, limit, self.standpoint.nearby_limit)
 
     def _confirm(self, i: int) -> None:
         """Compare a side with the one before it or, failing that, with the first."""
         relation = self.chain.relations[i - 1]
+        if self.brief.is_derived and self._follows_hints(i):
+            return
         if relation not in _CHECKED:
             self.outcomes[i] = inequality(self.sides[i - 1], self.sides[i], relation)
             if self.outcomes[i].holds:
@@ -151,6 +168,39 @@ class ChainJudge:
         if found.holds and found.sides:
             self.sides[partner], self.sides[i] = found.sides
             self._join(partner, i)
+
+    def _on_instances(self, i: int) -> Outcome:
+        step = self._step(i - 1, i)
+        if step.left.problem or step.right.problem or step.relation not in _ON_INSTANCES:
+            return Outcome()
+        outcome = on_instances(step, self.brief)
+        if outcome.holds and outcome.sides:
+            self.sides[i - 1], self.sides[i] = outcome.sides
+            self._join(i - 1, i)
+        return outcome
+
+    def _follows_hints(self, i: int) -> bool:
+        """Test a step under the premises that its hints name. Return whether that settles it."""
+        outcome, step = self._on_instances(i), self._step(i - 1, i)
+        is_named = i == len(self.sides) - 1 > 1 and self._is_definition(i)
+        if isinstance(outcome.failed, ConcretePair) and not (is_named or step.right.figure):
+            outcome = verdict_on_failure(step, outcome, outcome.failed)
+        is_settled = outcome.result not in (StepResult.UNKNOWN, StepResult.CONFLICT)
+        (self.outcomes if is_settled else self._doubts)[i] = outcome
+        return is_settled
+
+    def _try_cues(self, i: int) -> None:
+        """Cues are weaker than hints, so a failure under them counts only if there is a repair."""
+        is_bound = self.chain.relations[i - 1] not in _CHECKED
+        if is_bound and not self.brief.has_hints:  # most inequalities are conditions
+            return
+        if len(self.sides) == 2 and _may_state_a_kind(*self.sides):
+            return
+        outcome = self._on_instances(i)
+        if outcome.holds:
+            self.outcomes[i] = outcome
+        elif outcome.failed and i in self.steps and not outcome.limit:
+            self.steps[i].tried.append(outcome.failed)
 
     def _find_shortcut(self, i: int) -> int:
         """Return an earlier side with which this one agrees, or else its neighbour."""
@@ -235,8 +285,25 @@ class ChainJudge:
         elif useful:
             status, remarks = FindingStatus.OPEN, ["it follows from a suspect equation"]
         else:
-            status = FindingStatus.GIVEN if self._is_given(names) else FindingStatus.OPEN
-        return Judgement(status, useful, remarks, self.sides)
+            is_claim = self.brief.is_derived or self.chain.relations[:1] in (["="], [r"\approx"])
+            is_given = self._is_given(names) and not (is_claim and self.standpoint.is_derived)
+            status = FindingStatus.GIVEN if is_given else FindingStatus.OPEN
+        hint, unsettled = "", [i for i in failed if self.outcomes[i] not in useful]
+        if status in (FindingStatus.OPEN, FindingStatus.PARTLY) and unsettled:
+            reason, hint = self._missing(
+                next((i for i in unsettled if i not in names), unsettled[0])
+            )
+            remarks.append(reason)
+        elif status is FindingStatus.OPEN and not remarks:
+            remarks = ["it is a formula with no relation"]
+        return Judgement(status, useful, remarks, self.sides, hint)
+
+    def _missing(self, i: int) -> tuple[str, str]:
+        """Return why a step is not confirmed, and a hint that may help."""
+        if i in self._doubts and self._doubts[i].remarks:
+            return self._doubts[i].remarks[-1], self._doubts[i].hint
+        step = self.steps.get(i) or self._step(i - 1, i)
+        return what_is_missing(step, self.standpoint.likely_premises)
 
     def _is_given(self, names: list[int]) -> bool:
         """Does it define a name that this passage has not, or state a condition?"""
@@ -254,3 +321,9 @@ def _is_one_name(left: sp.Expr, right: sp.Expr) -> bool:
     """Are the sides one name, with and without its arguments, as in P = P(ρ, s)?"""
     is_general = isinstance(key_of(left), str) and key_of(left) == key_of(right)
     return is_general and (left.is_Symbol or right.is_Symbol)
+
+
+def _may_state_a_kind(left: sp.Expr, right: sp.Expr) -> bool:
+    """A = A†, tr ρ = 1 and Σp = 1 say what a kind means, so the kind cannot confirm them."""
+    names = {x.name for x in named_in(sp.Tuple(left, right)) if x.args or not x.is_commutative}
+    return len(names) == 1 and (right == 1 or left == Adjoint(right) or right == Adjoint(left))

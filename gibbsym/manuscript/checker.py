@@ -1,29 +1,34 @@
 """The walk through a manuscript's statements. Each is judged, and then becomes a premise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.against_model import ManuscriptModel
-from gibbsym.manuscript.chains import ChainJudge, Judgement
+from gibbsym.manuscript.briefing import Briefing
+from gibbsym.manuscript.chains import ChainJudge, Judgement, Standpoint
 from gibbsym.manuscript.display.document import entries
 from gibbsym.manuscript.findings import CONFIRMED, Finding, FindingStatus, ManuscriptCheck
+from gibbsym.manuscript.hints.derivation_cues import is_derived as is_derived_by_text
+from gibbsym.manuscript.hints.grammar import Unchecked
+from gibbsym.manuscript.hints.placing import Hint, Hints, read_hints
 from gibbsym.manuscript.in_force import InForce
 from gibbsym.manuscript.knowledge.definitions import Definition, key_of, keys_in, subject
-from gibbsym.manuscript.knowledge.limits import Limit, limit_in
 from gibbsym.manuscript.notation.chain import Chain, chain_reading
 from gibbsym.manuscript.reading.formulas import Formula, formulas
 from gibbsym.manuscript.repeats import StatedEquations
 from gibbsym.manuscript.semantics.comparison import BITS
 from gibbsym.manuscript.source.project import Project
+from gibbsym.manuscript.tactics.on_instances import Brief
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
 from gibbsym.symbolic.core.precision import working_precision
 
 #: Is told how many statements are done, of how many.
 Progress = Callable[[int, int], None]
 
+_TOO_HARD = "it is too hard to work out"
 _WORST_FIRST = [
     FindingStatus.SUSPECT, FindingStatus.PARTLY, FindingStatus.OPEN, FindingStatus.GIVEN,
     FindingStatus.SUPPORTED, FindingStatus.PROVED,
@@ -33,11 +38,12 @@ _WORST_FIRST = [
 class Checker:
     """Reads a manuscript, and gives each displayed statement its finding."""
 
-    def __init__(self, root: Path) -> None:
-        self.project = Project(root)
-        self.formulas = list(formulas(entries(self.project)))
-        self._in_force = InForce(self.formulas, ManuscriptModel())
+    def __init__(self, root: Path, hints: Path | None = None) -> None:
+        self.project = Project(root, read_hints(hints) if hints else ())
+        listed = entries(self.project)
+        self.formulas, self.hints = list(formulas(listed)), Hints(self.project, listed)
         self._stated = StatedEquations()
+        self.use(ManuscriptModel())
 
     def use(self, model: ManuscriptModel) -> None:
         """Hold the manuscript, or the model's section of it, against a model."""
@@ -45,32 +51,42 @@ class Checker:
             raise GibbsymError(
                 f"no section with equations has a title that starts {model.section!r}"
             )
-        self._in_force = InForce(self.formulas, model)
+        hinted = ((x.entry.number, self._unchecked(x)) for x in self.formulas)
+        ignored = {number for number, hint in hinted if hint and hint.content == Unchecked(False)}
+        self._in_force = InForce(self.formulas, model, ignored)
+        self._briefing = Briefing(self.formulas, self.hints, self._in_force)
 
-    def run(self, progress: Progress | None = None) -> ManuscriptCheck:
-        """Judge every displayed statement."""
+    def run(self, progress: Progress | None = None, only: Sequence[str] = ()) -> ManuscriptCheck:
+        """Judge every displayed statement, or only those at some places."""
+        wanted = {entry.number for place in only for entry in self.hints.displayed_at(place)}
         findings = []
         for index, formula in enumerate(self.formulas):
+            entry = formula.entry
+            if wanted and entry.number > max(wanted):
+                break
             self._in_force.arrive_at(formula)
-            if formula.entry.is_displayed:
+            if entry.is_displayed and (entry.number in wanted or not wanted):
                 with working_precision(BITS):
                     findings.append(self._finding(index, formula))
             else:
                 for chain in formula.chains:
                     self._learn(formula, chain, Judgement(FindingStatus.GIVEN, sides=chain.values))
+            self._briefing.before += [formula] * entry.is_displayed
             if progress:
                 progress(index + 1, len(self.formulas))
         none = [] if findings else [f"{self.project.sources.root} leads to no displayed equation"]
-        return ManuscriptCheck(findings, [*self.project.notes, *none])
+        on_hints = self.hints.problems + ([] if only else self.hints.never_used)
+        return ManuscriptCheck(findings, [*on_hints, *self.project.notes, *none])
 
     def _finding(self, index: int, formula: Formula) -> Finding:
-        judgements = [self._judge(index, formula, chain) for chain in formula.chains]
+        formula, judgements = self._judged(index, formula)
+        label = next(iter(formula.entry.labels), "")
         repeats = self._repeated(judgements)
         for chain, judgement in zip(formula.chains, judgements, strict=True):
             self._learn(formula, chain, judgement)
         status = _status(formula, judgements)
         if status is FindingStatus.UNREAD:
-            return Finding(*formula.entry.place, status, reason=formula.problem)
+            return Finding(*formula.entry.place, status, reason=formula.problem, label=label)
         pairs = zip(formula.chains, judgements, strict=True)
         readings = [chain_reading(judgement.sides, chain.relations) for chain, judgement in pairs]
         shown = [j for j in judgements if j.status is FindingStatus.SUSPECT][:1] or judgements
@@ -88,22 +104,47 @@ class Checker:
             next((o.repair for o in outcomes if o.repair), ""),
             next((o.counterexample for o in outcomes if o.counterexample), {}),
             repeats,
+            label,
+            next((f"% gibbsym: {j.hint}" for j in judgements if j.hint), ""),
         )
 
-    def _judge(self, index: int, formula: Formula, chain: Chain) -> Judgement:
-        if formula.no_claim:
-            return Judgement(FindingStatus.GIVEN, [], [formula.no_claim], chain.values)
-        own: Limit = {}
-        for condition in formula.conditions:
-            own |= limit_in(condition)
-        known = self._in_force
+    def _unchecked(self, formula: Formula) -> Hint | None:
+        own = self.hints.own(formula.entry)
+        return next((hint for hint in own if isinstance(hint.content, Unchecked)), None)
+
+    def _judged(self, index: int, formula: Formula) -> tuple[Formula, list[Judgement]]:
+        """Return a statement, as it is read with its hints, and the judgement on each chain."""
+        status, reason = FindingStatus.GIVEN, formula.no_claim
+        if hint := self._unchecked(formula):
+            self.hints.note_use(hint)
+            reason = f"the hint at {hint.source} says not to check it"
         try:
-            with library_errors_as(GiveUp):
-                known.focus_on(index)
-                judge = ChainJudge(chain, known.premises, known.symbols, own, known.nearby_limit)
-                return judge.judge(may_accuse=not formula.has_cases)
-        except (GiveUp, GibbsymError):  # one hard statement costs only itself
-            return Judgement(FindingStatus.OPEN, [], ["it is too hard to work out"], chain.values)
+            if not reason:
+                with library_errors_as(GiveUp):
+                    formula, standpoint = self._standpoint(index, formula)
+                if not (reason := _restated_hint(formula, standpoint.brief)):
+                    return formula, [_judge(formula, chain, standpoint) for chain in formula.chains]
+        except (GiveUp, GibbsymError) as error:
+            status, reason = (
+                FindingStatus.OPEN,
+                _TOO_HARD if isinstance(error, GiveUp) else str(error),
+            )
+        return formula, [Judgement(status, [], [reason], chain.values) for chain in formula.chains]
+
+    def _standpoint(self, index: int, formula: Formula) -> tuple[Formula, Standpoint]:
+        known, briefing = self._in_force, self._briefing
+        known.focus_on(index)
+        formula, brief = briefing.brief(formula)
+        known.assume(brief.stated)
+        is_derived = brief.is_derived or is_derived_by_text(formula.entry)
+        places = [
+            next(iter(x.entry.labels), x.entry.source) for x in briefing.cued_premises(formula)
+        ]
+        likely = "" if brief.is_derived else f"from {', '.join(dict.fromkeys(places))}".strip()
+        limits = briefing.own_limit(formula), known.nearby_limit | briefing.cued_limit(formula)
+        return formula, Standpoint(
+            known.premises, known.symbols, *limits, brief, is_derived, likely
+        )
 
     def _repeated(self, judgements: list[Judgement]) -> str:
         """Return the place of an earlier statement, if each step that holds was stated before."""
@@ -122,6 +163,24 @@ class Checker:
         # A statement that cannot be rearranged is simply no premise.
         with suppress(GiveUp), library_errors_as(GiveUp):
             self._in_force.learn(formula, chain, template)
+
+
+def _restated_hint(formula: Formula, brief: Brief) -> str:
+    """Return a remark if the statement says no more than a hint does."""
+    hinted = StatedEquations()
+    for premise in brief.stated:
+        if premise.origin.statement < 0:
+            hinted.add(premise.chain.values, premise.origin.source)
+    sources = [hinted.source_of(*x.values) if len(x.sides) == 2 else "" for x in formula.chains]
+    return f"it restates the hint at {sources[0]}" if sources and all(sources) else ""
+
+
+def _judge(formula: Formula, chain: Chain, standpoint: Standpoint) -> Judgement:
+    try:
+        with library_errors_as(GiveUp):
+            return ChainJudge(chain, standpoint).judge(may_accuse=not formula.has_cases)
+    except (GiveUp, GibbsymError):  # one hard statement costs only itself
+        return Judgement(FindingStatus.OPEN, [], [_TOO_HARD], chain.values)
 
 
 def _status(formula: Formula, judgements: list[Judgement]) -> FindingStatus:

@@ -50,6 +50,10 @@ class Finding:
         For a suspect, the value of each symbol at a point where it fails.
     repeats : str
         If it is confirmed only because an earlier statement says the same, the place of that one.
+    label : str
+        Its `\label`, if it has one.
+    hint : str
+        For a statement that is not confirmed, a comment to put before it that may help.
 
     Examples
     --------
@@ -70,6 +74,8 @@ class Finding:
     repair: str = ""
     counterexample: dict[str, float] = field(default_factory=dict)
     repeats: str = ""
+    label: str = ""
+    hint: str = ""
 
     def __repr__(self) -> str:
         return f"{self.file}:{self.line}: {self.status}"
@@ -84,7 +90,7 @@ class ManuscriptCheck:
     equations : list of Finding
         One for each displayed statement, in the order of the page.
     notes : list of str
-        On files that were left out.
+        On files that were left out, and on hints that are malformed or unused.
 
     Examples
     --------

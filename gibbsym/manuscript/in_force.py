@@ -14,6 +14,7 @@ from gibbsym.manuscript.hints.context_cues import (
     temperature_regime,
 )
 from gibbsym.manuscript.hints.kinds import NameKind
+from gibbsym.manuscript.knowledge.assumptions import Premise
 from gibbsym.manuscript.knowledge.definitions import (
     BETA,
     TEMPERATURE,
@@ -44,7 +45,9 @@ _LIMIT_LASTS = 10  # displays
 class InForce:
     """The premises, the table of symbols and the limits, on a walk through the formulas."""
 
-    def __init__(self, formulas: list[Formula], model: ManuscriptModel) -> None:
+    def __init__(self, formulas: list[Formula], model: ManuscriptModel, ignored: set[int]) -> None:
+        self._ignored = ignored
+        self._origins: dict[int, Definition] = {}
         self.premises, self.symbols = Premises(), SymbolTable()
         self._formulas, self._model = formulas, model
         self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
@@ -88,7 +91,7 @@ class InForce:
         """Return a blank definition with the place of a formula, for its definitions to copy."""
         entry, premises = formula.entry, self.premises
         blank = Definition("", (), sp.S.Zero, entry.source, premises.order, premises.passage)
-        return replace(blank, origins=frozenset({entry.number}))
+        return replace(blank, statement=entry.number, origins=frozenset({entry.number}))
 
     def focus_on(self, index: int) -> None:
         """Put in force what holds for one statement alone: its conditions and "where" clause."""
@@ -99,6 +102,11 @@ class InForce:
         self.premises.local += self._values_leading_to(formula)
         for first in dict.fromkeys(chain.values[0] for chain in formula.chains):
             self.premises.local += roots(first, self.premises.recent, len(formula.chains) == 2)
+
+    def assume(self, premises: list[Premise]) -> None:
+        """Let the statement at hand use these equations, wherever they stand."""
+        found = (d for premise in premises for d in definitions_of(premise.chain, premise.origin))
+        self.premises.local += [d for d in found if d.is_explicit]
 
     def _values_leading_to(self, formula: Formula) -> list[Definition]:
         """Return the special values in the words before a statement, unless a name has several."""
@@ -117,7 +125,7 @@ class InForce:
         for other in self._formulas[index + 1 : index + _LOOK_AHEAD]:
             entry = other.entry
             is_in_clause = explains(entry) or (is_in_clause and not entry.is_displayed)
-            if is_in_clause and len(other.chains) == 1 and _gives_values(other):
+            if is_in_clause and len(other.chains) == 1 and self.is_usable(other):
                 definitions = definitions_of(other.chains[0], self.template(other))
                 found += [d for d in definitions if d.is_explicit and d.key in wanted]
             if entry.is_displayed and entry.math is not formula.entry.math:
@@ -126,12 +134,15 @@ class InForce:
 
     def learn(self, formula: Formula, chain: Chain, template: Definition) -> None:
         """Put a statement in force. The template says where it stands and what it rests on."""
+        self._origins[formula.entry.number] = template
+        if self.is_ignored(formula.entry.number):
+            return
         self._learn_limits([chain, *([] if formula.entry.is_displayed else formula.conditions)])
         self.premises.seen.update(key for side in chain.values for key in keys_in(side))
         if rule := stated_rule(chain):
             mode = self.symbols[rule[0]]
             mode.kind, mode.source = NameKind.FERMION if rule[1] else NameKind.BOSON, template
-        if not _gives_values(formula):
+        if not self.gives_values(formula):
             return
         definitions = definitions_of(chain, template)
         if not (formula.entry.is_displayed or is_a_setting(formula.entry)):
@@ -155,9 +166,22 @@ class InForce:
                 self._limits[name] = target, self.premises.order
                 self.premises.drop_special_values(name)
 
+    def gives_values(self, formula: Formula) -> bool:
+        """x = ±1, a list of cases and a point of expansion give a quantity no one value."""
+        subjects = {chain.values[0] for chain in formula.chains}
+        if formula.has_cases or formula.no_claim or not 0 < len(subjects) == len(formula.chains):
+            return False
+        return not names_a_point(formula.entry, formula.chains[0].values[-1])
 
-def _gives_values(formula: Formula) -> bool:
-    """x = ±1, a list of cases and a point of expansion give a quantity no one value."""
-    subjects = {chain.values[0] for chain in formula.chains}
-    has_several = formula.has_cases or formula.no_claim or len(subjects) < len(formula.chains)
-    return not has_several and not names_a_point(formula.entry, formula.chains[0].values[-1])
+    def origin_of(self, formula: Formula) -> Definition:
+        """Return the place of a statement and, once it is judged, what it rests on."""
+        return self._origins.get(formula.entry.number) or self.template(formula)
+
+    def is_usable(self, formula: Formula) -> bool:
+        """May a cue make it a premise?"""
+        is_sound = not (formula.problem or self.origin_of(formula).is_suspect)
+        return is_sound and not self.is_ignored(formula.entry.number) and self.gives_values(formula)
+
+    def is_ignored(self, number: int) -> bool:
+        """Does a hint say that the statement is not to be used?"""
+        return number in self._ignored

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -20,10 +21,19 @@ _COLOURS = {
     FindingStatus.PARTLY: "yellow",
 }
 _LONGEST_READING = 600  # characters; the report and the JSON have it all
-_MAX_NOTES = 5
+_MAX_NOTES = 20
 
 
-def _checked(path: Path, model: Path | None) -> ManuscriptCheck:
+class Request(NamedTuple):
+    """What is to be checked, and with what."""
+
+    path: Path
+    model: Path | None
+    hints: Path | None
+    only: list[str]
+
+
+def _checked(request: Request) -> ManuscriptCheck:
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -34,21 +44,26 @@ def _checked(path: Path, model: Path | None) -> ManuscriptCheck:
     )
     with progress:
         task = progress.add_task("Checking", total=None)
-        return check_manuscript(
-            path, model, lambda done, total: progress.update(task, completed=done, total=total)
-        )
+
+        def show(done: int, total: int) -> None:
+            progress.update(task, completed=done, total=total)
+
+        path, model, hints, only = request
+        return check_manuscript(path, model, show, hints=hints, only=only)
 
 
 def _print_finding(finding: Finding, folder: Path) -> None:
     """The place comes first, with a path that an editor can open from here."""
-    place = f"{folder / finding.file}:{finding.line}: "
-    output.say_in_styles((place, "bold"), (finding.status, _COLOURS.get(finding.status, "")))
+    place, label = f"{folder / finding.file}:{finding.line}: ", f" ({finding.label})"
+    status = finding.status, _COLOURS.get(finding.status, "")
+    output.say_in_styles((place, "bold"), status, (label * bool(finding.label), "dim"))
     is_long = len(finding.reading) > _LONGEST_READING
     details = {
         "read as": finding.reading[:_LONGEST_READING] + " …" * is_long,
         "using": ", ".join(finding.uses),
         "found": finding.reason,
         "repair": finding.repair,
+        "try": finding.hint,
     }
     for label, words in details.items():
         if words:
@@ -56,10 +71,11 @@ def _print_finding(finding: Finding, folder: Path) -> None:
     output.say()
 
 
-def run(path: Path, model: Path | None, report: Path | None, as_json: bool, every: bool) -> bool:
+def run(request: Request, report: Path | None, as_json: bool, every: bool) -> bool:
     """Check the manuscript and show the result. Return whether nothing is suspect."""
+    path, every = request.path, every or bool(request.only)
     document = Document(report, f"A check of {path.name}") if report else None
-    found = _checked(path, model)
+    found = _checked(request)
     if as_json:
         output.print_json({"equations": [asdict(x) for x in found], "notes": found.notes})
     else:
@@ -69,7 +85,7 @@ def run(path: Path, model: Path | None, report: Path | None, as_json: bool, ever
         for note in found.notes[:_MAX_NOTES]:
             output.say(note, "dim")
         if more := len(found.notes[_MAX_NOTES:]):
-            output.say(f"and {more} more files, which --json lists", "dim")
+            output.say(f"and {more} more notes, which --json lists", "dim")
         output.say(f"{found}.", "bold")
     if document:
         fill(document, found)

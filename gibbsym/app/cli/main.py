@@ -124,6 +124,13 @@ def check(
         Path | None,
         Option(metavar="MODEL.toml", help="A model that the manuscript must agree with."),
     ] = None,
+    hints: Annotated[
+        Path | None, Option(metavar="FILE", help="Hints, for a source that you cannot edit.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PLACE", help="Check one statement, by its label or as file:line."),
+    ] = None,
     every: Annotated[
         bool, Option("--all", help="List every statement of the manuscript, not only the suspects.")
     ] = False,
@@ -144,13 +151,15 @@ def check(
                 raise GibbsymError(
                     "a manuscript is checked whole; give its root file, and no --label"
                 )
-            passed = check_command.run(files[0], model, report, as_json, every)
+            passed = check_command.run(
+                check_command.Request(files[0], model, hints, only or []), report, as_json, every
+            )
         else:
             from gibbsym.app.cli.claims_command import run
 
-            if model or every:
+            if model or hints or only or every:
                 raise GibbsymError(
-                    "--model and --all are for a manuscript, whose name ends in .tex"
+                    "--model, --hints, --only and --all are for a manuscript, a .tex file"
                 )
             passed = run(files, label, digits, report, "Checked claims", as_json)
     raise typer.Exit(0 if passed else _SURPRISE)

@@ -1,7 +1,7 @@
 """Checking a manuscript, with what the [manuscript] table of a model file says of it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -39,6 +39,9 @@ def check_manuscript(
     path: str | PathLike[str],
     model: str | PathLike[str] | None = None,
     progress: Progress | None = None,
+    *,
+    hints: str | PathLike[str] | None = None,
+    only: str | Sequence[str] = (),
 ) -> ManuscriptCheck:
     r"""Check every displayed equation of a LaTeX project, as `gibbsym check paper.tex` does.
 
@@ -50,6 +53,10 @@ def check_manuscript(
         A model file, whose Z, F, U, S, C and other quantities the manuscript must agree with.
     progress : callable, optional
         It is told how many statements are done, and of how many.
+    hints : str or Path, optional
+        A file of hints, with `PLACE: HINT` on each line. It is data, and nothing in it is run.
+    only : str or list of str, optional
+        The places to check, each a label or `file:line`. The other statements are taken for true.
 
     Returns
     -------
@@ -68,15 +75,15 @@ def check_manuscript(
     >>> found.suspects, found.suspects[0].uses
     ([a.tex:3: suspect], ['a.tex:2'])
     """
-    for given in (path, model or ""):
+    for given in (path, model or "", hints or ""):
         if not isinstance(given, str | PathLike):
             raise GibbsymError(f"expected the path of a file, got {type(given).__name__}")
-    checker = Checker(Path(path))
+    checker = Checker(Path(path), None if hints is None else Path(hints))
     if model is not None:
         file = ModelFile(Path(model))
         with located(f"{file.path}: [manuscript]"):
             checker.use(_model(file))
-    return checker.run(progress)
+    return checker.run(progress, [only] if isinstance(only, str) else only)
 
 
 def _model(file: ModelFile) -> ManuscriptModel:

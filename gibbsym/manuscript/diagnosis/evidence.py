@@ -104,7 +104,7 @@ def _repairs(
     point = comparison.point(0)
     for oriented, own, other in options:
         plain = edits.edits(oriented.right) if own == other else ()
-        for edit in itertools.chain(plain, _symbol_edits(oriented, own, other)):
+        for edit in itertools.chain(plain, symbol_edits(oriented, own, other)):
             # One point rules out nearly all edits. Arbitrary matrices obey no commutation rule.
             if has_modes(oriented) or oriented.agrees_at(point, edit.side):
                 repaired = replace(oriented, right=edit.side)
@@ -115,7 +115,7 @@ def _repairs(
                     yield edit, replace(repaired, definitions=needed)
 
 
-def _symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Iterator[Edit]:
+def symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Iterator[Edit]:
     """Yield edits of the right side, which depends on the names `own` and should on `other`."""
     side, extra, missing = comparison.right, sorted(own - other), sorted(other - own)
     # A spin may be ±1, and so drop out of a formula for a good reason.

@@ -1,14 +1,13 @@
 """The statements of a manuscript in the order of the page, each with its place in the text."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from gibbsym.manuscript.display.statements import Statement, statements
 from gibbsym.manuscript.source.display_rows import label_spans
 from gibbsym.manuscript.source.project import INLINE, Math, Project
 from gibbsym.manuscript.source.running_text import Prose
+from gibbsym.symbolic.latex.read.tokens import NEW_ROW
 
 MAX_TOKENS = 5_000  # in one display; a page of formulas has about 2,000
 
@@ -38,8 +37,13 @@ class Entry:
         """Its file, relative to the folder of the root file, and its first and last lines."""
         sources = self.project.sources
         first, last = map(sources.place, self.span)
-        file = Path(os.path.relpath(first.path, sources.root.parent)).as_posix()
-        return file, first.line, last.line if last.path == first.path else first.line
+        end = last.line if last.path == first.path else first.line
+        return sources.name_of(first.path), first.line, end
+
+    @property
+    def row(self) -> int:
+        """The row of its display in which it starts."""
+        return sum(t.text == NEW_ROW and t.start < self.span[0] for t in self.math.tokens)
 
     @property
     def source(self) -> str:

@@ -33,10 +33,13 @@ class NameKind(StrEnum):
     EIGENVECTORS = "eigenvectors"
 
 
-VECTORS = frozenset({NameKind.VECTOR, NameKind.UNIT})
-KETS = frozenset({NameKind.KET, NameKind.BASIS, NameKind.EIGENVECTORS})
+def _kinds(words: str) -> frozenset[NameKind]:
+    return frozenset(map(NameKind, words.split()))
+
+
+VECTORS = _kinds("vector unit")
+MATRICES = _kinds("matrix operator hermitian unitary state")
 #: The kinds that do not commute.
-OPERATORS = KETS | {
-    NameKind.MATRIX, NameKind.OPERATOR, NameKind.HERMITIAN, NameKind.UNITARY, NameKind.STATE,
-    NameKind.PROJECTORS, NameKind.MEASUREMENT, NameKind.PAULI, NameKind.FERMION, NameKind.BOSON,
-}  # fmt: skip
+OPERATORS = MATRICES | _kinds("ket basis eigenvectors projectors measurement pauli fermion boson")
+#: The kinds that have several members, which an index tells apart.
+FAMILIES = _kinds("probability spin basis projectors measurement eigenvalues eigenvectors")

@@ -46,12 +46,14 @@ class Definition:
     passage: int = -1
     stated_for: sp.Expr | None = None  # the equation's left side
     rests_on: frozenset[Key] = frozenset()  # the quantities from which it was worked out
+    statement: int = -1  # the number of its statement in the document
     origins: frozenset[int] = frozenset()  # its statement, and all that this was worked out from
     is_derived: bool = False  # it follows from earlier equations for its quantity
     is_explicit: bool = True  # it was written for this quantity
     is_standard: bool = False
     is_model: bool = False  # it was derived from a model file
     is_convention: bool = False  # a model file states it
+    is_condition: bool = False  # it fixes a point, and holds only once derivatives are taken
     is_aside: bool = False  # it is a special value that the prose mentions in passing
     is_suspect: bool = False
     is_approximate: bool = False

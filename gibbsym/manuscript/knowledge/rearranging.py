@@ -34,8 +34,8 @@ def definitions_of(chain: Chain, template: Definition) -> list[Definition]:
         if figure := chain.sides[j].figure:
             marked = replace(marked, rounding=figure.last_place / 2 / abs(figure.value))
         is_main = (i, j) in ((0, 1), (0, last), (last - 1, last))
-        solutions = _solutions(sides[i], sides[j], marked)
-        found += [d for d in solutions if d.is_explicit or (is_main and not is_approximate)]
+        solved = solutions(sides[i], sides[j], marked)
+        found += [d for d in solved if d.is_explicit or (is_main and not is_approximate)]
     return found
 
 
@@ -49,7 +49,8 @@ def differentials_of(definitions: list[Definition], wanted: set[Key]) -> list[De
     return found
 
 
-def _solutions(left: sp.Expr, right: sp.Expr, template: Definition) -> Iterator[Definition]:
+def solutions(left: sp.Expr, right: sp.Expr, template: Definition) -> Iterator[Definition]:
+    """Yield an equation, solved for each quantity that can be isolated."""
     # It is written for the subject of its left side or, as in a + b ≡ c, for its right side.
     about = subject(left)
     if about is None and not left.is_number:
@@ -62,7 +63,7 @@ def _solutions(left: sp.Expr, right: sp.Expr, template: Definition) -> Iterator[
             parameters = quantity.args if isinstance(key, str) else ()
             solved = replace(template, key=key, parameters=parameters, body=body)
             yield replace(solved, is_explicit=is_explicit)
-    for derivative, slope in _slopes(left, right):
+    for derivative, slope in slopes(left, right):
         yield replace(template, key=derivative, body=slope)
 
 
@@ -95,23 +96,23 @@ def _each_with_the_rest(whole: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
             yield part, whole.func(*parts[:i], *parts[i + 1 :], evaluate=False)
 
 
-def _slopes(left: sp.Expr, right: sp.Expr) -> Iterator[tuple[Partial, sp.Expr]]:
+def slopes(left: sp.Expr, right: sp.Expr) -> Iterator[tuple[Partial, sp.Expr]]:
     """dF = −S dT − p dV gives (∂F/∂T)_V = −S and (∂F/∂V)_T = −p."""
-    function = _variable_of(left)
-    slopes: dict[sp.Symbol, sp.Expr] = {}
+    function = variable_of(left)
+    found: dict[sp.Symbol, sp.Expr] = {}
     for term in sp.Add.make_args(right):
-        steps = {x: step for step in sp.Mul.make_args(term) if (x := _variable_of(step))}
-        if function is None or len(steps) != 1 or steps.keys() & slopes.keys():
+        steps = {x: step for step in sp.Mul.make_args(term) if (x := variable_of(step))}
+        if function is None or len(steps) != 1 or steps.keys() & found.keys():
             return
-        slopes |= {x: term / step for x, step in steps.items()}
-    for x, slope in slopes.items():
-        others = sorted((y for y in slopes if y != x), key=str)
+        found |= {x: term / step for x, step in steps.items()}
+    for x, slope in found.items():
+        others = sorted((y for y in found if y != x), key=str)
         # What is held fixed may go without saying, and N mostly does.
         for held in dict.fromkeys([(), tuple(others), tuple(y for y in others if y.name != "N")]):
             yield Partial(function, x, sp.Tuple(*held)), slope
 
 
-def _variable_of(step: sp.Expr) -> sp.Symbol | None:
+def variable_of(step: sp.Expr) -> sp.Symbol | None:
     """Return x for the symbol dx."""
     if not step.is_Symbol or not is_differential(step.name) or "^" in step.name:
         return None

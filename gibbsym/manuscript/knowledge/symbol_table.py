@@ -35,6 +35,8 @@ class Declaration:
     kind: NameKind | None = None
     source: Definition | None = None  # the statement from which its kind was learnt
     range: Range | None = None  # an open interval, which a model file gives
+    spaces: tuple[str, ...] = ()  # the factors of a tensor product on which it acts
+    outcomes: int = 0  # how many of its arguments are the outcomes of a distribution
     #: Its last plain arguments, so that Z stands for Z(β).
     arguments: tuple[sp.Expr, ...] = ()
     #: The variables with respect to which it is differentiated.
@@ -68,7 +70,7 @@ class SymbolTable:
             elif isinstance(node, Partial):
                 inside, x = names_among(keys_in(node.body)), key_of(node.args[1])
                 if isinstance(x, str) and x not in inside:
-                    for name in _varying(inside):
+                    for name in likely_to_vary(inside):
                         self[name].variables.add(x)
             elif isinstance(node, Mean) and len(inside := names_among(keys_in(node.body))) == 1:
                 self[inside[0]].is_averaged = True
@@ -78,7 +80,9 @@ class SymbolTable:
         are_plain = all(
             x.is_Symbol and x.name != call.name and not self[x.name].arguments for x in call.args
         )
-        if are_plain and not any(self.has_argument(name, call.name) for name in self._entries):
+        if are_plain and not any(
+            self.has_argument(name, call.name) for name in list(self._entries)
+        ):
             self[call.name].arguments = call.args
 
     def has_argument(self, name: str, variable: Key) -> bool:
@@ -119,6 +123,8 @@ class SymbolTable:
         if variable is None or variable in definitions:
             variable = _underlying(x, definitions)
         inside = names_among(undefined_in(derivative.body, definitions))
+        if held:  # in S(T, V) at a fixed p, the volume follows
+            inside += [y.name for name in inside for y in self[name].arguments]
         changing = {str(variable)} | {
             key
             for key, definition in definitions.items()
@@ -135,13 +141,14 @@ class SymbolTable:
         }
         has_argument = any(self.has_argument(y, variable) for y in inside)
         if not following and not has_argument:  # nobody writes a derivative for 0
-            following = set(_varying(inside))
+            following = set(likely_to_vary(inside))
         # A function of the variable follows it already.
         explicit = {y for y in inside if self.has_argument(y, variable)}
         return variable, following - held - explicit - {variable}
 
 
-def _varying(names: list[str]) -> list[str]:
+def likely_to_vary(names: list[str]) -> list[str]:
+    """Return the names that a derivative is most likely meant to act on."""
     others = [name for name in names if name not in UNIVERSAL]
     return [name for name in others if name not in PARAMETERS - {"Z"}] or others
 

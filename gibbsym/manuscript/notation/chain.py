@@ -10,6 +10,7 @@ from gibbsym.manuscript.notation.reading_printer import reading
 
 EQUAL = ("=", r"\equiv")
 ABOUT = (r"\approx", r"\sim")
+LESS, GREATER = ("<", r"\le"), (">", r"\ge")
 
 
 class Ambiguity(StrEnum):

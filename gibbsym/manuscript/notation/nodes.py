@@ -122,6 +122,22 @@ class Unit(Notation):
     is_commutative = True
 
 
+class RootOfPremise(Notation):
+    """The value of an unknown for which the body vanishes: (body, unknown)."""
+
+    @property
+    def bound(self) -> tuple[sp.Expr, ...]:
+        return (self.args[1],)
+
+
+class Eigen(Notation):
+    """An eigenvalue or an eigenvector of the body: (body, index, which of the two)."""
+
+
+class Component(Notation):
+    """A component of a vector, or an entry of a matrix: (body, indices…)."""
+
+
 def bound_by(node: sp.Basic) -> tuple[sp.Expr, ...]:
     """Return the variables that a sum, an integral or a limit runs over."""
     if isinstance(node, RANGED):

@@ -59,6 +59,19 @@ def stem(name: str) -> str:
     return re.split("[_^¦‖]", name)[0]
 
 
+def scripts_of(name: str) -> tuple[str, str, str]:
+    """Return a name without its scripts, and what stands in the lower and in the upper one."""
+    match = re.fullmatch(r"(.*?)(?:_\{(.*?)\})?(?:\^\{(.*)\})?", name, re.DOTALL)
+    return (match[1], match[2] or "", match[3] or "") if match else (name, "", "")
+
+
+def unaccented(base: str) -> str:
+    """Return a letter without its hat, its arrow or its bold face."""
+    while match := re.fullmatch(r"\\(?:hat|vec|mathbf|boldsymbol)\{(.*)\}", base):
+        base = match[1]
+    return base
+
+
 def is_ket(name: str) -> bool:
     """Is this the name of a ket, such as |n⟩?"""
     return name.startswith("|") and name.endswith(r"\rangle")

@@ -1,9 +1,13 @@
 """Averages, bras, kets and matrices."""
 
+import itertools
+
 import sympy as sp
 
 from gibbsym.manuscript.display.brackets import (
     BARS,
+    CLOSERS,
+    OPENERS,
     RELATIONS,
     bracket_after,
     script_end,
@@ -72,8 +76,10 @@ def angle(p: InformalReader) -> sp.Expr:
     """Read what starts with ⟨: an average, a bra or an inner product."""
     bar = _next_of(p, p.i)
     if bar and bar > p.i and p.tokens[bar].text in BARS and not _is_modulus(p, bar):
-        bra = Adjoint(_state(p, p.tokens[p.i : bar]))
+        bra, is_after_ket = Adjoint(_state(p, p.tokens[p.i : bar])), p.peek(-2) == r"\rangle"
         p.i = bar + 1
+        if not is_after_ket and (second := _bar_of_ket(p)):  # so a power is that of the whole
+            bra, p.i = bra * p.read(p.tokens[p.i : second]), second + 1
         end = ket_end(p, p.i)
         return bra * ket(p, end) if end else bra
     start, depth = p.i, 1
@@ -96,6 +102,18 @@ def angle(p: InformalReader) -> sp.Expr:
     if len(items) > 1:
         return atom(rf"\langle {','.join('@' * len(items))}\rangle_{{{p.label(label)}}}", items)
     return Mean(items[0], p.label(label))
+
+
+def _bar_of_ket(p: InformalReader) -> int | None:
+    """Return the index of the second bar in ⟨a|A|b⟩, whose first has just been passed."""
+    ahead = (p.i + i for i in top_level(p.tokens[p.i :]))
+    bar = next((i for i in ahead if p.tokens[i].text in (*BARS, r"\langle", r"\rangle")), p.i)
+    if bar == p.i or p.tokens[bar].text not in BARS or not ket_end(p, bar + 1):
+        return None
+    depths = itertools.accumulate(
+        (t.text in OPENERS) - (t.text in CLOSERS) for t in p.tokens[p.i : bar]
+    )
+    return bar if min(depths) >= 0 and not {p.peek(), p.tokens[bar - 1].text} & {"+", "-"} else None
 
 
 def _has_moduli(tokens: list[Token]) -> bool:

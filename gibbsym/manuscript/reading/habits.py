@@ -54,6 +54,7 @@ class Habits:
     indices: set[str] = field(default_factory=lambda: {"i", "j"})  # summed over somewhere
     integrated: set[str] = field(default_factory=set)  # written after a d in an integral
     #: Defined as a matrix, or with a dagger, in a trace, in a commutator or beside a ket.
+    #: A function or a family whose values are operators has () after its letter.
     operators: set[str] = field(default_factory=set)
     standalone: set[str] = field(default_factory=set)  # the commands that end a term somewhere
     has_imaginary_unit: bool = False  # so a lone i is that

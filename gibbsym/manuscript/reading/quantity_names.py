@@ -95,7 +95,7 @@ def _is_operator(p: InformalReader, head: str, is_call: bool) -> bool:
     if kind := usage.kinds.get(head) or usage.kinds.get(stem(head)):
         return kind in OPERATORS or (kind is NameKind.FUNCTION and usage.has_operators)
     is_used_as_one = not usage.habits.operators.isdisjoint([head, stem(head)]) and not is_call
-    if is_used_as_one or _OPERATOR_NAME.match(head):
+    if is_used_as_one or f"{stem(head)}()" in usage.habits.operators or _OPERATOR_NAME.match(head):
         return True
     return usage.has_operators and bool(MAY_BE_OPERATOR.match(head)) and not p.scope.runs(head)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 import sympy as sp
-from flint import acb, acb_mat
+from flint import acb, acb_mat, ctx
 
 from gibbsym.manuscript.notation.nodes import WrittenMatrix
 from gibbsym.symbolic.core.function_table import CONSTANTS, SPECIAL, lookup
@@ -12,6 +12,7 @@ from gibbsym.symbolic.core.function_table import CONSTANTS, SPECIAL, lookup
 Value: TypeAlias = acb | acb_mat
 
 _MAX_MATRIX_POWER = 64
+_LARGEST_COUNT = 200  # of the terms of a sum
 _SLOW = tuple(set(SPECIAL) - {sp.gamma, sp.loggamma, sp.binomial, sp.erf, sp.erfc})
 _LARGEST_ARGUMENT = 1000
 
@@ -54,12 +55,44 @@ def power(base: Value, exponent: Value) -> Value:
     return (base.inv() if count < 0 else base) ** abs(int(count))
 
 
+def eigensystem(matrix: acb_mat) -> tuple[list[acb], acb_mat]:
+    """Return the eigenvalues and eigenvectors, without error bounds, which degeneracy defeats."""
+    if not all(x.is_finite() for x in matrix.entries()):
+        raise ArithmeticError("a matrix is not finite")
+    values, vectors = matrix.mid().eig(right=True, algorithm="approx")
+    return list(map(_without_noise, values)), vectors
+
+
+def _without_noise(value: acb) -> acb:
+    """Rounding must not move a real eigenvalue across the cut of a root or a logarithm."""
+    is_real = abs(value.imag) < abs(value) / 2 ** (ctx.prec // 2)
+    return acb(value.real) if is_real else value
+
+
 def on_eigenvalues(matrix: acb_mat, function: Callable[[acb], acb]) -> acb_mat:
-    """Return a function of a matrix whose eigenvalues are distinct."""
-    values, inverse, vectors = matrix.eig(left=True, right=True)
+    """Return a function of a matrix that can be diagonalised."""
+    values, vectors = eigensystem(matrix)
     size = range(len(values))
     diagonal = acb_mat([[function(values[i]) if i == j else 0 for j in size] for i in size])
-    return vectors * diagonal * inverse
+    return vectors * diagonal * vectors.inv()
+
+
+def adjoint(value: Value) -> Value:
+    """Return the adjoint of a matrix, or the conjugate of a number."""
+    return value.conjugate().transpose() if isinstance(value, acb_mat) else value.conjugate()
+
+
+def entries_of(value: Value) -> list[acb]:
+    """Return the entries of a matrix, or a number as the one entry."""
+    return value.entries() if isinstance(value, acb_mat) else [value]
+
+
+def whole(value: acb) -> int:
+    """Return a value that must be a small whole number."""
+    count = value.unique_fmpz()
+    if count is None or abs(count) > _LARGEST_COUNT:
+        raise ValueError("a small whole number is expected")
+    return int(count)
 
 
 def applied(node: sp.Basic, arguments: list[Value]) -> Value:
@@ -96,11 +129,7 @@ def applied(node: sp.Basic, arguments: list[Value]) -> Value:
 
 def distance(a: Value, b: Value) -> tuple[float, float, float]:
     """Return the least and the most by which two values may differ, and their size."""
-    difference = total([a, -b])
-    gaps = difference.entries() if isinstance(difference, acb_mat) else [difference]
-    sizes = [
-        x for value in (a, b) for x in (value.entries() if isinstance(value, acb_mat) else [value])
-    ]
+    gaps, sizes = entries_of(total([a, -b])), entries_of(a) + entries_of(b)
     if not all(x.is_finite() for x in sizes):
         raise ArithmeticError("a side is not finite")
     size = max(x.abs_lower() for x in sizes)

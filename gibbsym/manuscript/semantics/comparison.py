@@ -113,7 +113,7 @@ class SidePair:
     def agrees_at(self, point: Instance, right: sp.Expr | None = None) -> bool | None:
         """Do the sides agree at this point? None means that it cannot be told."""
         try:
-            a, b = point(self.left), point(self.right if right is None else right)
+            a, b = point.side(self.left), point.side(self.right if right is None else right)
             least, most, size = distance(a, b)
         except NO_VALUE:
             return None
@@ -146,7 +146,7 @@ class SidePair:
         if self.agrees_at(point) is not False:
             return False
         is_complex = self.has(sp.I)
-        if not is_complex and not any(_is_real(point(side)) for side in (self.left, self.right)):
+        if not is_complex and not any(is_real(point(side)) for side in (self.left, self.right)):
             return False
         return self.agrees_at(self.point(1)) is False
 
@@ -167,7 +167,8 @@ class SidePair:
         return found
 
 
-def _is_real(value: Value) -> bool:
+def is_real(value: Value) -> bool:
+    """Is it a real number, or a matrix?"""
     return (
         not isinstance(value, acb)
         or abs(value.imag) <= abs(value) * _CLOSE

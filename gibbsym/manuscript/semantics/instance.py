@@ -6,16 +6,23 @@ smooth function or a small matrix.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import sympy as sp
 from flint import acb, acb_mat, ctx
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.knowledge.definitions import COMPOUND, Definitions, Key, is_other, keys_in
+from gibbsym.manuscript.knowledge.definitions import (
+    COMPOUND,
+    Definitions,
+    Key,
+    is_other,
+    key_of,
+    keys_in,
+)
 from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
 from gibbsym.manuscript.notation.shapes import has_direction, is_number_valued, is_vector_valued
-from gibbsym.manuscript.notation.spelling import is_ket
+from gibbsym.manuscript.notation.spelling import INDEX, is_ket
 from gibbsym.manuscript.semantics import random_values
 from gibbsym.manuscript.semantics.ball_matrices import Value, applied, power, product, scalar, total
 from gibbsym.symbolic.core.budget import Budget
@@ -28,7 +35,7 @@ _DETERMINANTS = (r"\det", r"\mathrm{det}")
 # In steps of the budget, of which an addition takes one.
 _COST_OF_A_FUNCTION, _COST_OF_A_COLUMN, _COST_OF_A_SPECIAL = 4, 20, 30
 
-Bindings: TypeAlias = dict[Key, acb]
+Bindings: TypeAlias = dict[Key, Value]
 Rule: TypeAlias = Callable[["Instance", sp.Expr], Value]
 
 
@@ -50,6 +57,8 @@ class Record:
     #: Whether a stand-in took the place of an average, an implied range, an operator or a slope.
     is_formal: bool = False
     has_functions: bool = False  # unknown ones
+    guessed: set[str] = field(default_factory=set)  # the operators whose kind nothing gives
+    roots: dict[str, Value] = field(default_factory=dict)  # the last one of each premise
     error: float = 0  # relative, from quadrature and limits
 
 
@@ -71,13 +80,13 @@ class Instance:
     axis: int | None = None  # the component that vectors stand for, inside a vector product
     known: dict[sp.Basic, Value] = field(default_factory=dict)
 
-    def where(self, bound: Bindings) -> "Instance":
+    def where(self, bound: Bindings) -> Self:
         """Return a copy in which these quantities have these values."""
-        other = object.__new__(Instance)
+        other = object.__new__(type(self))
         other.__dict__ = {**self.__dict__, "bound": {**self.bound, **bound}, "known": {}}
         return other
 
-    def along(self, axis: int | None) -> "Instance":
+    def along(self, axis: int | None) -> Self:
         """Return a copy in which each vector stands for one of its components."""
         if axis == self.axis:
             return self
@@ -91,6 +100,10 @@ class Instance:
             self.budget.spend(1)
             value = self.known[node] = self._work_out(node)
         return value
+
+    def side(self, node: sp.Basic) -> Value:
+        """Return the value of a whole side, as far as it is to be compared."""
+        return self(node)
 
     def number(self, node: sp.Basic) -> acb:
         """Return the value, which must not be a matrix."""
@@ -124,18 +137,20 @@ class Instance:
             self.budget.spend(_COST_OF_A_SPECIAL)
         return applied(node, [self(argument) for argument in node.args])
 
-    def _product(self, factors: tuple[sp.Expr, ...]) -> Value:
-        """Multiply, unless the order of the factors may matter and cannot be taken into account.
-
-        That is so if an operator was read as a number, whose place in a product is not kept, and
-        if one was read as an operator and an earlier equation makes it a mere number.
-        """
+    def _in_known_order(self, factors: tuple[sp.Expr, ...]) -> list[Value]:
+        """Evaluate factors. An operator that was read as a number has lost its place."""
         values = [self(factor) for factor in factors]
         matrices = [x for x, v in zip(factors, values, strict=True) if isinstance(v, acb_mat)]
         if len(matrices) > 1 and any(x.is_commutative for x in matrices):
             raise ValueError("the order of the operators is lost")
-        operators = [x for x in factors if not x.is_commutative and not is_number_valued(x)]
-        if len(operators) > 1 and any(x not in matrices and self._varies(x) for x in operators):
+        return values
+
+    def _product(self, factors: tuple[sp.Expr, ...]) -> Value:
+        """Multiply, unless an operator would commute only because an equation makes it a number."""
+        values = self._in_known_order(factors)
+        operators = [x for x in factors if not is_number_valued(x)]
+        numbers = (x for x in operators if not isinstance(self(x), acb_mat))
+        if len(operators) > 1 and any(map(self._varies, numbers)):
             raise ValueError("an operator is defined by numbers")
         return product(values)
 
@@ -160,7 +175,7 @@ class Instance:
             return self.bound[name]
         if name in self.definitions:
             return self._defined(name)
-        return self._free(node, [self.along(None).number(x) for x in self.symbols[name].arguments])
+        return self.free(node, [self.along(None).number(x) for x in self.symbols[name].arguments])
 
     def _component_of_bound(self, name: str, axis: int) -> acb:
         """A vector that is summed over has one number for its value, which fixes its components."""
@@ -178,13 +193,17 @@ class Instance:
             x, inner = sp.Symbol("x of f′"), sp.Function(name[:-1])
             return self._slope(inner(x), x.name, scalar(arguments[0]))
         if definition := self.definitions.get(name):
-            if len(definition.parameters) == len(arguments):
-                pairs = zip(definition.parameters, node.args, arguments, strict=True)
-                bound = {x.name: scalar(value) for x, given, value in pairs if is_other(x, given)}
-                return (self.where(bound) if bound else self)._defined(name)
-            if not definition.parameters and all(x.is_Symbol for x in node.args):
-                return self._defined(name)
-            raise ValueError("the function is defined with other arguments")
+            # Arguments that are plain symbols may be shown in one place and left out in another.
+            parameters, usual = definition.parameters, self.symbols[name].arguments
+            if not parameters and self.definitions.keys().isdisjoint(map(key_of, usual)):
+                parameters = usual if len(usual) == len(arguments) else ()
+            is_short = len(arguments) < len(parameters) and len(arguments) != name.count(INDEX)
+            is_long = len(arguments) > len(parameters) > name.count(INDEX)
+            if is_short or is_long or not all(x.is_Symbol for x in node.args[len(parameters) :]):
+                raise ValueError("the function is defined with other arguments")
+            pairs = zip(parameters, node.args, arguments, strict=False)
+            bound: Bindings = {x.name: value for x, given, value in pairs if is_other(x, given)}
+            return (self.where(bound) if bound else self)._defined(name)
         if name in _DETERMINANTS and isinstance(arguments[0], acb_mat):
             return arguments[0].det()
         usual = self.symbols[name].arguments
@@ -192,34 +211,42 @@ class Instance:
             arguments = [self.along(None)(x) for x in usual]
         if name in self.bound and node.args == usual:
             return self.bound[name]
-        return self._free(node, [random_values.expectation(x) for x in arguments])
+        return self.free(node, [random_values.expectation(x) for x in arguments])
 
     def _slope(self, body: sp.Expr, name: str, x: acb) -> Value:
         step = small_step(x)
         above, below = (self.where({name: x + h})(body) for h in (step, -step))
         return (above - below) / (2 * step)
 
-    def _free(self, node: sp.Expr, arguments: list[acb]) -> Value:
+    def free(self, node: sp.Expr, arguments: list[acb]) -> Value:
+        """Return an arbitrary value for a name, whether or not it is defined."""
         name = node.name
-        states = self.states if self.symbols.fluctuates(name) else ()
-        axis = (self.axis,) if self.axis and has_direction(name) else ()
-        labels = (name, self.seed, states, *axis)
         if name in self.operators:
-            return self._operator(name, arguments, labels)
+            return self._operator(name, arguments, self._where_now(name, (name, self.seed)))
+        value = self._number(name, arguments, (name, self.seed))
+        may_be_negative = self.has_negatives and self.symbols.fluctuates(name)
+        if (
+            may_be_negative
+            and random_values.fraction(self._where_now(name, (name, self.seed))) < 0.5
+        ):
+            value = -value
+        if not arguments and not self.axis:
+            self.record.free.setdefault(name, value)
+        return self._shifted(name, arguments, value) if self.shifts else value
+
+    def _where_now(self, name: str, labels: tuple[object, ...]) -> tuple[object, ...]:
+        """Add the state and the component for which a name now stands to its labels."""
+        states = self.states if self.symbols.fluctuates(name) else ()
+        return *labels, states, *((self.axis,) if self.axis and has_direction(name) else ())
+
+    def _number(self, name: str, arguments: list[acb], labels: tuple[object, ...]) -> acb:
+        labels = self._where_now(name, labels)
         if arguments:
             self.record.has_functions = True
             self.budget.spend(_COST_OF_A_FUNCTION)
-            value = random_values.function(arguments, *labels)
-        elif ends := self.symbols[name].range:
-            value = random_values.within(*ends, labels)
-        else:
-            value = random_values.number(*labels)
-        may_be_negative = self.has_negatives and self.symbols.fluctuates(name)
-        if may_be_negative and random_values.fraction(labels) < 0.5:
-            value = -value
-        if not arguments and not axis:
-            self.record.free.setdefault(name, value)
-        return self._shifted(name, arguments, value) if self.shifts else value
+            return random_values.function(arguments, *labels)
+        ends = self.symbols[name].range
+        return random_values.within(*ends, labels) if ends else random_values.number(*labels)
 
     def _operator(self, name: str, arguments: list[acb], labels: tuple[object, ...]) -> acb_mat:
         if not arguments and (pauli := random_values.pauli(name)) is not None:

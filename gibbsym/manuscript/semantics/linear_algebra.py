@@ -5,7 +5,7 @@ from flint import acb, acb_mat
 
 from gibbsym.manuscript.knowledge.definitions import keys_in
 from gibbsym.manuscript.notation.nodes import Adjoint, Cross, Dot, WrittenMatrix, WrittenTrace
-from gibbsym.manuscript.semantics.ball_matrices import Value, product, total
+from gibbsym.manuscript.semantics.ball_matrices import Value, adjoint, product, total
 from gibbsym.manuscript.semantics.instance import AXES, Instance
 from gibbsym.manuscript.semantics.sums import formal_value
 from gibbsym.manuscript.semantics.sympy_form import Bound, ToSympy, as_unknown
@@ -23,11 +23,9 @@ def trace_value(point: Instance, node: WrittenTrace) -> Value:
 def adjoint_value(point: Instance, node: Adjoint) -> Value:
     """Return the adjoint of a matrix, or the conjugate of a constant."""
     value = point(node.body)
-    if isinstance(value, acb_mat):
-        return value.conjugate().transpose()
-    if keys_in(node.body):  # our numbers are real, and the author's need not be
-        raise ValueError("it is not known what is complex")
-    return value.conjugate()
+    if keys_in(node.body) and not isinstance(value, acb_mat):
+        raise ValueError("our numbers are real, and the author's need not be")
+    return adjoint(value)
 
 
 def operator_form(write: ToSympy, node: Adjoint | WrittenTrace, bound: Bound) -> sp.Expr:

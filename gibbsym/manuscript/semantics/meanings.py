@@ -8,7 +8,7 @@ from flint import acb
 from gibbsym.manuscript.notation import nodes
 from gibbsym.manuscript.notation.units import in_base_units
 from gibbsym.manuscript.semantics import derivatives, linear_algebra, sums
-from gibbsym.manuscript.semantics.instance import Rule
+from gibbsym.manuscript.semantics.instance import Instance, Rule
 from gibbsym.manuscript.semantics.sympy_form import Form, as_unknown, left_to_numbers
 
 
@@ -17,6 +17,10 @@ class Meaning(NamedTuple):
 
     value: Rule
     form: Form
+
+
+def _none(point: Instance, node: sp.Expr) -> acb:
+    raise ValueError("this needs a concrete instance")
 
 
 MEANINGS: dict[type[sp.Basic], Meaning] = {
@@ -40,6 +44,10 @@ MEANINGS: dict[type[sp.Basic], Meaning] = {
     nodes.WrittenMatrix: Meaning(linear_algebra.table_value, left_to_numbers),
     nodes.Dot: Meaning(linear_algebra.dot_value, as_unknown),
     nodes.Cross: Meaning(linear_algebra.cross_value, as_unknown),
+    # Only a concrete instance has these, and `instances/pair.py` gives their values.
+    **dict.fromkeys(
+        [nodes.RootOfPremise, nodes.Eigen, nodes.Component], Meaning(_none, left_to_numbers)
+    ),
 }
 RULES: dict[type, Rule] = {kind: meaning.value for kind, meaning in MEANINGS.items()}
 FORMS: dict[type, Form] = {kind: meaning.form for kind, meaning in MEANINGS.items()}

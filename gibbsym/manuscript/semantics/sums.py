@@ -15,12 +15,11 @@ from gibbsym.manuscript.knowledge.definitions import names_among, reaches, undef
 from gibbsym.manuscript.notation.nodes import Mean, Total, TotalProduct, over
 from gibbsym.manuscript.notation.spelling import INDEX
 from gibbsym.manuscript.semantics import closed_integrals, random_values
-from gibbsym.manuscript.semantics.ball_matrices import Value, power, product, total
+from gibbsym.manuscript.semantics.ball_matrices import Value, power, product, total, whole
 from gibbsym.manuscript.semantics.instance import Bindings, Instance
 from gibbsym.manuscript.semantics.sympy_form import Bound, ToSympy
 
 _WEIGHTS = (0.25, 0.3125, 0.4375)  # of the three states
-_MAX_TERMS = 200
 _FOR_INFINITY = 7  # any number can stand for an infinite end of a range that is not run over
 
 
@@ -50,7 +49,7 @@ def implied_value(point: Instance, node: Total | TotalProduct) -> Value:
     if label or not is_explicit:
         return formal_value(point, node.body, label, names, is_sum, acb(1))
     point.record.is_formal = True
-    count = range(1, _whole(point.number(sp.Symbol("N"))) + 1)
+    count = range(1, whole(point.number(sp.Symbol("N"))) + 1)
     choices = itertools.product(map(acb, count), repeat=len(names))
     terms = (point.where(dict(zip(names, xs, strict=True)))(node.body) for xs in choices)
     return total(terms) if is_sum else product(terms)
@@ -80,7 +79,7 @@ def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Va
     low, high = (None if end in (sp.oo, -sp.oo) else point.number(end) for end in ends)
     is_integral = isinstance(node, sp.Integral)
     if not is_integral and low is not None and high is not None:
-        indices = map(acb, range(_whole(low), _whole(high) + 1))
+        indices = map(acb, range(whole(low), whole(high) + 1))
         terms = (point.where({x.name: k})(body) for k in indices)
         return total(terms) if isinstance(node, sp.Sum) else product(terms)
     is_endless = low is None or high is None
@@ -133,10 +132,3 @@ def _written_out(point: Instance, node: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return node
     point.budget.spend(sum(1 for _ in sp.preorder_traversal(node)))
     return _written_out(point, over(node.func, node.args[0].xreplace(bodies), node.args[1]), x)
-
-
-def _whole(x: acb) -> int:
-    count = x.unique_fmpz()
-    if count is None or abs(count) > _MAX_TERMS:
-        raise ValueError("the end of a sum is no small whole number")
-    return int(count)

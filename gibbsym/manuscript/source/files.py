@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     | [A-Za-zÀ-ÖØ-öø-ɏ]+ | \\[A-Za-z]+(?:@[A-Za-z@]*)? | \\@[A-Za-z@]+ | \\. | \S""",
     re.DOTALL | re.VERBOSE,
 )
+_HINT = re.compile(r"%+[ \t]*gibbsym[ \t]*:([^%\n]*)")
 
 
 class Place(NamedTuple):
@@ -39,8 +40,11 @@ class Sources:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.text = ""
-        self._paths: list[Path] = []
-        self._file_starts: list[int] = []
+        self.files: list[Path] = []
+        self.file_starts: list[int] = []
+        #: For each file, the offset and the text of each comment that is a hint.
+        self.comments: list[list[tuple[int, str]]] = []
+        self._names: dict[Path, str] = {}
         self._line_starts: list[int] = []
 
     def find(self, name: str, suffix: str, folders: list[Path]) -> Path | None:
@@ -69,14 +73,35 @@ class Sources:
             raise GibbsymError(f"{path}: the file is empty")
         start = len(self.text)
         self.text += text + "\n"
-        self._paths.append(path)
-        self._file_starts.append(start)
+        self.files.append(path)
+        self.file_starts.append(start)
         self._line_starts += [start + line.start() for line in re.finditer("^", text, re.MULTILINE)]
-        tokens = tokens_from((m for m in _TOKEN.finditer(text) if not m["verbatim"]), start)
+        matches = [match for match in _TOKEN.finditer(text) if not match["verbatim"]]
+        hints = (_HINT.match(text, m.start()) for m in matches) if "gibbsym" in text else ()
+        self.comments.append([(start + hint.start(), hint[1]) for hint in hints if hint])
+        tokens = tokens_from(matches, start)
         return [t._replace(text=PARAGRAPH) if t.text[0] == "\n" else t for t in tokens]
 
     def place(self, offset: int) -> Place:
         """Return the file and the line of an offset."""
-        file = bisect.bisect(self._file_starts, offset) - 1
-        lines_before = bisect.bisect_left(self._line_starts, self._file_starts[file])
-        return Place(self._paths[file], bisect.bisect(self._line_starts, offset) - lines_before)
+        file = bisect.bisect(self.file_starts, offset) - 1
+        lines_before = bisect.bisect_left(self._line_starts, self.file_starts[file])
+        return Place(self.files[file], bisect.bisect(self._line_starts, offset) - lines_before)
+
+    def name_of(self, path: Path) -> str:
+        """Return the name of a file, relative to the folder of the root file."""
+        if path not in self._names:
+            self._names[path] = Path(os.path.relpath(path, self.root.parent)).as_posix()
+        return self._names[path]
+
+    def source(self, offset: int) -> str:
+        """Return the file and the line of an offset, as a finding names them."""
+        path, line = self.place(offset)
+        return f"{self.name_of(path)}:{line}"
+
+    def line_start(self, file: int, line: int) -> int | None:
+        """Return the offset at which a line starts, if the file has so many."""
+        i = bisect.bisect_left(self._line_starts, self.file_starts[file]) + line - 1
+        end = [*self.file_starts, len(self.text)][file + 1]
+        is_there = line > 0 and i < len(self._line_starts) and self._line_starts[i] < end
+        return self._line_starts[i] if is_there else None

@@ -4,6 +4,7 @@ Nothing is run. Commands are expanded as text, within a budget.
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from gibbsym.errors import TooLargeError
 from gibbsym.manuscript.source.files import Sources
 from gibbsym.manuscript.source.inputs import Inputs
+from gibbsym.manuscript.source.marks import HintLine, Marks, Position
 from gibbsym.manuscript.source.running_text import RunningText
 from gibbsym.symbolic.latex.read.packages.library import find
 from gibbsym.symbolic.latex.read.tex.expander import Expander
@@ -48,14 +50,18 @@ class Math:
     number: int  # its index in the project
     headings: tuple[str, ...]  # of the chapter, the section and so on down
     passage: int  # counts the headings and exercises so far
+    outline: tuple[int, ...]  # a number for each heading that it stands under
+    macros: Macros  # as they are defined where it starts
     tokens: list[Token] = field(default_factory=list)
 
 
 class Project:
     """The mathematics of a root file and of those that it reads, in the order of the page."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, hints: Sequence[HintLine] = ()) -> None:
         self.sources = Sources(root)
+        self.marks = Marks(self.sources, list(hints))
+        self._outline: tuple[int, ...] = ()
         self.maths: list[Math] = []
         self.text = RunningText()
         self._macros = Macros()
@@ -73,12 +79,23 @@ class Project:
         self._previous = ""
         try:
             for token in self._expander:
+                self._note_hints_before(token)
                 with suppress(Runaway):  # an argument that is not closed costs only its command
                     self._step(token)
                 self._previous = token.text
         except TooLargeError as error:
             place = "" if str(root.name) in str(error) else f"{root}: "
             raise TooLargeError(f"{place}{error}") from None
+
+    def _position(self, offset: int) -> Position:
+        return Position(offset, len(self.maths), self._outline, self._macros.snapshot())
+
+    def _note_hints_before(self, token: Token) -> None:
+        """A comment in a branch that TeX skips is no hint."""
+        for offset, hint in self.marks.passed_by(token.start):
+            skipped = self._expander.conditionals.skipped
+            if hint.place or not any(first < offset < last for first, last in skipped):
+                self.marks.reached.append((hint, self._position(offset)))
 
     def _step(self, token: Token) -> None:
         text = token.text
@@ -141,6 +158,7 @@ class Project:
         title = spaced(self._stream.argument())
         self._headings[level:] = [title] + [""] * (len(self._headings) - level - 1)
         self._passage += 1
+        self._outline = (*(self._outline + (0,) * level)[:level], self._passage)
         self._asides = 0
         self.text.end_sentence()
 
@@ -212,6 +230,8 @@ class Project:
             if _ASIDES.fullmatch(name):
                 self._asides += 1
                 stream.push([*argument, Token(_END_OF_ASIDE, token.start)])
+            elif name == r"\label":
+                self.marks.labels[joined(argument)] = self._position(token.start)
             elif _REFERENCES.fullmatch(name) and not self._asides:
                 for label in joined(argument).split(","):
                     self.text.add_reference(label)
@@ -241,7 +261,8 @@ class Project:
     def _open(self, environment: str, closing: str, token: Token) -> None:
         self._close()
         headings = tuple(self._headings)
-        self._math = Math(environment, token.start, len(self.maths), headings, self._passage)
+        place = token.start, len(self.maths), headings, self._passage, self._outline
+        self._math = Math(environment, *place, self._macros.snapshot())
         self._closing, self._braces = closing, 0
         self._stream.barrier = closing if closing in (r"\]", r"\)") else ""
         self._expander.conditionals.is_in_math = True

@@ -1,6 +1,7 @@
 """Approximations. One holds if, in some limit, its error is small beside every term shown."""
 
 import itertools
+from contextlib import suppress
 from enum import IntEnum
 
 import sympy as sp
@@ -76,7 +77,10 @@ def evident_limits(comparison: SidePair) -> list[Limit]:
 class Approach:
     """The points on the way to one limit, at which any right side can be tried."""
 
-    def __init__(self, comparison: SidePair, limit: Limit, seed: int = 0) -> None:
+    def __init__(
+        self, comparison: SidePair, limit: Limit, seed: int = 0, is_ordered: bool = False
+    ) -> None:
+        self._is_ordered = is_ordered
         self.comparison, self.limit, self.seed = comparison, limit, seed
         self._points: dict[int, Instance] = {}
 
@@ -86,9 +90,13 @@ class Approach:
         return self._points[far]
 
     def _new_point(self, far: int) -> Instance:
-        """Variables that tend to a limit together do so at slightly different speeds."""
+        """Variables that tend to a limit together do so at slightly different speeds.
+
+        Of limits that are taken in order, the first is much closer than the second.
+        """
         plain = self.comparison.point(self.seed)
-        distances = itertools.count(far, far // 8)
+        powers = (far**k for k in range(len(self.limit), 0, -1))
+        distances = powers if self._is_ordered else itertools.count(far, far // 8)
         bound: Bindings = {x: near(plain, to, next(distances)) for x, to in self.limit.items()}
         return self.comparison.point(self.seed, bound)
 
@@ -104,7 +112,10 @@ class Approach:
             try:
                 with working_precision(bits):
                     points = [self._point(far) for far in distances]
-                    if _falls([self._relative_error(point, right) for point in points]):
+                    errors = [self._relative_error(point, right) for point in points]
+                    if errors[1] < points[1].record.error * _FALL and not right.has(sp.Add):
+                        return Fit.ALL_TERMS  # it is as close as quadrature can tell
+                    if _falls(errors):
                         errors = [self._error_beside_terms(point, right) for point in points]
                         if _falls(errors) and self._is_within_remainder(points, right):
                             return Fit.ALL_TERMS
@@ -146,6 +157,14 @@ class Approach:
                 far, close = (self._error(p, right) / abs(p.number(rest.body)) for p in points)
                 return bool(close.upper() < _FALL * far.upper() + 1)
         return True
+
+    def has_values(self) -> bool:
+        """Is the error known at some distance from the limit?"""
+        for _, far, bits in _LADDERS:
+            with suppress(*NO_VALUE), working_precision(bits):
+                if self._is_resolved(self._point(far), self.comparison.right):
+                    return True
+        return False
 
     def is_real(self) -> bool:
         """Has the right side a real value near the limit? (T_c − T)^β has none as T_c → 0."""

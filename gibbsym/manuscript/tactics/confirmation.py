@@ -37,7 +37,7 @@ def confirm(step: Step) -> Outcome:
     best = Outcome()
     if step.left.problem or step.right.problem:
         return best
-    for left, right, remark in _readings(step):
+    for left, right, remark in readings(step):
         outcome = _confirm_reading(step, left, right, is_usual=not remark)
         outcome.sides = left, right
         outcome.remarks += [remark] if remark else []
@@ -48,7 +48,8 @@ def confirm(step: Step) -> Outcome:
     return best
 
 
-def _readings(step: Step) -> Iterator[tuple[sp.Expr, sp.Expr, str]]:
+def readings(step: Step) -> Iterator[tuple[sp.Expr, sp.Expr, str]]:
+    """Yield the sides in each reading, the usual one first, with a remark on any other."""
     left, right = step.left, step.right
     yield left.value, right.value, ""
     for ambiguity in {**left.others, **right.others}:

@@ -59,16 +59,22 @@ def _usable(left: sp.Expr, right: sp.Expr, premises: Premises, key: Key) -> _Opt
 
     That of k_B is for figures alone, as is one that the prose has mentioned in passing.
     """
-    is_operator = key in operators_in(left) | operators_in(right)  # so ρ is not N/V
+    is_operator = key in operators_in(left) | operators_in(right)
     is_shown = key in keys_in(right) and key in keys_in(left)
     return [
         (d, cost)
         for d, cost in premises.candidates(key)
         if not (is_special(d) and is_shown and d not in premises.local)
-        and not (is_operator and d.is_standard and not (d.is_model or d.is_convention))
+        and not (is_operator and _is_of_a_number(d, premises))
         and not (d.is_aside and keys_in(right))
         and not (d.rounding and key in UNIVERSAL and keys_in(right))
     ]
+
+
+def _is_of_a_number(definition: Definition, premises: Premises) -> bool:
+    """Is it about a number with the same letter, as ρ = N/V is?"""
+    is_ours = definition.passage == premises.passage or definition.is_model
+    return bool(definition.body.is_commutative) and not (is_ours or definition.is_convention)
 
 
 def _additions(

@@ -23,7 +23,9 @@ def remarks_on_terms(comparison: SidePair) -> list[str] | None:
     untested = list(_untested(comparison))
     if not untested or not (comparison.definitions or comparison.leaves_something_open):
         return []  # in a plain calculation, that a term vanishes is part of the claim
-    conditions = {key for key, d in comparison.definitions.items() if is_special(d)}
+    conditions = {
+        key for key, d in comparison.definitions.items() if is_special(d) or d.is_condition
+    }
     others = {key: d for key, d in comparison.definitions.items() if key not in conditions}
     in_general = replace(comparison, definitions=others)
     remarks = []

@@ -31,6 +31,8 @@ class Conditionals:
     ) -> None:
         self.macros, self.stream, self.expanded = macros, stream, expanded
         self.is_in_math = False
+        self.place = NOWHERE  # the offset of the command that is acted on
+        self.skipped: list[tuple[int, int]] = []  # the offsets between which a branch was dropped
 
     def act_on(self, name: str) -> bool:
         """Carry out the command that was just taken, and return whether it is a conditional."""
@@ -70,7 +72,9 @@ class Conditionals:
         while not self.stream.has_ended(ahead):
             text = self.stream.peek(ahead)
             if not depth and text in ends:
-                self.stream.take_many(ahead + 1)
+                branch = self.stream.take_many(ahead + 1)
+                if NOWHERE not in (self.place, branch[-1].start):
+                    self.skipped.append((self.place, branch[-1].start))
                 return text
             is_named = ahead and self.stream.peek(ahead - 1) == r"\newif"
             depth += (self._is_test(text) and not is_named) - (text == r"\fi")

@@ -79,6 +79,7 @@ class Expander:
             if name in DEFINERS:
                 DEFINERS[name](self.macros, self.stream)
                 return True
+            self.conditionals.place = token.start
             if self.conditionals.act_on(name) or self._primitive(name):
                 return True
             if self.conditionals.is_in_math:

@@ -1,0 +1,90 @@
+"""A step that a hint calls derived, and that fails on an instance. That is evidence by itself."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from gibbsym.manuscript.diagnosis.counterexamples import accusation
+from gibbsym.manuscript.diagnosis.evidence import symbol_edits
+from gibbsym.manuscript.instances.pair import ConcretePair
+from gibbsym.manuscript.knowledge import edits
+from gibbsym.manuscript.knowledge.definitions import is_name, key_of, subject
+from gibbsym.manuscript.knowledge.edits import Edit
+from gibbsym.manuscript.notation.chain import EQUAL
+from gibbsym.manuscript.notation.reading_printer import name_math
+from gibbsym.manuscript.notation.spelling import has_unknown
+from gibbsym.manuscript.semantics.instance import NO_VALUE
+from gibbsym.manuscript.tactics.approximation import Approach, Fit
+from gibbsym.manuscript.tactics.instance_tests import as_equation
+from gibbsym.manuscript.tactics.step import Outcome, Step
+from gibbsym.symbolic.core.budget import Budget, OverBudget
+
+_BUDGET = 150_000
+
+
+def verdict_on_failure(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome:
+    """Accuse the step, unless the instance lacks something that the author has in mind."""
+    pair = replace(pair, budget=Budget(_BUDGET))
+    about = subject(pair.left)
+    if about is not None and is_name(pair.left) and key_of(about) in pair.lone[0]:
+        name = name_math(str(key_of(about)))
+        return Outcome(remarks=[f"no premise says what ${name}$ is"], hint=f"assume {name} = ...")
+    edit = None
+    with suppress(OverBudget, *NO_VALUE):
+        edit = next(_repairs(step, failure, pair), None)
+    pair = replace(pair, budget=Budget(_BUDGET))
+    if (doubt := _doubt(step, failure, pair)) and (edit is None or has_unknown(pair.right)):
+        return doubt
+    point = Approach(pair, failure.limit).close_point() if failure.limit else None
+    outcome = accusation(pair, edit, point)
+    outcome.uses, outcome.remarks = failure.uses, failure.remarks + outcome.remarks
+    return outcome
+
+
+def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
+    """Return why the failure may be ours, with a hint that would settle that."""
+    point = pair.point(0)
+    pair.agrees_at(point)
+    if any(map(has_unknown, pair.expressions)):
+        return Outcome(remarks=["it holds a command or a set that is not understood"])
+    if any(definition.is_suspect for definition in failure.uses):
+        return Outcome(remarks=["it rests on a suspect equation"])
+    if pair.setting.left_out:
+        places = ", ".join(dict.fromkeys(d.source for d in pair.setting.left_out))
+        return Outcome(remarks=[f"no instance was found that meets {places}"])
+    if point.record.guessed:
+        names = ", ".join(map(name_math, sorted(point.record.guessed)))
+        remark = f"it fails for arbitrary ${names}$, whose kind no hint gives"
+        return Outcome(remarks=[remark], hint=f"let {names}: hermitian")
+    if point.record.is_formal:
+        remark = "it is not known what an average, a sum or an integral in it runs over"
+        return Outcome(remarks=[remark], hint=r"let \langle X \rangle = ... for any X")
+    if (
+        step.is_approximate
+        and not failure.limit
+        and step.relation not in ("<", ">", r"\le", r"\ge")
+    ):
+        return Outcome(
+            remarks=["it is approximate, and no hint names its limit"], hint=r"as ... \to 0"
+        )
+    return None
+
+
+def _repairs(step: Step, failure: Outcome, pair: ConcretePair) -> Iterator[Edit]:
+    """Yield the edits that make it hold. For an inequality, too many would."""
+    if failure.limit:
+        ways = [Approach(pair, failure.limit, seed, is_ordered=True) for seed in range(2)]
+        candidates = itertools.chain(edits.value_edits(pair.right), edits.edits(pair.right))
+        yield from (e for e in candidates if all(w.fit(e.side) is Fit.ALL_TERMS for w in ways))
+    elif step.relation in EQUAL and pair.sides == failure.sides:
+        mirrored = replace(pair, left=pair.right, right=pair.left)
+        point = pair.point(0)
+        for oriented in (pair, mirrored)[: 2 - is_name(pair.left)]:
+            other, own = map(oriented.matters, oriented.sides)
+            for edit in itertools.chain(
+                edits.edits(oriented.right), symbol_edits(oriented, own, other)
+            ):
+                is_likely = oriented.agrees_at(point, edit.side)
+                if is_likely and as_equation(replace(oriented, right=edit.side)).holds:
+                    yield edit

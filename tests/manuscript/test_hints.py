@@ -1,0 +1,164 @@
+"""Hints, and the concrete instances on which they have a step tested."""
+
+import re
+from pathlib import Path
+
+import pytest
+from passages import PASSAGES
+
+import gibbsym as gs
+
+HOLDS = ("proved", "supported")
+CASES = sorted((Path(__file__).parent.parent / "cases" / "hinted").glob("*.tex"))
+FLOOR_WITHOUT_HINTS = 8
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(source, hints=None, **options):
+        (tmp_path / "a.tex").write_text(source, "utf-8")
+        (tmp_path / "a.hints").write_bytes((hints or "").encode())
+        return gs.check_manuscript(tmp_path / "a.tex", hints=tmp_path / "a.hints", **options)
+
+    return run
+
+
+def with_typo(path):
+    """Return a passage, and the same with the typo that its first line gives."""
+    head, text = path.read_text("utf-8").split("\n", 1)
+    old, new = head.removeprefix("% typo: ").split(" => ")
+    return text, new.join(text.rsplit(old, 1))
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_a_hinted_passage_is_confirmed_and_its_typo_caught(run, path):
+    right, wrong = map(run, with_typo(path))
+    assert right.equations[-1].status in HOLDS
+    assert (right.suspects, right.notes) == ([], [])
+    assert wrong.suspects == wrong.equations[-1:]
+
+
+def test_cues_alone_confirm_some_passages_and_no_typo(run):
+    bare = [[re.sub("% gibbsym.*", "", text) for text in with_typo(path)] for path in CASES]
+    holds = [[run(text).equations[-1].status in HOLDS for text in pair] for pair in bare]
+    assert sum(right for right, _ in holds) >= FLOOR_WITHOUT_HINTS
+    assert not any(wrong for _, wrong in holds)
+
+
+@pytest.mark.parametrize("name", PASSAGES)
+def test_each_ability_confirms_a_true_step_and_accuses_a_false_one(run, name):
+    hints, premises, true, (old, new) = PASSAGES[name]
+    lines = [rf"\[ {premise} \]" for premise in premises]
+    hints = ["from " + ", ".join(f"a.tex:{i + 1}" for i in range(len(premises))), *hints]
+    lines += [f"% gibbsym: {hint}" for hint in hints]
+    false = new.join(true.rsplit(old, 1))
+    right, wrong = (run("\n".join([*lines, rf"\[ {x} \]"])) for x in (true, false))
+    assert right.equations[-1].status in HOLDS, right.equations[-1].reason
+    assert right.notes == []
+    assert wrong.equations[-1].status == "suspect", wrong.equations[-1].reason
+
+
+ROWS = r"""\section{One}
+\begin{align}
+  a &= b + c \label{first} \\
+  % gibbsym: assume c = 0
+  % gibbsym: from first
+  a^2 &= b^2 \label{second} \\
+  a^3 &= b^3 + 1
+\end{align}
+"""
+
+
+def test_inside_a_display_a_hint_is_for_the_next_row(run):
+    assert [x.status for x in run(ROWS)] == ["given", "proved", "open"]
+
+
+def test_a_condition_passes_on_to_what_follows(run):
+    found = run(ROWS + "% gibbsym: from second\n" + r"\[ a^2 + c b = b^2 \]").equations[-1]
+    assert found.status in HOLDS
+    assert "a.tex:4" in found.uses
+
+
+@pytest.mark.parametrize(
+    ("heading", "holds"), [("", True), (r"\subsection{Below}", True), (r"\section{Next}", False)]
+)
+def test_a_let_holds_to_the_end_of_its_section(run, heading, holds):
+    source = f"\\section{{One}}\n% gibbsym: let u = 2 w\n{heading}\n" + r"\[ u^2 = 4 w^2 \]"
+    assert (run(source).equations[-1].status in HOLDS) == holds
+
+
+def test_a_file_of_hints_acts_as_comments_do(run):
+    source = re.sub(" *% gibbsym.*", "%", ROWS)
+    hints = "\ufeff# mine\r\n\r\nsecond: assume $c = 0$ % zero\r\na.tex:6 : from \\eqref{first}\r\n"
+    found = run(source, hints)
+    assert ([x.status for x in found], found.notes) == (["given", "proved", "open"], [])
+
+
+@pytest.mark.parametrize(
+    ("hint", "note"),
+    [
+        ("second: form first", "a.hints:1: a hint cannot start with 'form'; write from PLACE"),
+        ("second: from frist", "a.hints:1: there is no equation at 'frist'; write first"),
+        ("secnd: given", "a.hints:1: there is no equation at 'secnd'; write second"),
+        ("second: let a: hermitean", "a.hints:1: 'hermitean' is no kind; write hermitian"),
+        ("second: let q: real", "a.hints:1: this hint is never used"),
+        ("second: let a + b: real", "a.hints:1: a + b is no name"),
+        ("second: as a = 0", r"a.hints:1: write as FORMULA \to VALUE"),
+        ("second: assume a = (", "a.hints:1: "),
+        ("given", "a.hints:1: write PLACE: HINT"),
+        ("a.tex:99: given", "a.hints:1: there is no equation at 'a.tex:99'"),
+    ],
+)
+def test_a_bad_hint_is_reported_at_its_line(run, hint, note):
+    (found,) = run(re.sub(" *% gibbsym.*", "%", ROWS), hint).notes
+    assert found.startswith(note)
+
+
+def test_a_hint_that_tex_skips_is_none(run):
+    found = run("\\iffalse\n% gibbsym: from\n\\fi\n" + r"\[ x + 1 = x^2 \]")
+    assert (found.suspects, found.notes) == ([], [])
+
+
+def test_premises_may_come_later_but_not_in_a_circle(run):
+    source = r"\begin{gather} a = 2 b \label{p} \\ b = a / 2 \label{q} \end{gather}"
+    assert [x.status for x in run(source, "p: from q\nq: given")] == ["proved", "given"]
+    assert [x.status for x in run(source, "p: from q\nq: from p")] == ["open", "open"]
+
+
+def test_an_ignored_display_is_no_premise_and_a_restated_hint_no_result(run):
+    source = "\\[ u = 2 w \\]\n\\[ u^2 = 4 w^2 \\]"
+    assert run(source, "a.tex:1: ignore").equations[-1].status not in HOLDS
+    assert run(source, "a.tex:1: assume u = 2 w").equations[0].status == "given"
+
+
+def test_solutions_that_disagree_leave_a_statement_open(run):
+    source = "\\[ (x - a)(x - 3 a) = 0 \\]\n\\[ x = a \\]"
+    assert run(source, "a.tex:2: from a.tex:1").equations[-1].status not in HOLDS
+
+
+def test_an_open_statement_says_what_is_missing(run):
+    source = r"\begin{equation} \label{z} Z = 2 \cosh x \end{equation} Thus \[ Z^2 = 4 + y \]"
+    found = run(source).equations[-1]
+    assert (found.status, found.hint) == ("open", "% gibbsym: from z")
+    assert "y$ to the other side" in found.reason
+
+
+def test_only_one_place_is_checked(run):
+    assert [(x.label, x.status) for x in run(ROWS, only="second")] == [("second", "proved")]
+    with pytest.raises(gs.GibbsymError, match="write second"):
+        run(ROWS, only="secnd")
+
+
+@pytest.mark.parametrize(
+    ("formula", "holds"),
+    [
+        ("(S/T)_V = (S/T)_p", False),
+        ("(S/T)_p = (S/T)_V + (S/V)_T (V/T)_p", True),
+        ("(p/T)_V (T/V)_p (V/p)_T = -1", True),
+        ("(p/T)_V (T/V)_p (V/p)_T = 1", False),
+    ],
+)
+def test_what_is_held_fixed_matters(last, formula, holds):
+    formula = re.sub(r"\((\w)/(\w)\)", r"(\\partial \1 / \\partial \2)", formula)
+    assert (last(formula).status in HOLDS) == holds
+    assert (last("y = S(T, V)", formula).status in HOLDS) == holds
