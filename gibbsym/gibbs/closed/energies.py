@@ -22,6 +22,7 @@ from gibbsym.gibbs.spectrum.factors import Factor, joint_values
 from gibbsym.gibbs.spectrum.quadratic_form import as_quadratic
 from gibbsym.gibbs.structure import kambe, quadratic_trace, transfer_matrix
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.core.budget import library_errors_as
 from gibbsym.symbolic.core.traversal import nodes, shortest, size, substitute
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.operators.operator import Operator
@@ -207,7 +208,8 @@ class SolvedFactor:
         if not self._words or (quadratic := as_quadratic([exponent])) is None:
             return None
         try:
-            return quadratic_trace.exponent_trace(exponent, quadratic)
+            with library_errors_as(NoClosedFormError):
+                return quadratic_trace.exponent_trace(exponent, quadratic)
         except NoClosedFormError:
             if self.factor.space.dimension > MAX_QUANTUM_STATES:
                 raise

@@ -207,11 +207,26 @@ def _pfaffian_over(half: list[sp.Expr]) -> sp.Expr:
     radicals = (x for energy in half for x in energy.atoms(sp.Pow) if not x.exp.is_Integer)
     if not any(x.free_symbols for x in radicals):
         return sp.S.One
-    constant, factors = sp.factor_list(sp.expand(sp.Mul(*(x**2 for x in half))))
+    constant, factors = _factors(sp.Mul(*(x**2 for x in half)))
     if any(count % 2 for x, count in factors if x.free_symbols):
         raise too_large("the Pfaffian of a ring, which was not found")
     root = sp.sqrt(constant * sp.Mul(*(x**n for x, n in factors if not x.free_symbols)))
     return root * sp.Mul(*(x ** (n // 2) for x, n in factors if x.free_symbols)) / sp.Mul(*half)
+
+
+def _factors(expr: sp.Expr) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
+    """Split a quotient into a constant and square-free factors, with negative powers below."""
+    top, bottom = sp.fraction(sp.together(sp.expand(expr)))
+    (above, upper), (below, lower) = map(_over_surds, (top, bottom))
+    return above / below, [*upper, *((x, -n) for x, n in lower)]
+
+
+def _over_surds(polynomial: sp.Expr) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
+    # A square shows only if √2 counts as a number whose square is 2, and not as a symbol.
+    if not polynomial.free_symbols:
+        return polynomial, []
+    constant, factors = sp.Poly(polynomial, extension=True).sqf_list()
+    return constant, [(x.as_expr(), n) for x, n in factors]
 
 
 def require_stable(form: QuadraticForm, domain: Domain) -> None:

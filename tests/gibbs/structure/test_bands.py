@@ -32,3 +32,13 @@ def test_a_ring_keeps_its_dispersion(hop):
     energies = np.linalg.eigvalsh(ring.subs(g, 0.5).numpy())
     right = np.log(np.exp(-energies).sum())
     assert value(gs.thermodynamics(ring, 1 / T).log_partition) == pytest.approx(right)
+
+
+@pytest.mark.parametrize("bond", [g / (1 + sp.sqrt(2)), 1 / (1 + g), g / (1 + sp.pi)], ids=str)
+@pytest.mark.parametrize("field", [sp.Rational(1, 10), 2])
+def test_a_ring_of_spins_keeps_the_sign_of_its_parity(bond, field):
+    q, h = gs.qubits(6), sp.Symbol("h", positive=True)
+    ring = -sum(bond * q[i].z * q[i - 1].z + h * q[i].x for i in range(6))
+    energies = np.linalg.eigvalsh(ring.subs({g: 0.5, h: field}).numpy())
+    log_z = gs.thermodynamics(ring, 1 / T).log_partition
+    assert value(log_z.subs(h, field)) == pytest.approx(np.log(np.exp(-energies).sum()), rel=1e-9)
