@@ -4,8 +4,8 @@
 its rounding error. That code runs in a namespace from `scopes.py`, on single floats or on arrays.
 It calls `float_integrals.py`, `float_sums.py` and `float_roots.py` for integrals, sums and roots.
 Those compile their own bodies through the interface in `code_protocol.py`. `breakpoints.py` finds
-the kinks and peaks of an integrand or a summand. The caller redoes in ball arithmetic any point
-whose error is too large.
+the kinks and peaks of an integrand or a summand, and `blind_spots.py` bounds its error where floats
+overflow. The caller redoes in ball arithmetic any point whose error is too large.
 
 Read `bounded_code.py` first.
 """

@@ -14,14 +14,9 @@ import sympy as sp
 from gibbsym.aliases import Array
 from gibbsym.symbolic.core.branches import guards
 from gibbsym.symbolic.core.traversal import substitute, unnested
+from gibbsym.symbolic.numeric.bounded.blind_spots import CheckedBody
 from gibbsym.symbolic.numeric.bounded.breakpoints import Features, dies_out
-from gibbsym.symbolic.numeric.bounded.code_protocol import (
-    BoundedCode,
-    Compiler,
-    errors_of,
-    rows_of,
-    with_bound,
-)
+from gibbsym.symbolic.numeric.bounded.code_protocol import Compiler, errors_of, rows_of, with_bound
 
 #: The first step and the reach in the rule's variable u.
 #: At the reach, an end is 1e-275 away, or x is 1e137.
@@ -64,7 +59,7 @@ class FloatIntegral:
         elif any(guard.has(sp.sin, sp.cos) for guard in guards(body)):
             turns = (n * sp.pi for n in range(-MAX_TURNS, MAX_TURNS + 1))
             cuts += [cut for cut in turns if (cut - low).is_positive and (high - cut).is_positive]
-        self._body = compiler([x, *inputs], [body])
+        self._body = CheckedBody(body, [x, *inputs], compiler)
         self._ends = compiler(inputs, [low, high, *(cut for cut in cuts if cut not in (low, high))])
 
     def __call__(self, columns: list[Array]) -> tuple[Array, Array]:
@@ -106,7 +101,7 @@ class _SmoothRange:
     The piece is finite for all of them, or else a half line for all. They lie along the last axis.
     """
 
-    def __init__(self, body: BoundedCode, a: Array, b: Array, columns: list[Array]) -> None:
+    def __init__(self, body: CheckedBody, a: Array, b: Array, columns: list[Array]) -> None:
         self.body, self.columns, self.kind = body, columns, a.dtype.type
         self.is_finite = bool(np.isfinite(a[0] + b[0]))
         self.start, self.stop = (b, a) if a[0] == -np.inf else (a, b)
@@ -137,7 +132,7 @@ class _SmoothRange:
         )
 
     def _values(self, u: Array, points: Array) -> Array:
-        (values,) = self.body.plain(self._nodes(u, points), *(c[points] for c in self.columns))
+        (values,) = self.body.code.plain(self._nodes(u, points), *(c[points] for c in self.columns))
         return np.broadcast_to(values, (len(u), len(points)))
 
     def _sums(self, u: Array, points: Array) -> Array:
@@ -176,6 +171,8 @@ class _SmoothRange:
         matters = np.flatnonzero((sizes > NEGLIGIBLE * size).any(1))
         first, last = (max(matters[0] - 1, 0), matters[-1] + 1) if len(matters) else (0, len(u))
         u = u[first : last + 1]
+        if not self.is_finite and not sizes[first:][: len(u)].all():
+            cut_off = cut_off + self._lost_tail(u, sizes[first:][: len(u)])
         error, change = np.zeros((2, len(points)), self.kind)
         for halving in range(MAX_HALVINGS):
             between = np.arange(u[0] + step / 2, u[-1], step, dtype=self.kind)
@@ -194,12 +191,20 @@ class _SmoothRange:
         length, error[is_blind] = abs(self.scale), np.inf
         return length * total, length * (error + rounding * size + cut_off)
 
+    def _lost_tail(self, u: Array, sizes: Array) -> Array:
+        """Bound the term after the last one that is not 0, since an overflow may have made it 0."""
+        after = np.minimum(len(u) - (sizes[::-1] > 0).argmax(0), len(u) - 1)
+        x = np.broadcast_to(self._nodes(u, slice(None)), sizes.shape)[after, np.arange(len(after))]
+        values, errors = self.body.with_error(x, *self.columns)
+        return np.where(values == 0, self._weights(u[after]) * errors, 0)
+
     def _rounding(self, u: Array, sizes: Array) -> Array:
         """Estimate the rounding error relative to Σ |terms|, from the nodes that weigh most."""
         shares = (sizes / (sizes.sum(0) + TINY)).max(1)
         chosen = np.flatnonzero(shares > WEIGHTY) if shares.max() > WEIGHTY else np.arange(len(u))
         chosen = np.union1d(chosen, [len(u) // 2 - 1, len(u) // 2 + 1])  # where a 0 may be false
-        values, errors = with_bound(self.body, self._nodes(u[chosen], slice(None)), *self.columns)
+        x = self._nodes(u[chosen], slice(None))
+        values, errors = with_bound(self.body.code, x, *self.columns)
         errors = np.where(
             np.isfinite(errors), errors, np.where(np.isfinite(values), abs(values), 0)
         )

@@ -11,6 +11,7 @@ from gibbsym.symbolic.balls.arithmetic import NoEnclosure
 from gibbsym.symbolic.balls.oscillating_tails import without_signs
 from gibbsym.symbolic.core.traversal import nodes, substitute, upward_halves
 from gibbsym.symbolic.derivative import derivative
+from gibbsym.symbolic.numeric.bounded.blind_spots import CheckedBody
 from gibbsym.symbolic.numeric.bounded.breakpoints import Features, dies_out
 from gibbsym.symbolic.numeric.bounded.code_protocol import Compiler, rows_of, with_bound
 from gibbsym.symbolic.numeric.bounded.float_integrals import BLOCK, GOALS, FloatIntegral
@@ -85,7 +86,7 @@ class _InfiniteSum:
                 even, odd = (without_signs(substitute(body, {j: 2 * j + n}), j) for n in (0, 1))
                 body, self._unpaired = even + odd, compiler([j, *inputs], [even])
         start = sp.Dummy("start", real=True)
-        self._terms = compiler([j, *inputs], [body])
+        self._terms = CheckedBody(body, [j, *inputs], compiler)
         self._tail = FloatIntegral(sp.Integral(body, (j, start, sp.oo)), [start, *inputs], compiler)
         self._features = Features(body, j, inputs, compiler)
         self._dies_out = partial(dies_out, body, j, 1, inputs)
@@ -131,7 +132,7 @@ class _InfiniteSum:
     def _probes(self, columns: list[Array]) -> Array:
         """Return j · |term| at some far indices j, which shows whether the terms rise again."""
         far = PROBES[:, None].astype(columns[0].dtype)
-        weights = far * abs(rows_of(self._terms, [far, *columns])[0])
+        weights = far * abs(rows_of(self._terms.code, [far, *columns])[0])
         if not np.isfinite(weights).all() and self._dies_out(columns):
             weights[np.isnan(weights)] = 0
         return weights
@@ -142,15 +143,14 @@ class _InfiniteSum:
         results, width = np.empty((3, len(columns[0])), j.dtype), max(BLOCK // len(j), 1)
         for first in range(0, len(columns[0]), width):
             block = slice(first, first + width)
-            values, errors = with_bound(self._terms, j, *(column[block] for column in columns))
-            errors = np.where(np.isfinite(errors), errors, abs(values))
+            values, errors = self._terms.with_error(j, *(column[block] for column in columns))
             rounding = errors.sum(0) + np.finfo(j.dtype).eps * np.log2(stop) * abs(values).sum(0)
             results[:, block] = values.sum(0), rounding, abs(values[-4:]).max(0)
         return results
 
     def _gregory(self, start: int, columns: list[Array]) -> tuple[Array, Array]:
         j = np.arange(start, start + len(GREGORY), dtype=columns[0].dtype)[:, None]
-        differences = np.broadcast_arrays(self._terms.plain(j, *columns)[0], j, columns[0])[0]
+        differences = np.broadcast_arrays(self._terms.code.plain(j, *columns)[0], j, columns[0])[0]
         total, error = self._tail([np.full_like(columns[0], start), *columns])
         for weight in GREGORY:
             correction = weight * differences[0]
