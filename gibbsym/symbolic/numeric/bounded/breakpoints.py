@@ -1,10 +1,12 @@
 """The places at which an integrand may have a kink, an edge or a narrow peak.
 
 These are where an exponent, or the argument of a step, vanishes or is at an extreme. They are
-solved for if that is a polynomial, and else found by a scan.
+solved for if that is a polynomial, and else found by a scan. A product such as pⁿ/n! peaks where
+none of its factors does, so the zeros of its rate of growth count too.
 """
 
 from contextlib import suppress
+from itertools import chain, islice, product
 
 import numpy as np
 import sympy as sp
@@ -13,7 +15,7 @@ from gibbsym.aliases import Array
 from gibbsym.symbolic.balls.enclosure import LOW_EFFORT, NO_VALUE, Enclosure
 from gibbsym.symbolic.balls.integrand import polynomial_zeros
 from gibbsym.symbolic.core.branches import guards
-from gibbsym.symbolic.core.function_table import lookup
+from gibbsym.symbolic.core.function_table import TABLE, lookup
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.precision import working_precision
 from gibbsym.symbolic.core.traversal import BINDERS, nodes
@@ -28,6 +30,8 @@ SHARES, DISTANCES = np.linspace(0.004, 0.996, 33), np.geomspace(1e-3, 1e5, 81)
 STEEP = 2
 #: A point with more features of one argument is left to ball arithmetic.
 MAX_FOUND, BISECTIONS = 6, 52
+#: A body is multiplied out into at most this many products, to find their peaks.
+MAX_PRODUCTS = 16
 #: Where floats overflow, a body is looked at here in balls, to see whether it has died out.
 FAR = 10**9
 
@@ -46,6 +50,7 @@ class Features:
         exponents = [call.args[0] for call in parts if isinstance(call, _EXPONENTIAL)]
         exponents += [power.exp * sp.log(power.base) for power in parts if _is_steep_power(power)]
         steps = [g for call in parts if _is_step(call) for g in guards(call)]
+        steps += [sp.Add(*rates) for rates in _growth_rates(body, x) if len(rates) > 1]
         places = [sp.nan]
         self._polynomials: list[BoundedCode] = []  # each gives the coefficients of one
         self._scanned: list[
@@ -91,6 +96,27 @@ def _is_steep_power(node: sp.Expr) -> bool:
     return bool(node.is_Pow and not (node.exp.is_Rational and abs(node.exp) <= MAX_DEGREE))
 
 
+def _growth_rates(expr: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, ...]]:
+    """Multiply out, and return for each product the rough d ln|f|/dx of each steep factor f."""
+    if not expr.has(x):
+        return [()]
+    if expr.is_Add or expr.is_Mul:
+        parts = [_growth_rates(part, x) for part in expr.args]
+        found = chain(*parts) if expr.is_Add else (sum(row, ()) for row in product(*parts))
+        return list(dict.fromkeys(islice(found, MAX_PRODUCTS)))
+    if isinstance(expr, sp.exp):
+        return [(derivative(expr.args[0], x),)]
+    if isinstance(expr, sp.gamma):  # by Stirling's formula
+        return [(derivative(expr.args[0], x) * sp.log(expr.args[0]),)]
+    if isinstance(expr, sp.factorial | sp.binomial | sp.beta):
+        return _growth_rates(TABLE[type(expr)].definition(*expr.args), x)  # type: ignore[misc]
+    if expr.is_Pow and expr.exp.has(x):
+        return [(derivative(expr.exp * sp.log(expr.base**2) / 2, x),)]
+    if expr.is_Pow and (expr.exp.is_positive or not expr.base.is_Add):
+        return [tuple(expr.exp * rate for rate in row) for row in _growth_rates(expr.base, x)]
+    return [()]
+
+
 def _is_step(node: sp.Expr) -> bool:
     entry = lookup(node)
     return isinstance(node, sp.Piecewise) or bool(entry and entry.breaks)
@@ -108,7 +134,8 @@ def _real_roots(coefficients: Array) -> Array:
     """Return the zeros that are real or nearly so, as eigenvalues of the companion matrix."""
     degree = len(coefficients) - 1
     companion = np.tile(np.eye(degree, k=-1), (coefficients.shape[1], 1, 1))
-    companion[:, 0] = np.nan_to_num((-coefficients[1:] / coefficients[0]).T, posinf=0, neginf=0)
+    monic = (coefficients[1:] / coefficients[0]).astype(float)  # a long double may overflow here
+    companion[:, 0] = np.nan_to_num(-monic.T, posinf=0, neginf=0)
     roots = np.linalg.eigvals(companion).T
     return np.sort(np.where(abs(roots.imag) <= abs(roots.real) / 10, roots.real, np.nan), axis=0)
 
