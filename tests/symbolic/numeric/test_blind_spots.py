@@ -1,4 +1,4 @@
-"""Sums and integrals whose terms overflow in floats, or lie on a step."""
+"""Sums and integrals whose terms overflow in floats, lie on a step or hide a faint pole."""
 
 import numpy as np
 import pytest
@@ -49,3 +49,15 @@ def test_terms_that_overflow_to_nothing_stay_in_floats(monkeypatch):
     monkeypatch.delattr("gibbsym.symbolic.numeric.float_routes._by_balls")
     body = n ** sp.Rational(3, 2) / (sp.exp(n / p) + n)
     assert gs.lambdify(p, sp.Sum(body, (n, 0, oo)))(0.01) == close(np.exp(-100))
+
+
+@pytest.mark.parametrize("body", [sp.exp(-(x**4)) / (x - p), sp.exp(-(x**4)) / (x - p) ** 2])
+def test_a_pole_of_little_weight_still_diverges(body):
+    with pytest.raises(gs.GibbsymError, match="diverges"):
+        gs.lambdify(p, sp.Integral(body, (x, 0, oo)))(3)
+
+
+def test_a_removable_singularity_is_no_pole(monkeypatch):
+    monkeypatch.delattr("gibbsym.symbolic.numeric.float_routes._by_balls")
+    body = sp.sinh(x - p) / (x - p) * sp.sqrt(1 + x**4)
+    assert gs.lambdify(p, sp.Integral(body, (x, 0, 2 * p)))(1) == close(3.89886868787177)

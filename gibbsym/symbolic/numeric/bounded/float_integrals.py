@@ -38,6 +38,8 @@ AT_THE_END = 1e-13
 TINY = 1e-300
 #: Estimates of an error are multiplied by this.
 CAUTION = 10
+#: A pole is looked for at these distances from an end, as shares of that end or else of NEAR_ZERO.
+BESIDE, NEAR_ZERO = np.array([[1e-7], [1e-10]]), 1e-30
 #: An oscillating integrand with a singular part is cut at up to this many multiples of π.
 MAX_TURNS = 8
 
@@ -188,8 +190,23 @@ class _SmoothRange:
             points = points[(error[points] > goal) | (halving == 0)]
             if not len(points):
                 break
-        length, error[is_blind] = abs(self.scale), np.inf
+        length, error[is_blind | self._has_a_pole()] = abs(self.scale), np.inf
         return length * total, length * (error + rounding * size + cut_off)
+
+    def _has_a_pole(self) -> Array:
+        """Return a mask of the points at which the integrand grows as 1/distance toward an end.
+
+        That diverges however small its weight is, and a small one passes every test of the error.
+        """
+        ends = np.array([self.start, self.stop][: 1 + self.is_finite])[:, None]
+        inward = np.sign(self.scale) * np.array([1, -1])[: len(ends), None, None]
+        x = ends + inward * np.maximum(abs(ends), NEAR_ZERO) * BESIDE
+        values = abs(np.broadcast_to(self.body.code.plain(x, *self.columns)[0], x.shape))
+        grows = values[:, 1] * BESIDE[1] > 0.99 * values[:, 0] * BESIDE[0]
+        if grows.any():  # what grows may be the rounding error of a 0/0
+            errors = with_bound(self.body.code, x, *self.columns)[1]
+            grows &= (CAUTION * errors < values).all(1)
+        return grows.any(0)
 
     def _lost_tail(self, u: Array, sizes: Array) -> Array:
         """Bound the term after the last one that is not 0, since an overflow may have made it 0."""
