@@ -33,14 +33,15 @@ class ManuscriptModel:
     conventions: tuple[str, ...] = ()  # equations in LaTeX
     ranges: Mapping[sp.Symbol, tuple[sp.Expr, sp.Expr]] = field(default_factory=dict)
     section: str = ""  # the start of a heading; with none, the model holds throughout
+    #: Derives the quantity with a key of `gibbsym derive`, or gives None if there is none.
+    by_key: Callable[[str], sp.Expr | sp.MatrixBase | None] = lambda key: None
 
     def definitions(self, used: set[Key]) -> list[Definition]:
         """Return the premises for a manuscript that has these quantities."""
         found: dict[Key, Definition] = {}
         for latex, derive in self.quantities.items():
             if (key := _key(latex)) in used:
-                form = derive()
-                body = form.xreplace({x: sp.Symbol(name_of(x)) for x in form.free_symbols})
+                body = in_manuscript(derive())
                 found[key] = Definition(key, (), body, SOURCE, is_standard=True, is_model=True)
         for latex in self.conventions:
             if not (definitions := stated(latex, f"${latex}$")):
@@ -73,6 +74,11 @@ def name_of(symbol: sp.Symbol) -> str:
         return symbol.name
 
 
+def in_manuscript(form: sp.Expr) -> sp.Expr:
+    """Return a formula of the model with the manuscript's symbols."""
+    return form.xreplace({x: sp.Symbol(name_of(x)) for x in form.free_symbols})
+
+
 def against_model(step: Step) -> Outcome | None:
     """Judge `name = …` by the model's value for that name, if it has one."""
     about = subject(step.left.value)
@@ -80,7 +86,11 @@ def against_model(step: Step) -> Outcome | None:
     if known is None or not known.is_model:
         return None
     derived = Side(step.left.value.xreplace({about: known.body}), {})
-    step = replace(step, left=derived, tried=[])
+    return against_value(replace(step, left=derived, tried=[]), known)
+
+
+def against_value(step: Step, known: Definition) -> Outcome | None:
+    """Judge a step whose left side comes from the model."""
     outcome = confirm(step)
     if outcome.result is StepResult.UNKNOWN:
         outcome = look_for_error(step, ChainPosition(True, True, False))

@@ -9,6 +9,7 @@ from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.against_model import ManuscriptModel
 from gibbsym.manuscript.briefing import Briefing
 from gibbsym.manuscript.chains import ChainJudge, Judgement, Standpoint
+from gibbsym.manuscript.derived_appendix import DerivedAppendix
 from gibbsym.manuscript.display.document import entries
 from gibbsym.manuscript.findings import CONFIRMED, Finding, FindingStatus, ManuscriptCheck
 from gibbsym.manuscript.hints.derivation_cues import is_derived as is_derived_by_text
@@ -17,11 +18,13 @@ from gibbsym.manuscript.hints.placing import Hint, Hints, read_hints
 from gibbsym.manuscript.in_force import InForce
 from gibbsym.manuscript.knowledge.definitions import Definition, key_of, keys_in, subject
 from gibbsym.manuscript.notation.chain import Chain, chain_reading
+from gibbsym.manuscript.proofreading.proofreader import Proofreader
 from gibbsym.manuscript.reading.formulas import Formula, formulas
 from gibbsym.manuscript.repeats import StatedEquations
 from gibbsym.manuscript.semantics.comparison import BITS
 from gibbsym.manuscript.source.project import Project
 from gibbsym.manuscript.tactics.on_instances import Brief
+from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
 from gibbsym.symbolic.core.precision import working_precision
 
@@ -29,6 +32,11 @@ from gibbsym.symbolic.core.precision import working_precision
 Progress = Callable[[int, int], None]
 
 _TOO_HARD = "it is too hard to work out"
+_OF_RESULT = {
+    StepResult.PROVED: FindingStatus.PROVED,
+    StepResult.SUPPORTED: FindingStatus.SUPPORTED,
+    StepResult.WRONG: FindingStatus.SUSPECT,
+}
 _WORST_FIRST = [
     FindingStatus.SUSPECT, FindingStatus.PARTLY, FindingStatus.OPEN, FindingStatus.GIVEN,
     FindingStatus.SUPPORTED, FindingStatus.PROVED,
@@ -42,7 +50,7 @@ class Checker:
         self.project = Project(root, read_hints(hints) if hints else ())
         listed = entries(self.project)
         self.formulas, self.hints = list(formulas(listed)), Hints(self.project, listed)
-        self._stated = StatedEquations()
+        self._stated, self._proofreader = StatedEquations(), Proofreader(self.formulas)
         self.use(ManuscriptModel())
 
     def use(self, model: ManuscriptModel) -> None:
@@ -54,6 +62,7 @@ class Checker:
         hinted = ((x.entry.number, self._unchecked(x)) for x in self.formulas)
         ignored = {number for number, hint in hinted if hint and hint.content == Unchecked(False)}
         self._in_force = InForce(self.formulas, model, ignored)
+        self._appendix = DerivedAppendix(self.formulas, model)
         self._briefing = Briefing(self.formulas, self.hints, self._in_force)
 
     def run(self, progress: Progress | None = None, only: Sequence[str] = ()) -> ManuscriptCheck:
@@ -81,6 +90,7 @@ class Checker:
     def _finding(self, index: int, formula: Formula) -> Finding:
         formula, judgements = self._judged(index, formula)
         label = next(iter(formula.entry.labels), "")
+        judgements = self._proofread(formula, judgements)
         repeats = self._repeated(judgements)
         for chain, judgement in zip(formula.chains, judgements, strict=True):
             self._learn(formula, chain, judgement)
@@ -108,6 +118,20 @@ class Checker:
             next((f"% gibbsym: {j.hint}" for j in judgements if j.hint), ""),
         )
 
+    def _proofread(self, formula: Formula, judgements: list[Judgement]) -> list[Judgement]:
+        """Accuse a statement with a flaw, unless it follows from others and has it from them."""
+        results = {outcome.result for judgement in judgements for outcome in judgement.outcomes}
+        is_settled = _status(formula, judgements) in (*CONFIRMED, FindingStatus.SUSPECT)
+        if is_settled or StepResult.INHERITED in results or self._unchecked(formula):
+            return judgements
+        with suppress(GiveUp), library_errors_as(GiveUp):
+            if flaw := self._proofreader.flaw(formula):
+                evidence = Outcome(StepResult.WRONG, remarks=[flaw.reason], repair=flaw.repair)
+                return [
+                    Judgement(FindingStatus.SUSPECT, [evidence], [], x.sides) for x in judgements
+                ]
+        return judgements
+
     def _unchecked(self, formula: Formula) -> Hint | None:
         own = self.hints.own(formula.entry)
         return next((hint for hint in own if isinstance(hint.content, Unchecked)), None)
@@ -122,6 +146,8 @@ class Checker:
             if not reason:
                 with library_errors_as(GiveUp):
                     formula, standpoint = self._standpoint(index, formula)
+                    if judgement := self._as_derived(formula, standpoint):
+                        return formula, [judgement]
                 if not (reason := _restated_hint(formula, standpoint.brief)):
                     return formula, [_judge(formula, chain, standpoint) for chain in formula.chains]
         except (GiveUp, GibbsymError) as error:
@@ -130,6 +156,16 @@ class Checker:
                 _TOO_HARD if isinstance(error, GiveUp) else str(error),
             )
         return formula, [Judgement(status, [], [reason], chain.values) for chain in formula.chains]
+
+    def _as_derived(self, formula: Formula, standpoint: Standpoint) -> Judgement | None:
+        """Judge a display that `derive` wrote by the quantity that its label names."""
+        if formula.problem or [chain.relations for chain in formula.chains] != [["="]]:
+            return None
+        (chain,), known = formula.chains, (standpoint.premises, standpoint.symbols)
+        step = Step(chain.sides[0], chain.sides[1], "=", *known, {}, {})
+        outcome = self._appendix.outcome(formula, step)
+        status = _OF_RESULT.get(outcome.result) if outcome else None
+        return Judgement(status, [outcome], [], chain.values) if outcome and status else None
 
     def _standpoint(self, index: int, formula: Formula) -> tuple[Formula, Standpoint]:
         known, briefing = self._in_force, self._briefing

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
@@ -100,7 +100,9 @@ def _model(file: ModelFile) -> ManuscriptModel:
         if formula and (latex in own or latex not in file.names)
     }
     stated = (*_thermal_conventions(file), *map(str, conventions))
-    return ManuscriptModel(derivable, stated, file.ranges, str(section))
+    return ManuscriptModel(
+        derivable, stated, file.ranges, str(section), cache(partial(_by_key, file))
+    )
 
 
 def _usual_names(file: ModelFile) -> dict[str, str]:
@@ -126,6 +128,14 @@ def _thermal_conventions(file: ModelFile) -> list[str]:
     if not thermal or not thermal.is_canonical:
         return []
     return ["k_B = 1"] if thermal.beta in (thermal.variable, 1 / thermal.variable) else []
+
+
+def _by_key(file: ModelFile, key: str) -> sp.Expr | sp.MatrixBase | None:
+    """Derive one of the quantities of `gibbsym derive`, if there is one with this key."""
+    try:
+        return quantities(file, Selection(None, [key], None, None, 1), {})[0].derive()
+    except GibbsymError:
+        return None
 
 
 def _derived(file: ModelFile, formula: str) -> sp.Expr:

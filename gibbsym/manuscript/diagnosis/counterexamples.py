@@ -4,7 +4,7 @@ import sympy as sp
 from flint import acb
 
 from gibbsym.manuscript.knowledge.definitions import names_among, undefined_in
-from gibbsym.manuscript.knowledge.edits import Edit, collected
+from gibbsym.manuscript.knowledge.edits import Edit, Slip, collected
 from gibbsym.manuscript.notation.reading_printer import name_math, reading
 from gibbsym.manuscript.semantics.comparison import SidePair
 from gibbsym.manuscript.semantics.instance import Instance
@@ -28,7 +28,9 @@ def accusation(comparison: SidePair, edit: Edit | None, point: Instance | None =
     if point.record.is_formal or point.record.has_functions:
         remark += ", for one choice of what is left open"
     repair = ""
-    if edit:
+    if edit and edit.slip is Slip.EXCHANGE:
+        repair = f"{edit.slip}: " + " and ".join(f"${reading(x)}$" for x in edit.old.args)
+    elif edit:
         repair = f"{edit.slip}: ${reading(collected(edit.new))}$ for ${reading(edit.old)}$"
     return Outcome(
         StepResult.WRONG, list(comparison.definitions.values()), [remark], repair, edit, place

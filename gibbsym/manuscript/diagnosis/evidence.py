@@ -7,18 +7,22 @@ fails although both its sides depend on the very same symbols. `vetoes.py` has t
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
 from gibbsym.manuscript.diagnosis import vetoes
 from gibbsym.manuscript.diagnosis.counterexamples import accusation
+from gibbsym.manuscript.diagnosis.divergence import divergence
 from gibbsym.manuscript.diagnosis.vetoes import ChainPosition, Repair
 from gibbsym.manuscript.knowledge import edits
 from gibbsym.manuscript.knowledge.definitions import BOLTZMANN, TEMPERATURE, UNITS, is_name, keys_in
 from gibbsym.manuscript.knowledge.edits import Edit, Slip
 from gibbsym.manuscript.knowledge.limits import Limit
+from gibbsym.manuscript.knowledge.wider_edits import wider_edits
 from gibbsym.manuscript.notation.chain import PrintedNumber
 from gibbsym.manuscript.notation.nodes import Unit
 from gibbsym.manuscript.notation.spelling import OMITTED
@@ -40,8 +44,11 @@ from gibbsym.symbolic.core.budget import Budget, OverBudget
 _MAX_EXAMINED = 12  # sets of premises
 _MAX_CANDIDATES = 4  # of those, under which edits are tried
 _MAX_UNMATCHED = 2  # symbols; one edit cannot account for more
+_MAX_UNMATCHED_BY_WIDER, _MAX_CANDIDATES_FOR_WIDER = 3, 5
 _NEAR_FIGURE = 0.25  # a figure that is further off may be in other units, or of another case
 _SPIN = re.compile(r"(S|s|\\sigma)_")
+#: Gives the edits of the right side, and is told whether that is the left side of the step.
+_Edits = Callable[[SidePair, bool], Iterator[Edit]]
 
 
 def look_for_error(step: Step, position: ChainPosition) -> Outcome:
@@ -64,14 +71,26 @@ def look_for_error(step: Step, position: ChainPosition) -> Outcome:
 def _wrong_equation(step: Step, tried: list[SidePair], position: ChainPosition) -> Outcome:
     found = Outcome()
     for comparison, left, right in itertools.islice(_near_misses(tried), _MAX_CANDIDATES):
-        for edit, repaired in _repairs(step, comparison, position, left, right):
-            if vetoes.is_convincing(Repair(step, edit, repaired, position)):
-                return accusation(replace(comparison, definitions=repaired.definitions), edit)
+        if outcome := _repaired(step, comparison, position, partial(_small_edits, left, right)):
+            return outcome
         if left == right and left and found.result is StepResult.UNKNOWN:
             if vetoes.is_plainly_wrong(step, comparison, position):
                 found = accusation(comparison, None)
             elif all(vetoes.is_current(step, d) for d in comparison.definitions.values()):
                 found = Outcome(StepResult.CONFLICT)
+    closest = sorted(
+        tried, key=lambda x: (sum(map(len, x.lone)), x.is_rearranged, len(x.definitions))
+    )
+    for comparison in closest[:_MAX_CANDIDATES_FOR_WIDER]:
+        if sum(map(len, comparison.lone)) <= _MAX_UNMATCHED_BY_WIDER and comparison.differs():
+            comparison = replace(comparison, budget=Budget(SEARCH_BUDGET // 2))
+            with suppress(OverBudget):
+                if outcome := _repaired(step, comparison, position, _wider_edits):
+                    return outcome
+            if found.result is not StepResult.WRONG and vetoes.is_miscalculated(step, comparison):
+                found = accusation(replace(comparison, budget=Budget(SEARCH_BUDGET)), None)
+        elif outcome := divergence(comparison):
+            return outcome
     return found
 
 
@@ -93,26 +112,60 @@ def _near_misses(tried: list[SidePair]) -> Iterator[tuple[SidePair, set[str], se
             yield comparison, left, right
 
 
-def _repairs(
-    step: Step, comparison: SidePair, position: ChainPosition, left: set[str], right: set[str]
-) -> Iterator[tuple[Edit, SidePair]]:
-    """Yield the edits of either side that make the step hold, with the premises that it needs."""
+def _repaired(
+    step: Step, comparison: SidePair, position: ChainPosition, edits_of: _Edits
+) -> Outcome | None:
+    """Return the accusation, if an edit of a side that nothing else confirms makes the step hold.
+
+    If either side could have the same kind of slip, both repairs are named.
+    """
     mirrored = replace(comparison, left=comparison.right, right=comparison.left)
-    options = [(comparison, right, left)]
-    if not position.is_left_sound and not is_name(comparison.left):
-        options.insert(0 if position.is_right_sound else 1, (mirrored, left, right))
-    point = comparison.point(0)
-    for oriented, own, other in options:
-        plain = edits.edits(oriented.right) if own == other else ()
-        for edit in itertools.chain(plain, symbol_edits(oriented, own, other)):
-            # One point rules out nearly all edits. Arbitrary matrices obey no commutation rule.
-            if has_modes(oriented) or oriented.agrees_at(point, edit.side):
-                repaired = replace(oriented, right=edit.side)
-                if (outcome := by_any_tactic(step, repaired)).holds:
-                    needed = {
-                        key: d for key, d in repaired.definitions.items() if d in outcome.uses
-                    }
-                    yield edit, replace(repaired, definitions=needed)
+    may_be_left = not position.is_left_sound and not is_name(comparison.left)
+    sides = [mirrored, comparison] if position.is_right_sound else [comparison, mirrored]
+    outcome = None
+    for oriented in (x for x in sides if x is comparison or may_be_left):
+        repairs = _repairs(step, oriented, edits_of(oriented, oriented is mirrored))
+        candidates = (Repair(step, edit, repaired, position) for edit, repaired in repairs)
+        if not (repair := next(filter(vetoes.is_convincing, candidates), None)):
+            continue
+        found = accusation(
+            replace(comparison, definitions=repair.repaired.definitions), repair.edit
+        )
+        if outcome and outcome.edit and outcome.edit.slip is repair.edit.slip:
+            outcome.repair += f" on the right, or {found.repair.partition(': ')[2]} on the left"
+        outcome = outcome or found
+        if position.is_right_sound:
+            break
+    return outcome
+
+
+def _repairs(
+    step: Step, oriented: SidePair, found: Iterable[Edit]
+) -> Iterator[tuple[Edit, SidePair]]:
+    """Yield the edits of the right side that make the step hold, with the premises it needs."""
+    point = oriented.point(0)
+    for edit in found:
+        # One point rules out nearly all edits. Arbitrary matrices obey no commutation rule.
+        if has_modes(oriented) or oriented.agrees_at(point, edit.side):
+            repaired = replace(oriented, right=edit.side)
+            if (outcome := by_any_tactic(step, repaired)).holds:
+                needed = {key: d for key, d in repaired.definitions.items() if d in outcome.uses}
+                yield edit, replace(repaired, definitions=needed)
+
+
+def _small_edits(
+    left: set[str], right: set[str], oriented: SidePair, is_mirrored: bool
+) -> Iterator[Edit]:
+    own, other = (left, right) if is_mirrored else (right, left)
+    yield from edits.edits(oriented.right) if own == other else ()
+    yield from symbol_edits(oriented, own, other)
+
+
+def _wider_edits(oriented: SidePair, is_mirrored: bool) -> Iterator[Edit]:
+    if not has_modes(oriented):  # for which every edit would need a proof
+        yield from wider_edits(
+            oriented.right, [x for x in oriented.expressions if x != oriented.right]
+        )
 
 
 def symbol_edits(comparison: SidePair, own: set[str], other: set[str]) -> Iterator[Edit]:

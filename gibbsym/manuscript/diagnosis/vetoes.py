@@ -1,5 +1,6 @@
 """When a mismatch is no evidence. Each veto here keeps one kind of false alarm away."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,15 +17,15 @@ from gibbsym.manuscript.knowledge.definitions import (
     names_among,
     subject,
 )
-from gibbsym.manuscript.knowledge.edits import Edit, Slip, collected
+from gibbsym.manuscript.knowledge.edits import WIDER, Edit, Slip, collected
 from gibbsym.manuscript.knowledge.premises import is_special
 from gibbsym.manuscript.notation.chain import Ambiguity
-from gibbsym.manuscript.notation.nodes import RANGED, Partial
+from gibbsym.manuscript.notation.nodes import RANGED, Partial, Tends, Total
 from gibbsym.manuscript.notation.spelling import has_unknown, is_differential
 from gibbsym.manuscript.semantics.comparison import SidePair
 from gibbsym.manuscript.tactics.step import Step
 
-_JUST_BEFORE = 6  # displays
+_JUST_BEFORE, _RIGHT_BEFORE = 6, 2  # displays
 
 
 class ChainPosition(NamedTuple):
@@ -112,6 +113,12 @@ class Repair(NamedTuple):
         return list(self.repaired.definitions.values())
 
     @property
+    def printed(self) -> sp.Expr:
+        """The side that was edited, as it is printed."""
+        left, right = self.step.left.value, self.step.right.value
+        return left if self.repaired.left == right else right
+
+    @property
     def sources(self) -> set[str]:
         """The equations that it rests on, apart from β = 1/kT."""
         return {d.source for d in self.premises if not d.is_thermal}
@@ -172,7 +179,8 @@ def other_statistics(repair: Repair) -> bool:
 def generalisation(repair: Repair) -> bool:
     """A new symbol on the right makes a more general formula."""
     as_printed = replace(repair.repaired, right=repair.step.right.value)
-    is_symbol = repair.edit.slip is Slip.SYMBOL
+    slip, is_alone = repair.edit.slip, not repair.position.is_within_chain
+    is_symbol = slip is Slip.SYMBOL or (slip is Slip.LOST_FACTOR and is_alone)
     return is_symbol and repair.is_of_a_name and bool(repair.premises and as_printed.lone[1])
 
 
@@ -188,6 +196,39 @@ def deliberate_variant(repair: Repair) -> bool:
     return repair.position.is_right_sound or is_beside or repair.edit.slip is Slip.SYMBOL
 
 
+def fits_by_chance(repair: Repair) -> bool:
+    """A wider edit counts only in a calculation, or in a step from the displays just before.
+
+    It must change a formula, and not into a copy of the other side or of a premise.
+    """
+    step, edit, repaired, position = repair
+    if edit.slip not in WIDER:
+        return False
+    stated = [d for d in repair.premises if not d.is_thermal]
+    ages = (step.premises.order - d.order if is_current(step, d) else math.inf for d in stated)
+    is_copy = repair.is_restatement or collected(edit.side) == collected(repaired.left)
+    is_worked_out = any(side.has(Partial, Total, *RANGED) for side in repaired.sides)
+    is_step = bool(stated) or position.is_within_chain or is_worked_out
+    is_formula = keys_in(edit.side) and keys_in(repair.printed) and not repair.printed.is_Symbol
+    return is_copy or max(ages, default=0) > _RIGHT_BEFORE or not (is_step and is_formula)
+
+
+def too_little_to_match(repair: Repair) -> bool:
+    """Some wider edit turns almost any formula into a number, or into the value of one name."""
+    other, slip = repair.repaired.left, repair.edit.slip
+    is_named = any(is_name(side) for side in (other, repair.printed)) and slip is not Slip.EXCHANGE
+    return slip in WIDER and (is_named or not keys_in(other))
+
+
+def letter_in_use(repair: Repair) -> bool:
+    """A wrong letter is mostly one that the rest of the step does not have."""
+    old = repair.edit.old
+    if repair.edit.slip is not Slip.LETTER or isinstance(old, Partial):
+        return False
+    wrong = old.atoms(sp.Symbol) - repair.edit.new.atoms(sp.Symbol)
+    return not wrong or not wrong.isdisjoint(repair.repaired.left.atoms(sp.Symbol))
+
+
 REPAIR_VETOES: tuple[Callable[[Repair], bool], ...] = (
     condition_made_trivial,
     different_processes,
@@ -196,6 +237,9 @@ REPAIR_VETOES: tuple[Callable[[Repair], bool], ...] = (
     other_statistics,
     generalisation,
     deliberate_variant,
+    fits_by_chance,
+    too_little_to_match,
+    letter_in_use,
 )
 
 
@@ -214,4 +258,20 @@ def is_plainly_wrong(step: Step, comparison: SidePair, position: ChainPosition) 
     return position.is_within_chain and all(
         is_current(step, d) and d.is_explicit and not is_special(d)
         for d in comparison.definitions.values()
+    )
+
+
+def is_miscalculated(step: Step, comparison: SidePair) -> bool:
+    """Is the left side an integral, a sum or a limit of known terms, with another value?"""
+    is_range_guessed = any(Ambiguity.RANGE in side.others for side in (step.left, step.right))
+    if is_range_guessed or any(comparison.lone) or comparison.leaves_something_open:
+        return False
+    premises = comparison.definitions.values()
+    are_firm = all(is_current(step, d) and d.is_explicit and not is_special(d) for d in premises)
+    is_closed = not comparison.right.has(*RANGED, Tends) and bool(keys_in(comparison.right))
+    return (
+        are_firm
+        and is_closed
+        and comparison.left.has(*RANGED, Tends)
+        and not is_name(comparison.right)
     )

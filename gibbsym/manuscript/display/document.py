@@ -9,7 +9,8 @@ from gibbsym.manuscript.source.project import INLINE, Math, Project
 from gibbsym.manuscript.source.running_text import Prose
 from gibbsym.symbolic.latex.read.tokens import NEW_ROW
 
-MAX_TOKENS = 5_000  # in one display; a page of formulas has about 2,000
+MAX_TOKENS = 5_000  # in one statement; a page of formulas has about 2,000
+_MAX_TOKENS_IN_A_DISPLAY = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ def entries(project: Project) -> list[Entry]:
     """Cut every formula of a project into its statements."""
     found: list[Entry] = []
     for math in project.maths:
-        is_too_long = len(math.tokens) > MAX_TOKENS
+        is_too_long = len(math.tokens) > _MAX_TOKENS_IN_A_DISPLAY
         for statement in [Statement(math.tokens)] if is_too_long else statements(math.tokens):
             found.append(Entry(len(found), statement, math, project))
     return found

@@ -37,6 +37,15 @@ class Slip(StrEnum):
     FUNCTION = "a function"
     SYMBOL = "a symbol"
     VALUE = "the value"
+    # Those of `wider_edits.py`
+    LETTER = "a letter"
+    EXCHANGE = "two symbols exchanged"
+    BRACKET = "a bracket or a sign between terms"
+    LOST_FUNCTION = "a function lost or added"
+    LOST_FACTOR = "a factor lost or added"
+
+
+WIDER = (Slip.LETTER, Slip.EXCHANGE, Slip.BRACKET, Slip.LOST_FUNCTION, Slip.LOST_FACTOR)
 
 
 class Edit(NamedTuple):
@@ -54,7 +63,7 @@ class _Subexpression(NamedTuple):
     rebuild: Rebuild
 
 
-def _parts(
+def parts_of(
     node: sp.Expr, parent: sp.Expr | None = None, rebuild: Rebuild = lambda x: x
 ) -> Iterator[_Subexpression]:
     """Yield the parts that may be edited. What an unknown function or an integral holds may not."""
@@ -70,12 +79,13 @@ def _parts(
     for i in range(count):
 
         def replaced(new: sp.Expr, i: int = i) -> sp.Expr:
-            return rebuild(_rebuilt(node, [*node.args[:i], new, *node.args[i + 1 :]]))
+            return rebuild(rebuilt(node, [*node.args[:i], new, *node.args[i + 1 :]]))
 
-        yield from _parts(node.args[i], node, replaced)
+        yield from parts_of(node.args[i], node, replaced)
 
 
-def _rebuilt(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
+def rebuilt(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
+    """Return a node with other arguments, and nothing worked out."""
     if isinstance(node, sp.Sum):
         return over(sp.Sum, *arguments)
     if isinstance(node, _WRAPPERS):
@@ -92,11 +102,12 @@ def collected(expr: sp.Expr) -> sp.Expr:
     return expr
 
 
-def _times(factor: sp.Expr, node: sp.Expr) -> sp.Expr:
+def times(factor: sp.Expr, node: sp.Expr) -> sp.Expr:
+    """Return a product, with nothing worked out."""
     return sp.Mul(factor, node, evaluate=False)
 
 
-def _is_term(part: _Subexpression) -> bool:
+def is_term(part: _Subexpression) -> bool:
     """Is it a whole product, to which a factor could be added?"""
     return part.parent is None or (
         not part.parent.is_Mul
@@ -106,12 +117,12 @@ def _is_term(part: _Subexpression) -> bool:
 
 def with_each_term_doubled(side: sp.Expr, unless_in: sp.Expr) -> Iterator[sp.Expr]:
     """Yield the side with one term or argument doubled, except in what another side has too."""
-    for node, parent, rebuild in _parts(side):
+    for node, parent, rebuild in parts_of(side):
         is_argument = isinstance(parent, sp.Function) and not node.is_number
-        is_term = parent is not None and (parent.is_Add or is_argument)
+        is_a_term = parent is not None and (parent.is_Add or is_argument)
         is_shown = not any(isinstance(factor, Remainder) for factor in sp.Mul.make_args(node))
-        if is_term and is_shown and not unless_in.has(parent):
-            yield rebuild(_times(sp.Integer(2), node))
+        if is_a_term and is_shown and not unless_in.has(parent):
+            yield rebuild(times(sp.Integer(2), node))
 
 
 def with_each_term_scaled(side: sp.Expr, factor: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
@@ -120,26 +131,26 @@ def with_each_term_scaled(side: sp.Expr, factor: sp.Expr) -> Iterator[tuple[sp.E
     Under a derivative, a term may well make no difference, so those are left out.
     """
     derivatives = side.atoms(Partial)
-    for node, parent, rebuild in _parts(side):
-        is_term = parent is None or parent.is_Add
+    for node, parent, rebuild in parts_of(side):
+        is_a_term = parent is None or parent.is_Add
         is_differentiated = parent is not None and any(d.has(parent) for d in derivatives)
-        if is_term and not is_differentiated and not node.has(Remainder):
-            yield node, rebuild(_times(factor, node))
+        if is_a_term and not is_differentiated and not node.has(Remainder):
+            yield node, rebuild(times(factor, node))
 
 
 def _scaled(slip: Slip, part: _Subexpression, factor: sp.Expr) -> Edit:
     """An exponent or an argument is shown with its power or function, so that it can be found."""
-    node, parent, new = part.node, part.parent, _times(factor, part.node)
+    node, parent, new = part.node, part.parent, times(factor, part.node)
     if parent is None or not (parent.is_Pow or isinstance(parent, sp.Function)):
         return Edit(slip, part.rebuild(new), node, new)
-    whole = _rebuilt(parent, [new if x is node else x for x in parent.args])
+    whole = rebuilt(parent, [new if x is node else x for x in parent.args])
     return Edit(slip, part.rebuild(new), parent, whole)
 
 
 def edits(side: sp.Expr) -> Iterator[Edit]:
     """Yield the edits that leave the symbols as they are, the commonest slips first."""
-    parts = list(_parts(side))
-    terms = [part for part in parts if _is_term(part)]
+    parts = list(parts_of(side))
+    terms = [part for part in parts if is_term(part)]
     yield from (_scaled(Slip.SIGN, part, sp.S.NegativeOne) for part in terms)
     for node, _, rebuild in parts:
         for kind in dict.fromkeys(f for group in _CONFUSED if type(node) in group for f in group):
@@ -181,18 +192,18 @@ def _factors(node: sp.Expr, is_exponent: bool) -> list[sp.Expr]:
 
 def symbol_edits(side: sp.Expr, symbols: list[sp.Symbol]) -> Iterator[Edit]:
     """Yield the edits that add or drop one of these symbols as a factor."""
-    for part in filter(_is_term, _parts(side)):
+    for part in filter(is_term, parts_of(side)):
         # A derivative could be made to vanish, and a bracket has its product as a further part.
         if isinstance(part.parent, Partial) or isinstance(part.node, Bracket):
             continue
         for factor in (power for x in symbols for power in (x, 1 / x)):
-            new = _times(factor, part.node)
+            new = times(factor, part.node)
             yield Edit(Slip.SYMBOL, part.rebuild(new), part.node, new)
 
 
 def power_edits(side: sp.Expr, exponents: list[sp.Symbol]) -> Iterator[Edit]:
     """Yield the edits that raise a factor to a power such as N."""
-    for node, parent, rebuild in _parts(side):
+    for node, parent, rebuild in parts_of(side):
         if not node.is_Number and (parent is None or parent.is_Mul):
             for new in (sp.Pow(node, n, evaluate=False) for n in exponents):
                 yield Edit(Slip.EXPONENT, rebuild(new), node, new)
@@ -200,7 +211,7 @@ def power_edits(side: sp.Expr, exponents: list[sp.Symbol]) -> Iterator[Edit]:
 
 def swaps(side: sp.Expr, pairs: list[tuple[sp.Symbol, sp.Symbol]]) -> Iterator[Edit]:
     """Yield the edits that put the second symbol of a pair for the first, in one place."""
-    for node, _, rebuild in _parts(side):
+    for node, _, rebuild in parts_of(side):
         for old, new in pairs:
             if node == old:
                 yield Edit(Slip.SYMBOL, rebuild(new), old, new)

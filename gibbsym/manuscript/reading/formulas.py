@@ -1,6 +1,7 @@
 """The statements of a manuscript, each read with the habits of its section."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from gibbsym.manuscript.display.brackets import split_at
 from gibbsym.manuscript.display.document import MAX_TOKENS, Entry
-from gibbsym.manuscript.display.written_names import head_of, written
+from gibbsym.manuscript.display.written_names import head_of, math_of, written
 from gibbsym.manuscript.hints.kind_cues import stated_kinds
 from gibbsym.manuscript.hints.kinds import OPERATORS, NameKind
 from gibbsym.manuscript.notation.chain import EQUAL, Chain
@@ -92,7 +93,8 @@ def _usage(section: list[Entry], operators: set[str]) -> Usage:
     for entry in section:
         habits.note(entry.statement.tokens[:MAX_TOKENS])
         for tokens, kind in stated_kinds(entry):
-            if name := written(tokens, 0):
+            name = written(tokens, 0)
+            if name and not re.fullmatch("[a-z]{2}", math_of(name.lower)):  # C_ab is an entry
                 operators |= {stem(head_of(name))} if kind in OPERATORS else set()
                 kinds |= {head_of(name): kind} if kind is NameKind.FUNCTION else {}
     habits.operators |= operators
@@ -105,7 +107,7 @@ def _formula(entry: Entry, usage: Usage, latest: Formula | None) -> Formula:
     blank = Formula(entry, usage, latest if is_continued else None)
     statement, source = entry.statement, entry.project.sources.text
     if len(statement.tokens) > MAX_TOKENS:
-        return replace(blank, problem=f"a display is limited to {MAX_TOKENS:,} tokens")
+        return replace(blank, problem=f"a statement is limited to {MAX_TOKENS:,} tokens")
     if statement.stray:
         quoted = spaced(statement.stray)[:_LONGEST_QUOTE]
         problem = rf"it is unclear whether {quoted} is a factor; write \times or a comma before it"

@@ -89,6 +89,7 @@ def _additions(
     for key in present:
         for definition, price in usable(key):
             new = [x for x in names_among(keys_in(definition.body)) if x not in chosen]
+            new = [x for x in new if sp.Symbol(x) not in definition.parameters]
             strangers = sum(x not in present for x in new)
             if strangers > 1 and not definition.is_explicit:
                 continue

@@ -16,6 +16,7 @@ LAYOUT: Commands = {
     "cancelto scalebox": ("m m", "#2"),
     "textcolor colorbox mathcolor": ("o m m", "#3"),
     "resizebox": ("z m m m", "#3"),
+    "displaybreak pagebreak nopagebreak": ("!o", ""),
     "mathchoice": ("m m m m", "#1"),
     "underbrace overbrace underbracket overbracket": ("o m e{_^}", "#2"),
     "intertext shortintertext": ("m", r"\\\text{, #1}\\"),
