@@ -10,6 +10,7 @@ from gibbsym.manuscript.against_model import ManuscriptModel
 from gibbsym.manuscript.briefing import Briefing
 from gibbsym.manuscript.chains import ChainJudge, Judgement, Standpoint
 from gibbsym.manuscript.derived_appendix import DerivedAppendix
+from gibbsym.manuscript.display.as_written import as_latex
 from gibbsym.manuscript.display.document import entries
 from gibbsym.manuscript.findings import CONFIRMED, Finding, FindingStatus, ManuscriptCheck
 from gibbsym.manuscript.hints.derivation_cues import is_derived as is_derived_by_text
@@ -46,11 +47,12 @@ _WORST_FIRST = [
 class Checker:
     """Reads a manuscript, and gives each displayed statement its finding."""
 
-    def __init__(self, root: Path, hints: Path | None = None) -> None:
-        self.project = Project(root, read_hints(hints) if hints else ())
+    def __init__(self, root: Path, hints: Path | None = None, within: Path | None = None) -> None:
+        self.project = Project(root, read_hints(hints) if hints else (), within)
         listed = entries(self.project)
         self.formulas, self.hints = list(formulas(listed)), Hints(self.project, listed)
         self._stated, self._proofreader = StatedEquations(), Proofreader(self.formulas)
+        self.findings: list[Finding] = []  # so far
         self.use(ManuscriptModel())
 
     def use(self, model: ManuscriptModel) -> None:
@@ -68,7 +70,7 @@ class Checker:
     def run(self, progress: Progress | None = None, only: Sequence[str] = ()) -> ManuscriptCheck:
         """Judge every displayed statement, or only those at some places."""
         wanted = {entry.number for place in only for entry in self.hints.displayed_at(place)}
-        findings = []
+        findings = self.findings
         for index, formula in enumerate(self.formulas):
             entry = formula.entry
             if wanted and entry.number > max(wanted):
@@ -90,13 +92,18 @@ class Checker:
     def _finding(self, index: int, formula: Formula) -> Finding:
         formula, judgements = self._judged(index, formula)
         label = next(iter(formula.entry.labels), "")
+        source = as_latex(formula.entry.statement.tokens)
         judgements = self._proofread(formula, judgements)
         repeats = self._repeated(judgements)
         for chain, judgement in zip(formula.chains, judgements, strict=True):
             self._learn(formula, chain, judgement)
         status = _status(formula, judgements)
+        if status is FindingStatus.UNREAD and self._unchecked(formula):
+            status = FindingStatus.GIVEN
         if status is FindingStatus.UNREAD:
-            return Finding(*formula.entry.place, status, reason=formula.problem, label=label)
+            return Finding(
+                *formula.entry.place, status, reason=formula.problem, label=label, source=source
+            )
         pairs = zip(formula.chains, judgements, strict=True)
         readings = [chain_reading(judgement.sides, chain.relations) for chain, judgement in pairs]
         shown = [j for j in judgements if j.status is FindingStatus.SUSPECT][:1] or judgements
@@ -116,6 +123,7 @@ class Checker:
             repeats,
             label,
             next((f"% gibbsym: {j.hint}" for j in judgements if j.hint), ""),
+            source,
         )
 
     def _proofread(self, formula: Formula, judgements: list[Judgement]) -> list[Judgement]:

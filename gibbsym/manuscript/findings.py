@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gibbsym.choice import Choice
 
@@ -54,6 +55,8 @@ class Finding:
         Its `\label`, if it has one.
     hint : str
         For a statement that is not confirmed, a comment to put before it that may help.
+    source : str
+        Its LaTeX, with the macros expanded.
 
     Examples
     --------
@@ -76,6 +79,7 @@ class Finding:
     repeats: str = ""
     label: str = ""
     hint: str = ""
+    source: str = ""
 
     def __repr__(self) -> str:
         return f"{self.file}:{self.line}: {self.status}"
@@ -102,6 +106,8 @@ class ManuscriptCheck:
 
     equations: list[Finding]
     notes: list[str]
+    #: The folder to which the files of the findings are relative. For an archive, its own path.
+    folder: Path = Path()
 
     @property
     def suspects(self) -> list[Finding]:
@@ -120,3 +126,11 @@ class ManuscriptCheck:
         parts = [f"{counts[kind]} {kind}" for kind in kinds if counts[kind]]
         total = f"{len(self.equations)} statement" + "s" * (len(self.equations) != 1)
         return f"{total}: {', '.join(parts)}" if parts else total
+
+
+class InterruptedCheck(KeyboardInterrupt):
+    """Ctrl-C has stopped the check of a manuscript. `found` has the statements up to there."""
+
+    def __init__(self, found: ManuscriptCheck) -> None:
+        super().__init__()
+        self.found = found

@@ -75,7 +75,7 @@ FALSE_ALARMS = {
     "other_statistics": r"\[ n = \frac{1}{e^x + 1} \] \[ n = \frac{1}{e^x - 1} \]",
     "generalisation": r"\[ Z = \sum_{n=0}^\infty x^n \] \[ Z = \frac{g}{1 - x} \]",
     "fits_by_chance": r"\[ a (b + c) = a b + a d \]",
-    "too_little_to_match": r"\[ \partial (x y) / \partial x = 0 \]",
+    "too_little_to_match": r"\[ y = \partial (x z) / \partial x = 0 \]",
     "letter_in_use": r"\[ y = \sum_{i,j} (S_i + S_j) J_{ij} = 2 \sum_{i,j} J_{ij} S_i \]",
     "deliberate_variant": r"\begin{align} v &= 1 + x^2 \\ v &= 1 - x^2 \end{align}",
 }

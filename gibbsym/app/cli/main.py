@@ -22,7 +22,7 @@ from gibbsym.errors import GibbsymError
 _SURPRISE, _BAD_INPUT = 1, 2  # exit statuses
 #: SymPy makes many objects and few cycles, and Python's default spends a tenth of a run on them.
 _OBJECTS_PER_COLLECTION = 100_000
-_MANUSCRIPTS = (".tex", ".ltx", ".latex")
+_MANUSCRIPTS = (".tex", ".ltx", ".latex", ".zip", ".gz", ".tgz", ".tar")
 
 app = typer.Typer(
     help="Derive, prove, typeset and infer Gibbs states.",
@@ -117,7 +117,7 @@ def check(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="A manuscript's root .tex file, or Python scripts that state claims.",
+            help="A manuscript's root .tex file, folder or archive; or .py scripts with claims.",
         ),
     ],
     model: Annotated[
@@ -136,15 +136,19 @@ def check(
     ] = False,
     label: Label = None,
     digits: Digits = 12,
-    report: Report = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="NAME.tex", help="Write a report. For a manuscript also .html or .sarif."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Check a LaTeX manuscript, or run your own derivations.
 
     Exits 1 if an equation is suspect, or a claim ends otherwise than it expects.
+    Exits 2 if nothing could be read.
     """
     with _command():
-        if any(path.suffix.lower() in _MANUSCRIPTS for path in files):
+        if any(path.is_dir() or path.suffix.lower() in _MANUSCRIPTS for path in files):
             from gibbsym.app.cli import check_command
 
             if len(files) > 1 or label:

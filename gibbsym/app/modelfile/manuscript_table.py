@@ -16,7 +16,8 @@ from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.inference.io.text_files import located
 from gibbsym.manuscript.against_model import ManuscriptModel
 from gibbsym.manuscript.checker import Checker, Progress
-from gibbsym.manuscript.findings import ManuscriptCheck
+from gibbsym.manuscript.findings import InterruptedCheck, ManuscriptCheck
+from gibbsym.manuscript.source.archives import root_of
 from gibbsym.symbolic.latex import names
 
 # What authors mostly call the quantities that `gibbsym derive` gives.
@@ -48,7 +49,8 @@ def check_manuscript(
     Parameters
     ----------
     path : str or Path
-        The root file. It is read, and never run or passed to TeX.
+        The root file, its folder, or a .zip, .tar.gz or .gz archive.
+        It is read, and never run or passed to TeX.
     model : str or Path, optional
         A model file, whose Z, F, U, S, C and other quantities the manuscript must agree with.
     progress : callable, optional
@@ -78,12 +80,28 @@ def check_manuscript(
     for given in (path, model or "", hints or ""):
         if not isinstance(given, str | PathLike):
             raise GibbsymError(f"expected the path of a file, got {type(given).__name__}")
-    checker = Checker(Path(path), None if hints is None else Path(hints))
+    with root_of(Path(path)) as (root, unpacked):
+        try:
+            checker = Checker(root, None if hints is None else Path(hints), unpacked)
+        except GibbsymError as error:
+            raise type(error)(_as_given(str(error), unpacked, path)) from None
+    folder = Path(_as_given(str(root.parent), unpacked, path))
     if model is not None:
         file = ModelFile(Path(model))
         with located(f"{file.path}: [manuscript]"):
             checker.use(_model(file))
-    return checker.run(progress, [only] if isinstance(only, str) else only)
+    try:
+        found = checker.run(progress, [only] if isinstance(only, str) else only)
+    except KeyboardInterrupt:
+        raise InterruptedCheck(ManuscriptCheck(checker.findings, [], folder)) from None
+    return ManuscriptCheck(
+        found.equations, [_as_given(x, unpacked, path) for x in found.notes], folder
+    )
+
+
+def _as_given(words: str, unpacked: Path | None, archive: str | PathLike[str]) -> str:
+    """Name the files of an archive by the archive, and not by its temporary folder."""
+    return words.replace(str(unpacked), str(archive)) if unpacked else words
 
 
 def _model(file: ModelFile) -> ManuscriptModel:

@@ -36,7 +36,7 @@ _LEAST_VARIANCE = 4.0  # of G²; with less it has a few values only, and says li
 
 
 class CountFit:
-    """The goodness-of-fit test of a maximum-likelihood fit to counts, which may be sparse.
+    """Computes the goodness-of-fit test of a maximum-likelihood fit to counts, which may be sparse.
 
     Outcomes that were not seen, and to which the fit gives no probability, are left out.
 

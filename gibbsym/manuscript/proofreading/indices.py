@@ -19,7 +19,7 @@ _LETTER = re.compile(r"[A-Za-z]'?|\\[a-z]+")
 
 
 class Misplaced(NamedTuple):
-    """A letter that stands where another should."""
+    """A suspect index of a sum or variable of an integral, with the letter that was meant."""
 
     reason: str
     right: str = ""

@@ -1,4 +1,4 @@
-"""The meaning of derivatives, of a value at a point and of limits."""
+"""A manuscript's derivatives, f|ₓ₌ₐ and limits: numerical values, and forms for the prover."""
 
 import sympy as sp
 from flint import acb

@@ -1,4 +1,4 @@
-"""The meaning of traces, adjoints, written matrices and the products of vectors."""
+"""A manuscript's traces, adjoints, matrices and vector products, as numbers and for the prover."""
 
 import sympy as sp
 from flint import acb, acb_mat

@@ -1,4 +1,4 @@
-"""The meaning of sums, products, integrals and averages.
+"""A manuscript's sums, products, integrals and averages, as numbers and for the prover.
 
 One with a stated range and a known term is carried out. Of any other only linearity is known, so
 an arbitrary weighted sum over three states stands in for it.

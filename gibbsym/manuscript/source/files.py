@@ -10,7 +10,7 @@ from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.symbolic.latex.read.tokens import PARAGRAPH, Token, tokens_from
 
 MAX_BYTES = 5_000_000  # in all files together: a book of some 1,500 pages
-_SUFFIXES = (".tex", ".ltx", ".sty", ".cls")
+SUFFIXES = (".tex", ".ltx", ".sty", ".cls")
 _VERBATIM = "verbatim|Verbatim|lstlisting|minted|comment|alltt|filecontents"
 _TOKEN = re.compile(
     rf"""%[^\n]*
@@ -37,8 +37,9 @@ class Place(NamedTuple):
 class Sources:
     """The text of the files that were read, end to end, so that one offset names a place."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, within: Path | None = None) -> None:
         self.root = root
+        self._within = within and within.resolve()  # the folder that an archive may not leave
         self.text = ""
         self.files: list[Path] = []
         self.file_starts: list[int] = []
@@ -52,8 +53,9 @@ class Sources:
         for folder in folders:
             for path in (folder / (name + suffix), folder / name):
                 # A link may be named like a source and lead to anything.
-                if os.path.isfile(path) and path.resolve().suffix.lower() in _SUFFIXES:
-                    return Path(os.path.normpath(path))
+                if os.path.isfile(path) and path.resolve().suffix.lower() in SUFFIXES:
+                    is_inside = not self._within or path.resolve().is_relative_to(self._within)
+                    return Path(os.path.normpath(path)) if is_inside else None
         return None
 
     def read(self, path: Path) -> list[Token]:

@@ -58,8 +58,10 @@ class Math:
 class Project:
     """The mathematics of a root file and of those that it reads, in the order of the page."""
 
-    def __init__(self, root: Path, hints: Sequence[HintLine] = ()) -> None:
-        self.sources = Sources(root)
+    def __init__(
+        self, root: Path, hints: Sequence[HintLine] = (), within: Path | None = None
+    ) -> None:
+        self.sources = Sources(root, within)
         self.marks = Marks(self.sources, list(hints))
         self._outline: tuple[int, ...] = ()
         self.maths: list[Math] = []

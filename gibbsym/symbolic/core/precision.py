@@ -1,4 +1,4 @@
-"""The working precision of ball arithmetic."""
+"""Setting and raising the precision of balls, testing if they are tight, and converting them."""
 
 import math
 import threading
