@@ -22,7 +22,7 @@ from gibbsym.symbolic.operators.subsystems import Sites, subspace
 
 
 class BallModels:
-    """A cache of a manifold's `Certified` evaluators, reused as the working precision rises."""
+    """Caches the ball evaluators of a manifold and of added observables, for all precisions."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend

@@ -18,7 +18,7 @@ from gibbsym.aliases import Array
 
 
 class FloatMoments(Protocol):
-    """Evaluates ln Z, the expectations g and the correlation matrix C in floats."""
+    """The interface through which a manifold gives `lambdify` its ln Z, g and C in floats."""
 
     def one_point(self, point: Sequence[float], order: int) -> list[Array]:
         """Return ln Z, g and C, up to the index `order`, at one value of the parameters λ."""
