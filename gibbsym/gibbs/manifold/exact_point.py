@@ -91,6 +91,10 @@ class ExactPoint(StatePoint):
         return np.array([self._entry(i, i) for i in range(space.dimension)], object)
 
     def expect(self, probe: Operator) -> sp.Expr:
+        if self._means is not None:  # a mean that was given is simpler than one from λ
+            for observable, mean in zip(self.backend.model.observables, self._means, strict=True):
+                if observable == probe:
+                    return mean
         return self.express(self.backend.closed_expectation(probe))
 
     def _reference_mean(self) -> sp.Expr:

@@ -136,4 +136,4 @@ def _split_log(argument: sp.Expr) -> sp.Expr:
     constant, rest = argument.as_coeff_Mul()
     base, power = rest.as_base_exp()
     is_root = constant > 0 and power.is_Rational and power.q == 2
-    return sp.log(constant) + power * sp.log(base) if is_root else sp.log(argument)
+    return sp.log(constant) + power * sp.log(base) if is_root else sp.log(argument, evaluate=False)

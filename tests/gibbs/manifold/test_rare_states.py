@@ -200,3 +200,9 @@ REFUSALS = {
 def test_the_refusal_names_its_cause(words):
     with pytest.raises(gs.GibbsymError, match=words):
         REFUSALS[words]()
+
+
+def test_a_mean_that_was_given_is_returned_as_it_is():
+    means = sp.symbols("g1:4", real=True)
+    state = gs.GibbsManifold(list("XYZ")).state(expectations=means)
+    assert state.expect(gs.operator("X")) == means[0]
