@@ -47,6 +47,7 @@ def test_right_notes_are_verified_but_for_their_definitions():
 
 
 @pytest.mark.parametrize("number", range(MISPRINTS))
+@pytest.mark.slow
 def test_a_misprint_is_found_where_it_is_made_and_nowhere_else(number):
     source, line = notes(number)
     suspects = [x for x in check(source) if x.status == "suspect"]

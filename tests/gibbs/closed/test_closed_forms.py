@@ -32,6 +32,7 @@ def brute_force(m):
 
 
 @pytest.mark.parametrize("name", zoo.ZOO)
+@pytest.mark.slow
 def test_the_zoo_to_25_digits(name):
     m, model = zoo.manifold(name), zoo.ZOO[name]
     for stored in model["points"]:
@@ -72,6 +73,7 @@ def random_model(rng):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_random_models_against_diagonalisation(seed):
     rng = np.random.default_rng(seed)
     m = gs.GibbsManifold(random_model(rng))

@@ -151,6 +151,7 @@ def structured_models():
 
 
 @pytest.mark.parametrize("name", structured_models())
+@pytest.mark.slow
 def test_closed_forms_agree_with_brute_force_and_with_many_digits(name):
     m = gs.GibbsManifold(structured_models()[name])
     dims, matrices = m.model.space.dims, [op.numpy() for op in m.observables.values()]
@@ -510,6 +511,7 @@ def derive(tmp_path, text, *options):
 
 
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.slow
 def test_model_files_give_the_same_in_closed_form_and_directly(source, tmp_path):
     q, values = gs.qubits(3), {"J": 1, "B": sp.S.Half, "T": 2, "s": sp.Rational(1, 4)}
     m = gs.GibbsManifold([q[0].dot(q[2]) / 2, q[0].z / 2])
@@ -566,6 +568,7 @@ def test_bad_model_files_are_refused(text, message, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_closed_forms_hold_for_couplings_of_either_sign(seed):
     """A wrong sign under a root, or a candidate dropped from a maximum, would show here."""
     rng = np.random.default_rng(seed)

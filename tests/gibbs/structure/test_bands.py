@@ -36,6 +36,7 @@ def test_a_ring_keeps_its_dispersion(hop):
 
 @pytest.mark.parametrize("bond", [g / (1 + sp.sqrt(2)), 1 / (1 + g), g / (1 + sp.pi)], ids=str)
 @pytest.mark.parametrize("field", [sp.Rational(1, 10), 2])
+@pytest.mark.slow
 def test_a_ring_of_spins_keeps_the_sign_of_its_parity(bond, field):
     q, h = gs.qubits(6), sp.Symbol("h", positive=True)
     ring = -sum(bond * q[i].z * q[i - 1].z + h * q[i].x for i in range(6))

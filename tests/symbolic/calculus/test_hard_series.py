@@ -41,6 +41,7 @@ def test_an_integral_that_grows_as_a_logarithm_has_a_series():
     assert number(found, {u: R(1, 50)}) == close(np.log(50) + constant)
 
 
+@pytest.mark.slow
 def test_an_anharmonic_well_has_a_cold_heat_capacity():
     weight = sp.Integral(sp.exp(-(x**2 / 2 + u * x**4) / T), (x, -oo, oo))
     well = gs.Thermodynamics(sp.log(weight * sp.sqrt(T)), beta=1 / T)

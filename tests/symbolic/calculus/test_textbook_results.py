@@ -91,6 +91,7 @@ def test_integrals_from_tables(body, high, wanted):
     assert gs.verify(integral, wanted * (1 + sp.Rational(1, 10**12))).status == "refuted"
 
 
+@pytest.mark.slow
 def test_mean_field_theory():
     m = gs.root(x - tanh(x / (1 - t)), x, (0, 1))
     assert gs.verify(gs.series(m**2, t, 4), published("M1"))
@@ -128,6 +129,7 @@ def test_the_first_order_transition_of_the_potts_model(q):
         assert_digits(value, wanted.subs("q", q), 25)
 
 
+@pytest.mark.slow
 def test_quantum_gases():
     number, energy = (Integral(x**s / (exp(x) - 1), (x, 0, oo)) for s in (HALF, 3 * HALF))
     assert_digits(5 * energy / (2 * number), published("G1"), 23)

@@ -23,6 +23,7 @@ def hard_points(k, few):
 
 
 @pytest.mark.parametrize("name", zoo.ZOO)
+@pytest.mark.slow
 def test_floats_against_certified_digits(name):
     m = zoo.manifold(name)
     points = hard_points(len(m.lagrange), zoo.ZOO[name]["dimension"] > 16)

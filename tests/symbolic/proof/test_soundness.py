@@ -222,6 +222,7 @@ def test_bad_input_gets_an_error_of_ours(call, message):
 
 
 @pytest.mark.parametrize("make", statements.FAMILIES, ids=lambda make: make.__name__)
+@pytest.mark.slow
 def test_generated_statements(make):
     dice = statements.Dice(make.__name__)
     made = list(itertools.chain(make(dice), make(dice)))

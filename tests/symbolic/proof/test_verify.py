@@ -208,6 +208,7 @@ def test_bad_domains_and_twin_symbols():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_generated_identities_and_near_misses(seed):
     verdicts = [(true, gs.verify(*claim).status) for *claim, true in generated(500, seed)]
     assert (True, "refuted") not in verdicts and (False, "proved") not in verdicts
