@@ -23,6 +23,7 @@ from gibbsym.manuscript.knowledge.assumptions import Assumptions, Declared, Prem
 from gibbsym.manuscript.knowledge.definitions import (
     Definition,
     Key,
+    is_name,
     key_of,
     keys_in,
     names_among,
@@ -246,9 +247,10 @@ class _Reader:
         in_force, found = self._briefing.in_force, Assumptions()
         for premise in map(self.formula, premises):
             origin, is_inline = in_force.origin_of(premise), not premise.entry.is_displayed
-            chains = (
-                [*premise.chains[:1], *premise.conditions] if in_force.gives_values(premise) else []
-            )
+            # λ± = … gives two names their values, but of a ± b = c only one sign may hold.
+            are_names = all(is_name(chain.values[0]) for chain in premise.chains)
+            chains = [*premise.chains[: None if are_names else 1], *premise.conditions]
+            chains = chains if in_force.gives_values(premise) else []
             found.premises += [
                 Premise(x, origin, is_inline or x in premise.conditions) for x in chains
             ]

@@ -162,3 +162,28 @@ def test_what_is_held_fixed_matters(last, formula, holds):
     formula = re.sub(r"\((\w)/(\w)\)", r"(\\partial \1 / \\partial \2)", formula)
     assert (last(formula).status in HOLDS) == holds
     assert (last("y = S(T, V)", formula).status in HOLDS) == holds
+
+
+@pytest.mark.parametrize(
+    ("hints", "statement"),
+    [
+        (["assume y = x"], "y = a b w"),
+        (["assume y = a b"], "y < 0"),
+        (["assume t = 2 c"], "f(2 c) = t^2"),
+        ([r"as x \to \infty"], r"\ln(1 + x e^{-x}) = x e^{-x} + O(e^{-2 x})"),
+    ],
+)
+def test_a_failure_that_may_be_for_want_of_a_premise_is_not_suspect(run, hints, statement):
+    lines = [f"% gibbsym: {hint}" for hint in ["from", *hints]]
+    assert run("\n".join([*lines, rf"\[ {statement} \]"])).equations[0].status in ("open", "partly")
+
+
+def test_a_delta_function_beside_a_moving_end_confirms_nothing(run):
+    source = r"\[ F = \int_a^\infty \delta(t - s) dt \]" + "\n% gibbsym: from a.tex:1\n"
+    assert run(source + r"\[ F^2 = 1 \]").equations[-1].status not in HOLDS
+
+
+def test_an_operator_of_another_section_does_not_spread(run):
+    source = r"""\section{One} Take the Hermitian operator $A$. \section{Two}
+    \[ q = A \cos t \] \[ \int_0^\infty e^{-q x} dx = 1 / q \]"""
+    assert run(source).equations[-1].status in HOLDS

@@ -129,4 +129,40 @@ PASSAGES = {
         r"\sum_i p_i \ln \frac{p_i}{q_i} \ge \frac{1}{2} \left( \sum_i |p_i - q_i| \right)^2",
         ("{1}{2}", "{3}{5}"),
     ),
+    "both signs": (
+        [], [r"x_\pm = a \pm \sqrt{b}"], r"x_+ x_- = a^2 - b", ("- b", "+ b"),
+    ),
+    "change of variable": (
+        [r"assume u = 2 w"], [r"y = \sinh u"],
+        r"\frac{\partial y}{\partial w} = 2 \frac{\partial y}{\partial u}", ("= 2", "= 4"),
+    ),
+    "expansions put in": (
+        [], [r"y \cos x = e^{x}", r"e^{x} \approx 1 + x"], r"y \cos x - x = 1", ("- x", "+ x"),
+    ),
+    "value at a point": (
+        [], [r"n(z) = n(0) w(z) e^{-z}", r"\int_0^\infty n(z) dz = 3"],
+        r"n(0) \int_0^\infty w(z) e^{-z} dz = 3", ("= 3", "= 1"),
+    ),
+    "condition on an integral": (
+        [], [r"k = \int_0^\infty e^{-k t} w(t) dt"],
+        r"\int_0^\infty \frac{e^{-k t}}{k} w(t) dt = 1", ("= 1", "= 2"),
+    ),
+    "delta function": (
+        [], [r"w(t) = \delta(t - s)", r"q = \int_0^\infty t^2 w(t) dt"], "q = s^2", ("^2", "^3"),
+    ),
+    "logarithm of a solution": (
+        ["assume C: constant"], [r"\frac{1}{y(x)} \frac{dy}{dx} = 2 x"],
+        r"\ln y(x) = x^2 + C", ("x^2", "2 x^2"),
+    ),
+    "unit vectors": (
+        [], [r"\vec u = a \hat x + b \hat y"],
+        r"\vec u \times \hat z = b \hat x - a \hat y", ("- a", "+ a"),
+    ),
+    "range of a name": (
+        ["assume n > 3"], ["y = 3 - n"], "|y| = n - 3", ("- 3", "+ 3"),
+    ),
+    "constant under an average": (
+        ["assume c: constant"], ["y = c x"],
+        r"\langle y^2 \rangle = c^2 \langle x^2 \rangle", ("c^2", "c^3"),
+    ),
 }  # fmt: skip

@@ -9,26 +9,28 @@ from gibbsym.manuscript.diagnosis.counterexamples import accusation
 from gibbsym.manuscript.diagnosis.evidence import symbol_edits
 from gibbsym.manuscript.instances.pair import ConcretePair
 from gibbsym.manuscript.knowledge import edits
-from gibbsym.manuscript.knowledge.definitions import is_name, key_of, subject
+from gibbsym.manuscript.knowledge.definitions import UNITS, is_name, subject
 from gibbsym.manuscript.knowledge.edits import Edit
-from gibbsym.manuscript.notation.chain import EQUAL
+from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS
 from gibbsym.manuscript.notation.reading_printer import name_math
 from gibbsym.manuscript.notation.spelling import has_unknown
 from gibbsym.manuscript.semantics.instance import NO_VALUE
 from gibbsym.manuscript.tactics.approximation import Approach, Fit
 from gibbsym.manuscript.tactics.instance_tests import as_equation
+from gibbsym.manuscript.tactics.on_instances import TOO_LONG
 from gibbsym.manuscript.tactics.step import Outcome, Step
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
 _BUDGET = 150_000
+_MOST_LONE = 2  # names on one side alone. More are the sign of a missing premise, and of no slip.
 
 
 def verdict_on_failure(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome:
     """Accuse the step, unless the instance lacks something that the author has in mind."""
     pair = replace(pair, budget=Budget(_BUDGET))
-    about = subject(pair.left)
-    if about is not None and is_name(pair.left) and key_of(about) in pair.lone[0]:
-        name = name_math(str(key_of(about)))
+    about = getattr(subject(pair.left), "name", "")
+    if is_name(pair.left) and about in pair.lone[0]:
+        name = name_math(about)
         return Outcome(remarks=[f"no premise says what ${name}$ is"], hint=f"assume {name} = ...")
     edit = None
     with suppress(OverBudget, *NO_VALUE):
@@ -38,7 +40,8 @@ def verdict_on_failure(step: Step, failure: Outcome, pair: ConcretePair) -> Outc
         return doubt
     point = Approach(pair, failure.limit).close_point() if failure.limit else None
     outcome = accusation(pair, edit, point)
-    outcome.uses, outcome.remarks = failure.uses, failure.remarks + outcome.remarks
+    remarks = [remark for remark in failure.remarks if remark != TOO_LONG]
+    outcome.uses, outcome.remarks = failure.uses, remarks + outcome.remarks
     return outcome
 
 
@@ -50,6 +53,8 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
         return Outcome(remarks=["it holds a command or a set that is not understood"])
     if any(definition.is_suspect for definition in failure.uses):
         return Outcome(remarks=["it rests on a suspect equation"])
+    if TOO_LONG in failure.remarks:
+        return Outcome(remarks=[TOO_LONG])
     if pair.setting.left_out:
         places = ", ".join(dict.fromkeys(d.source for d in pair.setting.left_out))
         return Outcome(remarks=[f"no instance was found that meets {places}"])
@@ -60,11 +65,13 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     if point.record.is_formal:
         remark = "it is not known what an average, a sum or an integral in it runs over"
         return Outcome(remarks=[remark], hint=r"let \langle X \rangle = ... for any X")
-    if (
-        step.is_approximate
-        and not failure.limit
-        and step.relation not in ("<", ">", r"\le", r"\ge")
-    ):
+    if len(lone := max(map(set.difference, pair.lone, [UNITS] * 2), key=len)) > _MOST_LONE:
+        names = ", ".join(map(name_math, sorted(lone)))
+        return Outcome(remarks=[f"no premise ties ${names}$ to the other side"])
+    is_bound = step.relation in LESS + GREATER
+    if is_bound and 0 in pair.sides and not (pair.setting.bounds or pair.setting.kinds()):
+        return Outcome(remarks=["no hint gives the signs of its symbols"], hint="assume ... < 0")
+    if step.is_approximate and not failure.limit and not is_bound:
         return Outcome(
             remarks=["it is approximate, and no hint names its limit"], hint=r"as ... \to 0"
         )

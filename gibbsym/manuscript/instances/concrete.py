@@ -10,20 +10,22 @@ from sympy.core.function import AppliedUndef
 
 from gibbsym.manuscript.hints.kinds import FAMILIES, OPERATORS, VECTORS, NameKind
 from gibbsym.manuscript.instances import distributions, matrices
-from gibbsym.manuscript.instances.known_calls import known_call
+from gibbsym.manuscript.instances.known_calls import NORM, known_call
 from gibbsym.manuscript.instances.setting import ON_SITES, Draw, InstanceSetting
 from gibbsym.manuscript.instances.sites import Sites
 from gibbsym.manuscript.instances.spaces import Spaces, kronecker
 from gibbsym.manuscript.knowledge.definitions import key_of
 from gibbsym.manuscript.knowledge.symbol_table import Declaration
 from gibbsym.manuscript.notation.nodes import Eigen, WrittenMatrix
-from gibbsym.manuscript.notation.spelling import INDEX, is_ket, scripts_of
+from gibbsym.manuscript.notation.shapes import is_vector_valued
+from gibbsym.manuscript.notation.spelling import INDEX, UNIT_VECTORS, is_ket, scripts_of
 from gibbsym.manuscript.semantics import random_values
 from gibbsym.manuscript.semantics.ball_matrices import Value, product, total, whole
 from gibbsym.manuscript.semantics.instance import AXES, Instance
 
 _PICARD_STEPS = 3  # of a differential equation, which are enough for a third derivative
 _COST_OF_AN_ENTRY = 2
+_ALONG = {sp.Symbol(name): axis for axis, name in enumerate(UNIT_VECTORS)}
 
 
 class InstanceLayout:
@@ -57,6 +59,11 @@ class InstanceLayout:
         return self.dimension if self.setting.kinds() & OPERATORS else self.draw.size
 
     @cached_property
+    def has_axes(self) -> bool:
+        """Do x̂, ŷ or ẑ occur as unit vectors? Then no one component stands for a whole vector."""
+        return sp.Tuple(*self.setting.expressions).has(*_ALONG)
+
+    @cached_property
     def half_lines(self) -> set[sp.Expr]:
         """The variables that are integrated from 0 to ∞."""
         ranges = (x.args[1] for x in sp.Tuple(*self.setting.expressions).atoms(sp.Integral))
@@ -71,10 +78,16 @@ class Concrete(Instance):
     picard_steps: int = 0
 
     def side(self, node: sp.Basic) -> Value:
+        if self.layout.has_axes and is_vector_valued(node, with_hats=True):
+            return acb_mat([[self.along(axis).number(node)] for axis in AXES])
         value = self(node)
         return self.layout.sites.lowest_levels(value) if isinstance(value, acb_mat) else value
 
     def _work_out(self, node: sp.Basic) -> Value:
+        if node in _ALONG and node.name not in self.definitions:
+            return acb(_ALONG[node] == (self.axis or 0))
+        if isinstance(node, AppliedUndef) and node.name == NORM and is_vector_valued(node.args[0]):
+            return self._length(node.args[0])
         if node.is_Add:
             return total(self.layout.spaces.on_common_factors([self(x) for x in node.args]))
         is_open = isinstance(node, AppliedUndef) and self.definitions.keys().isdisjoint(

@@ -13,7 +13,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from gibbsym.manuscript.hints.kinds import NameKind
-from gibbsym.manuscript.instances import members
+from gibbsym.manuscript.instances import members, substitutions
 from gibbsym.manuscript.instances.pair import pair_in
 from gibbsym.manuscript.instances.setting import ON_SITES, Flow, Inequality, InstanceSetting
 from gibbsym.manuscript.knowledge.assumptions import Assumptions, Declared, Premise
@@ -37,6 +37,7 @@ from gibbsym.manuscript.notation.spelling import (
     INDEX,
     UNIVERSAL,
     has_unknown,
+    is_differential,
     named_in,
     scripts_of,
     unaccented,
@@ -45,6 +46,7 @@ from gibbsym.manuscript.semantics.instance import NO_VALUE
 from gibbsym.symbolic.core.budget import Budget
 
 _MAX_ROUNDS = 4  # of rules that apply within what other rules have put in
+_PATIENCE = 6  # draws with no value, after which an unknown is taken for the wrong one
 _DRAWN = (NameKind.REAL, NameKind.POSITIVE, NameKind.COMPLEX, NameKind.FUNCTION, None)
 
 
@@ -63,14 +65,15 @@ class Imposer:
         self.assumptions, self.sides, self.budget = assumptions, list(sides), budget
         self.setting = InstanceSetting(expressions=list(self.sides))
         self.pending: list[Constraint] = []  # the premises that define no name
-        for premise in assumptions.premises:
-            self.setting.expressions += premise.chain.values
-            self.setting.uses.append(premise.origin)
+        self.setting.uses += [premise.origin for premise in assumptions.premises]
+        self._tending: Limit = {}
+        premises = substitutions.with_expansions(assumptions.premises)
+        self.setting.expressions += [side for x in premises for side in x.chain.values]
         for expr in self.setting.expressions:
             self.setting.symbols.learn(expr)
         for declared in assumptions.declared:
             self._declare(declared)
-        for premise in assumptions.premises:
+        for premise in self._with_special_values(premises):
             for equation in self._equations(premise):
                 if not (self._as_potential(equation) or self._as_definition(equation)):
                     self.pending.append(equation)
@@ -92,6 +95,13 @@ class Imposer:
             same = [x.named for x in self.assumptions.declared if x.origin is declared.origin]
             self.define(members.spectrum(declared, same.index(named), len(same)))
 
+    def _with_special_values(self, premises: list[Premise]) -> list[Premise]:
+        values = substitutions.special_values(premises)
+        values = {x: y for x, y in values.items() if not self.setting.declaration(x.name).kind}
+        for call, number in values.items():
+            self.define(Definition(call, (), number, "", is_standard=True, is_convention=True))
+        return [substitutions.replaced(premise, values) for premise in premises]
+
     @property
     def variables(self) -> set[Key | None]:
         """The variables of all the derivatives."""
@@ -110,9 +120,7 @@ class Imposer:
                 origin = replace(premise.origin, stated_for=side, is_approximate=is_approximate)
                 yield Constraint(side, usable[-1], premise._replace(origin=origin))
             if relation in LESS + GREATER:
-                self.setting.bounds.append(
-                    Inequality(*[run[-1], value][:: 1 if relation in LESS else -1])
-                )
+                self.setting.bound(Inequality(*[run[-1], value][:: 1 if relation in LESS else -1]))
             run = [value]
 
     def define(self, definition: Definition) -> bool:
@@ -130,7 +138,10 @@ class Imposer:
         explicit = (d for d in solutions(left, right, premise.origin) if d.is_explicit)
         for definition in explicit:
             if isinstance(definition.key, str) and not self._is_constrained(definition):
-                is_point = not keys_in(definition.body) or definition.key in self.variables
+                # If both x and y are differentiated by, x = 2y changes the variable.
+                shown = keys_in(definition.body)
+                is_fixed = definition.key in self.variables and self.variables.isdisjoint(shown)
+                is_point = is_fixed or not shown
                 is_condition = premise.may_fix_a_point and is_point and not definition.is_thermal
                 return self.define(replace(definition, is_condition=is_condition))
         return False
@@ -168,16 +179,14 @@ class Imposer:
     def complete(self) -> None:
         """Define what follows from the rules "for any X" and from the families."""
         for _ in range(_MAX_ROUNDS):
-            found = [
-                d for x in self.assumptions.rules for d in members.instances_of(x, self.setting)
-            ]
+            rules = self.assumptions.rules
+            found = [d for rule in rules for d in members.instances_of(rule, self.setting)]
             if not sum(map(self.define, [*found, *members.members(self.setting)])):
                 break
 
     def limit(self) -> Limit:
         """Return the limits as those of free variables. For βh → 0, β or h is solved for."""
-        found: Limit = {}
-        definitions = self.setting.definitions
+        found, definitions = self._tending, self.setting.definitions
         for formula, target, origin in self.assumptions.limits:
             self.setting.uses.append(origin)
             while defined := {
@@ -266,7 +275,7 @@ class Imposer:
 
     def _holds(self, equation: Constraint) -> bool:
         pair = pair_in(self.setting, equation.left, equation.right, self.budget)
-        first = next(pair.admissible_draws(), None)
+        first = next(pair.admissible_draws(_PATIENCE), None)
         return first is not None and bool(pair.agrees_at(first[1]))
 
     def _unknowns(self, equation: Constraint) -> list[sp.Expr]:
@@ -282,6 +291,7 @@ class Imposer:
             is_variable = name in self.variables and not (is_extremum and name in own)
             is_repeated = sum(name in keys_in(side) for side in both) == 2
             return (
+                is_differential(name),
                 is_variable,
                 not (is_extremum and name in own),
                 name not in keys_in(both),
@@ -291,7 +301,7 @@ class Imposer:
 
         found = {x.name: x for x in setting.named() if x.name in free and x.name not in UNIVERSAL}
         usable = (x for x in found.values() if setting.declaration(x.name).kind not in _FIXED)
-        return sorted((x for x in usable if x.name not in setting.flows), key=order)
+        return sorted((x for x in usable if x.name not in setting.flows | self._tending), key=order)
 
     def _rearranged(self, equation: Constraint) -> bool:
         """Isolate the likeliest unknown, if it stands in the premise once."""
@@ -307,7 +317,9 @@ class Imposer:
 
     def _is_stand_in(self, key: Key) -> bool:
         """Is it an average or the like that has no value of its own, or f at a special point?"""
-        if isinstance(key, str):
+        # Two integrals over one range are tied by linearity, so neither is free to take a value.
+        alike = (x for x in sp.Tuple(*self.setting.expressions).atoms(sp.Integral) if x != key)
+        if isinstance(key, str) or any(x.args[1:] == key.args[1:] for x in alike):
             return False
         with suppress(*NO_VALUE):
             point = pair_in(self.setting, key, key, self.budget).point(0)
@@ -318,18 +330,39 @@ class Imposer:
             )
         return True
 
+    def _is_under(self, operation: type[sp.Expr], named: sp.Expr, residual: sp.Expr) -> bool:
+        """Is it a function under a derivative or an integral? No root at one point can fix that."""
+        definitions = self.setting.definitions
+        bodies = [d.body for key, d in definitions.items() if reaches(residual, key, definitions)]
+        inside = (x.args[0] for x in sp.Tuple(residual, *bodies).atoms(operation))
+        is_function = bool(self.setting.symbols[named.name].arguments)
+        return is_function and any(reaches(x, named.name, definitions) for x in inside)
+
+    def _size_of(self, function: sp.Expr, origin: Definition) -> sp.Symbol:
+        """Make a function a multiple of an arbitrary one, and return the factor to solve for."""
+        name, symbols = function.name, self.setting.symbols
+        size, shape = sp.Symbol(f"|{name}|"), sp.Function(rf"\check{{{name}}}")
+        arguments = symbols[name].arguments
+        symbols[shape.name].arguments, symbols[shape.name].kind = arguments, symbols[name].kind
+        self.define(replace(origin, key=name, parameters=arguments, body=size * shape(*arguments)))
+        return size
+
     def _solved(self, equation: Constraint) -> bool:
         """Make the likeliest unknown a root of the premise, if one is found."""
         left, right, premise = equation
         residual = sp.Add(left, sp.Mul(-1, right, evaluate=False), evaluate=False)
         own = {key_of(x.args[1]) for x in residual.atoms(Partial)}
-        for named in [x for x in self._unknowns(equation) if INDEX not in x.name][:2]:
+        unknowns = [x for x in self._unknowns(equation) if INDEX not in x.name]
+        for named in [x for x in unknowns if not self._is_under(Partial, x, residual)][:2]:
+            known = dict(self.setting.definitions)
+            if self._is_under(sp.Integral, named, residual):
+                named = self._size_of(named, premise.origin)
             unknown = sp.Symbol(named.name, commutative=named.is_commutative)
             root = replace(premise.origin, key=named.name, body=RootOfPremise(residual, unknown))
-            if self.define(replace(root, is_explicit=False, is_condition=named.name in own)):
-                if self._holds(equation):
-                    return True
-                del self.setting.definitions[named.name]
+            root = replace(root, is_explicit=False, is_condition=named.name in own)
+            if self.define(root) and self._holds(equation):
+                return True
+            self.setting.definitions = known
         return False
 
 

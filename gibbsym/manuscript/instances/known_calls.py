@@ -8,6 +8,8 @@ from flint import acb, acb_mat
 from gibbsym.manuscript.instances.spaces import Spaces
 from gibbsym.manuscript.semantics.ball_matrices import Value, adjoint, scalar
 
+NORM = "||@||"
+
 
 def _transposed(value: Value) -> Value:
     return value.transpose() if isinstance(value, acb_mat) else value
@@ -34,7 +36,7 @@ _CALLS: dict[str, Callable[..., Value]] = {
     r"\mathrm{Im}": lambda x: acb(scalar(x).imag),
     **dict.fromkeys(["(@)^{T}", r"(@)^{\top}", r"(@)^{\intercal}"], _transposed),
     "(@)^{*}": lambda x: x.conjugate(),
-    "||@||": _norm,
+    NORM: _norm,
     r"\delta_{##}": _delta,
     r"\delta_{#,#}": _delta,
     **dict.fromkeys([r"\epsilon_{###}", r"\varepsilon_{###}"], _epsilon),

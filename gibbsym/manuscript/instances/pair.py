@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import sympy as sp
 from flint import acb, acb_mat
@@ -22,6 +23,13 @@ from gibbsym.symbolic.core.budget import Budget
 _MAX_DRAWS = 24
 _WIDER = 4  # the spread of the later draws, for premises that have no solution in the first
 _ERROR_OF_A_CUT = 1e-7
+_DEEP = 4  # so many sums inside one another are too slow with more than three terms in each
+_NUMBERS = {NameKind.REAL, NameKind.POSITIVE, NameKind.COMPLEX, NameKind.CONSTANT}
+
+
+@lru_cache(maxsize=2_000)
+def _depth(expr: sp.Basic) -> int:
+    return isinstance(expr, sp.Sum) + max(map(_depth, expr.args), default=0)
 
 
 def _trace(point: Concrete, node: nodes.WrittenTrace) -> Value:
@@ -95,6 +103,8 @@ class ConcretePair(SidePair):
             # Equal and unequal indices both occur.
             whole[name] = acb(layout.first + (rank * layout.draw.seed + layout.draw.seed // 2) % 2)
         counts = sorted(names_among(ends - self.definitions.keys()), key=lambda x: (x != "N", x))
+        if not self.setting.kinds() - _NUMBERS and max(map(_depth, self.expressions)) >= _DEEP:
+            return whole | {x: acb(2 + (size + rank) % 2) for rank, x in enumerate(counts)}
         return whole | {name: acb(size + rank) for rank, name in enumerate(counts)}
 
     def agrees(self) -> bool:
@@ -115,7 +125,7 @@ class ConcretePair(SidePair):
         )
         return bool(may_be_complex) or all(map(is_real, values))
 
-    def admissible_draws(self) -> Iterator[tuple[Draw, Concrete]]:
+    def admissible_draws(self, patience: int = _MAX_DRAWS // 2) -> Iterator[tuple[Draw, Concrete]]:
         """Yield draws in which the premises have a solution and the sides have values."""
         failures, has_bosons = 0, NameKind.BOSON in self.setting.kinds()
         for seed in range(_MAX_DRAWS):
@@ -126,7 +136,7 @@ class ConcretePair(SidePair):
             except (TypeError, RecursionError):  # the formulas make no sense, whatever the values
                 return
             except NO_VALUE:
-                if (failures := failures + 1) > _MAX_DRAWS // 2:
+                if (failures := failures + 1) > patience:
                     return
 
 

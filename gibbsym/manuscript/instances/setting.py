@@ -43,6 +43,15 @@ class InstanceSetting:
     uses: list[Definition] = field(default_factory=list)  # the hints and premises that went in
     left_out: list[Definition] = field(default_factory=list)  # premises that could not be met
 
+    def bound(self, inequality: Inequality) -> None:
+        """Add an inequality. For N > 2 or x < 0, the name is drawn where it holds."""
+        self.bounds.append(inequality)
+        smaller, larger = inequality
+        if larger.is_Symbol and smaller.is_Rational and smaller >= 1:
+            self.symbols[larger.name].range = (smaller, sp.oo)
+        elif smaller.is_Symbol and larger.is_Rational and larger <= 0:
+            self.symbols[smaller.name].range = (larger - 1, larger)
+
     def named(self) -> Iterator[sp.Expr]:
         """Yield the symbols and the calls in all the expressions, in a fixed order."""
         return iter(sorted(set().union(*map(named_in, self.expressions)), key=str))

@@ -13,6 +13,7 @@ from gibbsym.manuscript.semantics.instance import NO_VALUE
 
 _STARTS = (1, 2, 4, 0.25)  # multiples of the random value of the unknown
 _MAX_ITERATIONS = 40
+_PROGRESS, _MAX_IDLE = 0.9, 4  # the residual must shrink by this factor within so many steps
 _TRIVIAL = 1e-12  # a root that is smaller, such as m = 0, tests nothing
 
 
@@ -55,11 +56,15 @@ def _newton(point: Concrete, node: RootOfPremise, start: Value) -> Value:
         return [x.mid() for x in entries_of(point.where({unknown.name: shaped(values)})(residual))]
 
     values, tiny = [x.mid() for x in entries_of(start)], arb(2) ** -(ctx.prec // 5)
-    slopes = None
+    slopes, least, idle = None, arb("inf"), 0
     for _ in range(_MAX_ITERATIONS):
         miss = misses(values)
         if all(abs(x) < tiny**3.25 for x in miss):
             return shaped(values)
+        size = max(abs(x).mid() for x in miss)
+        least, idle = (size, 0) if size < least * _PROGRESS else (least, idle + 1)
+        if idle > _MAX_IDLE:
+            break
         if slopes is None or not all(abs(x) < tiny for x in miss):
             moved = (
                 [x + tiny * (i == k) for i, x in enumerate(values)] for k in range(len(values))

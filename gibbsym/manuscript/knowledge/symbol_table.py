@@ -97,7 +97,8 @@ class SymbolTable:
 
     def fluctuates(self, name: str) -> bool:
         """May it differ between the states of an average or a sum?"""
-        return self[name].is_averaged or name not in PARAMETERS
+        is_fixed = name in PARAMETERS or self[name].kind is NameKind.CONSTANT
+        return self[name].is_averaged or not is_fixed
 
     def depends(self, name: str, changing: set[str]) -> bool:
         """Is it known to depend on one of these, directly or through others?"""

@@ -22,6 +22,8 @@ VERBATIM = UNKNOWN + " "
 BARS_OF_CALLS = {"¦": "|", "‖": r"\|"}
 #: These never vary, whatever is differentiated.
 UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
+#: Along the three axes, unless they are read as operators.
+UNIT_VECTORS = (r"\hat{x}", r"\hat{y}", r"\hat{z}")
 
 _DIFFERENTIAL = r"\mathrm{d}"
 _VECTOR = re.compile(r"(\\(Delta|delta) |\\d*dot\{|\\mathrm\{d\}\{)*\\(vec|mathbf|boldsymbol)\{")

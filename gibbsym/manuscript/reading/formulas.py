@@ -16,7 +16,7 @@ from gibbsym.manuscript.notation.chain import EQUAL, Chain
 from gibbsym.manuscript.notation.shapes import is_number_valued
 from gibbsym.manuscript.notation.spelling import has_unknown, stem
 from gibbsym.manuscript.reading.context import Usage
-from gibbsym.manuscript.reading.habits import Habits
+from gibbsym.manuscript.reading.habits import Habits, has_operators
 from gibbsym.manuscript.reading.sides import read_chain, readable, variants
 from gibbsym.symbolic.latex.read.tokens import spaced
 
@@ -56,15 +56,20 @@ def formulas(entries: list[Entry]) -> Iterator[Formula]:
         operators: set[str] = set()  # what the text calls one stays one to the chapter's end
         # A letter may be a function in one section and a number in the next.
         for _, group in itertools.groupby(chapter, lambda entry: entry.math.headings[1]):
-            section = list(group)
+            section, inherited = list(group), set(operators)
             usage = _usage(section, operators)
+            # With no sign of operators, an A that was one before may now be an amplitude. It still
+            # does not commute, but it must not make an operator of all that is defined from it.
+            may_spread = usage.habits.operators != inherited or any(
+                has_operators(entry.statement.tokens) for entry in section
+            )
             for entry in section:
                 if not (entry.is_displayed or entry.statement.chain()[1]):
                     continue
                 formula = _formula(entry, usage, latest if entry.is_displayed else None)
                 latest = formula if entry.is_displayed else latest
                 if entry.is_displayed or not formula.problem:
-                    usage.habits.operators.update(defined_operators(formula.chains))
+                    usage.habits.operators.update(defined_operators(formula.chains * may_spread))
                     yield formula
 
 

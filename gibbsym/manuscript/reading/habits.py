@@ -40,6 +40,8 @@ _IMAGINARY = re.compile(
 )
 _CHARGE = re.compile(r"(?<![_A-Za-z]{2})e\^(\{[24]\}|[24])")
 _UPPER_INDICES = re.compile(r"\\partial\^\{?\\(mu|nu)|(?<!e)\^\{\\(mu\\nu|nu\\mu|alpha\\beta)\}")
+_DIFFERENTIALS = ("d", r"\partial")
+_AXIS = re.compile(r"\\hat\{?[xyz]")
 _ENDS_A_TERM = {*RELATIONS, *CLOSERS, "+", "-", ",", "/", r"\rangle", r"\rvert", r"\cdot"}
 
 
@@ -60,6 +62,7 @@ class Habits:
     has_imaginary_unit: bool = False  # so a lone i is that
     has_charge: bool = False  # e² is written, so a lone e is not Euler's number
     has_upper_indices: bool = False  # as tensors have
+    has_axes: bool = False  # x̂ and ŷ stand beside an arrow, and so are unit vectors
 
     def note(self, tokens: list[Token]) -> None:
         """Take note of one statement."""
@@ -67,6 +70,7 @@ class Habits:
         self.has_imaginary_unit |= bool(_IMAGINARY.search(text))
         self.has_charge |= bool(_CHARGE.search(text))
         self.has_upper_indices |= bool(_UPPER_INDICES.search(text))
+        self.has_axes |= r"\vec" in text and bool(_AXIS.search(text)) and r"\hbar" not in text
         is_equation = any(token.text in RELATIONS for token in tokens)
         is_of_operators = has_operators(tokens)
         for i, token in enumerate(tokens):
@@ -150,6 +154,7 @@ def has_differentials(tokens: list[Token]) -> bool:
 
 
 def plain_names(tokens: list[Token]) -> frozenset[str]:
-    """Return the names in a statement that no bracket follows."""
-    names = (written(tokens, i) for i in range(len(tokens)))
+    """Return the names in a statement that no bracket follows. A function is bare in df/dx too."""
+    places = (i for i in range(len(tokens)) if not i or tokens[i - 1].text not in _DIFFERENTIALS)
+    names = (written(tokens, i) for i in places)
     return frozenset(head_of(x) for x in names if x and not bracket_after(tokens, x.end))

@@ -27,7 +27,7 @@ from gibbsym.manuscript.display.written_names import (
 from gibbsym.manuscript.hints.kinds import OPERATORS, NameKind
 from gibbsym.manuscript.notation.chain import Ambiguity
 from gibbsym.manuscript.notation.nodes import Adjoint, Mean
-from gibbsym.manuscript.notation.spelling import BARS_OF_CALLS, INDEX, atom, stem
+from gibbsym.manuscript.notation.spelling import BARS_OF_CALLS, INDEX, UNIT_VECTORS, atom, stem
 from gibbsym.manuscript.reading.context import InformalReader
 from gibbsym.manuscript.reading.habits import MAY_BE_OPERATOR
 from gibbsym.manuscript.reading.unknowns import verbatim
@@ -94,6 +94,8 @@ def _is_operator(p: InformalReader, head: str, is_call: bool) -> bool:
     usage = p.scope.usage
     if kind := usage.kinds.get(head) or usage.kinds.get(stem(head)):
         return kind in OPERATORS or (kind is NameKind.FUNCTION and usage.has_operators)
+    if head in UNIT_VECTORS and usage.habits.has_axes and not usage.has_operators:
+        return False
     is_used_as_one = not usage.habits.operators.isdisjoint([head, stem(head)]) and not is_call
     if is_used_as_one or f"{stem(head)}()" in usage.habits.operators or _OPERATOR_NAME.match(head):
         return True

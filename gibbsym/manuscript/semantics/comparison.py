@@ -14,7 +14,7 @@ from gibbsym.manuscript.knowledge.definitions import (
 )
 from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
 from gibbsym.manuscript.notation.nodes import Partial
-from gibbsym.manuscript.notation.spelling import operators_in
+from gibbsym.manuscript.notation.spelling import UNIT_VECTORS, operators_in
 from gibbsym.manuscript.semantics.ball_matrices import Value, distance
 from gibbsym.manuscript.semantics.instance import NO_VALUE, Bindings, Instance
 from gibbsym.manuscript.semantics.meanings import FORMS, RULES
@@ -87,7 +87,7 @@ class SidePair:
     def lone(self) -> tuple[set[str], set[str]]:
         """The names that are left undefined on the left only, and on the right only."""
         left, right = (set(names_among(undefined_in(x, self.definitions))) for x in self.sides)
-        fixed = {name for name in left ^ right if pauli(name) is not None}
+        fixed = {name for name in left ^ right if pauli(name) is not None or name in UNIT_VECTORS}
         return left - right - fixed, right - left - fixed
 
     def has(self, *kinds: type) -> bool:

@@ -163,7 +163,7 @@ class Instance:
 
     def _defined(self, name: str) -> Value:
         body = self.definitions[name].body
-        if self.axis is not None and has_direction(name) and not is_vector_valued(body):
+        if self.axis is not None and has_direction(name) and not is_vector_valued(body, True):
             raise ValueError("the components of this vector are not known")
         return self(body)
 

@@ -11,14 +11,15 @@ import sympy as sp
 from flint import acb
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.knowledge.definitions import names_among, reaches, undefined_in
-from gibbsym.manuscript.notation.nodes import Mean, Total, TotalProduct, over
+from gibbsym.manuscript.knowledge.definitions import keys_in, names_among, reaches, undefined_in
+from gibbsym.manuscript.notation.nodes import Mean, RootOfPremise, Total, TotalProduct, over
 from gibbsym.manuscript.notation.spelling import INDEX
 from gibbsym.manuscript.semantics import closed_integrals, random_values
 from gibbsym.manuscript.semantics.ball_matrices import Value, power, product, total, whole
 from gibbsym.manuscript.semantics.instance import Bindings, Instance
 from gibbsym.manuscript.semantics.sympy_form import Bound, ToSympy
 
+DIRAC = r"\delta"
 _WEIGHTS = (0.25, 0.3125, 0.4375)  # of the three states
 _FOR_INFINITY = 7  # any number can stand for an infinite end of a range that is not run over
 
@@ -82,6 +83,8 @@ def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Va
         indices = map(acb, range(whole(low), whole(high) + 1))
         terms = (point.where({x.name: k})(body) for k in indices)
         return total(terms) if isinstance(node, sp.Sum) else product(terms)
+    if is_integral and (sifted := _sifted(point, node)) is not None:
+        return sifted
     is_endless = low is None or high is None
     is_hidden = is_endless and not reaches(body, x.name, point.definitions)
     if is_hidden or _is_unknown_in(point, body, x):
@@ -101,6 +104,27 @@ def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Va
     if isinstance(node, sp.Sum) and low is not None:
         return closed_integrals.series(term, low)
     raise ValueError("there is no rule for this range")
+
+
+def _sifted(point: Instance, node: sp.Integral) -> Value | None:
+    """Return ∫ g(x) δ(x − a) dx, or None if it is of another form.
+
+    The peak must be inside for all values. Else there is a step, which a few points might all miss.
+    """
+    x, *ends = node.args[1]
+    bodies = [node.args[0], *(d.body for d in point.definitions.values())]
+    if DIRAC in point.definitions or not any(DIRAC in keys_in(body) for body in bodies):
+        return None
+    factors = sp.Mul.make_args(_written_out(point, node, x).args[0])
+    peaks = [y for y in factors if isinstance(y, AppliedUndef) and y.name == DIRAC and y.has(x)]
+    if len(peaks) != 1 or len(peaks[0].args) != 1 or ends[1] != sp.oo:
+        return None
+    (peak,), (argument,) = peaks, peaks[0].args
+    place = sp.Add(x, *(-term for term in sp.Add.make_args(argument)))
+    is_inside = ends[0] == -sp.oo or (ends[0] == 0 and place.is_Symbol)
+    if place.has(x) or not is_inside:
+        return None
+    return product(point.where({x.name: point(place)})(y) for y in factors if y is not peak)
 
 
 def ranged_form(write: ToSympy, node: sp.Expr, bound: Bound) -> sp.Expr:
@@ -125,6 +149,8 @@ def _written_out(point: Instance, node: sp.Expr, x: sp.Symbol) -> sp.Expr:
     bodies = {}
     for part in node.args[0].atoms(sp.Symbol, AppliedUndef) - {x}:
         definition = point.definitions.get(part.name)
+        if definition and isinstance(definition.body, RootOfPremise):  # it holds its own name
+            continue
         if definition and (part.has(x) or reaches(definition.body, x.name, point.definitions)):
             arguments = dict(zip(definition.parameters, part.args, strict=False))
             bodies[part] = definition.body.xreplace(arguments)

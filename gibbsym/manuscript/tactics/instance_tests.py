@@ -13,7 +13,7 @@ from gibbsym.manuscript.instances.setting import SIZES, Draw
 from gibbsym.manuscript.knowledge.assumptions import Tending
 from gibbsym.manuscript.knowledge.definitions import key_of, names_among, undefined_in
 from gibbsym.manuscript.knowledge.limits import Limit
-from gibbsym.manuscript.notation.nodes import Partial, RootOfPremise
+from gibbsym.manuscript.notation.nodes import Partial, Remainder, RootOfPremise
 from gibbsym.manuscript.notation.reading_printer import reading
 from gibbsym.manuscript.semantics.ball_matrices import eigensystem, total
 from gibbsym.manuscript.semantics.instance import NO_VALUE
@@ -49,9 +49,8 @@ def as_equation(
 ) -> Outcome:
     """It must hold in an instance of each size, and each of its terms must matter."""
     kinds = ((x, pair.symbols[x.name].kind) for x in pair.right.free_symbols)
-    constants = [
-        x for x, kind in kinds if kind is NameKind.CONSTANT and x.name not in pair.definitions
-    ]
+    # One that the left side depends on too is a parameter, and must not be fitted.
+    constants = [x for x, kind in kinds if kind is NameKind.CONSTANT and x.name in pair.lone[1]]
     if is_proportional:
         return _up_to(replace(pair, right=_FACTOR * pair.right), _FACTOR)
     if len(constants) == 1:
@@ -152,6 +151,10 @@ def as_limit(pair: ConcretePair, limit: Limit, stated: list[Tending]) -> Outcome
     fit = min(approach.fit() for approach in approaches)
     if fit is Fit.ALL_TERMS:
         return Outcome(StepResult.SUPPORTED, remarks=[where])
+    shown = sp.Add(*(x for x in sp.Add.make_args(pair.right) if not isinstance(x, Remainder)))
+    if fit and pair.right.has(Remainder) and all(x.fit(shown) is Fit.ALL_TERMS for x in approaches):
+        remark = f"its terms hold {where}, but the error falls more slowly than it says"
+        return Outcome(StepResult.LEADING_ORDER, remarks=[remark])
     if not all(approach.has_values() for approach in approaches):
         return Outcome(remarks=[f"it has no value {where}"])
     where = f"it holds only to leading order {where}" if fit else where

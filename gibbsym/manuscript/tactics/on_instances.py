@@ -15,9 +15,10 @@ from gibbsym.manuscript.knowledge.definitions import (
     Key,
     key_of,
     keys_in,
+    subject,
     undefined_in,
 )
-from gibbsym.manuscript.notation.chain import GREATER, LESS, Chain, Side
+from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS, Chain, Side
 from gibbsym.manuscript.notation.nodes import At, Mean, Partial
 from gibbsym.manuscript.tactics import instance_tests
 from gibbsym.manuscript.tactics.confirmation import readings
@@ -25,6 +26,8 @@ from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
 _HINTED_BUDGET, _CUED_BUDGET = 600_000, 12_000
+_AFTER_A_FAILURE = 80_000  # for the attempts with further definitions, which seldom succeed
+TOO_LONG = "its instances take too long to work out"
 _MAX_ROUNDS = 4  # of definitions that lead to further ones
 
 
@@ -54,8 +57,11 @@ def on_instances(step: Step, brief: Brief) -> Outcome:
                         outcome.remarks += [remark] * bool(remark)
                         return outcome
                     failures += [] if remark else [outcome]
+                    if outcome.failed:
+                        budget.left = min(budget.left, _AFTER_A_FAILURE)
     except OverBudget:
-        return Outcome(remarks=["its instances take too long to work out"])
+        # Further definitions might have confirmed it, so a failure so far needs a repair to count.
+        return replace(min(failures, key=_misfit, default=Outcome()), remarks=[TOO_LONG])
     return min(failures, key=_misfit, default=Outcome())
 
 
@@ -140,10 +146,12 @@ def _tested(step: Step, imposer: Imposer) -> Outcome:
     pair = pair_in(setting, left, right, imposer.budget)
     if step.relation in LESS + GREATER:
         outcome = instance_tests.as_inequality(pair, step.relation in LESS)
-    elif limit:
+    elif limit and step.relation not in EQUAL:
         outcome = instance_tests.as_limit(pair, limit, imposer.assumptions.limits)
     else:
         outcome = instance_tests.as_equation(pair, is_proportional=step.relation == r"\propto")
+        if limit and not outcome.holds:  # the limit may be for another step of the chain
+            outcome = instance_tests.as_limit(pair, limit, imposer.assumptions.limits)
     return _resting_on(outcome, pair)
 
 
@@ -157,9 +165,15 @@ def _resting_on(outcome: Outcome, pair: ConcretePair) -> Outcome:
 # Differential equations
 
 
+def _sought(left: sp.Expr) -> Key | None:
+    """Return f for the left side f or ln f."""
+    about = subject(left)
+    return None if about is None else key_of(about)
+
+
 def _is_solved_for(imposer: Imposer, left: sp.Expr, right: sp.Expr) -> bool:
     """Does the step give a formula for a function of which a premise is a differential equation?"""
-    name = key_of(left)
+    name = _sought(left)
     slopes = (x for equation in imposer.pending for x in sp.Tuple(*equation[:2]).atoms(Partial))
     is_free = isinstance(name, str) and name not in imposer.setting.definitions
     is_formula = not right.has(Partial) and name not in keys_in(right)
@@ -182,7 +196,7 @@ def _as_solution(
     )
     for definition in first.setting.definitions.values():
         imposer.define(definition)
-    own = [x for x in imposer.pending if key_of(left) in keys_in(sp.Tuple(x.left, x.right))]
+    own = [x for x in imposer.pending if _sought(left) in keys_in(sp.Tuple(x.left, x.right))]
     imposer.pending = [equation for equation in imposer.pending if equation not in own]
     setting = imposer.finished()
     for equation in own:
