@@ -40,6 +40,7 @@ from gibbsym.manuscript.reading.hinted import hinted_chain, hinted_name, with_ki
 from gibbsym.manuscript.tactics.on_instances import Brief
 
 _BLANK = Definition("", (), sp.S.Zero, "")
+_SEVERAL = 3  # statements, to which "these equations" points
 _RECENT = 8  # displays, whose definitions are read again to see whether they are of operators
 
 
@@ -152,6 +153,7 @@ class Briefing:
         entry = formula.entry
         earlier = [x for x in self.before[-_RECENT:] if x.entry.math.passage == entry.math.passage]
         found = [x for x in earlier if x.entry.math is earlier[-1].entry.math][-2:]
+        found = earlier[-_SEVERAL:] if derivation_cues.uses_several(entry) else found
         referred = (x.number for label in entry.sentence.references for x in self.hints.at(label))
         found += [self._formulas[x] for x in referred if x < entry.number and x in self._formulas]
         found += [x for n in derivation_cues.assumed_formulas(entry) for x in self._inline[n]]

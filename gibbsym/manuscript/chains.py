@@ -268,11 +268,9 @@ class ChainJudge:
             if o.holds or o.result in (StepResult.LEADING_ORDER, StepResult.INHERITED)
         ]
         failed = [i for i in range(1, len(self.sides)) if not self._agree(i - 1, i)]
-        names = [
-            i
-            for i in failed
-            if self._is_definition(i) and self.outcomes[i].result is StepResult.UNKNOWN
-        ]
+        # A name is no less a name because a suspect equation has been written for it before.
+        untold = (StepResult.UNKNOWN, StepResult.INHERITED)
+        names = [i for i in failed if self._is_definition(i) and self.outcomes[i].result in untold]
         remarks = []
         if len(failed) == len(names) and any(outcome.holds for outcome in outcomes):
             is_numerical = StepResult.SUPPORTED in results

@@ -187,3 +187,32 @@ def test_an_operator_of_another_section_does_not_spread(run):
     source = r"""\section{One} Take the Hermitian operator $A$. \section{Two}
     \[ q = A \cos t \] \[ \int_0^\infty e^{-q x} dx = 1 / q \]"""
     assert run(source).equations[-1].status in HOLDS
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        (r"\[ \int_a^b w(x) dx + \int_b^c w(x) dx = \int_a^c w(x) dx \]", "_a^c", "_c^a"),
+        (
+            r"\[ \frac{1}{y(x)} \frac{dy}{dx} = 2 x \] This gives \[ \ln y(x) = x^2 + C \]"
+            " where $C$ is a constant of integration.",
+            "x^2",
+            "x^3",
+        ),
+        (
+            r"\[ y \cos x = e^x \] \[ \cos x \approx 1 \] \[ e^x \approx 1 + x \]"
+            r" These equations give \[ y - 1 = x \]",
+            "- 1",
+            "+ 1",
+        ),
+    ],
+)
+def test_without_hints_a_step_is_confirmed_and_its_misprint_is_not(run, source, old, new):
+    assert run(source).equations[-1].status in HOLDS
+    assert run(source.replace(old, new)).equations[-1].status not in HOLDS
+
+
+@pytest.mark.parametrize("end", ["a", r"\infty"])
+def test_an_unknown_integrand_is_not_taken_for_even(run, end):
+    source = rf"\[ \int_{{-{end}}}^{end} w(x) dx = 2 \int_0^{end} w(x) dx \]"
+    assert run(source).equations[0].status not in HOLDS

@@ -141,7 +141,7 @@ PASSAGES = {
     ),
     "value at a point": (
         [], [r"n(z) = n(0) w(z) e^{-z}", r"\int_0^\infty n(z) dz = 3"],
-        r"n(0) \int_0^\infty w(z) e^{-z} dz = 3", ("= 3", "= 1"),
+        r"n(0) \int_0^\infty w(z) e^{-z} dz - 2 = 1", ("= 1", "= 0"),
     ),
     "condition on an integral": (
         [], [r"k = \int_0^\infty e^{-k t} w(t) dt"],
@@ -164,5 +164,16 @@ PASSAGES = {
     "constant under an average": (
         ["assume c: constant"], ["y = c x"],
         r"\langle y^2 \rangle = c^2 \langle x^2 \rangle", ("c^2", "c^3"),
+    ),
+    "equal slopes": (
+        [r"assume V_a(x) = k x^2, V_b(x) = \ln x"], ["V_a'(r) = V_b'(r)"],
+        "2 k r^2 = 1", ("2 k", "4 k"),
+    ),
+    "direction after a sine": (
+        [], [r"\vec u = \cos t \hat x + \sin t \hat y"],
+        r"\hat z \times \vec u = \cos t\hat y - \sin t\hat x", ("- ", "+ "),
+    ),
+    "differential of a potential": (
+        [], ["dU = T dS + f dL"], "dU - f dL = T dS", ("- f", "+ f"),
     ),
 }  # fmt: skip

@@ -12,6 +12,7 @@ from gibbsym.manuscript.knowledge import edits
 from gibbsym.manuscript.knowledge.definitions import UNITS, is_name, subject
 from gibbsym.manuscript.knowledge.edits import Edit
 from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS
+from gibbsym.manuscript.notation.nodes import Unit
 from gibbsym.manuscript.notation.reading_printer import name_math
 from gibbsym.manuscript.notation.spelling import has_unknown
 from gibbsym.manuscript.semantics.instance import NO_VALUE
@@ -21,7 +22,7 @@ from gibbsym.manuscript.tactics.on_instances import TOO_LONG
 from gibbsym.manuscript.tactics.step import Outcome, Step
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
-_BUDGET = 150_000
+_BUDGET = 300_000
 _MOST_LONE = 2  # names on one side alone. More are the sign of a missing premise, and of no slip.
 
 
@@ -29,7 +30,7 @@ def verdict_on_failure(step: Step, failure: Outcome, pair: ConcretePair) -> Outc
     """Accuse the step, unless the instance lacks something that the author has in mind."""
     pair = replace(pair, budget=Budget(_BUDGET))
     about = getattr(subject(pair.left), "name", "")
-    if is_name(pair.left) and about in pair.lone[0]:
+    if is_name(pair.left) and about in pair.lone[0] - set(failure.limit or ()):
         name = name_math(about)
         return Outcome(remarks=[f"no premise says what ${name}$ is"], hint=f"assume {name} = ...")
     edit = None
@@ -58,6 +59,8 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     if pair.setting.left_out:
         places = ", ".join(dict.fromkeys(d.source for d in pair.setting.left_out))
         return Outcome(remarks=[f"no instance was found that meets {places}"])
+    if pair.has(Unit):
+        return Outcome(remarks=["it has units, and the values of its constants are not known"])
     if point.record.guessed:
         names = ", ".join(map(name_math, sorted(point.record.guessed)))
         remark = f"it fails for arbitrary ${names}$, whose kind no hint gives"
@@ -89,9 +92,9 @@ def _repairs(step: Step, failure: Outcome, pair: ConcretePair) -> Iterator[Edit]
         point = pair.point(0)
         for oriented in (pair, mirrored)[: 2 - is_name(pair.left)]:
             other, own = map(oriented.matters, oriented.sides)
-            for edit in itertools.chain(
-                edits.edits(oriented.right), symbol_edits(oriented, own, other)
-            ):
+            values = (edit for edit in edits.value_edits(oriented.right) if edit.side.is_finite)
+            plain = edits.edits(oriented.right)
+            for edit in itertools.chain(values, plain, symbol_edits(oriented, own, other)):
                 is_likely = oriented.agrees_at(point, edit.side)
                 if is_likely and as_equation(replace(oriented, right=edit.side)).holds:
                     yield edit

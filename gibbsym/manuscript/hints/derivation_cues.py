@@ -16,6 +16,9 @@ _DEFINES = re.compile(r"\b(defin\w+|denot\w+|introduc\w+|assume|suppose|let|ansa
 _ASSUMES = r"\b(?:set|setting|put|putting|with|for|if|when|taking|using|substituting|since|as|at)"
 _ASSUMED = re.compile(rf"{_ASSUMES}((?:\s*(?:,|and|that|{FORMULA}))+)")
 _EXTREME = re.compile(rf"\b(large|high|long|small|low|weak|short)(?: [a-z]+){{0,2}}\s*{FORMULA}")
+_SEVERAL = re.compile(
+    r"\b(these|above|previous)( two| three)? (equation|expression|result|relation|expansion)s\b"
+)
 _GREAT = ("large", "high", "long")
 _NEAR = 200  # characters
 
@@ -25,6 +28,11 @@ def is_derived(entry: Entry) -> bool:
     lead = re.sub(REFERENCE, "", entry.sentence.lead[-_NEAR:]).lower()
     lead += " " + " ".join(entry.statement.words)
     return bool(_CONCLUDES.search(lead)) and not _DEFINES.search(lead)
+
+
+def uses_several(entry: Entry) -> bool:
+    """Does its sentence point back to more than one display, as "these expansions" does?"""
+    return bool(_SEVERAL.search(entry.sentence.lead.lower()))
 
 
 def assumed_formulas(entry: Entry) -> list[int]:

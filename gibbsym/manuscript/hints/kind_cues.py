@@ -20,6 +20,7 @@ _PHRASES = {
     rf"unitar(?:y|ies)(?: {_MATRIX})?": NameKind.UNITARY,
     rf"{_MATRIX}|projectors?|generators?|commutators?": NameKind.OPERATOR,
     "unit vectors?": NameKind.UNIT,
+    "integration constants?|constants? of integration": NameKind.CONSTANT,
     rf"(?:{_OF_A_FUNCTION}) functions?": NameKind.FUNCTION,
 }
 _OTHER_NAMES = rf"(?:\s*(?:,|and|or|{FORMULA}))*"

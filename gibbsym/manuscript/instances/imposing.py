@@ -4,6 +4,7 @@ As few names as possible are solved for, and the rest are drawn at random. A pre
 name is used so. Any other is rearranged, or solved numerically, unless it holds already.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -35,12 +36,14 @@ from gibbsym.manuscript.notation.nodes import Partial, RootOfPremise
 from gibbsym.manuscript.notation.reading_printer import reading
 from gibbsym.manuscript.notation.spelling import (
     INDEX,
+    UNIT_VECTORS,
     UNIVERSAL,
     has_unknown,
     is_differential,
     named_in,
     scripts_of,
     unaccented,
+    unprimed,
 )
 from gibbsym.manuscript.semantics.instance import NO_VALUE
 from gibbsym.symbolic.core.budget import Budget
@@ -150,9 +153,11 @@ class Imposer:
         """Is the equation rather a condition on something else than the name that it gives?
 
         One for ln ρ does not define a ρ whose kind is declared. And given v(p), neither
-        p = f(v) nor f(v) = T defines p or T: they fix v.
+        p = f(v) nor f(v) = T defines p or T: they fix v. Nor is f′(x) free, once f is defined.
         """
         symbols, key, left = self.setting.symbols, str(definition.key), definition.stated_for
+        if definition.parameters and unprimed(key) in self.setting.definitions:
+            return True
         if key_of(left) != key and symbols[key].kind not in _DRAWN:
             return True
         names = names_among(keys_in(definition.body))
@@ -163,7 +168,7 @@ class Imposer:
     def _as_potential(self, equation: Constraint) -> bool:
         """dF = −S dT − p dV makes F a function of T and V, whose slopes give S and p."""
         found = [pair for pair in slopes(equation.left, equation.right) if not pair[0].args[2]]
-        if not found:
+        if not found or not set(keys_in(equation.right)).isdisjoint(UNIT_VECTORS):
             return False
         potential, variables = found[0][0].body, tuple(x.args[1] for x, _ in found)
         self.setting.symbols[potential.name].arguments = variables
@@ -174,6 +179,8 @@ class Imposer:
             parts = Constraint(slope, Partial(potential, derivative.args[1], held), premise)
             self.setting.expressions.append(parts.right)
             self.pending += [] if self._as_definition(parts) else [parts]
+        if sp.Tuple(*self.sides).has(equation.left):  # the statement is about dF itself
+            self._as_definition(equation)
         return True
 
     def complete(self) -> None:
@@ -299,6 +306,7 @@ class Imposer:
                 not is_repeated,
             )
 
+        free = [x for x in free if not setting.symbols.is_derivative(x, setting.definitions)]
         found = {x.name: x for x in setting.named() if x.name in free and x.name not in UNIVERSAL}
         usable = (x for x in found.values() if setting.declaration(x.name).kind not in _FIXED)
         return sorted((x for x in usable if x.name not in setting.flows | self._tending), key=order)
@@ -350,9 +358,15 @@ class Imposer:
     def _solved(self, equation: Constraint) -> bool:
         """Make the likeliest unknown a root of the premise, if one is found."""
         left, right, premise = equation
+        if premise.origin.is_approximate:  # it holds near a limit, and a root would be an accident
+            return False
         residual = sp.Add(left, sp.Mul(-1, right, evaluate=False), evaluate=False)
         own = {key_of(x.args[1]) for x in residual.atoms(Partial)}
-        unknowns = [x for x in self._unknowns(equation) if INDEX not in x.name]
+        # A function that stands at two points, as in f(x + h) − f(x), has no one value to find.
+        calls = Counter(x.name for x in residual.atoms(AppliedUndef))
+        unknowns = [
+            x for x in self._unknowns(equation) if INDEX not in x.name and calls[x.name] < 2
+        ]
         for named in [x for x in unknowns if not self._is_under(Partial, x, residual)][:2]:
             known = dict(self.setting.definitions)
             if self._is_under(sp.Integral, named, residual):

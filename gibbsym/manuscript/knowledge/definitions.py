@@ -18,7 +18,7 @@ from gibbsym.manuscript.notation.nodes import (
     WrittenTrace,
     bound_by,
 )
-from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL, unprimed
 
 #: The name of a symbol or a function, so that Z and Z(β) are one. An average, a derivative or
 #: the like is its own key.
@@ -95,7 +95,7 @@ def keys_in(expr: sp.Basic) -> tuple[Key, ...]:
     own = key_of(expr)
     found = [] if own is None else [own]
     if isinstance(expr, AppliedUndef):
-        found += [expr.name, expr.name.rstrip("'")]  # f′ may be the derivative of f
+        found += [expr.name, unprimed(expr.name)]  # f′ may be the derivative of f
     bound = [key_of(x) for x in bound_by(expr)]
     parts = expr.args[:2] if isinstance(expr, Partial) else expr.args
     found += [key for part in parts for key in keys_in(part) if key not in bound]
@@ -116,7 +116,7 @@ def undefined_in(expr: sp.Basic, definitions: Definitions) -> dict[Key, None]:
     elif own is not None:
         left[own] = None
         if isinstance(expr, AppliedUndef):
-            plain = definitions.get(expr.name.rstrip("'"))
+            plain = definitions.get(unprimed(expr.name))
             left |= undefined_in(plain.body, definitions) if plain else {expr.name: None}
     for part in expr.args[:2] if isinstance(expr, Partial) else expr.args:
         left |= _undefined_within(part, bound_by(expr), definitions)

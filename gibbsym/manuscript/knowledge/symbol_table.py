@@ -19,7 +19,7 @@ from gibbsym.manuscript.knowledge.definitions import (
     undefined_in,
 )
 from gibbsym.manuscript.notation.nodes import Mean, Partial
-from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL, unprimed
 
 Range = tuple[sp.Expr, sp.Expr]
 
@@ -91,7 +91,7 @@ class SymbolTable:
 
     def is_derivative(self, name: str, definitions: Definitions) -> bool:
         """Is f′ the derivative of f? It is, if f is a function and f′ has no equation in force."""
-        plain = name.rstrip("'")
+        plain = unprimed(name)
         is_function = plain in definitions or bool(self[plain].arguments)
         return plain != name and is_function and name not in definitions
 

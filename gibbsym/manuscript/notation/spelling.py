@@ -74,6 +74,11 @@ def unaccented(base: str) -> str:
     return base
 
 
+def unprimed(name: str, count: int = 0) -> str:
+    """Return f for f′ and V_a for V′_a. With a count, only so many primes are taken off."""
+    return re.sub(r"'(?='*(?:_\{.*\})?$)", "", name, count=count)
+
+
 def is_ket(name: str) -> bool:
     """Is this the name of a ket, such as |n⟩?"""
     return name.startswith("|") and name.endswith(r"\rangle")

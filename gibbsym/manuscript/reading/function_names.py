@@ -129,7 +129,8 @@ def _arguments(p: InformalReader, function: sp.FunctionClass) -> list[sp.Expr]:
 
 def _at_end_of_run(p: InformalReader) -> bool:
     is_operation = p.peek() in (*_LARGE_SIGNS, r"\partial") or bool(name_ahead(p))
-    return not p.at_factor() or is_operation or at_differential(p)
+    is_axis = p.peek() == r"\hat" and p.scope.habits.has_axes  # as in sin θ ẑ
+    return not p.at_factor() or is_operation or is_axis or at_differential(p)
 
 
 def _bare_argument(p: InformalReader, function: sp.FunctionClass) -> sp.Expr:

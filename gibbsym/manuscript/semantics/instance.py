@@ -22,7 +22,7 @@ from gibbsym.manuscript.knowledge.definitions import (
 )
 from gibbsym.manuscript.knowledge.symbol_table import SymbolTable
 from gibbsym.manuscript.notation.shapes import has_direction, is_number_valued, is_vector_valued
-from gibbsym.manuscript.notation.spelling import INDEX, is_ket
+from gibbsym.manuscript.notation.spelling import INDEX, is_ket, unprimed
 from gibbsym.manuscript.semantics import random_values
 from gibbsym.manuscript.semantics.ball_matrices import Value, applied, power, product, scalar, total
 from gibbsym.symbolic.core.budget import Budget
@@ -188,9 +188,9 @@ class Instance:
         if node in self.definitions:
             return self(self.definitions[node].body)
         name, arguments = node.name, [self.along(None)(x) for x in node.args]
-        is_primed = name.endswith("'") and len(arguments) == 1
+        is_primed = "'" in name and len(arguments) == 1 and INDEX not in name
         if is_primed and self.symbols.is_derivative(name, self.definitions):
-            x, inner = sp.Symbol("x of f′"), sp.Function(name[:-1])
+            x, inner = sp.Symbol("x of f′"), sp.Function(unprimed(name, 1))
             return self._slope(inner(x), x.name, scalar(arguments[0]))
         if definition := self.definitions.get(name):
             # Arguments that are plain symbols may be shown in one place and left out in another.

@@ -88,10 +88,12 @@ def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Va
     is_endless = low is None or high is None
     is_hidden = is_endless and not reaches(body, x.name, point.definitions)
     if is_hidden or _is_unknown_in(point, body, x):
+        if is_integral:
+            return _formal_integral(point, node)
         finite = [acb(_FOR_INFINITY) if end is None else end for end in (low, high)]
         scale = random_values.function(finite, "ends")  # the functional is another for other ends
-        label = r"\int" * is_integral + str(ends[0].is_infinite)
-        return formal_value(point, body, label, [x.name], not isinstance(node, sp.Product), scale)
+        label = str(ends[0].is_infinite)
+        return formal_value(point, body, label, [x.name], isinstance(node, sp.Sum), scale)
     if (form := closed_integrals.closed(_written_out(point, node, x))) is not None:
         return point(form)
     point.record.error = closed_integrals.TOLERANCE
@@ -104,6 +106,25 @@ def ranged_value(point: Instance, node: sp.Sum | sp.Product | sp.Integral) -> Va
     if isinstance(node, sp.Sum) and low is not None:
         return closed_integrals.series(term, low)
     raise ValueError("there is no rule for this range")
+
+
+def _formal_integral(point: Instance, node: sp.Integral) -> Value:
+    """Return an arbitrary linear functional of the body, which adds up over adjacent ranges."""
+    body, (x, *ends) = node.args
+
+    def measure(state: int, end: sp.Expr) -> acb:
+        """The weight of a state grows with the end, and has no symmetry about 0."""
+        size, centre = (random_values.number(part, state, point.seed) for part in range(2))
+        if end.is_infinite:
+            return size * acb.pi() / (2 if end == sp.oo else -2)
+        return size * ((point.number(end) - centre) * (1 + state)).atan()
+
+    is_hidden = not reaches(body, x.name, point.definitions)
+    points = _in_states(
+        point, rf"\int {x.name}", lambda k: {x.name: random_values.number(k, "node")}, is_hidden
+    )
+    weights = (measure(k, ends[1]) - measure(k, ends[0]) for k in range(len(points)))
+    return total(there(body) * weight for there, weight in zip(points, weights, strict=True))
 
 
 def _sifted(point: Instance, node: sp.Integral) -> Value | None:

@@ -50,18 +50,21 @@ def on_instances(step: Step, brief: Brief) -> Outcome:
     budget = Budget(_HINTED_BUDGET if brief.has_hints else _CUED_BUDGET)
     try:
         for left, right, remark in itertools.islice(readings(step), None if brief.has_hints else 1):
-            for assumptions in brief.alternatives:
-                for outcome in _attempts(step, left, right, assumptions, brief, budget):
-                    outcome.sides = left, right
-                    if outcome.holds or outcome.result is StepResult.INHERITED:
-                        outcome.remarks += [remark] * bool(remark)
-                        return outcome
-                    failures += [] if remark else [outcome]
-                    if outcome.failed:
-                        budget.left = min(budget.left, _AFTER_A_FAILURE)
+            # The alternatives take turns, so that none uses up the budget on far-fetched attempts.
+            each = [_attempts(step, left, right, x, brief, budget) for x in brief.alternatives]
+            for outcome in filter(None, itertools.chain.from_iterable(zip(*each, strict=True))):
+                outcome.sides = left, right
+                if outcome.holds or outcome.result is StepResult.INHERITED:
+                    outcome.remarks += [remark] * bool(remark)
+                    return outcome
+                failures += [] if remark else [outcome]
+                if outcome.failed:
+                    budget.left = min(budget.left, _AFTER_A_FAILURE)
     except OverBudget:
-        # Further definitions might have confirmed it, so a failure so far needs a repair to count.
-        return replace(min(failures, key=_misfit, default=Outcome()), remarks=[TOO_LONG])
+        best = min(failures, key=_misfit, default=Outcome())
+        # While a name on one side alone has a definition, that might still have confirmed it.
+        if not best.failed or any(brief.latest(x) for names in best.failed.lone for x in names):
+            return replace(best, remarks=[TOO_LONG])
     return min(failures, key=_misfit, default=Outcome())
 
 
@@ -77,25 +80,27 @@ def _attempts(
     assumptions: Assumptions,
     brief: Brief,
     budget: Budget,
-) -> Iterator[Outcome]:
-    """Test under the assumptions alone, and then with more and more of the latest definitions."""
+) -> Iterator[Outcome | None]:
+    """Test under the assumptions alone, and then with more and more of the latest definitions.
+
+    An attempt that is not worth making yields None.
+    """
     count, imposed = -1, {x.origin.statement for x in assumptions.premises} - {-1}
     for wanted in (_nothing, _on_one_side, _all_free):
         imposer = Imposer(assumptions, [left, right], budget)
         for _ in range(_MAX_ROUNDS):
             keys = (x for x in wanted(imposer) if isinstance(x, str | Mean))
             found = (d for key in keys for d in brief.latest(key)[:1] if d.statement not in imposed)
-            added = [definition for definition in found if imposer.define(definition)]
+            added = [d for d in found if not d.is_suspect and imposer.define(d)]
             imposer.complete()
             if not added:
                 break
         if wanted is not _nothing:
             _relate_beta_and_temperature(imposer, brief)
-        if count == (count := len(imposer.setting.definitions)):
-            continue
-        if not brief.has_hints and _is_hopeless(imposer):
-            continue
-        if _is_solved_for(imposer, left, right):
+        is_repeated = count == (count := len(imposer.setting.definitions))
+        if is_repeated or (not brief.has_hints and _is_hopeless(imposer)):
+            yield None
+        elif _is_solved_for(imposer, left, right):
             yield _as_solution(imposer, assumptions, left, right)
         else:
             yield _tested(step, imposer)
