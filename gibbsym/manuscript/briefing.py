@@ -171,7 +171,9 @@ class Briefing:
         singles = (
             [reader.assumptions(target, [x]) for x in premises[::-1]] if len(premises) > 1 else []
         )
-        found += [*singles, whole] if premises else []
+        entry = target.entry  # what the sentence cites is meant to be used together
+        is_cited = entry.sentence.references or derivation_cues.uses_several(entry)
+        found += [] if not premises else [whole, *singles] if is_cited else [*singles, whole]
         expressions = [*sides, *(x for p in whole.premises for x in p.chain.values)]
         expressions += [d.body for key in keys_in(sides) for d in reader.latest(key)[:1]]
         taken = {x.named.name for x in whole.declared}

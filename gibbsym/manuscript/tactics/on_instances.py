@@ -25,7 +25,7 @@ from gibbsym.manuscript.tactics.confirmation import readings
 from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
-_HINTED_BUDGET, _CUED_BUDGET = 600_000, 12_000
+_HINTED_BUDGET, _CUED_BUDGET = 600_000, 20_000
 _AFTER_A_FAILURE = 80_000  # for the attempts with further definitions, which seldom succeed
 TOO_LONG = "its instances take too long to work out"
 _MAX_ROUNDS = 4  # of definitions that lead to further ones
