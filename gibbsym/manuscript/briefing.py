@@ -23,6 +23,7 @@ from gibbsym.manuscript.knowledge.assumptions import Assumptions, Declared, Prem
 from gibbsym.manuscript.knowledge.definitions import (
     Definition,
     Key,
+    is_name,
     key_of,
     keys_in,
     names_among,
@@ -39,6 +40,7 @@ from gibbsym.manuscript.reading.hinted import hinted_chain, hinted_name, with_ki
 from gibbsym.manuscript.tactics.on_instances import Brief
 
 _BLANK = Definition("", (), sp.S.Zero, "")
+_SEVERAL = 3  # statements, to which "these equations" points
 _RECENT = 8  # displays, whose definitions are read again to see whether they are of operators
 
 
@@ -151,6 +153,7 @@ class Briefing:
         entry = formula.entry
         earlier = [x for x in self.before[-_RECENT:] if x.entry.math.passage == entry.math.passage]
         found = [x for x in earlier if x.entry.math is earlier[-1].entry.math][-2:]
+        found = earlier[-_SEVERAL:] if derivation_cues.uses_several(entry) else found
         referred = (x.number for label in entry.sentence.references for x in self.hints.at(label))
         found += [self._formulas[x] for x in referred if x < entry.number and x in self._formulas]
         found += [x for n in derivation_cues.assumed_formulas(entry) for x in self._inline[n]]
@@ -168,7 +171,9 @@ class Briefing:
         singles = (
             [reader.assumptions(target, [x]) for x in premises[::-1]] if len(premises) > 1 else []
         )
-        found += [*singles, whole] if premises else []
+        entry = target.entry  # what the sentence cites is meant to be used together
+        is_cited = entry.sentence.references or derivation_cues.uses_several(entry)
+        found += [] if not premises else [whole, *singles] if is_cited else [*singles, whole]
         expressions = [*sides, *(x for p in whole.premises for x in p.chain.values)]
         expressions += [d.body for key in keys_in(sides) for d in reader.latest(key)[:1]]
         taken = {x.named.name for x in whole.declared}
@@ -246,9 +251,10 @@ class _Reader:
         in_force, found = self._briefing.in_force, Assumptions()
         for premise in map(self.formula, premises):
             origin, is_inline = in_force.origin_of(premise), not premise.entry.is_displayed
-            chains = (
-                [*premise.chains[:1], *premise.conditions] if in_force.gives_values(premise) else []
-            )
+            # λ± = … gives two names their values, but of a ± b = c only one sign may hold.
+            are_names = all(is_name(chain.values[0]) for chain in premise.chains)
+            chains = [*premise.chains[: None if are_names else 1], *premise.conditions]
+            chains = chains if in_force.gives_values(premise) else []
             found.premises += [
                 Premise(x, origin, is_inline or x in premise.conditions) for x in chains
             ]

@@ -4,6 +4,7 @@ As few names as possible are solved for, and the rest are drawn at random. A pre
 name is used so. Any other is rearranged, or solved numerically, unless it holds already.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +14,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from gibbsym.manuscript.hints.kinds import NameKind
-from gibbsym.manuscript.instances import members
+from gibbsym.manuscript.instances import members, substitutions
 from gibbsym.manuscript.instances.pair import pair_in
 from gibbsym.manuscript.instances.setting import ON_SITES, Flow, Inequality, InstanceSetting
 from gibbsym.manuscript.knowledge.assumptions import Assumptions, Declared, Premise
@@ -35,16 +36,20 @@ from gibbsym.manuscript.notation.nodes import Partial, RootOfPremise
 from gibbsym.manuscript.notation.reading_printer import reading
 from gibbsym.manuscript.notation.spelling import (
     INDEX,
+    UNIT_VECTORS,
     UNIVERSAL,
     has_unknown,
+    is_differential,
     named_in,
     scripts_of,
     unaccented,
+    unprimed,
 )
 from gibbsym.manuscript.semantics.instance import NO_VALUE
 from gibbsym.symbolic.core.budget import Budget
 
 _MAX_ROUNDS = 4  # of rules that apply within what other rules have put in
+_PATIENCE = 6  # draws with no value, after which an unknown is taken for the wrong one
 _DRAWN = (NameKind.REAL, NameKind.POSITIVE, NameKind.COMPLEX, NameKind.FUNCTION, None)
 
 
@@ -63,14 +68,15 @@ class Imposer:
         self.assumptions, self.sides, self.budget = assumptions, list(sides), budget
         self.setting = InstanceSetting(expressions=list(self.sides))
         self.pending: list[Constraint] = []  # the premises that define no name
-        for premise in assumptions.premises:
-            self.setting.expressions += premise.chain.values
-            self.setting.uses.append(premise.origin)
+        self.setting.uses += [premise.origin for premise in assumptions.premises]
+        self._tending: Limit = {}
+        premises = substitutions.with_expansions(assumptions.premises)
+        self.setting.expressions += [side for x in premises for side in x.chain.values]
         for expr in self.setting.expressions:
             self.setting.symbols.learn(expr)
         for declared in assumptions.declared:
             self._declare(declared)
-        for premise in assumptions.premises:
+        for premise in self._with_special_values(premises):
             for equation in self._equations(premise):
                 if not (self._as_potential(equation) or self._as_definition(equation)):
                     self.pending.append(equation)
@@ -92,6 +98,13 @@ class Imposer:
             same = [x.named for x in self.assumptions.declared if x.origin is declared.origin]
             self.define(members.spectrum(declared, same.index(named), len(same)))
 
+    def _with_special_values(self, premises: list[Premise]) -> list[Premise]:
+        values = substitutions.special_values(premises)
+        values = {x: y for x, y in values.items() if not self.setting.declaration(x.name).kind}
+        for call, number in values.items():
+            self.define(Definition(call, (), number, "", is_standard=True, is_convention=True))
+        return [substitutions.replaced(premise, values) for premise in premises]
+
     @property
     def variables(self) -> set[Key | None]:
         """The variables of all the derivatives."""
@@ -110,9 +123,7 @@ class Imposer:
                 origin = replace(premise.origin, stated_for=side, is_approximate=is_approximate)
                 yield Constraint(side, usable[-1], premise._replace(origin=origin))
             if relation in LESS + GREATER:
-                self.setting.bounds.append(
-                    Inequality(*[run[-1], value][:: 1 if relation in LESS else -1])
-                )
+                self.setting.bound(Inequality(*[run[-1], value][:: 1 if relation in LESS else -1]))
             run = [value]
 
     def define(self, definition: Definition) -> bool:
@@ -130,7 +141,10 @@ class Imposer:
         explicit = (d for d in solutions(left, right, premise.origin) if d.is_explicit)
         for definition in explicit:
             if isinstance(definition.key, str) and not self._is_constrained(definition):
-                is_point = not keys_in(definition.body) or definition.key in self.variables
+                # If both x and y are differentiated by, x = 2y changes the variable.
+                shown = keys_in(definition.body)
+                is_fixed = definition.key in self.variables and self.variables.isdisjoint(shown)
+                is_point = is_fixed or not shown
                 is_condition = premise.may_fix_a_point and is_point and not definition.is_thermal
                 return self.define(replace(definition, is_condition=is_condition))
         return False
@@ -139,9 +153,11 @@ class Imposer:
         """Is the equation rather a condition on something else than the name that it gives?
 
         One for ln ρ does not define a ρ whose kind is declared. And given v(p), neither
-        p = f(v) nor f(v) = T defines p or T: they fix v.
+        p = f(v) nor f(v) = T defines p or T: they fix v. Nor is f′(x) free, once f is defined.
         """
         symbols, key, left = self.setting.symbols, str(definition.key), definition.stated_for
+        if definition.parameters and unprimed(key) in self.setting.definitions:
+            return True
         if key_of(left) != key and symbols[key].kind not in _DRAWN:
             return True
         names = names_among(keys_in(definition.body))
@@ -152,7 +168,7 @@ class Imposer:
     def _as_potential(self, equation: Constraint) -> bool:
         """dF = −S dT − p dV makes F a function of T and V, whose slopes give S and p."""
         found = [pair for pair in slopes(equation.left, equation.right) if not pair[0].args[2]]
-        if not found:
+        if not found or not set(keys_in(equation.right)).isdisjoint(UNIT_VECTORS):
             return False
         potential, variables = found[0][0].body, tuple(x.args[1] for x, _ in found)
         self.setting.symbols[potential.name].arguments = variables
@@ -163,21 +179,21 @@ class Imposer:
             parts = Constraint(slope, Partial(potential, derivative.args[1], held), premise)
             self.setting.expressions.append(parts.right)
             self.pending += [] if self._as_definition(parts) else [parts]
+        if sp.Tuple(*self.sides).has(equation.left):  # the statement is about dF itself
+            self._as_definition(equation)
         return True
 
     def complete(self) -> None:
         """Define what follows from the rules "for any X" and from the families."""
         for _ in range(_MAX_ROUNDS):
-            found = [
-                d for x in self.assumptions.rules for d in members.instances_of(x, self.setting)
-            ]
+            rules = self.assumptions.rules
+            found = [d for rule in rules for d in members.instances_of(rule, self.setting)]
             if not sum(map(self.define, [*found, *members.members(self.setting)])):
                 break
 
     def limit(self) -> Limit:
         """Return the limits as those of free variables. For βh → 0, β or h is solved for."""
-        found: Limit = {}
-        definitions = self.setting.definitions
+        found, definitions = self._tending, self.setting.definitions
         for formula, target, origin in self.assumptions.limits:
             self.setting.uses.append(origin)
             while defined := {
@@ -266,7 +282,7 @@ class Imposer:
 
     def _holds(self, equation: Constraint) -> bool:
         pair = pair_in(self.setting, equation.left, equation.right, self.budget)
-        first = next(pair.admissible_draws(), None)
+        first = next(pair.admissible_draws(_PATIENCE), None)
         return first is not None and bool(pair.agrees_at(first[1]))
 
     def _unknowns(self, equation: Constraint) -> list[sp.Expr]:
@@ -282,6 +298,7 @@ class Imposer:
             is_variable = name in self.variables and not (is_extremum and name in own)
             is_repeated = sum(name in keys_in(side) for side in both) == 2
             return (
+                is_differential(name),
                 is_variable,
                 not (is_extremum and name in own),
                 name not in keys_in(both),
@@ -289,9 +306,10 @@ class Imposer:
                 not is_repeated,
             )
 
+        free = [x for x in free if not setting.symbols.is_derivative(x, setting.definitions)]
         found = {x.name: x for x in setting.named() if x.name in free and x.name not in UNIVERSAL}
         usable = (x for x in found.values() if setting.declaration(x.name).kind not in _FIXED)
-        return sorted((x for x in usable if x.name not in setting.flows), key=order)
+        return sorted((x for x in usable if x.name not in setting.flows | self._tending), key=order)
 
     def _rearranged(self, equation: Constraint) -> bool:
         """Isolate the likeliest unknown, if it stands in the premise once."""
@@ -307,7 +325,9 @@ class Imposer:
 
     def _is_stand_in(self, key: Key) -> bool:
         """Is it an average or the like that has no value of its own, or f at a special point?"""
-        if isinstance(key, str):
+        # Two integrals over one range are tied by linearity, so neither is free to take a value.
+        alike = (x for x in sp.Tuple(*self.setting.expressions).atoms(sp.Integral) if x != key)
+        if isinstance(key, str) or any(x.args[1:] == key.args[1:] for x in alike):
             return False
         with suppress(*NO_VALUE):
             point = pair_in(self.setting, key, key, self.budget).point(0)
@@ -318,18 +338,45 @@ class Imposer:
             )
         return True
 
+    def _is_under(self, operation: type[sp.Expr], named: sp.Expr, residual: sp.Expr) -> bool:
+        """Is it a function under a derivative or an integral? No root at one point can fix that."""
+        definitions = self.setting.definitions
+        bodies = [d.body for key, d in definitions.items() if reaches(residual, key, definitions)]
+        inside = (x.args[0] for x in sp.Tuple(residual, *bodies).atoms(operation))
+        is_function = bool(self.setting.symbols[named.name].arguments)
+        return is_function and any(reaches(x, named.name, definitions) for x in inside)
+
+    def _size_of(self, function: sp.Expr, origin: Definition) -> sp.Symbol:
+        """Make a function a multiple of an arbitrary one, and return the factor to solve for."""
+        name, symbols = function.name, self.setting.symbols
+        size, shape = sp.Symbol(f"|{name}|"), sp.Function(rf"\check{{{name}}}")
+        arguments = symbols[name].arguments
+        symbols[shape.name].arguments, symbols[shape.name].kind = arguments, symbols[name].kind
+        self.define(replace(origin, key=name, parameters=arguments, body=size * shape(*arguments)))
+        return size
+
     def _solved(self, equation: Constraint) -> bool:
         """Make the likeliest unknown a root of the premise, if one is found."""
         left, right, premise = equation
+        if premise.origin.is_approximate:  # it holds near a limit, and a root would be an accident
+            return False
         residual = sp.Add(left, sp.Mul(-1, right, evaluate=False), evaluate=False)
         own = {key_of(x.args[1]) for x in residual.atoms(Partial)}
-        for named in [x for x in self._unknowns(equation) if INDEX not in x.name][:2]:
+        # A function that stands at two points, as in f(x + h) − f(x), has no one value to find.
+        calls = Counter(x.name for x in residual.atoms(AppliedUndef))
+        unknowns = [
+            x for x in self._unknowns(equation) if INDEX not in x.name and calls[x.name] < 2
+        ]
+        for named in [x for x in unknowns if not self._is_under(Partial, x, residual)][:2]:
+            known = dict(self.setting.definitions)
+            if self._is_under(sp.Integral, named, residual):
+                named = self._size_of(named, premise.origin)
             unknown = sp.Symbol(named.name, commutative=named.is_commutative)
             root = replace(premise.origin, key=named.name, body=RootOfPremise(residual, unknown))
-            if self.define(replace(root, is_explicit=False, is_condition=named.name in own)):
-                if self._holds(equation):
-                    return True
-                del self.setting.definitions[named.name]
+            root = replace(root, is_explicit=False, is_condition=named.name in own)
+            if self.define(root) and self._holds(equation):
+                return True
+            self.setting.definitions = known
         return False
 
 

@@ -19,7 +19,7 @@ from gibbsym.manuscript.knowledge.definitions import (
     undefined_in,
 )
 from gibbsym.manuscript.notation.nodes import Mean, Partial
-from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL, unprimed
 
 Range = tuple[sp.Expr, sp.Expr]
 
@@ -91,13 +91,14 @@ class SymbolTable:
 
     def is_derivative(self, name: str, definitions: Definitions) -> bool:
         """Is f′ the derivative of f? It is, if f is a function and f′ has no equation in force."""
-        plain = name.rstrip("'")
+        plain = unprimed(name)
         is_function = plain in definitions or bool(self[plain].arguments)
         return plain != name and is_function and name not in definitions
 
     def fluctuates(self, name: str) -> bool:
         """May it differ between the states of an average or a sum?"""
-        return self[name].is_averaged or name not in PARAMETERS
+        is_fixed = name in PARAMETERS or self[name].kind is NameKind.CONSTANT
+        return self[name].is_averaged or not is_fixed
 
     def depends(self, name: str, changing: set[str]) -> bool:
         """Is it known to depend on one of these, directly or through others?"""

@@ -22,6 +22,8 @@ VERBATIM = UNKNOWN + " "
 BARS_OF_CALLS = {"¦": "|", "‖": r"\|"}
 #: These never vary, whatever is differentiated.
 UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
+#: Along the three axes, unless they are read as operators.
+UNIT_VECTORS = (r"\hat{x}", r"\hat{y}", r"\hat{z}")
 
 _DIFFERENTIAL = r"\mathrm{d}"
 _VECTOR = re.compile(r"(\\(Delta|delta) |\\d*dot\{|\\mathrm\{d\}\{)*\\(vec|mathbf|boldsymbol)\{")
@@ -70,6 +72,11 @@ def unaccented(base: str) -> str:
     while match := re.fullmatch(r"\\(?:hat|vec|mathbf|boldsymbol)\{(.*)\}", base):
         base = match[1]
     return base
+
+
+def unprimed(name: str, count: int = 0) -> str:
+    """Return f for f′ and V_a for V′_a. With a count, only so many primes are taken off."""
+    return re.sub(r"'(?='*(?:_\{.*\})?$)", "", name, count=count)
 
 
 def is_ket(name: str) -> bool:

@@ -15,16 +15,19 @@ from gibbsym.manuscript.knowledge.definitions import (
     Key,
     key_of,
     keys_in,
+    subject,
     undefined_in,
 )
-from gibbsym.manuscript.notation.chain import GREATER, LESS, Chain, Side
+from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS, Chain, Side
 from gibbsym.manuscript.notation.nodes import At, Mean, Partial
 from gibbsym.manuscript.tactics import instance_tests
 from gibbsym.manuscript.tactics.confirmation import readings
 from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
-_HINTED_BUDGET, _CUED_BUDGET = 600_000, 12_000
+_HINTED_BUDGET, _CUED_BUDGET = 600_000, 20_000
+_AFTER_A_FAILURE = 80_000  # for the attempts with further definitions, which seldom succeed
+TOO_LONG = "its instances take too long to work out"
 _MAX_ROUNDS = 4  # of definitions that lead to further ones
 
 
@@ -47,15 +50,21 @@ def on_instances(step: Step, brief: Brief) -> Outcome:
     budget = Budget(_HINTED_BUDGET if brief.has_hints else _CUED_BUDGET)
     try:
         for left, right, remark in itertools.islice(readings(step), None if brief.has_hints else 1):
-            for assumptions in brief.alternatives:
-                for outcome in _attempts(step, left, right, assumptions, brief, budget):
-                    outcome.sides = left, right
-                    if outcome.holds or outcome.result is StepResult.INHERITED:
-                        outcome.remarks += [remark] * bool(remark)
-                        return outcome
-                    failures += [] if remark else [outcome]
+            # The alternatives take turns, so that none uses up the budget on far-fetched attempts.
+            each = [_attempts(step, left, right, x, brief, budget) for x in brief.alternatives]
+            for outcome in filter(None, itertools.chain.from_iterable(zip(*each, strict=True))):
+                outcome.sides = left, right
+                if outcome.holds or outcome.result is StepResult.INHERITED:
+                    outcome.remarks += [remark] * bool(remark)
+                    return outcome
+                failures += [] if remark else [outcome]
+                if outcome.failed:
+                    budget.left = min(budget.left, _AFTER_A_FAILURE)
     except OverBudget:
-        return Outcome(remarks=["its instances take too long to work out"])
+        best = min(failures, key=_misfit, default=Outcome())
+        # While a name on one side alone has a definition, that might still have confirmed it.
+        if not best.failed or any(brief.latest(x) for names in best.failed.lone for x in names):
+            return replace(best, remarks=[TOO_LONG])
     return min(failures, key=_misfit, default=Outcome())
 
 
@@ -71,25 +80,27 @@ def _attempts(
     assumptions: Assumptions,
     brief: Brief,
     budget: Budget,
-) -> Iterator[Outcome]:
-    """Test under the assumptions alone, and then with more and more of the latest definitions."""
+) -> Iterator[Outcome | None]:
+    """Test under the assumptions alone, and then with more and more of the latest definitions.
+
+    An attempt that is not worth making yields None.
+    """
     count, imposed = -1, {x.origin.statement for x in assumptions.premises} - {-1}
     for wanted in (_nothing, _on_one_side, _all_free):
         imposer = Imposer(assumptions, [left, right], budget)
         for _ in range(_MAX_ROUNDS):
             keys = (x for x in wanted(imposer) if isinstance(x, str | Mean))
             found = (d for key in keys for d in brief.latest(key)[:1] if d.statement not in imposed)
-            added = [definition for definition in found if imposer.define(definition)]
+            added = [d for d in found if not d.is_suspect and imposer.define(d)]
             imposer.complete()
             if not added:
                 break
         if wanted is not _nothing:
             _relate_beta_and_temperature(imposer, brief)
-        if count == (count := len(imposer.setting.definitions)):
-            continue
-        if not brief.has_hints and _is_hopeless(imposer):
-            continue
-        if _is_solved_for(imposer, left, right):
+        is_repeated = count == (count := len(imposer.setting.definitions))
+        if is_repeated or (not brief.has_hints and _is_hopeless(imposer)):
+            yield None
+        elif _is_solved_for(imposer, left, right):
             yield _as_solution(imposer, assumptions, left, right)
         else:
             yield _tested(step, imposer)
@@ -140,10 +151,12 @@ def _tested(step: Step, imposer: Imposer) -> Outcome:
     pair = pair_in(setting, left, right, imposer.budget)
     if step.relation in LESS + GREATER:
         outcome = instance_tests.as_inequality(pair, step.relation in LESS)
-    elif limit:
+    elif limit and step.relation not in EQUAL:
         outcome = instance_tests.as_limit(pair, limit, imposer.assumptions.limits)
     else:
         outcome = instance_tests.as_equation(pair, is_proportional=step.relation == r"\propto")
+        if limit and not outcome.holds:  # the limit may be for another step of the chain
+            outcome = instance_tests.as_limit(pair, limit, imposer.assumptions.limits)
     return _resting_on(outcome, pair)
 
 
@@ -157,9 +170,15 @@ def _resting_on(outcome: Outcome, pair: ConcretePair) -> Outcome:
 # Differential equations
 
 
+def _sought(left: sp.Expr) -> Key | None:
+    """Return f for the left side f or ln f."""
+    about = subject(left)
+    return None if about is None else key_of(about)
+
+
 def _is_solved_for(imposer: Imposer, left: sp.Expr, right: sp.Expr) -> bool:
     """Does the step give a formula for a function of which a premise is a differential equation?"""
-    name = key_of(left)
+    name = _sought(left)
     slopes = (x for equation in imposer.pending for x in sp.Tuple(*equation[:2]).atoms(Partial))
     is_free = isinstance(name, str) and name not in imposer.setting.definitions
     is_formula = not right.has(Partial) and name not in keys_in(right)
@@ -182,7 +201,7 @@ def _as_solution(
     )
     for definition in first.setting.definitions.values():
         imposer.define(definition)
-    own = [x for x in imposer.pending if key_of(left) in keys_in(sp.Tuple(x.left, x.right))]
+    own = [x for x in imposer.pending if _sought(left) in keys_in(sp.Tuple(x.left, x.right))]
     imposer.pending = [equation for equation in imposer.pending if equation not in own]
     setting = imposer.finished()
     for equation in own:
