@@ -186,8 +186,10 @@ class ChainJudge:
         if isinstance(outcome.failed, ConcretePair) and not (is_named or step.right.figure):
             outcome = verdict_on_failure(step, outcome, outcome.failed)
         is_settled = outcome.result not in (StepResult.UNKNOWN, StepResult.CONFLICT)
-        (self.outcomes if is_settled else self._doubts)[i] = outcome
-        return is_settled
+        self.outcomes[i] = outcome
+        if not is_settled:
+            self._doubts[i] = outcome
+        return is_settled or outcome.is_mixed
 
     def _try_cues(self, i: int) -> None:
         """Cues are weaker than hints, so a failure under them counts only if there is a repair."""

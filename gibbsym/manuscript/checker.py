@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import sympy as sp
+
 from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.against_model import ManuscriptModel
 from gibbsym.manuscript.briefing import Briefing
@@ -15,6 +17,7 @@ from gibbsym.manuscript.display.document import entries
 from gibbsym.manuscript.findings import CONFIRMED, Finding, FindingStatus, ManuscriptCheck
 from gibbsym.manuscript.hints.derivation_cues import is_derived as is_derived_by_text
 from gibbsym.manuscript.hints.grammar import Unchecked
+from gibbsym.manuscript.hints.kinds import NameKind
 from gibbsym.manuscript.hints.placing import Hint, Hints, read_hints
 from gibbsym.manuscript.in_force import InForce
 from gibbsym.manuscript.knowledge.definitions import Definition, key_of, keys_in, subject
@@ -180,6 +183,9 @@ class Checker:
         known.focus_on(index)
         formula, brief = briefing.brief(formula)
         known.assume(brief.stated)
+        for declared in (x for assumptions in brief.alternatives for x in assumptions.declared):
+            if declared.kind is NameKind.REAL:  # so no proof takes it to be positive
+                known.symbols[declared.named.name].range = -sp.oo, sp.oo
         is_derived = brief.is_derived or is_derived_by_text(formula.entry)
         places = [
             next(iter(x.entry.labels), x.entry.source) for x in briefing.cued_premises(formula)

@@ -122,3 +122,16 @@ def test_a_list_of_arguments_is_no_claim(last):
 )
 def test_rarer_notation_is_read(last, formula):
     assert last(formula).status != "unread"
+
+
+@pytest.mark.parametrize(("factor", "statuses"), [("2", HOLDS), ("3", ("suspect",))])
+def test_an_integral_on_both_sides_needs_no_value(last, factor, statuses):
+    wild = r"\int_0^\infty \int_0^\infty \sin(e^{u} \ln v) \, du \, dv"
+    assert last(rf"y = (1 + x)^2 {wild} = (1 + {factor} x + x^2) {wild}").status in statuses
+
+
+def test_a_display_that_starts_with_a_further_term_goes_on_from_the_last(check):
+    rows = (
+        r"\begin{align} (a + b)^2 &= a^2 + b^2 \end{align} \begin{align} &\quad + 2ab \end{align}"
+    )
+    assert [x.status for x in check(rows)] == ["proved"]

@@ -216,3 +216,24 @@ def test_without_hints_a_step_is_confirmed_and_its_misprint_is_not(run, source, 
 def test_an_unknown_integrand_is_not_taken_for_even(run, end):
     source = rf"\[ \int_{{-{end}}}^{end} w(x) dx = 2 \int_0^{end} w(x) dx \]"
     assert run(source).equations[0].status not in HOLDS
+
+
+@pytest.mark.parametrize("keyword", ["from", "let z: real"])
+@pytest.mark.parametrize(
+    ("hint", "formula"),
+    [
+        ("let x: real", r"\sqrt{x^2} = x"),
+        ("let x, y: real", "|x + y| = |x| + |y|"),
+        ("let a: boson", "a^4 = 0"),
+        ("let p_i: probability", r"-\sum_i p_i \ln p_i \le 2"),
+        ("let x: positive", r"x^2 \le x + 100"),
+    ],
+)
+def test_what_holds_only_for_special_instances_is_not_confirmed(run, keyword, hint, formula):
+    found = run(f"% gibbsym: {keyword}\n% gibbsym: {hint}\n\\[ {formula} \\]").equations[-1]
+    assert found.status not in HOLDS
+
+
+def test_a_real_function_takes_both_signs(run):
+    formula = r"\[ \int_0^1 |f(x)| \, dx = \left| \int_0^1 f(x) \, dx \right| \]"
+    assert run(formula, "a.tex:1: from\na.tex:1: let f(x): real").equations[0].status not in HOLDS

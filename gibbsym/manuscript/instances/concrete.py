@@ -24,6 +24,7 @@ from gibbsym.manuscript.semantics.ball_matrices import Value, product, total, wh
 from gibbsym.manuscript.semantics.instance import AXES, Instance
 
 _PICARD_STEPS = 3  # of a differential equation, which are enough for a third derivative
+_ZERO_OF_A_FUNCTION = 0.5537  # within the range of the random numbers, and none of them
 _COST_OF_AN_ENTRY = 2
 _ALONG = {sp.Symbol(name): axis for axis, name in enumerate(UNIT_VECTORS)}
 
@@ -62,6 +63,12 @@ class InstanceLayout:
     def has_axes(self) -> bool:
         """Do x̂, ŷ or ẑ occur as unit vectors? Then no one component stands for a whole vector."""
         return sp.Tuple(*self.setting.expressions).has(*_ALONG)
+
+    @cached_property
+    def reals(self) -> list[str]:
+        """The names that may have either sign."""
+        names = dict.fromkeys(x.name for x in self.setting.named())
+        return [name for name in names if self.setting.symbols[name].kind is NameKind.REAL]
 
     @cached_property
     def half_lines(self) -> set[sp.Expr]:
@@ -144,7 +151,9 @@ class Concrete(Instance):
         if kind is NameKind.COMPLEX:
             return _signed(arguments, labels) + acb(0, 1) * _signed(arguments, ("i", *labels))
         if kind is NameKind.REAL:
-            value = _signed(arguments, labels) * self._scale(name)
+            value = _real(
+                arguments, [*layout.reals, name].index(name), labels, layout.draw.seed
+            ) * self._scale(name)
         else:
             value = self._number(name, arguments, labels) * self._scale(name)
         self.record.free |= (
@@ -224,6 +233,15 @@ class Concrete(Instance):
         middle.picard_steps += 1
         changes = (middle(x.rate) * moved[x.variable] for x in flows if x.variable in moved)
         return total([value, *changes])
+
+
+def _real(arguments: list[acb], rank: int, labels: tuple[object, ...], seed: int) -> acb:
+    """Return a function that changes its sign, or a number that has both within four seeds."""
+    if arguments:
+        at_zero = random_values.function([acb(_ZERO_OF_A_FUNCTION)] * len(arguments), *labels)
+        return 4 * (random_values.function(arguments, *labels) - at_zero)
+    bits = 1 + rank % 3  # those of the seed that decide the sign, so two signs are independent
+    return (-1) ** (seed & bits).bit_count() * random_values.number(*labels)
 
 
 def _signed(arguments: list[acb], labels: tuple[object, ...]) -> acb:

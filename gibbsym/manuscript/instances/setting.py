@@ -13,6 +13,7 @@ from gibbsym.manuscript.knowledge.symbol_table import Declaration, SymbolTable
 from gibbsym.manuscript.notation.spelling import named_in, scripts_of, unaccented
 
 SIZES = (3, 2, 4, 5)  # odd and even, since two levels or an even ring hide some errors
+_LARGE = 12
 #: A hint on one of these holds for its letter, whatever the accent and the scripts.
 ON_SITES = (NameKind.PAULI, NameKind.FERMION, NameKind.BOSON)
 
@@ -79,13 +80,14 @@ class Draw:
     seed: int
     spread: float = 1  # each free object is scaled by up to this factor, up or down
     start: float = 1  # by how much the start of the search for a root is scaled
+    is_large: bool = False  # some bounds fail only among many outcomes
     cut: int = 0  # by how many further levels a boson's ladder is lengthened
     reseeded: tuple[tuple[str, int], ...] = ()  # names that are drawn with another seed
 
     @property
     def size(self) -> int:
         """The number of outcomes, of sites and of levels, where nothing else fixes it."""
-        return SIZES[self.seed % len(SIZES)]
+        return _LARGE if self.is_large else SIZES[self.seed % len(SIZES)]
 
     def labels(self, name: str) -> tuple[object, ...]:
         """Return what makes the random value of one name."""

@@ -23,7 +23,6 @@ _PAULI = {
 }  # fmt: skip
 _MAX_STATES = 64
 _LEVELS_ALONE, _LEVELS_AMONG_OTHERS = 26, 6  # of a boson
-_TRUSTED_LEVELS = 3
 
 
 class SpinOrMode(NamedTuple):
@@ -95,8 +94,9 @@ class Sites:
         """Return the part of an operator that the cut at the top of the ladders does not reach."""
         if not self.is_cut or (matrix.nrows(), matrix.ncols()) != (self.size, self.size):
             return matrix
+        trusted = (_LEVELS_ALONE if len(self.sites) == 1 else _LEVELS_AMONG_OTHERS) // 2
         states = enumerate(itertools.product(*map(range, self.sizes)))
-        low = [i for i, levels in states if max(levels) < _TRUSTED_LEVELS]
+        low = [i for i, levels in states if max(levels) < trusted]
         return acb_mat([[matrix[i, j] for j in low] for i in low])
 
 

@@ -142,7 +142,9 @@ def _bare_argument(p: InformalReader, function: sp.FunctionClass) -> sp.Expr:
         is_exponential = p.is_next("e", "^") or p.is_next(r"\mathrm", "{", "e", "}")
         is_scale = all(x.is_number or x == sp.Symbol(r"\beta") for x in factors)
         is_apart = p.peek() in (*OPENING, r"\frac", r"\langle", "|") or is_exponential
-        goes_on = not is_complete and p.tokens[p.i].gap is Gap.NONE and (is_scale or not is_apart)
+        is_direction = p.peek() in (r"\hat", r"\vec") and not is_scale  # as in cos θ ẑ
+        is_close = p.tokens[p.i].gap is Gap.NONE and not is_direction
+        goes_on = not is_complete and is_close and (is_scale or not is_apart)
         if p.prefers_unusual(Ambiguity.ARGUMENT) == goes_on:
             break
         factors.append(p.factor())

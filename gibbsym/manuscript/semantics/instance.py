@@ -31,6 +31,7 @@ from gibbsym.symbolic.core.function_table import SPECIAL
 #: What is raised for a formula that has no value here.
 NO_VALUE = (ArithmeticError, ValueError, TypeError, RecursionError)
 AXES = range(3)
+_RATE_OF_SIGNS = 9  # a few changes of sign among the random numbers
 _DETERMINANTS = (r"\det", r"\mathrm{det}")
 # In steps of the budget, of which an addition takes one.
 _COST_OF_A_FUNCTION, _COST_OF_A_COLUMN, _COST_OF_A_SPECIAL = 4, 20, 30
@@ -230,6 +231,8 @@ class Instance:
             and random_values.fraction(self._where_now(name, (name, self.seed))) < 0.5
         ):
             value = -value
+        if may_be_negative and arguments:  # nor does a function keep its sign
+            value *= (_RATE_OF_SIGNS * sum(arguments, acb(0))).cos()
         if not arguments and not self.axis:
             self.record.free.setdefault(name, value)
         return self._shifted(name, arguments, value) if self.shifts else value

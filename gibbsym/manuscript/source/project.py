@@ -18,7 +18,7 @@ from gibbsym.symbolic.latex.read.packages.library import find
 from gibbsym.symbolic.latex.read.tex.expander import Expander
 from gibbsym.symbolic.latex.read.tex.macros import Macros, write
 from gibbsym.symbolic.latex.read.tex.stream import END_OF_FILE, Runaway
-from gibbsym.symbolic.latex.read.tokens import PARAGRAPH, Token, joined, letters_of, spaced
+from gibbsym.symbolic.latex.read.tokens import NEW_ROW, PARAGRAPH, Token, joined, letters_of, spaced
 
 INLINE = "$"
 
@@ -36,6 +36,7 @@ _REFERENCES = re.compile(r"\\(eq|c|C|auto|v|labelc|e|E)?ref")
 _FLOATS = re.compile(r"\w*(figure|table|tabular|picture|algorithm|bibliography)\w*\*?")
 _ASIDES = re.compile(r"\\(caption\w*|footnote\w*|(margin|side)(par|note)|todo|thanks|\w*title)")
 _NO_PROSE = re.compile(r"\\(label|\w*cite\w*|index|includegraphics|[hv]space|color|pageref)")
+_FURTHER_TERM = re.compile(r"&(\\q?quad)+[-+]")
 _END_OF_ASIDE = "end of aside"
 _HOOKS = (r"\AtBeginDocument", r"\AtEndOfPackage", r"\AtEndOfClass")
 _GROUPS = {r"\begingroup": True, r"\endgroup": False}
@@ -79,6 +80,7 @@ class Project:
         self._braces = 0  # open within that math
         self._are_groups: list[bool] = []  # for each brace that is open in the text
         self._previous = ""
+        self._has_prose_followed = True  # since the last formula
         try:
             for token in self._expander:
                 self._note_hints_before(token)
@@ -202,6 +204,7 @@ class Project:
         elif text in "{}":
             self._brace_in_text(text == "{")
         elif not self._asides:
+            self._has_prose_followed = True
             is_apart = token.is_spaced or self._previous[:1] == "\\"
             self.text.add(" " if text == "~" else " " + text if is_apart else text)
 
@@ -270,12 +273,23 @@ class Project:
         self._expander.conditionals.is_in_math = True
         self._macros.open_group()
 
+    def _goes_on(self, math: Math) -> bool:
+        """Does a display start with + or −, right after another, as where a page is full?"""
+        environments = {math.environment, *(last.environment for last in self.maths[-1:])}
+        if self._has_prose_followed or not self.maths or INLINE in environments:
+            return False
+        return bool(_FURTHER_TERM.match(joined(math.tokens[:8])))
+
     def _close(self) -> None:
         math, self._math, self._closing = self._math, None, ""
         if math is None:
             return
         self._expander.conditionals.is_in_math, self._stream.barrier = False, ""
         self._macros.close_group()
+        if self._goes_on(math):
+            self.maths[-1].tokens += [Token(NEW_ROW, math.start), *math.tokens]
+            return
+        self._has_prose_followed = False
         if not (self._asides and math.environment == INLINE):
             self.maths.append(math)
         if not self._asides:

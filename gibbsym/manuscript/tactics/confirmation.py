@@ -5,7 +5,17 @@ from collections.abc import Callable, Iterator
 import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import Definitions
-from gibbsym.manuscript.notation.nodes import Unit
+from gibbsym.manuscript.notation.nodes import (
+    RANGED,
+    At,
+    Mean,
+    Partial,
+    Tends,
+    Total,
+    TotalProduct,
+    Unit,
+)
+from gibbsym.manuscript.notation.reading_printer import reading
 from gibbsym.manuscript.notation.units import without_dimensions
 from gibbsym.manuscript.semantics.comparison import SidePair
 from gibbsym.manuscript.tactics.commutation import by_commutation_rules
@@ -45,7 +55,25 @@ def confirm(step: Step) -> Outcome:
             return outcome
         if best.result is StepResult.UNKNOWN and outcome.result is not StepResult.UNKNOWN:
             best = outcome
+    if best.result is StepResult.UNKNOWN and (sides := _without_shared_integrals(step)):
+        best = _confirm_reading(step, *sides, is_usual=True)
+        best.sides = step.left.value, step.right.value
     return best
+
+
+def _without_shared_integrals(step: Step) -> tuple[sp.Expr, sp.Expr] | None:
+    """An integral or a sum that stands on both sides needs no value, so put a symbol for it.
+
+    That hides what it depends on, so nothing may be left that acts on it.
+    """
+    left, right = step.left.value, step.right.value
+    shared = sorted(left.atoms(*RANGED) & right.atoms(*RANGED), key=str)
+    symbols = {x: sp.Symbol(reading(x), commutative=x.is_commutative) for x in shared}
+    if not symbols:
+        return None
+    left, right = left.xreplace(symbols), right.xreplace(symbols)
+    is_acted_on = sp.Tuple(left, right).has(*RANGED, At, Mean, Partial, Tends, Total, TotalProduct)
+    return None if is_acted_on else (left, right)
 
 
 def readings(step: Step) -> Iterator[tuple[sp.Expr, sp.Expr, str]]:

@@ -26,7 +26,7 @@ from gibbsym.symbolic.proof.verdict import Status
 _ON_INSTANCES = "on random instances"
 _FACTOR = sp.Symbol("the factor of proportion")
 _MOVED = 0.8125  # what each variable is multiplied by, once a constant is fitted
-_SPREADS = (1, 3, 8)  # of the draws from which the search for a violation starts
+_SPREADS = (1, 3, 8, 30, 99)  # of the draws from which the search for a violation starts
 _STARTS, _IMPROVEMENTS = 24, 60
 _OTHER_STARTS = (0.125, 8)
 _CLEARLY = 1e-6
@@ -73,7 +73,8 @@ def as_equation(
     )
     if failed and passed and has_branches:
         return Outcome(
-            remarks=["it holds for some values or solutions of the premises, and not for all"]
+            remarks=["it holds for some values or solutions of the premises, and not for all"],
+            is_mixed=True,
         )
     if failed:
         return _failure(pair, failed)
@@ -183,10 +184,10 @@ def as_inequality(pair: ConcretePair, is_less: bool) -> Outcome:
             return float("inf")
 
     # Small sizes come first, since a violation is rarer among many outcomes.
-    starts = [Draw(4 * (k // 2) + k % 2, _SPREADS[k % 3]) for k in range(_STARTS)] + [
-        Draw(2),
-        Draw(3),
-    ]
+    starts = [Draw(4 * (k // 2) + k % 2, _SPREADS[k % len(_SPREADS)]) for k in range(_STARTS)]
+    starts += [Draw(2), Draw(3)]
+    if pair.setting.kinds() == {NameKind.PROBABILITY}:
+        starts.append(Draw(0, is_large=True))
     margins = {draw: margin(draw) for draw in starts}
     if sum(x < float("inf") for x in margins.values()) < len(SIZES):
         return _no_instance(pair)

@@ -41,6 +41,7 @@ class Outcome:
     edit: Edit | None = None
     counterexample: dict[str, float] = field(default_factory=dict)
     sides: tuple[sp.Expr, sp.Expr] | None = None  # in the reading that holds
+    is_mixed: bool = False  # it fails on some instances, so nothing else may confirm it
     hint: str = ""  # that would let an open step be checked
     failed: SidePair | None = None  # the instances in which it fails
     limit: Limit = field(default_factory=dict)  # in which it fails
