@@ -137,8 +137,9 @@ class SidePair:
         return ToSympy(self.expressions, self.definitions, self.symbols, FORMS, self.operators)
 
     def agrees(self) -> bool:
-        """Do they agree at all the points?"""
-        return all(self.agrees_at(self.point(seed)) for seed in range(POINTS))
+        """Do they agree at all the points? A modulus needs more, for each choice of signs."""
+        count = 2 * POINTS if self.has(sp.Abs, sp.sign) else POINTS
+        return all(self.agrees_at(self.point(seed)) for seed in range(count))
 
     def differs(self) -> bool:
         """Do they differ at two points, although one at least is real?"""

@@ -121,7 +121,10 @@ def _formal_integral(point: Instance, node: sp.Integral) -> Value:
 
     is_hidden = not reaches(body, x.name, point.definitions)
     points = _in_states(
-        point, rf"\int {x.name}", lambda k: {x.name: random_values.number(k, "node")}, is_hidden
+        point,
+        rf"\int {x.name}",
+        lambda k: {x.name: random_values.number(k, "node", point.seed)},
+        is_hidden,
     )
     weights = (measure(k, ends[1]) - measure(k, ends[0]) for k in range(len(points)))
     return total(there(body) * weight for there, weight in zip(points, weights, strict=True))
