@@ -11,6 +11,7 @@ from gibbsym.manuscript.hints.context_cues import (
     formulas_leading_to,
     is_a_setting,
     names_a_point,
+    names_an_outcome,
     temperature_regime,
 )
 from gibbsym.manuscript.hints.kinds import NameKind
@@ -171,7 +172,8 @@ class InForce:
         subjects = {chain.values[0] for chain in formula.chains}
         if formula.has_cases or formula.no_claim or not 0 < len(subjects) == len(formula.chains):
             return False
-        return not names_a_point(formula.entry, formula.chains[0].values[-1])
+        is_point = names_a_point(formula.entry, formula.chains[0].values[-1])
+        return not (is_point or names_an_outcome(formula.entry))
 
     def origin_of(self, formula: Formula) -> Definition:
         """Return the place of a statement and, once it is judged, what it rests on."""

@@ -367,3 +367,20 @@ def test_derivatives_that_all_vanish_support_nothing(check):
        \left(\frac{\partial \beta a}{\partial z_k}\right)_{V,T} \]
     """
     assert check(body)[-1].status not in HOLDS
+
+
+@pytest.mark.parametrize("words", ["We observe", "Take the measurement", "The outcome is"])
+def test_the_outcome_of_a_measurement_is_no_operator_identity(check, words):
+    body = words + r" $K = \lambda$. \[ K P |\psi\rangle = \lambda P |\psi\rangle \]"
+    assert check(body)[-1].status not in HOLDS
+
+
+def test_a_phase_does_not_decay(check):
+    body = r"As $b \to \infty$, \[ \sin(w (b - t))"
+    body += r" = \frac{1}{2i} [e^{i w (b-t)} - e^{-i w (b-t)}] \to \frac{1}{2i} e^{i w (b-t)} \]"
+    assert check(body)[-1].status == "partly"
+
+
+def test_a_regime_of_temperature_is_no_claim(check):
+    found = check(r"At high temperature, $\beta \to 0$. In the other case, \[ T \to 0 \]")
+    assert "suspect" not in statuses(found)

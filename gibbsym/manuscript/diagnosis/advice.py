@@ -22,10 +22,17 @@ _MOST_NAMES = 4
 _CHECKED = (*EQUAL, *ABOUT, *LESS, *GREATER, r"\to", r"\propto")
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """Return the first few names as LaTeX, with i for a running index."""
     return ", ".join(
         name_math(name.replace(INDEX, "i").partition("¦")[0]) for name in names[:_MOST_NAMES]
     )
+
+
+def kind_hint(names: list[str]) -> str:
+    """Return the likeliest hint for kets and operators whose kind is not known."""
+    kets = [x for x in names if is_ket(x)]
+    return f"let {listed(kets)}: ket" if kets else f"let {listed(names)}: hermitian"
 
 
 def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
@@ -33,7 +40,7 @@ def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
     both = sp.Tuple(step.left.value, step.right.value)
     names = sorted(x.name for x in named_in(both) if SLOT not in x.name)
     if unknown := [x for x in names if x.startswith(UNKNOWN)]:
-        return f"${_listed(unknown)}$ is not understood", ""
+        return f"${listed(unknown)}$ is not understood", ""
     if any(name.startswith(OMITTED) for name in names):
         return "the terms that the dots stand for are not known", ""
     if step.relation not in _CHECKED:
@@ -50,11 +57,10 @@ def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
         and not step.own_limit
     ):
         variable = next((x for x in names if x not in UNIVERSAL and x not in lone), "x")
-        return "no limit was found in which it holds", rf"as {_listed([variable])} \to 0"
+        return "no limit was found in which it holds", rf"as {listed([variable])} \to 0"
     if operators and not lone:
-        kets = [x for x in operators if is_ket(x)]
-        hint = f"let {_listed(kets)}: ket" if kets else f"let {_listed(operators)}: hermitian"
-        return f"it is not known what kind of object ${_listed(operators)}$ is", hint
+        hint = kind_hint(operators)
+        return f"it is not known what kind of object ${listed(operators)}$ is", hint
     if both.has(Mean) and not lone:
         return (
             "it is not known how its averages are taken",
@@ -62,7 +68,7 @@ def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
         )
     if lone:
         return (
-            f"no earlier equation was found that ties ${_listed(lone)}$ to the other side",
+            f"no earlier equation was found that ties ${listed(lone)}$ to the other side",
             premises,
         )
     if both.has(Total):

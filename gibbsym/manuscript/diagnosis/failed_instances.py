@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from gibbsym.manuscript.diagnosis.advice import kind_hint, listed
 from gibbsym.manuscript.diagnosis.counterexamples import accusation
 from gibbsym.manuscript.diagnosis.evidence import symbol_edits
 from gibbsym.manuscript.instances.pair import ConcretePair
@@ -62,9 +63,9 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     if pair.has(Unit):
         return Outcome(remarks=["it has units, and the values of its constants are not known"])
     if point.record.guessed:
-        names = ", ".join(map(name_math, sorted(point.record.guessed)))
-        remark = f"it fails for arbitrary ${names}$, whose kind no hint gives"
-        return Outcome(remarks=[remark], hint=f"let {names}: hermitian")
+        names = sorted(point.record.guessed)
+        remark = f"it fails for arbitrary ${listed(names)}$, whose kind no hint gives"
+        return Outcome(remarks=[remark], hint=kind_hint(names))
     if point.record.is_formal:
         remark = "it is not known what an average, a sum or an integral in it runs over"
         return Outcome(remarks=[remark], hint=r"let \langle X \rangle = ... for any X")

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import sympy as sp
 
 from gibbsym.manuscript.knowledge.definitions import (
+    BETA,
+    TEMPERATURE,
     THERMAL,
     UNITS,
     Definition,
@@ -62,6 +64,11 @@ def unstated_convention(step: Step, comparison: SidePair) -> bool:
     return any({d.key, *keys_in(d.body)} - THERMAL - UNITS for d in usual)
 
 
+def names_a_regime(step: Step, comparison: SidePair) -> bool:
+    """T → 0 and β → ∞ name a regime, and claim nothing."""
+    return step.relation == r"\to" and key_of(step.left.value) in (BETA, TEMPERATURE)
+
+
 def stale_premise(step: Step, comparison: SidePair) -> bool:
     """An equation of another passage may be about another system."""
     stated = (d for d in comparison.definitions.values() if not d.is_standard)
@@ -87,6 +94,7 @@ PREMISE_VETOES: tuple[Callable[[Step, SidePair], bool], ...] = (
     not_understood,
     doubtful_premise,
     unstated_convention,
+    names_a_regime,
     stale_premise,
 )
 

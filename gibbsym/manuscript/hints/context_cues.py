@@ -16,6 +16,7 @@ _SETTING = re.compile(
     r"|units|henceforth|from now|pon(iamo|endo)|assumiamo)\b"
 )
 _AROUND = {"around", "about", "near", "vicinity", "neighbourhood", "neighborhood"}
+_OUTCOME = {"observe", "observed", "observing", "measure", "measured", "measurement", "outcome"}
 
 
 def _last_words(entry: Entry) -> list[str]:
@@ -39,6 +40,11 @@ def names_a_point(entry: Entry, value: sp.Expr) -> bool:
     words = _last_words(entry)
     is_at_symbol = words[-1:] == ["at"] and value.is_Symbol
     return not entry.is_displayed and (is_at_symbol or not _AROUND.isdisjoint(words))
+
+
+def names_an_outcome(entry: Entry) -> bool:
+    """Is an inline K = λ only what a measurement gives? Then K is not λ times the identity."""
+    return not entry.is_displayed and not _OUTCOME.isdisjoint(_last_words(entry))
 
 
 def is_a_setting(entry: Entry) -> bool:

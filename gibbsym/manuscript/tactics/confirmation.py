@@ -48,6 +48,10 @@ def confirm(step: Step) -> Outcome:
     if step.left.problem or step.right.problem:
         return best
     for left, right, remark in readings(step):
+        # A phase neither grows nor decays, so a limit cannot be taken with i as a real symbol.
+        sides = zip((step.left.value, step.right.value), (left, right), strict=True)
+        if step.is_approximate and any(a.has(sp.I) and not b.has(sp.I) for a, b in sides):
+            continue
         outcome = _confirm_reading(step, left, right, is_usual=not remark)
         outcome.sides = left, right
         outcome.remarks += [remark] if remark else []
