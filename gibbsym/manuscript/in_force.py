@@ -75,7 +75,7 @@ class InForce:
         if math.passage != premises.passage or not self._section:
             is_covered = self._model.covers(math.headings)
             self._limits, premises.model = {}, self._model_premises if is_covered else {}
-            premises.start_passage(math.passage)
+            premises.start_passage(math.passage, math.outline[0] if math.outline else 0)
             self.symbols.start_passage(self._model.named_ranges() if is_covered else {})
         self._section, premises.statement = math.headings[:2], entry.number
         if entry.is_displayed and math.number != self._display:
@@ -146,8 +146,8 @@ class InForce:
         if not self.gives_values(formula):
             return
         definitions = definitions_of(chain, template)
-        if not (formula.entry.is_displayed or is_a_setting(formula.entry)):
-            definitions = [replace(d, is_aside=is_special(d)) for d in definitions]
+        if not formula.entry.is_displayed:
+            definitions = [replace(d, is_aside=_is_aside(d, formula)) for d in definitions]
             self._asides[formula.entry.math.number] += [d for d in definitions if d.is_aside]
         self.premises.add(definitions + differentials_of(definitions, self._used))
         if chain.relations and all(relation in EQUAL for relation in chain.relations):
@@ -187,3 +187,9 @@ class InForce:
     def is_ignored(self, number: int) -> bool:
         """Does a hint say that the statement is not to be used?"""
         return number in self._ignored
+
+
+def _is_aside(definition: Definition, formula: Formula) -> bool:
+    """Does an inline equation hold for one step only, as h = 0 or E_F ≈ μ in passing do?"""
+    is_swap = definition.is_approximate and definition.body.is_Symbol
+    return is_swap or (is_special(definition) and not is_a_setting(formula.entry))

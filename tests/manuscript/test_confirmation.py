@@ -64,6 +64,7 @@ def test_the_other_steps_of_a_chain_are_judged_if_a_side_is_unread(last):
 
 SECTION = r"\section{Another}"
 FALSE_ALARMS = {
+    "names_a_regime": r"At high temperature, $\beta \to 0$. In the other case, \[ T \to 0 \]",
     "not_understood": r"\[ y = \foo{x} + (1 + x)^2 = \foo{x} + 1 + 3x + x^2 \]",
     "doubtful_premise": r"\[ u \approx 1 + x \] \[ y = u^2 = 1 + 3x + x^2 \]",
     "unstated_convention": r"\[ Z = \cosh(\beta h) \] \[ U = h \tanh(\beta h) \]",

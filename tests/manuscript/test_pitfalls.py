@@ -381,6 +381,30 @@ def test_a_phase_does_not_decay(check):
     assert check(body)[-1].status == "partly"
 
 
-def test_a_regime_of_temperature_is_no_claim(check):
-    found = check(r"At high temperature, $\beta \to 0$. In the other case, \[ T \to 0 \]")
-    assert "suspect" not in statuses(found)
+@pytest.mark.parametrize(
+    ("heading", "citation", "holds"),
+    [("section", "", True), ("chapter", "", False), ("chapter", r"By \eqref{wind},", True)],
+)
+def test_an_equation_of_another_chapter_counts_only_if_cited(check, heading, citation, holds):
+    body = r"\chapter{Winds} \begin{equation} \label{wind} P = a^2 \rho \end{equation}"
+    body += rf"\{heading}{{Cores}} {citation} \[ \frac{{P}}{{\rho}} = a^2 \]"
+    assert (check(body)[-1].status in HOLDS) == holds
+
+
+@pytest.mark.parametrize(
+    "before", ["", r"\section{An example} The speed of sound is $a = \sqrt{R T / \mu}$."]
+)
+def test_what_the_text_lets_vary_is_not_held_constant(check, before):
+    body = before + r"\section{A wind} With $T = T(r)$ and $\rho = \rho(r)$,"
+    body += r" \[ \frac{d}{dr} \left(\frac{R T \rho}{\mu}\right)"
+    body += r" = \frac{R T}{\mu} \frac{d\rho}{dr} \]"
+    assert check(body)[-1].status not in HOLDS
+
+
+def test_an_approximation_in_passing_serves_one_step(check):
+    body = r"\[ y = \mu + c E_F^2 \] In the second term we set $E_F \approx \mu$."
+    body += r" Then \[ y \approx \mu + c \mu^2 \] The energy is found next. It has two terms."
+    body += r" \[ U = \frac{\mu^3}{E_F} \] \[ U \approx \mu E_F \]"
+    *_, near, _, far = statuses(check(body))
+    assert near in HOLDS
+    assert far not in HOLDS

@@ -63,9 +63,9 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     if pair.has(Unit):
         return Outcome(remarks=["it has units, and the values of its constants are not known"])
     if point.record.guessed:
-        names = sorted(point.record.guessed)
-        remark = f"it fails for arbitrary ${listed(names)}$, whose kind no hint gives"
-        return Outcome(remarks=[remark], hint=kind_hint(names))
+        guessed = sorted(point.record.guessed)
+        remark = f"it fails for arbitrary ${listed(guessed)}$, whose kind no hint gives"
+        return Outcome(remarks=[remark], hint=kind_hint(guessed))
     if point.record.is_formal:
         remark = "it is not known what an average, a sum or an integral in it runs over"
         return Outcome(remarks=[remark], hint=r"let \langle X \rangle = ... for any X")

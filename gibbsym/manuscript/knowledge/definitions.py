@@ -54,7 +54,7 @@ class Definition:
     is_model: bool = False  # it was derived from a model file
     is_convention: bool = False  # a model file states it
     is_condition: bool = False  # it fixes a point, and holds only once derivatives are taken
-    is_aside: bool = False  # it is a special value that the prose mentions in passing
+    is_aside: bool = False  # the prose mentions it in passing, for the next display alone
     is_suspect: bool = False
     is_approximate: bool = False
     rounding: float = 0  # the relative error of a rounded figure

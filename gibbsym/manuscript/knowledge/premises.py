@@ -32,15 +32,16 @@ class Premises:
         self._recent: list[RecentEquation] = []
         #: The numbers of the statement at hand, of its display and of its passage.
         self.statement = self.order = self.passage = 0
+        self._chapter = 0  # the passage with which the chapter at hand begins
 
     @property
     def recent(self) -> list[RecentEquation]:
         """The last few equations of the passage, whole."""
         return [equation for equation in self._recent if not self._is_circular(equation.origin)]
 
-    def start_passage(self, passage: int) -> None:
-        """Move on past a heading."""
-        self.passage, self._recent = passage, []
+    def start_passage(self, passage: int, chapter: int) -> None:
+        """Move on past a heading, into a passage of the chapter that began with another."""
+        self.passage, self._chapter, self._recent = passage, chapter, []
         self.standard.pop("Z", None)
 
     def add_recent(self, equation: RecentEquation) -> None:
@@ -96,13 +97,15 @@ class Premises:
             return False
         if definition.is_thermal:
             return True
+        if definition.passage < self._chapter:  # a book uses its letters anew in each chapter
+            return False
         is_near = self.order - definition.order <= _RECENT
         if definition.passage == self.passage:
             is_passing = is_special(definition) and not definition.rounding
             return is_near or (definition.is_explicit and not is_passing)
         if (is_special(definition) and not definition.rounding) or self._is_overtaken(definition):
             return False
-        return is_near or (definition.is_explicit and definition.key not in _REUSED)
+        return definition.is_explicit and (is_near or definition.key not in _REUSED)
 
     def _is_overtaken(self, definition: Definition) -> bool:
         """Is it a result of an earlier passage, which rests on what this one defines anew?

@@ -49,8 +49,8 @@ def confirm(step: Step) -> Outcome:
         return best
     for left, right, remark in readings(step):
         # A phase neither grows nor decays, so a limit cannot be taken with i as a real symbol.
-        sides = zip((step.left.value, step.right.value), (left, right), strict=True)
-        if step.is_approximate and any(a.has(sp.I) and not b.has(sp.I) for a, b in sides):
+        paired = zip((step.left.value, step.right.value), (left, right), strict=True)
+        if step.is_approximate and any(a.has(sp.I) and not b.has(sp.I) for a, b in paired):
             continue
         outcome = _confirm_reading(step, left, right, is_usual=not remark)
         outcome.sides = left, right

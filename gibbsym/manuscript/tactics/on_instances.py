@@ -15,6 +15,7 @@ from gibbsym.manuscript.knowledge.definitions import (
     Key,
     key_of,
     keys_in,
+    names_among,
     subject,
     undefined_in,
 )
@@ -148,6 +149,7 @@ def _tested(step: Step, imposer: Imposer) -> Outcome:
     limit = imposer.limit()
     setting = imposer.finished()
     left, right = imposer.sides
+    _keep_dependences(step, imposer)
     pair = pair_in(setting, left, right, imposer.budget)
     if step.relation in LESS + GREATER:
         outcome = instance_tests.as_inequality(pair, step.relation in LESS)
@@ -158,6 +160,20 @@ def _tested(step: Step, imposer: Imposer) -> Outcome:
         if limit and not outcome.holds:  # the limit may be for another step of the chain
             outcome = instance_tests.as_limit(pair, limit, imposer.assumptions.limits)
     return _resting_on(outcome, pair)
+
+
+def _keep_dependences(step: Step, imposer: Imposer) -> None:
+    """Where the text has written T(r), T varies under d/dr, unless a premise or a kind fixes it."""
+    setting = imposer.setting
+    fixed = {*setting.definitions, *setting.flows}
+    fixed |= {key for x in imposer.pending for key in keys_in(sp.Tuple(x.left, x.right))}
+    for derivative in sorted(sp.Tuple(*imposer.sides).atoms(Partial), key=str):
+        body, x, held = derivative.args
+        for name in names_among(keys_in(body)) if x.is_Symbol and not held else ():
+            known = setting.symbols[name]
+            is_free = not (name in fixed or known.kind or known.arguments)
+            if is_free and step.symbols.has_argument(name, x.name):
+                known.arguments = (x,)
 
 
 def _resting_on(outcome: Outcome, pair: ConcretePair) -> Outcome:
