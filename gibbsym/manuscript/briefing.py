@@ -152,6 +152,7 @@ class Briefing:
         """Return the display before, and the equations that its sentence cites or assumes."""
         entry = formula.entry
         earlier = [x for x in self.before[-_RECENT:] if x.entry.math.passage == entry.math.passage]
+        earlier = [x for x in earlier if x.entry.number not in self.in_force.premises.barred]
         found = [x for x in earlier if x.entry.math is earlier[-1].entry.math][-2:]
         found = earlier[-_SEVERAL:] if derivation_cues.uses_several(entry) else found
         referred = (x.number for label in entry.sentence.references for x in self.hints.at(label))

@@ -54,6 +54,10 @@ class InForce:
         self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
         self._asides: dict[int, list[Definition]] = defaultdict(list)  # by inline formula
         self._display = -1
+        self._barred: tuple[range, ...] = ()
+        self._statements: dict[int, list[int]] = defaultdict(list)  # of each formula of the source
+        for formula in formulas:
+            self._statements[formula.entry.math.number].append(formula.entry.number)
         self._section: tuple[str, ...] = ()
         sides = (side for formula in formulas for chain in formula.chains for side in chain.values)
         self._used = {key for side in sides for key in keys_in(side)}
@@ -78,6 +82,9 @@ class InForce:
             premises.start_passage(math.passage, math.outline[0] if math.outline else 0)
             self.symbols.start_passage(self._model.named_ranges() if is_covered else {})
         self._section, premises.statement = math.headings[:2], entry.number
+        if math.barred != self._barred:
+            self._barred = math.barred
+            premises.barred = {n for span in math.barred for k in span for n in self._statements[k]}
         if entry.is_displayed and math.number != self._display:
             self._display = math.number
             premises.order += 1

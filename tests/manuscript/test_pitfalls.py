@@ -408,3 +408,27 @@ def test_an_approximation_in_passing_serves_one_step(check):
     *_, near, _, far = statuses(check(body))
     assert near in HOLDS
     assert far not in HOLDS
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "holds"),
+    [
+        (r"\begin{example}", r"\end{example}", False),
+        (r"\begin{example}", "", True),
+        (r"\begin{theorem}", r"\end{theorem} \begin{proof}", False),
+        (r"\begin{theorem}", r"\end{theorem} \begin{proof} Clear. \end{proof}", True),
+    ],
+)
+def test_examples_end_and_proofs_do_not_assume_their_theorem(check, before, after, holds):
+    body = before + r" \[ g(x) = x^p \] " + after + r" \[ g(x y) = g(x) g(y) \]"
+    assert (check(body)[-1].status in HOLDS) == holds
+
+
+def test_a_definition_of_the_free_energy_does_not_hold_the_entropy_fixed(check):
+    body = r"\[ F = U - T S \] \[ S = -\left(\frac{\partial F}{\partial T}\right)_p \]"
+    assert check(body)[-1].status not in HOLDS
+
+
+def test_a_word_in_brackets_is_no_variable(check):
+    body = r"\[ P(\text{success}) = a + b \] \[ P(\text{error}) = b + a \]"
+    assert check(body)[-1].status not in HOLDS

@@ -1,5 +1,6 @@
 """The quantities in a formula: whatever an earlier equation could define."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -32,6 +33,7 @@ UNITS = UNIVERSAL | {"k", "c"}
 PARAMETERS = UNIVERSAL | {BETA, TEMPERATURE, *"NVZJKhkm", r"\mu", r"\lambda", r"\omega"}
 COMPOUND = (Dot, Mean, Partial, Total, TotalProduct, WrittenTrace, *RANGED)
 _REMEMBERED = 20_000
+_WORD = re.compile(r"\\mathrm\{[A-Za-z]{2,}\}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,9 @@ Definitions: TypeAlias = Mapping[Key, Definition]
 
 def key_of(node: sp.Basic) -> Key | None:
     """Return the key of a quantity, and None for any other expression."""
-    if isinstance(node, AppliedUndef):  # f(0) or f(x + y) says nothing of f elsewhere
-        is_general = all(x.is_Symbol for x in node.args) and len(set(node.args)) == len(node.args)
+    if isinstance(node, AppliedUndef):  # f(0), f(x + y) or P(error) says nothing of f elsewhere
+        are_variables = all(x.is_Symbol and not _WORD.fullmatch(x.name) for x in node.args)
+        is_general = are_variables and len(set(node.args)) == len(node.args)
         return node.name if is_general else node
     if node.is_Symbol:
         return node.name

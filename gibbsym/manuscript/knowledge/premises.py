@@ -29,6 +29,8 @@ class Premises:
         self.local: list[Definition] = []
         #: Every quantity that an earlier statement shows.
         self.seen: set[Key] = set()
+        #: The statements of closed examples, and of the theorem whose proof this is.
+        self.barred: set[int] = set()
         self._recent: list[RecentEquation] = []
         #: The numbers of the statement at hand, of its display and of its passage.
         self.statement = self.order = self.passage = 0
@@ -37,7 +39,7 @@ class Premises:
     @property
     def recent(self) -> list[RecentEquation]:
         """The last few equations of the passage, whole."""
-        return [equation for equation in self._recent if not self._is_circular(equation.origin)]
+        return [equation for equation in self._recent if not self._is_barred(equation.origin)]
 
     def start_passage(self, passage: int, chapter: int) -> None:
         """Move on past a heading, into a passage of the chapter that began with another."""
@@ -88,12 +90,12 @@ class Premises:
         found += [(d, _REARRANGED) for d in reversed(recent) if self._is_in_force(d)]
         return found + [(d, _STANDARD) for d in self.standard.get(key, ())]
 
-    def _is_circular(self, definition: Definition) -> bool:
-        """Was it worked out from the statement at hand, which stands in a later "where" clause?"""
-        return self.statement in definition.origins
+    def _is_barred(self, definition: Definition) -> bool:
+        """Is it out of scope, or worked out from the statement at hand, in a "where" clause?"""
+        return definition.statement in self.barred or self.statement in definition.origins
 
     def _is_in_force(self, definition: Definition) -> bool:
-        if self._is_circular(definition):
+        if self._is_barred(definition):
             return False
         if definition.is_thermal:
             return True

@@ -143,6 +143,8 @@ class SymbolTable:
         has_argument = any(self.has_argument(y, variable) for y in inside)
         if not following and not has_argument:  # nobody writes a derivative for 0
             following = set(likely_to_vary(inside))
+        if held:  # in T = (U − F)/S, the entropy is no constant unless it is held
+            following |= _STATE.intersection(names_among(undefined_in(x, definitions)))
         # A function of the variable follows it already.
         explicit = {y for y in inside if self.has_argument(y, variable)}
         return variable, following - held - explicit - {variable}

@@ -14,6 +14,7 @@ from gibbsym.manuscript.source.files import Sources
 from gibbsym.manuscript.source.inputs import Inputs
 from gibbsym.manuscript.source.marks import HintLine, Marks, Position
 from gibbsym.manuscript.source.running_text import RunningText
+from gibbsym.manuscript.source.scopes import Scopes
 from gibbsym.symbolic.latex.read.packages.library import find
 from gibbsym.symbolic.latex.read.tex.expander import Expander
 from gibbsym.symbolic.latex.read.tex.macros import Macros, write
@@ -53,6 +54,7 @@ class Math:
     passage: int  # counts the headings and exercises so far
     outline: tuple[int, ...]  # a number for each heading that it stands under
     macros: Macros  # as they are defined where it starts
+    barred: tuple[range, ...]  # the numbers of the formulas that are no premises of it
     tokens: list[Token] = field(default_factory=list)
 
 
@@ -74,6 +76,7 @@ class Project:
         self.notes = self._inputs.notes
         self._headings = [""] * len(set(_HEADINGS.values()))
         self._passage = 0
+        self._scopes = Scopes()
         self._asides = 0  # that are open
         self._math: Math | None = None
         self._closing = ""  # what ends the math that is open
@@ -168,6 +171,7 @@ class Project:
 
     def _environment(self, command: Token, name: str) -> None:
         is_opening, defined = command.text == r"\begin", f"{command.text}{{{name}}}"
+        self._scopes.cross(name, is_opening, len(self.maths))
         if is_opening and _EXERCISES.fullmatch(name):
             self._passage += 1
         if defined in self._macros.defined and self._expander.expand(defined, command):
@@ -267,7 +271,7 @@ class Project:
         self._close()
         headings = tuple(self._headings)
         place = token.start, len(self.maths), headings, self._passage, self._outline
-        self._math = Math(environment, *place, self._macros.snapshot())
+        self._math = Math(environment, *place, self._macros.snapshot(), self._scopes.barred)
         self._closing, self._braces = closing, 0
         self._stream.barrier = closing if closing in (r"\]", r"\)") else ""
         self._expander.conditionals.is_in_math = True
