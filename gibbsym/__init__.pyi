@@ -1,6 +1,6 @@
 # The public names. `X as X` marks a name as exported, and __init__.py imports it on first use.
 
-from gibbsym.app.modelfile.manuscript_table import check_manuscript as check_manuscript
+from gibbsym.app.modelfile.manuscript_check import check_manuscript as check_manuscript
 from gibbsym.app.report import plot as plot
 from gibbsym.claims.claim import claim as claim
 from gibbsym.claims.entries import Claim as Claim

@@ -3,17 +3,20 @@
 The statement and its premises are read again here, since a kind may change how a name is read.
 """
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.display.document import Entry
 from gibbsym.manuscript.display.written_names import head_of, is_one_name, written
 from gibbsym.manuscript.hints import derivation_cues
+from gibbsym.manuscript.hints.context_cues import formulas_leading_to
 from gibbsym.manuscript.hints.grammar import From, InLimit, KindOf, Relations
 from gibbsym.manuscript.hints.kind_cues import stated_kinds
 from gibbsym.manuscript.hints.kinds import NameKind
@@ -21,6 +24,8 @@ from gibbsym.manuscript.hints.placing import Hint, Hints
 from gibbsym.manuscript.in_force import InForce
 from gibbsym.manuscript.knowledge.assumptions import Assumptions, Declared, Premise, Rule, Tending
 from gibbsym.manuscript.knowledge.definitions import (
+    BETA,
+    TEMPERATURE,
     Definition,
     Key,
     is_name,
@@ -85,7 +90,8 @@ class Briefing:
         for hint in reader.used:
             self.hints.note_use(hint)
         stated = reader.assumptions(target, premises * is_derived).premises if has_hints else []
-        return target, Brief(alternatives, reader.latest, is_derived, has_hints, stated)
+        is_result = is_derived or derivation_cues.is_derived(formula.entry)
+        return target, Brief(alternatives, reader.latest, is_derived, is_result, has_hints, stated)
 
     def own_limit(self, formula: Formula) -> Limit:
         """Return the limit that is written beside a statement."""
@@ -94,7 +100,7 @@ class Briefing:
     def cued_limit(self, formula: Formula) -> Limit:
         """Return the limit that its sentence names after it, or in words such as "for large N"."""
         entry = formula.entry
-        found: Limit = {}
+        found: Limit = {"N": sp.oo} if derivation_cues.names_stirling(entry) else {}
         for number, is_large in derivation_cues.extremes(entry):
             names = (written(x.statement.tokens, 0) for x in self._mentions[number])
             found |= {head_of(x): sp.oo if is_large else sp.S.Zero for x in names if x}
@@ -148,18 +154,30 @@ class Briefing:
         last = max([entry.math.number, *derivation_cues.formulas_after(entry)])
         return [cue for number, cue in self._kind_cues[entry.math.headings[:2]] if number <= last]
 
-    def cued_premises(self, formula: Formula) -> list[Formula]:
-        """Return the display before, and the equations that its sentence cites or assumes."""
+    def cued_premises(self, formula: Formula, displays: int = 1) -> list[Formula]:
+        """Return the displays before, and the equations that its sentence cites or assumes."""
         entry = formula.entry
         earlier = [x for x in self.before[-_RECENT:] if x.entry.math.passage == entry.math.passage]
         earlier = [x for x in earlier if x.entry.number not in self.in_force.premises.barred]
-        found = [x for x in earlier if x.entry.math is earlier[-1].entry.math][-2:]
+        by_display = itertools.groupby(earlier, lambda x: x.entry.math.number)
+        found = [x for rows in [list(x) for _, x in by_display][-displays:] for x in rows[-2:]]
         found = earlier[-_SEVERAL:] if derivation_cues.uses_several(entry) else found
         referred = (x.number for label in entry.sentence.references for x in self.hints.at(label))
         found += [self._formulas[x] for x in referred if x < entry.number and x in self._formulas]
         found += [x for n in derivation_cues.assumed_formulas(entry) for x in self._inline[n]]
         usable = (x for x in {id(x): x for x in found}.values() if self.in_force.is_usable(x))
         return [x for x in usable if entry.number not in self.in_force.origin_of(x).origins]
+
+    def likely_premises(self, formula: Formula) -> dict[str, set[str]]:
+        """Return the names at each place that `from` might name, the likeliest place first."""
+        found: dict[str, set[str]] = defaultdict(set)
+        passage, recent = formula.entry.math.passage, self.before[-_RECENT:][::-1]
+        recent = [x for x in recent if x.entry.math.passage == passage]
+        for other in (*self.cued_premises(formula)[::-1], *filter(self.in_force.is_usable, recent)):
+            sides = sp.Tuple(*(side for chain in other.chains for side in chain.values))
+            place = next(iter(other.entry.labels), other.entry.source)
+            found[place].update(names_among(keys_in(sides)))
+        return dict(found)
 
     def _with_cues(
         self, reader: "_Reader", target: Formula, premises: list[Formula]
@@ -175,6 +193,8 @@ class Briefing:
         entry = target.entry  # what the sentence cites is meant to be used together
         is_cited = entry.sentence.references or derivation_cues.uses_several(entry)
         found += [] if not premises else [whole, *singles] if is_cited else [*singles, whole]
+        if is_cited or _is_second_row(target, premises):
+            found.append(reader.assumptions(target, self.cued_premises(target, displays=2)))
         expressions = [*sides, *(x for p in whole.premises for x in p.chain.values)]
         expressions += [d.body for key in keys_in(sides) for d in reader.latest(key)[:1]]
         taken = {x.named.name for x in whole.declared}
@@ -182,7 +202,20 @@ class Briefing:
         states = {x.named.name: x.named for x in declared if x.kind is NameKind.STATE}
         rules = whole.rules or list(usual_average(expressions, list(states.values())))
         is_narrower = declared != whole.declared or rules != whole.rules
-        return found + [replace(whole, declared=declared, rules=rules)] * is_narrower
+        found += [replace(whole, declared=declared, rules=rules)] * is_narrower
+        if limits := [] if whole.limits else self._limits_in_words(target, expressions):
+            found += [replace(x, limits=limits) for x in (alone, whole)[: 1 + bool(premises)]]
+        return found
+
+    def _limits_in_words(self, formula: Formula, expressions: list[sp.Expr]) -> list[Tending]:
+        """Return the limits that its sentence or the one before names, as `as` would."""
+        entry, limit = formula.entry, self.cued_limit(formula)
+        for other in (x for number in formulas_leading_to(entry) for x in self._inline[number]):
+            limit = limit_in(other.chains[0]) | limit
+        shown = {x.name for expr in expressions for x in named_in(expr)}
+        shown -= {TEMPERATURE} if BETA in shown & limit.keys() else set()  # the same limit twice
+        origin = replace(_BLANK, is_standard=True)
+        return [Tending(sp.Symbol(x), to, origin) for x, to in limit.items() if x in shown]
 
 
 class _Reader:
@@ -302,6 +335,11 @@ class _Reader:
         return [d for d in again if d.key == key][::-1] + found[1:]
 
 
+def _is_second_row(formula: Formula, premises: list[Formula]) -> bool:
+    """Is it the second statement of its display? Then it may well rest on the display before."""
+    return sum(x.entry.math is formula.entry.math for x in premises) == 1
+
+
 def _subject(premise: Premise) -> Key | None:
     left = premise.chain.values[0]
     return key_of(left) if premise.chain.relations[0] == "=" and subject(left) == left else None
@@ -326,7 +364,8 @@ def _is_about(facts: Assumptions, keys: set[Key]) -> bool:
     is_named = any(_letters(x.named.name) in letters for x in facts.declared)
     kinds = {type(key) for key in keys if not isinstance(key, str)}
     has_rule = any(
-        type(x.left) in kinds or getattr(x.left, "name", None) in keys for x in facts.rules
+        type(x.left) in kinds or any(y.name in keys for y in x.left.atoms(AppliedUndef))
+        for x in facts.rules
     )
     about = (_subject(x) for x in facts.premises)
     lefts = {

@@ -8,12 +8,19 @@ import sympy as sp
 from gibbsym.manuscript.against_model import against_model
 from gibbsym.manuscript.diagnosis.advice import what_is_missing
 from gibbsym.manuscript.diagnosis.evidence import look_for_error
-from gibbsym.manuscript.diagnosis.failed_instances import verdict_on_failure
+from gibbsym.manuscript.diagnosis.failed_instances import slip_under_cues, verdict_on_failure
 from gibbsym.manuscript.diagnosis.vetoes import ChainPosition
 from gibbsym.manuscript.diagnosis.wrong_index import stray_variable
 from gibbsym.manuscript.findings import FindingStatus
 from gibbsym.manuscript.instances.pair import ConcretePair
-from gibbsym.manuscript.knowledge.definitions import Definition, is_name, key_of, keys_in, subject
+from gibbsym.manuscript.knowledge.definitions import (
+    Definition,
+    Key,
+    is_name,
+    key_of,
+    keys_in,
+    subject,
+)
 from gibbsym.manuscript.knowledge.edits import Slip
 from gibbsym.manuscript.knowledge.limits import Limit, limit_in
 from gibbsym.manuscript.knowledge.premises import Premises
@@ -53,8 +60,14 @@ class Standpoint(NamedTuple):
     own_limit: Limit  # named in the statement, or just after it
     nearby_limit: Limit  # named in the text before it
     brief: Brief
-    is_derived: bool  # the text or a hint presents it as a result
-    likely_premises: str  # as a hint
+    likely_premises: dict[str, set[str]]  # the names at each place that `from` might name
+
+    def view(self, keys: list[Key]) -> object:
+        """Return all that earlier judgements can change for one that looks up these quantities."""
+        origins = [[x.origin for x in option.premises] for option in self.brief.alternatives]
+        cued = [[(x.statement, x.is_suspect) for x in option] for option in origins]
+        limits, names = (self.own_limit, self.nearby_limit), self.symbols.ingredients
+        return self.premises.view(keys), names, cued, limits, self.likely_premises
 
 
 class ChainJudge:
@@ -69,6 +82,7 @@ class ChainJudge:
         #: For a side that agrees with an earlier one than its neighbour, or with the model.
         self.shortcuts: dict[int, Outcome] = {}
         self._doubts: dict[int, Outcome] = {}  # why its hints did not settle a step
+        self._slips: dict[int, Outcome] = {}  # a repair under its cues, which is the last resort
         self.group = list(range(len(self.sides)))  # sides that are known to agree share a number
 
     def judge(self, may_accuse: bool) -> Judgement:
@@ -201,8 +215,10 @@ class ChainJudge:
         outcome = self._on_instances(i)
         if outcome.holds:
             self.outcomes[i] = outcome
-        elif outcome.failed and i in self.steps and not outcome.limit:
-            self.steps[i].tried.append(outcome.failed)
+        elif i in self.steps and outcome.failed:
+            if self.brief.is_result and (slip := slip_under_cues(self.steps[i], outcome)):
+                self._slips[i] = slip
+            self.steps[i].tried += [] if outcome.limit else [outcome.failed]
 
     def _find_shortcut(self, i: int) -> int:
         """Return an earlier side with which this one agrees, or else its neighbour."""
@@ -235,6 +251,8 @@ class ChainJudge:
                 self.outcomes[i] = found
         if self.outcomes[i].result is not StepResult.LEADING_ORDER and not self.outcomes[i].repair:
             self._try_leading_order(i, step)
+        if may_accuse and self.outcomes[i].result in (StepResult.UNKNOWN, StepResult.CONFLICT):
+            self.outcomes[i] = self._slips.get(i, self.outcomes[i])
 
     def _try_leading_order(self, i: int, step: Step) -> None:
         """An equation may leave out small terms without saying so, as Stirling's formula does."""
@@ -255,7 +273,7 @@ class ChainJudge:
         if i == 1 and is_name(self.sides[0]):
             return True
         key = key_of(self.sides[i])
-        is_new = self.chain.relations[i - 1] == r"\equiv" or key not in self.premises.seen
+        is_new = self.chain.relations[i - 1] == r"\equiv" or not self.premises.has_seen(key)
         return i == len(self.sides) - 1 and isinstance(key, str) and is_new
 
     def _judgement(self) -> Judgement:
@@ -286,7 +304,7 @@ class ChainJudge:
             status, remarks = FindingStatus.OPEN, ["it follows from a suspect equation"]
         else:
             is_claim = self.brief.is_derived or self.chain.relations[:1] in (["="], [r"\approx"])
-            is_given = self._is_given(names) and not (is_claim and self.standpoint.is_derived)
+            is_given = self._is_given(names) and not (is_claim and self.brief.is_result)
             status = FindingStatus.GIVEN if is_given else FindingStatus.OPEN
         hint, unsettled = "", [i for i in failed if self.outcomes[i] not in useful]
         if status in (FindingStatus.OPEN, FindingStatus.PARTLY) and unsettled:

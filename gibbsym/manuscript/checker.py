@@ -1,26 +1,27 @@
 """The walk through a manuscript's statements. Each is judged, and then becomes a premise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import sympy as sp
 
 from gibbsym.errors import GibbsymError
 from gibbsym.manuscript.against_model import ManuscriptModel
+from gibbsym.manuscript.ahead import Judging, helped
 from gibbsym.manuscript.briefing import Briefing
 from gibbsym.manuscript.chains import ChainJudge, Judgement, Standpoint
 from gibbsym.manuscript.derived_appendix import DerivedAppendix
 from gibbsym.manuscript.display.as_written import as_latex
 from gibbsym.manuscript.display.document import entries
 from gibbsym.manuscript.findings import CONFIRMED, Finding, FindingStatus, ManuscriptCheck
-from gibbsym.manuscript.hints.derivation_cues import is_derived as is_derived_by_text
 from gibbsym.manuscript.hints.grammar import Unchecked
 from gibbsym.manuscript.hints.kinds import NameKind
 from gibbsym.manuscript.hints.placing import Hint, Hints, read_hints
 from gibbsym.manuscript.in_force import InForce
-from gibbsym.manuscript.knowledge.definitions import Definition, key_of, keys_in, subject
+from gibbsym.manuscript.knowledge.definitions import THERMAL, Definition, key_of, keys_in, subject
 from gibbsym.manuscript.notation.chain import Chain, chain_reading
 from gibbsym.manuscript.proofreading.proofreader import Proofreader
 from gibbsym.manuscript.reading.formulas import Formula, formulas
@@ -56,6 +57,7 @@ class Checker:
         self.formulas, self.hints = list(formulas(listed)), Hints(self.project, listed)
         self._stated, self._proofreader = StatedEquations(), Proofreader(self.formulas)
         self.findings: list[Finding] = []  # so far
+        self._ahead = enumerate(self.formulas)
         self.use(ManuscriptModel())
 
     def use(self, model: ManuscriptModel) -> None:
@@ -70,30 +72,47 @@ class Checker:
         self._appendix = DerivedAppendix(self.formulas, model)
         self._briefing = Briefing(self.formulas, self.hints, self._in_force)
 
-    def run(self, progress: Progress | None = None, only: Sequence[str] = ()) -> ManuscriptCheck:
+    def run(
+        self, progress: Progress | None = None, only: Sequence[str] = (), jobs: int = 1
+    ) -> ManuscriptCheck:
         """Judge every displayed statement, or only those at some places."""
         wanted = {entry.number for place in only for entry in self.hints.displayed_at(place)}
-        findings = self.findings
-        for index, formula in enumerate(self.formulas):
-            entry = formula.entry
-            if wanted and entry.number > max(wanted):
-                break
+        wanted = wanted or {x.entry.number for x in self.formulas if x.entry.is_displayed}
+        with helped(self, wanted, jobs) as judging:
+            for finding in self.walk(wanted, judging):
+                self.findings.append(finding)
+                if progress:
+                    progress(len(self.findings), len(wanted))
+        none = [] if wanted else [f"{self.project.sources.root} leads to no displayed equation"]
+        on_hints = self.hints.problems + ([] if only else self.hints.never_used)
+        return ManuscriptCheck(self.findings, [*on_hints, *self.project.notes, *none])
+
+    def walk(self, wanted: set[int], judging: Judging) -> Iterator[Finding]:
+        """Go on to the last of these statements. The others on the way are taken for true."""
+        left = len(wanted)
+        chapter = min((self.hints.entries[x].math.chapter for x in wanted), default=0)
+        while left:
+            index, formula = next(self._ahead)
             self._in_force.arrive_at(formula)
-            if entry.is_displayed and (entry.number in wanted or not wanted):
+            if formula.entry.number in wanted:
+                left -= 1
                 with working_precision(BITS):
-                    findings.append(self._finding(index, formula))
+                    finding = self._finding(*self._judged(index, formula, judging))
+                yield finding
+            elif formula.entry.math.chapter < chapter and not _may_be_thermal(formula):
+                self._pass_over(formula)
             else:
                 for chain in formula.chains:
                     self._learn(formula, chain, Judgement(FindingStatus.GIVEN, sides=chain.values))
-            self._briefing.before += [formula] * entry.is_displayed
-            if progress:
-                progress(index + 1, len(self.formulas))
-        none = [] if findings else [f"{self.project.sources.root} leads to no displayed equation"]
-        on_hints = self.hints.problems + ([] if only else self.hints.never_used)
-        return ManuscriptCheck(findings, [*on_hints, *self.project.notes, *none])
+            self._briefing.before += [formula] * formula.entry.is_displayed
 
-    def _finding(self, index: int, formula: Formula) -> Finding:
-        formula, judgements = self._judged(index, formula)
+    def _pass_over(self, formula: Formula) -> None:
+        """A statement of an earlier chapter is a premise only if cited, so do not solve it."""
+        for chain in formula.chains:
+            self._stated.add(chain.values, formula.entry.source)
+            self._in_force.note_shown(chain)
+
+    def _finding(self, formula: Formula, judgements: list[Judgement]) -> Finding:
         label = next(iter(formula.entry.labels), "")
         source = as_latex(formula.entry.statement.tokens)
         judgements = self._proofread(formula, judgements)
@@ -147,7 +166,9 @@ class Checker:
         own = self.hints.own(formula.entry)
         return next((hint for hint in own if isinstance(hint.content, Unchecked)), None)
 
-    def _judged(self, index: int, formula: Formula) -> tuple[Formula, list[Judgement]]:
+    def _judged(
+        self, index: int, formula: Formula, judging: Judging
+    ) -> tuple[Formula, list[Judgement]]:
         """Return a statement, as it is read with its hints, and the judgement on each chain."""
         status, reason = FindingStatus.GIVEN, formula.no_claim
         if hint := self._unchecked(formula):
@@ -157,16 +178,20 @@ class Checker:
             if not reason:
                 with library_errors_as(GiveUp):
                     formula, standpoint = self._standpoint(index, formula)
-                    if judgement := self._as_derived(formula, standpoint):
-                        return formula, [judgement]
-                if not (reason := _restated_hint(formula, standpoint.brief)):
-                    return formula, [_judge(formula, chain, standpoint) for chain in formula.chains]
+                work_out = partial(self._judgements, formula, standpoint)
+                return formula, judging(formula.entry.number, standpoint, work_out)
         except (GiveUp, GibbsymError) as error:
-            status, reason = (
-                FindingStatus.OPEN,
-                _TOO_HARD if isinstance(error, GiveUp) else str(error),
-            )
+            status = FindingStatus.OPEN
+            reason = _TOO_HARD if isinstance(error, GiveUp) else str(error)
         return formula, [Judgement(status, [], [reason], chain.values) for chain in formula.chains]
+
+    def _judgements(self, formula: Formula, standpoint: Standpoint) -> list[Judgement]:
+        with library_errors_as(GiveUp):
+            if judgement := self._as_derived(formula, standpoint):
+                return [judgement]
+        if reason := _restated_hint(formula, standpoint.brief):
+            return [Judgement(FindingStatus.GIVEN, [], [reason], x.values) for x in formula.chains]
+        return [_judge(formula, chain, standpoint) for chain in formula.chains]
 
     def _as_derived(self, formula: Formula, standpoint: Standpoint) -> Judgement | None:
         """Judge a display that `derive` wrote by the quantity that its label names."""
@@ -186,15 +211,9 @@ class Checker:
         for declared in (x for assumptions in brief.alternatives for x in assumptions.declared):
             if declared.kind is NameKind.REAL:  # so no proof takes it to be positive
                 known.symbols[declared.named.name].range = -sp.oo, sp.oo
-        is_derived = brief.is_derived or is_derived_by_text(formula.entry)
-        places = [
-            next(iter(x.entry.labels), x.entry.source) for x in briefing.cued_premises(formula)
-        ]
-        likely = "" if brief.is_derived else f"from {', '.join(dict.fromkeys(places))}".strip()
+        likely = {} if brief.is_derived else briefing.likely_premises(formula)
         limits = briefing.own_limit(formula), known.nearby_limit | briefing.cued_limit(formula)
-        return formula, Standpoint(
-            known.premises, known.symbols, *limits, brief, is_derived, likely
-        )
+        return formula, Standpoint(known.premises, known.symbols, *limits, brief, likely)
 
     def _repeated(self, judgements: list[Judgement]) -> str:
         """Return the place of an earlier statement, if each step that holds was stated before."""
@@ -208,11 +227,17 @@ class Checker:
         """Put a statement in force, in the reading that held."""
         pairs = zip(chain.sides, judgement.sides, strict=True)
         chain = chain._replace(sides=[side._replace(value=value) for side, value in pairs])
-        template = _with_origin(self._in_force.template(formula), judgement)
+        template = _with_origin(self._in_force, formula, judgement)
         self._stated.add(chain.values, formula.entry.source)
         # A statement that cannot be rearranged is simply no premise.
         with suppress(GiveUp), library_errors_as(GiveUp):
             self._in_force.learn(formula, chain, template)
+
+
+def _may_be_thermal(formula: Formula) -> bool:
+    """Might it say how β and T are related? That holds in every later chapter."""
+    sides = (side for chain in formula.chains for side in chain.values)
+    return THERMAL.issubset(key for side in sides for key in keys_in(side))
 
 
 def _restated_hint(formula: Formula, brief: Brief) -> str:
@@ -243,15 +268,16 @@ def _status(formula: Formula, judgements: list[Judgement]) -> FindingStatus:
     return FindingStatus.PARTLY if has_step else FindingStatus.UNREAD
 
 
-def _with_origin(template: Definition, judgement: Judgement) -> Definition:
-    """Note on a statement's definitions what it was worked out from."""
+def _with_origin(in_force: InForce, formula: Formula, judgement: Judgement) -> Definition:
+    """Return the template of a statement's definitions, with what it was worked out from."""
     uses = [definition for outcome in judgement.outcomes for definition in outcome.uses]
+    template, grounds = in_force.template(formula), list(map(in_force.grounds_of, uses))
     shown = [key for side in judgement.sides[1:-1] for key in keys_in(side)]
     about = subject(judgement.sides[0])
     return replace(
         template,
-        origins=template.origins.union(*(d.origins for d in uses)),
-        rests_on=frozenset([*shown, *(key for d in uses for key in (d.key, *d.rests_on))]),
+        origins=template.origins.union(*(x.origins for x in grounds)),
+        rests_on=frozenset([*shown, *(d.key for d in uses)]).union(*(x.rests_on for x in grounds)),
         is_derived=about is not None and any(d.key == key_of(about) for d in uses),
         is_suspect=judgement.status is FindingStatus.SUSPECT or any(d.is_suspect for d in uses),
     )

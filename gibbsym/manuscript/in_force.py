@@ -79,7 +79,7 @@ class InForce:
         if math.passage != premises.passage or not self._section:
             is_covered = self._model.covers(math.headings)
             self._limits, premises.model = {}, self._model_premises if is_covered else {}
-            premises.start_passage(math.passage, math.outline[0] if math.outline else 0)
+            premises.start_passage(math.passage, math.chapter)
             self.symbols.start_passage(self._model.named_ranges() if is_covered else {})
         self._section, premises.statement = math.headings[:2], entry.number
         if math.barred != self._barred:
@@ -103,7 +103,7 @@ class InForce:
 
     def focus_on(self, index: int) -> None:
         """Put in force what holds for one statement alone: its conditions and "where" clause."""
-        formula = self._formulas[index]
+        formula, self.premises.asked = self._formulas[index], set()
         exact = [c for c in formula.conditions if all(sign in EQUAL for sign in c.relations)]
         conditions = [d for chain in exact for d in definitions_of(chain, self.template(formula))]
         self.premises.local = [d for d in conditions if d.is_explicit] + self._explanations(index)
@@ -146,7 +146,7 @@ class InForce:
         if self.is_ignored(formula.entry.number):
             return
         self._learn_limits([chain, *([] if formula.entry.is_displayed else formula.conditions)])
-        self.premises.seen.update(key for side in chain.values for key in keys_in(side))
+        self.note_shown(chain)
         if rule := stated_rule(chain):
             mode = self.symbols[rule[0]]
             mode.kind, mode.source = NameKind.FERMION if rule[1] else NameKind.BOSON, template
@@ -167,6 +167,10 @@ class InForce:
             if d.is_explicit and isinstance(d.key, str) and not is_special(d):
                 self.symbols[d.key].ingredients = names_among(keys_in(d.body))
 
+    def note_shown(self, chain: Chain) -> None:
+        """Note that the quantities of a chain are no longer new."""
+        self.premises.seen.update(key for side in chain.values for key in keys_in(side))
+
     def _learn_limits(self, chains: list[Chain]) -> None:
         for chain in chains:
             for name, target in limit_in(chain).items() if len(chain.sides) == 2 else ():
@@ -185,6 +189,10 @@ class InForce:
     def origin_of(self, formula: Formula) -> Definition:
         """Return the place of a statement and, once it is judged, what it rests on."""
         return self._origins.get(formula.entry.number) or self.template(formula)
+
+    def grounds_of(self, definition: Definition) -> Definition:
+        """Return the record of what the statement of a definition was worked out from."""
+        return self._origins.get(definition.statement, definition)
 
     def is_usable(self, formula: Formula) -> bool:
         """May a cue make it a premise?"""

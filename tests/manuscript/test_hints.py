@@ -237,3 +237,59 @@ def test_what_holds_only_for_special_instances_is_not_confirmed(run, keyword, hi
 def test_a_real_function_takes_both_signs(run):
     formula = r"\[ \int_0^1 |f(x)| \, dx = \left| \int_0^1 f(x) \, dx \right| \]"
     assert run(formula, "a.tex:1: from\na.tex:1: let f(x): real").equations[0].status not in HOLDS
+
+
+RESULTS_OF_CUES = {  # the text before a result, the result, and a slip in it
+    "a limit in words": (
+        r"\[ v = 3 n^2 + n \] In the limit $n \to \infty$ this becomes",
+        "v = 3 n^2",
+        ("3", "6"),
+    ),
+    "a term that is dropped": (
+        r"\[ \frac{1}{P(a)} \frac{dP}{da} = \frac{1}{F(a)} \frac{dF}{da} - \mu - \mu t F(a) \]"
+        r" We assume $t \ll 1/\mu$. This simplifies to",
+        r"\frac{1}{P(a)} \frac{dP}{da} = \frac{1}{F(a)} \frac{dF}{da} - \mu",
+        (r"- \mu", r"+ \mu"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RESULTS_OF_CUES)
+def test_the_prose_alone_confirms_a_result_and_shows_its_slip(run, name):
+    before, result, (old, new) = RESULTS_OF_CUES[name]
+    right, wrong = (run(rf"{before} \[ {x} \]") for x in (result, result.replace(old, new)))
+    assert right.equations[-1].status in HOLDS
+    assert wrong.suspects == wrong.equations[-1:]
+
+
+def test_limits_in_order_tie_no_power_of_one_variable_to_the_other(run):
+    hints = "a.tex:1: from\na.tex:1: as x \\to 0\na.tex:1: as y \\to \\infty"
+    assert run(r"\[ 1/x + y \approx y^2 \]", hints).equations[0].status not in HOLDS
+    assert run(r"\[ 1/x + y \approx 1/x \]", hints).equations[0].status in HOLDS
+
+
+@pytest.mark.parametrize(("result", "holds"), [("0", True), (r"\mathrm{tr}(L L^\dagger)", False)])
+def test_a_rule_may_define_a_superoperator(run, result, holds):
+    hints = r"""
+    a.tex:1: from
+    a.tex:1: assume L: operator
+    a.tex:1: assume \rho: state
+    a.tex:1: assume \mathcal{D}: function
+    a.tex:1: assume \mathcal{D}[A]\rho = A\rho A^\dagger - \frac12\{A^\dagger A, \rho\} for any A
+    """
+    found = run(rf"\[ \mathrm{{tr}}(\rho + \mathcal{{D}}[L]\rho) = 1 + {result} \]", hints)
+    assert (found.equations[0].status in HOLDS) == holds
+
+
+@pytest.mark.parametrize(("value", "holds"), [(r"\pi", True), (r"2 \pi", False)])
+def test_an_integrand_may_fall_as_a_power(run, value, holds):
+    source = rf"\[ \int_0^\infty \frac{{w \, dT}}{{T^2 \cosh(w / 2T)}} = {value} \]"
+    assert (run(source, "a.tex:1: from").equations[0].status in HOLDS) == holds
+
+
+def test_the_hint_to_try_names_the_displays_that_have_the_missing_names(run):
+    source = r"""
+    \begin{equation} \label{u} u + u^3 = \sin w \end{equation}
+    \begin{equation} \label{other} p = q^2 \end{equation}
+    Thus \[ u^5 = x + w \]"""
+    assert run(source).equations[-1].hint == "% gibbsym: from u"

@@ -11,13 +11,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from gibbsym.app.cli import output
-from gibbsym.app.modelfile.manuscript_table import check_manuscript
+from gibbsym.app.modelfile.manuscript_check import check_manuscript
 from gibbsym.app.report.latex_document import Document
 from gibbsym.app.report.manuscript_page import page
 from gibbsym.app.report.manuscript_report import fill
 from gibbsym.app.report.own_files import require_own
 from gibbsym.app.report.sarif import sarif
 from gibbsym.errors import GibbsymError
+from gibbsym.manuscript.ahead import usable_cores
 from gibbsym.manuscript.findings import Finding, FindingStatus, InterruptedCheck, ManuscriptCheck
 
 _COLOURS = {
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     model: Path | None
     hints: Path | None
     only: list[str]
+    jobs: int | None
 
 
 def _checked(request: Request) -> ManuscriptCheck:
@@ -46,16 +48,18 @@ def _checked(request: Request) -> ManuscriptCheck:
         MofNCompleteColumn(),
         console=Console(stderr=True),
         transient=True,
+        auto_refresh=False,  # that takes a thread, and a process with threads should not fork
         disable=not sys.stderr.isatty(),
     )
     with progress:
         task = progress.add_task("Checking", total=None)
 
         def show(done: int, total: int) -> None:
-            progress.update(task, completed=done, total=total)
+            progress.update(task, completed=done, total=total, refresh=True)
 
-        path, model, hints, only = request
-        return check_manuscript(path, model, show, hints=hints, only=only)
+        path, model, hints, only, jobs = request
+        jobs = jobs or usable_cores()
+        return check_manuscript(path, model, show, hints=hints, only=only, jobs=jobs)
 
 
 def _print_finding(finding: Finding, folder: Path) -> None:

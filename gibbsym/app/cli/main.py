@@ -131,6 +131,10 @@ def check(
         list[str] | None,
         Option(metavar="PLACE", help="Check one statement, by its label or as file:line."),
     ] = None,
+    jobs: Annotated[
+        int | None,
+        Option(min=1, help="Processes for a long manuscript; by default one for each core."),
+    ] = None,
     every: Annotated[
         bool, Option("--all", help="List every statement of the manuscript, not only the suspects.")
     ] = False,
@@ -155,9 +159,8 @@ def check(
                 raise GibbsymError(
                     "a manuscript is checked whole; give its root file, and no --label"
                 )
-            passed = check_command.run(
-                check_command.Request(files[0], model, hints, only or []), report, as_json, every
-            )
+            request = check_command.Request(files[0], model, hints, only or [], jobs)
+            passed = check_command.run(request, report, as_json, every)
         else:
             from gibbsym.app.cli.claims_command import run
 

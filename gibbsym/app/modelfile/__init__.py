@@ -7,5 +7,5 @@ Formulas are evaluated by the restricted interpreter in `expressions.py`, and ne
 
 For `gibbsym derive`, `quantities.py` lists what can be derived from a model, and `derived.py`
 computes the selected formulas or numbers. `information_table.py` evaluates the table [information],
-and `manuscript_table.py` checks a manuscript with the table [manuscript].
+and `manuscript_check.py` checks a manuscript, with the model that `manuscript_table.py` gives.
 """

@@ -1,10 +1,8 @@
-"""Checking a manuscript, with what the [manuscript] table of a model file says of it."""
+"""What a model file, and above all its table [manuscript], says of a manuscript."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
-from os import PathLike
-from pathlib import Path
 
 import sympy as sp
 
@@ -13,11 +11,7 @@ from gibbsym.app.modelfile.model_file import ModelFile
 from gibbsym.app.modelfile.quantities import Selection, quantities
 from gibbsym.app.modelfile.schema import as_list, as_table
 from gibbsym.errors import GibbsymError, ParseError
-from gibbsym.inference.io.text_files import located
 from gibbsym.manuscript.against_model import ManuscriptModel
-from gibbsym.manuscript.checker import Checker, Progress
-from gibbsym.manuscript.findings import InterruptedCheck, ManuscriptCheck
-from gibbsym.manuscript.source.archives import root_of
 from gibbsym.symbolic.latex import names
 
 # What authors mostly call the quantities that `gibbsym derive` gives.
@@ -36,75 +30,8 @@ _USUAL_NAMES = {
 _FIELDS = ("B", "h", "H")
 
 
-def check_manuscript(
-    path: str | PathLike[str],
-    model: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    *,
-    hints: str | PathLike[str] | None = None,
-    only: str | Sequence[str] = (),
-) -> ManuscriptCheck:
-    r"""Check every displayed equation of a LaTeX project, as `gibbsym check paper.tex` does.
-
-    Parameters
-    ----------
-    path : str or Path
-        The root file, its folder, or a .zip, .tar.gz or .gz archive.
-        It is read, and never run or passed to TeX.
-    model : str or Path, optional
-        A model file, whose Z, F, U, S, C and other quantities the manuscript must agree with.
-    progress : callable, optional
-        It is told how many statements are done, and of how many.
-    hints : str or Path, optional
-        A file of hints, with `PLACE: HINT` on each line. It is data, and nothing in it is run.
-    only : str or list of str, optional
-        The places to check, each a label or `file:line`. The other statements are taken for true.
-
-    Returns
-    -------
-    ManuscriptCheck
-        It is true if nothing is suspect.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> _ = Path("a.tex").write_text(r'''
-    ... \[ Z = e^{\beta h} + e^{-\beta h} = 2\cosh\beta h \]
-    ... \[ E = -\frac{\partial \ln Z}{\partial\beta} = h \tanh\beta h \]''')
-    >>> found = gs.check_manuscript("a.tex")
-    >>> found
-    2 statements: 1 proved, 1 suspect
-    >>> found.suspects, found.suspects[0].uses
-    ([a.tex:3: suspect], ['a.tex:2'])
-    """
-    for given in (path, model or "", hints or ""):
-        if not isinstance(given, str | PathLike):
-            raise GibbsymError(f"expected the path of a file, got {type(given).__name__}")
-    with root_of(Path(path)) as (root, unpacked):
-        try:
-            checker = Checker(root, None if hints is None else Path(hints), unpacked)
-        except GibbsymError as error:
-            raise type(error)(_as_given(str(error), unpacked, path)) from None
-    folder = Path(_as_given(str(root.parent), unpacked, path))
-    if model is not None:
-        file = ModelFile(Path(model))
-        with located(f"{file.path}: [manuscript]"):
-            checker.use(_model(file))
-    try:
-        found = checker.run(progress, [only] if isinstance(only, str) else only)
-    except KeyboardInterrupt:
-        raise InterruptedCheck(ManuscriptCheck(checker.findings, [], folder)) from None
-    return ManuscriptCheck(
-        found.equations, [_as_given(x, unpacked, path) for x in found.notes], folder
-    )
-
-
-def _as_given(words: str, unpacked: Path | None, archive: str | PathLike[str]) -> str:
-    """Name the files of an archive by the archive, and not by its temporary folder."""
-    return words.replace(str(unpacked), str(archive)) if unpacked else words
-
-
-def _model(file: ModelFile) -> ManuscriptModel:
+def model_of(file: ModelFile) -> ManuscriptModel:
+    """Return the quantities and the conventions that the manuscript must agree with."""
     table = file.manuscript
     own = as_table(table.get("names", {}))
     conventions = as_list(table.get("conventions", []))

@@ -35,8 +35,20 @@ def kind_hint(names: list[str]) -> str:
     return f"let {listed(kets)}: ket" if kets else f"let {listed(names)}: hermitian"
 
 
-def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
-    """Return a reason and a hint. `premises` is the hint that names the likeliest premises."""
+def _on_one_side(step: Step) -> set[str]:
+    left, right = (set(names_among(keys_in(x.value))) for x in (step.left, step.right))
+    return (left ^ right) - UNIVERSAL
+
+
+def _from_hint(places: dict[str, set[str]], wanted: set[str]) -> str:
+    """Return the hint that names the likeliest place for each of the wanted names."""
+    first = {next((x for x in places if name in places[x]), "") for name in wanted}
+    chosen = [x for x in places if x in first][:_MOST_NAMES]
+    return f"from {', '.join(chosen[::-1])}" if chosen else ""
+
+
+def what_is_missing(step: Step, places: dict[str, set[str]]) -> tuple[str, str]:
+    """Return a reason and a hint. `places` has the names at each place of a likely premise."""
     both = sp.Tuple(step.left.value, step.right.value)
     names = sorted(x.name for x in named_in(both) if SLOT not in x.name)
     if unknown := [x for x in names if x.startswith(UNKNOWN)]:
@@ -48,6 +60,7 @@ def what_is_missing(step: Step, premises: str) -> tuple[str, str]:
     closest = min(step.tried, key=lambda pair: sum(map(len, pair.lone)), default=None)
     left, right = closest.lone if closest else map(set, map(names_among, map(keys_in, both)))
     lone = sorted(x for x in (left ^ right) - UNIVERSAL if SLOT not in x)
+    premises = _from_hint(places, _on_one_side(step)) or _from_hint(places, set(names))
     operators = [
         x for x in sorted(operators_in(both)) if SLOT not in x and not step.premises.latest(x)
     ]

@@ -8,10 +8,11 @@ from dataclasses import replace
 from gibbsym.manuscript.diagnosis.advice import kind_hint, listed
 from gibbsym.manuscript.diagnosis.counterexamples import accusation
 from gibbsym.manuscript.diagnosis.evidence import symbol_edits
+from gibbsym.manuscript.diagnosis.vetoes import is_current
 from gibbsym.manuscript.instances.pair import ConcretePair
 from gibbsym.manuscript.knowledge import edits
-from gibbsym.manuscript.knowledge.definitions import UNITS, is_name, subject
-from gibbsym.manuscript.knowledge.edits import Edit
+from gibbsym.manuscript.knowledge.definitions import UNITS, is_name, keys_in, subject
+from gibbsym.manuscript.knowledge.edits import Edit, Slip
 from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS
 from gibbsym.manuscript.notation.nodes import Unit
 from gibbsym.manuscript.notation.reading_printer import name_math
@@ -23,7 +24,7 @@ from gibbsym.manuscript.tactics.on_instances import TOO_LONG
 from gibbsym.manuscript.tactics.step import Outcome, Step
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
-_BUDGET = 300_000
+_BUDGET, _CUED_BUDGET = 300_000, 15_000
 _MOST_LONE = 2  # names on one side alone. More are the sign of a missing premise, and of no slip.
 
 
@@ -45,6 +46,25 @@ def verdict_on_failure(step: Step, failure: Outcome, pair: ConcretePair) -> Outc
     remarks = [remark for remark in failure.remarks if remark != TOO_LONG]
     outcome.uses, outcome.remarks = failure.uses, remarks + outcome.remarks
     return outcome
+
+
+def slip_under_cues(step: Step, failure: Outcome) -> Outcome | None:
+    """Accuse a result that follows from the displays before it, but for a sign or a factor.
+
+    Cues are weaker than hints, so the repair must be of the plainest kind, and the premises fresh.
+    """
+    pair, stated = failure.failed, [d for d in failure.uses if d.statement >= 0]
+    is_fresh = all(is_current(step, d) and not d.is_suspect for d in stated)
+    if not (isinstance(pair, ConcretePair) and stated and is_fresh and keys_in(pair.right)):
+        return None
+    with suppress(OverBudget, *NO_VALUE):
+        pair = replace(pair, budget=Budget(_CUED_BUDGET))
+        for edit in _repairs(step, failure, pair, only=(Slip.SIGN, Slip.FACTOR)):
+            pair = replace(pair, budget=Budget(_BUDGET))
+            point = Approach(pair, failure.limit).close_point() if failure.limit else None
+            outcome = accusation(pair, edit, point)
+            return replace(outcome, uses=failure.uses, remarks=failure.remarks + outcome.remarks)
+    return None
 
 
 def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
@@ -82,12 +102,16 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     return None
 
 
-def _repairs(step: Step, failure: Outcome, pair: ConcretePair) -> Iterator[Edit]:
+def _repairs(
+    step: Step, failure: Outcome, pair: ConcretePair, only: tuple[Slip, ...] = tuple(Slip)
+) -> Iterator[Edit]:
     """Yield the edits that make it hold. For an inequality, too many would."""
     if failure.limit:
         ways = [Approach(pair, failure.limit, seed, is_ordered=True) for seed in range(2)]
         candidates = itertools.chain(edits.value_edits(pair.right), edits.edits(pair.right))
-        yield from (e for e in candidates if all(w.fit(e.side) is Fit.ALL_TERMS for w in ways))
+        for edit in (edit for edit in candidates if edit.slip in only):
+            if all(way.fit(edit.side) is Fit.ALL_TERMS for way in ways):
+                yield edit
     elif step.relation in EQUAL and pair.sides == failure.sides:
         mirrored = replace(pair, left=pair.right, right=pair.left)
         point = pair.point(0)
@@ -96,6 +120,6 @@ def _repairs(step: Step, failure: Outcome, pair: ConcretePair) -> Iterator[Edit]
             values = (edit for edit in edits.value_edits(oriented.right) if edit.side.is_finite)
             plain = edits.edits(oriented.right)
             for edit in itertools.chain(values, plain, symbol_edits(oriented, own, other)):
-                is_likely = oriented.agrees_at(point, edit.side)
+                is_likely = edit.slip in only and oriented.agrees_at(point, edit.side)
                 if is_likely and as_equation(replace(oriented, right=edit.side)).holds:
                     yield edit

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gibbsym.manuscript.display.document import Entry
 from gibbsym.manuscript.source.running_text import FORMULA, REFERENCE
+from gibbsym.symbolic.latex.read.tokens import joined
 
 _CONCLUDES = re.compile(
     r"\b(thus|hence|therefore|so that|consequently|gives?|giving|yields?|yielding|obtain\w*|find"
@@ -33,6 +34,12 @@ def is_derived(entry: Entry) -> bool:
 def uses_several(entry: Entry) -> bool:
     """Does its sentence point back to more than one display, as "these expansions" does?"""
     return bool(_SEVERAL.search(entry.sentence.lead.lower()))
+
+
+def names_stirling(entry: Entry) -> bool:
+    """Does its sentence, or a note over a sign, name Stirling's formula, and so a large N?"""
+    notes = (joined(list(token.note)) for token in entry.statement.tokens)
+    return any("Stirling" in words for words in (entry.sentence.lead, *notes))
 
 
 def assumed_formulas(entry: Entry) -> list[int]:

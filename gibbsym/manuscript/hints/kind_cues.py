@@ -33,6 +33,7 @@ _AFTER = [
     (re.compile(rf"{_OTHER_NAMES}\s*{_VERB} {_QUALIFIERS}(?:{words}){_END}"), kind)
     for words, kind in _PHRASES.items()
 ]
+_ANY = re.compile("|".join(_PHRASES))
 _NEAR = 120  # characters
 
 
@@ -43,6 +44,8 @@ def stated_kinds(entry: Entry) -> Iterator[tuple[list[Token], NameKind]]:
         return
     lead = " ".join(entry.sentence.lead[-_NEAR:].lower().split())
     trail = " ".join(entry.sentence.trail[:_NEAR].lower().split())
+    if not _ANY.search(f"{lead} {trail}"):  # as for most formulas
+        return
     before = (kind for words, kind in _BEFORE if words.search(lead))
     after = (kind for words, kind in _AFTER if words.match(trail))
     if kind := next(after, None) or next(before, None):

@@ -12,7 +12,7 @@ from gibbsym.manuscript.instances.concrete import Concrete
 from gibbsym.manuscript.instances.sites import has_running_component
 from gibbsym.manuscript.knowledge.definitions import THERMAL, Key, key_of, reaches
 from gibbsym.manuscript.notation.nodes import Component, Partial, Total, TotalProduct
-from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL, named_in, stem
+from gibbsym.manuscript.notation.spelling import INDEX, UNIVERSAL, named_in_order, stem
 from gibbsym.manuscript.semantics import closed_integrals, sums
 from gibbsym.manuscript.semantics.ball_matrices import Value, product, total
 from gibbsym.manuscript.semantics.instance import AXES, Bindings, Shift, small_step
@@ -29,8 +29,8 @@ def _parts(point: Concrete, expr: sp.Expr) -> Iterator[sp.Expr]:
     yield from (d.body for key, d in definitions.items() if reaches(expr, key, definitions))
 
 
-def _named(point: Concrete, expr: sp.Expr) -> list[sp.Expr]:
-    return sorted({x for part in _parts(point, expr) for x in named_in(part)}, key=str)
+def _named(point: Concrete, expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    return named_in_order(tuple(_parts(point, expr)))
 
 
 def _of_kind(point: Concrete, expr: sp.Expr, *kinds: NameKind) -> list[sp.Expr]:

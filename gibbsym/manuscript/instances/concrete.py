@@ -50,7 +50,7 @@ class InstanceLayout:
     def first(self) -> int:
         """The lowest index of a family: 0 if the formulas use that, and else 1."""
         everything, symbols = sp.Tuple(*self.setting.expressions), self.setting.symbols
-        calls = (x for x in everything.atoms(AppliedUndef) if symbols[x.name].kind in FAMILIES)
+        calls = (x for x in self.setting.named() if x.args and symbols[x.name].kind in FAMILIES)
         ends = [x.args[1][1] for x in everything.atoms(sp.Sum)] + [x.args[0] for x in calls]
         return 0 if 0 in ends + [x.args[1] for x in everything.atoms(Eigen)] else 1
 

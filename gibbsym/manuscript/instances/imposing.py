@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
@@ -65,12 +66,16 @@ class Imposer:
     """Builds the setting in which two sides are tested."""
 
     def __init__(self, assumptions: Assumptions, sides: Iterable[sp.Expr], budget: Budget) -> None:
-        self.assumptions, self.sides, self.budget = assumptions, list(sides), budget
+        written_out = partial(substitutions.with_superoperators, rules=assumptions.rules)
+        self.assumptions, self.sides = assumptions, list(map(written_out, sides))
+        self.budget = budget
+        self.steps_for_a_root = budget.left  # Newton's method gives up on a premise after so many
         self.setting = InstanceSetting(expressions=list(self.sides))
         self.pending: list[Constraint] = []  # the premises that define no name
         self.setting.uses += [premise.origin for premise in assumptions.premises]
         self._tending: Limit = {}
-        premises = substitutions.with_expansions(assumptions.premises)
+        premises = [substitutions.changed(x, written_out) for x in assumptions.premises]
+        premises = substitutions.with_expansions(premises)
         self.setting.expressions += [side for x in premises for side in x.chain.values]
         for expr in self.setting.expressions:
             self.setting.symbols.learn(expr)
@@ -108,7 +113,8 @@ class Imposer:
     @property
     def variables(self) -> set[Key | None]:
         """The variables of all the derivatives."""
-        return {key_of(x.args[1]) for x in sp.Tuple(*self.setting.expressions).atoms(Partial)}
+        keys = (key for expr in self.setting.expressions for key in keys_in(expr))
+        return {key_of(x.args[1]) for x in keys if isinstance(x, Partial)}
 
     def _equations(self, premise: Premise) -> Iterator[Constraint]:
         """Yield each side of a chain with the last that it equals. Note its inequalities."""
@@ -218,6 +224,7 @@ class Imposer:
         self._give_arguments()
         for equation in self.pending:
             if not (self._holds(equation) or self._rearranged(equation) or self._solved(equation)):
+                self._impose_loosely(equation)
                 self.setting.left_out.append(equation.premise.origin)
         named = [self.setting.declaration(x.name).source for x in self.setting.named()]
         self.setting.uses += [*filter(None, named), *self.setting.definitions.values()]
@@ -323,6 +330,20 @@ class Imposer:
                 return True
         return False
 
+    def _impose_loosely(self, equation: Constraint) -> None:
+        """Isolate any plain number or slope that stands in the premise once, whatever its sign.
+
+        That admits more than the true solutions. So it may confirm a step, but never accuse one.
+        """
+        left, right, premise = equation
+        found = {d.key: d for d in solutions(left, right, premise.origin)}
+        known = ((x.name, self.setting.declaration(x.name)) for x in self._unknowns(equation))
+        keys: list[Key] = [name for name, x in known if x.kind in _DRAWN and not x.arguments]
+        keys += [key for key in found if isinstance(key, Partial)]
+        usable = (found[x] for x in keys if x in found and x not in self.variables)
+        if not premise.origin.is_approximate:
+            any(map(self.define, usable))
+
     def _is_stand_in(self, key: Key) -> bool:
         """Is it an average or the like that has no value of its own, or f at a special point?"""
         # Two integrals over one range are tied by linearity, so neither is free to take a value.
@@ -374,8 +395,9 @@ class Imposer:
             unknown = sp.Symbol(named.name, commutative=named.is_commutative)
             root = replace(premise.origin, key=named.name, body=RootOfPremise(residual, unknown))
             root = replace(root, is_explicit=False, is_condition=named.name in own)
-            if self.define(root) and self._holds(equation):
-                return True
+            with self.budget.at_most(self.steps_for_a_root):
+                if self.define(root) and self._holds(equation):
+                    return True
             self.setting.definitions = known
         return False
 

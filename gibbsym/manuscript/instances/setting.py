@@ -1,7 +1,5 @@
 """What a step is tested under, and the random choices that make one instance of it."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,7 +8,7 @@ import sympy as sp
 from gibbsym.manuscript.hints.kinds import NameKind
 from gibbsym.manuscript.knowledge.definitions import Definition, Key
 from gibbsym.manuscript.knowledge.symbol_table import Declaration, SymbolTable
-from gibbsym.manuscript.notation.spelling import named_in, scripts_of, unaccented
+from gibbsym.manuscript.notation.spelling import named_in_order, scripts_of, unaccented
 
 SIZES = (3, 2, 4, 5)  # odd and even, since two levels or an even ring hide some errors
 _LARGE = 12
@@ -53,16 +51,16 @@ class InstanceSetting:
         elif smaller.is_Symbol and larger.is_Rational and larger <= 0:
             self.symbols[smaller.name].range = (larger - 1, larger)
 
-    def named(self) -> Iterator[sp.Expr]:
-        """Yield the symbols and the calls in all the expressions, in a fixed order."""
-        return iter(sorted(set().union(*map(named_in, self.expressions)), key=str))
+    def named(self) -> tuple[sp.Expr, ...]:
+        """Return the symbols and the calls in all the expressions, in a fixed order."""
+        return named_in_order(tuple(self.expressions))
 
     def declaration(self, name: str) -> Declaration:
         """Return what is known of a name. p(x|y) is of the kind of p, and σ_x of that of σ."""
         own = self.symbols[name]
         if own.kind:
             return own
-        joint = self.symbols[re.sub(r"¦\d+$", "", name)]
+        joint = self.symbols[name.partition("¦")[0]]
         letter = self.symbols[unaccented(scripts_of(name)[0])]
         if joint.kind in (NameKind.PROBABILITY, NameKind.DENSITY):
             return joint

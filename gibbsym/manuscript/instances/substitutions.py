@@ -1,12 +1,13 @@
 """What a reader puts into the premises by hand, before any of them is solved."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.knowledge.assumptions import Premise
+from gibbsym.manuscript.knowledge.assumptions import Premise, Rule
 from gibbsym.manuscript.knowledge.definitions import key_of, keys_in
+from gibbsym.manuscript.knowledge.edits import rebuilt
 from gibbsym.manuscript.notation.chain import ABOUT, EQUAL
 from gibbsym.manuscript.notation.nodes import Mean, Partial
 from gibbsym.manuscript.notation.reading_printer import reading
@@ -15,7 +16,12 @@ from gibbsym.manuscript.notation.spelling import INDEX
 
 def replaced(premise: Premise, values: Mapping[sp.Expr, sp.Expr]) -> Premise:
     """Return a premise with other formulas for some of its parts."""
-    sides = [side._replace(value=side.value.xreplace(values)) for side in premise.chain.sides]
+    return changed(premise, lambda side: side.xreplace(values))
+
+
+def changed(premise: Premise, change: Callable[[sp.Expr], sp.Expr]) -> Premise:
+    """Return a premise with a change made to each of its sides."""
+    sides = [side._replace(value=change(side.value)) for side in premise.chain.sides]
     return premise._replace(chain=premise.chain._replace(sides=sides))
 
 
@@ -51,3 +57,26 @@ def special_values(premises: list[Premise]) -> dict[sp.Expr, sp.Expr]:
         if all(x.is_number for x in call.args) and call.is_commutative
         if INDEX not in call.name and call.name not in determined
     }
+
+
+def with_superoperators(expr: sp.Expr, rules: list[Rule]) -> sp.Expr:
+    """Write out each D[A]ρ for which a rule says what D[A] makes of the operator after it."""
+    if not expr.args or not any(rule.left.is_Mul for rule in rules):
+        return expr
+    parts = [with_superoperators(part, rules) for part in expr.args]
+    for rule in (rule for rule in rules if expr.is_Mul and len(rule.left.args) == 2):
+        for i in reversed(range(len(parts) - 1)):
+            if (values := _match(rule, parts[i : i + 2])) is not None:
+                parts[i : i + 2] = [rule.right.xreplace(values)]
+    return expr if tuple(parts) == expr.args else rebuilt(expr, parts)
+
+
+def _match(rule: Rule, factors: list[sp.Expr]) -> dict[sp.Expr, sp.Expr] | None:
+    """Return what stands for the wild names, if two factors are the left side of the rule."""
+    (call, operand), first = rule.left.args, factors[0]
+    if not isinstance(call, AppliedUndef) or getattr(first, "name", "") != call.name:
+        return None
+    if len(first.args) != len(call.args) or len(factors) < 2:
+        return None
+    pairs = dict(zip((*call.args, operand), (*first.args, factors[1]), strict=True))
+    return pairs if all(x == y or key_of(x) in rule.wild for x, y in pairs.items()) else None

@@ -70,6 +70,7 @@ class Definition:
 Definitions: TypeAlias = Mapping[Key, Definition]
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def key_of(node: sp.Basic) -> Key | None:
     """Return the key of a quantity, and None for any other expression."""
     if isinstance(node, AppliedUndef):  # f(0), f(x + y) or P(error) says nothing of f elsewhere

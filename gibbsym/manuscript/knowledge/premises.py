@@ -29,6 +29,8 @@ class Premises:
         self.local: list[Definition] = []
         #: Every quantity that an earlier statement shows.
         self.seen: set[Key] = set()
+        #: The quantities that have been looked up for the statement at hand.
+        self.asked: set[Key | None] = set()
         #: The statements of closed examples, and of the theorem whose proof this is.
         self.barred: set[int] = set()
         self._recent: list[RecentEquation] = []
@@ -61,8 +63,25 @@ class Premises:
         if kept := [d for d in self._explicit.pop(key, []) if not is_special(d)]:
             self._explicit[key] = kept
 
+    def view(self, keys: list[Key]) -> object:
+        """Return what a step can learn here of these quantities, in a form that can be compared."""
+
+        def shown(d: Definition | None) -> object:
+            return d and (d.statement, d.key, d.parameters, d.body, d.stated_for, d.is_suspect)
+
+        options = [[(shown(d), cost) for d, cost in self.candidates(key)] for key in keys]
+        latest = [(bool(self.latest(x)), self.is_defined_here(x), self.has_seen(x)) for x in keys]
+        recent = [(left, right, shown(origin)) for left, right, origin in self.recent]
+        return options, latest, recent, list(map(shown, self.local))
+
+    def has_seen(self, key: Key | None) -> bool:
+        """Does an earlier statement show this quantity?"""
+        self.asked.add(key)
+        return key in self.seen
+
     def latest(self, key: Key | None) -> Definition | None:
         """Return the last equation that was written for this quantity."""
+        self.asked.add(key)
         return self._explicit[key][-1] if key in self._explicit else None
 
     def is_defined_here(self, key: Key | None) -> bool:
@@ -72,6 +91,7 @@ class Premises:
 
     def candidates(self, key: Key) -> list[tuple[Definition, float]]:
         """Return the definitions of a quantity, each with a cost."""
+        self.asked.add(key)
         found = [(d, _LOCAL) for d in self.local if d.key == key]
         found += [(self.model[key], _MODEL)] if key in self.model else []
         sources: list[str] = []

@@ -44,6 +44,9 @@ def roots(
 
 
 def _solutions(difference: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    operators = [y for y in difference.free_symbols if not y.is_commutative]
+    if len(operators) == 1:  # which has nothing else to commute with
+        difference = difference.xreplace({operators[0]: sp.Symbol(operators[0].name)})
     powers = difference.atoms(sp.Pow)
     is_small = sp.count_ops(difference) <= _MAX_OPERATIONS and all(
         abs(p.exp) <= 2 for p in powers if p.exp.is_Number

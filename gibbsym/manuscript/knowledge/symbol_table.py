@@ -85,6 +85,11 @@ class SymbolTable:
         ):
             self[call.name].arguments = call.args
 
+    @property
+    def ingredients(self) -> dict[str, list[str]]:
+        """For each name that has been defined, the names in its latest definition."""
+        return {name: x.ingredients for name, x in self._entries.items() if x.ingredients}
+
     def has_argument(self, name: str, variable: Key) -> bool:
         """Is it written as a function of this variable?"""
         return variable in map(key_of, self[name].arguments)

@@ -20,7 +20,7 @@ from gibbsym.manuscript.notation.spelling import (
     is_ket,
     is_operator,
     is_vector,
-    named_in,
+    named_in_order,
     scripts_of,
     unaccented,
 )
@@ -34,7 +34,7 @@ _OF_LETTER = {
 
 def usual_kinds(expressions: list[sp.Expr], taken: set[str]) -> Iterator[Declared]:
     """Yield a kind for each name whose spelling suggests one, except those that are taken."""
-    everything = sorted(set().union(*map(named_in, expressions)), key=str)
+    everything = named_in_order(tuple(expressions))
     traced = (re.fullmatch(r"\\mathrm\{Tr\}_\{(\w)\}", x.name) for x in everything)
     factors = tuple(sorted({match[1] for match in traced if match}))
     for named in everything:

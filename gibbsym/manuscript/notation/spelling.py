@@ -25,6 +25,7 @@ UNIVERSAL = frozenset({"k_{B}", "k_{b}", r"\hbar"})
 #: Along the three axes, unless they are read as operators.
 UNIT_VECTORS = (r"\hat{x}", r"\hat{y}", r"\hat{z}")
 
+_REMEMBERED = 20_000
 _DIFFERENTIAL = r"\mathrm{d}"
 _VECTOR = re.compile(r"(\\(Delta|delta) |\\d*dot\{|\\mathrm\{d\}\{)*\\(vec|mathbf|boldsymbol)\{")
 
@@ -35,12 +36,22 @@ def atom(name: str, arguments: list[sp.Expr], is_operator: bool = False) -> sp.E
     return sp.Function(name, **kind)(*arguments) if arguments else sp.Symbol(name, **kind)
 
 
-def named_in(expr: sp.Basic) -> set[sp.Expr]:
+@lru_cache(maxsize=_REMEMBERED)
+def named_in(expr: sp.Basic) -> frozenset[sp.Expr]:
     """Return the symbols and the calls of unknown functions in an expression."""
-    return expr.atoms(sp.Symbol, AppliedUndef)
+    return frozenset(expr.atoms(sp.Symbol, AppliedUndef))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=_REMEMBERED)
+def named_in_order(expressions: tuple[sp.Expr, ...]) -> tuple[sp.Expr, ...]:
+    """Return those of several expressions, in an order that is the same in every run."""
+    return tuple(sorted(frozenset().union(*map(named_in, expressions)), key=_as_text))
+
+
+_as_text = lru_cache(maxsize=_REMEMBERED)(sp.sstr)
+
+
+@lru_cache(maxsize=_REMEMBERED)
 def operators_in(expr: sp.Basic) -> frozenset[str]:
     """Return the names in an expression that were read as operators."""
     return frozenset(x.name for x in named_in(expr) if is_operator(x))
@@ -61,12 +72,14 @@ def stem(name: str) -> str:
     return re.split("[_^¦‖]", name)[0]
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def scripts_of(name: str) -> tuple[str, str, str]:
     """Return a name without its scripts, and what stands in the lower and in the upper one."""
     match = re.fullmatch(r"(.*?)(?:_\{(.*?)\})?(?:\^\{(.*)\})?", name, re.DOTALL)
     return (match[1], match[2] or "", match[3] or "") if match else (name, "", "")
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def unaccented(base: str) -> str:
     """Return a letter without its hat, its arrow or its bold face."""
     while match := re.fullmatch(r"\\(?:hat|vec|mathbf|boldsymbol)\{(.*)\}", base):
@@ -74,6 +87,7 @@ def unaccented(base: str) -> str:
     return base
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def unprimed(name: str, count: int = 0) -> str:
     """Return f for f′ and V_a for V′_a. With a count, only so many primes are taken off."""
     return re.sub(r"'(?='*(?:_\{.*\})?$)", "", name, count=count)

@@ -12,7 +12,12 @@ from sympy.core.function import AppliedUndef
 from gibbsym.manuscript.knowledge.definitions import keys_in, names_among
 from gibbsym.manuscript.notation.nodes import RANGED, Total, TotalProduct, bound_by
 from gibbsym.manuscript.notation.reading_printer import name_math
-from gibbsym.manuscript.notation.spelling import INDEX, has_unknown, named_in, scripts_of
+from gibbsym.manuscript.notation.spelling import (
+    INDEX,
+    has_unknown,
+    named_in_order,
+    scripts_of,
+)
 
 _SUMS = (*RANGED, Total, TotalProduct)
 _LETTER = re.compile(r"[A-Za-z]'?|\\[a-z]+")
@@ -52,7 +57,7 @@ def _letters(expr: sp.Expr) -> Counter[str]:
 
 def _subscripts(expr: sp.Expr) -> Iterator[tuple[str, str]]:
     """Yield each name with a subscript of one letter, as the name of its family and that letter."""
-    for named in sorted(named_in(expr), key=str):
+    for named in named_in_order((expr,)):
         base, lower, upper = scripts_of(named.name)
         family = f"{base}_{{{INDEX}}}" + (f"^{{{upper}}}" if upper else "")
         if _LETTER.fullmatch(lower):

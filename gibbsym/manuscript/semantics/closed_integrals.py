@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import sympy as sp
 from flint import acb
@@ -78,16 +78,35 @@ def quadrature(integrand: Callable[[acb], acb], low: acb | None, high: acb | Non
         return quadrature(lambda x: integrand(x) + integrand(-x), acb(0), None)
     if low is None:
         return quadrature(lambda x: integrand(-x), None if high is None else -high, None)
-    terms = []
-    for k in range(-_REACH, _REACH + 1):
-        t = k * _STEP
-        if high is None:  # this map suits an integrand that falls exponentially
-            x = acb(math.exp(1.2 * t - math.exp(-t)))
-            terms.append(integrand(low + x) * x * (1.2 + math.exp(-t)))
-        else:
-            share = 1 / (1 + acb(-math.pi * math.sinh(t)).exp())
-            weight = (high - low) * share * (1 - share) * math.pi * math.cosh(t)
-            terms.append(integrand(low + (high - low) * share) * weight)
+    if high is not None:
+        return _trapezoids(integrand, partial(_on_an_interval, low, high))
+    try:
+        return _trapezoids(integrand, partial(_for_exponential_decay, low))
+    except ArithmeticError:
+        return _trapezoids(integrand, partial(_for_power_decay, low))
+
+
+# Each map takes the variable of the rule to a node, and gives its slope there.
+
+
+def _on_an_interval(low: acb, high: acb, t: float) -> tuple[acb, acb]:
+    share = 1 / (1 + acb(-math.pi * math.sinh(t)).exp())
+    return low + (high - low) * share, (high - low) * share * (1 - share) * math.pi * math.cosh(t)
+
+
+def _for_exponential_decay(low: acb, t: float) -> tuple[acb, acb]:
+    x = acb(math.exp(1.2 * t - math.exp(-t)))
+    return low + x, x * (1.2 + math.exp(-t))
+
+
+def _for_power_decay(low: acb, t: float) -> tuple[acb, acb]:
+    x = acb(math.exp(math.sinh(t)))
+    return low + x, x * math.cosh(t)
+
+
+def _trapezoids(integrand: Callable[[acb], acb], node: Callable[[float], tuple[acb, acb]]) -> acb:
+    nodes = (node(k * _STEP) for k in range(-_REACH, _REACH + 1))
+    terms = [integrand(x) * slope for x, slope in nodes]
     fine, coarse = sum(terms) * _STEP, sum(terms[::2]) * 2 * _STEP
     # Halving the step about doubles the digits.
     has_converged = abs(fine - coarse) < abs(fine) * TOLERANCE**0.75

@@ -5,7 +5,7 @@ import zlib
 from functools import lru_cache
 
 import sympy as sp
-from flint import acb, acb_mat, arb
+from flint import acb, acb_mat, arb, ctx, fmpz
 
 #: Below 1, so that √(1 − m²) and Σxⁿ have values, and well away from 0.
 LOWEST, HIGHEST = sp.Rational(1, 5), sp.Rational(9, 10)
@@ -36,6 +36,17 @@ def within(low: sp.Expr, high: sp.Expr, labels: object) -> acb:
 
 def function(arguments: list[acb], *labels: object) -> acb:
     """Return the value of a smooth positive function with no symmetry, and below 1."""
+    indices = tuple(x.unique_fmpz() if x.is_exact() else None for x in arguments)
+    return _waves(arguments, labels) if None in indices else _member(indices, labels, ctx.prec)
+
+
+@lru_cache(maxsize=20_000)
+def _member(indices: tuple[fmpz, ...], labels: tuple[object, ...], bits: int) -> acb:
+    """Whole arguments are mostly indices, and every sum asks for the same few members again."""
+    return _waves(list(map(acb, indices)), labels)
+
+
+def _waves(arguments: list[acb], labels: tuple[object, ...]) -> acb:
     scale, waves = _shape(len(arguments), labels)
     value = acb(scale)
     for offset, *rates in waves:

@@ -48,6 +48,8 @@ def labelled(math: Math) -> Iterator[tuple[str, list[Token]]]:
 
 def label_spans(math: Math) -> list[tuple[str, int, int]]:
     """Return each label of a display, with the first and the last offset of its equation."""
+    if not _labels(math.tokens):
+        return []
     offsets = (
         (label, [token.start for token in cleaned(tokens)]) for label, tokens in labelled(math)
     )

@@ -57,6 +57,11 @@ class Math:
     barred: tuple[range, ...]  # the numbers of the formulas that are no premises of it
     tokens: list[Token] = field(default_factory=list)
 
+    @property
+    def chapter(self) -> int:
+        """The passage with which its chapter begins. In a document without chapters it is 0."""
+        return self.outline[0] if self.outline else 0
+
 
 class Project:
     """The mathematics of a root file and of those that it reads, in the order of the page."""

@@ -28,6 +28,7 @@ from gibbsym.symbolic.core.precision import working_precision
 # approach. The second is close enough for a difference of exponentials to be resolved.
 _LADDERS = ((2**16, 2**64, 1000), (24, 160, 2500))
 _FALL, _SMALL = 2.5, 0.1  # the relative error must fall by this factor, to below this
+_UNEVEN = 1.25
 _MAX_HINTS = 3
 _MAX_EVIDENT = 4
 
@@ -92,10 +93,11 @@ class Approach:
     def _new_point(self, far: int) -> Instance:
         """Variables that tend to a limit together do so at slightly different speeds.
 
-        Of limits that are taken in order, the first is much closer than the second.
+        Of limits that are taken in order, the first is much closer than the second. It is no whole
+        power of that, or else 1/x would pass for y².
         """
         plain = self.comparison.point(self.seed)
-        powers = (far**k for k in range(len(self.limit), 0, -1))
+        powers = (round(far ** (k**_UNEVEN)) for k in range(len(self.limit), 0, -1))
         distances = powers if self._is_ordered else itertools.count(far, far // 8)
         bound: Bindings = {x: near(plain, to, next(distances)) for x, to in self.limit.items()}
         return self.comparison.point(self.seed, bound)

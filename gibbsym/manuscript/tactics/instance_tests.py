@@ -29,6 +29,7 @@ _MOVED = 0.8125  # what each variable is multiplied by, once a constant is fitte
 _SPREADS = (1, 3, 8, 30, 99)  # of the draws from which the search for a violation starts
 _STARTS, _IMPROVEMENTS = 24, 60
 _OTHER_STARTS = (0.125, 8)
+_ONCE_PROMISING = 200_000  # steps of the budget
 _CLEARLY = 1e-6
 
 
@@ -60,6 +61,8 @@ def as_equation(
     for draw, point in itertools.islice(pair.admissible_draws(), len(SIZES)):
         agrees = pair.agrees_at(point)
         (passed if agrees else failed).extend([draw] * (agrees is not None))
+        if passed == [draw] and not failed:  # few attempts get this far, so these may cost more
+            pair.budget.left = max(pair.budget.left, _ONCE_PROMISING)
         if len(failed) > 1 and not passed:
             break
     if passed and pair.has(RootOfPremise):

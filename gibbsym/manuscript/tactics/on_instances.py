@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from gibbsym.manuscript.instances.imposing import Imposer
 from gibbsym.manuscript.instances.pair import ConcretePair, pair_in
@@ -26,7 +27,9 @@ from gibbsym.manuscript.tactics.confirmation import readings
 from gibbsym.manuscript.tactics.step import Outcome, Step, StepResult
 from gibbsym.symbolic.core.budget import Budget, OverBudget
 
-_HINTED_BUDGET, _CUED_BUDGET = 600_000, 20_000
+#: Steps for a statement with hints, for one that the text calls a result, and for any other.
+_HINTED_BUDGET, _RESULT_BUDGET, _CUED_BUDGET = 600_000, 45_000, 12_000
+_CUED_ROOT = 2_000  # for a premise that must be solved numerically, as few useful cues must
 _AFTER_A_FAILURE = 80_000  # for the attempts with further definitions, which seldom succeed
 TOO_LONG = "its instances take too long to work out"
 _MAX_ROUNDS = 4  # of definitions that lead to further ones
@@ -41,14 +44,16 @@ class Brief:
     #: Gives the latest definition of a quantity that those leave free.
     latest: Callable[[Key], list[Definition]]
     is_derived: bool  # a hint says so, and then a failure is evidence
+    is_result: bool  # a hint says so, or the text does with a word such as "thus"
     has_hints: bool
     stated: list[Premise]  # what hints give or name, for the other tactics to use as well
 
 
 def on_instances(step: Step, brief: Brief) -> Outcome:
     """Return the first outcome that holds. Of those that fail, return the one that fits best."""
-    failures = []
-    budget = Budget(_HINTED_BUDGET if brief.has_hints else _CUED_BUDGET)
+    failures, steps = [], _RESULT_BUDGET if brief.is_result else _CUED_BUDGET
+    steps = _HINTED_BUDGET if brief.has_hints else steps
+    budget = Budget(steps)
     try:
         for left, right, remark in itertools.islice(readings(step), None if brief.has_hints else 1):
             # The alternatives take turns, so that none uses up the budget on far-fetched attempts.
@@ -59,8 +64,7 @@ def on_instances(step: Step, brief: Brief) -> Outcome:
                     outcome.remarks += [remark] * bool(remark)
                     return outcome
                 failures += [] if remark else [outcome]
-                if outcome.failed:
-                    budget.left = min(budget.left, _AFTER_A_FAILURE)
+                budget.left = min(budget.left, steps, _AFTER_A_FAILURE if outcome.failed else steps)
     except OverBudget:
         best = min(failures, key=_misfit, default=Outcome())
         # While a name on one side alone has a definition, that might still have confirmed it.
@@ -69,9 +73,10 @@ def on_instances(step: Step, brief: Brief) -> Outcome:
     return min(failures, key=_misfit, default=Outcome())
 
 
-def _misfit(outcome: Outcome) -> tuple[bool, bool, int]:
+def _misfit(outcome: Outcome) -> tuple[bool, bool, int, bool]:
     lone = sum(map(len, outcome.failed.lone)) if outcome.failed else 0
-    return outcome.result is not StepResult.LEADING_ORDER, outcome.failed is None, lone
+    is_partial = outcome.result is StepResult.LEADING_ORDER
+    return not is_partial, outcome.failed is None, lone, not outcome.limit
 
 
 def _attempts(
@@ -89,8 +94,9 @@ def _attempts(
     count, imposed = -1, {x.origin.statement for x in assumptions.premises} - {-1}
     for wanted in (_nothing, _on_one_side, _all_free):
         imposer = Imposer(assumptions, [left, right], budget)
+        imposer.steps_for_a_root = _HINTED_BUDGET if brief.has_hints else _CUED_ROOT
         for _ in range(_MAX_ROUNDS):
-            keys = (x for x in wanted(imposer) if isinstance(x, str | Mean))
+            keys = (x for x in wanted(imposer) if isinstance(x, str | Mean | AppliedUndef))
             found = (d for key in keys for d in brief.latest(key)[:1] if d.statement not in imposed)
             added = [d for d in found if not d.is_suspect and imposer.define(d)]
             imposer.complete()

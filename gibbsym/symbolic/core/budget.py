@@ -61,6 +61,19 @@ class Budget:
         if self.left < 0:
             raise OverBudget("the budget of steps is used up")
 
+    @contextmanager
+    def at_most(self, steps: int) -> Iterator[None]:
+        """Leave the block, with no error, once it has taken so many of the steps."""
+        reserve = max(0, self.left - steps)
+        self.left -= reserve
+        try:
+            yield
+        except OverBudget:
+            if not reserve:
+                raise
+        finally:
+            self.left += reserve
+
 
 @contextmanager
 def library_errors_as(error: Callable[[str], Exception]) -> Iterator[None]:
