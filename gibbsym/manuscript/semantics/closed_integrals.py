@@ -22,6 +22,10 @@ _PATIENCE = 30  # terms after which a sum must be seen to converge
 _STEP, _REACH = 1 / 12, 44  # of the double-exponential rule, and its nodes on each side
 
 
+class _SlowTail(ArithmeticError):
+    """An integrand has not died away at the last node."""
+
+
 @lru_cache(maxsize=2_000)
 def closed(operation: sp.Expr) -> sp.Expr | None:
     """Return the closed form of a sum or an integral, for positive symbols."""
@@ -82,7 +86,7 @@ def quadrature(integrand: Callable[[acb], acb], low: acb | None, high: acb | Non
         return _trapezoids(integrand, partial(_on_an_interval, low, high))
     try:
         return _trapezoids(integrand, partial(_for_exponential_decay, low))
-    except ArithmeticError:
+    except _SlowTail:
         return _trapezoids(integrand, partial(_for_power_decay, low))
 
 
@@ -110,6 +114,8 @@ def _trapezoids(integrand: Callable[[acb], acb], node: Callable[[float], tuple[a
     fine, coarse = sum(terms) * _STEP, sum(terms[::2]) * 2 * _STEP
     # Halving the step about doubles the digits.
     has_converged = abs(fine - coarse) < abs(fine) * TOLERANCE**0.75
-    if not (has_converged and abs(terms[0]) + abs(terms[-1]) < abs(fine) * TOLERANCE):
-        raise ArithmeticError("the integral does not converge fast")
+    starts_small, ends_small = (abs(terms[k]) < abs(fine) * TOLERANCE / 2 for k in (0, -1))
+    if not (has_converged and starts_small and ends_small):
+        error = _SlowTail if starts_small and not ends_small else ArithmeticError
+        raise error("the integral does not converge fast")
     return fine
