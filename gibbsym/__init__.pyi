@@ -14,8 +14,8 @@ from gibbsym.errors import NoClosedFormError as NoClosedFormError
 from gibbsym.errors import ParseError as ParseError
 from gibbsym.errors import PrecisionError as PrecisionError
 from gibbsym.errors import TooLargeError as TooLargeError
+from gibbsym.gibbs.manifold.chart import Chart as Chart
 from gibbsym.gibbs.manifold.correlation import canonical_correlation as canonical_correlation
-from gibbsym.gibbs.manifold.geometry import Chart as Chart
 from gibbsym.gibbs.manifold.level import Level as Level
 from gibbsym.gibbs.manifold.level import tensor as tensor
 from gibbsym.gibbs.manifold.manifold import GibbsManifold as GibbsManifold
@@ -44,9 +44,11 @@ from gibbsym.manuscript.findings import Finding as Finding
 from gibbsym.manuscript.findings import ManuscriptCheck as ManuscriptCheck
 from gibbsym.manuscript.source.labelled_equations import Equation as Equation
 from gibbsym.manuscript.source.labelled_equations import Manuscript as Manuscript
-from gibbsym.symbolic.calculus.api import root as root
 from gibbsym.symbolic.calculus.api import series as series
 from gibbsym.symbolic.calculus.api import simplify as simplify
+from gibbsym.symbolic.calculus.solving import argmin as argmin
+from gibbsym.symbolic.calculus.solving import root as root
+from gibbsym.symbolic.calculus.solving import roots as roots
 from gibbsym.symbolic.latex.read.parser import parse_latex as parse_latex
 from gibbsym.symbolic.latex.write.layout import latex as latex
 from gibbsym.symbolic.numeric.lambdify import lambdify as lambdify

@@ -8,10 +8,10 @@ import sympy as sp
 
 from gibbsym.aliases import ExprLike
 from gibbsym.errors import GibbsymError
-from gibbsym.gibbs.manifold.geometry import Chart
 from gibbsym.gibbs.manifold.level import Level
 from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
 from gibbsym.gibbs.manifold.state import ExactState
+from gibbsym.gibbs.manifold.state_chart import StateChart
 from gibbsym.gibbs.measures.relative_entropy import relative_entropy
 from gibbsym.inference.formulas import interpolation
 from gibbsym.symbolic.core.numbers import as_scalar
@@ -77,7 +77,7 @@ class Entropic:
         """
         return sp.exp(-self.exponent(state)) if state in self.manifold else sp.S.Zero
 
-    def normaliser(self, chart: Chart | None = None) -> sp.Integral:
+    def normaliser(self, chart: StateChart | None = None) -> sp.Integral:
         """Return the integral of the density over the volume C10, not yet carried out.
 
         Parameters
@@ -85,7 +85,7 @@ class Entropic:
         chart : Chart, optional
             Coordinates that cover the manifold once. By default they are λ.
         """
-        if not isinstance(chart, Chart | None):
+        if not isinstance(chart, StateChart | None):
             raise GibbsymError("expected a chart; make one with `manifold.chart`")
         chart = chart or self.manifold.chart(self.manifold.lagrange)
         ranges = [(x, *chart.state.domain.range(x)) for x in chart.coordinates]

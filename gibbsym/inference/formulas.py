@@ -12,7 +12,7 @@ import sympy as sp
 
 from gibbsym.aliases import ArrayLike, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
-from gibbsym.gibbs.manifold.geometry import inverted
+from gibbsym.gibbs.manifold.curvature import inverted
 from gibbsym.gibbs.manifold.manifold import GibbsManifold, require_manifold
 from gibbsym.gibbs.manifold.state import ExactState
 from gibbsym.gibbs.measures.relative_entropy import relative_entropy
@@ -208,16 +208,16 @@ def occam_ratio(
     """
     require_manifold(coarse)
     require_manifold(fine)
-    if not coarse.level <= fine.level:
+    if not fine._backend.contains(coarse._backend):
         raise GibbsymError("Eq. 21 needs nested levels, the coarser first; gs.compare takes any")
     if as_scalar(size).is_nonpositive or as_scalar(alpha).is_nonpositive:
         raise GibbsymError("N and α must be positive")
-    if not coarse.has_reference_of(fine):
+    if fine._backend.has_operators and not coarse.has_reference_of(fine):
         raise GibbsymError("Eq. 21 needs the same reference state for both levels")
     if isinstance(data, ExactState):
         fitted = data if data.manifold is fine else fine.project(data)
     else:
-        means = [sp.Symbol(f"g_{name}", real=True) for name in fine.observables]
+        means = fine._backend.mean_symbols
         fitted = fine.state(expectations=means if data is None else data, domain=domain)
     entropy = relative_entropy(fitted, coarse.project(fitted))
     exponent = log_odds(size, alpha, fine.dimension - coarse.dimension, entropy)

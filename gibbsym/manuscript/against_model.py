@@ -35,6 +35,7 @@ class ManuscriptModel:
     section: str = ""  # the start of a heading; with none, the model holds throughout
     #: Derives the quantity with a key of `gibbsym derive`, or gives None if there is none.
     by_key: Callable[[str], sp.Expr | sp.MatrixBase | None] = lambda key: None
+    beta: sp.Expr | None = None  # in the model's own symbols, such as 1/T
 
     def definitions(self, used: set[Key]) -> list[Definition]:
         """Return the premises for a manuscript that has these quantities."""

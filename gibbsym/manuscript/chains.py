@@ -251,7 +251,8 @@ class ChainJudge:
                 self.outcomes[i] = found
         if self.outcomes[i].result is not StepResult.LEADING_ORDER and not self.outcomes[i].repair:
             self._try_leading_order(i, step)
-        if may_accuse and self.outcomes[i].result in (StepResult.UNKNOWN, StepResult.CONFLICT):
+        is_open = self.outcomes[i].result in (StepResult.UNKNOWN, StepResult.CONFLICT)
+        if may_accuse and is_open and not self._agree(i, i + 1):
             self.outcomes[i] = self._slips.get(i, self.outcomes[i])
 
     def _try_leading_order(self, i: int, step: Step) -> None:

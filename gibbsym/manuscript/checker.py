@@ -152,7 +152,8 @@ class Checker:
         """Accuse a statement with a flaw, unless it follows from others and has it from them."""
         results = {outcome.result for judgement in judgements for outcome in judgement.outcomes}
         is_settled = _status(formula, judgements) in (*CONFIRMED, FindingStatus.SUSPECT)
-        if is_settled or StepResult.INHERITED in results or self._unchecked(formula):
+        is_exempt = self._unchecked(formula) or self._appendix.is_abbreviation(formula)
+        if is_settled or StepResult.INHERITED in results or is_exempt:
             return judgements
         with suppress(GiveUp), library_errors_as(GiveUp):
             if flaw := self._proofreader.flaw(formula):
@@ -174,6 +175,8 @@ class Checker:
         if hint := self._unchecked(formula):
             self.hints.note_use(hint)
             reason = f"the hint at {hint.source} says not to check it"
+        elif self._appendix.is_abbreviation(formula):
+            reason = "an abbreviation is checked with each result that holds it"
         try:
             if not reason:
                 with library_errors_as(GiveUp):

@@ -5,22 +5,38 @@ further entries of a vector or a matrix, whose subscripts say which.
 """
 
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from gibbsym.manuscript.against_model import SOURCE, ManuscriptModel, against_value, in_manuscript
+from gibbsym.manuscript.against_model import (
+    SOURCE,
+    ManuscriptModel,
+    against_value,
+    in_manuscript,
+    name_of,
+)
+from gibbsym.manuscript.derived_numbers import DerivedNumbers
 from gibbsym.manuscript.knowledge.definitions import THERMAL, Definition, key_of
 from gibbsym.manuscript.notation.chain import Side
 from gibbsym.manuscript.notation.nodes import WrittenMatrix
 from gibbsym.manuscript.notation.reading_printer import reading
-from gibbsym.manuscript.notation.spelling import named_in
 from gibbsym.manuscript.reading.formulas import Formula
 from gibbsym.manuscript.tactics.step import Outcome, Step
+from gibbsym.symbolic.core.traversal import BINDERS, entries_of, nodes, size, substitute
+from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.root_sum import RootSumExp
+from gibbsym.symbolic.roots.solution import Solution
 
+#: How the label of an equation that defines a starred symbol starts.
+STAR_KEY = "star"
 _ENTRY = re.compile(r"_\{(\d+)(?:,(\d+))?\}")
+_ABBREVIATION = re.compile(r"[APQr]_\{\d+\}")
 _FORCES = ("X", r"\mu")
+_BETA = sp.Symbol(r"\beta")
+_LONG = 2_000  # operations; a longer formula is compared in numbers, and gets no repair
 _MAX_DEPTH = 20  # of abbreviations within abbreviations
 
 
@@ -29,6 +45,7 @@ class DerivedAppendix:
 
     def __init__(self, formulas: list[Formula], model: ManuscriptModel) -> None:
         self._model, self._formulas = model, formulas
+        self._numbers = DerivedNumbers(Domain(model.ranges))
         self._keys: dict[int, str] = {}  # by the number of the display
         for entry in (formula.entry for formula in formulas):
             prefix = f"eq:{PurePosixPath(entry.place[0]).stem}:"
@@ -37,22 +54,49 @@ class DerivedAppendix:
             ]
             self._keys.update((entry.math.number, key) for key in keys)
 
+    def is_abbreviation(self, formula: Formula) -> bool:
+        """Does it define a name such as A₁? That is checked with each result that holds it."""
+        if not (
+            _is_equation(formula) and _ABBREVIATION.fullmatch(str(formula.chains[0].values[0]))
+        ):
+            return False
+        beside = (x.entry for x in self._formulas if x.entry.place[0] == formula.entry.place[0])
+        keys = (self._keys[x.math.number] for x in beside if x.math.number in self._keys)
+        return any(self._model.by_key(key) is not None for key in keys)
+
     def outcome(self, formula: Formula, step: Step) -> Outcome | None:
         """Judge the last side of a statement, with its abbreviations written out."""
-        key = self._keys.get(formula.entry.math.number)
-        value = self._model.by_key(key) if key else None
+        key = self._keys.get(formula.entry.math.number, "")
+        # The equation that defines a star vanishes at the model's root.
+        is_definition = key.startswith(STAR_KEY)
+        value = sp.S.Zero if is_definition else self._model.by_key(key) if key else None
         if isinstance(value, sp.MatrixBase):
             value = _entry(value, step.left.value, step.right.value)
         if value is None:
             return None
-        is_force = bool(key and key.startswith("force_"))
-        if is_force and not reading(step.left.value).startswith(_FORCES):
+        if key.startswith("force_") and not reading(step.left.value).startswith(_FORCES):
             value = -value  # it is shown as a magnetisation or a pressure
-        step.left = Side(in_manuscript(value), {})
-        own = THERMAL | {x.name for x in named_in(step.left.value)}
-        step.right = Side(self._written_out(step.right.value, formula, own), {})
+        marked = self._all_values() if is_definition else [value]
+        own = {name_of(x) for x in sp.Tuple(*marked).free_symbols}
         source = Definition("", (), sp.S.Zero, SOURCE, is_standard=True, is_model=True)
+        is_implicit = any(isinstance(x, Solution | RootSumExp) for x in nodes(marked, BINDERS))
+        if is_implicit or size(value) > _LONG:
+            side = self._written_out(step.right.value, formula, frozenset(own))
+            outcome = self._numbers.outcome(value, self._without_beta(side, own), marked)
+            return outcome and replace(outcome, uses=[source])
+        step.left = Side(in_manuscript(value), {})
+        step.right = Side(self._written_out(step.right.value, formula, THERMAL | own), {})
         return against_value(step, source)
+
+    def _all_values(self) -> list[sp.Expr]:
+        values = (self._model.by_key(key) for key in self._keys.values())
+        return [x for value in values if value is not None for x in entries_of(value)]
+
+    def _without_beta(self, side: sp.Expr, own: set[str]) -> sp.Expr:
+        """The text writes β for the model's 1/T, unless the model has a β of its own."""
+        beta = self._model.beta
+        is_short = beta is not None and _BETA.name not in own
+        return substitute(side, {_BETA: in_manuscript(beta)}) if is_short else side
 
     def _written_out(self, side: sp.Expr, formula: Formula, own: frozenset[str]) -> sp.Expr:
         """Put in each name that is not the model's, from the equation for it that is nearest."""
@@ -61,20 +105,26 @@ class DerivedAppendix:
             x for x in self._formulas if x.entry.place[0] == entry.place[0] and x is not formula
         )
         farthest_first = sorted(others, key=lambda x: -abs(x.entry.number - entry.number))
-        chains = (
-            x.chains[0] for x in farthest_first if x.chains and x.chains[0].relations == ["="]
-        )
-        bodies = {key_of(chain.values[0]): chain.values for chain in chains}
+        equations = (_solved(*x.chains[0].values) for x in farthest_first if _is_equation(x))
+        bodies = {key_of(left): (left, right) for left, right in equations}
         for _ in range(_MAX_DEPTH):
-            found = {
-                x: _called(x, *bodies[x.name])
-                for x in named_in(side)
-                if x.name in bodies.keys() - own
-            }
+            named = (x for x in nodes([side]) if x.is_Symbol or isinstance(x, AppliedUndef))
+            found = {x: _called(x, *bodies[x.name]) for x in named if x.name in bodies.keys() - own}
             if not found:
                 break
-            side = side.xreplace(found)
-        return side.xreplace({x: sp.Symbol(x.name) for x in side.free_symbols})  # all are numbers
+            side = substitute(side, found)
+        symbols = (x for x in nodes([side]) if x.is_Symbol)
+        return substitute(side, {x: sp.Symbol(x.name) for x in symbols})  # all are numbers
+
+
+def _is_equation(formula: Formula) -> bool:
+    return bool(formula.chains) and formula.chains[0].relations == ["="]
+
+
+def _solved(left: sp.Expr, right: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """An equation for ln Z gives Z."""
+    is_logarithm = isinstance(left, sp.log)
+    return (left.args[0], sp.exp(right, evaluate=False)) if is_logarithm else (left, right)
 
 
 def _called(named: sp.Expr, left: sp.Expr, body: sp.Expr) -> sp.Expr:

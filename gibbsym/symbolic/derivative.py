@@ -8,7 +8,7 @@ from gibbsym.symbolic.balls.enclosure import Enclosed
 from gibbsym.symbolic.core.branches import guards
 from gibbsym.symbolic.core.complex_parts import PROJECTIONS, is_complex
 from gibbsym.symbolic.core.function_table import JUMPS, lookup
-from gibbsym.symbolic.core.traversal import is_abstract, nodes, substitute, unnested
+from gibbsym.symbolic.core.traversal import is_abstract, nodes, rebuilt, substitute, unnested
 
 ZERO = sp.S.Zero
 #: These have different finite limits at +∞ and −∞.
@@ -81,8 +81,8 @@ class Differentiator:
         if isinstance(expr, sp.acot | sp.atan2) and not is_complex(expr):
             up, along = (sp.S.One, *expr.args) if isinstance(expr, sp.acot) else expr.args
             return (along * self(up, x) - up * self(along, x)) / (up**2 + along**2)
-        if isinstance(expr, sp.Piecewise) and not any(pair.cond.has(x) for pair in expr.args):
-            return sp.Piecewise(*((self(value, x), when) for value, when in expr.args))
+        if isinstance(expr, sp.Piecewise) and all(_is_fixed(pair.cond, x) for pair in expr.args):
+            return rebuilt(expr, [pair.func(self(pair.expr, x), pair.cond) for pair in expr.args])
         if isinstance(expr, PROJECTIONS[:3]):
             return expr.func(self(expr.args[0], x), evaluate=False)
         if isinstance(expr, sp.Integral | sp.Sum):
@@ -108,6 +108,12 @@ class Differentiator:
         for end, side in ends:
             total += side * self(end, x) * substitute(body, {index: end})
         return total
+
+
+def _is_fixed(condition: sp.Basic, x: sp.Symbol) -> bool:
+    """Does a condition stay as it is while x moves? One on the phase does, but for transitions."""
+    is_on_a_phase = condition.is_Relational and getattr(condition.lhs, "is_step", False)
+    return is_on_a_phase or not condition.has(x)
 
 
 def _may_jump(node: sp.Basic, x: sp.Symbol, index: sp.Symbol) -> bool:

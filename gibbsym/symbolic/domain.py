@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
@@ -62,6 +62,13 @@ def _bound(value: ExprLike | None, missing: sp.Expr) -> sp.Expr:
     return missing if value is None else exact(value)
 
 
+def interval_of(symbol: sp.Symbol, bounds: object) -> Interval:
+    """Read a user's pair (low, high), in which None is an infinite end."""
+    if not isinstance(bounds, tuple | list | sp.Tuple) or len(bounds) != 2:
+        raise GibbsymError(f"the domain of {symbol} must be (low, high), got {bounds!r}")
+    return _bound(bounds[0], -sp.oo), _bound(bounds[1], sp.oo)
+
+
 class Domain:
     """An open interval for each symbol, on top of the symbol's own assumptions.
 
@@ -76,9 +83,7 @@ class Domain:
         self.intervals: dict[sp.Symbol, Interval] = {}
         symbol_list(intervals or (), "the keys of a domain")
         for symbol, bounds in (intervals or {}).items():
-            if not isinstance(bounds, tuple | list | sp.Tuple) or len(bounds) != 2:
-                raise GibbsymError(f"the domain of {symbol} must be (low, high), got {bounds!r}")
-            self.intervals[symbol] = _bound(bounds[0], -sp.oo), _bound(bounds[1], sp.oo)
+            self.intervals[symbol] = interval_of(symbol, bounds)
         for symbol in list(self.intervals):
             self._tighten(symbol)
         for symbol, (low, high) in self.intervals.items():
@@ -133,6 +138,27 @@ class Domain:
         if symbol.is_integer:
             return whole_part(low) + sp.S.Half, -whole_part(-high) - sp.S.Half
         return low, high
+
+    def ends(self, symbol: sp.Symbol) -> Interval:
+        """Return the range of a symbol, keeping a bound that holds other symbols."""
+        pairs = zip(self.intervals.get(symbol, REAL_LINE), self.range(symbol), strict=True)
+        low, high = (constant if stated.is_number else stated for stated, constant in pairs)
+        return low, high
+
+    def without(self, symbols: Iterable[sp.Symbol]) -> dict[sp.Symbol, Interval]:
+        """Return the intervals of the other symbols, unless their bounds hold one of these."""
+        each, gone = self.intervals.items(), set(symbols)
+        return {x: ends for x, ends in each if gone.isdisjoint(sp.Tuple(x, *ends).free_symbols)}
+
+    def gaps(self, symbols: Iterable[sp.Symbol]) -> list[sp.Expr]:
+        """Return what must be positive for these symbols to lie within their ranges."""
+        sides = ((x, *end) for x in symbols for end in zip(self.ends(x), (1, -1), strict=True))
+        return [side * (x - end) for x, end, side in sides if end not in INFINITIES]
+
+    @property
+    def moving_gaps(self) -> list[sp.Expr]:
+        """Those of the gaps that tie several symbols together."""
+        return [gap for gap in self.gaps(self.intervals) if len(gap.free_symbols) > 1]
 
     def narrowed(self, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr) -> "Domain":
         """Return the domain with a new interval for one symbol, which may be empty."""

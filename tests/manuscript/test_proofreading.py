@@ -47,7 +47,11 @@ def test_what_may_be_meant_is_no_flaw(check, text):
     assert "suspect" not in [x.status for x in check(text)]
 
 
-@pytest.mark.parametrize("name", ["magnet", "dimer", "entangled", "ideal_gas", "qubit"])
+@pytest.mark.parametrize(
+    "name",
+    ["magnet", "dimer", "entangled", "ideal_gas", "qubit", "curie_weiss"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("chain", "bell")],
+)
 def test_a_derived_appendix_is_held_against_its_model(cli, name):
     model = Path(__file__).parents[2] / "docs" / "examples" / f"{name}.toml"
     assert cli("derive", model, "--appendix", "own.tex").exit_code == 0
@@ -58,5 +62,7 @@ def test_a_derived_appendix_is_held_against_its_model(cli, name):
     assert {x.status for x in results} <= {"proved", "supported"}
     assert {x.status for x in found} <= {"proved", "supported", "given"}
     text = Path("own.tex").read_text("utf-8")
-    Path("own.tex").write_text(text.replace(r"\ln Z &= ", r"\ln Z &= 2 "), "utf-8")
-    assert gs.check_manuscript("own.tex", model).suspects[0].label == "eq:own:log_partition"
+    first = r"\ln Z &= " if r"\ln Z &= " in text else "g_{1} &= "
+    Path("own.tex").write_text(text.replace(first, first + "2 "), "utf-8")
+    label = "eq:own:" + ("log_partition" if "Z" in first else "expectations")
+    assert gs.check_manuscript("own.tex", model, only=label).suspects[0].label == label

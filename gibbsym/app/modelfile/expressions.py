@@ -16,7 +16,8 @@ import sympy as sp
 
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.inference.io.text_files import unknown
-from gibbsym.symbolic.calculus.api import root, series
+from gibbsym.symbolic.calculus.api import series
+from gibbsym.symbolic.calculus.solving import root
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.special_functions import polylog
 from gibbsym.symbolic.core.traversal import is_undefined

@@ -45,9 +45,9 @@ def model_of(file: ModelFile) -> ManuscriptModel:
         if formula and (latex in own or latex not in file.names)
     }
     stated = (*_thermal_conventions(file), *map(str, conventions))
-    return ManuscriptModel(
-        derivable, stated, file.ranges, str(section), cache(partial(_by_key, file))
-    )
+    by_key, thermal = cache(partial(_by_key, file)), file.thermodynamics
+    beta = thermal.beta if thermal and thermal.is_canonical else None
+    return ManuscriptModel(derivable, stated, file.ranges, str(section), by_key, beta)
 
 
 def _usual_names(file: ModelFile) -> dict[str, str]:

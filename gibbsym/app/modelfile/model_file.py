@@ -16,9 +16,9 @@ from gibbsym.app.modelfile.schema import TomlTable, as_count, as_list, as_table
 from gibbsym.app.modelfile.vocabulary import Vocabulary
 from gibbsym.errors import GibbsymError, ParseError
 from gibbsym.gibbs.density.kernels import KUBO_MORI
-from gibbsym.gibbs.manifold.geometry import Chart
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.reference import Reference, as_reference
+from gibbsym.gibbs.manifold.state_chart import StateChart
 from gibbsym.gibbs.thermo.choose_route import thermodynamics
 from gibbsym.gibbs.thermo.finite_chain import chain
 from gibbsym.gibbs.thermo.of_hamiltonian import Finite
@@ -212,7 +212,7 @@ class ModelFile:
             options["where"] = {**as_table(options.get("where", {})), **where}
         return read_sample(path, **options)
 
-    def chart(self, manifold: GibbsManifold) -> Chart | None:
+    def chart(self, manifold: GibbsManifold) -> StateChart | None:
         """Return the coordinate chart that [chart] defines on a manifold, or None if absent."""
         if not (table := self._tables["chart"]):
             return None

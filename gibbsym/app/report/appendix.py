@@ -15,6 +15,7 @@ from gibbsym.symbolic.latex.write.width import width as measure
 PAGE, COLUMN = 78, 44
 MAX_ROWS = 24  # of a table; more would not fit on a page
 _ROWS_KEPT_TOGETHER = 8  # a longer display may run on into the next column
+_DEFINITIONS_IN_A_DISPLAY = 40  # TeX holds a whole display in memory, and `check` limits its size
 _DIGITS = 9  # of an energy that was found in floats
 _NAME = re.compile(r"(?<![A-Za-z\\])([APQr])_\{\d+\}")  # as `Abbreviations` makes them
 _IN_THE_TEXT = 26  # letters in a definition that needs no display
@@ -115,7 +116,9 @@ class Appendix:
         math = [" ".join(rows).replace("&", "") for rows in definitions]
         if len(math) <= 2 and all(measure(m) < _IN_THE_TEXT and r"\frac" not in m for m in math):
             return "where " + " and ".join(f"${m}$" for m in math) + "."
-        return "where\n" + _numbered(definitions, ".")
+        starts = range(0, len(definitions), _DEFINITIONS_IN_A_DISPLAY)
+        groups = [definitions[start : start + _DEFINITIONS_IN_A_DISPLAY] for start in starts]
+        return "where\n" + "".join(_numbered(x, "." if x is groups[-1] else ",") for x in groups)
 
     def _table(self, table: LevelTable, equations: list[Equation]) -> str:
         """Return LaTeX for a table of eigenvalues, and the sentence that refers to it.

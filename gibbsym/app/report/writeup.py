@@ -14,15 +14,17 @@ from gibbsym.app.report.appendix import LevelTable, Sentence
 from gibbsym.app.report.markup import listed
 from gibbsym.app.report.partition import Form, named_sum
 from gibbsym.app.report.preamble import Part, Setting, decimal
-from gibbsym.gibbs.manifold.geometry import Chart
+from gibbsym.app.report.stars import definition
+from gibbsym.gibbs.manifold.state_chart import StateChart
+from gibbsym.manuscript.derived_appendix import STAR_KEY
 from gibbsym.symbolic.algebra.compact.tidy import tidy
 from gibbsym.symbolic.core.traversal import entries_of, nodes, shortest, size, symbols_of
 from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.write.layout import latex
 from gibbsym.symbolic.latex.write.order import is_negated
-from gibbsym.symbolic.latex.write.printer import Verbatim, inline
-from gibbsym.symbolic.roots.root import Root
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.latex.write.printer import Verbatim
+from gibbsym.symbolic.root_sum import RootSumExp
+from gibbsym.symbolic.roots.solution import Solution
 
 _SHORT_ENERGY = 16  # operations; the entropy refers to a longer energy, and does not repeat it
 _LONG_NUMBER = 10**12
@@ -140,7 +142,7 @@ class Writeup:
             relation = r"\simeq" if is_series else "="
             yield Sentence(words, [(symbol, self._finished(form))], result.key, relation)
 
-    def _coordinates(self, chart: Chart) -> Sentence:
+    def _coordinates(self, chart: StateChart) -> Sentence:
         words = "The state is now described by the coordinates "
         words += listed([f"${latex(x)}$" for x in chart.coordinates])
         if "expectations" not in self._model.table("chart"):
@@ -168,27 +170,22 @@ class Writeup:
 
         A sentence also explains any sum over the roots of a polynomial.
         """
-        parts = nodes(
-            [entry for form in self._forms.values() for entry in entries_of(form)], (Root,)
-        )
+        entries = [entry for form in self._forms.values() for entry in entries_of(form)]
+        parts = nodes(entries)
         if any(isinstance(part, RootSumExp) for part in parts):
             yield Sentence(
                 "A sum over $x$ runs over the roots of a polynomial, and a sum of residues over "
                 "those of the denominator."
             )
-        stars: dict[Root, sp.Symbol] = {}
-        for root in (part for part in parts if isinstance(part, Root) and part not in stars):
+        stars: dict[Solution, sp.Symbol] = {}
+        for root in (part for part in parts if isinstance(part, Solution) and part not in stars):
+            key, inner = f"{STAR_KEY}{len(stars) or ''}", dict(stars)
             own = {}
             for x, component in root.components.items():
-                free = (sp.Symbol(x.name + "_star" + "'" * n) for n in itertools.count())
+                free = (sp.Symbol(component.starred.name + "'" * n) for n in itertools.count())
                 own[x] = stars[component] = next(s for s in free if s not in stars.values())
-            equations, brackets = root.equations, root.brackets
-            ranges = [
-                f"${inline(low)} < {latex(star)} < {inline(high)}$"
-                for star, (low, high) in zip(own.values(), brackets, strict=True)
-            ]
-            lines = [("0", self._finished(equation.xreplace(own))) for equation in equations]
-            yield Sentence(f"A star marks the only solution, with {listed(ranges)}, of", lines)
+            words, lines = definition(root, own, inner)
+            yield Sentence(words, [(name, self._finished(form)) for name, form in lines], key)
         if stars:
             self._forms = {key: form.xreplace(stars) for key, form in self._forms.items()}
 

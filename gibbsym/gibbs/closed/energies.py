@@ -28,7 +28,7 @@ from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import MAX_STATES
 from gibbsym.symbolic.operators.words import IDENTITY, Terms, anticommute, multiply
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
 
 MAX_QUANTUM_STATES = 4096
 MAX_ENERGIES = 3000  # distinct ones, of a classical factor

@@ -7,14 +7,24 @@ solved if its energies are the corners of a simplex, or three evenly spaced poin
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from gibbsym.errors import NoClosedFormError
 from gibbsym.gibbs.closed.energies import SolvedFactor
+from gibbsym.gibbs.closed.log_partition import ClosedForm
 from gibbsym.symbolic.algebra.decide import is_zero
+from gibbsym.symbolic.core.budget import GiveUp, library_errors_as, suggestion
+from gibbsym.symbolic.core.traversal import BINDERS, holds, size, substitute
 from gibbsym.symbolic.derivative import derivative
+from gibbsym.symbolic.domain import Domain
+
+#: SymPy is asked to invert means of up to this many operations.
+MAX_SOLVED = 80
 
 
 @dataclass
@@ -129,3 +139,28 @@ def _classical(family: _FactorEnergies, means: list[sp.Expr]) -> list[sp.Expr]:
             root = sp.sqrt(sp.expand(b**2 * m**2 + 4 * a * c * (1 - m**2)))
             return [-sp.log((b * m + root) / (2 * c * (1 - m))) / step]
     raise _no_closed_form("it is the root of a polynomial of degree 3 or more")
+
+
+def solved_for_lagrange(
+    form: ClosedForm, means: Sequence[sp.Symbol], domain: Domain
+) -> list[sp.Expr] | None:
+    """Return λ(g) for a ln Z without operators, or None if none is found.
+
+    SymPy suggests it. It counts if it is proved to give each λ of the domain back from its means.
+    """
+    expectations = sp.Tuple(*form.expectations)
+    if size(expectations) > MAX_SOLVED or holds(expectations, BINDERS):
+        return None
+    plain = {x: sp.Dummy(x.name, real=True) for x in form.lagrange}
+    in_exponentials = substitute(expectations, plain).rewrite(HyperbolicFunction, sp.exp)
+    equations = [g - mean for g, mean in zip(in_exponentials, means, strict=True)]
+    back = dict(zip(means, expectations, strict=True))
+    with suppress(GiveUp), library_errors_as(GiveUp):
+        solve = partial(sp.solve, equations, list(plain.values()), dict=True, check=False)
+        for solution in suggestion(partial(solve, simplify=False)):
+            found = {x: solution.get(unknown, sp.nan) for x, unknown in plain.items()}
+            if sp.Tuple(*found.values()).has(sp.I, sp.nan, *plain.values()):
+                continue
+            if all(is_zero(substitute(value, back) - x, domain) for x, value in found.items()):
+                return list(found.values())
+    return None

@@ -12,8 +12,11 @@ import sympy as sp
 from gibbsym.gibbs.closed.energies import SolvedFactor
 from gibbsym.gibbs.spectrum.factors import Factor
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
+from gibbsym.symbolic.algebra.decide import sign_on
+from gibbsym.symbolic.algebra.positive_factors import split_logarithms
 from gibbsym.symbolic.core.traversal import shortest
 from gibbsym.symbolic.derivative import Differentiator
+from gibbsym.symbolic.domain import Domain
 
 _MAX_MULTIPLIED_POWER = 1000  # SymPy would multiply out the 2^N of a mole of spins
 
@@ -26,6 +29,21 @@ def logarithm(product: sp.Expr) -> sp.Expr:
     if rest.is_number:
         return linear + sp.log(rest)
     return shortest(linear + sp.log(rest, evaluate=False), sp.log(product, evaluate=False))
+
+
+def logarithm_of_factors(factors: Sequence[sp.Expr], domain: Domain) -> sp.Expr:
+    """Return ln of a product of positive factors, as a sum."""
+    tidy = Tidier(domain)
+    parts = [part for factor in factors for part in sp.Mul.make_args(tidy(factor))]
+    open_ones = [part for part in parts if isinstance(part, sp.Integral | sp.Sum)]
+    closed = sp.Mul(*(part for part in parts if part not in open_ones))
+    if open_ones and sign_on(closed, domain) != 1:  # the sign has moved into an integral
+        return sp.Add(*(sp.log(factor, evaluate=False) for factor in factors))
+    forms = (logarithm(closed), split_logarithms(sp.log(closed, evaluate=False), domain))
+    # A power with a symbolic exponent overflows, and reads badly under a logarithm.
+    has_power = any(x.is_Pow and not x.exp.is_Rational for x in sp.Mul.make_args(closed))
+    own = (sp.log(part, evaluate=False) for part in open_ones)
+    return sp.Add(forms[1] if has_power else shortest(*forms), *own)
 
 
 class Potential:

@@ -26,7 +26,7 @@ from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
 from gibbsym.symbolic.operators.span import combination
 from gibbsym.symbolic.operators.words import IDENTITY, Terms, Word
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
 
 _MAX_RESOLVENT_STATES = 256
 # The tidier's budgets, for one block and for the final quotient.

@@ -1,7 +1,7 @@
 """The interface between a Gibbs manifold and the code that computes its ln Z, means and fits.
 
-`Backend` is implemented in `from_operators.py` and `from_log_partition.py`. States and charts use
-only it and the base class `Manifold`, so that they need not import `GibbsManifold`.
+`Backend` is implemented in `from_operators.py`, `from_variables.py` and `from_log_partition.py`.
+States and charts use only it and the base class `Manifold`, and need not import `GibbsManifold`.
 """
 
 from abc import ABC, abstractmethod
@@ -23,9 +23,12 @@ from gibbsym.gibbs.numeric.numeric_model import NumericModel
 from gibbsym.gibbs.spectrum.factors import Factor
 from gibbsym.symbolic.algebra.compact.tidy import tidy
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.operators.convert import observable
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.span import independent
 from gibbsym.symbolic.operators.words import IDENTITY
+
+FEASIBILITY_BITS = 64  # of the fit that precedes an exact one
 
 
 class Backend(DropsCaches, ABC):
@@ -34,7 +37,8 @@ class Backend(DropsCaches, ABC):
     An `order` counts derivatives: 0 is ln Z, 1 the expectations and 2 the correlation matrix.
     """
 
-    observables: dict[str, Operator]  # empty if there are no operators
+    has_operators = True
+    observables: dict[str, Operator]  # with `over` they are expressions, and ln Z alone has none
     labels: list[str]  # what tables call them
     from_qiskit: Sequence[Operator] = ()  # the observables that were given as objects of Qiskit
     domain = Domain()  # where ln Z is finite; for operators, everywhere
@@ -93,6 +97,26 @@ class Backend(DropsCaches, ABC):
     @abstractmethod
     def inverse(self, means: list[sp.Expr] | None, domain: Domain) -> sp.ImmutableMatrix:
         """Return λ(g) in closed form, by default in the symbols g_<name>."""
+
+    @property
+    def mean_symbols(self) -> list[sp.Symbol]:
+        """The symbols g_<name>. Without observables, the names are "1", "2", …"""
+        names = self.observables or range(1, len(self.lagrange) + 1)
+        return [sp.Symbol(f"g_{name}", real=True) for name in names]
+
+    def mean_of(self, value: object) -> sp.Expr:
+        """Return the mean of any observable as a function of λ."""
+        probe = observable(value)
+        return self.closed_expectation(probe.on(self.model.space.join(probe.space)))
+
+    def means_of(self, other: "Backend") -> list[sp.Expr]:
+        """Return the means of another manifold's observables, as functions of this one's λ."""
+        return list(map(self.mean_of, other.model.observables))
+
+    def contains(self, other: "Backend") -> bool:
+        """Is the other a coarser level of description, or the same?"""
+        theirs, own = (Level(x.model.observables, x.model.space) for x in (other, self))
+        return theirs <= own
 
     @cached_property
     def _eigenstates(self) -> dict[Factor, Eigenstates]:

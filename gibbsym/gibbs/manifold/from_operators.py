@@ -10,7 +10,7 @@ from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, InfeasibleError, NoClosedFormError
 from gibbsym.gibbs.closed.inverse import invert
 from gibbsym.gibbs.closed.log_partition import TracedForm
-from gibbsym.gibbs.manifold.backend import Backend
+from gibbsym.gibbs.manifold.backend import FEASIBILITY_BITS, Backend
 from gibbsym.gibbs.manifold.reference import Reference
 from gibbsym.gibbs.numeric.ball_moments import Certified, certify
 from gibbsym.gibbs.numeric.compiled.moments import Compiled
@@ -33,8 +33,6 @@ from gibbsym.symbolic.numeric.moment_sources import Known, register
 from gibbsym.symbolic.operators.convert import aligned, named_observables
 from gibbsym.symbolic.operators.foreign import is_qiskit
 from gibbsym.symbolic.operators.span import parts_of
-
-FEASIBILITY_BITS = 64  # of the fit that precedes an exact one
 
 
 class OperatorBackend(Backend):
@@ -123,7 +121,7 @@ class OperatorBackend(Backend):
         return self._closed_moments[order][0]
 
     def inverse(self, means: list[sp.Expr] | None, domain: Domain) -> sp.ImmutableMatrix:
-        stand_ins = [sp.Symbol(f"g_{name}", real=True) for name in self.observables]
+        stand_ins = self.mean_symbols
         values = stand_ins if means is None else means
         tidier = Tidier(domain, dict(zip(stand_ins, values, strict=True)))
         found = list(map(tidier, invert(self.closed.factors, self.lagrange, stand_ins, values)))

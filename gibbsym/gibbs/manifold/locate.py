@@ -10,6 +10,7 @@ from gibbsym.gibbs.manifold.state import DigitState, ExactState, FloatState, Gib
 from gibbsym.symbolic.core.precision import digit_bits
 from gibbsym.symbolic.core.traversal import symbols_of
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.roots.implicit import is_real_number
 
 GUARD_BITS = 32  # λ is fitted this much further, since other quantities are computed from it
 
@@ -30,7 +31,7 @@ def exact_state(
         means = exact_row(backend, expectations)
         if symbols_of(*means):
             values = list(backend.inverse(means, Domain(domain)))
-        elif all(mean.is_real for mean in means):
+        elif all(map(is_real_number, means)):
             values = backend.fit_exactly(means)
         else:
             raise GibbsymError("the means must be finite numbers")

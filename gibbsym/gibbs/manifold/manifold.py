@@ -11,18 +11,21 @@ from gibbsym.aliases import ExprLike, Intervals
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.gibbs.density.kernels import KUBO_MORI
 from gibbsym.gibbs.manifold.backend import Backend, Manifold
+from gibbsym.gibbs.manifold.curvature import scalar_curvature
 from gibbsym.gibbs.manifold.float_point import FloatPoint
 from gibbsym.gibbs.manifold.from_log_partition import LogPartitionBackend
 from gibbsym.gibbs.manifold.from_operators import OperatorBackend
-from gibbsym.gibbs.manifold.geometry import Chart, scalar_curvature
+from gibbsym.gibbs.manifold.from_variables import VariableBackend
 from gibbsym.gibbs.manifold.level import Level
 from gibbsym.gibbs.manifold.locate import exact_state, fitted_state, state_at
 from gibbsym.gibbs.manifold.per_observable import Values, exact_row
 from gibbsym.gibbs.manifold.projection import relevant_part
 from gibbsym.gibbs.manifold.reference import as_reference
 from gibbsym.gibbs.manifold.state import ExactState, GibbsState
+from gibbsym.gibbs.manifold.state_chart import StateChart
+from gibbsym.gibbs.structure.phase_space import PhaseSpace
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
-from gibbsym.symbolic.core.numbers import exact
+from gibbsym.symbolic.core.numbers import as_scalar, exact
 from gibbsym.symbolic.core.traversal import symbol_list
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.domain import Domain
@@ -47,6 +50,13 @@ class GibbsManifold(Manifold):
         default.
     lagrange : list of sympy.Symbol, optional
         Your own symbols for λ, in place of lambda_<name>.
+    over : dict, optional
+        Continuous or unbounded variables, each with its range. The G are then SymPy expressions,
+        and Z = ∫ measure · exp(−λ·G). An integer symbol is summed, with both ends included.
+    measure : expression, optional
+        The weight of the variables at λ = 0, such as sin θ or 1/n!. It need not be normalised.
+    domain : dict, optional
+        With `over`, an open interval for each of some symbols. It is narrowed to where Z is finite.
 
     Examples
     --------
@@ -56,6 +66,9 @@ class GibbsManifold(Manifold):
     Matrix([[-tanh(lambda_z)]])
     >>> spin.fit([0.5]).lagrange
     array([-0.54930614])
+    >>> x = sp.Symbol("x")
+    >>> gs.GibbsManifold([x], over={x: (0, sp.oo)}).inverse()
+    Matrix([[1/g_1]])
     """
 
     def __init__(
@@ -63,12 +76,30 @@ class GibbsManifold(Manifold):
         observables: Iterable[object] | Backend,
         reference: object = None,
         lagrange: Symbols | None = None,
+        *,
+        over: Intervals | None = None,
+        measure: ExprLike = 1,
+        domain: Intervals | None = None,
     ) -> None:
+        symbols = None if lagrange is None else _symbols(lagrange, "the Lagrange parameters")
         if isinstance(observables, Backend):
             super().__init__(observables)
-        else:
-            symbols = None if lagrange is None else _symbols(lagrange, "the Lagrange parameters")
+        elif over is None:
+            if domain is not None or as_scalar(measure) != 1:
+                raise GibbsymError("`measure` and `domain` go with `over`; give that too")
             super().__init__(OperatorBackend(observables, as_reference(reference), symbols))
+        elif reference is None:
+            space = PhaseSpace(over, measure)
+            super().__init__(VariableBackend(observables, symbols, space, Domain(domain)))
+        else:
+            raise GibbsymError(
+                "with `over`, give the reference as `measure=`, and λ as `lagrange=`"
+            )
+
+    @property
+    def domain(self) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
+        """The open interval of each symbol that has one. For operators, λ is unrestricted."""
+        return dict(self._backend.domain.intervals)
 
     @classmethod
     def from_log_partition(
@@ -243,7 +274,7 @@ class GibbsManifold(Manifold):
         expectations: "Values | None" = None,
         domain: Intervals | None = None,
         kind: str = KUBO_MORI,
-    ) -> Chart:
+    ) -> StateChart:
         """Return a chart of the manifold, or of a part of it.
 
         Parameters
@@ -259,7 +290,7 @@ class GibbsManifold(Manifold):
             "wigner-yanase", as for `GibbsState.fisher`.
         """
         state = self.state(lagrange, expectations, domain)
-        return Chart(_symbols(coordinates, "coordinates"), state, kind)
+        return StateChart(_symbols(coordinates, "coordinates"), state, kind)
 
     def at(self, values: Values, digits: int | None = None) -> GibbsState:
         """Return the state with these λ, in floats unless they hold symbols.

@@ -82,6 +82,8 @@ class StatePoint(ABC):
 
     def _is_classical(self) -> bool:
         """Are all operators diagonal, so that every kind of quantum Fisher metric equals C?"""
+        if not self.backend.has_operators:
+            return bool(self.backend.observables)  # of ln Z alone, that is not known
         return all(factor.is_diagonal for factor in self.backend.model.split[0])
 
     def _reduced_by_means(self, keep: Sites, unit: object) -> Array:

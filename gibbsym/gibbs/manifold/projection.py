@@ -26,7 +26,7 @@ def relevant_part(
     manifold: Manifold, rho: object, digits: int | None, order: tuple[sp.Symbol, int] | None
 ) -> GibbsState:
     """Return the state of the manifold whose means are those of ρ: see `GibbsManifold.project`."""
-    operators, domain = manifold.model.observables, Domain()
+    domain, count = Domain(), len(manifold.lagrange)
     batch: tuple[int, ...] = ()
     if digits is not None:
         digit_bits(digits)  # refuses what is not a number of digits
@@ -34,11 +34,11 @@ def relevant_part(
         source: GibbsState = rho
         digits, domain, batch = digits or rho.digits, rho.domain, rho.shape
         if not isinstance(rho, ExactState | LimitState):
-            if order is None and rho.manifold is manifold and manifold.dimension == len(operators):
+            if order is None and rho.manifold is manifold and manifold.dimension == count:
                 return state_at(manifold, rho.points, digits)
             if digits:
                 source = state_at(rho.manifold, rho.points, 2 * digits + SPARE_DIGITS)
-        means = [source.expect(op) for op in operators]
+        means = source._means_of(manifold)
     else:
         means = _means(state_operator(rho), manifold, exactly=bool(digits) or order is not None)
     if order is not None:

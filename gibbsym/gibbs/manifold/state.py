@@ -124,10 +124,19 @@ class GibbsState(DropsCaches, Exponential, Generic[Value]):
         Parameters
         ----------
         value : operator
-            Any observable A of the system, as anything that `gs.operator` takes.
+            Any observable A of the system, as anything that `gs.operator` takes. With `over`, it
+            is an expression in the variables.
         """
+        if not self.manifold._backend.has_operators:
+            return self.express(self.manifold._backend.mean_of(value))
         probe = self._on_system(observable(value))
         return self._evaluate(lambda point: point.expect(probe))
+
+    def _means_of(self, other: Manifold) -> list[Value]:
+        """Return the means of another manifold's observables."""
+        if self.manifold._backend.has_operators:
+            return list(map(self.expect, other.model.observables))
+        return list(map(self.express, self.manifold._backend.means_of(other._backend)))
 
     def fisher(self, kind: str = "sld") -> Value:
         """Return a quantum Fisher information matrix in λ, which is Σ ∂ρᵢⱼ ∂ρⱼᵢ / m(pᵢ, pⱼ).

@@ -12,17 +12,22 @@ import sympy as sp
 from flint import arb
 
 from gibbsym.aliases import Array, Foreign, Intervals
+from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density.in_balls import BallDensity
 from gibbsym.gibbs.density.in_closed_form import ExactDensity
 from gibbsym.gibbs.manifold.ball_point import BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
 from gibbsym.gibbs.manifold.float_point import FloatPoint
 from gibbsym.gibbs.manifold.points import StatePoint
-from gibbsym.gibbs.manifold.state import GibbsState
+from gibbsym.gibbs.manifold.state import ExactState, GibbsState, common_shape
 from gibbsym.gibbs.measures.given_states import Given, Result, measure, read_pair
-from gibbsym.symbolic.algebra.compact.tidy import tidy
+from gibbsym.symbolic.algebra.compact.tidy import Tidier, tidy
 from gibbsym.symbolic.algebra.decide import is_zero
-from gibbsym.symbolic.core.traversal import shortest
+from gibbsym.symbolic.algebra.positive_factors import split_logarithms
+from gibbsym.symbolic.calculus.removable import value_at
+from gibbsym.symbolic.core.traversal import shortest, substitute
+from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.numeric.lambdify import lambdify
 from gibbsym.symbolic.operators.noncommuting import abstract
 from gibbsym.symbolic.operators.space import Space
 
@@ -58,6 +63,8 @@ def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> R
     """
     if isinstance(a, abstract.State) and isinstance(b, abstract.State):
         return a.expect(a.log - b.log)
+    if any(isinstance(x, GibbsState) and not x.manifold._backend.has_operators for x in (a, b)):
+        return _without_operators(a, b, Domain(domain))
     # The sites do not matter here, so a Gibbs state keeps those of its own manifold.
     pair = [
         Given(value, value.manifold.model.space if isinstance(value, GibbsState) else space)
@@ -68,14 +75,37 @@ def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> R
     return measure(partial(_between, pair), pair, domain)
 
 
+def _without_operators(a: object, b: object, domain: Domain) -> Result:
+    """Return S = (μ·⟨G′⟩ + ln Z′) − (λ·g + ln Z), where b has μ and G′, and the means are a's."""
+    if not (isinstance(a, GibbsState) and isinstance(b, GibbsState)):
+        raise GibbsymError("a state without operators is compared with one of a like manifold")
+    own, other = a.manifold._backend, b.manifold._backend
+    renamed = {x: sp.Dummy(x.name, real=True) for x in other.lagrange}
+    terms = zip(renamed.values(), own.means_of(other), strict=True)
+    cross = substitute(other.closed.log_partition, renamed) + sp.Add(*(x * g for x, g in terms))
+    formula, symbols = cross - own.entropy, [*own.lagrange, *renamed.values()]
+    values = [*np.moveaxis(a.points, -1, 0), *np.moveaxis(b.points, -1, 0)]
+    if inexact := [x for x in (a, b) if not isinstance(x, ExactState)]:
+        common_shape(a.shape, b.shape)
+        digits = min(x.digits or 0 for x in inexact)
+        return lambdify(symbols, formula, digits or None)(*values)
+    domain = Domain(a.domain.intervals | b.domain.intervals | domain.intervals)
+    point = dict(zip(symbols, values, strict=True))
+    entropy = value_at(formula, point, Tidier(domain, point))
+    forms = (entropy, split_logarithms(entropy, domain))
+    return shortest(*(_shortened(form, domain) for form in forms))
+
+
+def _shortened(entropy: sp.Expr, domain: Domain) -> sp.Expr:
+    entropy = sp.S.Zero if is_zero(entropy, domain) else tidy(entropy, domain)
+    return shortest(entropy, entropy.replace(sp.log, _split_log))
+
+
 def _between(pair: list[Given], rho: Foreign, sigma: Foreign) -> Array:
     """Return S(ρ‖σ) by the method that suits two `StatePoint` or `Density` of one arithmetic."""
     if isinstance(rho, ExactPoint | ExactDensity):
         entropy = _by_means(rho, sigma, pair[0].space)
-        if sp.oo in sp.Add.make_args(entropy):
-            return sp.oo
-        entropy = sp.S.Zero if is_zero(entropy, rho.domain) else tidy(entropy, rho.domain)
-        return shortest(entropy, entropy.replace(sp.log, _split_log))
+        return sp.oo if sp.oo in sp.Add.make_args(entropy) else _shortened(entropy, rho.domain)
     if isinstance(sigma, BallPoint):
         return _by_means(rho, sigma, pair[0].space)
     if isinstance(rho, BallPoint) and sigma.nullity:

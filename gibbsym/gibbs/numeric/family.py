@@ -16,6 +16,7 @@ from gibbsym.aliases import Array
 from gibbsym.gibbs.closed.log_partition import ClosedForm
 from gibbsym.gibbs.numeric.caches import DropsCaches
 from gibbsym.symbolic.core.traversal import entries_of
+from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.numeric.arrays import chunks
 from gibbsym.symbolic.numeric.ball_route import enclose
 from gibbsym.symbolic.numeric.lambdify import lambdify
@@ -150,13 +151,30 @@ def _rows(lam: Rows, columns: list[int], chunk: slice) -> Array:
 
 
 class ClosedFormFamily(DropsCaches, Family):
-    """A family that evaluates a symbolic ln Z and its derivatives. It is NaN outside `ranges`."""
+    """A family that evaluates a symbolic ln Z and its derivatives. It is NaN outside `domain`."""
 
-    def __init__(self, form: ClosedForm, ranges: Sequence[tuple[sp.Expr, sp.Expr]] = ()) -> None:
+    def __init__(self, form: ClosedForm, domain: Domain | None = None) -> None:
         self.size = len(form.lagrange)
         self.width = self.size**2 + 1
-        self._form = form
-        self._low, self._high = np.array(ranges, float).reshape(-1, 2).T[:, :, None]
+        self._form, self._domain = form, domain
+
+    @cached_property
+    def _gaps(self) -> Callable[..., Array] | None:
+        gaps = self._domain.moving_gaps if self._domain else []
+        return lambdify(self._form.lagrange, sp.Matrix(gaps)) if gaps else None
+
+    @cached_property
+    def _bounds(self) -> Array:
+        ranges = list(map((self._domain or Domain()).range, self._form.lagrange))
+        return np.array(ranges, float).reshape(-1, 2).T[:, :, None]
+
+    def is_inside(self, lam: Array) -> Array:
+        """Return a mask of the points at which ln Z holds."""
+        low, high = self._bounds
+        is_inside = ((low < lam) & (lam < high)).all(0)
+        if self._gaps and is_inside.any():
+            is_inside[is_inside] = (self._gaps(*lam[:, is_inside]) > 0).all((1, 2))
+        return is_inside
 
     @cached_property
     def _functions(self) -> dict[int, Callable[..., list[Array]]]:
@@ -166,8 +184,8 @@ class ClosedFormFamily(DropsCaches, Family):
         if order not in self._functions:
             forms = [self._form.quantity(rank) for rank in range(order + 1)]
             self._functions[order] = lambdify(self._form.lagrange, forms)
-        if len(self._low):
-            lam = np.where((self._low < lam) & (lam < self._high), lam, np.nan)
+        if self._domain:
+            lam = np.where(self.is_inside(lam), lam, np.nan)
         return [
             np.moveaxis(values, 0, -1).reshape((self.size,) * rank + (lam.shape[1],))
             for rank, values in enumerate(self._functions[order](*lam))

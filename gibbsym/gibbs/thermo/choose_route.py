@@ -9,6 +9,8 @@ from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.gibbs.numeric.runner import Runner
 from gibbsym.gibbs.spectrum.quadratic_form import as_quadratic
+from gibbsym.gibbs.structure.phase_space import PhaseSpace
+from gibbsym.gibbs.thermo.continuous import Continuous
 from gibbsym.gibbs.thermo.high_temperature import HighTemperature
 from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, Finite, InSector
@@ -28,6 +30,9 @@ def thermodynamics(
     conserved: Mapping[sp.Symbol, Foreign] | None = None,
     domain: Intervals | None = None,
     *,
+    over: Intervals | None = None,
+    measure: ExprLike = 1,
+    constants: Sequence[sp.Symbol] = (),
     order: int | None = None,
     sector: Mapping[Foreign, ExprLike] | Sequence[tuple[Foreign, ExprLike]] | None = None,
     executor: Executor | None = None,
@@ -47,6 +52,13 @@ def thermodynamics(
         Each w with its observable G, such as {mu: N}.
     domain : dict, optional
         An open interval for each of some symbols.
+    over : dict, optional
+        Continuous or unbounded variables, each with its range. H is then a SymPy expression, and
+        Z = ∫ measure · exp(−βH). An integer symbol is summed, with both ends included.
+    measure : expression, optional
+        The weight of the variables, such as sin θ or a degeneracy.
+    constants : sequence of Symbol, optional
+        Symbols that are no controls. Nothing responds to them.
     order : int, optional
         With it, ln Z is its exact series in β, with an error of O(β^order).
     sector : dict, optional
@@ -63,6 +75,15 @@ def thermodynamics(
     >>> gs.thermodynamics(sp.diag(-B, B), beta).energy
     -B*tanh(B*beta)
     """
+    if over is not None:
+        if order is not None or sector:
+            raise GibbsymError("`over` takes no `sector`; for a series in β, use high_temperature")
+        space, charges = PhaseSpace(over, measure), by_symbol(conserved, "`conserved`")
+        energy = space.function(hamiltonian, "the Hamiltonian")
+        energy -= sp.Add(*(w * space.function(g, "an observable") for w, g in charges.items()))
+        return Continuous(energy, exact(beta), list(charges), domain, space, constants)
+    if as_scalar(measure) != 1:
+        raise GibbsymError("`measure` goes with `over`; give that too")
     total = observable(hamiltonian, "the Hamiltonian")
     for w, charge in by_symbol(conserved, "`conserved`").items():
         total = total - w * observable(charge, f"the observable of {w}")
@@ -73,7 +94,7 @@ def thermodynamics(
     for op, _ in fixed:
         total = total.on(total.space.join(op.space))
     ensemble = Ensemble(
-        total, exact(beta), list(conserved or ()), domain, Runner(executor, progress)
+        total, exact(beta), list(conserved or ()), domain, constants, Runner(executor, progress)
     )
     if not fixed:
         return _by_route(ensemble, order)

@@ -44,6 +44,7 @@ class Ensemble(NamedTuple):
     beta: sp.Expr
     conserved: Sequence[sp.Symbol]
     domain: Intervals | None
+    constants: Sequence[sp.Symbol]
     runner: Runner
 
 
@@ -51,9 +52,9 @@ class OfHamiltonian(Thermodynamics, ABC):
     """The base class for thermodynamics whose ln Z is derived from a Hamiltonian, on first use."""
 
     def __init__(self, ensemble: Ensemble) -> None:
-        hamiltonian, beta, conserved, domain, self._runner = ensemble
+        hamiltonian, beta, conserved, domain, constants, self._runner = ensemble
         self._hamiltonian = hamiltonian
-        self._declare(sp.Tuple(*hamiltonian.free_symbols), beta, None, conserved, domain)
+        self._declare(sp.Tuple(*hamiltonian.free_symbols), beta, None, conserved, domain, constants)
 
     @abstractmethod
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:

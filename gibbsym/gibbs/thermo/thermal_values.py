@@ -33,6 +33,7 @@ class Potentials(Protocol):
     variable: sp.Symbol
     conserved: tuple[sp.Symbol, ...]
     controls: tuple[sp.Symbol, ...]
+    constants: tuple[sp.Symbol, ...]
     domain: Domain
     _thermal: sp.Expr
     _unit: sp.Expr
@@ -53,6 +54,7 @@ class ThermalValues:
 
     def __init__(self, source: Potentials, values: Mapping[sp.Symbol, Foreign]) -> None:
         symbols = {*source._thermal.free_symbols, *source.conserved, *source.controls}
+        symbols.update(source.constants)
         if not isinstance(values, Mapping) or set(values) != symbols:
             raise GibbsymError(
                 f"`at` takes a dict with values for {sorted(symbols, key=str)}, "
@@ -64,6 +66,9 @@ class ThermalValues:
             self._shape = np.broadcast_shapes(*(x.shape for x in self._point.values()))
         except ValueError:
             raise GibbsymError("the shapes of the values do not broadcast together") from None
+        for gap in source.domain.moving_gaps:
+            if gap.free_symbols <= symbols and (self._evaluate(gap) < 0).any():
+                raise GibbsymError(f"these values are outside the domain, on which {gap} > 0")
 
     def _evaluate(self, expr: sp.Expr) -> Array:
         if expr.is_Rational or expr.is_Symbol:

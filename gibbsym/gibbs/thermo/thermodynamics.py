@@ -1,31 +1,28 @@
 """The class `Thermodynamics`: potentials and responses as derivatives of ln Z (Appendix G)."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import sympy as sp
-from sympy.matrices.utilities import dotprodsimp
 
 from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density.kernels import require_kind
+from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.thermo.energy_levels import Levels
+from gibbsym.gibbs.thermo.legendre import legendre_transform
+from gibbsym.gibbs.thermo.partial_derivatives import jacobians
 from gibbsym.gibbs.thermo.temperature import (
+    TemperatureLimits,
     compact_limit,
-    thermal_series,
     thermal_variable,
-    variable_at,
 )
 from gibbsym.gibbs.thermo.thermal_state import ThermalSetting
 from gibbsym.gibbs.thermo.thermal_values import ThermalValues, require_one_of
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.calculus.api import (
-    MAX_ORDER,
-    as_power,
     failures_as_errors,
-    first_terms,
-    up_to_order,
 )
 from gibbsym.symbolic.calculus.calculation import close
 from gibbsym.symbolic.core.numbers import as_scalar, exact
@@ -38,11 +35,12 @@ from gibbsym.symbolic.core.traversal import (
 )
 from gibbsym.symbolic.derivative import Differentiator
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.roots.envelope import envelope_derivative, frozen
 
 _FINITE = "on finitely many states, with no `order`"
 
 
-class Thermodynamics:
+class Thermodynamics(TemperatureLimits):
     """Potentials and responses, as functions of one thermal variable, the wᵃ and the controls ξ.
 
     Parameters
@@ -58,6 +56,8 @@ class Thermodynamics:
         Each is a wᵃ = −λᵃ/β, such as a chemical potential. Every other symbol is a control.
     domain : dict, optional
         An open interval for each of some symbols.
+    constants : sequence of Symbol
+        Symbols that are no controls, such as a and b of van der Waals. Nothing responds to them.
 
     Examples
     --------
@@ -75,11 +75,12 @@ class Thermodynamics:
         energy: sp.Symbol | None = None,
         conserved: Sequence[sp.Symbol] = (),
         domain: Intervals | None = None,
+        constants: Sequence[sp.Symbol] = (),
     ) -> None:
         if (beta is None) == (energy is None) or (energy is not None and conserved):
             raise GibbsymError("give `beta`, perhaps with `conserved`, or else a sharp `energy`")
         self._given = exact(log_partition)
-        self._declare(self._given, beta, energy, conserved, domain)
+        self._declare(self._given, beta, energy, conserved, domain, constants)
 
     def _declare(
         self,
@@ -88,8 +89,9 @@ class Thermodynamics:
         energy: sp.Symbol | None,
         conserved: Sequence[sp.Symbol],
         domain: Intervals | None,
+        constants: Sequence[sp.Symbol],
     ) -> None:
-        """Sort the symbols into thermal, conserved and control: the others that `source` holds."""
+        """Sort the symbols by their role. Those of `source` that have no other are controls."""
         self._thermal = as_scalar(beta if energy is None else energy)
         self.is_canonical = energy is None
         self.variable = thermal_variable(self._thermal)
@@ -97,7 +99,13 @@ class Thermodynamics:
         positive = dict.fromkeys(symbols_of(self._thermal) if self.is_canonical else (), (0, sp.oo))
         self.domain = Domain(positive | Domain(domain).intervals)
         fixed = (*symbols_of(self._thermal), *self.conserved)
-        self.controls = tuple(x for x in symbols_of(source, *fixed) if x not in fixed)
+        others = [x for x in symbols_of(source, *fixed) if x not in fixed]
+        self.constants = symbol_list(constants, "the constants")
+        if strays := [x for x in self.constants if x not in others]:
+            raise GibbsymError(f"a constant is one of {others}; got {strays[0]}")
+        self.controls = tuple(x for x in others if x not in self.constants)
+        #: Each (V, p) of a Legendre transform, with V as a function of the present variables.
+        self._exchanged: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
         unit = 1 / (self._thermal * self.variable)
         #: Boltzmann's constant.
         self._unit = unit if self.is_canonical and not unit.has(self.variable) else sp.S.One
@@ -125,19 +133,26 @@ class Thermodynamics:
         """β. For a sharp energy it is ∂ ln Z/∂U."""
         if self.is_canonical:
             return self._thermal
-        return self._tidy(self._derive(self.log_partition, self.variable))
+        return self._tidy(envelope_derivative(self.log_partition, self.variable))
 
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
         return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
 
     def _conjugate(self, symbol: sp.Symbol) -> sp.Expr:
         """Return (∂ ln Z/∂x)/β for a symbol x, by a step scaled by 1/β so that β cancels early."""
-        step = sp.Dummy(real=True)
-        moved = substitute(self.log_partition, {symbol: symbol + step / self.beta})
-        return substitute(self._derive(moved, step), {step: sp.S.Zero})
+        step, (held, solutions) = sp.Dummy(real=True), frozen(self.log_partition)
+        moved = substitute(held, {symbol: symbol + step / self.beta})
+        return substitute(self._derive(moved, step), {step: sp.S.Zero} | solutions)
 
     def _by_beta(self, expr: sp.Expr) -> sp.Expr:
         return self._derive(expr, self.variable) / self._derive(self.beta, self.variable)
+
+    @cached_property
+    def _slope(self) -> sp.Expr:
+        """∂ ln Z/∂β. An order parameter at which ln Z is stationary need not be differentiated."""
+        held, solutions = frozen(self.log_partition)
+        slope = self._by_beta(held)
+        return substitute(self._tidy(slope), solutions) if solutions else slope
 
     @cached_property
     def temperature(self) -> sp.Expr:
@@ -206,9 +221,7 @@ class Thermodynamics:
     @cached_property
     def _heat(self) -> sp.Expr:
         """U − w·g: the mean of H − w·G, or the energy's symbol if the energy is sharp."""
-        return (
-            self._tidy(-self._by_beta(self.log_partition)) if self.is_canonical else self.variable
-        )
+        return self._tidy(-self._slope) if self.is_canonical else self.variable
 
     @cached_property
     def _work(self) -> sp.Expr:
@@ -223,7 +236,12 @@ class Thermodynamics:
     def entropy(self) -> sp.Expr:
         """S = k_B (ln Z + β(U − w·g)) (G2), in which a sharp energy has no term."""
         heat = self.beta * self._heat if self.is_canonical else 0
-        return self._unit * (self.log_partition + heat)
+        entropy = self._unit * (self.log_partition + heat)
+        return self._tidy(entropy) if self._has_an_order_parameter else entropy
+
+    @property
+    def _has_an_order_parameter(self) -> bool:
+        return bool(frozen(self.log_partition)[1])
 
     @cached_property
     def grand_potential(self) -> sp.Expr:
@@ -238,10 +256,71 @@ class Thermodynamics:
     @cached_property
     def heat_capacity(self) -> sp.Expr:
         """T ∂S/∂T at fixed w and ξ."""
+        if self.is_canonical and self._has_an_order_parameter:  # S has lost the terms of the energy
+            return self._tidy(-self.beta * self._by_beta(self.entropy))
         if self.is_canonical:
-            variance = self._by_beta(self._by_beta(self.log_partition))
-            return self._tidy(self._unit * self.beta**2 * variance)
+            return self._tidy(self._unit * self.beta**2 * self._by_beta(self._slope))
         return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
+
+    def legendre(self, control: sp.Symbol, conjugate: ExprLike) -> "Thermodynamics":
+        """Return the ensemble at a fixed pressure p, whose free energy is the least of F + pV.
+
+        Its energy is the enthalpy, its heat capacity C_p, and `force(p)` the volume of the stable
+        phase. So it includes Maxwell's construction.
+
+        Parameters
+        ----------
+        control : Symbol
+            V, which ranges over its interval in the domain, or else as far as its sign allows.
+        conjugate : expression
+            p, in a new symbol. For a particle number, it is −μ.
+
+        Examples
+        --------
+        >>> import gibbsym as gs, sympy as sp
+        >>> N, V, T, p = sp.symbols("N V T p", positive=True)
+        >>> gas = gs.Thermodynamics(N * sp.log(V * T ** sp.Rational(3, 2)), 1 / T).legendre(V, p)
+        >>> gas.force(p), gas.heat_capacity
+        (N*T/p, 5*N/2)
+        """
+        require_one_of(control, self.controls)
+        if not self.is_canonical:
+            raise GibbsymError("a Legendre transform needs `beta`, and not a sharp energy")
+        pressure = as_scalar(conjugate)
+        found = legendre_transform(self.log_partition, self.beta, control, pressure, self.domain)
+        result = Thermodynamics(
+            found.log_partition, self.beta, None, self.conserved, found.domain, self.constants
+        )
+        earlier = ((substitute(v, {control: found.stable}), p) for v, p in self._exchanged)
+        result._exchanged = (*earlier, (found.stable, pressure))
+        return result
+
+    def chart(self, coordinates: Sequence[sp.Symbol], kind: str = "ruppeiner") -> Chart:
+        """Return the thermodynamic geometry of the states, with all other symbols held fixed.
+
+        Parameters
+        ----------
+        coordinates : list of Symbol
+            Some of the thermal variable, the controls and the conserved variables.
+        kind : str
+            "ruppeiner" is minus the Hessian of S, as a function of the energy, the controls and the
+            conserved means. "weinhold" is T times that.
+        """
+        if kind not in ("ruppeiner", "weinhold"):
+            raise GibbsymError(f'the kind is "ruppeiner" or "weinhold", got {kind!r}')
+        chosen = self._estimated(coordinates)
+        # dS/k_B = β dU + Σ βp dV − Σ βw dg, where p = −∂F/∂V.
+        pairs = [(self.beta, self.energy - sp.Add(*(v * p for v, p in self._exchanged)))]
+        pairs += [(self.beta * p, v) for v, p in self._exchanged]
+        pairs += [(-self.beta * w, self.mean(w)) for w in self.conserved]
+        pressures = sp.Tuple(*(p for _, p in self._exchanged))
+        extensive = (x for x in chosen if x in self.controls and not pressures.has(x))
+        pairs += [(-self.beta * self.force(x), x) for x in extensive]
+        slopes, amounts = (self._derive.jacobian(own, chosen) for own in zip(*pairs, strict=True))
+        factor = self._unit if kind == "ruppeiner" else 1 / self.beta
+        products = -factor * slopes.T * amounts  # symmetric, by Maxwell's relations
+        metric = ((products + products.T) / 2).applyfunc(self._tidy)
+        return Chart(metric, chosen, self.domain.intervals)
 
     @property
     def _operators(self) -> ThermalSetting:
@@ -258,6 +337,7 @@ class Thermodynamics:
         Parameters
         ----------
         value : operator, or anything that `operator` takes
+            With `over`, an expression in the variables.
         """
         return self.state.expect(value)
 
@@ -302,7 +382,7 @@ class Thermodynamics:
         require_kind(kind)
         chosen = self._estimated(parameter)
         if self.is_canonical and chosen == (self.variable,):  # the energy's variance
-            variance = self._by_beta(self._by_beta(self.log_partition))
+            variance = self._by_beta(self._slope)
             value = self._tidy(self._derive(self.beta, self.variable) ** 2 * variance)
             matrix = sp.ImmutableMatrix([value])
         else:
@@ -328,82 +408,7 @@ class Thermodynamics:
 
     def _partial(self, x: sp.Expr, y: sp.Expr, held: list[sp.Expr]) -> sp.Expr:
         known = (self.variable, *self.conserved, *self.controls)
-        named = [s for z in (y, *held, x) if len(z.free_symbols) == 1 for s in z.free_symbols]
-        moving = list(dict.fromkeys([*(s for s in named if s in known), self.variable]))
-        spare = [s for s in known if s not in moving]
-        missing = len(held) + 1 - len(moving)
-        if 0 < missing == len(spare) or 0 < missing == len(set(spare) & set(self.conserved)):
-            moving += spare[:missing]
-        elif missing > 0:
-            raise GibbsymError(
-                f"it is unclear which of {spare} may vary; add the others to `fixed`"
-            )
-        moving = moving[: len(held) + 1]
-        with dotprodsimp(False):  # SymPy would expand each product, which can take minutes
-            top, bottom = (self._derive.jacobian([z, *held], moving).det("laplace") for z in (x, y))
+        top, bottom = jacobians(x, y, held, known, self.conserved, self._derive)
         if self._tidy(bottom) == 0:
             raise GibbsymError(f"{y} cannot vary while {held} stay fixed")
         return top / bottom
-
-    def _in_beta(self, expr: ExprLike, beta: sp.Expr) -> sp.Expr:
-        """Eliminate the thermal variable from `expr`, in favour of the expression `beta` for β."""
-        if not self.is_canonical:
-            raise GibbsymError("limits in temperature need the canonical pairing")
-        value = variable_at(beta, self.beta, self.variable, self.domain)
-        return substitute(as_scalar(expr), {self.variable: value})
-
-    def _in_phase(self, domain: Intervals | None) -> Domain:
-        return Domain(self.domain.intervals | Domain(domain).intervals)
-
-    def zero_temperature(self, expr: ExprLike, domain: Intervals | None = None) -> sp.Expr:
-        """Return the limit β → ∞.
-
-        Parameters
-        ----------
-        expr : expression
-            A quantity, such as the entropy.
-        domain : dict, optional
-            Says in which phase the couplings lie.
-        """
-        beta = sp.Dummy("beta", positive=True)
-        return compact_limit(self._in_beta(expr, beta), beta, sp.oo, self._in_phase(domain))
-
-    def low_temperature(
-        self, expr: ExprLike, order: int = 1, domain: Intervals | None = None
-    ) -> sp.Expr:
-        """Return the first terms that do not vanish as T → 0: powers of T, or activated terms.
-
-        Parameters
-        ----------
-        expr : expression
-            A quantity, such as the heat capacity.
-        order : int
-            The number of terms.
-        domain : dict, optional
-            Says in which phase the couplings lie.
-        """
-        if not isinstance(order, int) or not 0 < order <= MAX_ORDER:
-            raise GibbsymError(
-                f"the order is a number of terms from 1 to {MAX_ORDER}, got {order!r}"
-            )
-        small = sp.Dummy("T", positive=True)
-        expand = partial(first_terms, x=small, count=order)
-        terms = thermal_series(
-            expand, self._in_beta(expr, 1 / small), small, self._in_phase(domain)
-        )
-        return substitute(terms, {small: 1 / self.beta})
-
-    def high_temperature(self, expr: ExprLike, order: ExprLike = 1) -> sp.Expr:
-        """Return the series in β.
-
-        Parameters
-        ----------
-        expr : expression
-            A quantity, such as the susceptibility.
-        order : int or fraction
-            The error is O(β^order). By default, the result is the limit and what diverges.
-        """
-        small = sp.Dummy("beta", positive=True)
-        expand = partial(up_to_order, x=small, order=as_power(order))
-        terms = thermal_series(expand, self._in_beta(expr, small), small, self.domain)
-        return substitute(terms, {small: self.beta})

@@ -14,7 +14,7 @@ from gibbsym.manuscript.knowledge import edits
 from gibbsym.manuscript.knowledge.definitions import UNITS, is_name, keys_in, subject
 from gibbsym.manuscript.knowledge.edits import Edit, Slip
 from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS
-from gibbsym.manuscript.notation.nodes import Unit
+from gibbsym.manuscript.notation.nodes import RootOfPremise, Unit
 from gibbsym.manuscript.notation.reading_printer import name_math
 from gibbsym.manuscript.notation.spelling import has_unknown
 from gibbsym.manuscript.semantics.instance import NO_VALUE
@@ -56,6 +56,9 @@ def slip_under_cues(step: Step, failure: Outcome) -> Outcome | None:
     pair, stated = failure.failed, [d for d in failure.uses if d.statement >= 0]
     is_fresh = all(is_current(step, d) and not d.is_suspect for d in stated)
     if not (isinstance(pair, ConcretePair) and stated and is_fresh and keys_in(pair.right)):
+        return None
+    # The other branch of a root differs by a sign, and an unknown command may mean anything.
+    if pair.has(RootOfPremise) or any(map(has_unknown, pair.expressions)):
         return None
     with suppress(OverBudget, *NO_VALUE):
         pair = replace(pair, budget=Budget(_CUED_BUDGET))

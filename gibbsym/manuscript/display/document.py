@@ -9,7 +9,7 @@ from gibbsym.manuscript.source.project import INLINE, Math, Project
 from gibbsym.manuscript.source.running_text import Prose
 from gibbsym.symbolic.latex.read.tokens import NEW_ROW
 
-MAX_TOKENS = 5_000  # in one statement; a page of formulas has about 2,000
+MAX_TOKENS = 12_000  # in one statement; a page of formulas has about 2,000
 _MAX_TOKENS_IN_A_DISPLAY = 50_000
 
 

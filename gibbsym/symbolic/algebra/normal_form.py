@@ -19,7 +19,7 @@ from gibbsym.symbolic.core.function_table import CONSTANTS, SPECIAL, lookup
 from gibbsym.symbolic.core.numbers import to_fmpq
 from gibbsym.symbolic.core.traversal import is_abstract
 from gibbsym.symbolic.domain import whole_part
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
 
 
 class NormalForm(SpecialField):

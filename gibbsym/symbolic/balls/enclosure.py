@@ -65,6 +65,9 @@ class _FractionalRange(NotReal):
 class Enclosed(sp.Expr):
     """The base class of gibbsym's own SymPy expressions that compute their own ball value."""
 
+    #: Does `enclosure` also hold on complex balls, where the function has no singularity?
+    is_entire = False
+
     def enclosure(self, value: "Enclosure") -> Ball:
         """Return a ball around this expression, at the point of the evaluator `value`."""
         raise NotImplementedError
@@ -142,7 +145,8 @@ class Enclosure:
 
     def _evaluate(self, expr: sp.Basic) -> Ball:
         if isinstance(expr, Enclosed):
-            return arb.nan() if self._analytic and expr.free_symbols else expr.enclosure(self)
+            is_unknown = self._analytic and expr.free_symbols and not expr.is_entire
+            return arb.nan() if is_unknown else expr.enclosure(self)
         if not expr.args:
             return atom(expr)
         if isinstance(expr, sp.Piecewise):

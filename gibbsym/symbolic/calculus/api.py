@@ -1,9 +1,8 @@
-"""The public functions `simplify`, `series` and `root`, with the checks of their input."""
+"""The public functions `simplify` and `series`, with the checks of their input."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import overload
 
 import sympy as sp
 
@@ -12,29 +11,20 @@ from gibbsym.errors import GibbsymError, Mismatch, NoClosedFormError
 from gibbsym.symbolic.algebra.compact.tidy import Tidier, tidy
 from gibbsym.symbolic.algebra.rational_functions import Frac
 from gibbsym.symbolic.algebra.trisection import tidy_over_roots
-from gibbsym.symbolic.balls.arithmetic import NotReal
-from gibbsym.symbolic.balls.enclosure import Enclosure
 from gibbsym.symbolic.calculus.calculation import Calculation, close
 from gibbsym.symbolic.calculus.cross_check import check_closed_ends
-from gibbsym.symbolic.calculus.single_crossing import single_crossing
 from gibbsym.symbolic.calculus.special_cases import special_values
 from gibbsym.symbolic.calculus.term_shapes import NoRule
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
-from gibbsym.symbolic.core.function_table import JUMPS
 from gibbsym.symbolic.core.numbers import as_scalar, exact
-from gibbsym.symbolic.core.precision import working_precision
 from gibbsym.symbolic.core.traversal import (
     INFINITIES,
-    holds,
     is_undefined,
     substitute,
     symbol_list,
     symbols_of,
 )
 from gibbsym.symbolic.domain import Domain, below
-from gibbsym.symbolic.roots.root import Crossing, Root
-
-Bracket = Sequence[ExprLike | None]
 
 #: The generic points at which a simplified form is held against the original.
 CHECKED_POINTS = 4
@@ -208,75 +198,3 @@ def expanded(
             ):
                 cases.append((own, sp.Eq(y, value, evaluate=False)))
     return sp.Piecewise(*cases, (usual, True), evaluate=False) if cases else usual
-
-
-@overload
-def root(
-    equation: Sequence[sp.Expr], unknown: Sequence[sp.Symbol], bracket: Sequence[Bracket],
-    domain: Intervals | None = None,
-) -> list[sp.Expr]: ...  # fmt: skip
-@overload
-def root(
-    equation: sp.Expr, unknown: sp.Symbol, bracket: Bracket, domain: Intervals | None = None
-) -> sp.Expr: ...
-def root(
-    equation: sp.Expr | Sequence[sp.Expr],
-    unknown: sp.Symbol | Sequence[sp.Symbol],
-    bracket: Bracket | Sequence[Bracket],
-    domain: Intervals | None = None,
-) -> sp.Expr | list[sp.Expr]:
-    """Return the zero of an equation, or the solution of a system, as an exact expression.
-
-    The result can be differentiated, expanded, verified, and evaluated to any number of digits.
-    For values of the parameters at which the bracket holds no zero, it evaluates to NaN. Where it
-    holds several, or their number cannot be certified, that is an error.
-
-    Parameters
-    ----------
-    equation : expression or Eq, or a list of them
-        It must be continuous, and change sign at the zero. Its other symbols are parameters.
-    unknown : Symbol, or a list of them
-    bracket : (low, high), or one such pair for each unknown
-        An open interval that holds just one zero. An end may be infinite, or hold parameters.
-    domain : dict, optional
-        Open intervals for the parameters, on which sums and integrals in the equation are closed.
-
-    Examples
-    --------
-    >>> import gibbsym as gs, sympy as sp
-    >>> m, T = sp.symbols("m T", positive=True)
-    >>> magnetisation = gs.root(m - sp.tanh(m / T), m, (0, 1))
-    >>> gs.lambdify(T, magnetisation)([0.5, 0.9, 1.1])
-    array([0.95750402, 0.52542951,        nan])
-    """
-    is_system = isinstance(equation, list | tuple | sp.MatrixBase)
-    unknowns = symbol_list(unknown, "the unknowns")
-    listed = (list(equation), bracket) if is_system else ([equation], [bracket])
-    if not isinstance(bracket, Sequence) or not len(listed[0]) == len(listed[1]) == len(unknowns):
-        raise GibbsymError("a root needs one equation and one bracket (low, high) for each unknown")
-    brackets = dict(zip(unknowns, listed[1], strict=True))
-    inside = Domain({**Domain(domain).intervals, **brackets})
-    ends = sp.Tuple(*(sp.Tuple(*Domain({x: brackets[x]}).intervals[x]) for x in unknowns))
-    sides = (e.lhs - e.rhs if isinstance(e, sp.Eq) else e for e in listed[0])
-    equations = sp.Tuple(*map(exact, sides))
-    if not all(isinstance(equation, sp.Expr) for equation in equations):
-        raise GibbsymError(f"an equation is an expression that vanishes, or an Eq; got {equation}")
-    with suppress(Mismatch):  # the sums and integrals are then evaluated as they were written
-        equations = close(equations, inside)
-    if unused := set(unknowns) - set(symbols_of(equations, *unknowns)).intersection(
-        equations.free_symbols
-    ):
-        raise GibbsymError(f"the equation does not depend on {', '.join(map(str, unused))}")
-    if holds(equations, (*JUMPS, sp.Limit)) or ends.has(*unknowns):
-        raise GibbsymError("a root needs continuous equations, and brackets without the unknowns")
-    crossing = Crossing()
-    if len(unknowns) == 1:
-        crossing = single_crossing(equations[0], unknowns[0], ends[0], Domain(domain))
-    solution = Root(equations, sp.Tuple(*unknowns), ends, 0, crossing)
-    if not solution.free_symbols:
-        try:
-            with working_precision(64):
-                Enclosure()(solution)
-        except NotReal:
-            raise GibbsymError("the bracket holds no zero; widen it, or move it") from None
-    return list(solution.components.values()) if is_system else solution

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import sympy as sp
 
+from gibbsym.symbolic.balls.enclosure import NO_VALUE
 from gibbsym.symbolic.calculus import convergence, cross_check
 from gibbsym.symbolic.calculus.expansions.of_integrals import approximate
 from gibbsym.symbolic.calculus.proof_context import STEPS, ProofContext, quoted
@@ -18,6 +19,7 @@ from gibbsym.symbolic.calculus.rules.integration import closed_integral
 from gibbsym.symbolic.calculus.rules.summation import closed_product, closed_sum
 from gibbsym.symbolic.calculus.series.gruntz import SMALL
 from gibbsym.symbolic.calculus.series.limits import Terms, leading_term, one_sided, terms_below
+from gibbsym.symbolic.calculus.solved import closed_solution, pinned_down
 from gibbsym.symbolic.calculus.special_cases import special_values
 from gibbsym.symbolic.core.branches import guards
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
@@ -38,6 +40,7 @@ from gibbsym.symbolic.core.traversal import (
 )
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.roots.solution import Solution
 
 #: A sum or a product of up to this many terms is written out, at this cost for each node.
 MAX_WRITTEN_TERMS, NODE_STEPS = 2000, 40
@@ -71,8 +74,18 @@ class Calculation(ProofContext):
                     if isinstance(node, sp.Integral) and len(node.limits) > 1:
                         done[node] = self._with_inner_closed(node)
                     left.append(done.get(node, node))
+            elif isinstance(node, Solution):
+                done[node] = self._solved(node)
         closed = substitute(expr, {node: value for node, value in done.items() if value != node})
         return closed if self._keeps_its_doubts(left, closed) else expr
+
+    def _solved(self, solution: Solution) -> sp.Expr:
+        with suppress(*NO_VALUE):
+            found = solution if solution.free_symbols else pinned_down(solution)
+            if not isinstance(found := closed_solution(found, self._nested()), Solution):
+                self.sentences.append(f"The solution {quoted(solution)} is {quoted(found)}.")
+            return found
+        return solution
 
     def _keeps_its_doubts(self, left: list[sp.Expr], result: sp.Expr) -> bool:
         """Does each unevaluated operation in `left` still occur in the result, or else converge?

@@ -22,6 +22,12 @@ class ZetaDerivative(sp.Function):
 
     nargs = 3
 
+    @classmethod
+    def eval(cls, s: sp.Expr, shift: sp.Expr, n: sp.Expr) -> sp.Expr | None:
+        """Lerch's formula gives the first derivative at s = 0 (DLMF 25.11.18)."""
+        is_known = s == 0 and n == 1 and shift.is_positive
+        return sp.loggamma(shift) - (sp.log(2) + sp.log(sp.pi)) / 2 if is_known else None
+
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         s, shift, n = self.args
         return ZetaDerivative(s, shift, n + 1) if argindex == 1 else super().fdiff(argindex)

@@ -34,7 +34,7 @@ from gibbsym.symbolic.numeric.singular_points import (
     is_tame,
     nearby_value,
 )
-from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
 
 #: The bits beyond those asked for: at first, and at most.
 FIRST_EXTRA_BITS, EXTRA_BITS = 64, 100_000
@@ -105,7 +105,7 @@ def _at_a_finite_point(entries: Sequence[sp.Expr], point: Point) -> tuple[list[s
 def _extra_bits(expr: sp.Basic) -> int:
     if holds(expr, OPERATIONS):
         return QUADRATURE_EXTRA_BITS
-    return ROOT_EXTRA_BITS if holds(expr, Root) else EXTRA_BITS
+    return ROOT_EXTRA_BITS if holds(expr, Solution) else EXTRA_BITS
 
 
 def _real_by_detour(expr: sp.Expr, point: Point, may_be_singular: bool) -> arb | None:

@@ -6,6 +6,7 @@ related by their bodies, after a change of variable. A root satisfies its equati
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
@@ -16,6 +17,7 @@ from gibbsym.symbolic.algebra.normal_form import NormalForm
 from gibbsym.symbolic.balls.enclosure import constant_sign
 from gibbsym.symbolic.calculus.convergence import inside
 from gibbsym.symbolic.calculus.expansions.of_roots import require_existence
+from gibbsym.symbolic.calculus.minima import as_root, stationary_range
 from gibbsym.symbolic.calculus.proof_context import ProofContext, quoted
 from gibbsym.symbolic.calculus.term_shapes import polynomial, shifted
 from gibbsym.symbolic.core.budget import GiveUp
@@ -30,7 +32,9 @@ from gibbsym.symbolic.core.traversal import (
     unnested,
 )
 from gibbsym.symbolic.derivative import derivative
+from gibbsym.symbolic.roots.argmin import Argmin
 from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
 
 _SHARE = sp.Dummy("u", positive=True)
 _DISTANCE = sp.Dummy("v", positive=True)
@@ -66,7 +70,7 @@ def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> list[
         raise GiveUp("a step function stands beside a sum, an integral or a root that is left")
     found = nodes([sides], (*BINDERS, sp.Derivative))
     operations = [node for node in found if isinstance(node, sp.Sum | sp.Integral)]
-    roots = [node for node in found if isinstance(node, Root)]
+    roots = [node for node in found if isinstance(node, Solution)]
     steps, values = [], {}
     forms: dict[sp.Symbol, list[_Standard]] = {}
     for operation in operations:
@@ -78,8 +82,8 @@ def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> list[
         )
     unknowns = {}
     for root in roots:
-        require_existence(root, work)
-        (equation,), (x,), ((low, high),) = root.equations, root.unknowns, root.brackets
+        low, high = _range_of(root, work)
+        (equation,), (x,) = root.equations, root.unknowns
         values[root] = unknown = sp.Dummy(x.name, real=True)
         unknowns[unknown] = root
         work = work.within(unknown, low, high)
@@ -88,6 +92,18 @@ def prove_with_unclosed(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> list[
     if _holds(sides, unknowns, work) or _cancels_under_the_sign(sides, forms, work):
         return [*steps, "The difference of the sides is then 0 in the normal form."]
     return []
+
+
+def _range_of(solution: Solution, work: ProofContext) -> sp.Tuple:
+    """Return an open interval that holds a solution, which is proved to satisfy its equation."""
+    if isinstance(solution, Argmin):
+        with suppress(GiveUp):
+            if isinstance(as_root(solution, work), Root):
+                return solution.brackets[0]
+        return stationary_range(solution, work)
+    if isinstance(solution, Root):  # a ranked zero is an error wherever it does not exist
+        require_existence(solution, work)
+    return solution.brackets[0]
 
 
 def _standard_forms(operation: sp.Expr, work: ProofContext) -> Iterator[_Standard]:
@@ -174,7 +190,7 @@ def _has_extent(operation: sp.Expr, work: ProofContext) -> bool:
     return bool({low, high} & set(INFINITIES)) or work.proved_sign(high - low).is_strict
 
 
-def _holds(sides: sp.Tuple, roots: dict[sp.Symbol, Root], work: ProofContext) -> bool:
+def _holds(sides: sp.Tuple, roots: dict[sp.Symbol, Solution], work: ProofContext) -> bool:
     """Is the difference of the sides 0, or a multiple of the equation of one of the roots?"""
     box, moved = work.domain.straighten()
     if not roots:

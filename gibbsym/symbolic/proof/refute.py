@@ -23,7 +23,7 @@ from gibbsym.symbolic.proof.kinks import near_zeros
 from gibbsym.symbolic.proof.recheck import suspect_points
 from gibbsym.symbolic.proof.verdict import place_of
 from gibbsym.symbolic.roots.certified_roots import SeveralZeros
-from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
 
 #: Values that are easy to read, and shares of a range that are.
 SIMPLE = [sp.S.One, sp.S.Half, sp.S.NegativeOne, sp.Integer(2), sp.S.Zero, sp.Integer(3)]
@@ -68,7 +68,7 @@ class Refuter:
         self.sides, self.relation, self.box, self.budget = sides, relation, box, budget
         self.symbols, self._admits, self._has_value = symbols, admits, has_value
         parts = nodes(sides)
-        self._dear = sum(isinstance(n, sp.Sum | sp.Product | sp.Integral | Root) for n in parts)
+        self._dear = sum(isinstance(n, sp.Sum | sp.Product | sp.Integral | Solution) for n in parts)
         self._cost = len(parts) // 4 + DEAR_STEPS * self._dear
         #: For each point, the digits to which the sides agree.
         self.agreements: list[int] = []
@@ -195,5 +195,5 @@ class Refuter:
             kinks.append(self.sides[0] - self.sides[1])
         bases = list(self.box.generic_points(self.symbols, 1 if len(self.symbols) == 1 else 3))
         for kink, base in itertools.product(kinks, bases):
-            if not any(isinstance(n, sp.Sum | sp.Integral | Root) for n in nodes([kink])):
+            if not any(isinstance(n, sp.Sum | sp.Integral | Solution) for n in nodes([kink])):
                 yield from near_zeros(kink, base, self.box, self.budget)

@@ -29,7 +29,7 @@ from gibbsym.symbolic.proof.inequality import lower_sign
 from gibbsym.symbolic.proof.integrals_and_sums import prove_with_unclosed, require_real_bodies
 from gibbsym.symbolic.proof.refute import Refuter, Relation
 from gibbsym.symbolic.proof.verdict import Status, Verdict, place_of
-from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
 
 #: A point supports a statement only if the sides agree there to this many digits.
 MIN_DIGITS = 15
@@ -213,7 +213,7 @@ def _prove(statement: ScalarStatement, lhs: sp.Expr, rhs: sp.Expr, box: Domain) 
     """Return the steps of a proof as sentences, or [] if none is found."""
     parts = nodes([lhs, rhs], (sp.Derivative, sp.Subs))
     if statement.relation is Relation.EQUAL and any(
-        isinstance(n, sp.Sum | sp.Integral | Root) for n in parts
+        isinstance(n, sp.Sum | sp.Integral | Solution) for n in parts
     ):
         return prove_with_unclosed(
             statement.lhs, statement.rhs, Calculation(statement.domain, statement.steps)

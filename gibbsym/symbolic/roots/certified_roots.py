@@ -8,7 +8,7 @@ and ball arithmetic proves where it lies.
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy as sp
@@ -17,12 +17,18 @@ from flint import arb, arb_mat, ctx
 from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.symbolic.balls.arithmetic import NoEnclosure, NotReal
-from gibbsym.symbolic.balls.enclosure import MAX_EXACT_BITS, NO_VALUE, Enclosure
+from gibbsym.symbolic.balls.enclosure import FULL_EFFORT, MAX_EXACT_BITS, NO_VALUE, Enclosure
 from gibbsym.symbolic.balls.intervals import needs_balls, of_ball
 from gibbsym.symbolic.core.precision import working_precision
 from gibbsym.symbolic.core.traversal import INFINITIES, bit_size, is_undefined, substitute
 from gibbsym.symbolic.derivative import Differentiator
-from gibbsym.symbolic.roots.isolation import Census, census, sides_of
+from gibbsym.symbolic.roots.isolation import (
+    UNKNOWN_SIGNS,
+    Census,
+    EndSigns,
+    census_in_runs,
+    sides_of,
+)
 from gibbsym.symbolic.roots.krawczyk import Krawczyk
 
 #: The scan for the change of sign, in a coordinate u in which an end is about 2^−|u| away.
@@ -59,23 +65,33 @@ def _near(cell: Array) -> str:
     return names[0] if len(names) == 1 else f"({', '.join(names)})"
 
 
+def _require_resolved(found: Census) -> None:
+    if found.unresolved:
+        raise UncountedZeros(
+            f"the zeros in the bracket could not be counted: at {_near(found.unresolved[0])} the "
+            "equation may touch 0, have a pole or cancel too much; narrow the bracket to the zero"
+        )
+
+
 def _only_cell(found: Census) -> Array:
     """Return the one cell that holds a zero. Raise if the count is 0, above 1 or unknown."""
     (cells,) = found.cells
     if len(cells) > 1:
         places = "; ".join(map(_near, sorted(cells, key=lambda cell: cell[0, 0])[:5]))
         raise SeveralZeros(f"the bracket holds several zeros, at {places}; narrow it to one")
-    if found.unresolved:
-        raise UncountedZeros(
-            f"the zeros in the bracket could not be counted: at {_near(found.unresolved[0])} the "
-            "equation may touch 0, have a pole or cancel too much; narrow the bracket to the zero"
-        )
+    _require_resolved(found)
     if not cells:
         raise NotReal("the equation has no zero in its bracket")
     return cells[0]
 
 
-def _census(equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, value: Enclosure) -> Census:
+def census_at(
+    equations: sp.Tuple,
+    unknowns: sp.Tuple,
+    box: sp.Tuple,
+    value: Enclosure,
+    signs: EndSigns = UNKNOWN_SIGNS,
+) -> Census:
     """Count the zeros in the box, with the parameters at the point of `value`.
 
     Exact values are substituted first, since only they show what cancels at a critical point.
@@ -89,10 +105,13 @@ def _census(equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, value: Enclo
     equations, box = substitute(equations, inside), substitute(box, exact)
     if is_undefined(sp.Tuple(equations, box)):
         raise UncountedZeros("the equation of a root is singular at these values; move off them")
-    found = census_of(equations, unknowns, box, balls, 1)
+    count = partial(
+        census_of, equations, unknowns, box, balls, 1, signs, value.effort / FULL_EFFORT
+    )
+    found = count()
     # Long doubles hold the Boltzmann factors of a far colder system.
     is_worth_it = found.unresolved and len(unknowns) == 1 and not needs_balls(equations)
-    return census_of(equations, unknowns, box, balls, 1, np.longdouble) if is_worth_it else found
+    return count(np.longdouble) if is_worth_it else found
 
 
 def census_of(
@@ -101,14 +120,17 @@ def census_of(
     box: sp.Tuple,
     parameters: Mapping[sp.Basic, Array],
     count: int,
+    signs: EndSigns = UNKNOWN_SIGNS,
+    share: float = 1,
     kind: type = float,
 ) -> Census:
     """Count and isolate the zeros in the box, at `count` values of the parameters at once.
 
-    `parameters` gives each symbol one interval for each of those points.
+    `parameters` gives each symbol one interval for each of those points. `share` is the part of
+    the usual number of cells that may be used.
     """
     packed = tuple((x, bounds.tobytes()) for x, bounds in parameters.items())
-    return _cached_census(equations, unknowns, box, packed, count, kind)
+    return _cached_census(equations, unknowns, box, packed, count, signs, share, kind)
 
 
 @lru_cache(maxsize=16)  # each component of a solution asks again, and so does each precision
@@ -118,16 +140,20 @@ def _cached_census(
     box: sp.Tuple,
     packed: tuple[tuple[sp.Symbol, bytes], ...],
     count: int,
+    signs: EndSigns,
+    share: float,
     kind: type,
 ) -> Census:
     parameters = {x: np.frombuffer(bounds).reshape(2, count) for x, bounds in packed}
     if len(unknowns) == 1:
-        return census(_sides_of(equations[0], unknowns[0], *box[0]), parameters, count, kind)
+        sides = _sides_of(equations[0], unknowns[0], *box[0], signs)
+        return census_in_runs(sides, parameters, count, share, kind)
     jacobian = Differentiator().jacobian(equations, unknowns)
-    return Krawczyk(equations, unknowns, box, jacobian).census(parameters, count)
+    return Krawczyk(equations, unknowns, box, jacobian, share).census(parameters, count)
 
 
-def _require_open(bracket: sp.Tuple, value: Enclosure) -> None:
+def require_open(bracket: sp.Tuple, value: Enclosure) -> None:
+    """Raise an error unless the lower end of a bracket is certainly below the upper one."""
     low, high = map(value.moved({}, False), bracket)
     if low >= high:
         raise NotReal("the bracket is empty")
@@ -148,7 +174,7 @@ def only_zero(
     at most once, and then upward, and −1 for downward. It is 0 if nothing is known.
     """
     search = _SignChangeSearch(equation, x, bracket, value)
-    _require_open(bracket, value)
+    require_open(bracket, value)
     if crossing:
         if (zero := search.zero(SCAN)) is not None:
             return zero
@@ -158,13 +184,35 @@ def only_zero(
                 raise NotReal("the equation has no zero in its bracket")
         if (zero := search.zero(DEEP_SCAN)) is not None:
             return zero
-    ((low, high),) = _only_cell(_census(sp.Tuple(equation), sp.Tuple(x), sp.Tuple(bracket), value))
-    ends = list(bracket)
-    for i, (end, is_inside) in enumerate(((low, arb.__lt__), (high, arb.__gt__))):
-        if is_inside(value(bracket[i]), arb(end)):
-            ends[i] = sp.Rational(end)
-    zero = _SignChangeSearch(equation, x, sp.Tuple(*ends), value).zero(SCAN, DEEP_SCAN)
-    return arb.nan() if zero is None else zero
+    cell = _only_cell(census_at(sp.Tuple(equation), sp.Tuple(x), sp.Tuple(bracket), value))
+    return refined(equation, x, narrowed(bracket, cell, value), value)
+
+
+def narrowed(bracket: sp.Tuple, cell: Array, value: Enclosure) -> sp.Tuple:
+    """Return the part of a bracket that a cell covers, with exact ends."""
+    low, high = cell[0]
+    return sp.Tuple(
+        sp.Rational(low) if value(bracket[0]) < arb(low) else bracket[0],
+        sp.Rational(high) if value(bracket[1]) > arb(high) else bracket[1],
+    )
+
+
+def refined(equation: sp.Expr, x: sp.Symbol, bracket: sp.Tuple, value: Enclosure) -> arb:
+    """Return a ball around the zero of a monotonic equation, or NaN if it needs more bits."""
+    search = _SignChangeSearch(equation, x, bracket, value)
+    zero = search.zero(SCAN, DEEP_SCAN)
+    return search.beyond_the_scan() if zero is None else zero
+
+
+def point_inside(bracket: sp.Tuple, u: float, value: Enclosure) -> arb:
+    """Map the real line of u onto the open bracket."""
+    low, high = map(value.moved({}, False), bracket)
+    stretch = arb(2) ** u
+    if low.is_finite() and high.is_finite():
+        return (low + (high - low) * stretch / (1 + stretch)).mid()
+    if low.is_finite() or high.is_finite():
+        return (low + stretch if low.is_finite() else high - 1 / stretch).mid()
+    return (stretch - 1 / stretch).mid()
 
 
 def _sign_at_end(
@@ -195,14 +243,7 @@ class _SignChangeSearch:
         return self._value.moved({self._x: place}, False)(self._equation)
 
     def _place(self, u: float) -> arb:
-        """Map the real line onto the open bracket."""
-        low, high = map(self._value.moved({}, False), self._bracket)
-        stretch = arb(2) ** u
-        if low.is_finite() and high.is_finite():
-            return (low + (high - low) * stretch / (1 + stretch)).mid()
-        if low.is_finite() or high.is_finite():
-            return (low + stretch if low.is_finite() else high - 1 / stretch).mid()
-        return (stretch - 1 / stretch).mid()
+        return point_inside(self._bracket, u, self._value)
 
     def _sign_at(self, u: float) -> int:
         """Return the equation's sign at the scan coordinate u, or 0, trying few bits first."""
@@ -221,6 +262,16 @@ class _SignChangeSearch:
                 if first_sign != other:
                     return self._refined(a, b, first_sign)
         return None
+
+    def beyond_the_scan(self) -> arb:
+        """Enclose the zero of a monotonic equation that has had one sign all along the scan."""
+        certain = sorted(u for u, sign in self.signs.items() if sign)
+        with working_precision(ctx.prec + _extra_bits(DEEP_SCAN[-1])), suppress(*NO_VALUE):
+            below, above = (abs(self._f(self._place(u))) for u in (-1, 1))
+            if certain and (below < above or above < below):
+                side = int(above < below)  # the equation tends to 0 toward that end
+                return self._place(certain[-side]).union(self._value(self._bracket[side]))
+        return arb.nan()
 
     def _refined(self, a: float, b: float, first_sign: int) -> arb:
         for _ in range(BISECTIONS):
@@ -263,10 +314,26 @@ def _squeezed(f: Callable[[arb], arb], low: arb, high: arb, first_sign: int, goa
 
 
 def only_solution(
-    equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, jacobian: sp.Matrix, value: Enclosure
+    equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, value: Enclosure
 ) -> list[arb]:
     """Return the only solution of a system in a box. Raises NotReal if there is none."""
-    cell = _only_cell(_census(equations, unknowns, box, value))
+    cell = _only_cell(census_at(equations, unknowns, box, value))
+    return _solution_in(cell, equations, unknowns, value)
+
+
+def all_solutions(
+    equations: sp.Tuple, unknowns: sp.Tuple, box: sp.Tuple, value: Enclosure
+) -> list[list[arb]]:
+    """Return every solution of a system in a box."""
+    found = census_at(equations, unknowns, box, value)
+    _require_resolved(found)
+    return [_solution_in(cell, equations, unknowns, value) for cell in found.cells[0]]
+
+
+def _solution_in(
+    cell: Array, equations: sp.Tuple, unknowns: sp.Tuple, value: Enclosure
+) -> list[arb]:
+    jacobian = Differentiator().jacobian(equations, unknowns)
     rough = [arb(low).union(arb(high)) for low, high in cell]
     system = _EquationSystem(equations, unknowns, jacobian, value)
     with suppress(ZeroDivisionError):

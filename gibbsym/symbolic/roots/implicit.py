@@ -7,7 +7,7 @@ import sympy as sp
 from flint import arb, ctx
 from sympy.printing.printer import Printer
 
-from gibbsym.symbolic.balls.enclosure import Enclosed, Enclosure
+from gibbsym.symbolic.balls.enclosure import Enclosed, Enclosure, constant_sign
 
 
 class Implicit(Enclosed, sp.AtomicExpr):
@@ -40,3 +40,10 @@ class Implicit(Enclosed, sp.AtomicExpr):
 
     def _latex(self, printer: Printer) -> str:
         return printer._print(sp.Symbol(self.name))
+
+
+def is_real_number(constant: sp.Expr) -> bool:
+    """Is it real and finite? SymPy cannot tell that of a formula in `Implicit` constants."""
+    if constant.is_real is not None or not constant.has(Implicit):
+        return bool(constant.is_real)
+    return constant_sign(1 + constant**2) == 1

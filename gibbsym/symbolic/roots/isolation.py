@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -31,12 +31,19 @@ from gibbsym.symbolic.derivative import derivative
 SHARE = sp.Rational(8089, 2**14)
 #: The cells that one count may use, and the same where each costs an integral or a sum.
 MAX_CELLS, MAX_DEAR_CELLS = 40_000, 400
+#: The neighbouring points of a sweep that are first counted together, and with how many cells.
+RUN, CELLS_FOR_A_RUN = 12, 60
 #: The cells that are bounded at once, so that they stay in the processor's cache.
 BATCH = 2**13
 #: A cell at an end shrinks by this factor, until it is so small that its width is squared.
 SHRINK, SMALL = 8, 2.0**-24
 #: The terms of the Taylor series at an end, and the width from which on they are tried.
 END_TERMS, END_WIDTH = 8, 1 / 16
+
+#: The proved sign of an equation beside each end of its bracket: 0 if it vanishes at the end, and
+#: None if nothing is known.
+EndSigns: TypeAlias = tuple[int | None, int | None]
+UNKNOWN_SIGNS: EndSigns = (None, None)
 
 _LINE = sp.Dummy("t", real=True)
 _DISTANCES = [0, 0.017, 0.13, 0.53, 2.1, 17, np.inf]
@@ -73,10 +80,18 @@ class BracketEnd:
     """An equation rewritten in the distance t from one end of its bracket, by x = place(t).
 
     What cancels at the end, such as 3x − 1 at x = 1/3, is then exactly 0. `grid` holds the ends of
-    the first cells in t.
+    the first cells in t. `sign` is that of the equation beside the end, if it has been proved.
     """
 
-    def __init__(self, equation: sp.Expr, x: sp.Symbol, place: sp.Expr, grid: list[float]) -> None:
+    def __init__(
+        self,
+        equation: sp.Expr,
+        x: sp.Symbol,
+        place: sp.Expr,
+        grid: list[float],
+        sign: int | None = None,
+    ) -> None:
+        self.sign = sign
         self.t = _LINE if place == _LINE else T
         self.place, self.grid = place, np.array(grid)
         self.equation = multiplied_out(substitute(equation, {x: place}))
@@ -88,7 +103,7 @@ class BracketEnd:
     def vanishes_at_the_end(self) -> bool:
         """Whether the end is itself a zero, and no flat stretch of zeros can adjoin it."""
         is_analytic = self.t is T and not holds(self.equation, BRANCHED)
-        return is_analytic and substitute(self.equation, {T: sp.S.Zero}) == 0
+        return is_analytic and (self.sign == 0 or substitute(self.equation, {T: sp.S.Zero}) == 0)
 
     def sign_near(self, end: float, width: float, value: Enclosure) -> int:
         """Return the sign on all of 0 < t ≤ width, or beyond ±1/width, or 0 if it is not known."""
@@ -103,29 +118,64 @@ class BracketEnd:
         return {end: substitute(self.equation, {self.t: places[end]}) for end in ends}
 
 
-def sides_of(equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[BracketEnd]:
+def sides_of(
+    equation: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, signs: EndSigns = UNKNOWN_SIGNS
+) -> list[BracketEnd]:
     """Cover a bracket by one `BracketEnd` for each finite end, or by one for the whole line."""
     if low in INFINITIES and high in INFINITIES:
         beyond = _DISTANCES[2:]
         return [BracketEnd(equation, x, _LINE, [*(-1.01 * d for d in reversed(beyond)), *beyond])]
     if low in INFINITIES or high in INFINITIES:
-        return [BracketEnd(equation, x, low + T if high is sp.oo else high - T, _DISTANCES)]
+        place, sign = (low + T, signs[0]) if high is sp.oo else (high - T, signs[1])
+        return [BracketEnd(equation, x, place, _DISTANCES, sign)]
     halves = ((low + (high - low) * T, SHARE), (high - (high - low) * T, 1 - SHARE))
     return [
-        BracketEnd(equation, x, place, [*_DISTANCES[:3], float(last)]) for place, last in halves
+        BracketEnd(equation, x, place, [*_DISTANCES[:3], float(last)], sign)
+        for (place, last), sign in zip(halves, signs, strict=True)
     ]
 
 
-def census(
-    sides: list[BracketEnd], parameters: Mapping[sp.Basic, Array], count: int, kind: type = float
+def census_in_runs(
+    sides: list[BracketEnd],
+    parameters: Mapping[sp.Basic, Array],
+    count: int,
+    share: float,
+    kind: type,
 ) -> Census:
     """Count and isolate the zeros of one equation, at `count` values of the parameters at once.
 
     `parameters` gives each symbol one interval for each of those points. `kind` is float or
-    `np.longdouble`.
+    `np.longdouble`, and `share` scales the number of cells. In a sweep, one count on the hull of a
+    run of points mostly holds for them all.
     """
+    limit = MAX_DEAR_CELLS if holds(sides[0].equation, BINDERS) else int(share * MAX_CELLS)
+    if count < RUN**2:
+        return _census(sides, parameters, count, kind, limit)
+    starts = np.arange(0, count, RUN)
+    hulls = {
+        x: np.array([np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)])
+        for x, (low, high) in parameters.items()
+    }
+    runs = _census(sides, hulls, len(starts), kind, CELLS_FOR_A_RUN)
+    found = Census([runs.cells[i // RUN] for i in range(count)])
+    left = np.flatnonzero(np.isin(np.arange(count) // RUN, list(runs.unresolved)))
+    own = {x: bounds[:, left] for x, bounds in parameters.items()}
+    singly = _census(sides, own, len(left), kind, limit)
+    for i, cells in zip(left, singly.cells, strict=True):
+        found.cells[i] = cells
+    found.unresolved = {int(left[i]): cell for i, cell in singly.unresolved.items()}
+    return found
+
+
+def _census(
+    sides: list[BracketEnd],
+    parameters: Mapping[sp.Basic, Array],
+    count: int,
+    kind: type,
+    limit: int,
+) -> Census:
+    """Subdivide for each point, until it is settled or has used `limit` cells."""
     found, spent = Census([[] for _ in range(count)]), np.zeros(count, int)
-    limit = MAX_DEAR_CELLS if holds(sides[0].equation, BINDERS) else MAX_CELLS
     with np.errstate(all="ignore"):
         for side in sides:
             grid: Array = side.grid.astype(kind)
@@ -207,7 +257,9 @@ def _examined(
     is_empty |= is_continuous & ((sign(nearby[0]) != 0) | (sign(nearby[1]) != 0))
 
     rises = is_continuous * ((slope[0] >= 0).astype(int) - (slope[1] <= 0))
-    first, last = sign(at_low) * rises, sign(at_high) * rises
+    # In the cold, 1 − tanh(1/T) rounds to 0, and only the proof shows its sign.
+    first = np.where((low == 0) & (sign(at_low) == 0), side.sign or 0, sign(at_low)) * rises
+    last = sign(at_high) * rises
     leaves_a_zero = (low == 0) & is_bounded & (last > 0) & side.vanishes_at_the_end
     is_empty |= (first > 0) | (last < 0) | leaves_a_zero
     has_one = (first < 0) & (last > 0) & ~is_empty

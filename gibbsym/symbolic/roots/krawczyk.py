@@ -35,12 +35,17 @@ class Krawczyk:
     """
 
     def __init__(
-        self, equations: sp.Tuple, unknowns: sp.Tuple, brackets: sp.Tuple, jacobian: sp.Matrix
+        self,
+        equations: sp.Tuple,
+        unknowns: sp.Tuple,
+        brackets: sp.Tuple,
+        jacobian: sp.Matrix,
+        share: float,
     ) -> None:
         self._equations, self._unknowns, self._brackets = equations, unknowns, brackets
         self._jacobian = jacobian.tolist()
-        self._limit = MAX_SPECIAL_CELLS if intervals.needs_balls(equations) else MAX_CELLS
-        self._limit = MAX_DEAR_CELLS if holds(equations, BINDERS) else self._limit
+        usual = MAX_SPECIAL_CELLS if intervals.needs_balls(equations) else MAX_CELLS
+        self._limit = MAX_DEAR_CELLS if holds(equations, BINDERS) else share * usual
 
     @np.errstate(all="ignore")
     def census(self, parameters: Mapping[sp.Basic, Array], count: int) -> Census:

@@ -93,10 +93,10 @@ def test_ctrl_c_shows_what_was_found_so_far(cli, monkeypatch):
     Path("a.tex").write_text(SUMS + r"\[ z = 1 \]")
     judge = checker.Checker._finding
 
-    def interrupted(self, index, formula):
-        if index == 3:
+    def interrupted(self, formula, judgements):
+        if len(self.findings) == 3:
             raise KeyboardInterrupt
-        return judge(self, index, formula)
+        return judge(self, formula, judgements)
 
     monkeypatch.setattr(checker.Checker, "_finding", interrupted)
     result = cli("check", "a.tex")

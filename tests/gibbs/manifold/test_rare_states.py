@@ -183,8 +183,9 @@ REFUSALS = {
     ),
     "known only by its ln Z": lambda: given().at([1]).density_matrix,
     "has no operators": lambda: given().reference,
-    "derived from operators only": lambda: given().inverse(),
-    "use `fit` with numbers": lambda: given().state(expectations=[sp.Rational(1, 2)]),
+    "use `fit` with numbers": lambda: gs.GibbsManifold.from_log_partition(
+        sp.log(sp.sinh(x) / x), [x]
+    ).inverse(),
     r"need a value for \['N'\]": lambda: given(N).at([1]).log_partition,
     "the observables are redundant": lambda: gs.GibbsManifold(["Z", "Z"]).inverse(),
     "2 coordinates are too many": lambda: gs.GibbsManifold(["Z"]).chart([x, y], lagrange=[x + y]),

@@ -88,6 +88,8 @@ def printed(path):
 @pytest.mark.parametrize("package", USES)
 def test_an_expansion_prints_what_the_package_prints(package, tmp_path):
     installed(f"{package}.sty")
+    if package in ("derivative", "diffcoeff"):
+        installed("mleftright.sty")
     uses = USES[package].split()
     original = document(tmp_path / "original.tex", rf"\usepackage{{{package}}}", uses)
     expansions = [[token.text for token in math.tokens] for math in Project(original).maths]

@@ -6,6 +6,7 @@ Of the forms tried, the one with the fewest operations is kept.
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 
 import sympy as sp
@@ -24,6 +25,8 @@ MAX_TERMS = 3000
 MAX_TRIAL_TERMS = 200
 #: More groups than this read no better than one fraction.
 MAX_GROUPS = 8
+#: A polynomial of up to this many terms is searched for squares among its coefficients.
+MAX_COLLECTED = 30
 
 Factors = list[tuple[Poly, int]]
 
@@ -181,8 +184,21 @@ class Expressive(Elementary):
         key = str(poly)
         if key not in self._folded:
             forms = [self._fold_as_it_is(form, exps) for form in self._variants(poly)]
+            forms += [(form, (0,) * len(exps)) for form in self._collected(poly)]
             self._folded[key] = min(forms, key=lambda form: size(form[0]))
         return self._folded[key]
+
+    def _collected(self, poly: Poly) -> Iterator[sp.Expr]:
+        """Yield forms a + xb in which a or b has a square factor, such as TV³ − 2a(V − b)²."""
+        used = self.used(poly)
+        if not 3 < len(poly) <= MAX_COLLECTED or any(g.kind is Kind.EXP for g in used):
+            return
+        for x in (g for g in used if poly.degrees()[g.index] == 1):
+            parts = self.coefficients(poly, x)
+            factors = (own for part in parts.values() for own in part.factor_squarefree()[1])
+            if any(len(factor) > 1 and power > 1 for factor, power in factors):
+                terms = (part * x.poly**n for n, part in parts.items())
+                yield sp.Add(*(self._fraction(term, self.one) for term in terms))
 
     def _variants(self, poly: Poly) -> list[Poly]:
         """Return the polynomial, and equal ones with a radicand written as its root squared."""

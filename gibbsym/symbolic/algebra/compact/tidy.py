@@ -244,6 +244,9 @@ class Tidier(Expressive):
                 return self._operation(whole)
             return self.lift(self.generator(Kind.OPAQUE, whole)) if whole != 0 else self.lift(0)
         kind = type(expr)
+        if kind is sp.gamma and expr.args[0].is_Rational and 0 < abs(n := expr.args[0] // 1) < 10:
+            fraction = expr.args[0] - n  # so that Γ(5/4) and Γ(1/4) can cancel
+            return self._convert_inside(sp.rf(fraction, n) * sp.gamma(fraction))
         x = self.convert(expr.args[0])
         if kind is sp.Abs and self.is_real(x):
             return self.sqrt(x * x)

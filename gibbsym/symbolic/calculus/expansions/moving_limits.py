@@ -5,12 +5,17 @@ and integrated term by term. Terms that are not integrable there make the integr
 taken out of the integrand, so that what is left gives a constant.
 """
 
+from contextlib import suppress
+
 import sympy as sp
 
+from gibbsym.symbolic.calculus.attempts import first_that_applies
+from gibbsym.symbolic.calculus.expansions.finite_parts import finite_part
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.calculus.series.limits import approach, final_sign, one_sided, terms_below
 from gibbsym.symbolic.calculus.series.ring import Bounded
 from gibbsym.symbolic.calculus.term_shapes import NoRule, polynomial
+from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.traversal import INFINITIES, substitute, unnested
 from gibbsym.symbolic.derivative import derivative
 
@@ -27,6 +32,9 @@ def with_moving_limits(node: sp.Integral, t: sp.Symbol, length: int, work: Proof
     work.rules.append("the series of the integrand, term by term")
     if not (low.growing or high.growing):
         return high.near - low.near + work.close(sp.Integral(body, (x, low.place, high.place)))
+    if low.place == 0 and high.place is sp.oo and not low.growing:
+        with suppress(GiveUp):
+            return high.near - low.near + first_that_applies([high.from_zero], work)
     middle = _between(low.place, high.place, work)
     return high.near - low.near + high.finite_part(middle) - low.finite_part(middle)
 
@@ -90,6 +98,13 @@ class _End:
                     general = derivative(distance**p / p, *[p] * n)
                     total += weight * substitute(general, {p: power + 1})
         return total
+
+    def from_zero(self, work: ProofContext) -> sp.Expr:
+        """Return the constant to add to `near`, to get the integral from 0 to a large limit."""
+        y = sp.Dummy("y", positive=True)
+        in_s = sp.Add(*(c * self._s**power for power, c in self.growing))
+        growing = -substitute(in_s, {self._s: 1 / y}) / y**2  # a power has the finite part 0
+        return finite_part(substitute(self._body, {self._x: y}) - growing, y, work)
 
     def finite_part(self, middle: sp.Expr) -> sp.Expr:
         """Return the constant to add to `near`, to get the integral from `middle` to this limit."""

@@ -1,51 +1,56 @@
 """Asymptotic expansions of sums and integrals with no closed form, as a parameter t → 0⁺.
 
-The rules include Taylor's formula under the sign, Laplace's method and the Euler-Maclaurin formula.
+The rules include Taylor's formula under the sign and Laplace's method. `of_sums.py` has more.
 Each returns some terms and a remainder, which `series/gruntz.py` then expands.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import sympy as sp
 
+from gibbsym.symbolic.balls.enclosure import Enclosed
 from gibbsym.symbolic.calculus.attempts import first_that_applies
-from gibbsym.symbolic.calculus.convergence import inside, require_convergent
+from gibbsym.symbolic.calculus.convergence import inside, require_convergent, require_uniform
+from gibbsym.symbolic.calculus.expansions.bodies import (
+    exponent_form,
+    fixed_range,
+    powers,
+    separated,
+)
 from gibbsym.symbolic.calculus.expansions.moving_limits import with_moving_limits
 from gibbsym.symbolic.calculus.expansions.of_root_sums import sum_over_roots
-from gibbsym.symbolic.calculus.expansions.of_roots import approximate_root
+from gibbsym.symbolic.calculus.expansions.of_roots import approximate_ranked, approximate_root
+from gibbsym.symbolic.calculus.expansions.of_sums import euler_maclaurin, first_terms, two_sided
+from gibbsym.symbolic.calculus.minima import as_root
 from gibbsym.symbolic.calculus.proof_context import ProofContext
+from gibbsym.symbolic.calculus.series.gruntz import SMALL
 from gibbsym.symbolic.calculus.series.limits import (
     approach,
     leading_term,
     one_sided,
-    terms_below,
 )
 from gibbsym.symbolic.calculus.series.ring import Bounded
-from gibbsym.symbolic.calculus.term_shapes import NoRule, polynomial, products_of, shifted, terms_of
-from gibbsym.symbolic.core.branches import BRANCHED, guards
+from gibbsym.symbolic.calculus.term_shapes import NoRule, products_of, shifted
+from gibbsym.symbolic.core.branches import guards
 from gibbsym.symbolic.core.budget import GiveUp, suggestion
 from gibbsym.symbolic.core.traversal import (
     INFINITIES,
     dependents,
     holds,
+    is_undefined,
     nodes,
     substitute,
     unnested,
-    upward_halves,
 )
 from gibbsym.symbolic.derivative import derivative
+from gibbsym.symbolic.root_sum import RootSumExp
+from gibbsym.symbolic.roots.argmin import Argmin
 from gibbsym.symbolic.roots.root import Root
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.roots.zeros import RankedZero
 
 #: These expansions are costly, so they go no further than this many terms.
 MAX_LENGTH = 16
-
-#: An expression built from these is eventually monotonic, and so are all its derivatives.
-_STEADY = (
-    *(sp.Add, sp.Mul, sp.Pow, sp.exp, sp.log, sp.atan, sp.asinh, sp.erf, sp.erfc, sp.besselk),
-    *(sp.cosh, sp.sinh, sp.tanh, sp.coth, sp.sech, sp.csch, sp.polylog),
-)
+_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.Integral, sp.Tuple)
 
 
 def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
@@ -54,14 +59,18 @@ def approximate(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) ->
         return sum_over_roots(node, t, length, work)
     if length > MAX_LENGTH:
         raise GiveUp("the expansion needs too many terms")
+    if isinstance(node, Argmin):
+        return as_root(node, work.within(t, sp.S.Zero, SMALL))
+    if isinstance(node, RankedZero):
+        return approximate_ranked(node, t, length, work)
     if isinstance(node, Root):
         return approximate_root(node, t, length, work)
     if not isinstance(node, sp.Sum | sp.Integral) or len(node.limits[-1]) != 3:
         raise GiveUp(f"there is no series for this {type(node).__name__}")
     if isinstance(node, sp.Sum):
-        rules = [_two_sided, _first_terms, _euler_maclaurin]
+        rules = [two_sided, first_terms, _uniformly, euler_maclaurin]
     else:
-        rules = [with_moving_limits, _under_the_sign, _perturbed, _rescaled, _laplace]
+        rules = [with_moving_limits, _entire, _under_the_sign, _perturbed, _rescaled, _laplace]
     return first_that_applies([*rules, _term_by_term], work, node, t, length)
 
 
@@ -83,38 +92,12 @@ def _term_by_term(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) 
     return sp.Add(*parts)
 
 
-def _powers(
-    expr: sp.Expr, s: sp.Symbol, order: int, work: ProofContext
-) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Return (power, coefficient) for each term below s^order. A logarithm raises NoRule."""
-    terms = terms_below(expr, s, sp.Integer(order), work)
-    if any(c.has(s) for _, c in terms):
-        raise NoRule
-    return terms
-
-
-def _fixed_range(
-    node: sp.Expr, t: sp.Symbol, work: ProofContext
-) -> tuple[sp.Expr, sp.Symbol, ProofContext]:
-    """Return the body, variable and context as `inside` does, or raise NoRule.
-
-    The limits must be free of t, and the body free of piecewise functions.
-    """
-    if node.limits[-1].has(t):
-        raise NoRule
-    body, x, inner = inside(node, work)
-    body = inner.unbranched(body)
-    if holds(body, BRANCHED):
-        raise NoRule
-    return body, x, inner
-
-
 def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
     """Expand an integral over a finite range by the Taylor series of its integrand in t.
 
     That is uniform if the body is analytic in t and in some continuous functions of x.
     """
-    body, x, inner = _fixed_range(node, t, work)
+    body, x, inner = fixed_range(node, t, work)
     ends = node.limits[-1][1:]
     if set(ends) & set(INFINITIES):
         raise NoRule
@@ -135,35 +118,61 @@ def _under_the_sign(node: sp.Integral, t: sp.Symbol, length: int, work: ProofCon
         if not is_regular or set(values) & set(INFINITIES):
             raise NoRule
     inner.require_real(body)
-    slopes, total = body, Bounded() * t**length
+    return factor * _taylor(sp.Integral(body, (x, *ends)), t, length, work)
+
+
+def _taylor(node: sp.Expr, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
+    """Return the Taylor series of what may be differentiated under its sum or integral."""
+    total = Bounded() * t**length
     for n in range(length):
-        coefficient = substitute(slopes, {t: sp.S.Zero}) / sp.factorial(n)
-        total += t**n * work.close(sp.Integral(coefficient, (x, *ends)))
-        slopes = derivative(slopes, t)
-    work.rules.append("Taylor's formula under the sign, for an analytic integrand")
-    return factor * total
+        total += t**n * work.close(substitute(node, {t: sp.S.Zero})) / sp.factorial(n)
+        node = derivative(node, t)
+    work.rules.append("Taylor's formula under the sign")
+    return total
 
 
-def _exponent_form(
-    body: sp.Expr, x: sp.Symbol, t: sp.Symbol
-) -> tuple[sp.Expr, sp.Expr, sp.Expr, sp.Expr]:
-    """Return c(t), g(x), A(t) and φ(x) such that the body is c g exp(−Aφ)."""
-    outside = weight = sp.S.One
-    by_scale: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for factor in sp.Mul.make_args(body):
-        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
-        if not factor.has(x):
-            outside *= factor
-        elif not factor.has(t):
-            weight *= factor
-        else:
-            for term in sp.Add.make_args(sp.expand_mul(exponent * sp.log(base))):
-                rest, scale = term.as_independent(t, as_Add=False)
-                by_scale[scale] -= rest
-    weight *= sp.exp(-by_scale.pop(sp.S.One, 0))
-    if len(by_scale) != 1 or next(iter(by_scale)).has(x):
+def _entire(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
+    """Expand a multiple integral over a finite box, if the integrand has no singularity at all."""
+    parts = nodes([node])
+    limits = sp.Tuple(*(x for part in parts if isinstance(part, sp.Integral) for x in part.limits))
+    moving = {part for part in parts if part.has(t, *(limit[0] for limit in limits))}
+    calls = (part for part in moving if not part.is_Atom)
+    is_entire = all(
+        isinstance(call, _ENTIRE) or (call.is_Pow and call.exp.is_Integer and call.exp > 0)
+        for call in calls
+    )
+    ends = sp.Tuple(*(end for limit in limits for end in limit[1:]))
+    if not is_entire or len(limits) < 2 or len(ends) < 2 * len(limits) or ends.has(t, *INFINITIES):
         raise NoRule
-    return outside, weight, *by_scale.popitem()
+    work.require_real(sp.Tuple(*(a for x in moving for a in x.args if a not in moving)))
+    return _taylor(node, t, length, work)
+
+
+def _uniformly(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
+    """Expand a sum term by term, as one over Matsubara frequencies near T_c.
+
+    Each term has Taylor's formula in s, a root of t. The remainders add up to a bounded one if the
+    sum of the last derivatives converges uniformly around s = 0.
+    """
+    body, limits = unnested(node)
+    fractions = (part.exp for part in nodes([body]) if part.is_Pow and part.base == t)
+    index = sp.ilcm(1, 2, *(n.q for n in fractions if n.is_Rational))
+    if limits.has(t) or holds(body, (sp.Sum, sp.Integral, Enclosed)):
+        raise NoRule
+    positive, s = sp.Dummy("s", positive=True), sp.Dummy("s", real=True)
+    body = substitute(substitute(body, {t: positive**index}), {positive: s})
+    if is_undefined(substitute(body, {s: sp.S.Zero})):
+        raise NoRule
+    slope, around = body, work.within(s, -SMALL, SMALL)
+    whole, _, inner = inside(sp.Sum(body, limits), around)
+    inner.require_continuous(whole)
+    for _ in range(length):
+        if (coefficient := substitute(slope, {s: sp.S.Zero})) != 0:
+            require_convergent(sp.Sum(coefficient, limits), work)
+        slope = derivative(slope, s)
+    require_uniform(sp.Sum(slope, limits), around)
+    found = _taylor(sp.Sum(body, limits), s, length, work)
+    return substitute(found, {s: t ** sp.Rational(1, index)})
 
 
 def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
@@ -171,8 +180,8 @@ def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext)
 
     For u ≥ 0, the series of exp(−u) errs by less than its next term.
     """
-    body, x, inner = _fixed_range(node, t, work)
-    outside, weight, small, potential = _exponent_form(body, x, t)
+    body, x, inner = fixed_range(node, t, work)
+    outside, weight, small, potential = exponent_form(body, x, t)
     if one_sided(small, t, sp.S.Zero, 1, work) != 0:
         raise NoRule
     inner.require_not_negative(small * potential)
@@ -185,25 +194,13 @@ def _perturbed(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext)
     return outside * (sp.Add(*known) + Bounded() * small**length)
 
 
-def _separated(body: sp.Expr, y: sp.Symbol, t: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Write the body as Σ c(t) g(y)."""
-    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in terms_of(body, y, waves=False):
-        varying = sp.Mul(y**term.power, term.rest, *(b ** (s * y) for b, s in term.exponentials))
-        if varying.has(t):
-            raise NoRule
-        rest, scale = sp.factor_terms(term.constant).as_independent(t, as_Add=False)
-        groups[scale] += rest * varying
-    yield from groups.items()
-
-
 def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
     """Rescale the variable to move t from the body into the limits, as in Debye's integral."""
     body, (x, low, high) = unnested(node)
     y = sp.Dummy("y", real=True, positive=(low.is_nonnegative and high.is_nonnegative) or None)
     for unit in (t, 1 / t, sp.sqrt(t), 1 / sp.sqrt(t)):
         try:
-            groups = list(_separated(shifted(body, x, unit * y), y, t))
+            groups = list(separated(shifted(body, x, unit * y), y, t))
         except NoRule:
             continue
         work.rules.append("a change of scale")
@@ -213,8 +210,8 @@ def _rescaled(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) 
 
 def _laplace(node: sp.Integral, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
     """Expand ∫ g exp(−Aφ) dx for A → ∞ by Laplace's method, about the only minimum of φ."""
-    body, x, inner = _fixed_range(node, t, work)
-    outside, weight, large, action = _exponent_form(body, x, t)
+    body, x, inner = fixed_range(node, t, work)
+    outside, weight, large, action = exponent_form(body, x, t)
     if one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo:
         raise NoRule
     require_convergent(node, work)
@@ -268,84 +265,6 @@ def _half_peak(
     correction = sp.exp(peak - substitute(rise, {s: s * y}) / s**p)
     local = approach(weight, x, centre, side, s * y) * correction
     width, total = large ** (-1 / p), Bounded() * large ** (-length / p)
-    for power, c in _powers(local, s, length, work):
+    for power, c in powers(local, s, length, work):
         total += width**power * work.close(sp.Integral(c * sp.exp(-peak), (y, 0, sp.oo)))
     return width * sp.exp(-large * least) * total
-
-
-def _two_sided(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    if node.limits[-1][1] is not -sp.oo:
-        raise NoRule
-    j = sp.Dummy("j", integer=True, nonnegative=True)
-    return sp.Add(*(sp.Sum(half, (j, 0, sp.oo)) for half in upward_halves(node, j)))
-
-
-def _first_terms(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Expand Σ g(k) exp(−Aφ(k)), with A → ∞ and φ rising, by keeping its first terms.
-
-    This is a low-temperature expansion. The first term left out bounds the rest.
-    """
-    body, k, _ = _fixed_range(node, t, work)
-    outside, weight, large, energy = _exponent_form(body, k, t)
-    low, high = node.limits[-1][1:]
-    if (
-        high is not sp.oo
-        or low in INFINITIES
-        or one_sided(large, t, sp.S.Zero, 1, work) is not sp.oo
-    ):
-        raise NoRule
-    work.within(k, low + length - 1, sp.oo).require_not_negative(
-        substitute(energy, {k: k + 1}) - energy
-    )
-    require_convergent(node, work)
-    work.rules.append("the first terms of a sum whose energies rise")
-    known = (substitute(weight * sp.exp(-large * energy), {k: low + n}) for n in range(length))
-    rest = Bounded() * sp.exp(-large * substitute(energy, {k: low + length}))
-    return outside * (sp.Add(*known) + rest)
-
-
-def _euler_maclaurin(node: sp.Sum, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
-    """Expand a sum whose spacing h tends to 0, by the Euler-Maclaurin formula.
-
-    Σ g(h(k + a)) is ∫g/h + Σ g_p ζ(−p, a) hᵖ, if g is smooth and falls without oscillating.
-    """
-    body, k, _ = _fixed_range(node, t, work)
-    low, high = node.limits[-1][1:]
-    calls = [node for node in nodes([body]) if not node.is_Atom and node.has(k)]
-    if high is not sp.oo or low in INFINITIES or not all(isinstance(f, _STEADY) for f in calls):
-        raise NoRule
-    work.require_positive(*(f.base for f in calls if f.is_Pow and not f.base.has(k)))
-    y = sp.Dummy("y", positive=True)
-    arguments = (call.args[-1] for call in calls if call.is_Function)
-    c, b, a = next(filter(None, (polynomial(u, k, 2) for u in arguments)), (0, 1, 0))
-    for shift in (sp.cancel(b / (2 * a) if a != 0 else c / sp.S(b)), sp.S.Zero):
-        for step in (t, sp.sqrt(t), sp.cbrt(t), t**2):
-            try:
-                groups = list(_separated(shifted(body, k, y / step - shift), y, t))
-            except NoRule:
-                continue
-            if not shift.has(t):
-                work.rules.append("the Euler-Maclaurin formula")
-                return sp.Add(
-                    *(c * _harmonic(g, y, step, low + shift, length, work) for c, g in groups)
-                )
-    raise NoRule
-
-
-def _harmonic(
-    g: sp.Expr, y: sp.Symbol, step: sp.Expr, start: sp.Expr, length: int, work: ProofContext
-) -> sp.Expr:
-    integral = sp.Integral(g, (y, 0, sp.oo))
-    require_convergent(integral, work)
-    if any(not work.proved_sign(guard).is_strict for guard in guards(g) if guard.has(y)):
-        raise NoRule
-    total = work.close(integral) / step + Bounded() * step**length
-    terms = _powers(g, y, length + 1, work)
-    is_smooth = all(power.is_Integer for power, _ in terms)
-    (work.require_not_negative if is_smooth else work.require_positive)(start)
-    for power, c in terms:
-        value = (
-            -sp.bernoulli(power + 1, start) / (power + 1) if is_smooth else sp.zeta(-power, start)
-        )
-        total += c * value * step**power
-    return total

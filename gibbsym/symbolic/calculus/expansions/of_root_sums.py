@@ -8,7 +8,7 @@ from gibbsym.symbolic.calculus.series.ring import Bounded
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.traversal import substitute
 from gibbsym.symbolic.derivative import derivative
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
 
 #: Each derivative of such a sum is much longer than the last, so few are taken.
 MAX_DERIVATIVES = 4

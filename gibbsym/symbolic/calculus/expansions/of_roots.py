@@ -4,22 +4,26 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cmp_to_key, partial
 
 import sympy as sp
 
 from gibbsym.symbolic.algebra.compact.tidy import tidy
 from gibbsym.symbolic.balls.enclosure import constant_sign
 from gibbsym.symbolic.calculus.attempts import first_that_applies
+from gibbsym.symbolic.calculus.convergence import require_uniform
+from gibbsym.symbolic.calculus.expansions.of_systems import from_a_corner
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.calculus.series.limits import approach, final_sign, leading_term
 from gibbsym.symbolic.calculus.series.ring import Bounded
 from gibbsym.symbolic.core.branches import guards
 from gibbsym.symbolic.core.budget import SUGGESTION_CALLS, GiveUp, suggestion
 from gibbsym.symbolic.core.function_table import Interval
-from gibbsym.symbolic.core.traversal import INFINITIES, OPERATIONS, holds, size, substitute
+from gibbsym.symbolic.core.traversal import INFINITIES, OPERATIONS, holds, nodes, size, substitute
 from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
+from gibbsym.symbolic.roots.zeros import RankedZero
 
 #: SymPy is asked to solve an equation of up to this size.
 MAX_SOLVED = 40
@@ -27,7 +31,7 @@ MAX_SOLVED = 40
 BALANCES = [sp.Rational(p) for p in ("1/2", "1/3", "1/4", "1", "2/3", "3/2", "2", "-1", "-1/2")]
 
 
-def _equation(root: Root, work: ProofContext) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
+def _equation(root: Solution, work: ProofContext) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     """Return the equation in a new unknown, which is proved continuous on the bracket."""
     equations, unknowns, brackets = root.equations, root.unknowns, root.brackets
     if len(unknowns) > 1:
@@ -38,7 +42,11 @@ def _equation(root: Root, work: ProofContext) -> tuple[sp.Expr, sp.Symbol, sp.Ex
     )
     inner = work.within(x, low, high)
     equation = inner.close(substitute(equations[0], {unknowns[0]: x}))
-    inner.require_continuous(equation)
+    # A sum that converges uniformly is continuous, and may then count as any real number.
+    sums = [node for node in nodes([equation], OPERATIONS) if isinstance(node, sp.Sum)]
+    for node in sums:
+        require_uniform(node, inner)
+    inner.require_continuous(substitute(equation, {node: sp.Dummy(real=True) for node in sums}))
     return equation, x, low, high
 
 
@@ -58,13 +66,31 @@ def approximate_root(root: Root, t: sp.Symbol, length: int, work: ProofContext) 
     system, the implicit function theorem gives a Taylor series.
     """
     if len(root.components) > 1:
-        return _taylor_series(root, t, length, work)
+        return first_that_applies([from_a_corner, _taylor_series], work, root, t, length)
     equation, x, low, high = _equation(root, work)
     for start in _starts(equation, x, low, high, t, work.aside()):
         with suppress(GiveUp):
             return first_that_applies([_branch], work, equation, x, (low, high), start, t, length)
         work.budget.spend(0)  # stops here if it was the budget that ran out
     raise GiveUp("no branch of the root was found")
+
+
+def approximate_ranked(zero: RankedZero, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:
+    """Return the series of the k-th of n zeros, once n different branches have been proved."""
+    equation, x, low, high = _equation(zero, work)
+    branches: list[sp.Expr] = []
+
+    def order(a: sp.Expr, b: sp.Expr) -> int:
+        return final_sign(a - b, t, work)
+
+    for start in _starts(equation, x, low, high, t, work.aside()):
+        with suppress(GiveUp):  # also if the remainders do not let it be told from an earlier one
+            found = first_that_applies([_branch], work, equation, x, (low, high), start, t, length)
+            branches += [found] * all(order(found, other) for other in branches)
+        if len(branches) == zero.details[1]:
+            return sorted(branches, key=cmp_to_key(order))[zero.details[0]]
+        work.budget.spend(0)  # stops here if it was the budget that ran out
+    raise GiveUp("not every branch of the zeros was found")
 
 
 def _taylor_series(root: Root, t: sp.Symbol, length: int, work: ProofContext) -> sp.Expr:

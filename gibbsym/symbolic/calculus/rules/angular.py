@@ -7,7 +7,7 @@ import sympy as sp
 from gibbsym.symbolic.calculus.attempts import first_that_applies
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.calculus.term_shapes import MAX_DERIVATIVES, NoRule, polynomial, terms_of
-from gibbsym.symbolic.core.traversal import nodes, substitute
+from gibbsym.symbolic.core.traversal import holds, nodes, substitute
 from gibbsym.symbolic.derivative import derivative
 
 
@@ -22,7 +22,26 @@ def over_angle(
         if (stop - start).is_even or (start.is_integer and stop.is_integer):
             inner = work.within(c, sp.S.NegativeOne, sp.S.One)
             return (high - low) * sp.Add(*(_mean(term, c, inner) for term in _terms(in_c, c)))
-    return first_that_applies([_wallis], work, body, x, low, high)
+    return first_that_applies([_wallis, _over_a_sphere], work, body, x, low, high)
+
+
+def _over_a_sphere(
+    body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Integrate f(cos θ) sin θ over a part of 0 < θ < π, as f(c) over c = cos θ."""
+    work.require_not_negative(low)
+    work.require_not_negative(sp.pi - high)
+    c, terms = sp.Dummy("c", real=True), []
+    for term in sp.Add.make_args(sp.expand_mul(body, deep=False)):
+        forms = dict(_in_one_cosine(term / sp.sin(x), x, c))
+        if 1 not in forms or not term.has(sp.sin(x)):
+            raise NoRule
+        terms.append(forms[1])
+    ends = sp.cos(high), sp.cos(low)
+    if holds(found := work.close(sp.Integral(sp.Add(*terms), (c, *ends))), sp.Integral):
+        raise NoRule
+    work.rules.append("the substitution of cos θ")
+    return found
 
 
 def _in_one_cosine(body: sp.Expr, x: sp.Symbol, c: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:

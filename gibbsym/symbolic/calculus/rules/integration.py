@@ -42,6 +42,8 @@ MAX_SUGGESTED, MAX_SUGGESTED_SLOWLY = 25, 10
 MAX_DEGREE = 6
 #: An oscillating body is split at the multiples of π/2 up to this one.
 MAX_QUARTER_TURNS = 8
+#: The derivatives of these are algebraic, so that an integration by parts removes them.
+_INVERSES = (sp.log, sp.atan, sp.atanh, sp.asin, sp.acos, sp.asinh, sp.acosh)
 
 
 def closed_integral(
@@ -132,6 +134,11 @@ def _by_antiderivative(
 ) -> sp.Expr:
     """Integrate a continuous body by an antiderivative that SymPy suggests and we verify."""
     work.require_continuous(body)
+    constant, varying = body.as_independent(x, as_Add=False)
+    if constant.free_symbols and varying != 1:
+        if (total := _by_antiderivative(varying, x, low, high, work)) not in INFINITIES:
+            return constant * total
+        return total * work.sign(constant)
     for primitive in _antiderivatives(body, x, work):
         with suppress(GiveUp):
             return first_that_applies([_difference], work, body, primitive, x, low, high)
@@ -178,12 +185,20 @@ def _antiderivatives(body: sp.Expr, x: sp.Symbol, work: ProofContext) -> Iterato
     def by_hand() -> sp.Expr:
         return manualintegrate(sp.apart(body, x) if is_simple_fraction(body, x) else body, x)
 
+    def by_parts() -> sp.Expr:
+        calls = [f for f in sp.Mul.make_args(body) if isinstance(f, _INVERSES) and f.has(x)]
+        if len(calls) != 1:
+            raise NoRule
+        inner = manualintegrate(body / calls[0], x)
+        rest = tidy(inner * derivative(calls[0], x), work.domain)
+        return calls[0] * inner - manualintegrate(rest, x)
+
     def by_algorithm() -> sp.Expr:
         if size(body) > MAX_SUGGESTED_SLOWLY or body.is_rational_function(x):
             raise NoRule
         return sp.integrate(body, x, meijerg=False, manual=False, conds="none")
 
-    for search in (by_fractions, by_hand, by_algorithm):
+    for search in (by_fractions, by_parts, by_hand, by_algorithm):
         try:
             found = sp.piecewise_fold(
                 suggestion(search, min(work.budget.left // 6, work.guess_calls))

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 import sympy as sp
 
+from gibbsym.symbolic.algebra.positive_factors import split_powers
 from gibbsym.symbolic.calculus.attempts import first_that_applies
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.calculus.rules.bose_fermi import by_occupation
+from gibbsym.symbolic.calculus.series.limits import one_sided
 from gibbsym.symbolic.calculus.term_shapes import (
     MAX_DERIVATIVES,
     FactoredTerm,
@@ -88,6 +90,7 @@ def _beta(body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofC
     moved = shifted(body, x, low + (high - low) * u)
     work.rules.append("Euler's beta integral")
     inner = work.within(u, sp.S.Zero, sp.S.One)
+    moved = split_powers(moved, inner.domain)
     return (high - low) * termwise((_beta_term, _logarithmic_beta), moved, u, inner)
 
 
@@ -122,12 +125,27 @@ def over_half_line(
 
 
 def _from_zero(body: sp.Expr, u: sp.Symbol, work: ProofContext) -> sp.Expr:
-    return first_that_applies((_by_gamma, by_occupation), work, body, u)
+    return first_that_applies((_by_gamma, by_occupation, _by_parts), work, body, u)
+
+
+def _by_parts(body: sp.Expr, u: sp.Symbol, work: ProofContext) -> sp.Expr:
+    """Integrate uᵐ (f − 1) for a Boltzmann factor f, whose two terms would diverge one by one."""
+    terms = list(terms_of(body, u))
+    if len(terms) < 2 or len({term.power for term in terms}) > 1:
+        raise NoRule
+    s = terms[0].power + 1
+    rest = sp.Add(*(t.constant * sp.exp(t.rate(work) * u) * t.rest for t in terms))
+    work.require_continuous(rest)
+    ends = (one_sided(u**s * rest, u, end, 1, work) for end in (sp.S.Zero, sp.oo))
+    if not work.sign(s) or any(end != 0 for end in ends):
+        raise NoRule
+    work.rules.append("an integration by parts")
+    return -_by_gamma(u**s * derivative(rest, u), u, work) / s
 
 
 def _by_gamma(body: sp.Expr, u: sp.Symbol, work: ProofContext) -> sp.Expr:
-    rules = (_gamma, _stretched, _half_gaussian, _algebraic, _two_sided, _logarithmic_gamma)
-    return termwise(rules, body, u, work)
+    rules = (_gamma, _stretched, _half_gaussian, _algebraic, _two_sided, _quartic)
+    return termwise((*rules, _logarithmic_gamma), body, u, work)
 
 
 def _with_logarithms(
@@ -188,6 +206,22 @@ def _two_sided(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
     work.rules.append("the integral for Bessel's K, whose two rates are positive")
     s = (term.power + 1) / p
     return 2 / p * (b / a) ** (s / 2) * sp.besselk(s, 2 * sp.sqrt(a * b))
+
+
+def _quartic(term: FactoredTerm, u: sp.Symbol, work: ProofContext) -> sp.Expr:
+    """Return ∫ u²ⁿ exp(−au² − bu⁴) du over u > 0, in Bessel functions of the order 1/4."""
+    quartic = polynomial(-term.rest.args[0], u, 4) if isinstance(term.rest, sp.exp) else None
+    if term.exponentials or not quartic or quartic[3] != 0 or term.whole_power % 2:
+        raise NoRule
+    a, b, size = quartic[2], quartic[4], sp.Dummy("size", positive=True)
+    work.require_positive(b, (side := work.sign(a)) * a)
+    work.rules.append("the integral of a quartic well, whose two coefficients have known signs")
+    z, order = size**2 / (8 * b), sp.Rational(1, 4)
+    double_well = sp.pi * (sp.besseli(order, z) + sp.besseli(-order, z)) / sp.sqrt(2)
+    total = sp.sqrt(size) / sp.sqrt(b) * sp.exp(z) / 4
+    total *= sp.besselk(order, z) if side > 0 else double_well
+    count = term.whole_power // 2  # each factor u² is minus a derivative by a
+    return (-side) ** count * substitute(derivative(total, *[size] * count), {size: side * a})
 
 
 def _width(term: FactoredTerm, x: sp.Symbol, work: ProofContext) -> sp.Expr:

@@ -22,8 +22,8 @@ from gibbsym.symbolic.latex.write.order import signed_terms, split_fraction
 from gibbsym.symbolic.latex.write.printer import Printer, Verbatim
 from gibbsym.symbolic.latex.write.width import terms_of
 from gibbsym.symbolic.latex.write.width import width as measure
-from gibbsym.symbolic.roots.root import Root
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
+from gibbsym.symbolic.roots.solution import Solution
 
 #: A left-hand side in LaTeX, and an expression or a matrix.
 Line: TypeAlias = tuple[str, sp.Expr | sp.MatrixBase]
@@ -352,7 +352,7 @@ def _as_entry(entry: object) -> sp.Expr:
 def _check_names(formula: sp.Basic | sp.MatrixBase, renamed: Mapping[sp.Symbol, str]) -> None:
     if not isinstance(renamed, Mapping) or not all(isinstance(n, str) for n in renamed.values()):
         raise GibbsymError("`names` is a dict from symbols to strings of LaTeX")
-    roots = [node for node in nodes(entries_of(formula), (Root,)) if isinstance(node, Root)]
+    roots = [node for node in nodes(entries_of(formula), (Solution,)) if isinstance(node, Solution)]
     if len({Printer().doprint(root) for root in roots}) < len(roots):
         raise GibbsymError(
             "two different roots would look alike; put a symbol for each, with `subs`"

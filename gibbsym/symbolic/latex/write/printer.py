@@ -25,7 +25,7 @@ from gibbsym.symbolic.latex.write.order import (
     split_fraction,
     without_minus,
 )
-from gibbsym.symbolic.roots.root_sum import RootSumExp
+from gibbsym.symbolic.root_sum import RootSumExp
 
 _LONGEST_EXPONENT = 60  # characters; past this, e^{…} becomes exp(…)
 _LONG_EXPONENTIAL = 12  # operations; past this, it stands beside its fraction and not above

@@ -1,5 +1,6 @@
 """Compilation of expressions to floating-point code with a running bound on its rounding error."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,8 +17,12 @@ from gibbsym.symbolic.numeric.bounded.code_protocol import Run
 from gibbsym.symbolic.numeric.bounded.float_integrals import FloatIntegral
 from gibbsym.symbolic.numeric.bounded.float_roots import FloatRoot
 from gibbsym.symbolic.numeric.bounded.float_sums import FloatSum, polylog_integral
+from gibbsym.symbolic.numeric.bounded.float_zeros import FloatArgmin, FloatRankedZero
 from gibbsym.symbolic.numeric.bounded.scopes import Scope, array_scope, parse_constant, scalar_scope
+from gibbsym.symbolic.roots.argmin import Argmin
 from gibbsym.symbolic.roots.root import Root
+from gibbsym.symbolic.roots.solution import Solution
+from gibbsym.symbolic.roots.zeros import RankedZero
 
 #: A result is trusted if its error bound is below this share of it. The promise is 1e-9.
 TOLERANCE = 1e-10
@@ -28,6 +33,13 @@ CLEARLY_COMPLEX = 1e-6
 #: A whole power below this has a simple bound of its own.
 MAX_WHOLE_POWER = 1000
 
+_OPERATIONS: dict[type, type] = {
+    sp.Integral: FloatIntegral,
+    sp.Sum: FloatSum,
+    Root: FloatRoot,
+    RankedZero: FloatRankedZero,
+    Argmin: FloatArgmin,
+}
 _COMPLEX_KINDS = (np.complex128, np.clongdouble)
 _HAS_LONG_DOUBLES = np.finfo(np.longdouble).eps < np.finfo(float).eps
 
@@ -129,7 +141,7 @@ class FloatCode:
             return self._sum(expr) if expr.is_Add else self._product(expr)
         if expr.is_Pow:
             return self._power(*expr.args)
-        if isinstance(expr, sp.Integral | sp.Sum | Root):
+        if isinstance(expr, sp.Integral | sp.Sum | Solution):
             return self._operation(expr)
         if isinstance(expr, sp.Product):
             return self._emit(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits), evaluate=False))
@@ -210,17 +222,25 @@ class FloatCode:
         return self._restricted(i, a, *map(float, entry.interval(expr))) if is_fixed else i
 
     def _operation(self, expr: sp.Expr) -> int:
+        inner: dict[sp.Symbol, Solution] = {}
+        if isinstance(expr, Solution):
+            expr, inner = expr.unnested()
         inputs = [x for x in self._symbols if x in expr.free_symbols]
-        values = [f"v{self._names[x]}" for x in inputs] or ["0.0"]
+        values = [f"v{self._names[x]}" for x in inputs]
+        # An inner solution is an input that is known only to within its bound.
+        found = list(map(self._emit, inner.values()))
+        inputs, values = [*inputs, *inner], [*values, *(f"v{k}" for k in found)] or ["0.0"]
         inputs = inputs or [sp.Dummy()]  # an operation takes the number of points from its input
-        kinds: dict[type, type] = {sp.Integral: FloatIntegral, sp.Sum: FloatSum, Root: FloatRoot}
         if isinstance(expr, sp.Integral) and len(expr.limits[-1]) != 3:
             return self._constant(sp.nan)
         i, self._count = self._count, self._count + 1
-        self._operations[f"operation{i}"] = kinds[type(expr)](expr, inputs, FloatCode)
-        line = f"v{i}, e{i} = operation{i}({', '.join(values)})"
-        self._values.append(f"{line}; v{i} = trusted(v{i}, e{i})")
-        self._lines.append(line)
+        self._operations[f"operation{i}"] = _OPERATIONS[type(expr)](expr, inputs, FloatCode)
+        call = f"operation{i}({', '.join(values)})"
+        self._values.append(f"v{i}, e{i} = {call}; v{i} = trusted(v{i}, e{i})")
+        self._lines.append(f"v{i}, e{i} = {call}")
+        for k, side in itertools.product(found, "+-"):
+            moved = [f"{v} {side} EPS * e{k}" if v == f"v{k}" else v for v in values]
+            self._lines.append(f"e{i} += abs(operation{i}({', '.join(moved)})[0] - v{i}) / EPS")
         return i
 
     def _restricted(self, i: int, a: int, low: float, high: float) -> int:
@@ -281,7 +301,7 @@ class FloatCode:
 
 
 def _is_a_constant_integral(expr: sp.Expr) -> bool:
-    return not expr.free_symbols and holds(expr, sp.Integral) and not holds(expr, Root)
+    return not expr.free_symbols and holds(expr, sp.Integral) and not holds(expr, Solution)
 
 
 def _takes_complex(node: sp.Basic) -> bool:

@@ -6,7 +6,7 @@ With the characteristic polynomial of −βH, this is Z without solving for the 
 from collections.abc import Sequence
 
 import sympy as sp
-from flint import arb, arb_mat
+from flint import acb, acb_mat, arb, arb_mat
 from sympy.printing.printer import Printer
 
 from gibbsym.symbolic.balls.enclosure import Enclosed, Enclosure
@@ -22,7 +22,7 @@ class RootSumExp(Enclosed):
     """
 
     is_commutative = True
-    is_real = True
+    is_real = is_entire = True
 
     def __new__(cls, numerator: Sequence[sp.Expr], monic: Sequence[sp.Expr], power: int) -> sp.Expr:
         if all(coefficient == 0 for coefficient in numerator):
@@ -63,11 +63,11 @@ class RootSumExp(Enclosed):
         numerator, monic, power = self.args
         key = (RootSumExp, monic, power)  # the residues serve every numerator
         if key not in value.shared:
-            coefficients = [value(c) for c in monic]
-            if not all(isinstance(c, arb) and c.is_finite() for c in coefficients):
+            coefficients = [value.value(c) for c in monic]
+            if not all(c.is_finite() for c in coefficients):
                 return arb.nan()
             value.shared[key] = residues(coefficients, int(power))
-        return sum(value(c) * r for c, r in zip(numerator, value.shared[key], strict=False))
+        return sum(value.value(c) * r for c, r in zip(numerator, value.shared[key], strict=False))
 
     def _sympystr(self, printer: Printer) -> str:
         x = self.root_symbol()
@@ -114,7 +114,7 @@ def residues(monic: Sequence[arb], power: int) -> list[arb]:
     # Measuring x in units of a root bound balances the companion matrix.
     bound = max([1.0] + [float(c.abs_upper().root(len(monic) - k)) for k, c in enumerate(monic)])
     unit = arb(bound)
-    companion = arb_mat(size, size)
+    companion = (acb_mat if any(isinstance(c, acb) for c in monic) else arb_mat)(size, size)
     for k in range(size):
         companion[k, size - 1] = -denominator[k] / unit ** (size - 1 - k)
         if k:
