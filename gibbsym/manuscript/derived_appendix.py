@@ -25,7 +25,7 @@ from gibbsym.manuscript.notation.nodes import WrittenMatrix
 from gibbsym.manuscript.notation.reading_printer import reading
 from gibbsym.manuscript.reading.formulas import Formula
 from gibbsym.manuscript.tactics.step import Outcome, Step
-from gibbsym.symbolic.core.traversal import BINDERS, entries_of, nodes, size, substitute
+from gibbsym.symbolic.core.traversal import entries_of, holds, nodes, size, substitute
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.root_sum import RootSumExp
 from gibbsym.symbolic.roots.solution import Solution
@@ -34,7 +34,7 @@ from gibbsym.symbolic.roots.solution import Solution
 STAR_KEY = "star"
 _ENTRY = re.compile(r"_\{(\d+)(?:,(\d+))?\}")
 _ABBREVIATION = re.compile(r"[APQr]_\{\d+\}")
-_FORCES = ("X", r"\mu")
+_NEGATED = ("M", r"\mathcal{M}", "p", "P")
 _BETA = sp.Symbol(r"\beta")
 _LONG = 2_000  # operations; a longer formula is compared in numbers, and gets no repair
 _MAX_DEPTH = 20  # of abbreviations within abbreviations
@@ -74,13 +74,13 @@ class DerivedAppendix:
             value = _entry(value, step.left.value, step.right.value)
         if value is None:
             return None
-        if key.startswith("force_") and not reading(step.left.value).startswith(_FORCES):
+        if key.startswith("force_") and reading(step.left.value).startswith(_NEGATED):
             value = -value  # it is shown as a magnetisation or a pressure
-        marked = self._all_values() if is_definition else [value]
+        has_root = is_definition or holds(value, Solution)
+        marked = self._all_values() if has_root else [value]
         own = {name_of(x) for x in sp.Tuple(*marked).free_symbols}
         source = Definition("", (), sp.S.Zero, SOURCE, is_standard=True, is_model=True)
-        is_implicit = any(isinstance(x, Solution | RootSumExp) for x in nodes(marked, BINDERS))
-        if is_implicit or size(value) > _LONG:
+        if has_root or holds(value, RootSumExp) or size(value) > _LONG:
             side = self._written_out(step.right.value, formula, frozenset(own))
             outcome = self._numbers.outcome(value, self._without_beta(side, own), marked)
             return outcome and replace(outcome, uses=[source])
@@ -136,6 +136,8 @@ def _entry(matrix: sp.MatrixBase, left: sp.Expr, right: sp.Expr) -> sp.Expr | No
     """Return the entry that the subscript of the left side names, or all if all are printed."""
     if isinstance(right, WrittenMatrix):
         return WrittenMatrix(*(sp.Tuple(*row) for row in matrix.tolist()))
+    if isinstance(right, AppliedUndef) and right.name == r"\mathrm{diag}" and matrix.is_diagonal():
+        return right.func(*matrix.diagonal())
     if len(matrix) == 1:
         return matrix[0]
     first, second = [("", ""), *_ENTRY.findall(reading(left).replace("{{", "{"))][-1]

@@ -4,6 +4,7 @@ This is for what the tactics cannot take: a formula that fills pages, a starred 
 and a sum over the roots of a polynomial.
 """
 
+import itertools
 from collections.abc import Iterable
 
 import sympy as sp
@@ -16,7 +17,7 @@ from gibbsym.manuscript.tactics.step import Outcome, StepResult
 from gibbsym.symbolic.balls.enclosure import NO_VALUE, Enclosure
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.precision import working_precision
-from gibbsym.symbolic.core.traversal import BINDERS, nodes, substitute
+from gibbsym.symbolic.core.traversal import nodes, substitute
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.root_sum import RootSumExp
 from gibbsym.symbolic.roots.solution import Solution
@@ -25,6 +26,16 @@ POINTS, BITS = 4, 256
 #: Balls agree only if they are narrower than this, relative to their size.
 NARROW = 1e-30
 _RESIDUE = r"\mathrm{Res}_"
+
+
+def stars_in(results: Iterable[sp.Expr]) -> dict[Solution, sp.Symbol]:
+    """Return the starred name of each root in a report's results. Inner roots come first."""
+    stars: dict[Solution, sp.Symbol] = {}
+    for root in (x for x in nodes(results) if isinstance(x, Solution) and x not in stars):
+        for component in root.components.values():
+            names = (sp.Symbol(component.starred.name + "'" * n) for n in itertools.count())
+            stars[component] = next(name for name in names if name not in stars.values())
+    return stars
 
 
 class DerivedNumbers:
@@ -37,8 +48,7 @@ class DerivedNumbers:
 
     def outcome(self, value: sp.Expr, side: sp.Expr, marked: Iterable[sp.Expr]) -> Outcome | None:
         """Compare the model's value with a side, in which a star marks a root of these formulas."""
-        roots = (x for x in nodes(marked, BINDERS) if isinstance(x, Solution))
-        meanings = {name_of(x.starred): x for root in roots for x in root.components.values()}
+        meanings = {name_of(star): root for root, star in stars_in(marked).items()}
         own = sp.Tuple(value, *meanings.values()).free_symbols
         meanings |= {name_of(x): x for x in own}
         try:

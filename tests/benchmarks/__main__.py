@@ -15,6 +15,7 @@ PARTS = [
     "features",
     "checking",
     "integrating",
+    "phases",
     "soundness",
     "generated",
     "manuscripts",

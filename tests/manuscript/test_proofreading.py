@@ -49,8 +49,8 @@ def test_what_may_be_meant_is_no_flaw(check, text):
 
 @pytest.mark.parametrize(
     "name",
-    ["magnet", "dimer", "entangled", "ideal_gas", "qubit", "curie_weiss"]
-    + [pytest.param(name, marks=pytest.mark.slow) for name in ("chain", "bell")],
+    ["magnet", "dimer", "entangled", "ideal_gas", "qubit", "curie_weiss", "van_der_waals", "kerr"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("quartic", "chain", "bell")],
 )
 def test_a_derived_appendix_is_held_against_its_model(cli, name):
     model = Path(__file__).parents[2] / "docs" / "examples" / f"{name}.toml"

@@ -144,7 +144,7 @@ def _evaluated(
     symbols = symbols_of(form)
     point = {x: values[x.name] for x in symbols if x.name in values}
     model.require_allowed(point)
-    if not values or len(point) < len(symbols):
+    if (not values and quantity.key != "distance") or len(point) < len(symbols):
         return value_at(form, point) if point else form
     numbers = lambdify(list(point), form, digits + _GUARD_DIGITS)(*point.values())
     is_column = np.shape(numbers)[1:] == (1,) and quantity.key != "correlation"

@@ -17,7 +17,7 @@ import sympy as sp
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
 from gibbsym.inference.io.text_files import unknown
 from gibbsym.symbolic.calculus.api import series
-from gibbsym.symbolic.calculus.solving import root
+from gibbsym.symbolic.calculus.solving import argmin, root, roots
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.special_functions import polylog
 from gibbsym.symbolic.core.traversal import is_undefined
@@ -125,6 +125,8 @@ _BUILT_IN: _Names = {name: getattr(sp, name) for name in _FROM_SYMPY} | {
     **{name: _bounded(getattr(sp, name)) for name in _SPECIAL},
     "polylog": polylog,
     "root": root,
+    "roots": roots,
+    "argmin": argmin,
     "series": series,
     "constants": _Constants(),
     "sum": lambda terms: sum(terms, sp.S.Zero),

@@ -11,15 +11,15 @@ import sympy as sp
 
 from gibbsym.aliases import Foreign
 from gibbsym.app.modelfile import schema
+from gibbsym.app.modelfile.chart_table import chart_of, curve_of, points_of
 from gibbsym.app.modelfile.information_table import Information
-from gibbsym.app.modelfile.schema import TomlTable, as_count, as_list, as_table
+from gibbsym.app.modelfile.schema import TomlTable, as_list, as_table
+from gibbsym.app.modelfile.thermodynamics_table import thermodynamics_of, transformed
 from gibbsym.app.modelfile.vocabulary import Vocabulary
 from gibbsym.errors import GibbsymError, ParseError
-from gibbsym.gibbs.density.kernels import KUBO_MORI
+from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.reference import Reference, as_reference
-from gibbsym.gibbs.manifold.state_chart import StateChart
-from gibbsym.gibbs.thermo.choose_route import thermodynamics
 from gibbsym.gibbs.thermo.finite_chain import chain
 from gibbsym.gibbs.thermo.of_hamiltonian import Finite
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
@@ -45,6 +45,12 @@ class ModelFile:
             self.title = str(self._keys.get("title", self.path.stem))
             self._read = Vocabulary(self._tables["system"], self._tables["symbols"])
             self.names = self._read.names
+            if self._tables["over"] and any(
+                self._tables[x] for x in ("system", "reference", "chain")
+            ):
+                raise ParseError("[over] takes the place of [system], [reference] and [chain]")
+            self._read.declare_variables(self._tables["over"], self._keys.get("measure"))
+            self.over, self.measure = self._read.over, self._read.measure
             self._entries: dict[str, dict[str, Operator]] = {}  # one entry may give several
             self.formulas = self._formulas()
             self.observables = self._operators("observables")
@@ -80,6 +86,8 @@ class ModelFile:
         return found
 
     def _read_reference(self, table: TomlTable) -> Reference | None:
+        if self.over:
+            return None
         if len(table) > 1:
             raise ParseError("give one of weights, matrix and exponent")
         if "exponent" in table:
@@ -103,6 +111,10 @@ class ModelFile:
         """Evaluate a TOML value (a formula, a Pauli label or a matrix) as a single operator."""
         return self._read.operator(given)
 
+    def scalar(self, given: object) -> sp.Expr:
+        """Evaluate a TOML number or formula in the symbols."""
+        return self._read.scalar(given)
+
     @property
     def manuscript(self) -> TomlTable:
         """The unevaluated table [manuscript], with the options for checking a manuscript."""
@@ -111,8 +123,13 @@ class ModelFile:
     @property
     def ranges(self) -> dict[sp.Symbol, tuple[sp.Expr, sp.Expr]]:
         """The interval of each symbol in [symbols]."""
-        domain = Domain(self._read.domain)
-        return {self.names[x]: domain.range(self.names[x]) for x in self._tables["symbols"]}
+        symbols = (self.names[name] for name in self._tables["symbols"])
+        return {x: self.domain.range(x) for x in symbols if x not in self.over}
+
+    @cached_property
+    def domain(self) -> Domain:
+        """The ranges of [symbols], with the bounds that hold other symbols."""
+        return Domain(self._read.domain)
 
     def require_allowed(self, values: Mapping[sp.Symbol, sp.Expr]) -> None:
         """Raise an error if a symbol's value is outside its declared range.
@@ -159,8 +176,18 @@ class ModelFile:
         if not self.observables:
             return None
         if not self._tables["chain"]:
-            return GibbsManifold(self.observables, self._reference, lagrange)
+            return self._manifold_of(self.observables, lagrange)
         return self._chain(self.observables, lagrange)
+
+    def _manifold_of(
+        self, observables: Mapping[str, Operator], lagrange: list[sp.Symbol] | None = None
+    ) -> GibbsManifold:
+        if not self.over:
+            return GibbsManifold(observables, self._reference, lagrange)
+        domain = self._read.domain
+        return GibbsManifold(
+            observables, None, lagrange, over=self.over, measure=self.measure, domain=domain
+        )
 
     def _chain(
         self, link: Mapping[str, Operator], lagrange: list[sp.Symbol] | None = None
@@ -181,7 +208,7 @@ class ModelFile:
                     if not isinstance(entry, str):
                         raise ParseError("a level lists names, formulas or phrases, each in quotes")
                     observables |= self._entries.get(entry) or self._read.operators(entry, entry)
-                levels[name] = GibbsManifold(observables, self._reference)
+                levels[name] = self._manifold_of(observables)
         return levels
 
     def level(self, name: str | None) -> GibbsManifold:
@@ -212,22 +239,23 @@ class ModelFile:
             options["where"] = {**as_table(options.get("where", {})), **where}
         return read_sample(path, **options)
 
-    def chart(self, manifold: GibbsManifold) -> StateChart | None:
-        """Return the coordinate chart that [chart] defines on a manifold, or None if absent."""
+    def chart(self, manifold: GibbsManifold | None) -> Chart | None:
+        """Return the chart that [chart] defines, or None if there is no such table."""
         if not (table := self._tables["chart"]):
             return None
-
-        def formulas(key: str) -> list[sp.Expr] | None:
-            return [self._read.scalar(f) for f in as_list(table[key])] if key in table else None
-
         with located(f"{self.path}: [chart]"):
-            return manifold.chart(
-                self._read.symbols(table.get("coordinates")),
-                lagrange=formulas("lagrange"),
-                expectations=formulas("expectations"),
-                domain=self._read.domain,
-                kind=str(table.get("kind", KUBO_MORI)),
-            )
+            return chart_of(table, self._read, manifold, self.thermodynamics)
+
+    def length(self, chart: Chart) -> sp.Expr:
+        """Return the length of the `path` in [chart]."""
+        with located(f"{self.path}: [chart]"):
+            path, (s, start, end) = curve_of(self._tables["chart"], self._read)
+            return chart.length(path, (s, start, end))
+
+    def distance(self, chart: Chart) -> float:
+        """Return the distance between the two points in [chart]."""
+        with located(f"{self.path}: [chart]"):
+            return chart.distance(*points_of(self._tables["chart"], self._read))
 
     def information(self, manifold: GibbsManifold | None) -> Information | None:
         """Return an evaluator of quantum-information measures for the model's state, or None.
@@ -237,7 +265,7 @@ class ModelFile:
         """
         if isinstance(self.thermodynamics, Finite):
             return Information(self.thermodynamics, self.names, Domain(self._read.domain))
-        if manifold and manifold.observables:
+        if manifold and manifold.observables and not self.over:
             return Information(manifold, self.names, Domain(self._read.domain))
         if self.measures:
             raise ParseError(
@@ -252,43 +280,25 @@ class ModelFile:
         return self._tables["information"]
 
     @cached_property
-    def thermodynamics(self) -> Thermodynamics | None:
+    def untransformed(self) -> Thermodynamics | None:
         """The `Thermodynamics` of the Hamiltonian or ln Z in [thermodynamics], or None."""
         if not (table := self._tables["thermodynamics"]):
             return None
-        read = self._read
         with located(f"{self.path}: [thermodynamics]"):
-            if ("hamiltonian" in table) == ("log_partition" in table):
-                raise ParseError("give either a hamiltonian or a log_partition")
             has_manifold = (
                 self.observables or self._tables["levels"] or "log_partition" in self._keys
             )
             is_unused = self._tables["chain"] or self._tables["reference"] or "copies" in self._keys
             if is_unused and not has_manifold:
                 raise ParseError("[chain], [reference] and `copies` act only on [observables]")
-            energy = read.symbol(table["energy"]) if "energy" in table else None
-            given, beta = table.get("beta", "beta"), None
-            if "beta" in table or energy is None:
-                is_symbol = str(given).isidentifier() and given not in self._tables["formulas"]
-                beta = read.symbol(given) if is_symbol else read.scalar(given)
-            conserved = table.get("conserved", {})
-            if "log_partition" in table:
-                if table.keys() & {"order", "sector"}:
-                    raise ParseError("`order` and `sector` need a hamiltonian")
-                names = list(conserved) if isinstance(conserved, dict) else conserved
-                potentials = read.symbols(names)
-                log_partition = read.scalar(table["log_partition"])
-                return Thermodynamics(log_partition, beta, energy, potentials, read.domain)
-            charges = {read.symbol(x): read.operator(op) for x, op in as_table(conserved).items()}
-            hamiltonian, fixed = (
-                read.operator(table["hamiltonian"]),
-                as_table(table.get("sector", {})),
-            )
-            sector = [(read.operator(op), read.scalar(value)) for op, value in fixed.items()]
-            order = as_count(table["order"]) if "order" in table else None
-            return thermodynamics(
-                hamiltonian, beta, charges, read.domain, order=order, sector=sector
-            )
+            return thermodynamics_of(table, self._read)
+
+    @cached_property
+    def thermodynamics(self) -> Thermodynamics | None:
+        """The same, after any Legendre transforms."""
+        model = self.untransformed
+        with located(f"{self.path}: [thermodynamics] legendre"):
+            return model and transformed(model, self._tables["thermodynamics"], self._read)
 
     @cached_property
     def derivatives(self) -> list[list[str]]:

@@ -20,7 +20,10 @@ from gibbsym.app.modelfile.expressions import evaluate
 from gibbsym.app.modelfile.information_table import Information
 from gibbsym.app.modelfile.model_file import ModelFile
 from gibbsym.errors import GibbsymError, NoClosedFormError, ParseError, TooLargeError
+from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
+from gibbsym.gibbs.manifold.state_chart import StateChart
+from gibbsym.gibbs.thermo.continuous import Continuous
 from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
 from gibbsym.gibbs.thermo.of_hamiltonian import Finite, OfHamiltonian
 from gibbsym.gibbs.thermo.thermal_values import ThermalValues
@@ -89,7 +92,8 @@ class Derivable:
 
 def selected_manifold(model: ModelFile, selection: Selection) -> GibbsManifold | None:
     """Return the manifold whose quantities are offered, or None if the model is about others."""
-    is_needed = selection.level or model.manifold or not (model.thermodynamics or model.formulas)
+    has_others = model.thermodynamics or model.formulas or "metric" in model.table("chart")
+    is_needed = selection.level or model.manifold or not has_others
     return model.whole_system(selection.level) if is_needed else None
 
 
@@ -104,8 +108,13 @@ def quantities(
     offered: list[Derivable] = []
     if manifold and not selection.limit:
         offered += _of_manifold(model, manifold)
+    chart = None if selection.limit else model.chart(manifold)
+    if isinstance(chart, StateChart):
+        offered += _of_chart(model, chart)
     if thermal:
         offered += _of_thermodynamics(model, thermal, "thermal_" if manifold else "")
+    if chart and not isinstance(chart, StateChart):
+        offered += _of_chart(model, chart)
     if (information := model.information(manifold)) and (thermal or not selection.limit):
         offered += _of_information(model, information, {quantity.key for quantity in offered})
     for name in model.formulas:
@@ -136,11 +145,28 @@ def _of_manifold(model: ModelFile, m: GibbsManifold) -> Iterator[Derivable]:
         mean = rf"\langle {names.symbol(name)} \rangle"
         yield Derivable(f"expect_{name}", mean, partial(m.expect, probe))
         yield Derivable(f"response_{name}", rf"\nabla {mean}", partial(m.response, probe))
-    if chart := model.chart(m):
+
+
+def _of_chart(model: ModelFile, chart: Chart) -> Iterator[Derivable]:
+    table, is_of_states = model.table("chart"), isinstance(chart, StateChart)
+    if isinstance(chart, StateChart):
         yield Derivable("chart_lagrange", r"\lambda", lambda: chart.lagrange)
-        yield Derivable("metric", "M", lambda: chart.metric)
-        yield Derivable("volume_element", r"\sqrt{\det M}", lambda: chart.volume_element)
-        yield Derivable("chart_curvature", "R", lambda: chart.scalar_curvature, is_usual=False)
+    yield Derivable("metric", "M" if is_of_states else "g", lambda: chart.metric)
+    element = r"\sqrt{\det M}" if is_of_states else r"\sqrt{\det g}"
+    yield Derivable("volume_element", element, lambda: chart.volume_element, is_of_states)
+    yield Derivable("chart_curvature", "R", lambda: chart.scalar_curvature, not is_of_states)
+    yield Derivable("volume", r"\mathcal{V}", lambda: chart.volume, is_usual=False)
+
+    def christoffel(upper: int) -> sp.ImmutableMatrix:
+        return sp.ImmutableMatrix(chart.christoffel[upper].tolist())
+
+    for i, x in enumerate(chart.coordinates):
+        symbol = rf"\Gamma^{{{names.symbol(x.name)}}}"
+        yield Derivable(f"christoffel_{x}", symbol, partial(christoffel, i), is_usual=False)
+    if "path" in table:
+        yield Derivable("length", r"\ell", partial(model.length, chart))
+    if "distance" in table:
+        yield Derivable("distance", "d", lambda: _rounded(model.distance(chart)))
 
 
 def _rounded(value: float) -> sp.Expr:
@@ -161,7 +187,7 @@ class _Numbers:
 
     def __init__(self, model: ModelFile, t: Thermodynamics) -> None:
         self._model, self._t = model, t
-        self._symbols = [*t.beta.free_symbols, *t.conserved, *t.controls]
+        self._symbols = [*t.beta.free_symbols, *t.conserved, *t.controls, *t.constants]
         self._found: ThermalValues | None = None
 
     def value(self, read: _Reader, values: Mapping[str, sp.Expr], _: int) -> sp.Expr | None:
@@ -217,6 +243,7 @@ def _of_thermodynamics(model: ModelFile, t: Thermodynamics, prefix: str) -> Iter
         yield replace(response, directly=partial(numbers.susceptibility, x))
     if isinstance(t, OfHamiltonian):
         yield Derivable("levels", "E", partial(_levels, t), is_usual=False)
+    if isinstance(t, OfHamiltonian | Continuous):
         for name, probe in () if prefix else model.probes.items():
             mean = rf"\langle {names.symbol(name)} \rangle"
             yield quantity(f"expect_{name}", mean, methodcaller("expect", probe))
@@ -273,7 +300,7 @@ def _derivative(model: ModelFile, t: Thermodynamics, formulas: list[str]) -> Der
     def value(formula: str) -> sp.Expr:
         # Only what the formula may mention is derived.
         known = {name: getattr(t, key) for name, key in _POTENTIALS.items() if name in formula}
-        known |= {x.name: x for x in (t.variable, *t.conserved, *t.controls)}
+        known |= {x.name: x for x in (t.variable, *t.conserved, *t.controls, *t.constants)}
         known |= {f"X_{x}": t.force(x) for x in t.controls if f"X_{x}" in formula}
         known |= {f"g_{x}": t.mean(x) for x in t.conserved if f"g_{x}" in formula}
         with located(f"{model.path}: [thermodynamics] derivatives"):
@@ -308,7 +335,8 @@ def _limits(
     if t is None or selection.limit not in list(Limit):
         raise GibbsymError(f"a limit needs [thermodynamics], and is one of {', '.join(Limit)}")
     # The phase at zero temperature depends on the couplings, so they get their values first.
-    couplings = {x: values[x.name] for x in (*t.controls, *t.conserved) if x.name in values}
+    others = (*t.controls, *t.conserved, *t.constants)
+    couplings = {x: values[x.name] for x in others if x.name in values}
     model.require_allowed(couplings)
 
     def limit(quantity: Derivable) -> sp.Expr:

@@ -12,18 +12,28 @@ from gibbsym.inference.io.text_files import located, read_text, unknown
 TomlTable: TypeAlias = dict[str, object]
 
 FORMAT = 1
-_PLAIN_KEYS = ("format", "title", "lagrange", "log_partition", "copies")
+_PLAIN_KEYS = ("format", "title", "lagrange", "log_partition", "copies", "measure")
 # The keys of each table. With None, they are names of the user's choice.
 _TABLES: dict[str, Collection[str] | None] = {
     "system": ("qubits", "spins", "fermions", "bosons", "variables", "lattice"),
     "symbols": None,
+    "over": None,
     "observables": None,
     "probes": None,
     "levels": None,
     "prior": None,
     "reference": ("weights", "matrix", "exponent"),
     "chain": ("length",),
-    "chart": ("coordinates", "lagrange", "expectations", "kind"),
+    "chart": (
+        "coordinates",
+        "lagrange",
+        "expectations",
+        "kind",
+        "metric",
+        "path",
+        "parameter",
+        "distance",
+    ),
     "information": None,
     "formulas": None,
     "thermodynamics": (
@@ -32,6 +42,8 @@ _TABLES: dict[str, Collection[str] | None] = {
         "beta",
         "energy",
         "conserved",
+        "constants",
+        "legendre",
         "order",
         "sector",
         "derivatives",

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 
 import sympy as sp
 
@@ -11,6 +12,7 @@ from gibbsym.app.modelfile.schema import TomlTable, as_count, as_list, as_table
 from gibbsym.errors import ParseError
 from gibbsym.gibbs.manifold.level import tensor
 from gibbsym.inference.io.text_files import located, unknown
+from gibbsym.symbolic.calculus.solving import argmin, roots
 from gibbsym.symbolic.core.numbers import exact, exact_entry
 from gibbsym.symbolic.operators import systems
 from gibbsym.symbolic.operators.convert import observable
@@ -57,7 +59,7 @@ class Vocabulary:
     """The namespace of a model file, which evaluates its entries to scalars and operators.
 
     `names` holds the sites of [system] and the symbols of [symbols]. `domain` holds the interval of
-    each symbol that was declared with one.
+    each symbol that was declared with one, and `over` the range of each variable.
     """
 
     def __init__(self, system: TomlTable, symbols: TomlTable) -> None:
@@ -68,6 +70,19 @@ class Vocabulary:
         for name, kind in symbols.items():
             with located(f"[symbols] {name}"):
                 self._declare_symbol(name, kind)
+        self.over: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
+        self.measure = sp.S.One
+
+    def declare_variables(self, over: TomlTable, measure: object) -> None:
+        """Read the table [over] and the measure. A variable is real, unless [symbols] says more."""
+        for x, (name, ends) in zip(self.symbols(list(over)), over.items(), strict=True):
+            with located(f"[over] {name}"):
+                if not isinstance(ends, list) or len(ends) != 2:
+                    raise ParseError('a range is [low, high], such as [0, "oo"]')
+                self.over[x] = self.scalar(ends[0]), self.scalar(ends[1])
+        if measure is not None and not over:
+            raise ParseError("a `measure` needs the variables of [over]")
+        self.measure = self.scalar(1 if measure is None else measure)
 
     def _define(self, name: str, value: Value) -> None:
         if self.names.setdefault(name, value) is not value:
@@ -114,7 +129,8 @@ class Vocabulary:
         if isinstance(given, list):
             return [self.value(item) for item in given]
         if isinstance(given, str):
-            return evaluate(given, self.names)
+            solvers = {f.__name__: partial(f, domain=self.domain) for f in (roots, argmin)}
+            return evaluate(given, solvers | self.names)
         if isinstance(given, bool) or not isinstance(given, int | float):
             raise ParseError(f"expected a number, a formula or a list, got {given!r}")
         if isinstance(given, int) or math.isinf(given):
@@ -147,6 +163,8 @@ class Vocabulary:
 
         A phrase such as "all pairs", a vector or a list of operators gives several.
         """
+        if self.over:  # an observable is then a function of the variables
+            return {name: self.scalar(given)}
         space = self.system.space if self.system else None
         if isinstance(given, str) and (phrase := phrases.expand(given, space)) is not None:
             return phrase

@@ -81,6 +81,7 @@ class Setting:
     def system(self) -> Iterator[Part]:
         """Yield the sentences that describe the system's sites, such as its qubits or spins."""
         system = self._model.table("system")
+        yield from self._variables()
         kinds = [self._sites(kind, given) for kind, given in system.items() if kind != "lattice"]
         if "lattice" in system:
             lattice = (
@@ -91,6 +92,24 @@ class Setting:
         elif kinds:
             whole = "Each link of the chain" if self._model.table("chain") else "The system"
             yield Sentence(f"{whole} consists of {listed(kinds)}.")
+
+    def _variables(self) -> Iterator[Part]:
+        over, measure = self._model.over, self._model.measure
+        if ranges := [f"${_variable(x, *ends)}$" for x, ends in over.items()]:
+            verb = "s are" if ranges[1:] else " is"
+            weight = f", with the measure ${inline(measure)}$" * (measure != 1)
+            yield Sentence(f"The variable{verb} {listed(ranges)}{weight}.")
+
+    def transforms(self) -> Iterator[Part]:
+        """Yield a sentence for each Legendre transform."""
+        for name, given in as_table(
+            self._model.table("thermodynamics").get("legendre", {})
+        ).items():
+            volume, pressure = self._model.scalar(name), self._model.scalar(given)
+            yield Sentence(
+                f"We fix ${latex(pressure)}$ in place of ${latex(volume)}$, so the free energy "
+                f"includes the term ${latex(pressure * volume)}$, and is taken at its minimum."
+            )
 
     def _index(self, count: object) -> str:
         return "0" if count == 1 and "lattice" not in self._model.table("system") else "j"
@@ -122,6 +141,8 @@ class Setting:
 
     def _written(self, given: object, operator: Operator | None = None) -> sp.Expr | sp.MatrixBase:
         """Return an operator for typesetting: the file's formula in LaTeX, or else its matrix."""
+        if self._model.over:
+            return self._model.scalar(given)
         if isinstance(given, str):
             return Verbatim(self._notation(given))
         return (operator or self._model.operator(given)).matrix()
@@ -133,6 +154,8 @@ class Setting:
         otherwise by its name.
         """
         entries, system = self._model.table("observables"), self._model.table("system")
+        if self._model.over:
+            return operator
         if name in entries:
             return self._written(entries[name], operator)
         vector, _, axis = name.rpartition("_")
@@ -163,7 +186,7 @@ class Setting:
         )
         yield from self._state(exponent, is_own)
         yield from self._probes()
-        if not (model.table("chain") or model.table("reference")):
+        if not (model.table("chain") or model.table("reference") or model.over):
             total = combination(manifold.lagrange, list(observables.values()))
             yield from self._levels(
                 self.letter("K"), thermodynamics(total, sp.Dummy()), total.space
@@ -231,8 +254,9 @@ class Setting:
             ]
             yield Sentence(f"Only the states with {listed(fixed)} count.")
         yield from self._probes()
-        space = self._model.operator(table["hamiltonian"]).space
-        yield from self._levels(exponent, t, space, with_levels)
+        if not self._model.over:
+            space = self._model.operator(table["hamiltonian"]).space
+            yield from self._levels(exponent, t, space, with_levels)
 
     def _probes(self) -> Iterator[Part]:
         probes, table = self._model.probes, self._model.table("probes")
@@ -257,7 +281,8 @@ class Setting:
         """Yield a sentence with the ranges of these symbols and the units, such as k_B = 1."""
         t = self._model.thermodynamics
         unit = 1 / (t.temperature * t.beta) if t else None  # Boltzmann's constant
-        ranges = {x: ends for x, ends in self._model.ranges.items() if x != unit and x in symbols}
+        declared = (x for x in self._model.ranges if x != unit and x in symbols)
+        ranges = {x: self._model.domain.ends(x) for x in declared}
         positive = [x for x, ends in ranges.items() if ends == (0, sp.oo) and not x.is_integer]
         conditions = [r",\allowbreak ".join(map(latex, positive)) + " > 0"] * bool(positive)
         conditions += [_range(x, *ends) for x, ends in ranges.items() if x not in positive]
@@ -284,6 +309,13 @@ def _beta(t: Thermodynamics) -> str:
     unit = 1 / (t.temperature * t.beta)
     shown = t.beta * unit / sp.Symbol("k_B") if unit.is_number and unit != 1 else t.beta
     return rf", with $\beta = {inline(shown)}$"
+
+
+def _variable(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> str:
+    if not x.is_integer:
+        return f"{inline(low)} < {latex(x)} < {inline(high)}"
+    first = [r"\ldots", "-1", "0", "1"] if low == -sp.oo else [inline(low), inline(low + 1)]
+    return f"{latex(x)} = " + ", ".join([*first, r"\ldots", *[inline(high)] * (high != sp.oo)])
 
 
 def _range(x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> str:

@@ -1,6 +1,5 @@
 """The text of a `gibbsym derive` report: the model, and then each result in a sentence."""
 
-import itertools
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -10,26 +9,29 @@ import sympy as sp
 
 from gibbsym.app.modelfile.derived import Derived
 from gibbsym.app.modelfile.quantities import Limit
+from gibbsym.app.modelfile.schema import as_list, as_table
 from gibbsym.app.report.appendix import LevelTable, Sentence
 from gibbsym.app.report.markup import listed
 from gibbsym.app.report.partition import Form, named_sum
 from gibbsym.app.report.preamble import Part, Setting, decimal
 from gibbsym.app.report.stars import definition
+from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.manifold.state_chart import StateChart
 from gibbsym.manuscript.derived_appendix import STAR_KEY
+from gibbsym.manuscript.derived_numbers import stars_in
 from gibbsym.symbolic.algebra.compact.tidy import tidy
 from gibbsym.symbolic.core.traversal import entries_of, nodes, shortest, size, symbols_of
+from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.write.layout import latex
 from gibbsym.symbolic.latex.write.order import is_negated
-from gibbsym.symbolic.latex.write.printer import Verbatim
+from gibbsym.symbolic.latex.write.printer import Verbatim, inline
 from gibbsym.symbolic.root_sum import RootSumExp
-from gibbsym.symbolic.roots.solution import Solution
 
 _SHORT_ENERGY = 16  # operations; the entropy refers to a longer energy, and does not repeat it
 _LONG_NUMBER = 10**12
 _FIELDS = ("B", "H", "h", "B_z", "Bz", "h_z", "hz")
-_OF_A_CHART = ("chart_lagrange", "metric", "volume_element", "chart_curvature")
+_OF_A_CHART = ("chart_", "metric", "volume", "christoffel_", "length", "distance")
 _WAVES = (sp.exp, sp.cosh, sp.sinh, sp.tanh, sp.coth)
 # What goes before each formula whose words depend on nothing else.
 _WORDS = {
@@ -43,6 +45,9 @@ _WORDS = {
     "chart_lagrange": "In these coordinates, the Lagrange parameters are",
     "metric": "The metric is given by",
     "chart_curvature": "The scalar curvature of this metric is",
+    "volume": "The volume of the whole domain is",
+    "length": "The length of the curve is",
+    "distance": "The distance between the two points is",
     "fisher": "The quantum Fisher information is",
     "energy": "The internal energy is",
     "thermal_entropy": "The thermal entropy is",
@@ -56,6 +61,11 @@ _NOUNS = (
     "heat_capacity", "purity", "correlation_length",
 )  # fmt: skip
 _WORDS |= {key: f"The {key.replace('_', ' ')} is" for key in _NOUNS}
+_AT_FIXED_PRESSURE = {
+    "energy": ("enthalpy", "H"),
+    "free_energy": ("Gibbs free energy", "G"),
+    "heat_capacity": ("heat capacity at constant pressure", "C_{p}"),
+}
 
 
 class Wording(NamedTuple):
@@ -81,10 +91,13 @@ class Writeup:
         parameters = derived.manifold.lagrange if derived.manifold else ()
         symbols = symbols_of(*forms.values(), *parameters)
         if t := self._thermal:
-            symbols += (t.variable, *t.controls, *t.conserved)
+            symbols += (t.variable, *t.controls, *t.conserved, *t.constants)
+        if chart := self._model.table("chart"):
+            symbols += tuple(self._model.names[str(x)] for x in as_list(chart["coordinates"]))
         self._symbols = symbols
         taken = {names.symbol(name) for name in [*self._model.probes, *map(str, symbols)]}
         self._setting = Setting(self._model, taken)
+        self._exchanged = as_table(self._model.table("thermodynamics").get("legendre", {}))
         self._wordings = dict(self._of_couplings())
 
     def parts(self) -> list[Part]:
@@ -93,7 +106,8 @@ class Writeup:
         with_levels = self._forms.pop("levels", None) is not None  # they are shown as a table
         opening = [*setting.system()]
         opening += setting.manifold(manifold) if manifold else ()
-        opening += setting.thermal(self._thermal, with_levels) if self._thermal else ()
+        if thermal := self._model.untransformed:
+            opening += [*setting.thermal(thermal, with_levels), *setting.transforms()]
         opening += setting.conventions(self._symbols)
         opening.sort(key=lambda part: isinstance(part, LevelTable))  # a table ends the paragraph
         body = [*self._conditions(), *self._results()]
@@ -105,6 +119,10 @@ class Writeup:
             parameters = listed([f"${latex(x)}$" for x in derived.manifold.lagrange])
             verb = r"s $\lambda_a$ are, in order," if derived.manifold.lagrange[1:] else " is"
             yield Sentence(f"The Lagrange parameter{verb} {parameters}.")
+        if derived.manifold and self._model.over:
+            gaps = Domain(derived.manifold.domain).gaps(derived.manifold.lagrange)
+            needs = [f"${inline(gap)} > 0$" for gap in gaps]
+            yield from [Sentence(f"The state exists for {listed(needs)}.")] if needs else []
         if derived.values and "lagrange" not in self._forms:
             yield Sentence(f"The results below are for {values_in_words(derived.values)}.")
         if order := self._model.table("thermodynamics").get("order"):
@@ -129,12 +147,12 @@ class Writeup:
         yield from self._name_the_roots()
         yield from self._name_the_sum()
         manifold = self._derived.manifold
-        chart = self._model.chart(manifold) if manifold else None
+        chart = None if self._derived.selection.limit else self._model.chart(manifold)
         for result in self._derived.results:
             if result.key not in self._forms:
                 continue
             words, symbol, sign = self._wording(result.key, result.symbol)
-            if result.key in _OF_A_CHART and chart:
+            if result.key.startswith(_OF_A_CHART) and chart:
                 yield self._coordinates(chart)
                 chart = None
             form = self._forms[result.key]
@@ -142,10 +160,15 @@ class Writeup:
             relation = r"\simeq" if is_series else "="
             yield Sentence(words, [(symbol, self._finished(form))], result.key, relation)
 
-    def _coordinates(self, chart: StateChart) -> Sentence:
-        words = "The state is now described by the coordinates "
-        words += listed([f"${latex(x)}$" for x in chart.coordinates])
-        if "expectations" not in self._model.table("chart"):
+    def _coordinates(self, chart: Chart) -> Sentence:
+        table = self._model.table("chart")
+        coordinates = listed([f"${latex(x)}$" for x in chart.coordinates])
+        if not isinstance(chart, StateChart):
+            owner = str(table.get("kind", "ruppeiner")).capitalize()
+            metric = "" if "metric" in table else f", with {owner}'s metric"
+            return Sentence(f"We use the coordinates {coordinates}{metric}.", starts_paragraph=True)
+        words = f"The state is now described by the coordinates {coordinates}"
+        if "expectations" not in table:
             return Sentence(words + ".", starts_paragraph=True)
         lines = [("g", chart.state.expectations)]
         return Sentence(words + ", with", lines, "chart", starts_paragraph=True)
@@ -159,7 +182,7 @@ class Writeup:
         is_as_derived = not (derived.values or derived.selection.limit or derived.manifold)
         if not (t and is_as_derived and "entropy" in keys and t.is_canonical and not t.conserved):
             return
-        if size(t.energy) <= _SHORT_ENERGY:
+        if size(t.energy) <= _SHORT_ENERGY or self._exchanged:
             self._forms["entropy"] = shortest(t.entropy, tidy(t.entropy, t.domain))
         elif {"log_partition", "energy"} <= set(keys[: keys.index("entropy")]):
             energy, unit = sp.Symbol(self._setting.letter("U")), 1 / (t.beta * t.temperature)
@@ -177,15 +200,11 @@ class Writeup:
                 "A sum over $x$ runs over the roots of a polynomial, and a sum of residues over "
                 "those of the denominator."
             )
-        stars: dict[Solution, sp.Symbol] = {}
-        for root in (part for part in parts if isinstance(part, Solution) and part not in stars):
-            key, inner = f"{STAR_KEY}{len(stars) or ''}", dict(stars)
-            own = {}
-            for x, component in root.components.items():
-                free = (sp.Symbol(component.starred.name + "'" * n) for n in itertools.count())
-                own[x] = stars[component] = next(s for s in free if s not in stars.values())
-            words, lines = definition(root, own, inner)
-            yield Sentence(words, [(name, self._finished(form)) for name, form in lines], key)
+        stars = stars_in(entries)
+        for number, root in enumerate(root for root in stars if root.index == 0):
+            words, lines = definition(root, stars)
+            lines = [(name, self._finished(form)) for name, form in lines]
+            yield Sentence(words, lines, f"{STAR_KEY}{number or ''}")
         if stars:
             self._forms = {key: form.xreplace(stars) for key, form in self._forms.items()}
 
@@ -243,12 +262,16 @@ class Writeup:
             return Wording(f"The quantity ${symbol}$ is", symbol)
         if key in self._wordings:
             return self._wordings[key]
+        if key in _AT_FIXED_PRESSURE and list(self._exchanged) == ["V"]:
+            noun, letter = _AT_FIXED_PRESSURE[key]
+            return Wording(f"The {noun} is", self._setting.letter(letter))
         if key == "grand_potential":
             symbol = "A" if r"\Omega" in self._setting.taken else r"\Omega"
         symbol = self._setting.letter(symbol) if symbol.isupper() and len(symbol) == 1 else symbol
         kinds = {
             "expect_": "The expectation value ${}$ is",
             "response_": r"Its derivatives with respect to the $\lambda_a$ are",
+            "christoffel_": "The Christoffel symbols ${}$ are",
             "cumulant_": "The cumulant ${}$ is",
             "fisher_": "The quantum Fisher information ${}$ is",
         }
@@ -265,7 +288,8 @@ class Writeup:
         if not (t := self._thermal):
             return
         letter = self._setting.letter
-        potential = r"\Omega" if t.conserved else letter("F")
+        free_energy = letter("G" if list(self._exchanged) == ["V"] else "F")
+        potential = r"\Omega" if t.conserved else free_energy
         has_operators = "hamiltonian" in self._model.table("thermodynamics")
         fields = [x for x in t.controls if x.name in _FIELDS and (has_operators or x.name == "B")]
         for x in (*t.conserved, *t.controls):
@@ -276,6 +300,8 @@ class Writeup:
                 noun, symbol = "mean value", f"Q_{{{math}}}"
                 if x.name == "mu":
                     noun, symbol = "mean particle number", letter("N")
+            elif self._exchanged.get("V") == x.name:
+                noun, symbol = "volume", "V"
             elif x in fields[:1]:
                 noun, symbol, sign = "magnetisation", letter("M"), -1
                 response, chi = "susceptibility", r"\chi"

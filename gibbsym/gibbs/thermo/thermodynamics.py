@@ -37,6 +37,7 @@ from gibbsym.symbolic.derivative import Differentiator
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.roots.envelope import envelope_derivative, frozen
 
+THERMAL_METRICS = ("ruppeiner", "weinhold")
 _FINITE = "on finitely many states, with no `order`"
 
 
@@ -306,7 +307,7 @@ class Thermodynamics(TemperatureLimits):
             "ruppeiner" is minus the Hessian of S, as a function of the energy, the controls and the
             conserved means. "weinhold" is T times that.
         """
-        if kind not in ("ruppeiner", "weinhold"):
+        if kind not in THERMAL_METRICS:
             raise GibbsymError(f'the kind is "ruppeiner" or "weinhold", got {kind!r}')
         chosen = self._estimated(coordinates)
         # dS/k_B = β dU + Σ βp dV − Σ βw dg, where p = −∂F/∂V.

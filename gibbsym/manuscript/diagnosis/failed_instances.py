@@ -16,7 +16,7 @@ from gibbsym.manuscript.knowledge.edits import Edit, Slip
 from gibbsym.manuscript.notation.chain import EQUAL, GREATER, LESS
 from gibbsym.manuscript.notation.nodes import RootOfPremise, Unit
 from gibbsym.manuscript.notation.reading_printer import name_math
-from gibbsym.manuscript.notation.spelling import has_unknown
+from gibbsym.manuscript.notation.spelling import OMITTED, has_unknown, named_in
 from gibbsym.manuscript.semantics.instance import NO_VALUE
 from gibbsym.manuscript.tactics.approximation import Approach, Fit
 from gibbsym.manuscript.tactics.instance_tests import as_equation
@@ -76,6 +76,8 @@ def _doubt(step: Step, failure: Outcome, pair: ConcretePair) -> Outcome | None:
     pair.agrees_at(point)
     if any(map(has_unknown, pair.expressions)):
         return Outcome(remarks=["it holds a command or a set that is not understood"])
+    if any(x.name.startswith(OMITTED) for side in pair.expressions for x in named_in(side)):
+        return Outcome(remarks=["the terms that the dots stand for are not known"])
     if any(definition.is_suspect for definition in failure.uses):
         return Outcome(remarks=["it rests on a suspect equation"])
     if TOO_LONG in failure.remarks:

@@ -40,6 +40,8 @@ _BY_LETTER = {function_syntax.SPECIAL[f]: f for f in (sp.gamma, sp.zeta)} | {
 }
 _ORDERS = ("O", "o", r"\mathcal{O}")
 _LARGE_SIGNS = (r"\sum", r"\prod", r"\int", r"\lim")
+_BESSEL = {"I": sp.besseli, "J": sp.besselj, "K": sp.besselk, "Y": sp.bessely}
+_FRACTION = re.compile(r"-?\d+/\d+")
 
 
 def name_ahead(p: InformalReader) -> tuple[str, int] | None:
@@ -184,4 +186,8 @@ def special(p: InformalReader) -> sp.Expr | None:
     if name.base == rf"\mathrm{{{function_syntax.SPECIAL[sp.polylog]}}}" and name.lower:
         p.i = end
         return sp.polylog(p.read(name.lower), p.read(inside), evaluate=False)
+    # K₁(x) may be any function, but with an order such as 1/4 it is Bessel's.
+    if name.base in _BESSEL and _FRACTION.fullmatch("".join(token.text for token in name.lower)):
+        p.i = end
+        return _BESSEL[name.base](p.read(name.lower), p.read(inside))
     return None

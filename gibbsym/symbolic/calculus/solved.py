@@ -1,9 +1,11 @@
 """Simpler expressions for a solution: a plain root if it has no parameters, or else radicals."""
 
+import math
 from contextlib import suppress
 from functools import lru_cache, partial
 
 import sympy as sp
+from flint import arb
 
 from gibbsym.errors import PrecisionError
 from gibbsym.symbolic.balls.enclosure import Enclosure
@@ -14,12 +16,14 @@ from gibbsym.symbolic.core.traversal import INFINITIES, size, substitute
 from gibbsym.symbolic.roots.argmin import Argmin
 from gibbsym.symbolic.roots.root import Root
 from gibbsym.symbolic.roots.solution import Solution
-from gibbsym.symbolic.roots.zeros import RankedZero, ZeroPlace
+from gibbsym.symbolic.roots.zeros import RankedZero, ZeroPlace, zero_in
 
 #: Equations up to this size are solved in radicals, and a longer solution is no gain.
 MAX_SOLVED, MAX_RADICALS = 60, 30
 #: The bits with which minima are compared, at first and at most.
 FIRST_BITS, MOST_BITS = 64, 8000
+#: The ends of a bracket are rounded to at most this many decimals.
+MAX_DECIMALS = 8
 
 
 def pinned_down(solution: Solution) -> sp.Expr:
@@ -44,7 +48,19 @@ def _in_place(solution: Solution, place: ZeroPlace) -> sp.Expr:
     (equation,), (x,) = solution.equations, solution.unknowns
     if (place.low.is_negative and place.high.is_positive) and substitute(equation, {x: 0}) == 0:
         return sp.S.Zero
-    return Root(solution.equations, solution.unknowns, sp.Tuple(sp.Tuple(place.low, place.high)))
+    bracket = _in_short_decimals(place, zero_in(equation, x, place, Enclosure()))
+    return Root(solution.equations, solution.unknowns, sp.Tuple(bracket))
+
+
+def _in_short_decimals(place: ZeroPlace, zero: arb) -> sp.Tuple:
+    """Return a bracket within the place that reads well, such as (0.9, 0.96)."""
+    ends, value = [place.low, place.high], Enclosure()
+    for i, rounded in enumerate((math.floor, math.ceil) if zero.is_finite() else ()):
+        shorter = (sp.Rational(rounded(float(zero) * 10**n), 10**n) for n in range(MAX_DECIMALS))
+        side = 1 - 2 * i
+        fitting = (x for x in shorter if side * (zero - value(x)) > 0 <= side * value(x - ends[i]))
+        ends[i] = next(fitting, ends[i]) if ends[i].is_Rational else ends[i]
+    return sp.Tuple(*ends)
 
 
 def closed_solution(solution: sp.Expr, work: ProofContext) -> sp.Expr:

@@ -5,7 +5,15 @@ gibbsym, and calls `agree`. The inputs lean to where shortcuts break: equal and 
 degenerate levels, extreme temperatures, and the ends of a domain. `runner.py` counts the outcomes.
 """
 
-from generators import bad_input, expressions, inferences, lattices, manifolds, systems  # noqa: F401
+from generators import (  # noqa: F401
+    bad_input,
+    expressions,
+    inferences,
+    lattices,
+    manifolds,
+    phases,
+    systems,
+)
 from generators.runner import FAMILIES, outcome
 
 __all__ = ["FAMILIES", "outcome"]
