@@ -37,7 +37,7 @@ def sweep(name, free_energy):
 def misfit(lagrange):
     def moment(n):
         a, b = lagrange
-        return integrate.quad(lambda y: y**n * np.exp(-a * y**2 - b * y**4), 0, np.inf)[0]
+        return integrate.quad(lambda y: y**n * np.exp(-a * y**2 - b * y**4), -np.inf, np.inf)[0]
 
     return np.array([moment(2), moment(4)]) / moment(0) - [1, 2]
 

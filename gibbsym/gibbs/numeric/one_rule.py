@@ -20,7 +20,7 @@ from gibbsym.symbolic.numeric.bounded.bounded_code import FloatCode
 from gibbsym.symbolic.numeric.bounded.code_protocol import errors_of, rows_of
 
 #: The numbers of steps in the rule's variable u, and its reach. There an end is 1e-37 away.
-STEPS, REACH = (2**8, 2**10, 2**12), 4
+STEPS, REACH = (2**10, 2**12), 4
 #: A rule is trusted if every other node alone gives the same to this share.
 AGREEMENT = 1e-11
 #: A node whose exponent is this far below the largest does not matter.

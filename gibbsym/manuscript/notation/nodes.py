@@ -145,9 +145,9 @@ def bound_by(node: sp.Basic) -> tuple[sp.Expr, ...]:
     return node.bound if isinstance(node, Notation) else ()
 
 
-def over(kind: type[sp.Expr], body: sp.Expr, limits: sp.Tuple) -> sp.Expr:
+def over(kind: type[sp.Expr], body: sp.Expr, *limits: sp.Tuple) -> sp.Expr:
     """Return a `Sum`, a `Product` or an `Integral` just as it is written."""
-    node = sp.Expr.__new__(kind, body, limits)
+    node = sp.Expr.__new__(kind, body, *limits)
     node.is_commutative = body.is_commutative
     return node
 
