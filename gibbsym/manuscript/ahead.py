@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
-from threading import Thread
+from threading import Event, Thread
 from typing import NamedTuple, Protocol, TypeAlias
 
 import sympy as sp
@@ -30,6 +30,7 @@ from gibbsym.manuscript.notation.nodes import RANGED, over
 CAN_FORK = sys.platform == "linux"
 _BATCH = 6  # statements that a helper takes at a time
 _WORTH_A_HELPER = 16  # statements; fewer are judged before a process has started
+_TIME_TO_SEND = 0.3  # seconds
 
 #: Gives the judgements of the statement with a number. The last argument works them out.
 Judging: TypeAlias = Callable[[int, Standpoint, Callable[[], list[Judgement]]], list[Judgement]]
@@ -90,6 +91,8 @@ def _reused(
 # In a helper
 
 _walkers: list[Walker] = []
+#: Clear while a helper may be sending a result. Half a message would block the main process forever.
+_is_judging = Event()
 
 
 def _start_helper(walker: Walker, listening: Connection, lifeline: Connection) -> None:
@@ -97,6 +100,7 @@ def _start_helper(walker: Walker, listening: Connection, lifeline: Connection) -
 
     def end_with_main() -> None:
         listening.poll(None)
+        _is_judging.wait(_TIME_TO_SEND)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -119,7 +123,11 @@ def _foresee(batch: set[int]) -> dict[int, bytes]:
         found[number] = stream.getvalue()
         return judgements
 
-    list(_walkers[0].walk(batch, recorded))
+    _is_judging.set()
+    try:
+        list(_walkers[0].walk(batch, recorded))
+    finally:
+        _is_judging.clear()
     return found
 
 

@@ -6,8 +6,9 @@ only from those listed before it:
 
 - `core/`: the table of functions, traversal of expressions, budgets and precision.
 - `balls/`: rigorous numerical values, in ball and interval arithmetic.
-- `domain.py` and `derivative.py`, and then `roots/`: the zeros of equations as expressions.
+- `domain.py`, `derivative.py`, and `root_sum.py` for Σ exp(x) over the roots of a polynomial.
 - `algebra/`: the normal form that decides zeros and signs, and simplification.
+- `roots/`: the zeros of equations and the minima of functions, as expressions.
 - `calculus/`: sums, integrals, limits and series; `operators/`: spins, fermions and bosons.
 - `numeric/`: `lambdify`; `latex/`: reading and writing formulas.
 - `proof/`: `verify`, which proves or refutes a statement.

@@ -1,8 +1,11 @@
 """A manuscript on several cores: the same findings as on one, and Ctrl-C ends every helper."""
 
+import io
 import multiprocessing
+import pickle
 
 import pytest
+import sympy as sp
 
 import gibbsym as gs
 from gibbsym.manuscript import ahead
@@ -13,6 +16,7 @@ from gibbsym.manuscript.findings import InterruptedCheck
 PART = r"""
 \[ y_@ = z_# + 1 = (a + #)^2 + 2 \]
 \[ Z_@ = \sum_{i=1}^2 \sum_{j=1}^2 e^{i j b} = e^b + 2 e^{2 b} + e^{4 b} \]
+\[ v_@ = \int_0^1 \int_0^1 s t \, ds \, dt = \frac{1}{4} \]
 \[ w_@ = 1/2c + 1/2c = 1/c \]
 \[ \frac{d}{db} \ln (2 \cosh @b) = @ \tanh @b \]
 \[ z_@ = (a + @)^2 = a^2 + 2 \cdot @ a + @^2 + @ a \]
@@ -52,3 +56,10 @@ def test_an_interrupt_keeps_the_findings_and_leaves_no_helper(paper):
 def test_a_bad_number_of_jobs_is_refused(paper):
     with pytest.raises(gs.GibbsymError, match="jobs is a number of processes"):
         gs.check_manuscript(paper, jobs=0)
+
+
+def test_a_double_integral_travels_between_processes():
+    x, y = sp.symbols("x y")
+    double = sp.Integral(x * y, (x, 0, 1), (y, 0, 2))
+    ahead._AsWritten(stream := io.BytesIO()).dump(double)
+    assert pickle.loads(stream.getvalue()) == double

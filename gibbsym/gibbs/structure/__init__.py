@@ -8,4 +8,6 @@ The methods are independent of each other. `closed/energies.py` and `thermo` cho
 - `transfer_matrix.py` solves classical chains and rings.
 - `quadratic_trace.py` solves free fermions and bosons. It takes the mode energies from `bands.py`,
   and the means of products from Wick's theorem in `wick.py`.
+- `phase_space.py` integrates over continuous variables, and `finite_weight.py` finds the parameters
+  for which that converges.
 """

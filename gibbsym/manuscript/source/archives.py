@@ -24,6 +24,7 @@ MAX_UNPACKED = 500_000_000  # bytes, with the figures, which a .tar.gz has to be
 MAX_SOURCES = 4 * MAX_BYTES  # which leaves room for drafts that the root file does not read
 
 _CLASS = re.compile(rb"^[^%\n]*\\document(?:class|style)\s*(?:\[[^]]*\])?\s*\{(.*?)\}", re.M)
+_BEGIN = re.compile(rb"^[^%\n]*\\begin\s*\{document\}", re.M)
 _PARTS = (b"subfiles", b"standalone")
 _DAMAGED = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
 _MOST_NAMED = 6
@@ -54,7 +55,9 @@ def _root_in(folder: Path, given: Path) -> Path:
     sources = sorted(
         x for x in folder.rglob("*") if x.suffix.lower() in (".tex", ".ltx") and x.is_file()
     )
-    roots = list(filter(_is_document, sources)) or sources[:1] * (len(sources) == 1)
+    marks = {x: _marks_of_a_root(x) for x in sources}
+    best = max(marks.values(), default=0)
+    roots = [x for x in sources if marks[x] == best and (best or len(sources) == 1)]
     if len(roots) == 1:
         return roots[0]
     if not roots:
@@ -64,10 +67,13 @@ def _root_in(folder: Path, given: Path) -> Path:
     raise GibbsymError(f"{given} has {len(roots)} root files ({names}); {remedy}")
 
 
-def _is_document(path: Path) -> bool:
+def _marks_of_a_root(path: Path) -> int:
+    """Return 2 if a file begins a document, and 1 if it only has the class, as a preamble may."""
     with path.open("rb") as file:
-        found = _CLASS.search(file.read(MAX_BYTES))
-    return found is not None and found[1].strip() not in _PARTS
+        text = file.read(MAX_BYTES)
+    if (found := _CLASS.search(text)) and found[1].strip() in _PARTS:
+        return 0
+    return 2 if _BEGIN.search(text) else int(bool(found))
 
 
 def _members(path: Path) -> Iterator[_Member]:

@@ -8,7 +8,8 @@ the last: `rational_functions.py` (arithmetic), `elementary.py` (exp, sin, cos),
 guesses relations between logarithms or angles. `decide.py` runs the chain and splits cases.
 
 `compact/` builds on `elementary.py` to write short forms, which `rewriting_check.py` checks
-numerically. `trisection.py` extends it to the roots of cubics.
+numerically. `trisection.py` extends it to the roots of cubics, and `positive_factors.py` splits
+the power of a product.
 
 Read `decide.py` first for the entry points, and then `rational_functions.py`.
 """

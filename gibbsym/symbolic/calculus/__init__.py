@@ -1,6 +1,7 @@
 """Exact sums, products, integrals, limits and series, with their conditions proved.
 
-`api.py` has the public `simplify`, `series` and `root`. They use a `Calculation`
+`api.py` has the public `simplify` and `series`, and `solving.py` has `root`, `roots` and `argmin`,
+whose results `solved.py` and `minima.py` write out where they can. All use a `Calculation`
 (`calculation.py`), which "closes" each operation: it replaces it by a closed form. Sums and
 integrals go to `rules/`, which match the terms of `term_shapes.py` and are tried in turn by
 `attempts.py`. Limits and series go to `series/`, and those of unevaluated sums, integrals and roots

@@ -68,6 +68,12 @@ def test_an_archive_that_cannot_be_checked_exits_2(cli, files, message):
     assert message in result.output
 
 
+def test_the_root_is_found_if_its_class_is_in_a_preamble(cli):
+    body = r"\input{preamble} \begin{document} \[ 2 a = a + a \] \end{document}"
+    files = {"preamble.tex": r"\documentclass{article}", "paper.tex": body}
+    assert "1 proved" in cli("check", packed("a.zip", files)).output
+
+
 def test_a_damaged_archive_is_named(cli):
     Path("a.zip").write_bytes(Path(packed("b.zip", FILES)).read_bytes()[:40])
     assert "a.zip: the archive cannot be read" in cli("check", "a.zip").output
