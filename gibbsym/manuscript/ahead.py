@@ -91,7 +91,7 @@ def _reused(
 # In a helper
 
 _walkers: list[Walker] = []
-#: Clear while a helper may be sending a result. Half a message would block the main process forever.
+#: Clear while a helper may be sending a result, since half a message would block the receiver.
 _is_judging = Event()
 
 

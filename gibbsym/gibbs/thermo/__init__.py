@@ -6,10 +6,12 @@ Hamiltonian, `choose_route.py` picks the subclass that supplies ln Z:
 - `of_hamiltonian.py` for a finite system, or one sector of it; it also has the base classes;
 - `infinite_chain.py` for a classical chain, by its transfer matrix;
 - `quadratic_lattice.py` for free fermions and bosons;
+- `continuous.py` for continuous or unbounded variables;
 - `high_temperature.py` for a series in β, which the `series` folder computes.
 
 `temperature.py` finds the thermal variable in β, and takes limits and series in it.
 `thermal_values.py` gives the quantities as numbers, `energy_levels.py` the spectrum, and
 `thermal_state.py` the state and its Fisher information. `finite_chain.py` builds the manifold of a
-classical ring, and `constants.py` has the physical constants.
+classical ring, and `constants.py` has the physical constants. `legendre.py` exchanges a control for
+its conjugate, and `partial_derivatives.py` holds other quantities fixed.
 """
