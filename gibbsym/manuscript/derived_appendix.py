@@ -28,6 +28,7 @@ from gibbsym.manuscript.tactics.step import Outcome, Step
 from gibbsym.symbolic.core.traversal import entries_of, holds, nodes, size, substitute
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.root_sum import RootSumExp
+from gibbsym.symbolic.roots.argmin import Argmin
 from gibbsym.symbolic.roots.solution import Solution
 
 #: How the label of an equation that defines a starred symbol starts.
@@ -67,9 +68,8 @@ class DerivedAppendix:
     def outcome(self, formula: Formula, step: Step) -> Outcome | None:
         """Judge the last side of a statement, with its abbreviations written out."""
         key = self._keys.get(formula.entry.math.number, "")
-        # The equation that defines a star vanishes at the model's root.
         is_definition = key.startswith(STAR_KEY)
-        value = sp.S.Zero if is_definition else self._model.by_key(key) if key else None
+        value = self._defining(step.left.value) if is_definition else self._value(key)
         if isinstance(value, sp.MatrixBase):
             value = _entry(value, step.left.value, step.right.value)
         if value is None:
@@ -77,16 +77,30 @@ class DerivedAppendix:
         if key.startswith("force_") and reading(step.left.value).startswith(_NEGATED):
             value = -value  # it is shown as a magnetisation or a pressure
         has_root = is_definition or holds(value, Solution)
-        marked = self._all_values() if has_root else [value]
+        marked = [*self._all_values(), value] if has_root else [value]
         own = {name_of(x) for x in sp.Tuple(*marked).free_symbols}
         source = Definition("", (), sp.S.Zero, SOURCE, is_standard=True, is_model=True)
-        if has_root or holds(value, RootSumExp) or size(value) > _LONG:
-            side = self._written_out(step.right.value, formula, frozenset(own))
-            outcome = self._numbers.outcome(value, self._without_beta(side, own), marked)
-            return outcome and replace(outcome, uses=[source])
-        step.left = Side(in_manuscript(value), {})
-        step.right = Side(self._written_out(step.right.value, formula, THERMAL | own), {})
-        return against_value(step, source)
+        written = step.right.value
+        if not (has_root or holds(value, RootSumExp) or size(value) > _LONG):
+            step.left = Side(in_manuscript(value), {})
+            step.right = Side(self._written_out(written, formula, THERMAL | own), {})
+            if outcome := against_value(step, source):
+                return outcome
+        side = self._written_out(written, formula, frozenset(own))
+        outcome = self._numbers.outcome(value, self._without_beta(side, own), marked)
+        return outcome and replace(outcome, uses=[source])
+
+    def _value(self, key: str) -> sp.Expr | sp.MatrixBase | None:
+        return self._model.by_key(key) if key else None
+
+    def _defining(self, left: sp.Expr) -> sp.Expr | None:
+        """A star is defined by an equation that vanishes there, or by a function Φ to minimise."""
+        if not isinstance(left, AppliedUndef):
+            return sp.S.Zero
+        minima = (x for x in nodes(self._all_values()) if isinstance(x, Argmin))
+        arguments = list(map(str, left.args))
+        functions = {x.function for x in minima if list(map(name_of, x.unknowns)) == arguments}
+        return functions.pop() if len(functions) == 1 else None
 
     def _all_values(self) -> list[sp.Expr]:
         values = (self._model.by_key(key) for key in self._keys.values())

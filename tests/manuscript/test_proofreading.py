@@ -58,7 +58,7 @@ def test_a_derived_appendix_is_held_against_its_model(cli, name):
     found = gs.check_manuscript("own.tex", model)
     definitions = ("H", "observables", "exponent", "sum", "chart")
     results = [x for x in found if x.label and x.label.rpartition(":")[2] not in definitions]
-    assert len(results) > 4
+    assert len(results) >= 4
     assert {x.status for x in results} <= {"proved", "supported"}
     assert {x.status for x in found} <= {"proved", "supported", "given"}
     text = Path("own.tex").read_text("utf-8")

@@ -32,7 +32,7 @@ def thermodynamics_of(table: TomlTable, read: Vocabulary) -> Thermodynamics:
         over=read.over or None,
         measure=read.measure,
         constants=constants,
-        order=_order(table["order"], read) if "order" in table else None,
+        order=as_count(table["order"]) if "order" in table else None,
         sector=[(read.operator(op), read.scalar(value)) for op, value in fixed.items()],
     )
 
@@ -40,10 +40,6 @@ def thermodynamics_of(table: TomlTable, read: Vocabulary) -> Thermodynamics:
 def _beta(given: object, read: Vocabulary) -> sp.Expr:
     is_formula = not str(given).isidentifier() or given in read.names
     return read.scalar(given) if is_formula else read.symbol(given)
-
-
-def _order(given: object, read: Vocabulary) -> int:
-    return as_count(given)
 
 
 def transformed(model: Thermodynamics, table: TomlTable, read: Vocabulary) -> Thermodynamics:
