@@ -32,9 +32,18 @@ def thermodynamics_of(table: TomlTable, read: Vocabulary) -> Thermodynamics:
         over=read.over or None,
         measure=read.measure,
         constants=constants,
-        order=as_count(table["order"]) if "order" in table else None,
+        order=_order(table["order"], read) if "order" in table else None,
         sector=[(read.operator(op), read.scalar(value)) for op, value in fixed.items()],
     )
+
+
+def _order(given: object, read: Vocabulary) -> int | tuple[sp.Symbol, int]:
+    """A number is the order of a series in β, and ["g", 3] that of a series in a coupling."""
+    if not isinstance(given, list):
+        return as_count(given)
+    if len(given) != 2:
+        raise ParseError(f'an order is a number, or a coupling and a number: ["g", 3]; got {given}')
+    return read.symbol(given[0]), as_count(given[1])
 
 
 def _beta(given: object, read: Vocabulary) -> sp.Expr:

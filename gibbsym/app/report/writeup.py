@@ -126,7 +126,8 @@ class Writeup:
         if derived.values and "lagrange" not in self._forms:
             yield Sentence(f"The results below are for {values_in_words(derived.values)}.")
         if order := self._model.table("thermodynamics").get("order"):
-            error = latex(sp.Symbol("beta") ** order)
+            small, power = order if isinstance(order, list) else ("beta", order)
+            error = latex(sp.Symbol(small) ** power)
             yield Sentence(rf"The results come from the series of $\ln Z$, up to $O({error})$.")
         order = derived.selection.order
         if derived.selection.limit == Limit.ZERO_TEMPERATURE:

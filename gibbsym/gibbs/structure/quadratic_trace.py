@@ -89,7 +89,7 @@ def _reduced(form: QuadraticForm) -> QuadraticForm:
     return dynamical(form.halved() if form.conserves_number else form, form.conserves_number)
 
 
-def _displacement(form: QuadraticForm) -> sp.Matrix:
+def displacement(form: QuadraticForm) -> sp.Matrix:
     """Return the displacement ⟨Ψ⟩ = −M⁻¹v that linear terms give bosons, with M at k = 0."""
     if not form.linear:
         return sp.zeros(form.size, 1)
@@ -102,7 +102,7 @@ def _displacement(form: QuadraticForm) -> sp.Matrix:
 
 def _ground(form: QuadraticForm) -> sp.Expr:
     """Return the constant term of the energy, including the shift from displacing the bosons."""
-    shift = _displacement(form)
+    shift = displacement(form)
     gain = sp.factor(sp.Add(*(conjugate(v) * shift[i] for i, v in form.linear.items())) / 2)
     return _reduced(form).constant + gain
 
@@ -312,7 +312,7 @@ class QuadraticState:
 
     def mean(self, field: Field) -> sp.Expr:
         """Return ⟨φ⟩, for a linear combination φ of creation and annihilation operators."""
-        shift = _displacement(self._form)
+        shift = displacement(self._form)
         return sp.Add(*(c * shift[self._fields.hop(n, n)[1]] for n, c in field.items()))
 
     def pair(self, first: Field, second: Field) -> sp.Expr:

@@ -7,7 +7,8 @@ Hamiltonian, `choose_route.py` picks the subclass that supplies ln Z:
 - `infinite_chain.py` for a classical chain, by its transfer matrix;
 - `quadratic_lattice.py` for free fermions and bosons;
 - `continuous.py` for continuous or unbounded variables;
-- `high_temperature.py` for a series in β, which the `series` folder computes.
+- `high_temperature.py` for a series in β, which the `series` folder computes;
+- `in_coupling.py` for a series in a coupling, which `gibbs/perturbation` computes.
 
 `temperature.py` finds the thermal variable in β, and takes limits and series in it.
 `thermal_values.py` gives the quantities as numbers, `energy_levels.py` the spectrum, and

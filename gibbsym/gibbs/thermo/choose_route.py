@@ -12,6 +12,7 @@ from gibbsym.gibbs.spectrum.quadratic_form import as_quadratic
 from gibbsym.gibbs.structure.phase_space import PhaseSpace
 from gibbsym.gibbs.thermo.continuous import Continuous
 from gibbsym.gibbs.thermo.high_temperature import HighTemperature
+from gibbsym.gibbs.thermo.in_coupling import Perturbed, PerturbedContinuous
 from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, Finite, InSector
 from gibbsym.gibbs.thermo.quadratic_lattice import Free
@@ -33,7 +34,7 @@ def thermodynamics(
     over: Intervals | None = None,
     measure: ExprLike = 1,
     constants: Sequence[sp.Symbol] = (),
-    order: int | None = None,
+    order: int | tuple[sp.Symbol, int] | None = None,
     sector: Mapping[Foreign, ExprLike] | Sequence[tuple[Foreign, ExprLike]] | None = None,
     executor: Executor | None = None,
     progress: bool | None = None,
@@ -59,8 +60,9 @@ def thermodynamics(
         The weight of the variables, such as sin θ or a degeneracy.
     constants : sequence of Symbol, optional
         Symbols that are no controls. Nothing responds to them.
-    order : int, optional
-        With it, ln Z is its exact series in β, with an error of O(β^order).
+    order : int or (Symbol, int), optional
+        With n, ln Z is its exact series in β, with an error of O(βⁿ). With (g, n), it is the series
+        in the coupling g at any temperature, with an error of O(gⁿ).
     sector : dict, optional
         Conserved observables with their values, such as {N: 3}. Only those states count.
     executor : concurrent.futures.Executor, optional
@@ -76,12 +78,13 @@ def thermodynamics(
     -B*tanh(B*beta)
     """
     if over is not None:
-        if order is not None or sector:
+        if sector or not (order is None or isinstance(order, tuple | list)):
             raise GibbsymError("`over` takes no `sector`; for a series in β, use high_temperature")
         space, charges = PhaseSpace(over, measure), by_symbol(conserved, "`conserved`")
         energy = space.function(hamiltonian, "the Hamiltonian")
         energy -= sp.Add(*(w * space.function(g, "an observable") for w, g in charges.items()))
-        return Continuous(energy, exact(beta), list(charges), domain, space, constants)
+        model = energy, exact(beta), list(charges), domain, space, constants
+        return Continuous(*model) if order is None else PerturbedContinuous(*model, order)
     if as_scalar(measure) != 1:
         raise GibbsymError("`measure` goes with `over`; give that too")
     total = observable(hamiltonian, "the Hamiltonian")
@@ -96,11 +99,15 @@ def thermodynamics(
     ensemble = Ensemble(
         total, exact(beta), list(conserved or ()), domain, constants, Runner(executor, progress)
     )
-    if not fixed:
-        return _by_route(ensemble, order)
-    if order is not None or _is_infinite(total.space):
-        raise GibbsymError("a sector needs finitely many states and no `order`; use `conserved`")
-    return InSector(ensemble, [(op.on(total.space), value) for op, value in fixed])
+    fixed = [(op.on(total.space), value) for op, value in fixed]
+    is_in_coupling = isinstance(order, tuple | list)
+    if fixed and (_is_infinite(total.space) or not (order is None or is_in_coupling)):
+        raise GibbsymError(
+            "a sector needs finitely many states and no series in β; use `conserved`"
+        )
+    if isinstance(order, tuple | list):
+        return Perturbed(ensemble, order, fixed)
+    return InSector(ensemble, fixed) if fixed else _by_route(ensemble, order)
 
 
 def _is_infinite(space: Space) -> bool:
@@ -119,9 +126,10 @@ def _by_route(ensemble: Ensemble, order: int | None) -> Thermodynamics:
     if quadratic := as_quadratic([ensemble.hamiltonian]):
         return Free(ensemble, quadratic)
     if space.is_unbounded:
+        in_coupling = ", or ask for a series in a coupling g with order=(g, 3)"
         raise NoClosedFormError(
             "bosons without a cutoff must be quadratic, and on their own; give them a cutoff"
-            + (", and ask for a series with order=6" if isinstance(space, Window) else "")
+            + (", and ask for a series with order=6" if isinstance(space, Window) else in_coupling)
         )
     raise NoClosedFormError(
         "this lattice model is neither quadratic nor a classical chain; "

@@ -139,19 +139,24 @@ class Finite(WithNumbers):
         return self._put(found, thermal) if thermal else found
 
 
+def require_conserved(sector: Sector, hamiltonian: Operator) -> None:
+    """Refuse a sector unless its observables commute with H and each other, and have values."""
+    for i, (op, value) in enumerate(sector):
+        if op.free_symbols or not (value.is_number and value.is_real):
+            raise GibbsymError("a sector needs observables without symbols, and real numbers")
+        if not all(commute(op, x) for x in [hamiltonian, *(x for x, _ in sector[:i])]):
+            raise GibbsymError(
+                "each observable of a sector must commute with the Hamiltonian and the others"
+            )
+
+
 class InSector(WithNumbers):
     """The thermodynamics of a finite system, with conserved observables fixed at given values."""
 
     def __init__(self, ensemble: Ensemble, sector: Sector) -> None:
         super().__init__(ensemble)
         self._sector = sector
-        for i, (op, value) in enumerate(sector):
-            if op.free_symbols or not (value.is_number and value.is_real):
-                raise GibbsymError("a sector needs observables without symbols, and real numbers")
-            if not all(commute(op, x) for x in [self._hamiltonian, *(x for x, _ in sector[:i])]):
-                raise GibbsymError(
-                    "each observable of a sector must commute with the Hamiltonian and the others"
-                )
+        require_conserved(sector, self._hamiltonian)
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
         spectrum = energy_levels.sector_spectrum(self._hamiltonian * beta, self._sector)

@@ -7,7 +7,7 @@ without a cutoff, the same pair (i, j) stands for the normal-ordered (a†)ⁱ a
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -107,21 +107,26 @@ def pauli_product(a: Word, b: Word) -> tuple[int, Word]:
 def product(a: Word, b: Word, space: Space) -> list[tuple[sp.Expr, Word]]:
     """Return the words of a·b, each with its coefficient."""
     turns, paulis = pauli_product(a, b)
-    words = [(PHASES[turns], paulis)]
+    phase = PHASES[turns]
     if not (a.units or b.units):
-        return words
-    left, right = ({site: (i, j) for site, i, j in word.units} for word in (a, b))
+        return [(phase, paulis)]
+    return [
+        (phase if n == 1 else phase * n, Word(paulis.x, paulis.z, units))
+        for n, units in units_product(a.units, b.units, space.dims)
+    ]
+
+
+def units_product(a: Units, b: Units, dims: Sequence[int]) -> list[tuple[int, Units]]:
+    """Return the terms of a product of matrix units or ladder operators, with their counts."""
+    terms: list[tuple[int, Units]] = [(1, ())]
+    left, right = ({site: (i, j) for site, i, j in units} for units in (a, b))
     for site in sorted(left | right):
         if site in left and site in right:
-            local = _unit_product(site, space.dims[site], *left[site], *right[site])
+            local = _unit_product(site, dims[site], *left[site], *right[site])
         else:
             local = [(1, ((site, *(left.get(site) or right[site])),))]
-        words = [
-            (c if n == 1 else c * n, Word(word.x, word.z, word.units + unit))
-            for c, word in words
-            for n, unit in local
-        ]
-    return words
+        terms = [(count * n, units + unit) for count, units in terms for n, unit in local]
+    return terms
 
 
 def _unit_product(
@@ -135,9 +140,14 @@ def _unit_product(
         return [(count, ((site, p, q),) if p or q else ()) for count, p, q in terms]
     if j != k:  # |i⟩⟨j|k⟩⟨m| vanishes
         return []
-    if i == m == 0:  # |0⟩⟨0| = 1 − Σ |n⟩⟨n|
+    return matrix_unit(site, dimension, i, m)
+
+
+def matrix_unit(site: int, dimension: int, i: int, j: int) -> list[tuple[int, Units]]:
+    """Return the terms of |i⟩⟨j|. There is one, except that |0⟩⟨0| = 1 − Σ |n⟩⟨n|."""
+    if i == j == 0:
         return [(1, ()), *((-1, ((site, n, n),)) for n in range(1, dimension))]
-    return [(1, ((site, i, m),))]
+    return [(1, ((site, i, j),))]
 
 
 def multiply(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -183,10 +193,7 @@ def _expand_unit(site: int, dimension: int, i: int, j: int) -> list[tuple[sp.Exp
         if i == j:
             return [(half, IDENTITY), (signed_half, Word(z=bit))]
         return [(half, Word(x=bit)), (sp.I * signed_half, Word(x=bit, z=bit))]
-    if i or j:
-        return [(sp.S.One, Word(units=((site, i, j),)))]
-    others = ((sp.S.NegativeOne, Word(units=((site, k, k),))) for k in range(1, dimension))
-    return [(sp.S.One, IDENTITY), *others]
+    return [(sp.Integer(n), Word(units=units)) for n, units in matrix_unit(site, dimension, i, j)]
 
 
 def action(word: Word, space: Space) -> tuple[sp.Expr, Indices, Indices, Indices]:

@@ -11,6 +11,7 @@ from generators import (  # noqa: F401
     inferences,
     lattices,
     manifolds,
+    perturbations,
     phases,
     systems,
 )
