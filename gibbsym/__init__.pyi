@@ -14,6 +14,8 @@ from gibbsym.errors import NoClosedFormError as NoClosedFormError
 from gibbsym.errors import ParseError as ParseError
 from gibbsym.errors import PrecisionError as PrecisionError
 from gibbsym.errors import TooLargeError as TooLargeError
+from gibbsym.gibbs.closed.exponential import exp as exp
+from gibbsym.gibbs.gaussian.state import GaussianState as GaussianState
 from gibbsym.gibbs.manifold.chart import Chart as Chart
 from gibbsym.gibbs.manifold.correlation import canonical_correlation as canonical_correlation
 from gibbsym.gibbs.manifold.level import Level as Level

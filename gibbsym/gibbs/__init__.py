@@ -11,6 +11,7 @@ folder imports only those listed before it. Start with `manifold/manifold.py`.
 - `numeric` computes the same quantities in floats, or in ball (interval) arithmetic.
 - `density` holds density matrices in each arithmetic.
 - `manifold` presents all of these as `GibbsManifold` and `GibbsState`.
+- `gaussian` has the states of free bosons, by their covariance matrix.
 - `perturbation` expands ln Z, means and energies in a coupling.
 - `thermo` gives the thermodynamics of a Hamiltonian, and `measures` the entropies, entanglement and
   distances of states.

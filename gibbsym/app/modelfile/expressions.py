@@ -15,6 +15,7 @@ from typing import TypeAlias, cast
 import sympy as sp
 
 from gibbsym.errors import GibbsymError, ParseError, TooLargeError
+from gibbsym.gibbs.closed.exponential import exp
 from gibbsym.inference.io.text_files import unknown
 from gibbsym.symbolic.calculus.api import series
 from gibbsym.symbolic.calculus.solving import argmin, root, roots
@@ -109,7 +110,7 @@ def _power(base: sp.Expr | Operator, exponent: sp.Expr) -> sp.Expr | Operator:
 
 
 _FROM_SYMPY = (
-    "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "asin", "acos",
+    "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "coth", "asin", "acos",
     "atan", "asinh", "acosh", "atanh", "Sum", "Product", "Integral", "Limit", "Derivative",
     "pi", "I", "oo", "EulerGamma", "Catalan",
 )  # fmt: skip
@@ -119,6 +120,7 @@ _SPECIAL = (
     "elliptic_e", "LambertW",
 )  # fmt: skip
 _BUILT_IN: _Names = {name: getattr(sp, name) for name in _FROM_SYMPY} | {
+    "exp": exp,
     "ln": sp.log,
     "artanh": sp.atanh,
     "abs": sp.Abs,

@@ -17,7 +17,6 @@ from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.reference import Reference
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.measures import information
-from gibbsym.gibbs.thermo.thermal_state import ThermalSetting
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.traversal import substitute, symbols_of
@@ -70,11 +69,10 @@ class Information:
         values = self._point | {x: self._number(value) for x, value in changes.items()}
         source = self._source
         if isinstance(source, Thermodynamics):
-            hamiltonian, beta, domain, *_ = source._operators
-            hamiltonian = hamiltonian.subs(values) if values else hamiltonian
-            return ThermalSetting(
-                hamiltonian, substitute(beta, values), domain, None, self._digits
-            ).state()
+            setting = source._operators
+            hamiltonian = setting.hamiltonian.subs(values) if values else setting.hamiltonian
+            beta = substitute(setting.beta, values)
+            return setting._replace(hamiltonian=hamiltonian, beta=beta, digits=self._digits).state()
         lagrange = [values.get(x, x) for x in source.lagrange]
         if source.couplings & values.keys():
             base, observables = source.model.base, source.model.observables

@@ -22,6 +22,7 @@ from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.reference import Reference, as_reference
 from gibbsym.gibbs.thermo.finite_chain import chain
 from gibbsym.gibbs.thermo.of_hamiltonian import Finite
+from gibbsym.gibbs.thermo.quadratic_lattice import Free
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.inference.data.sample import Sample
 from gibbsym.inference.io.read_sample import read_sample
@@ -260,17 +261,18 @@ class ModelFile:
     def information(self, manifold: GibbsManifold | None) -> Information | None:
         """Return an evaluator of quantum-information measures for the model's state, or None.
 
-        The state is the Hamiltonian's thermal state, if that has finitely many states, and
-        otherwise the manifold's.
+        The state is the Hamiltonian's thermal state, if that has finitely many states or is
+        Gaussian, and otherwise the manifold's.
         """
-        if isinstance(self.thermodynamics, Finite):
-            return Information(self.thermodynamics, self.names, Domain(self._read.domain))
+        thermal = self.thermodynamics
+        if isinstance(thermal, Finite) or (isinstance(thermal, Free) and thermal.is_gaussian):
+            return Information(thermal, self.names, Domain(self._read.domain))
         if manifold and manifold.observables and not self.over:
             return Information(manifold, self.names, Domain(self._read.domain))
         if self.measures:
             raise ParseError(
                 f"{self.path}: [information] needs [observables] or a hamiltonian "
-                "on finitely many states, with no order or sector"
+                "on finitely many states or of free bosons, with no order or sector"
             )
         return None
 

@@ -6,5 +6,6 @@ the methods of `spectrum` and `structure`. `inverse.py` uses the same energies t
 
 Other quantities need eigenspaces as well as eigenvalues. `response.py` gives the mean of any
 operator, and `lehmann.py` the matrix elements between eigenspaces, from which `van_vleck.py` builds
-a susceptibility. Throughout, K = λ·G − X is the exponent in ρ = exp(−K)/Z.
+a susceptibility and `exponential.py` the exponential of an operator.
+Throughout, K = λ·G − X is the exponent in ρ = exp(−K)/Z.
 """

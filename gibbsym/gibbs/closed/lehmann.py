@@ -134,6 +134,22 @@ class Lehmann:
         `gather(row, column)` returns the key of the sum to which that entry is added, and its
         weight.
         """
+        totals: dict[Key, sp.Expr] = {}
+        for (key, energy), share in self._shares(gather).items():
+            totals[key] = totals.get(key, 0) + share * sp.exp(-energy)
+        return totals
+
+    def projectors(self) -> dict[sp.Expr, dict[Place, sp.Expr]]:
+        """Return the entries of the projector on each eigenvalue."""
+        found: dict[sp.Expr, dict[Place, sp.Expr]] = defaultdict(dict)
+        for (place, energy), share in self._shares(lambda i, j: ((i, j), 1)).items():
+            found[energy][place] = share
+        return found
+
+    def _shares(
+        self, gather: Callable[[int, int], tuple[Key, int]]
+    ) -> dict[tuple[Key, sp.Expr], sp.Expr]:
+        """Return each weighted sum of the entries of each energy's projector."""
 
         def task() -> dict[tuple[Key, sp.Expr], Frac]:
             shares: dict[tuple[Key, sp.Expr], Frac] = self._sums()
@@ -151,10 +167,7 @@ class Lehmann:
                             shares[key, energy] += coefficients[n] * value
             return shares
 
-        totals: dict[Key, sp.Expr] = {}
-        for (key, energy), share in self._expressed(task).items():
-            totals[key] = totals.get(key, 0) + share * sp.exp(-energy)
-        return totals
+        return self._expressed(task)
 
     def trace(self, probe: Operator) -> sp.Expr:
         """Return tr A exp(−K)."""

@@ -20,6 +20,7 @@ from gibbsym.gibbs.density import in_balls, in_closed_form
 from gibbsym.gibbs.density.as_operator import TRACE_TOLERANCE, state_operator
 from gibbsym.gibbs.density.density import Density
 from gibbsym.gibbs.density.in_floats import MatrixDensity
+from gibbsym.gibbs.gaussian.state import GaussianState, gaussian_measure
 from gibbsym.gibbs.manifold.backend import Manifold
 from gibbsym.gibbs.manifold.ball_point import BallModels, BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
@@ -70,7 +71,7 @@ class Given(NamedTuple):
     numbers.
     """
 
-    value: GibbsState | Operator | Array
+    value: GibbsState | GaussianState | Operator | Array
     space: Space
 
     @property
@@ -83,7 +84,8 @@ class Given(NamedTuple):
     @property
     def is_exact(self) -> bool:
         """Is it free of rounding errors, and known in closed form?"""
-        return isinstance(self.value, ExactState | Operator)
+        is_closed = isinstance(self.value, GaussianState) and self.value.is_exact
+        return is_closed or isinstance(self.value, ExactState | Operator)
 
     @property
     def has_digits(self) -> bool:
@@ -102,6 +104,8 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
     if isinstance(value, GibbsState):
         own = value.manifold.model.space
         return Given(value, _sites(own, dims, False))
+    if isinstance(value, GaussianState):
+        return Given(value, value.space)
     if isinstance(value, Manifold | Thermodynamics):
         raise GibbsymError(
             "expected a state: use m.at(...) or m.state(...), or the .state of thermodynamics"
@@ -129,6 +133,10 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
 def read_pair(a: object, b: object, dims: Sequence[int] | None) -> list[Given]:
     """Validate two states, and check that their Hilbert spaces have the same dimension."""
     pair = [read_state(state, dims, are_sites_named=False) for state in (a, b)]
+    if any(given.space.is_unbounded for given in pair):
+        if pair[0].space != pair[1].space:
+            raise GibbsymError("a Gaussian state is compared with another of as many modes")
+        return pair
     first, second = (given.space.dimension for given in pair)
     if first != second:
         raise GibbsymError(f"the states must have one size, and have {first} and {second} rows")
@@ -207,6 +215,8 @@ def measure(
     The least precise state decides which. The formula receives each state as a `StatePoint` or a
     `Density` in that arithmetic.
     """
+    if gaussian := [value for value, _ in states if isinstance(value, GaussianState)]:
+        return gaussian_measure(formula, gaussian, Domain(domain))
     if all(state.is_exact for state in states):
         return as_sympy(_exactly(formula, states, Domain(domain)))
     shape = common_shape(*(state.shape for state in states))

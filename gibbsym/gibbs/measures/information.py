@@ -2,7 +2,8 @@
 
 Each function takes a `GibbsState` of any kind, and answers in that state's own kind of number. It
 also takes a density matrix, or an array of them: a SymPy matrix gives a closed form, mpmath numbers
-give mpmath numbers, and all else gives floats. Logarithms are natural, and sites count from 0.
+give mpmath numbers, and all else gives floats. A `GaussianState` of bosons serves too. Logarithms
+are natural, and sites count from 0.
 
 All share two keywords. `dims` lists the sizes of the sites of a bare matrix, which are otherwise
 qubits. `domain` gives symbols open intervals, which helps to tidy a closed form.
@@ -26,6 +27,8 @@ import sympy as sp
 
 from gibbsym.aliases import Array, ExprLike, Intervals
 from gibbsym.errors import GibbsymError
+from gibbsym.gibbs.density.kernels import require_kind
+from gibbsym.gibbs.gaussian.state import GaussianState
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
 from gibbsym.gibbs.manifold.points import SMALL_SYSTEM, StatePoint
 from gibbsym.gibbs.measures.given_states import (
@@ -37,6 +40,7 @@ from gibbsym.gibbs.measures.given_states import (
     read_pair,
     read_state,
 )
+from gibbsym.gibbs.measures.local_fisher import fisher_of
 from gibbsym.symbolic.core.numbers import as_scalar
 from gibbsym.symbolic.operators.subsystems import Sites, site_list, subspace
 
@@ -44,6 +48,7 @@ __all__ = [
     "concurrence",
     "entropy",
     "fidelity",
+    "fisher",
     "mutual_information",
     "negativity",
     "purity",
@@ -71,7 +76,7 @@ def reduced(
         A Gibbs state or a density matrix.
     keep : int or list of int
         The sites, in the order that the result has them. Fermions move with their signs, so that
-        ⟨c†c′⟩ is the same in the reduced state.
+        ⟨c†c′⟩ is the same in the reduced state. Of a Gaussian state, the result is another.
 
     Examples
     --------
@@ -81,6 +86,8 @@ def reduced(
            [0.  , 0.25]])
     """
     given = read_state(state, dims)
+    if isinstance(given.value, GaussianState):
+        return given.value._of(site_list(keep, given.space))
     given, (sites,) = narrowed(given, site_list(keep, given.space))
     return measure(lambda source: source.reduced(sites).matrix(), [given], domain)
 
@@ -213,8 +220,8 @@ def concurrence(
     pair = tuple(sorted(site_list(sites, given.space)))
     if (sizes := subspace(given.space, pair).dims) != (2, 2):
         raise GibbsymError(
-            f"the concurrence is for two qubits, and the sites {list(pair)} have {list(sizes)} "
-            "states; `negativity` takes any sites"
+            f"the concurrence is for two qubits, and the sites {list(pair)} have "
+            f"{[n or sp.oo for n in sizes]} states; `negativity` takes any sites"
         )
     given, (pair,) = narrowed(given, pair)
     return measure(lambda source: source.reduced(pair).concurrence(), [given], domain)
@@ -300,4 +307,43 @@ def trace_distance(
     sqrt(2)/2
     """
     pair, (left, right) = _pair(a, b, dims)
+    if pair[0].space.is_unbounded:
+        raise GibbsymError(
+            "Gaussian states have no formula for the trace distance; it lies between 1 − √F and "
+            "√(1 − F), where F is their `fidelity`"
+        )
     return measure(lambda x, y: x.reduced(left).trace_distance(y.reduced(right)), pair, domain)
+
+
+def fisher(
+    state: object,
+    parameter: sp.Symbol,
+    sites: SiteList | None = None,
+    kind: str = "sld",
+    *,
+    dims: Dims = None,
+    domain: Intervals | None = None,
+) -> Result:
+    """Return the quantum Fisher information about a parameter, of some sites or of all.
+
+    Parameters
+    ----------
+    state : state
+        An exact or a Gaussian state, a matrix with symbols, or a manifold's state in floats.
+    parameter : Symbol
+        A symbol of the state. For a manifold's state in floats, it is one of `m.lagrange`.
+    sites : int or list of int, optional
+        The subsystem. By default it is the whole.
+    kind : str, optional
+        As for `GibbsState.fisher`.
+
+    Examples
+    --------
+    >>> import gibbsym as gs
+    >>> p = sp.Symbol("p", positive=True)
+    >>> gs.information.fisher(sp.diag(p, 1 - p), p)
+    1/(p*(1 - p))
+    """
+    require_kind(kind)
+    given = read_state(state, dims, sites is not None)
+    return fisher_of(given, parameter, _chosen(sites, given), kind, domain)

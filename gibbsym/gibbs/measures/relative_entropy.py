@@ -15,6 +15,7 @@ from gibbsym.aliases import Array, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.density.in_balls import BallDensity
 from gibbsym.gibbs.density.in_closed_form import ExactDensity
+from gibbsym.gibbs.gaussian.state import GaussianState
 from gibbsym.gibbs.manifold.ball_point import BallPoint
 from gibbsym.gibbs.manifold.exact_point import ExactPoint
 from gibbsym.gibbs.manifold.float_point import FloatPoint
@@ -65,6 +66,11 @@ def relative_entropy(a: object, b: object, domain: Intervals | None = None) -> R
         return a.expect(a.log - b.log)
     if any(isinstance(x, GibbsState) and not x.manifold._backend.has_operators for x in (a, b)):
         return _without_operators(a, b, Domain(domain))
+    if any(isinstance(x, GaussianState) for x in (a, b)):
+        raise GibbsymError(
+            "for Gaussian states, write S as β′⟨H′⟩ + ln Z′ − S, with `expect` and the entropy of "
+            "the first model; or give the bosons a cutoff"
+        )
     # The sites do not matter here, so a Gibbs state keeps those of its own manifold.
     pair = [
         Given(value, value.manifold.model.space if isinstance(value, GibbsState) else space)

@@ -10,11 +10,12 @@ from gibbsym.gibbs.numeric.sector import Sector
 from gibbsym.gibbs.perturbation import splitting
 from gibbsym.gibbs.perturbation.bloch import dressed, effective
 from gibbsym.gibbs.perturbation.power_series import taylor
-from gibbsym.gibbs.perturbation.thermal import Occupations, ThermalSeries
+from gibbsym.gibbs.perturbation.thermal import ThermalSeries
 from gibbsym.gibbs.perturbation.transitions import Series
 from gibbsym.gibbs.perturbation.unperturbed import Unperturbed
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.core.budget import GiveUp
+from gibbsym.symbolic.core.stand_ins import StandIns
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.words import summed
@@ -63,7 +64,7 @@ class CouplingExpansion(NamedTuple):
 
     def log_partition(self, beta: sp.Symbol) -> sp.Expr:
         """Return ln Z."""
-        held = Occupations()
+        held = StandIns()
 
         def task(start: Unperturbed, perturbation: Series) -> list[sp.Expr]:
             shift = effective(start.algebra, perturbation).shift
@@ -73,7 +74,7 @@ class CouplingExpansion(NamedTuple):
 
     def mean(self, observable: Operator, beta: sp.Symbol) -> sp.Expr:
         """Return the thermal mean of an observable, which may itself depend on g."""
-        held, orders = Occupations(), self._by_order(observable)
+        held, orders = StandIns(), self._by_order(observable)
 
         def task(start: Unperturbed, perturbation: Series) -> list[sp.Expr]:
             wave, shift = effective(start.algebra, perturbation, needs_wave=True)

@@ -15,28 +15,13 @@ from gibbsym.gibbs.perturbation.power_series import logarithm, quotient
 from gibbsym.gibbs.perturbation.transitions import Part, Series, Transitions, Words, scaled
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.rational_functions import Frac
-from gibbsym.symbolic.core.traversal import substitute
-
-
-class Occupations:
-    """The symbols that stand for thermal functions. They outlast a restart of the field."""
-
-    def __init__(self) -> None:
-        self._symbols: dict[sp.Expr, sp.Dummy] = {}
-
-    def held(self, function: sp.Expr) -> sp.Dummy:
-        """Return the symbol for a function."""
-        return self._symbols.setdefault(function, sp.Dummy(real=True))
-
-    def restored(self, expr: sp.Expr) -> sp.Expr:
-        """Put each function back in place of its symbol."""
-        return substitute(expr, {x: function for function, x in self._symbols.items()})
+from gibbsym.symbolic.core.stand_ins import StandIns
 
 
 class ThermalSeries:
     """Means in the thermal state of H₀ + W, where each part of H₀ is independent."""
 
-    def __init__(self, algebra: Transitions, shift: Series, beta: sp.Symbol, held: Occupations):
+    def __init__(self, algebra: Transitions, shift: Series, beta: sp.Symbol, held: StandIns):
         self._algebra, self._shift, self._beta, self._held = algebra, shift, beta, held
         self._field, self._tidy = algebra.field, Tidier(algebra.field.domain)
         #: For each part, its ln Z and the share of each state. A mode has ⟨b†b⟩ in place of those.

@@ -16,7 +16,7 @@ from gibbsym.symbolic.algebra.rational_functions import Frac
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.complex_parts import is_complex, real_and_imaginary
 from gibbsym.symbolic.core.traversal import nodes, shortest
-from gibbsym.symbolic.operators.coefficients import conjugate
+from gibbsym.symbolic.operators.coefficients import conjugate, vanishes
 
 MAX_BLOCK = 20  # rows of a block whose characteristic polynomial is factored
 MAX_ROTATED = 16  # rows of a matrix for which other axes of quantisation are tried
@@ -96,6 +96,29 @@ def block_eigenvalues(block: Array, tidy: Tidier) -> list[sp.Expr]:
     except GiveUp:
         raise NoClosedFormError(_NO_FORM) from None
     return [root for monic, count in factors for root in _roots(monic, tidy) * count]
+
+
+def spectral_projectors(matrix: Array, tidy: Tidier) -> dict[sp.Expr, Array]:
+    """Return the projector on each eigenvalue, of a matrix that is similar to a Hermitian one.
+
+    Within a block it is Lagrange's polynomial Π (M − F)/(E − F), over the other eigenvalues F.
+    """
+    found: dict[sp.Expr, Array] = {}
+
+    def first_form(value: sp.Expr) -> sp.Expr:
+        value = next((x for x in found if vanishes(value - x, tidy.domain)), value)
+        found.setdefault(value, np.full(matrix.shape, sp.S.Zero))
+        return value
+
+    for group in _groups([matrix]):
+        place = np.ix_(group, group)
+        block, one = matrix[place], np.eye(len(group), dtype=int)
+        values = dict.fromkeys(first_form(tidy(x)) for x in block_eigenvalues(block, tidy))
+        for value in values:
+            factors = ((block - one * x) / (value - x) for x in values if x != value)
+            projector = reduce(np.matmul, factors, one * sp.S.One)
+            found[value][place] = np.frompyfunc(tidy, 1, 1)(projector)
+    return found
 
 
 def characteristic_polynomial(matrix: Sequence[Sequence[Frac]], x: Frac) -> Frac:

@@ -8,8 +8,10 @@ from gibbsym.gibbs.numeric.large.quadratic_family import free_family, free_mean
 from gibbsym.gibbs.spectrum.quadratic_form import Quadratic
 from gibbsym.gibbs.structure.quadratic_trace import QuadraticState, require_stable
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, WithNumbers
+from gibbsym.gibbs.thermo.thermal_state import GaussianSetting, ThermalSetting
 from gibbsym.symbolic.calculus.api import simplify
 from gibbsym.symbolic.core.traversal import substitute
+from gibbsym.symbolic.operators.lattice import Window
 from gibbsym.symbolic.operators.operator import Operator
 
 
@@ -36,6 +38,17 @@ class Free(WithNumbers):
 
     def _closed_log_partition(self, beta: sp.Symbol) -> sp.Expr:
         return self._gaussian(beta).log_partition()
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Are there finitely many bosons, so that the state is a covariance matrix?"""
+        return not isinstance(self._hamiltonian.space, Window)
+
+    @property
+    def _operators(self) -> ThermalSetting:
+        if not self.is_gaussian:
+            return super()._operators
+        return GaussianSetting(self._hamiltonian, self.beta, self.domain)
 
     def expect(self, value: Foreign) -> sp.Expr:
         beta = sp.Dummy("beta", positive=True)

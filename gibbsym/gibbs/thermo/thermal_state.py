@@ -8,6 +8,9 @@ import sympy as sp
 
 from gibbsym.aliases import Array
 from gibbsym.gibbs.density.in_closed_form import as_printed
+from gibbsym.gibbs.gaussian.covariance import Covariance
+from gibbsym.gibbs.gaussian.quadratures import InQuadratures
+from gibbsym.gibbs.gaussian.state import GaussianState, gaussian_measure
 from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
@@ -74,3 +77,21 @@ class ThermalSetting(NamedTuple):
             )
 
         return sp.ImmutableMatrix(len(rows), len(rows), entry)
+
+
+class GaussianSetting(ThermalSetting):
+    """The same for a quadratic Hamiltonian of bosons without a cutoff."""
+
+    def state(self, probes: Sequence[Operator] = ()) -> GaussianState:  # type: ignore[override]
+        """Return exp(−βH)/Z, which is in numbers if there is a point or there are digits."""
+        space, point = self.hamiltonian.space, self.point or ({} if self.digits else None)
+        quadratic, modes = InQuadratures.of(self.hamiltonian), tuple(range(len(space.sites)))
+        return GaussianState(quadratic, self.beta, space, modes, self.domain, point, self.digits)
+
+    def fisher(self, parameters: Sequence[sp.Symbol], kind: str) -> sp.ImmutableMatrix:
+        def matrix(source: Covariance) -> Array:
+            indices = range(len(parameters))
+            return np.array([[source.fisher(kind, i, j) for j in indices] for i in indices])
+
+        found = gaussian_measure(matrix, [self.state()], parameters=parameters)
+        return sp.ImmutableMatrix(found.tolist()).applyfunc(exact)

@@ -9,9 +9,11 @@ import sympy as sp
 
 from gibbsym.aliases import Array, Foreign
 from gibbsym.errors import GibbsymError
+from gibbsym.gibbs.gaussian.state import GaussianState
 from gibbsym.gibbs.numeric.family import Family
 from gibbsym.gibbs.numeric.too_cold import require_resolved
 from gibbsym.gibbs.structure.symmetry import all_commute, is_charge
+from gibbsym.gibbs.thermo.thermal_state import GaussianSetting, ThermalSetting
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.core.traversal import substitute
 from gibbsym.symbolic.derivative import derivative
@@ -37,6 +39,9 @@ class Potentials(Protocol):
     domain: Domain
     _thermal: sp.Expr
     _unit: sp.Expr
+
+    @property
+    def _operators(self) -> ThermalSetting: ...
 
 
 class ThermalValues:
@@ -135,6 +140,15 @@ class ThermalValues:
     def expect(self, value: Foreign) -> Array:
         """Return the expectation value of an observable."""
         return self._closed("expect", value)
+
+    @cached_property
+    def state(self) -> GaussianState:
+        """The state of free bosons without a cutoff, for the functions of `gs.information`."""
+        if not isinstance(setting := self._source._operators, GaussianSetting):
+            raise GibbsymError(
+                "this state in numbers is a manifold's: use gs.GibbsManifold([H]).at([beta])"
+            )
+        return setting._replace(point=self._point).state()
 
 
 def _floats(symbol: sp.Symbol, value: Foreign, domain: Domain) -> Array:

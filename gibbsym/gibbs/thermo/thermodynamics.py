@@ -344,7 +344,7 @@ class Thermodynamics(TemperatureLimits):
 
     @cached_property
     def state(self) -> GibbsState:
-        """The exact state exp(−β(H − w·G))/Z, whose one λ is β. It needs a Hamiltonian."""
+        """The exact state exp(−β(H − w·G))/Z. For free bosons it is a `GaussianState`."""
         return self._operators.state()
 
     def correlation(self, a: Foreign, b: Foreign, distance: ExprLike) -> sp.Expr:

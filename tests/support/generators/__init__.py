@@ -8,6 +8,7 @@ degenerate levels, extreme temperatures, and the ends of a domain. `runner.py` c
 from generators import (  # noqa: F401
     bad_input,
     expressions,
+    gaussian_states,
     inferences,
     lattices,
     manifolds,
