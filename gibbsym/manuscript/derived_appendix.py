@@ -34,7 +34,7 @@ from gibbsym.symbolic.roots.solution import Solution
 #: How the label of an equation that defines a starred symbol starts.
 STAR_KEY = "star"
 _ENTRY = re.compile(r"_\{(\d+)(?:,(\d+))?\}")
-_ABBREVIATION = re.compile(r"[APQr]_\{\d+\}")
+_ABBREVIATION = re.compile(r"[AKPQr]_\{\d+\}")
 _NEGATED = ("M", r"\mathcal{M}", "p", "P")
 _BETA = sp.Symbol(r"\beta")
 _LONG = 2_000  # operations; a longer formula is compared in numbers, and gets no repair

@@ -4,7 +4,6 @@ This is for what the tactics cannot take: a formula that fills pages, a starred 
 and a sum over the roots of a polynomial.
 """
 
-import itertools
 from collections.abc import Iterable
 
 import sympy as sp
@@ -19,23 +18,13 @@ from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.precision import working_precision
 from gibbsym.symbolic.core.traversal import nodes, substitute
 from gibbsym.symbolic.domain import Domain
+from gibbsym.symbolic.latex.write.starred import stars_in
 from gibbsym.symbolic.root_sum import RootSumExp
-from gibbsym.symbolic.roots.solution import Solution
 
 POINTS, BITS = 4, 256
 #: Balls agree only if they are narrower than this, relative to their size.
 NARROW = 1e-30
 _RESIDUE = r"\mathrm{Res}_"
-
-
-def stars_in(results: Iterable[sp.Expr]) -> dict[Solution, sp.Symbol]:
-    """Return the starred name of each root in a report's results. Inner roots come first."""
-    stars: dict[Solution, sp.Symbol] = {}
-    for root in (x for x in nodes(results) if isinstance(x, Solution) and x not in stars):
-        for component in root.components.values():
-            names = (sp.Symbol(component.starred.name + "'" * n) for n in itertools.count())
-            stars[component] = next(name for name in names if name not in stars.values())
-    return stars
 
 
 class DerivedNumbers:

@@ -589,6 +589,97 @@ def roots(dice):
     yield false(product, -p)
 
 
+# Functional equations, symbolic sizes, δ and unspecified functions
+
+
+@family
+def functional_equations(dice):
+    z, s, order = dice.positive(), dice.share(), dice.randint(2, 5)
+    yield from dice.pair(gamma(z) * gamma(z + HALF), 2 ** (1 - 2 * z) * sqrt(pi) * gamma(2 * z))
+    yield false(gamma(z) * gamma(z + s), 2 ** (1 - 2 * z) * sqrt(pi) * gamma(2 * z))
+    mirrored = sp.polygamma(0, 1 - s * a) - sp.polygamma(0, s * a)
+    yield from dice.pair(mirrored, pi * sp.cot(pi * s * a), {a: (0, 1)})
+    doubled = polylog(order, s * a) + polylog(order, -s * a)
+    yield from dice.pair(doubled, polylog(order, (s * a) ** 2) / 2 ** (order - 1), {a: (0, 1)})
+    yield false(doubled, polylog(order, (s * a) ** 2) / 2 ** (order - 1), {a: (0, 2 / s)})
+    yield from dice.pair(polylog(2, -z) + polylog(2, -1 / z), -(pi**2) / 6 - log(z) ** 2 / 2)
+    yield false(polylog(2, a) + polylog(2, 1 / a), -(pi**2) / 6 - log(a) ** 2 / 2)
+    yield from dice.pair(
+        besseli(s, z) * besselk(s + 1, z) + besseli(s + 1, z) * besselk(s, z), 1 / z
+    )
+    yield false(besseli(s, z) * besselk(s + 1, z) + besseli(s + 1, z) * besselk(s, 2 * z), 1 / z)
+    first, second = (f(x) * elliptic_k(1 - x) for f in (elliptic_e, elliptic_k))
+    legendre = first + first.subs(x, 1 - x) - second
+    yield from dice.pair(legendre, pi / 2, {x: (0, 1)})
+    yield false(legendre, pi / 2, {x: (-s, 1)})
+    yield false(sp.erf(x) + atan(1 / x) + atan(x), sp.erf(x) + pi / 2)  # equal slopes, but a jump
+
+
+@family
+def symbolic_sizes(dice):
+    z, turns, count = (
+        dice.share(),
+        dice.randint(1, 3),
+        sp.Symbol("M", integer=True, nonnegative=True),
+    )
+    waves = Sum(cos(2 * pi * turns * k / n), (k, 0, n - 1))
+    yield from dice.pair(waves, sp.S.Zero, {n: (turns, oo)})
+    yield false(waves, 0, {n: (turns - 1, oo)})
+    ring = Product(2 * cosh(z * a) - 2 * cos(2 * pi * k / n), (k, 1, n))
+    yield from dice.pair(ring, 2 * cosh(n * z * a) - 2)
+    yield false(ring.subs(n, count), 2 * cosh(count * z * a) - 2)
+    yield false(Product(ring.function, (k, 0, n)), 2 * cosh(n * z * a) - 2)
+    shared = binomial(n, k) * binomial(count + turns, n - k)
+    yield from dice.pair(Sum(shared, (k, 0, n)), binomial(n + count + turns, n))
+    yield false(Sum(shared, (k, 0, n - 1)), binomial(n + count + turns, n))
+    negative = Sum(binomial(k + n - 1, k) * (z * a) ** k, (k, 0, oo))
+    yield from dice.pair(negative, (1 - z * a) ** -n, {a: (0, 1)})
+    yield false(negative, (1 - z * a) ** -n, {a: (0, 2 / z)})
+    yield from dice.pair(Product(1 + (z * a / k) ** 2, (k, 1, oo)), sinh(pi * z * a) / (pi * z * a))
+    yield false(Product(1 + z * a / k, (k, 1, oo)), 1 / gamma(1 + z * a))
+    kinked, closed = Sum(z ** Abs(k - m), (k, 0, oo)), (1 + z - z ** (m + 1)) / (1 - z)
+    yield from dice.pair(kinked, closed, {m: (-1, oo)})
+    yield false(kinked, closed)
+    yield from dice.pair(Sum(binomial(k + turns, k), (k, 0, n)), binomial(n + turns + 1, n))
+    yield false(
+        Sum(1 / ((k - turns) * (k - turns - 1)), (k, 0, n)),
+        -1 / (n - turns) - sp.S(1) / (turns + 1),
+    )
+
+
+@family
+def deltas_and_polynomials(dice):
+    p, delta, e = dice.fraction(), sp.DiracDelta, sp.IndexedBase("e")
+    yield from dice.pair(Integral(delta(p * x - a) * cos(x), (x, 0, oo)), cos(a / p) / p)
+    yield false(Integral(delta(p * x - y) * cos(x), (x, 0, oo)), cos(y / p) / p)
+    yield false(Integral(delta(p * x - c) * cos(x), (x, 0, oo)), cos(c / p) / p)
+    yield false(Integral(delta(x - c) * cos(x), (x, -oo, 0)), 0)
+    yield from dice.pair(Integral(delta(x**2 - a**2) * exp(p * x), (x, -oo, oo)), cosh(p * a) / a)
+    yield false(Integral(delta(x**2 - a**2), (x, -oo, oo)), 1 / (2 * a))
+    yield false(Integral(delta(x) * sign(x), (x, -p, p)), 1)
+    yield false(Integral(delta(x**2), (x, -p, p)), 0)
+    yield false(delta(y * x), delta(x) / y)
+    yield from dice.pair(sp.factorial2(2 * n + 1), (2 * n + 1) * sp.factorial2(2 * n - 1))
+    yield false(sp.factorial2(n), 2 ** (n * HALF) * gamma(n * HALF + 1))
+    square = sp.hermite(n, p * x) ** 2
+    norm = 2**n * factorial(n) * sqrt(pi) / p
+    yield from dice.pair(Integral(square * exp(-((p * x) ** 2)), (x, -oo, oo)), norm)
+    yield false(Integral(square * exp(-2 * (p * x) ** 2), (x, -oo, oo)), norm)
+    yield true(Sum(e[k + 1] - e[k], (k, 1, n)), e[n + 1] - e[1])
+    yield false(e[n] * e[1], e[1] ** 2)
+    yield from dice.pair(sp.Determinant(sp.Matrix([[x, p], [y, a]])), x * a - p * y)
+
+
+@family
+def unspecified_functions(dice):
+    free, p = sp.Function("F")(a, b), dice.fraction()
+    entropy, pressure = -Derivative(free, a), -Derivative(free, b)
+    yield true(Derivative(p * entropy, b), p * Derivative(pressure, a))
+    yield false(Derivative(entropy, b), -p * Derivative(pressure, a))
+    yield false(Derivative(entropy, a), Derivative(pressure, b))
+    yield true(Derivative(free + a * entropy, b), a * Derivative(pressure, a) - pressure)
+
+
 def generated(count, seed=0):
     """Yield so many statements, from each family in turn."""
     dice = Dice(seed)

@@ -17,7 +17,7 @@ MAX_ROWS = 24  # of a table; more would not fit on a page
 _ROWS_KEPT_TOGETHER = 8  # a longer display may run on into the next column
 _DEFINITIONS_IN_A_DISPLAY = 40  # TeX holds a whole display in memory, and `check` limits its size
 _DIGITS = 9  # of an energy that was found in floats
-_NAME = re.compile(r"(?<![A-Za-z\\])([APQr])_\{\d+\}")  # as `Abbreviations` makes them
+_NAME = re.compile(r"(?<![A-Za-z\\])([AKPQr])_\{\d+\}")  # as `Abbreviations` makes them
 _IN_THE_TEXT = 26  # letters in a definition that needs no display
 _BESIDE_THE_ENERGY = 14  # letters that the other columns of the table take
 

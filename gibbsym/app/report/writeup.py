@@ -18,7 +18,6 @@ from gibbsym.app.report.stars import definition
 from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.manifold.state_chart import StateChart
 from gibbsym.manuscript.derived_appendix import STAR_KEY
-from gibbsym.manuscript.derived_numbers import stars_in
 from gibbsym.symbolic.algebra.compact.tidy import tidy
 from gibbsym.symbolic.core.traversal import entries_of, nodes, shortest, size, symbols_of
 from gibbsym.symbolic.domain import Domain
@@ -26,6 +25,7 @@ from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.write.layout import latex
 from gibbsym.symbolic.latex.write.order import is_negated
 from gibbsym.symbolic.latex.write.printer import Verbatim, inline
+from gibbsym.symbolic.latex.write.starred import stars_in
 from gibbsym.symbolic.root_sum import RootSumExp
 
 _SHORT_ENERGY = 16  # operations; the entropy refers to a longer energy, and does not repeat it

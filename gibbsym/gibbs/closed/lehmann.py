@@ -1,19 +1,20 @@
 """Exact sums over the eigenspaces of the exponent K, for Lehmann (spectral) representations.
 
-Within a block, the projector on one eigenvalue is a Lagrange interpolation polynomial in K. So no
+Within a block, the projector on one eigenvalue is a polynomial in K, from `resolvent.py`. So no
 eigenvector is needed: only powers of K are multiplied, and radicals enter at the end.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 
 from gibbsym.errors import NoClosedFormError
 from gibbsym.gibbs.closed.energies import Spectrum
-from gibbsym.gibbs.spectrum import pencil
+from gibbsym.gibbs.closed.resolvent import Conjugates, EigenBlock, Eigenvalue, Resolvent
+from gibbsym.gibbs.spectrum import pencil, polynomial_roots
 from gibbsym.gibbs.spectrum.factors import coupled_sites, renumbering, restricted, support
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.rational_functions import Frac
@@ -28,13 +29,6 @@ NO_RADICALS = "the energies have no form in radicals; give the parameters number
 Place = tuple[int, int]
 Sparse = dict[Place, Frac]
 Key = TypeVar("Key", bound=Hashable)
-
-
-class _EigenBlock(NamedTuple):
-    """A diagonal block of K, by the indices of its basis states and its distinct eigenvalues."""
-
-    states: list[int]
-    energies: list[sp.Expr]  # each once
 
 
 def coupled_part(
@@ -67,12 +61,14 @@ class Lehmann:
         self.spectrum, self._blocks = Spectrum(), []
         matrix = pencil.assemble([sp.S.One], [exponent])
         for states, block in pencil.block_matrices(matrix, exponent.space.dimension):
-            own = Spectrum()
-            own.add(pencil.clusters(block, len(states)))
-            if own.unsolved:
-                raise NoClosedFormError(NO_RADICALS)
-            self.spectrum.energies.update(own.energies)
-            self._blocks.append(_EigenBlock(states, list(own.energies)))
+            self._blocks.append(EigenBlock(states, []))
+            for cluster in pencil.clusters(block, len(states)):
+                if (roots := polynomial_roots.in_radicals(cluster)) is None:
+                    raise NoClosedFormError(NO_RADICALS)
+                own = Conjugates(cluster.centre, pencil.coefficients(cluster), roots)
+                self._blocks[-1].factors.append(own)
+                for root in roots:
+                    self.spectrum.energies[cluster.centre + root] += cluster.multiplicity
 
     @cached_property
     def _entries(self) -> dict[Place, sp.Expr]:
@@ -95,7 +91,7 @@ class Lehmann:
     def _sums(self) -> defaultdict[Key, Frac]:
         return defaultdict(lambda: self._field.lift(0))
 
-    def _powers(self, block: _EigenBlock, start: Mapping[Place, sp.Expr]) -> list[Sparse]:
+    def _powers(self, block: EigenBlock, start: Mapping[Place, sp.Expr]) -> list[Sparse]:
         """Return A, KA, K²A, … on the block's rows, one for each of its energies. A is `start`."""
         convert, inside = self._field.convert, set(block.states)
         columns = defaultdict(list)
@@ -103,30 +99,12 @@ class Lehmann:
             if j in inside:
                 columns[j].append((i, convert(value)))
         powers = [{(j, k): convert(value) for (j, k), value in start.items() if j in inside}]
-        for _ in block.energies[1:]:
+        for _ in range(1, block.degree):
             powers.append(self._sums())
             for (j, k), value in powers[-2].items():
                 for i, entry in columns[j]:
                     powers[-1][i, k] += entry * value
         return powers
-
-    def _projectors(self, block: _EigenBlock) -> dict[sp.Expr, list[Frac]]:
-        """Return the spectral projector of each energy E, as coefficients of the powers of K.
-
-        It is Π (K − F)/(E − F), over the block's other energies F.
-        """
-        field, found = self._field, {}
-        zero = field.lift(0)
-        for energy in block.energies:
-            product, divisor = [field.lift(1)], field.lift(1)
-            for other in (field.convert(x) for x in block.energies if x != energy):
-                product = [
-                    a - other * b for a, b in zip([zero, *product], [*product, zero], strict=True)
-                ]
-                divisor *= field.convert(energy) - other
-            scale = field.rationalised(1 / divisor)
-            found[energy] = [c * scale for c in product]
-        return found
 
     def exponential(self, gather: Callable[[int, int], tuple[Key, int]]) -> dict[Key, sp.Expr]:
         """Return weighted sums of the matrix entries of exp(−K), such as a partial trace.
@@ -154,7 +132,7 @@ class Lehmann:
         def task() -> dict[tuple[Key, sp.Expr], Frac]:
             shares: dict[tuple[Key, sp.Expr], Frac] = self._sums()
             for block in self._blocks:
-                projectors = self._projectors(block)
+                projectors = Resolvent(block, self._field).projectors
                 identity = {(i, i): sp.S.One for i in block.states}
                 for n, power in enumerate(self._powers(block, identity)):
                     gathered: dict[Key, Frac] = self._sums()
@@ -179,24 +157,42 @@ class Lehmann:
 
         The keys are the two energies, and traces that vanish are left out.
         """
-        left, right = a.entries(), b.entries()
-        home = {state: n for n, block in enumerate(self._blocks) for state in block.states}
-        joined = {(home[i], home[j]) for i, j in left} & {(home[j], home[i]) for i, j in right}
 
         def task() -> dict[tuple[sp.Expr, sp.Expr], Frac]:
-            zero = self._field.lift(0)
-            projectors = [self._projectors(block) for block in self._blocks]
-            first, second = ([self._powers(x, op) for x in self._blocks] for op in (left, right))
             found: dict[tuple[sp.Expr, sp.Expr], Frac] = self._sums()
-            for m, n in sorted(joined):
-                traces = [[_trace_of_product(x, y, zero) for x in first[m]] for y in second[n]]
-                for energy, p in projectors[m].items():
-                    half = [_dot(p, row, zero) for row in traces]
-                    for other, q in projectors[n].items():
-                        found[energy, other] += _dot(q, half, zero)
+            for energy, _, half, end in self._half_traces(a, b):
+                for other, q in end.projectors.items():
+                    found[energy, other] += _dot(q, half, self._field.lift(0))
             return found
 
         return self._expressed(task)
+
+    def second_order(self, probe: Operator) -> dict[tuple[sp.Expr, int], sp.Expr]:
+        """Return tr PAPA under the key (E, 0), and Σ tr(PAQA)/(E − F) over F ≠ E under (E, 1)."""
+
+        def task() -> dict[tuple[sp.Expr, int], Frac]:
+            found: dict[tuple[sp.Expr, int], Frac] = self._sums()
+            for energy, level, half, end in self._half_traces(probe, probe):
+                for n, q in enumerate(end.near(level)):
+                    found[energy, n] += _dot(q, half, self._field.lift(0))
+            return found
+
+        return self._expressed(task)
+
+    def _half_traces(
+        self, a: Operator, b: Operator
+    ) -> Iterator[tuple[sp.Expr, Eigenvalue, list[Frac], Resolvent]]:
+        """For each energy and each block that A leads to, yield tr(P A Kⁿ B) for n = 0, 1, …"""
+        left, right, zero = a.entries(), b.entries(), self._field.lift(0)
+        home = {state: n for n, block in enumerate(self._blocks) for state in block.states}
+        joined = {(home[i], home[j]) for i, j in left} & {(home[j], home[i]) for i, j in right}
+        resolvents = [Resolvent(block, self._field) for block in self._blocks]
+        first, second = ([self._powers(x, op) for x in self._blocks] for op in (left, right))
+        for m, n in sorted(joined):
+            traces = [[_trace_of_product(x, y, zero) for x in first[m]] for y in second[n]]
+            for energy, p in resolvents[m].projectors.items():
+                half = [_dot(p, row, zero) for row in traces]
+                yield energy, resolvents[m].eigenvalues[energy], half, resolvents[n]
 
 
 def _dot(a: Sequence[Frac], b: Sequence[Frac], zero: Frac) -> Frac:

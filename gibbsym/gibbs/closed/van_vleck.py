@@ -9,9 +9,7 @@ from gibbsym.gibbs.closed.energies import rough_value
 from gibbsym.gibbs.closed.lehmann import Lehmann
 from gibbsym.gibbs.spectrum.factors import split
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
-from gibbsym.symbolic.algebra.decide import is_zero
 from gibbsym.symbolic.core.traversal import shortest
-from gibbsym.symbolic.operators.coefficients import conjugate
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.words import multiply
 
@@ -41,21 +39,28 @@ def _of_one_factor(
         first[e] += share
     for (e, _), share in lehmann.overlaps(curvature, identity).items():
         second[e] += share
-    for (e, f), share in lehmann.overlaps(slope, slope).items():
-        if e == f or is_zero(e - f):
-            squares[e] += share
+    for (e, is_virtual), share in lehmann.second_order(slope).items():
+        if is_virtual:
+            second[e] += 2 * share
         else:
-            second[e] += (share + conjugate(share)) / (e - f)
+            squares[e] += share
     terms = {e: beta * tidy(squares[e]) - tidy(second[e]) for e in counts}
 
     def measured_from(origin: sp.Expr) -> sp.Expr:
-        weights = {e: sp.exp(multiply(beta, origin - e)) for e in counts}
+        weights = {e: _boltzmann(beta, e - origin) for e in counts}
         z = sp.Add(*(count * weights[e] for e, count in counts.items()))
         mean = sp.Add(*(first[e] * weights[e] for e in counts)) / z
         top = sp.Add(*(terms[e] * weights[e] for e in counts))
-        return sp.factor_terms(top / z, clear=False) - beta * mean**2
+        # The coefficients of a cubic's roots have only a huge denominator in common.
+        ratio = top / z if top.has(sp.acos) else sp.factor_terms(top / z, clear=False)
+        return ratio - beta * mean**2
 
     # As in textbooks, energies are measured from the lowest level, with every symbol taken as 1.
     lowest = min(counts, key=rough_value)
     form = measured_from(lowest)
-    return shortest(form, tidy(form))
+    return form if form.has(sp.acos) else shortest(form, tidy(form))
+
+
+def _boltzmann(beta: sp.Expr, gap: sp.Expr) -> sp.Expr:
+    """Return exp(−β gap), in which a gap that is a number stays whole."""
+    return sp.exp(-beta * gap if gap.is_number else multiply(-beta, gap))

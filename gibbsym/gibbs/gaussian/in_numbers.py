@@ -35,7 +35,7 @@ class NumericSymplectic:
     If U holds its singular vectors, each column of RU and row of UᵀR⁻¹ make one projector.
     """
 
-    def __init__(self, matrix: Array, numbers: "_Numbers") -> None:
+    def __init__(self, matrix: Array, numbers: "_Rounding") -> None:
         sizes, axes = numbers.singular(matrix)
         root, inverse_root = (axes * sizes[..., None, :] ** n @ axes.mT for n in (0.5, -0.5))
         self.values, vectors = numbers.singular(root @ symplectic_form(matrix.shape[-1]) @ root)
@@ -55,7 +55,7 @@ class NumericSymplectic:
         return self._right @ (weights * (self._left @ x @ self._right)) @ self._left
 
 
-class _Numbers(ABC):
+class _Rounding(ABC):
     """The arithmetic that floats and mpmath numbers share."""
 
     functions: Functions
@@ -141,7 +141,7 @@ class _Numbers(ABC):
         return Moments((matrix + matrix.mT) / 2 + wide * one, means + far)
 
 
-class Floats(_Numbers):
+class Floats(_Rounding):
     """Doubles, with any batch in the leading axes."""
 
     functions = Functions(np.exp, lambda x: scipy.special.exprel(x))
@@ -161,7 +161,7 @@ class Floats(_Numbers):
         return np.linalg.eigvals(matrix).real
 
 
-class ManyDigits(_Numbers):
+class ManyDigits(_Rounding):
     """mpmath numbers, for one state."""
 
     functions = Functions(

@@ -342,7 +342,7 @@ def fisher(
     >>> import gibbsym as gs
     >>> p = sp.Symbol("p", positive=True)
     >>> gs.information.fisher(sp.diag(p, 1 - p), p)
-    1/(p*(1 - p))
+    1/(1 - p) + 1/p
     """
     require_kind(kind)
     given = read_state(state, dims, sites is not None)

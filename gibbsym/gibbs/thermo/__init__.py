@@ -14,5 +14,6 @@ Hamiltonian, `choose_route.py` picks the subclass that supplies ln Z:
 `thermal_values.py` gives the quantities as numbers, `energy_levels.py` the spectrum, and
 `thermal_state.py` the state and its Fisher information. `finite_chain.py` builds the manifold of a
 classical ring, and `constants.py` has the physical constants. `legendre.py` exchanges a control for
-its conjugate, and `partial_derivatives.py` holds other quantities fixed.
+its conjugate, and `partial_derivatives.py` holds other quantities fixed. `short_forms.py` chooses
+how a result is written.
 """

@@ -79,7 +79,7 @@ class InCoupling(Thermodynamics, ABC):
         return sp.Add(*(step(c) * self._g**n for n, c in powers.items() if n < self._order))
 
     def _tidy(self, expr: sp.Expr) -> sp.Expr:
-        return self._termwise(self._tidier, expr)
+        return self._termwise(super()._tidy, expr)
 
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
         return self._termwise(super()._over_beta, expr)

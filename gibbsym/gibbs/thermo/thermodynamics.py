@@ -13,6 +13,7 @@ from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.thermo.energy_levels import Levels
 from gibbsym.gibbs.thermo.legendre import legendre_transform
 from gibbsym.gibbs.thermo.partial_derivatives import jacobians
+from gibbsym.gibbs.thermo.short_forms import each_times, independent_parts, short_form
 from gibbsym.gibbs.thermo.temperature import (
     TemperatureLimits,
     compact_limit,
@@ -113,7 +114,7 @@ class Thermodynamics(TemperatureLimits):
         self._derive = Differentiator()
 
     def _tidy(self, expr: sp.Expr) -> sp.Expr:
-        return self._tidier(expr)
+        return short_form(expr, self.variable, self._tidier)
 
     @cached_property
     def _tidier(self) -> Tidier:
@@ -137,7 +138,7 @@ class Thermodynamics(TemperatureLimits):
         return self._tidy(envelope_derivative(self.log_partition, self.variable))
 
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
-        return sp.Add(*(term / self.beta for term in sp.Add.make_args(expr)))
+        return each_times(expr, 1 / self.beta)
 
     def _conjugate(self, symbol: sp.Symbol) -> sp.Expr:
         """Return (∂ ln Z/∂x)/β for a symbol x, by a step scaled by 1/β so that β cancels early."""
@@ -146,7 +147,8 @@ class Thermodynamics(TemperatureLimits):
         return substitute(self._derive(moved, step), {step: sp.S.Zero} | solutions)
 
     def _by_beta(self, expr: sp.Expr) -> sp.Expr:
-        return self._derive(expr, self.variable) / self._derive(self.beta, self.variable)
+        slope = self._derive(expr, self.variable)
+        return each_times(slope, 1 / self._derive(self.beta, self.variable))
 
     @cached_property
     def _slope(self) -> sp.Expr:
@@ -260,7 +262,10 @@ class Thermodynamics(TemperatureLimits):
         if self.is_canonical and self._has_an_order_parameter:  # S has lost the terms of the energy
             return self._tidy(-self.beta * self._by_beta(self.entropy))
         if self.is_canonical:
-            return self._tidy(self._unit * self.beta**2 * self._by_beta(self._slope))
+            # Once tidied, each mode's energy is one term, and so is its derivative.
+            has_modes = len(independent_parts(self.log_partition, self.variable)) > 1
+            variance = self._by_beta(-self._heat if has_modes else self._slope)
+            return self._tidy(each_times(variance, self._unit * self.beta**2))
         return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
 
     def legendre(self, control: sp.Symbol, conjugate: ExprLike) -> "Thermodynamics":

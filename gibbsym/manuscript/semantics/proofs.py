@@ -7,6 +7,7 @@ from gibbsym.manuscript.notation.nodes import RANGED
 from gibbsym.manuscript.semantics.closed_integrals import typed
 from gibbsym.manuscript.semantics.comparison import SidePair
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
+from gibbsym.symbolic.proof.scalar import holds_abstract
 from gibbsym.symbolic.proof.verdict import Status, Verdict
 from gibbsym.symbolic.proof.verify import verify
 
@@ -28,7 +29,9 @@ def prove(comparison: SidePair) -> tuple[Status, str]:
             verdict, assumption = _verified(left, right, comparison)
     except (GiveUp, GibbsymError):
         return Status.SUPPORTED, ""
-    is_incomplete = bool(written_out.unknowns) or not (left.is_commutative and right.is_commutative)
+    # An unspecified function in a text is a particular one, which an example need not resemble.
+    is_incomplete = bool(written_out.unknowns) or holds_abstract(left - right)
+    is_incomplete |= not (left.is_commutative and right.is_commutative)
     if verdict or (verdict.status is Status.REFUTED and not is_incomplete):
         return verdict.status, assumption
     return Status.SUPPORTED, assumption

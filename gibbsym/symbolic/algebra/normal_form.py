@@ -68,9 +68,10 @@ class NormalForm(SpecialField):
         entry = lookup(expr)
         if entry is None:
             raise GiveUp(f"there is no exact rule for {type(expr).__name__}")
-        if isinstance(
-            expr, sp.binomial
-        ):  # it has a value at a pole of the upper Γ, but jumps there
+        if isinstance(expr, sp.binomial):
+            if self._may_vanish(*expr.args):
+                return self.opaque(sp.binomial(*map(self.canonical, expr.args), evaluate=False))
+            # It has a value at a pole of the upper Γ, but jumps there.
             upper = self.convert(expr.args[0] + 1)
             if self.sign(upper) > 0 and not self.sign_of(upper).is_strict:
                 self.refuse_jump(upper)
@@ -87,6 +88,12 @@ class NormalForm(SpecialField):
             angle = 2 * self.atan(x / (1 + self.root(1 - x * x, HALF)))
             return angle if isinstance(expr, sp.asin) else self.convert(sp.pi) / 2 - angle
         return self._floor(x) if isinstance(expr, sp.floor) else -self._floor(-x)
+
+    def _may_vanish(self, n: sp.Expr, k: sp.Expr) -> bool:
+        """Is it open whether k exceeds n, for whole numbers that no split of one range can part?"""
+        is_counting = n.is_integer and k.is_integer and n.is_nonnegative and k.is_nonnegative
+        is_tied = is_counting and len((n - k).free_symbols) > 1
+        return bool(is_tied and not self.sign_of(self.convert(n - k + 1)).is_known)
 
     def _abstract(self, expr: sp.Expr) -> Frac:
         """Return an independent generator for a call of an unspecified function, or its derivative.

@@ -20,6 +20,8 @@ from gibbsym.symbolic.core.traversal import is_undefined, rebuilt
 
 #: A recurrence is applied up to this many times.
 MAX_SHIFT = 2000
+#: A negative argument of Γ must be proved to exceed minus this.
+MAX_DEPTH = 8
 
 #: a and b in f(ν + 1) = a f(ν − 1) + b (2ν/x) f(ν).
 _BESSEL_SIGNS = {sp.besseli: (1, -1), sp.besselk: (1, 1), sp.besselj: (-1, 1), sp.bessely: (-1, 1)}
@@ -103,9 +105,15 @@ class SpecialField(AngleField):
         return shift
 
     def _shifted_base(self, x: Frac) -> tuple[Frac, int]:
-        """Write a positive x as base + shift, with the least base that is positive too."""
+        """Write x as base + shift, with the least base that is positive."""
         if self.sign(x) <= 0:
-            raise GiveUp("Γ has an argument that is not positive")
+            shifts = (n for n in range(1, MAX_DEPTH) if self.sign_of(x + n) is Sign.POSITIVE)
+            has_integers = any(y.is_integer for y in self.plain(x).free_symbols)
+            if has_integers or (shift := next(shifts, None)) is None:  # integers would meet poles
+                raise GiveUp("Γ has an argument that is not positive")
+            base, further = self._shifted_base(x + shift)
+            self.divisors += [x + n for n in range(shift)]
+            return base, further - shift
         self.divisors.append(x)
         shift = self._whole_shift(x)
         while self.sign_of(x - shift).direction <= 0:

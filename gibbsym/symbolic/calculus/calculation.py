@@ -16,7 +16,8 @@ from gibbsym.symbolic.calculus import convergence, cross_check
 from gibbsym.symbolic.calculus.expansions.of_integrals import approximate
 from gibbsym.symbolic.calculus.proof_context import STEPS, ProofContext, quoted
 from gibbsym.symbolic.calculus.rules.integration import closed_integral
-from gibbsym.symbolic.calculus.rules.summation import closed_product, closed_sum
+from gibbsym.symbolic.calculus.rules.products import closed_product
+from gibbsym.symbolic.calculus.rules.summation import closed_sum
 from gibbsym.symbolic.calculus.series.gruntz import SMALL
 from gibbsym.symbolic.calculus.series.limits import Terms, leading_term, one_sided, terms_below
 from gibbsym.symbolic.calculus.solved import closed_solution, pinned_down
@@ -209,7 +210,8 @@ class Calculation(ProofContext):
         """Raise GiveUp unless uniform convergence allows differentiation by x under the sign."""
         body, limits = unnested(operation)
         self.require_convergent(operation)
-        if len(limits) == 3 and x != limits[0] and body.has(x):
+        is_finite_sum = isinstance(operation, sp.Sum) and not limits.has(*INFINITIES)
+        if len(limits) == 3 and x != limits[0] and body.has(x) and not is_finite_sum:
             convergence.require_uniform(operation.func(derivative(body, x), limits), self)
         self.rules.append("differentiation under the sign, with uniform convergence")
 

@@ -119,8 +119,21 @@ class ProofContext(ABC):
             return Sign.of(int(sp.sign(expr)))
         if expr not in self._signs:
             self.budget.spend(QUESTION_STEPS)
-            self._signs[expr] = proved_sign(expr, self.domain)
+            sign = proved_sign(expr, self.domain)
+            self._signs[expr] = sign if sign.is_known else self._sign_by_a_gap(expr)
         return self._signs[expr]
+
+    def _sign_by_a_gap(self, expr: sp.Expr) -> Sign:
+        """Compare with the positive gaps of a range such as 0 < k < N, which no box can express."""
+        for gap in self.domain.moving_gaps:
+            if gap.is_integer and gap.free_symbols <= expr.free_symbols:
+                self.budget.spend(QUESTION_STEPS)
+                if (sign := proved_sign(expr / gap, self.domain)).is_known:
+                    return sign
+                for side in (1, -1):
+                    if proved_sign(side * expr - gap, self.domain).is_not_negative:
+                        return Sign.of(side)
+        return Sign.UNKNOWN
 
     def sign(self, expr: sp.Expr) -> int:
         """Return the proved sign as 1, 0 or −1, or raise DependsOnSign.

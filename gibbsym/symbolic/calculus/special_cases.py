@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
+from gibbsym.symbolic.algebra.sign import Sign
 from gibbsym.symbolic.calculus.proof_context import ProofContext, quoted
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.traversal import (
@@ -29,6 +30,8 @@ _ZERO_ONLY_AT_ZERO = (
     sp.atan,
     sp.erf,
 )
+#: The turns of an angle whose whole values are looked at one by one.
+MAX_TURNS = 5
 _NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma)
 
 
@@ -54,12 +57,26 @@ def _zeros(expr: sp.Expr, work: ProofContext) -> Iterator[SpecialValue]:
         return
     elif isinstance(expr, sp.log):
         yield from _zeros(expr.args[0] - 1, work)
+    elif (turns := _whole_turns(expr, work)) is not None:
+        for gap in turns:
+            yield from _zeros(gap, work)
     elif solved := _solved(expr, work):
         yield solved
     elif (simpler := _with_same_zeros(expr, work)) is not None:
         yield from _zeros(simpler, work)
     else:
         raise GiveUp(f"the result may differ where {quoted(expr)} = 0")
+
+
+def _whole_turns(expr: sp.Expr, work: ProofContext) -> list[sp.Expr] | None:
+    """Return θ/2π − j for each whole j at which cos θ − 1 may vanish, if θ is proved bounded."""
+    if not isinstance(cosine := expr + 1, sp.cos):
+        return None
+    share = sp.factor(cosine.args[0] / (2 * sp.pi))
+    for bound in range(MAX_TURNS):
+        if all(work.proved_sign(bound + 1 - side * share) is Sign.POSITIVE for side in (1, -1)):
+            return [sp.factor(share - j) for j in range(-bound, bound + 1)]
+    return None
 
 
 def _solved(expr: sp.Expr, work: ProofContext) -> SpecialValue | None:

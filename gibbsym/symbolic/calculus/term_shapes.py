@@ -8,6 +8,7 @@ import sympy as sp
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.traversal import OPERATIONS, holds, nodes, size, substitute
+from gibbsym.symbolic.derivative import derivative
 
 #: A body with more operations, or with a higher power of a sum, is not multiplied out.
 MAX_SIZE, MAX_POWER = 120, 12
@@ -40,6 +41,12 @@ class FactoredTerm:
         """Return the r for which the exponential factors are exp(rx). It may be complex."""
         work.require_positive(*(base for base, _ in self.exponentials))
         return sp.Add(*(slope * sp.log(base) for base, slope in self.exponentials))
+
+    def with_powers(self, generating: sp.Expr, y: sp.Symbol) -> sp.Expr:
+        """Return Σ kᵐ w(k) zᵏ, by applying (y d/dy)ᵐ to `generating` = Σ w(k) yᵏ, at y = z."""
+        for _ in range(self.whole_power):
+            generating = y * derivative(generating, y)
+        return substitute(generating, {y: self.ratio})
 
     @property
     def whole_power(self) -> int:
@@ -120,12 +127,7 @@ def _term(factors: list[sp.Expr], x: sp.Symbol) -> FactoredTerm:
         elif not base.has(x) and (line := polynomial(power, x, 1)):
             term.constant *= base ** line[0]
             term.exponentials.append((base, line[1]))
-        elif (
-            x.is_positive
-            and not power.has(x)
-            and (scale := base / x).is_positive
-            and not scale.has(x)
-        ):
+        elif _is_a_multiple(scale := base / x, x, power):
             term.constant *= scale**power
             term.power += power
         else:
@@ -164,3 +166,9 @@ def shifted(body: sp.Expr, x: sp.Symbol, place: sp.Expr) -> sp.Expr:
     )
     lines = (n for n in sums if all(polynomial(n, y, 1) for y in place.atoms(sp.Dummy)))
     return substitute(moved, {line: sp.expand_mul(line) for line in lines if line.is_Add})
+
+
+def _is_a_multiple(scale: sp.Expr, x: sp.Symbol, power: sp.Expr) -> bool:
+    """Is (scale · x)^power the product of the two powers, with x only in the second?"""
+    splits = power.is_integer or (x.is_positive and scale.is_positive)
+    return bool(splits and not power.has(x) and not scale.has(x))

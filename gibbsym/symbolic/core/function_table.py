@@ -238,6 +238,13 @@ _SPECIAL = {
         real_on=lambda n, x: REAL_LINE if n.is_integer and n.is_nonnegative else None,
         poles=lambda n, x: _gamma_poles(x), floats="polygamma"),
     sp.factorial: _alias("", lambda n: sp.gamma(n + 1)),
+    sp.factorial2: FunctionFacts(
+        "", definition=special_functions.double_factorial, is_alias=True,
+        real_on=lambda n: REAL_LINE if n.is_integer else None),
+    sp.hermite: FunctionFacts(
+        "", lambda n, x: x.hermite_h(n),
+        derivative=lambda n, x: 2 * x * sp.hermite(n, x) - sp.hermite(n + 1, x),
+        real_on=lambda n, x: REAL_LINE if n.is_integer and n.is_nonnegative else None),
     sp.binomial: FunctionFacts(
         r"\binom", special_functions.binomial,
         definition=lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1)),

@@ -136,3 +136,9 @@ def arccot(x: arb) -> arb:
     if x == 0:
         return arb.pi() / 2
     return arb(0, 2) if x.contains(0) else (1 / x).atan()
+
+
+def double_factorial(n: sp.Expr) -> sp.Expr:
+    """Return n!! = 2^(n/2) Γ(n/2 + 1), which for an odd n has a further factor √(2/π)."""
+    is_odd = int(n.is_odd) if n.is_odd is not None else (1 - (-1) ** n) / 2
+    return 2 ** (n / 2) * sp.gamma(n / 2 + 1) * (1 - is_odd + is_odd * sp.sqrt(2 / sp.pi))

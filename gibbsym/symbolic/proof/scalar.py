@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from gibbsym.symbolic.algebra.decide import prove_equal, prove_real
 from gibbsym.symbolic.algebra.real import NegativeArgument
+from gibbsym.symbolic.algebra.rewriting_check import with_concrete_functions
 from gibbsym.symbolic.algebra.sign import Sign
 from gibbsym.symbolic.balls.enclosure import constant_sign
 from gibbsym.symbolic.calculus.calculation import Calculation
+from gibbsym.symbolic.calculus.proof_context import ProofContext, quoted
 from gibbsym.symbolic.core.budget import Budget, GiveUp, OverBudget, library_errors_as
 from gibbsym.symbolic.core.function_table import JUMPS
 from gibbsym.symbolic.core.traversal import (
@@ -25,6 +28,8 @@ from gibbsym.symbolic.core.traversal import (
 )
 from gibbsym.symbolic.domain import Domain, Point
 from gibbsym.symbolic.latex.names import spelt_out
+from gibbsym.symbolic.proof.by_steps import by_equal_slopes, by_induction
+from gibbsym.symbolic.proof.elimination import by_functional_equations
 from gibbsym.symbolic.proof.inequality import lower_sign
 from gibbsym.symbolic.proof.integrals_and_sums import prove_with_unclosed, require_real_bodies
 from gibbsym.symbolic.proof.refute import Refuter, Relation
@@ -33,6 +38,7 @@ from gibbsym.symbolic.roots.solution import Solution
 
 #: A point supports a statement only if the sides agree there to this many digits.
 MIN_DIGITS = 15
+_UNCLOSED = (sp.Sum, sp.Product, sp.Integral, Solution)
 
 
 @dataclass(frozen=True)
@@ -179,11 +185,37 @@ def judge(statement: ScalarStatement) -> Verdict:
             point = refuter.thorough()
     if point is not None:
         return _refuted(refuter, statement.completed(unboxed(point)))
+    if holds_abstract(sp.Tuple(lhs, rhs)) and (found := _by_example(statement)) is not None:
+        return found
     if (point := refuter.simplest_not_real()) is not None:
         return Verdict(Status.UNDECIDED, f"a side is not real{place_of(unboxed(point))}")
     if is_unreal:
         return Verdict(Status.UNDECIDED, obstacle)
     return _supported(refuter, obstacle)
+
+
+def _by_example(statement: ScalarStatement) -> Verdict | None:
+    """A statement about unspecified functions is one about all, so one example can refute it."""
+    calls = [x for x in nodes([statement.lhs, statement.rhs]) if isinstance(x, AppliedUndef)]
+    shown = list({call.func: call for call in calls}.values())
+    lhs, rhs, written, *examples = with_concrete_functions(
+        sp.Tuple(statement.lhs, statement.rhs, statement.written, *shown)
+    )
+    # The traces of an abstract state have a meaning, which ties them to each other.
+    is_particular = any(hasattr(call, "meaning") for call in calls)
+    if (
+        is_particular
+        or is_undefined(sp.Tuple(*examples))
+        or any(map(holds_abstract, statement.nonzero))
+    ):
+        return None
+    verdict = judge(replace(statement, lhs=lhs, rhs=rhs, written=written))
+    listed = " and ".join(
+        f"{quoted(f)} = {quoted(x)}" for f, x in zip(shown, examples, strict=True)
+    )
+    steps = [f"Take {listed}.", *verdict.argument]
+    refuted = replace(verdict, reason=f"for {listed}, {verdict.reason}", argument=steps)
+    return refuted if verdict.status is Status.REFUTED else None
 
 
 def _refuted(refuter: Refuter, point: Point) -> Verdict:
@@ -211,14 +243,24 @@ def _supported(refuter: Refuter, obstacle: str) -> Verdict:
 
 def _prove(statement: ScalarStatement, lhs: sp.Expr, rhs: sp.Expr, box: Domain) -> list[str]:
     """Return the steps of a proof as sentences, or [] if none is found."""
-    parts = nodes([lhs, rhs], (sp.Derivative, sp.Subs))
-    if statement.relation is Relation.EQUAL and any(
-        isinstance(n, sp.Sum | sp.Integral | Solution) for n in parts
-    ):
-        return prove_with_unclosed(
-            statement.lhs, statement.rhs, Calculation(statement.domain, statement.steps)
-        )
-    return _prove_closed(lhs, rhs, statement.relation, box, Budget(statement.steps))
+    if statement.relation is not Relation.EQUAL:
+        return _prove_closed(lhs, rhs, statement.relation, box, Budget(statement.steps))
+    if any(isinstance(n, _UNCLOSED) for n in nodes([lhs, rhs], (sp.Derivative, sp.Subs))):
+        sides, work = (statement.lhs, statement.rhs), Calculation(statement.domain, statement.steps)
+        with suppress(GiveUp):
+            if steps := by_induction(*sides, work.aside(), _are_equal):
+                return steps
+        return prove_with_unclosed(*sides, work)
+    work = Calculation(box, statement.steps)
+    if steps := _prove_closed(lhs, rhs, Relation.EQUAL, box, work.budget):
+        return steps
+    return by_functional_equations(lhs, rhs, work) or by_equal_slopes(lhs, rhs, work, _are_equal)
+
+
+def _are_equal(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext) -> bool:
+    """Is it proved on a box, in the normal form or with functional equations?"""
+    is_proved = prove_equal(lhs, rhs, work.domain, work.budget)
+    return is_proved or bool(by_functional_equations(lhs, rhs, work))
 
 
 def _prove_closed(

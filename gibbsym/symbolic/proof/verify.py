@@ -19,6 +19,7 @@ from gibbsym.symbolic.core.complex_parts import is_complex
 from gibbsym.symbolic.core.traversal import INFINITIES, is_undefined, nodes, substitute, symbols_of
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.proof.operator_identities import judge_operators, operator_pairs
+from gibbsym.symbolic.proof.plain_scalars import plain_scalars
 from gibbsym.symbolic.proof.refute import Relation
 from gibbsym.symbolic.proof.scalar import ScalarStatement, against_infinity, judge
 from gibbsym.symbolic.proof.sides import Order, as_order, as_side, entry_pairs, shape_of
@@ -95,8 +96,8 @@ def verify(
         )
 
     if (operators := operator_pairs(lhs, rhs)) is None:
-        pairs = _scalar_pairs(lhs, rhs, relation, [*ranges.intervals, *(small or ())[:1]])
-        return _all_of((judge_scalars(*pair, small) for pair in pairs), len(pairs))
+        pairs = _scalar_pairs(lhs, rhs, relation, ranges, [*(small or ())[:1]])
+        return _all_of((judge_scalars(a, b, small) for a, b in pairs), len(pairs))
     if relation != "==":
         raise GibbsymError(
             "only equations of operators are decided; for an inequality, pass a list of "
@@ -107,12 +108,12 @@ def verify(
 
 
 def _scalar_pairs(
-    lhs: Foreign, rhs: Foreign, relation: str, named: list[sp.Symbol]
-) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Pair the entries of the sides. `named` are the symbols of the domain and the order."""
+    lhs: Foreign, rhs: Foreign, relation: str, domain: Domain, small: list[sp.Symbol]
+) -> list[sp.Tuple]:
+    """Pair the entries of the sides. `small` has the variable of an order, if there is one."""
     sides = as_side(lhs), as_side(rhs)
-    pairs = entry_pairs(*sides)
-    symbols_of(*sides, *named)
+    pairs = [plain_scalars(sp.Tuple(*pair), domain) for pair in entry_pairs(*sides)]
+    symbols_of(*pairs, *domain.intervals, *small)
     if relation != "==" and any(len(shape_of(side)) > 1 for side in sides):
         raise GibbsymError(
             "an inequality of matrices may mean their entries or their eigenvalues; "

@@ -251,7 +251,7 @@ def test_each_expansion_follows_its_function(call):
 UNARY = [
     kind
     for kind in TABLE
-    if 1 in kind.nargs and kind not in (sp.stieltjes, sp.harmonic, sp.Max, sp.Min)
+    if 1 in kind.nargs and kind not in (sp.stieltjes, sp.harmonic, sp.factorial2, sp.Max, sp.Min)
 ]
 
 

@@ -288,7 +288,8 @@ def test_sums_integrals_and_limits_are_read_back(write):
 def _calls():
     counts = {sp.elliptic_e: [1], sp.stieltjes: [1], sp.Heaviside: [1], sp.LambertW: [1]}
     counts |= {sp.Max: [2], sp.Min: [2], sp.KroneckerDelta: [2], sp.beta: [2]}
-    calls = [f(*(x, y, j)[:count]) for f in TABLE for count in counts.get(f) or f.nargs]
+    readable = [f for f in TABLE if f not in (sp.factorial2, sp.hermite)]
+    calls = [f(*(x, y, j)[:count]) for f in readable for count in counts.get(f) or f.nargs]
     return [*calls, sp.LambertW(x, -1), sp.Heaviside(x, 1)]
 
 

@@ -274,7 +274,16 @@ def _product(prefactor: sp.Expr, powers: dict[sp.Expr, sp.Expr | int]) -> sp.Exp
             negative = power % 2 and prefactor.could_extract_minus_sign()
             mostly = 2 * sum(signs) >= len(signs)
             minus_one = constant < 0 and base.is_polynomial()
-            if (mostly and (negative or minus_one)) or (negative and minus_one):
+            is_reversed = power % 2 == 0 and _subtracts_a_symbol(base)
+            if (mostly and (negative or minus_one)) or (negative and minus_one) or is_reversed:
                 prefactor *= (-1) ** (power % 2)
                 powers[-base] = powers.get(-base, 0) + powers.pop(base)
     return sp.Mul(prefactor, *(base**power for base, power in powers.items()))
+
+
+def _subtracts_a_symbol(difference: sp.Expr) -> bool:
+    """Is it like Nb − V, whose square reads better as (V − Nb)²?"""
+    if len(difference.args) != 2 or not difference.is_polynomial():
+        return False
+    short, long = sorted(difference.args, key=lambda term: not (-term).is_Symbol)
+    return bool((-short).is_Symbol and long.is_Mul and not long.could_extract_minus_sign())

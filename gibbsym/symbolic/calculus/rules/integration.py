@@ -13,7 +13,9 @@ from gibbsym.symbolic.calculus.attempts import first_that_applies
 from gibbsym.symbolic.calculus.proof_context import ProofContext
 from gibbsym.symbolic.calculus.rules.angular import over_angle
 from gibbsym.symbolic.calculus.rules.bose_fermi import in_one_exponential
+from gibbsym.symbolic.calculus.rules.deltas import with_deltas
 from gibbsym.symbolic.calculus.rules.fourier import by_transform
+from gibbsym.symbolic.calculus.rules.hermite import by_orthogonality
 from gibbsym.symbolic.calculus.rules.mellin import (
     over_finite_range,
     over_half_line,
@@ -63,13 +65,17 @@ def closed_integral(
     x = sp.Dummy(variable.name, real=True, positive=is_positive or None)
     inner = work.within(x, *ends)
     body = inner.unbranched(inner.close(substitute(body, {variable: x})))
+    if holds(body, sp.DiracDelta):
+        if not orientation:
+            raise GiveUp("the order of the limits of an integral with δ is unknown")
+        return with_deltas(body, x, low, high, inner)
     if orientation and (kink := _kink(body, x, low, high, work)) is not None:
         pieces = (closed_integral(body, x, *limits, work) for limits in ((low, kink), (kink, high)))
         return _defined(sp.Add(*pieces))
     rules = [over_finite_range, _by_antiderivative]
     if orientation:
         rules = [over_half_line, over_whole_line, by_transform, over_finite_range, over_angle]
-        rules += [_by_antiderivative]
+        rules += [by_orthogonality, _by_antiderivative]
     total = sp.S.Zero
     for part, unit in zip(inner.parts(body), (1, sp.I), strict=True):
         if part != 0:

@@ -1,10 +1,14 @@
-"""Sums and products in closed form, from a few general formulas whose conditions are proved."""
+"""Sums in closed form, from a few general formulas whose conditions are proved."""
 
 import sympy as sp
 
+from gibbsym.symbolic.algebra.sign import Sign
 from gibbsym.symbolic.calculus.attempts import first_that_applies
 from gibbsym.symbolic.calculus.proof_context import ProofContext
+from gibbsym.symbolic.calculus.rules.binomial_sums import chu, negative_binomial, vandermonde
+from gibbsym.symbolic.calculus.rules.products import closed_product
 from gibbsym.symbolic.calculus.rules.residues import rational_sum
+from gibbsym.symbolic.calculus.rules.roots_of_unity import sum_over_angles
 from gibbsym.symbolic.calculus.term_shapes import (
     FactoredTerm,
     NoRule,
@@ -13,7 +17,16 @@ from gibbsym.symbolic.calculus.term_shapes import (
     terms_of,
 )
 from gibbsym.symbolic.core.special_functions import polylog
-from gibbsym.symbolic.core.traversal import substitute, upward_halves
+from gibbsym.symbolic.core.traversal import (
+    BINDERS,
+    INFINITIES,
+    holds,
+    nodes,
+    size,
+    substitute,
+    unnested,
+    upward_halves,
+)
 from gibbsym.symbolic.derivative import derivative
 
 #: A series that starts a few terms late is the whole series less those terms.
@@ -25,7 +38,78 @@ def closed_sum(
 ) -> sp.Expr:
     """Return the closed form of a real body's sum over k from low to high, or raise GiveUp."""
     work.require_real(body)
-    return first_that_applies((_by_terms, rational_sum, _by_halves), work, body, k, low, high)
+    rules = (_at_a_delta, _by_terms, rational_sum, _by_halves, _at_a_kink, _of_logarithms)
+    return first_that_applies((*rules, sum_over_angles), work, body, k, low, high)
+
+
+def _is_at_most(a: sp.Expr, b: sp.Expr, work: ProofContext) -> bool:
+    """Is a ≤ b proved, for whole numbers or infinite limits? For those, a < b + 1 is enough."""
+    if a in INFINITIES or b in INFINITIES:
+        return a is -sp.oo or b is sp.oo
+    return work.proved_sign(b + 1 - a) is Sign.POSITIVE
+
+
+def _whole_zero(argument: sp.Expr, k: sp.Symbol) -> sp.Expr:
+    """Return the whole number at which a linear argument vanishes."""
+    line = polynomial(argument, k, 1)
+    if not line or not line[1].is_Rational or line[1] == 0 or not (line[0] / line[1]).is_integer:
+        raise NoRule
+    return -line[0] / line[1]
+
+
+def _at_a_delta(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Kronecker's δ picks one term."""
+    deltas = [x for x in sp.Mul.make_args(body) if isinstance(x, sp.KroneckerDelta) and x.has(k)]
+    if not deltas:
+        raise NoRule
+    place = _whole_zero(deltas[0].args[0] - deltas[0].args[1], k)
+    if not (_is_at_most(low, place, work) and _is_at_most(place, high, work)):
+        raise NoRule
+    work.require_continuous(rest := body / deltas[0])  # or else another term might have no value
+    return substitute(rest, {k: place})
+
+
+def _at_a_kink(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """Split a sum where the argument of a modulus changes its sign."""
+    if not (moduli := [x for x in nodes([body], BINDERS) if isinstance(x, sp.Abs) and x.has(k)]):
+        raise NoRule
+    modulus = min(moduli, key=size)
+    place = _whole_zero(modulus.args[0], k)
+    rising = abs(derivative(modulus.args[0], k)) * (k - place)
+    if not _is_at_most(low, high + 1, work):
+        raise NoRule
+    if _is_at_most(place, low, work) or _is_at_most(high, place, work):
+        pieces = [(1 if _is_at_most(place, low, work) else -1, low, high)]
+    elif _is_at_most(low, place, work) and _is_at_most(place, high + 1, work):
+        pieces = [(-1, low, place - 1), (1, place, high)]
+    else:
+        raise NoRule
+    work.rules.append("a split at the zero of a modulus")
+    sums = (sp.Sum(substitute(body, {modulus: s * rising}), (k, *ends)) for s, *ends in pieces)
+    return sp.Add(*(_closed(own, work) for own in sums))
+
+
+def _of_logarithms(
+    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
+) -> sp.Expr:
+    """A sum of real logarithms is the logarithm of a product."""
+    weight, call = body.as_independent(k, as_Add=False)
+    if not isinstance(call, sp.log):
+        raise NoRule
+    return weight * sp.log(closed_product(call.args[0], k, low, high, work))
+
+
+def _closed(operation: sp.Expr, work: ProofContext) -> sp.Expr:
+    """Carry out a sum in a variable of its own, since the context has a range for k."""
+    body, (k, low, high) = unnested(operation)
+    j = sp.Dummy(k.name, integer=True)
+    if holds(found := work.close(sp.Sum(substitute(body, {k: j}), (j, low, high))), sp.Sum):
+        raise NoRule
+    return found
 
 
 def _by_terms(
@@ -33,7 +117,8 @@ def _by_terms(
 ) -> sp.Expr:
     if low is -sp.oo:
         raise NoRule
-    rules = (_finite_geometric, _binomial) if high is not sp.oo else (_geometric, _taylor_series)
+    finite = (_finite_geometric, _binomial, vandermonde, chu)
+    rules = (_geometric, _taylor_series, negative_binomial) if high is sp.oo else finite
     totals = [
         term.constant * first_that_applies(rules, work, term, k, low, high)
         for term in terms_of(body, k)
@@ -51,13 +136,6 @@ def _by_halves(
     inner = work.within(j, sp.S.NegativeOne, sp.oo)
     halves = map(inner.unbranched, upward_halves(sp.Sum(body, (k, low, high)), j))
     return sp.Add(*(closed_sum(half, j, sp.S.Zero, sp.oo, inner) for half in halves))
-
-
-def _with_powers(generating: sp.Expr, y: sp.Symbol, term: FactoredTerm) -> sp.Expr:
-    """Return Σ kᵐ w(k) zᵏ, by applying (y d/dy)ᵐ to `generating` = Σ w(k) yᵏ, at y = z."""
-    for _ in range(term.whole_power):
-        generating = y * derivative(generating, y)
-    return substitute(generating, {y: term.ratio})
 
 
 def _squared_modulus(z: sp.Expr, work: ProofContext) -> sp.Expr:
@@ -78,7 +156,9 @@ def _finite_geometric(
     work.rules.append("the geometric sum")
     work.removable(_squared_modulus(z - 1, work) if z.has(sp.I) else z - 1)
     work.removable(z if not z.has(sp.I) else sp.S.One)
-    return _with_powers((y ** (high + 1) - y**low) / (y - 1), y, term)
+    total = term.with_powers((y ** (high + 1) - y**low) / (y - 1), y)
+    # Once a phase is multiplied out, SymPy drops its whole turns.
+    return total.replace(sp.exp, lambda x: sp.exp(x.expand())) if z.has(sp.I) else total
 
 
 def _binomial(
@@ -94,7 +174,7 @@ def _binomial(
         raise NoRule  # 0ⁿ has no single form
     work.removable(base if term.ratio.has(sp.I) else 1 + term.ratio)
     work.rules.append("the binomial theorem")
-    return weights[term.rest] * _with_powers((1 + y) ** high, y, term)
+    return weights[term.rest] * term.with_powers((1 + y) ** high, y)
 
 
 def _first_terms(term: FactoredTerm, k: sp.Symbol, start: int, stop: sp.Expr) -> sp.Expr:
@@ -123,7 +203,7 @@ def _geometric(
     if order.is_Integer and order <= 0:
         work.rules.append("the geometric series, whose ratio is below 1")
         y = sp.Dummy("y")
-        return _with_powers(y**low / (1 - y), y, term)
+        return term.with_powers(y**low / (1 - y), y)
     if z.has(sp.I) and order != 1:
         raise NoRule
     work.rules.append("the series of the polylogarithm, which converges")
@@ -154,6 +234,9 @@ def _taylor_series(
         1 / sp.factorial(2 * k + 1): sp.sinh(root) / root,
         1 / sp.factorial(k) ** 2: sp.besseli(0, 2 * root),
     }
+    for call in term.rest.atoms(sp.hermite):  # Hermite's polynomials have a generating function
+        if not (x := call.args[1]).has(k):
+            known[sp.hermite(k, x) / sp.factorial(k)] = sp.exp(2 * x * y - y**2)
     if term.rest not in known:
         raise NoRule
     work.rules.append("a Taylor series that converges everywhere")
@@ -162,7 +245,7 @@ def _taylor_series(
         generating = _of_either_sign(generating, y, term, work)
         work.removable(term.ratio)
     else:
-        generating = _with_powers(generating, y, term)
+        generating = term.with_powers(generating, y)
     return generating - _first_terms(term, k, 0, low)
 
 
@@ -178,29 +261,4 @@ def _of_either_sign(
         calls = generating.atoms(*circular)
         generating = substitute(generating, {f: circular[type(f)](*f.args) for f in calls})
     positive = FactoredTerm(term.constant, term.power, [(sign * term.ratio, sp.S.One)], term.rest)
-    return _with_powers(generating, y, positive)
-
-
-def closed_product(
-    body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, work: ProofContext
-) -> sp.Expr:
-    """Return a finite product of constants, exponentials, and powers of positive linear factors."""
-    if low is -sp.oo or high is sp.oo:
-        raise NoRule
-    work.require_real(body)
-    work.rules.append("a product of powers and rising factorials")
-    total, count = sp.S.One, high - low + 1
-    for factor in sp.Mul.make_args(body):
-        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
-        if not factor.has(k):
-            total *= factor**count
-        elif not base.has(k):
-            work.require_positive(base)
-            total *= base ** closed_sum(exponent, k, low, high, work)
-        elif not exponent.has(k) and (line := polynomial(base, k, 1)):
-            first, beyond = (end + line[0] / line[1] for end in (low, high + 1))
-            work.require_positive(line[1], first, beyond)
-            total *= (line[1] ** count * sp.gamma(beyond) / sp.gamma(first)) ** exponent
-        else:
-            raise NoRule
-    return total
+    return positive.with_powers(generating, y)

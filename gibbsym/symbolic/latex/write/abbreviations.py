@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
@@ -13,6 +13,7 @@ from gibbsym.symbolic.latex import names
 # A repeated part gets a name if it has so many operations, and that saves so many. A repeated
 # root always does.
 _NAMED_SIZE, _NAMED_SAVING = 6, 12
+_LONG_NUMBER = 12  # operations; a constant with more would hide the form of its formula
 _OPAQUE = (*BINDERS, sp.Derivative)  # their parts hold bound symbols, and cannot be named outside
 
 
@@ -27,6 +28,23 @@ def rebuilt(node: sp.Expr, arguments: Sequence[sp.Expr]) -> sp.Expr:
 
 def _is_whole_power(node: sp.Basic) -> bool:
     return bool(node.is_Pow and node.exp.is_Integer)
+
+
+def _is_root(node: sp.Basic) -> bool:
+    return bool(node.is_Pow and node.exp.is_Rational and node.exp.q == 2)
+
+
+def _is_in_a_cubic(node: sp.Expr) -> bool:
+    """Is it the θ or the cos(θ/3 + …) of a cubic's roots, for a cubic whose θ is a number?"""
+    is_trigonometric = isinstance(node, sp.acos | sp.cos | sp.sin)
+    return bool(is_trigonometric and node.is_number and node.has(sp.acos))
+
+
+def _common_power(bases: Sequence[sp.Expr], product: sp.Expr) -> sp.Expr | None:
+    """Return the whole or half-whole power with which a product holds each of the bases, if any."""
+    powers = dict(factor.as_base_exp() for factor in product.args)
+    first, *others = (powers.get(base, sp.S.Zero) for base in bases)
+    return first if (2 * first).is_Integer and set(others) == {first} else None
 
 
 def _is_worth_a_name(operations: int, times: int) -> bool:
@@ -60,12 +78,12 @@ class Abbreviations:
 
     def name_repeats(self) -> None:
         """Replace each large part that is repeated in `exprs` by a name."""
+        self._name_products_of_roots()
         parts = nodes(self.exprs, _OPAQUE)
         parents, written = self._counts(parts)
-        under_roots = Counter[sp.Expr]()
-        for node in parts:
-            if node.is_Pow and node.exp.is_Rational and node.exp.q == 2 and node.base.is_Add:
-                under_roots[node.base] += written[node]
+        # A radicand that also stands alone is the square of its root.
+        radicands = (node.base for node in parts if _is_root(node) and node.base.is_Add)
+        under_roots = Counter({base: written[base] for base in radicands})
 
         formulas = Counter(self.exprs)  # a whole formula has a name already
         short: dict[sp.Basic, sp.Basic] = {}
@@ -75,15 +93,50 @@ class Abbreviations:
             elif node.is_Pow and under_roots[node.base] > 1 and (2 * node.exp).is_Integer:
                 short[node] = short[node.base].base ** (2 * node.exp)  # a whole power of r
             else:
-                plain = rebuilt(node, [short[argument] for argument in node.args])
+                plain = self._with_named_numbers(node, short)
                 is_shared = parents[node] > 1 and formulas[node] != 1
                 can_be_named = is_shared and isinstance(node, sp.Expr) and not _is_whole_power(node)
                 if under_roots[node] > 1:
                     plain = self.name(sp.sqrt(plain), "r") ** 2
-                elif can_be_named and _is_worth_a_name(size(plain), written[node]):
+                elif (written[node] > 1 and _is_in_a_cubic(node)) or (
+                    can_be_named and _is_worth_a_name(size(plain), written[node])
+                ):
                     plain = self.name(plain)
                 short[node] = plain
         self.exprs = [short[expr] for expr in self.exprs]
+
+    def _with_named_numbers(self, node: sp.Expr, short: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
+        """Rebuild a part from its shortened arguments. A long exact constant in it gets a name."""
+        numbers = [x for x in node.args if x.is_number] if node.is_Add or node.is_Mul else []
+        is_sum = node.is_Add or any(x.is_Add for x in numbers)
+        is_long = is_sum and sum(map(size, numbers)) > _LONG_NUMBER
+        if not is_long or len(numbers) == len(node.args):
+            return rebuilt(node, [short[argument] for argument in node.args])
+        constant = self.name(node.func(*(short[x] for x in numbers)), "K")
+        return node.func(constant, *(short[x] for x in node.args if x not in numbers))
+
+    def _name_products_of_roots(self) -> None:
+        """SymPy splits a frequency √(ω(ω + 2g)) into two roots, which get one name together."""
+        products = (node.args for node in nodes(self.exprs, _OPAQUE) if node.is_Mul)
+        roots = (
+            [x for x in own if _is_root(x) and x.exp > 0 and not x.is_number] for own in products
+        )
+        for bases in dict.fromkeys(tuple(x.base for x in own) for own in roots if len(own) > 1):
+            parts = nodes(self.exprs, _OPAQUE)
+            holders = {x: n for x in parts if x.is_Mul and (n := _common_power(bases, x))}
+            if len(holders) < 2:
+                continue
+            root = self.name(sp.Pow(sp.Mul(*bases), sp.S.Half, evaluate=False), "r")
+            short: dict[sp.Basic, sp.Basic] = {}
+            for node in parts:
+                if node in holders:
+                    others = (short[x] for x in node.args if x.as_base_exp()[0] not in bases)
+                    short[node] = sp.Mul(*others, root ** (2 * holders[node]))
+                elif isinstance(node, _OPAQUE):
+                    short[node] = node
+                else:
+                    short[node] = rebuilt(node, [short[argument] for argument in node.args])
+            self.exprs = [short[expr] for expr in self.exprs]
 
     def _counts(self, parts: list[sp.Basic]) -> tuple[Counter[sp.Basic], Counter[sp.Basic]]:
         """Count for each part the distinct parts that hold it, and how often it is written."""

@@ -20,6 +20,7 @@ from gibbsym.symbolic.latex import names
 from gibbsym.symbolic.latex.write.abbreviations import Abbreviations, rebuilt
 from gibbsym.symbolic.latex.write.order import signed_terms, split_fraction
 from gibbsym.symbolic.latex.write.printer import Printer, Verbatim
+from gibbsym.symbolic.latex.write.starred import conditions, defining_lines, stars_in
 from gibbsym.symbolic.latex.write.width import terms_of
 from gibbsym.symbolic.latex.write.width import width as measure
 from gibbsym.symbolic.root_sum import RootSumExp
@@ -106,8 +107,14 @@ class Layout:
             raise GibbsymError(f"a column must be at least {MIN_WIDTH} letters wide, got {width!r}")
         self._printer = Printer(renamed)
         self._width = width or float("inf")
+        stars = stars_in(x for _, value in lines for x in entries_of(value)) if where else {}
+        lines = [(name, value.xreplace(stars) if stars else value) for name, value in lines]
         groups = [self._entries(name, value, where) for name, value in lines]
         scalars = [entry for group in groups for entry in group]
+        self._conditions: dict[int, list[str]] = {}  # the rows that follow a defining equation
+        for root in (root for root in stars if root.index == 0):
+            scalars += defining_lines(root, stars, self._printer)[0]
+            self._conditions[len(scalars) - 1] = conditions(root, stars, self._printer)
         self._starts = [0, *itertools.accumulate(map(len, groups))]  # of each line's entries
         self._labels = [name for name, _ in scalars]
         typeset = (expr.math for _, expr in scalars if isinstance(expr, Verbatim))
@@ -126,11 +133,12 @@ class Layout:
         self._room = self._width - max(map(measure, labels)) - _EQUALS
 
     def rows(self) -> tuple[list[str], list[str]]:
-        """Return the LaTeX rows of the formulas, and those that define the abbreviations."""
+        """Return the LaTeX rows of the formulas, and those that define stars and abbreviations."""
         formulas: list[str] = []
-        for label, expr in zip(self._labels, self._parts.exprs, strict=True):
-            formulas += self._rows(label, expr)
         definitions: list[str] = []
+        for n, (label, expr) in enumerate(zip(self._labels, self._parts.exprs, strict=True)):
+            own = formulas if n < self._starts[-1] else definitions
+            own += [*self._rows(label, expr), *self._conditions.get(n, [])]
         done = 0
         while done < len(self._parts.definitions):  # breaking a definition may add more
             symbol, meaning = list(self._parts.definitions.items())[done]
@@ -300,7 +308,7 @@ def latex(
     name : str, optional
         LaTeX for a left-hand side.
     where : bool, default False
-        Name each repeated part once, in a list below.
+        Name each repeated part once, and define each starred root, in a list below.
     width : float, optional
         Break the formula to a column of this many letters. A page holds about 75, and one of two
         columns about 42.
@@ -321,7 +329,7 @@ def latex(
     """
     try:
         formula = _as_formula(expr)
-        _check_names(formula, {} if names is None else names)
+        _check_names(formula, {} if names is None else names, where)
         if where or width is not None:
             return Layout([(name, formula)], renamed=names, where=where, width=width).aligned()
         math = Printer(names).doprint(formula)
@@ -349,13 +357,15 @@ def _as_entry(entry: object) -> sp.Expr:
     return sp.sympify(entry) if isinstance(entry, float | sp.Basic) else exact(entry)
 
 
-def _check_names(formula: sp.Basic | sp.MatrixBase, renamed: Mapping[sp.Symbol, str]) -> None:
+def _check_names(
+    formula: sp.Basic | sp.MatrixBase, renamed: Mapping[sp.Symbol, str], where: bool
+) -> None:
     if not isinstance(renamed, Mapping) or not all(isinstance(n, str) for n in renamed.values()):
         raise GibbsymError("`names` is a dict from symbols to strings of LaTeX")
     roots = [node for node in nodes(entries_of(formula), (Solution,)) if isinstance(node, Solution)]
-    if len({Printer().doprint(root) for root in roots}) < len(roots):
+    if not where and len({Printer().doprint(root) for root in roots}) < len(roots):
         raise GibbsymError(
-            "two different roots would look alike; put a symbol for each, with `subs`"
+            "two different roots would look alike; set where=True, or put a symbol for each"
         )
     seen: dict[str, str] = {}
     for x in nodes(entries_of(formula)):

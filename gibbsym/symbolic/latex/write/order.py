@@ -8,6 +8,8 @@ import sympy as sp
 _FIRST, _LAST = ("N", "N_A", "beta", "g", "mu_0", "mu_B", "hbar"), ("k_B", "kB", "T")
 _PLACES = {name: i - len(_FIRST) for i, name in enumerate(_FIRST)}
 _PLACES |= {name: i + 1 for i, name in enumerate(_LAST)}
+# By custom, a series rises in the first of these, and one with 1/x falls in the others.
+_SMALL, _LARGE = ("beta", "g", "epsilon", "varepsilon"), ("T", "N", "n", "V", "L", "r")
 
 
 class Rank(IntEnum):
@@ -88,34 +90,59 @@ def without_minus(term: sp.Expr) -> sp.Expr:
     return sp.Mul(-coefficient, *sp.Mul.make_args(rest), evaluate=False)
 
 
-def _power_of_beta(term: sp.Expr) -> sp.Expr | None:
-    """Return n for βⁿ times a polynomial or a number, and otherwise None."""
+def _power_of(x: sp.Symbol, term: sp.Expr) -> sp.Rational | None:
+    """Return n if the term is xⁿ times a factor that is free of x, or has only ln x."""
     power = sp.S.Zero
     for factor in sp.Mul.make_args(term):
         base, exponent = factor.as_base_exp()
-        if base.is_Symbol and base.name == "beta" and exponent.is_Rational:
+        if base == x and exponent.is_Rational:
             power = exponent
-        elif (factor.is_Function or not exponent.is_Rational) and not factor.is_number:
+        elif base != sp.log(x, evaluate=False) and x in factor.free_symbols:
             return None
     return power
+
+
+def _as_series(terms: list[sp.Expr]) -> list[sp.Expr] | None:
+    """Return the terms from the leading one down, if they form a series in some symbol."""
+    bases = {_base(factor) for term in terms for factor in sp.Mul.make_args(term)}
+    candidates = []
+    for x in sorted((base for base in bases if base.is_Symbol), key=str):
+        powers = [n for term in terms if (n := _power_of(x, term)) is not None]
+        count, is_small = len(set(powers)), x.name in _SMALL
+        if len(powers) == len(terms) and count > (1 if is_small else 2):
+            sign = -1 if x.name in _LARGE and min(powers) < 0 else 1
+            # In E − T²/E − T⁴/E³ the small quantity is T, which is in no denominator.
+            candidates.append(
+                ((is_small, count, bool(min(powers) >= 0)), x, [sign * n for n in powers])
+            )
+    if not candidates:
+        return None
+    _, x, powers = max(candidates, key=lambda candidate: candidate[0])
+    ordered = [term for _, term in sorted(zip(powers, terms, strict=True), key=lambda p: p[0])]
+    # A polynomial that is monic or has whole coefficients has falling powers, unless it has a 1.
+    is_monic = _base(ordered[-1]) == x and min(powers) >= 0
+    is_whole = all(t.is_polynomial() and t.as_coeff_Mul()[0].is_Integer for t in terms)
+    is_series = x.name in _SMALL or ordered[0] == 1 or not (is_monic or is_whole)
+    return ordered if is_series else None
 
 
 def signed_terms(expr: sp.Expr) -> list[tuple[str, sp.Expr]]:
     """Return a sum's terms in written order, as pairs of "+" or "-" and the term without it.
 
-    Constants come first, and a leading minus is avoided. A series in β goes by rising powers.
+    A series starts with its leading term. Otherwise constants come first, and a leading minus is
+    avoided.
     """
-    terms = sp.Add.make_args(expr)
     if expr.is_Add and not expr.has(sp.Function):  # a polynomial, by falling powers after a 1
         terms = sorted(expr.as_ordered_terms(), key=lambda t: t != 1)
     else:
-        terms = sorted(terms, key=lambda t: (not t.is_Rational, t.as_coeff_Mul()[1].sort_key()))
-    powers = list(map(_power_of_beta, terms))
-    is_series = None not in powers and len(set(powers)) > 1
-    if is_series:
-        terms = sorted(terms, key=lambda term: _power_of_beta(term) or 0)
-    pairs = [("-", without_minus(t)) if is_negated(t) else ("+", t) for t in terms]
-    if is_series and len(terms) > 2:
+        terms = sorted(sp.Add.make_args(expr), key=_place_of_term)
+    series = _as_series(terms) if expr.is_Add else None
+    pairs = [("-", without_minus(t)) if is_negated(t) else ("+", t) for t in series or terms]
+    if series and len(terms) > 2:
         return pairs
     first = next((i for i, (sign, _) in enumerate(pairs) if sign == "+"), 0)
     return [pairs[first], *pairs[:first], *pairs[first + 1 :]]
+
+
+def _place_of_term(term: sp.Expr) -> tuple[object, ...]:
+    return not term.is_Rational, not term.is_number, term.as_coeff_Mul()[1].sort_key()

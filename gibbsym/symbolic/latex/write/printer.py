@@ -105,6 +105,10 @@ class Printer(LatexPrinter):
         is_open = any(isinstance(factor, _OPEN_ENDED) for factor in sp.Mul.make_args(expr))
         return _round(self._print(expr)) if is_open else self.term(expr)
 
+    def inline(self, expr: sp.Expr) -> str:
+        """Return math for a line of text, with a slash for a simple fraction."""
+        return self._exponent(expr)
+
     def _print(self, expr: object, **options: object) -> str:
         if options or not isinstance(expr, sp.Expr):
             return super()._print(expr, **options)
@@ -311,7 +315,7 @@ class Printer(LatexPrinter):
 
 def inline(expr: sp.Expr) -> str:
     """Return math for a line of text, with a slash for a simple fraction."""
-    return Printer()._exponent(expr)
+    return Printer().inline(expr)
 
 
 class Verbatim(sp.AtomicExpr):
