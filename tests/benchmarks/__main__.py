@@ -16,6 +16,7 @@ PARTS = [
     "checking",
     "integrating",
     "phases",
+    "perturbing",
     "soundness",
     "generated",
     "manuscripts",

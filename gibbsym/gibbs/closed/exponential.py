@@ -1,11 +1,10 @@
 """`gs.exp`: the exponential of an operator, in closed form."""
 
 import math
-from typing import overload
 
 import sympy as sp
 
-from gibbsym.aliases import ExprLike, Foreign
+from gibbsym.aliases import Foreign
 from gibbsym.errors import GibbsymError, NoClosedFormError
 from gibbsym.gibbs.closed.lehmann import Lehmann
 from gibbsym.gibbs.spectrum.factors import restricted, support
@@ -21,10 +20,6 @@ from gibbsym.symbolic.operators.words import IDENTITY, bits, from_entries, summe
 MAX_POWER = 16  # that is tried for being 0
 
 
-@overload
-def exp(exponent: ExprLike) -> sp.Expr: ...  # type: ignore[overload-overlap]
-@overload
-def exp(exponent: Foreign) -> Operator: ...
 def exp(exponent: Foreign) -> Operator | sp.Expr:
     """Return the exponential of an operator, such as exp(−βH) or exp(−iHt).
 

@@ -144,7 +144,8 @@ class ClosedForms:
 
     def _held(self, entry: sp.Expr, coths: set[sp.Expr]) -> sp.Expr:
         """Write an entry in the symbols. A derivative of coth holds 1/sinh², which is coth² − 1."""
-        held, parts = self._stand_ins.held, {}
+        held = self._stand_ins.held
+        parts: dict[sp.Expr, sp.Expr] = {}
         for coth in coths:
             sign, call = coth.as_coeff_Mul()  # SymPy may have taken a sign out of the argument
             parts |= {call: sign * held(coth), sp.sinh(*call.args) ** -2: held(coth) ** 2 - 1}

@@ -359,7 +359,7 @@ def _as_floats(state: Given) -> Given:
 def _float_source(state: Given, shape: tuple[int, ...], rows: slice) -> Source:
     """Return some rows of a flattened batch of states, in floats. A single state stays single."""
     value = state.value
-    assert not isinstance(value, Operator)
+    assert not isinstance(value, Operator | GaussianState)
     if isinstance(value, FloatState) and not state.shape:
         return _on_sites(value._point, state)
     array = value.points if isinstance(value, GibbsState) else value

@@ -87,6 +87,7 @@ class Transitions:
 
         for word in b:
             by_row[unit(word)[0]].append(word)
+        partners: dict[int | None, list[Units]]
         partners = {j: [*by_row[j], *by_row[None]] for _, j in map(unit, a) if j is not None}
         rights = [partners.get(unit(word)[1], b.keys()) for word in a]
         if sum(map(len, rights)) > MAX_PAIRS:

@@ -25,7 +25,7 @@ from gibbsym.symbolic.algebra.decide import sign_on
 from gibbsym.symbolic.algebra.rational_functions import Frac
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import UNBOUNDED, Space
-from gibbsym.symbolic.operators.words import Word, bits
+from gibbsym.symbolic.operators.words import Units, Word, bits
 
 MAX_STATES = 1024  # of the finite sites that H₀ couples
 
@@ -100,6 +100,7 @@ class Unperturbed:
         basis = eigenbasis(matrix, form.size, field)
         basis = basis.selected(self._lowering(basis, form))
         first = len(self._groups)
+        terms: list[list[tuple[Units, Frac]]]
         terms = [[((), field.convert(shift))] for shift in displacement(form)]
         for (i, mode), u in basis.right.items():
             terms[i].append((((first + mode, 0, 1),), u))
@@ -147,7 +148,7 @@ class Unperturbed:
 
     def words(self, op: Operator) -> Words:
         """Return an operator as a sum of transitions. In a sector, that is its block there."""
-        terms = []
+        terms: list[tuple[Units, Frac]] = []
         for word, coefficient in op.terms.items():
             factors = []
             for part, sites in [*enumerate(self._groups), (-1, self._bosons)]:

@@ -143,8 +143,13 @@ class Perturbed(InCoupling, OfHamiltonian):
         given, cold = as_scalar(expr), super().zero_temperature
         expansion = self._expansion._replace(domain=self._in_phase(domain))
         ((_, degeneracy),) = expansion._replace(order=1).energies(only_lowest=True)
-        if degeneracy == 1 or not given.has(self.variable):
+        if degeneracy == 1:
             return self._termwise(lambda c: cold(c, domain), given)
+        if not given.has(self.variable):  # as a mean may be 0 at each T, and yet not at T = 0
+            raise GibbsymError(
+                f"{given} could stand for several quantities, which differ at T = 0 because the "
+                f"ground state at {self._g} = 0 is degenerate; raise the model's `order`"
+            )
         for warm, frozen in self._from_ground_energy(expansion):
             if given in (warm, -warm):
                 return self._tidy(frozen() if given == warm else -frozen())

@@ -131,7 +131,7 @@ def exponentials(dice):
     magnet, t = Magnet(dice, 9), sp.Symbol("t")
     factor = dice.choice([-1, sp.I, 1 - 2 * sp.I])
     found = gs.exp(factor * t * magnet.hamiltonian([]) + 1).matrix()
-    rounded = {x: x.evalf(30) for x in found.atoms(sp.acos)} | {t: sp.Float(1, 30) / 3}
-    found = found.xreplace(rounded).evalf()
+    irrational = (x for x in found.atoms(sp.Function, sp.Pow) if x.is_number)
+    found = sp.lambdify(t, found.xreplace({x: x.evalf(17) for x in irrational}))(1 / 3)
     matrix = sum(float(c) * m for c, m in zip(magnet.values.values(), magnet.parts, strict=True))
     agree("the exponential", found, scipy.linalg.expm(complex(factor) * matrix / 3) * np.e)

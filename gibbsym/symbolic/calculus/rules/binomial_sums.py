@@ -23,7 +23,8 @@ def _ratio(
     ratio = suggestion(lambda: sp.hypersimp(plain, k)) if holds(weight, _GAMMAS) else None
     if ratio is None:
         raise NoRule
-    constant, shifts = sp.S.One, ([], [])
+    constant = sp.S.One
+    shifts: tuple[list[sp.Expr], list[sp.Expr]] = ([], [])  # above and below
     for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(ratio))):
         if not (line := polynomial(base, k, 1)) or (base.has(k) and not power.is_Integer):
             raise NoRule
