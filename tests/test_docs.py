@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import os
 import re
 import shlex
 import shutil
@@ -20,7 +21,8 @@ from gibbsym.app.cli.main import app
 from gibbsym.app.modelfile.model_file import ModelFile
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SCREENSHOTS = {"page.png"}
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -66,6 +68,10 @@ def test_examples(page, tmp_path, monkeypatch):
             assert page.read_text("utf-8").count(text) == 2
         else:
             assert name or language in ("sh", "text")
+    for figure in set(re.findall(r"!\[.*\]\((\w+\.png)\)", page.read_text("utf-8"))) - SCREENSHOTS:
+        assert Path(figure).exists(), "the page's own code must draw each of its figures"
+        if os.environ.get("UPDATE_FIGURES"):
+            shutil.copy(figure, page.parent)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -78,9 +84,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_api_page_lists_every_public_name():
-    page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in gibbsym.__all__ if not re.search(rf"`{name}\b", page)] == []
+def test_the_reference_has_every_public_name_once():
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.md"))
+    assert sorted(re.findall(r"^::: gibbsym\.(\w+)$", text, re.M)) == gibbsym.__all__
 
 
 def modules_with_examples():

@@ -47,6 +47,11 @@ class Chart(DropsCaches):
     domain : dict, optional
         An open interval for each of some symbols. An end may hold other symbols.
 
+    Attributes
+    ----------
+    metric, coordinates, domain
+        As they were given, or as they were derived.
+
     Examples
     --------
     >>> import gibbsym as gs, sympy as sp

@@ -2,6 +2,9 @@
 
 Each is an exact SymPy number: the defined value if it has one, and else the recommended digits.
 
+They are `k_B`, `h`, `hbar`, `c`, `e`, `eV`, `N_A`, `R`, `G`, `mu_0`, `epsilon_0`, `mu_B`, `mu_N`,
+`m_e`, `m_p`, `m_n`, `amu`, and the electron's g factor `g_e`, which is taken as positive.
+
 Examples
 --------
 >>> import gibbsym as gs
