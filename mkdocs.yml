@@ -17,7 +17,7 @@ validation:
 theme:
   name: material
   font: false
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, navigation.footer]
 extra:
   generator: false
 
@@ -39,10 +39,11 @@ plugins:
             docstring_section_style: list
             # The signatures have the types, so a docstring need not repeat them.
             docstring_options: {warn_missing_types: false}
-            filters: ["!^_"]
+            # The second pattern names members that only gibbsym itself calls.
+            filters: ["!^_", "!^(read|table|model|pieces|triplets|entries|on|is_trace)$"]
             inherited_members: true
             members_order: source
-            merge_init_into_class: true
+            line_length: 80
             separate_signature: true
             show_bases: false
             show_overloads: false

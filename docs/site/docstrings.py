@@ -1,6 +1,8 @@
 """Prepares the docstrings, which are plain text for `help`, to be read as Markdown."""
 
 import re
+from functools import cached_property
+from itertools import groupby
 
 import griffe
 
@@ -10,6 +12,27 @@ VERBATIM = re.compile(r"(``.*?``|`[^`]*`|^Examples\n-+\n.*)", re.M | re.S)
 MARKUP = re.compile(r"<(?=\w+>)|(?<=[\w)])\*(?=[\w(])|(?<=[⟩)])_")
 
 
+class Grouped(griffe.Docstring):
+    """A docstring in which `a, b : operator` stays one entry. Griffe would repeat its text."""
+
+    @cached_property
+    def parsed(self):
+        sections = self.parse()
+        for section in sections:
+            if section.kind is griffe.DocstringSectionKind.parameters:
+                runs = groupby(section.value, lambda entry: entry.description or entry.name)
+                section.value = [joined(*run) for _, run in runs]
+        return sections
+
+
+def joined(first, *others):
+    """Return one entry for several parameters. The signature shows their defaults."""
+    if others:
+        first.name = ", ".join(entry.name for entry in (first, *others))
+        first.value = None
+    return first
+
+
 class PlainText(griffe.Extension):
     """Escapes the signs that a docstring means literally, and finds what Griffe would miss."""
 
@@ -17,7 +40,12 @@ class PlainText(griffe.Extension):
         if obj.docstring:
             parts = VERBATIM.split(obj.docstring.value)
             parts[::2] = [MARKUP.sub(lambda sign: f"&#{ord(sign[0])};", p) for p in parts[::2]]
-            obj.docstring.value = "".join(parts)
+            obj.docstring = Grouped(
+                "".join(parts),
+                parent=obj,
+                parser=obj.docstring.parser,
+                parser_options=obj.docstring.parser_options,
+            )
 
     def on_attribute_instance(self, *, attr, agent, **_):
         """Take the `#:` comment above an attribute, such as the member of an enum, as its text."""

@@ -13,9 +13,18 @@ LOG = logging.getLogger("mkdocs.hooks")
 
 FENCE = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\s*\\[(\[](.*?)\\[)\]]\s*</\1>', re.S)
-# A browser leaves no space about the name of a function, and stretches every bracket.
-FUNCTION = re.compile(r"<m[io]>(ln|exp|tr|max|det|sinh?|cosh?|tanh?)</m[io]>")
-PLAIN_BRACKET = re.compile(r"<mo>(&#x027E8;|&#x027E9;|&#x0007C;|&#x02016;)</mo>")
+# Where a browser would space latex2mathml's output otherwise than TeX does.
+SPACING = [
+    # The name of a function has a thin space on each side.
+    (r"<m[io]>(ln|exp|tr|max|det|sinh?|cosh?|tanh?)</m[io]>",
+     r'<mo lspace="0.1em" rspace="0.15em">\1</mo>'),
+    # These are no binary operators: ⟨ ⟩ | ‖ / . ∂ ∞
+    (r'<mo(?: (?:stretchy|fence)="false")*>(&#x0(?:27E8|27E9|007C|2016|002F|002E|2202|221E);)</mo>',
+     r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>'),
+    # Nor is a sign after = or an opening bracket.
+    (r"((?:&#x0003D;|&#x00028;|&#x0005B;)</mo>)<mo>(&#x02212;)", r'\1<mo form="prefix">\2'),
+    (r"(?<!&#x0003D;</mo>)<mi>(&#x000B1;)</mi>", r"<mo>\1</mo>"),
+]  # fmt: skip
 
 
 def on_files(files, config):
@@ -59,11 +68,13 @@ def on_page_content(content, page, **_):
 
     def typeset(match):
         tag, source = match[1], html.unescape(match[2])
+        if tag == "div":
+            source = source.replace(r"\sum_", r"\sum\limits_")
         mathml = convert(source, display="block" if tag == "div" else "inline")
         if unknown := re.findall(r"\\[A-Za-z]+", mathml):
             LOG.warning("%s: cannot typeset %s in %s", page.file.src_uri, unknown[0], source)
-        mathml = FUNCTION.sub(r'<mo lspace="0.1em" rspace="0.15em">\1</mo>', mathml)
-        mathml = PLAIN_BRACKET.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', mathml)
+        for pattern, spaced in SPACING:
+            mathml = re.sub(pattern, spaced, mathml)
         return f'<{tag} class="formula">{mathml}</{tag}>'
 
     return FORMULA.sub(typeset, content)
