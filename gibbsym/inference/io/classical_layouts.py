@@ -45,6 +45,8 @@ class Classical:
 
     def read(self, outcome: str | None, wide: bool | Sequence[str] | None) -> Sample:
         """Detect whether the table is long, wide or without a header, and return its sample."""
+        if self.layouts.count is True:  # in a bare matrix of counts, the place of a row matters
+            self.layouts = self.layouts.written_out()
         table = self.layouts.table
         if not table.has_header:
             return self._bare()
@@ -138,9 +140,8 @@ class Classical:
             others = [c for c in table.columns if c != column]
             distinct = len({tuple(row.cells[c] for c in others) for row in table.rows})
             # Observations would repeat.
-            if distinct == len(cells) or (
-                distinct > _DISTINCT * len(cells) and not is_row_number(cells)
-            ):
+            size = sum(row.times for row in table.rows)
+            if distinct == size or (distinct > _DISTINCT * size and not is_row_number(cells)):
                 raise doubtful_counts(column)
 
     def _refuse_hidden_settings(self, table: Table) -> None:
@@ -215,17 +216,18 @@ class Classical:
             flat = len(counts) == 1 or len(table.columns) == 1
             array = [count for row in counts for count in row] if flat else counts
             return Sample.from_counts(array, self.variables or None, self.layouts.order)
+        weights = [self.layouts.weight(row, None) for row in table.rows]
         first = [outcome[0] for outcome in outcomes]
         is_bits = len(table.columns) == 1 and len(set(map(len, first))) == 1 and len(first[0]) > 1
         if is_bits and all(map(_BITS.fullmatch, first)):
-            return self._bits(first, [1] * len(first))
+            return self._bits(first, weights)
         values = {label_key(cell) for cell in set().union(*outcomes)}
         if count is not False and not (values <= {0, 1} or values <= {-1, 1}):
             raise ParseError(
                 f"{table.rows[0].place}: there are no column names; add a header, "
                 "or set count=False if each row is one observation, or count=True if all are counts"
             )
-        return self._tally(table.rows, outcomes, [1] * len(outcomes), self.variables)
+        return self._tally(table.rows, outcomes, weights, self.variables)
 
 
 def _melted(table: Table, labels: list[str], across: list[str]) -> list[Row]:
@@ -236,5 +238,5 @@ def _melted(table: Table, labels: list[str], across: list[str]) -> list[Row]:
     for row, top in itertools.product(table.rows, across):
         outcome = [*(row.cells[column] for column in labels), top]
         cells = {str(i): renamed.get(label, label) for i, label in enumerate(outcome)}
-        rows.append(Row(row.place, cells | {"count": row.cells[top]}))
+        rows.append(Row(row.place, cells | {"count": row.cells[top]}, row.times))
     return rows

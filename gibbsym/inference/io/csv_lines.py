@@ -16,6 +16,8 @@ NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _DELIMITERS = "\t;,|"
 _COMMENT = re.compile(r'\s*"?(#(\s|$|[;,|])|sep=)')  # Excel may name its delimiter in a first line
 _MAX_CELL_LINES = 100
+_HEAD = 200  # the first lines, among which a title and the header stand, are never merged
+_LONE_QUOTE = re.compile(r'(^|[\s;,|])"(\s|$|[;,|])|""""|〃')
 
 
 class Line(NamedTuple):
@@ -24,6 +26,7 @@ class Line(NamedTuple):
     number: int
     cells: list[str]
     is_comment: bool = False
+    times: int = 1  # the equal rows for which it stands
 
     @property
     def width(self) -> int:
@@ -97,7 +100,39 @@ def split(text: str) -> list[Line]:
     The delimiter is the first of tab, semicolon, comma and bar that splits most rows or, failing
     that, ends them. Spaces are tried last.
     """
-    texts = text.split("\n")
+    texts, places = _merged(text.split("\n"))
+    found = ((line, *places[line.number - 1]) for line in _by_best_delimiter(texts))
+    return [Line(number, line.cells, line.is_comment, times) for line, number, times in found]
+
+
+def _merged(texts: list[str]) -> tuple[list[str], list[tuple[int, int]]]:
+    """Return fewer lines that hold the same rows, each with its number and how often it counts.
+
+    Single observations repeat a few lines many times. Below the head of the file, a line is kept
+    twice at most, so that it is still seen to repeat.
+    """
+    head, counts = texts[:_HEAD], Counter(texts[_HEAD:])
+    is_plain = 2 * len(counts) < len(texts) - _HEAD and not any(
+        map(_leans_on_others, {*head, *counts})
+    )
+    if not is_plain:
+        return texts, [(number, 1) for number in range(1, len(texts) + 1)]
+    places, index = [(number, 1) for number in range(1, _HEAD + 1)], _HEAD - 1
+    for line, count in counts.items():  # in the order in which they first occur
+        index = texts.index(line, index + 1)
+        shares = [times for times in (1, count - 1) if times]
+        head += [line] * len(shares)
+        places += [(index + 1, times) for times in shares]
+    return head, places
+
+
+def _leans_on_others(text: str) -> bool:
+    """May the line hold a ditto mark, or a part of a cell that spans lines?"""
+    return bool(text.count('"') % 2 or _LONE_QUOTE.search(text))
+
+
+def _by_best_delimiter(texts: list[str]) -> list[Line]:
+    text = "\n".join(texts)
     for may_trail, delimiter in itertools.product((False, True), _DELIMITERS):
         if delimiter in text:
             lines = _lines(texts, delimiter)

@@ -75,8 +75,12 @@ class Layouts:
         return self.table.column(given, COUNT_NAMES)
 
     def weight(self, row: Row, count_column: str | None) -> float:
-        """Return the row's count, or 1 if there is no column of counts."""
-        return row.count(count_column, self.decimal) if count_column else 1
+        """Return the count of a row and its equals. Without a column of counts, each is 1."""
+        return row.times * (row.count(count_column, self.decimal) if count_column else 1)
+
+    def written_out(self) -> "Layouts":
+        """Return the same with no merged rows."""
+        return replace(self, table=self.table.written_out())
 
     def refuse_repeats(self, *columns: str, remedy: str = "") -> None:
         """Raise an error if two rows agree in all these columns, unless `pool` is set.
@@ -113,7 +117,7 @@ class Layouts:
             fixed = [c for c in labels if fold(total.cells[c]) not in ("", *_TOTAL)]
             spanned = [row for row in plain if all(row.cells[c] == total.cells[c] for c in fixed)]
             for column in counts:
-                added = sum(row.count(column, self.decimal) for row in spanned if row.cells[column])
+                added = sum(self.weight(row, column) for row in spanned if row.cells[column])
                 if total.cells[column] and total.count(column, self.decimal) != added:
                     raise ParseError(
                         f"{total.place}: the total is {total.cells[column]}, but its rows give "
@@ -153,7 +157,7 @@ class Layouts:
 
     def _counts_by_column(self, row: Row, columns: dict[str, str]) -> dict[str, float]:
         return {
-            bits: row.count(column, self.decimal) if row.cells[column] else 0
+            bits: self.weight(row, column) if row.cells[column] else 0
             for bits, column in columns.items()
         }
 

@@ -159,13 +159,13 @@ def read_sample(
         if photons or polarisation:
             selectors = [content.named(name) for name in where]
             columns = _column_names(photons, "photons")
-            return layouts.photons(columns, polarisation, time, background, selectors)
+            return layouts.written_out().photons(columns, polarisation, time, background, selectors)
         if time or background:
             raise GibbsymError(
                 "`time` and `background` are for photons; give `photons` or `polarisation` too"
             )
         if not variables and (column := content.column(pauli, ("pauli", "observable"))):
-            return layouts.means(column, shots, plus, mean, error)
+            return layouts.written_out().means(column, shots, plus, mean, error)
         if not variables and (column := content.column(setting, ("setting", "basis"))):
             return layouts.settings(column, outcome)
         if not isinstance(wide, bool | None):
@@ -243,6 +243,6 @@ def _with_signs(rows: list[Row], whole: Table) -> list[Row]:
     """
     signed = [c for c in whole.columns if set(map(label_key, set(whole.cells(c)))) == {-1, 1}]
     return [
-        Row(row.place, row.cells | {c: "+1" for c in signed if label_key(row.cells[c]) == 1})
+        replace(row, cells=row.cells | {c: "+1" for c in signed if label_key(row.cells[c]) == 1})
         for row in rows
     ]

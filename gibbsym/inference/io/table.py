@@ -8,7 +8,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gibbsym.errors import ParseError
@@ -67,6 +67,7 @@ class Row:
 
     place: str  # "line 7"
     cells: dict[str, str]
+    times: int = 1  # the equal rows for which it stands
 
     def number(self, column: str) -> float:
         """Parse the cell in this column as a finite number, with a decimal point or comma."""
@@ -94,6 +95,11 @@ class Table:
     def has_index(self) -> bool:
         """Whether the rows have names or numbers, in a first column without a name."""
         return any(row.cells.get(INDEX) for row in self.rows[:1])
+
+    def written_out(self) -> "Table":
+        """Return the table with each row as often as it occurs, for layouts that have counts."""
+        once = ((Row(row.place, row.cells), row.times) for row in self.rows)
+        return replace(self, rows=[row for row, times in once for _ in range(times)])
 
     def cells(self, column: str) -> list[str]:
         """Return the cells of one column."""
@@ -251,7 +257,7 @@ def _table(number: int, header: list[str], body: list[Line], may_repeat: bool = 
         cells = by_name(tuple(line.cells))
         if rows and not _DITTO.isdisjoint(line.cells):
             cells = cells | {name: rows[-1].cells[name] for name in header if cells[name] in _DITTO}
-        rows.append(Row(f"line {line.number}", cells))
+        rows.append(Row(f"line {line.number}", cells, line.times))
     if not rows:
         raise ParseError(_TOO_SHORT)
     return Table([name for name in header if name], rows)
