@@ -17,6 +17,7 @@ PARTS = [
     "integrating",
     "phases",
     "perturbing",
+    "waits",
     "soundness",
     "generated",
     "manuscripts",

@@ -69,8 +69,8 @@ class Family(ABC):
         """Return C at λ = 0, for a family whose reference is uniform."""
         return self.moments(np.zeros((self.size, 1)), 2)[2][..., 0]
 
-    def for_sweep(self, count: int) -> "Family":
-        """Return an equivalent family that is the quickest for evaluating `count` points."""
+    def for_sweep(self, lam: Rows, count: int, order: int) -> "Family":
+        """Return the quickest family that has the same moments up to this order at these points."""
         return self
 
     def chunks(self, count: int) -> Iterator[slice]:
@@ -98,8 +98,8 @@ class Product(Family):
         """Wrap a single family, so that large batches are evaluated in chunks."""
         return cls(family.size, [(family, list(range(family.size)))], 0.0)
 
-    def _swept(self, count: int) -> list[tuple[Family, list[int]]]:
-        return [(family.for_sweep(count), columns) for family, columns in self.parts]
+    def _swept(self, lam: Rows, count: int, order: int) -> list[tuple[Family, list[int]]]:
+        return [(x.for_sweep([lam[i] for i in own], count, order), own) for x, own in self.parts]
 
     def moments(self, lam: Rows, order: int) -> list[Array]:
         count = len(lam[0]) if self.size else np.shape(lam)[1]
@@ -109,7 +109,7 @@ class Product(Family):
         results = [np.zeros((self.size,) * rank + (count,)) for rank in range(order + 1)]
         results[0] += self.constant
         filled: set[int] = set()
-        for family, columns in self._swept(count):
+        for family, columns in self._swept(lam, count, order):
             is_first = filled.isdisjoint(columns)  # then nothing is there yet to be added to
             filled.update(columns)
             for chunk in family.chunks(count):
@@ -131,7 +131,7 @@ class Product(Family):
 
     def _added(self, read: Callable[[Family, Array], Array], lam: Array) -> Array:
         total = np.zeros(lam.shape[1])
-        for family, columns in self._swept(len(total)):
+        for family, columns in self._swept(lam, len(total), 1):
             for chunk in family.chunks(len(total)):
                 total[chunk] += read(family, lam[columns, chunk])
         return total

@@ -14,7 +14,15 @@ from gibbsym.gibbs.closed.log_partition import TracedForm
 from gibbsym.gibbs.numeric import too_cold
 from gibbsym.gibbs.numeric.caches import DropsCaches
 from gibbsym.gibbs.numeric.classical import Energies, Parities
-from gibbsym.gibbs.numeric.family import COLD, ROUNDING, ClosedFormFamily, Family, Product, snapped
+from gibbsym.gibbs.numeric.family import (
+    COLD,
+    ROUNDING,
+    ClosedFormFamily,
+    Family,
+    Product,
+    Rows,
+    snapped,
+)
 from gibbsym.gibbs.numeric.large.quadratic_family import free_family, free_mean
 from gibbsym.gibbs.numeric.large.sectors import conserving
 from gibbsym.gibbs.numeric.large.symmetric import MAX_BLOCK, Symmetric, can_search
@@ -263,9 +271,9 @@ class _Whole(Quantum):
         is_few = len(factor.parts) <= MAX_SEARCHED_OBSERVABLES
         return _by_symmetry(factor, Runner()) if is_few and all_commute(factor.parts) else None
 
-    def for_sweep(self, count: int) -> Family:
+    def for_sweep(self, lam: Rows, count: int, order: int) -> Family:
         is_long = count * self.states**2 >= MIN_SWEEP * MIN_SWEPT_STATES**2 and count >= FEW_POINTS
-        return (is_long and self._diagonalised_once) or self
+        return (is_long and self._diagonalised_once) or super().for_sweep(lam, count, order)
 
 
 def _quantum(factor: Factor, runner: Runner) -> Family:

@@ -8,14 +8,15 @@ import scipy
 
 from gibbsym.aliases import Array
 from gibbsym.errors import TooLargeError
-from gibbsym.gibbs.numeric.classical import spread
-from gibbsym.gibbs.numeric.family import Family
+from gibbsym.gibbs.numeric.classical import Energies, spread
+from gibbsym.gibbs.numeric.family import COLD, ROUNDING, Family, Rows
 from gibbsym.gibbs.numeric.spectral_batch import QuantumBatch, diagonalise, unpack
 from gibbsym.gibbs.spectrum.factors import Factor, blocks
 from gibbsym.symbolic.operators.operator import Operator
 
 MAX_NUMBERS = 2**29  # in the one array that a correlation matrix needs
 ENTRIES_AT_ONCE = 2**18  # of the observables that are rotated together
+MIN_RAY = 3  # temperatures, for which one diagonalisation pays
 MAX_DENSE_STATES = 16  # up to here, or above this density, a sparse table gains nothing
 SPARSE_DENSITY = 0.1
 MOSTLY_IDENTITY = 0.9999  # this share of tr G² would cost the eigenvalues two digits
@@ -97,6 +98,23 @@ class Quantum(Family):
     def diagonalised(self, lam: Array) -> QuantumBatch:
         """Diagonalise K at each column of λ, and return the batch of Gibbs states."""
         return diagonalise(self.exponents(lam), self.real, self._blocks)
+
+    def for_sweep(self, lam: Rows, count: int, order: int) -> Family:
+        """A sweep of the temperature alone has one eigenbasis, and means need only its diagonal."""
+        if order > 1 or self.base is not None or count < MIN_RAY or not self.size:
+            return self
+        points = np.array(lam)
+        far = points[:, abs(points).sum(0).argmax()]
+        leading = int(abs(far).argmax())
+        is_warm = 0 < self.norms @ abs(far) < COLD / 10  # or else degenerate levels need care
+        if not is_warm or not np.allclose(
+            points * far[leading], np.outer(far, points[leading]), ROUNDING, 0
+        ):
+            return self
+        (vectors,) = self.diagonalised(far[:, None]).vectors
+        matrices = (unpack(_dense(self.rows[i : i + 1])[0], self.real) for i in range(self.size))
+        diagonals = np.array([(vectors.conj() * (x @ vectors)).sum(0).real for x in matrices])
+        return Energies(diagonals + self.offset[:, None], np.zeros(self.states))
 
     def _log_partition(self, states: QuantumBatch, lam: Array) -> Array:
         """Return ln Z, with the ground energy refined by its Rayleigh quotient if ln Z is near 0.

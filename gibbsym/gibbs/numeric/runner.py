@@ -1,17 +1,19 @@
 """Running independent tasks serially or on an executor, with an optional progress bar."""
 
 import sys
-import time
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from gibbsym.errors import GibbsymError
 
 PATIENCE = 2.0  # seconds of work, after which a terminal gets a bar unasked
 
+_SHOWN = threading.Lock()  # held while there is a bar
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -42,20 +44,38 @@ class Runner:
         """Return work(task) for each of `count` tasks, in order. `what` labels the progress bar."""
         # Dask's `map` takes lists only. Here, the tasks are made one by one to save memory.
         results = self.executor.map(work, list(tasks)) if self.executor else map(work, tasks)
-        shown = sys.stderr.isatty() if self.progress is None else self.progress
-        if not shown:
-            return list(results)
-        from rich.console import Console
-        from rich.progress import Progress
-
-        found: list[Result] = []
-        due = time.monotonic() + (0 if self.progress else PATIENCE)
-        bar = Progress(console=Console(stderr=True), transient=not self.progress)
-        line = bar.add_task(what, total=count)
-        with ExitStack() as stack:
+        found = []
+        with progress_bar(what, count, self.progress) as advance:
             for result in results:
                 found.append(result)
-                bar.advance(line)
-                if not bar.live.is_started and time.monotonic() >= due:
-                    stack.enter_context(bar)
+                advance()
         return found
+
+
+@contextmanager
+def progress_bar(
+    what: str, count: int | None = None, shown: bool | None = None
+) -> Iterator[Callable[[], None]]:
+    """Yield a function that counts one task as done. By default only long work shows a bar.
+
+    A timer starts it, so that it appears even within one long task. Work inside it gets no other.
+    """
+    if not (sys.stderr.isatty() if shown is None else shown) or not _SHOWN.acquire(blocking=False):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns(), TimeElapsedColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=not shown)
+    line, timer = bar.add_task(what, total=count), threading.Timer(PATIENCE, bar.start)
+    try:
+        (bar if shown else timer).start()
+        yield partial(bar.advance, line)
+    finally:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
+        if bar.live.is_started:
+            bar.stop()
+        _SHOWN.release()

@@ -9,8 +9,9 @@ import sympy as sp
 from gibbsym.errors import GibbsymError, TooLargeError
 from gibbsym.gibbs.numeric.classical import Energies
 from gibbsym.gibbs.numeric.family import Family, Product
+from gibbsym.gibbs.numeric.large.blocks import has_value
 from gibbsym.gibbs.numeric.large.sectors import MAX_FLIPS
-from gibbsym.gibbs.numeric.large.symmetric import MAX_BLOCK, Symmetric, can_search, has_value
+from gibbsym.gibbs.numeric.large.symmetric import MAX_BLOCK, Symmetric, can_search
 from gibbsym.gibbs.numeric.mixture import Held
 from gibbsym.gibbs.numeric.runner import Runner
 from gibbsym.symbolic.operators.coefficients import machine_number

@@ -13,7 +13,7 @@ import scipy
 from gibbsym.aliases import Array
 from gibbsym.errors import GibbsymError, PrecisionError, TooLargeError
 from gibbsym.gibbs.numeric.family import ROUNDING, Family
-from gibbsym.gibbs.numeric.large.symmetric import joint_eigenvalues
+from gibbsym.gibbs.numeric.large.blocks import joint_eigenvalues
 from gibbsym.gibbs.spectrum.quadratic_form import Field, Fields, QuadraticForm
 from gibbsym.gibbs.structure.quadratic_trace import UNSTABLE
 from gibbsym.gibbs.structure.wick import by_pairings, pfaffian_factors

@@ -6,6 +6,7 @@ but cancels at low temperature.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -28,6 +29,23 @@ _NO_MODES = np.array([0, -np.inf])  # ln of the sums over even and odd numbers o
 def _joined(a: Array, b: Array) -> Array:
     """Combine the (ln Z_even, ln Z_odd) of two sets of modes into that of their union."""
     return np.logaddexp(a[..., :1] + b, a[..., 1:] + b[..., ::-1])
+
+
+def _cumulants(energies: Array, odd: int) -> Array:
+    """Return ln Z and the mean and variance of ε·n, for each row of modes, with Σ n of one parity.
+
+    Each further mode mixes two earlier cases, so that all that is added up is positive.
+    """
+    log_z, mean, variance = np.zeros((3, 2, len(energies)))
+    log_z[1] = -np.inf
+    for energy in energies.T:
+        total = np.logaddexp(log_z, log_z[::-1] - energy)
+        empty, filled = np.exp(log_z - total), np.exp(log_z[::-1] - energy - total)
+        raised = mean[::-1] + energy
+        spread = empty * filled * (raised - mean) ** 2
+        variance = empty * variance + filled * variance[::-1] + spread
+        log_z, mean = total, empty * mean + filled * raised
+    return np.array([log_z[odd], mean[odd], variance[odd]])
 
 
 class _Occupations:
@@ -111,17 +129,35 @@ class _Parity(Family):
             total += ((own * weights) @ own.conj().T).real / 2
         return [*found, total]
 
+    @cached_property
+    def _unit_modes(self) -> _Occupations:
+        return self.modes(np.ones(1))[0]
+
+    def _is_thermal(self, lam: Array) -> bool:
+        """With one observable and λ > 0, the modes are the same at each point."""
+        return self.size == 1 and bool((lam > 0).all())
+
+    def _of_the_exponent(self, lam: Array) -> Array:
+        """Return ln Z, the mean and the variance of λ·G, measured from its vacuum."""
+        if self._is_thermal(lam):
+            return _cumulants(np.outer(lam, self._unit_modes.energies), self._unit_modes.odd)
+        states = (self.modes(point)[0] for point in lam.T)
+        return np.hstack([_cumulants(x.energies[None], x.odd) for x in states])
+
     def moments(self, lam: Array, order: int) -> list[Array]:
-        found = [self._at(point, order) for point in lam.T]
-        return [np.moveaxis(np.array(parts), 0, -1) for parts in zip(*found, strict=True)]
+        if self._is_thermal(lam):
+            log_z, mean, variance = self._of_the_exponent(lam)
+            vacuum = self._constants[0] - self._unit_modes.energies.sum() / 2
+            found = [log_z - vacuum * lam[0], vacuum + mean / lam, (variance / lam / lam)[None]]
+            return found[: order + 1]
+        by_point = [self._at(point, order) for point in lam.T]
+        return [np.moveaxis(np.array(parts), 0, -1) for parts in zip(*by_point, strict=True)]
 
     def entropy(self, lam: Array) -> Array:
-        states = (self.modes(point)[0] for point in lam.T)
-        return np.array([x.log_z + x.energies @ np.exp(x.singles()[:, 1]) for x in states])
+        return self._of_the_exponent(lam)[:2].sum(0)
 
     def variance(self, lam: Array) -> Array:
-        states = (self.modes(point)[0] for point in lam.T)
-        return np.array([x.energies @ _covariance(x.pairs()) @ x.energies for x in states])
+        return self._of_the_exponent(lam)[2]
 
     def expect(self, probe: Operator, fields: Fields, point: Array) -> float:
         """Return ⟨probe⟩ in this sector, by Wick's theorem in Gaussian states projected on it.

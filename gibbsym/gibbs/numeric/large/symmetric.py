@@ -6,7 +6,6 @@ stabiliser split it further. With SU(2), the sector of lowest |Sz| holds one sta
 multiplet, and no other is needed.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -15,13 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbsym.aliases import Array
-from gibbsym.errors import Mismatch
 from gibbsym.gibbs.numeric.classical import Energies
-from gibbsym.gibbs.numeric.family import ROUNDING, Family, snapped
+from gibbsym.gibbs.numeric.family import Family, snapped
 from gibbsym.gibbs.numeric.large import sum_rules
+from gibbsym.gibbs.numeric.large.blocks import (
+    BlockPlan,
+    BlockStates,
+    has_value,
+    solved,
+    solved_spin,
+)
 from gibbsym.gibbs.numeric.large.irreps import Group, Irrep
 from gibbsym.gibbs.numeric.large.orbits import Orbits
 from gibbsym.gibbs.numeric.large.sectors import MAX_FLIPS, Moves, digits_of, sectors
+from gibbsym.gibbs.numeric.large.total_spin import multiplet_counts
 from gibbsym.gibbs.numeric.mixture import SectorMixture, Share
 from gibbsym.gibbs.numeric.quantum import Quantum
 from gibbsym.gibbs.numeric.runner import Runner
@@ -34,10 +40,8 @@ from gibbsym.symbolic.operators.space import MAX_STATES, Space
 
 MAX_BLOCK = 5000  # rows, after all symmetries are used
 MAX_SECTORS = 20_000
+SMALL_WORK = 10**8  # Σ rows³ of blocks that take milliseconds
 SMALL_SECTOR = 80  # states. Up to here, cutting a sector costs more than it saves.
-SAME_VALUE = 1e-11  # far above the rounding, and far below the steps of a conserved observable
-MAX_DRAWS = 8  # of a random sum, whose eigenvalues may come too close by chance
-UNMIXED = 1e-8  # a joint eigenvector with this residual has values that are right to its square
 
 
 class _Sector(NamedTuple):
@@ -46,18 +50,6 @@ class _Sector(NamedTuple):
     first: int
     group: Group
     copies: Array
-
-
-class BlockStates(NamedTuple):
-    """One solved block, with 2S if the total spin is conserved.
-
-    For each observable that is not a charge, `values` has a row of joint eigenvalues if they
-    commute, and otherwise a matrix.
-    """
-
-    values: Array
-    twice_spin: int | None
-    rounding: Array | float = 0.0  # of each row of eigenvalues
 
 
 class Multiplets(NamedTuple):
@@ -79,11 +71,6 @@ class Multiplets(NamedTuple):
         order = np.lexsort(values[::-1])
         starts = np.flatnonzero(np.r_[True, np.diff(values[:, order]).any(0)])
         return values[:, order[starts]], np.add.reduceat(counts[order], starts)
-
-
-def has_value(values: Array, wanted: float, norm: float) -> Array:
-    """Return a mask of the eigenvalues that equal `wanted`, to a tolerance relative to `norm`."""
-    return abs(values - wanted) <= SAME_VALUE * norm
 
 
 def can_search(operators: Sequence[Operator]) -> bool:
@@ -178,16 +165,30 @@ class Symmetric:
         return np.bincount(self._labels)
 
     @cached_property
+    def _block_sizes(self) -> list[int]:
+        """About how many rows the block of each representation has."""
+        return [
+            int(self._sizes[sector.first]) * len(irrep.matrices[0]) // sector.group.order
+            for sector in self._sectors
+            for irrep in sector.group.irreps(self._is_real)
+        ]
+
+    @cached_property
+    def _spin_blocks(self) -> dict[int, int]:
+        """The rows for each 2S, if blocks of one total spin are less work than those; else none."""
+        are_pairs = all(len(word.sites) <= 2 for op in self._operators for word in op.terms)
+        if self._downs is None or self._fixed or not (self.space.is_binary and are_pairs):
+            return {}
+        counts = multiplet_counts(len(self.space.dims))
+        own, theirs = (sum(n**3 for n in x) for x in (counts.values(), self._block_sizes))
+        return counts if theirs > max(own, SMALL_WORK) else {}
+
+    @cached_property
     def largest_block(self) -> int:
         """About how many rows the largest block has."""
         if self.sector_count > MAX_SECTORS:
             return self.space.dimension
-        sizes = (
-            int(self._sizes[sector.first]) * len(irrep.matrices[0]) // sector.group.order
-            for sector in self._sectors
-            for irrep in sector.group.irreps(self._is_real)
-        )
-        return max(sizes, default=0)
+        return max(self._spin_blocks.values() or self._block_sizes, default=0)
 
     def _tasks(self) -> Iterator[tuple[Orbits, Irrep]]:
         moves = self._moves
@@ -197,18 +198,30 @@ class Symmetric:
             orbits = Orbits(group, np.flatnonzero(self._labels == first), moves)
             yield from ((orbits, irrep) for irrep in group.irreps(self._is_real))
 
-    @cached_property
-    def multiplets(self) -> list[Multiplets]:
-        """All the blocks, solved and grouped by spin and charges. This is the costly step."""
-        blocks = [(s, irrep) for s in self._sectors for irrep in s.group.irreps(self._is_real)]
+    def _solved_blocks(self) -> Iterator[tuple[_Sector, int, list[BlockStates]]]:
+        """Yield each block's sector, the degeneracy of its representation, and its states."""
         twice_sz = None if self._downs is None else int(self._downs.max()) % 2
         fixed = {self.varying.index(i): x for i, x in self._fixed.items() if i in self.varying}
         # A block may hold nothing but the rounding of an observable, so the whole sets its scale.
         norms = np.sqrt(self._traces.diagonal()[1:][self.varying])
-        work = partial(_solved, _BlockPlan(twice_sz, self.commute, fixed, norms, bool(self._fixed)))
-        solved = self._runner.map(work, self._tasks(), len(blocks), "Diagonalising")
+        plan = BlockPlan(twice_sz, self.commute, fixed, norms, bool(self._fixed))
+        if spins := self._spin_blocks:
+            blocks = [(self._sectors[0], 1)] * len(spins)
+            work = partial(solved_spin, plan, self._operators)
+            found = self._runner.map(work, spins, len(blocks), "Diagonalising")
+        else:
+            groups = ((sector, sector.group.irreps(self._is_real)) for sector in self._sectors)
+            blocks = [(sector, x.multiplicity) for sector, irreps in groups for x in irreps]
+            found = self._runner.map(
+                partial(solved, plan), self._tasks(), len(blocks), "Diagonalising"
+            )
+        return ((*block, pieces) for block, pieces in zip(blocks, found, strict=True))
+
+    @cached_property
+    def multiplets(self) -> list[Multiplets]:
+        """All the blocks, solved and grouped by spin and charges. This is the costly step."""
         alike, charges = defaultdict(list), {}
-        for (sector, irrep), pieces in zip(blocks, solved, strict=True):
+        for sector, multiplicity, pieces in self._solved_blocks():
             for piece in pieces:
                 copies = sector.copies
                 if self._downs is not None:  # a multiplet has one state for each Sz
@@ -218,7 +231,7 @@ class Symmetric:
                 if not len(own := self._charge_values[copies[self._is_wanted[copies]]]):
                     continue
                 key = (piece.twice_spin, len(own), own.tobytes())
-                alike[key].append((piece, irrep.multiplicity))
+                alike[key].append((piece, multiplicity))
                 charges[key] = own
         found = [Multiplets(pieces, charges[key], key[0]) for key, pieces in alike.items()]
         if not self._fixed:
@@ -256,105 +269,3 @@ def _of_matrices(matrices: Array) -> Quantum:
     space, (rows, columns) = Space.plain(size), np.indices((size, size)).reshape(2, -1)
     operators: list[Operator] = [Explicit(space, rows, columns, m.ravel()) for m in matrices]
     return Quantum(Factor(space, list(range(len(operators))), operators, None))
-
-
-class _BlockPlan(NamedTuple):
-    """The settings with which `_solved` treats every block."""
-
-    #: With SU(2), twice the Sz of the one sector that is used.
-    twice_sz: int | None
-    commute: bool
-    #: The values of some varying observables, by position.
-    fixed: dict[int, float]
-    #: The root mean square of each varying observable, over all states.
-    norms: Array
-    #: Whether only some states are wanted, so that the sum rules apply block by block.
-    is_partial: bool
-
-
-def _solved(plan: _BlockPlan, task: tuple[Orbits, Irrep]) -> list[BlockStates]:
-    """Build one representation's block, apply the `fixed` values, and solve it spin by spin."""
-    orbits, irrep = task
-    matrices = orbits.blocks(irrep)
-    for position, value in plan.fixed.items():
-        values, vectors = np.linalg.eigh(matrices[position])
-        basis = vectors[:, has_value(values, value, plan.norms[position])]
-        matrices = [basis.conj().T @ matrix @ basis for matrix in matrices]
-    if not len(matrices[0]):
-        return []
-    pieces = _pieces(matrices, plan)
-    if plan.is_partial:
-        before = sum_rules.traces_of(np.array(matrices[: len(plan.norms)]))
-        after = np.sum([sum_rules.traces_of(piece.values) for piece in pieces], axis=0)
-        sizes = np.sqrt(before.diagonal() + before[0, 0] * np.r_[0, plan.norms] ** 2)
-        sum_rules.require_equal(after, before, sizes)
-    return pieces
-
-
-def _pieces(matrices: list[Array], plan: _BlockPlan) -> list[BlockStates]:
-    if plan.twice_sz is None:
-        return [_piece(matrices, None, plan)]
-    *matrices, ladder = matrices
-    if len(matrices) == 1:
-        return _by_bands(matrices[0], ladder, plan.twice_sz, plan.norms[0])
-    values, vectors = np.linalg.eigh(ladder)
-    spins = _twice_spins(values, plan.twice_sz)
-    bases = {spin: vectors[:, spins == spin] for spin in np.unique(spins).tolist()}
-    return [_piece([v.conj().T @ m @ v for m in matrices], s, plan) for s, v in bases.items()]
-
-
-def _twice_spins(values: Array, twice_sz: int) -> Array:
-    """Return 2S for the nearest of the values S(S + 1) − Sz(Sz + 1) that S⁻S⁺ can have."""
-    allowed = np.arange(twice_sz, 2 * math.sqrt(abs(values).max() + 1) + 3, 2).astype(int)
-    return allowed[abs(values[:, None] - _ladder_value(allowed, twice_sz)).argmin(1)]
-
-
-def _ladder_value(twice_spin: Array, twice_sz: int) -> Array:
-    return (twice_spin * (twice_spin + 2) - twice_sz * (twice_sz + 2)) / 4
-
-
-def _by_bands(matrix: Array, ladder: Array, twice_sz: int, norm: float) -> list[BlockStates]:
-    """Return the eigenvalues of H for each total spin, from one diagonalisation of H + c S⁻S⁺.
-
-    As S⁻S⁺ has gaps of 2 or more, c > ‖H‖ puts each spin's levels in a band of their own.
-    """
-    diagonal = matrix.diagonal().real
-    centre = (diagonal.max() + diagonal.min()) / 2
-    bound = (abs(matrix).sum(1) - abs(diagonal) + abs(diagonal - centre)).max()
-    scale = max(1.01 * bound, norm) or 1.0
-    ladder = ladder * scale + matrix
-    ladder[np.diag_indices(len(matrix))] -= centre
-    banded = np.linalg.eigvalsh(ladder)
-    spins = _twice_spins(banded / scale, twice_sz)
-    energies = banded - scale * _ladder_value(spins, twice_sz) + centre
-    rounding = ROUNDING * (abs(banded).max() + abs(centre))
-    return [BlockStates(energies[None, spins == s], s, rounding) for s in np.unique(spins).tolist()]
-
-
-def _piece(matrices: list[Array], twice_spin: int | None, plan: _BlockPlan) -> BlockStates:
-    if not plan.commute:
-        return BlockStates(np.array([(m + m.conj().T) / 2 for m in matrices]), twice_spin)
-    values = joint_eigenvalues(matrices, plan.norms)
-    return BlockStates(values, twice_spin, ROUNDING * np.maximum(abs(values).max(1), plan.norms))
-
-
-def joint_eigenvalues(matrices: list[Array], norms: Array) -> Array:
-    """Return the simultaneous eigenvalues of commuting matrices, with a row for each matrix.
-
-    They come from the eigenvectors of a random linear combination. `norms` are the sizes of the
-    whole operators, of which the matrices may be blocks.
-    """
-    if len(matrices) == 1:
-        return np.linalg.eigvalsh(matrices[0])[None]
-    sizes, rng = np.where(norms > 0, norms, 1), np.random.default_rng(0)
-    for _ in range(MAX_DRAWS):
-        weights = rng.uniform(1, 2, len(matrices)) / sizes
-        _, vectors = np.linalg.eigh(np.tensordot(weights, matrices, 1))
-        images = np.array(matrices) @ vectors
-        values = (vectors.conj() * images).sum(1).real
-        if (abs(images - vectors * values[:, None]).max((1, 2)) <= UNMIXED * sizes).all():
-            return values
-    raise Mismatch(
-        "no common eigenvectors were found for observables that commute; "
-        "put numbers for the couplings into the Hamiltonian, with `subs`"
-    )
