@@ -214,6 +214,7 @@ def derive(
     from gibbsym.app.modelfile.derived import work_out
     from gibbsym.app.modelfile.model_file import ModelFile
     from gibbsym.app.modelfile.quantities import FLOAT_DIGITS, Selection
+    from gibbsym.gibbs.numeric.runner import progress_bar
 
     with _command():
         files = derive_command.Files(report, appendix, plot, against)
@@ -221,11 +222,14 @@ def derive(
         given = options.assignments(options.split(at or []))
         values = {name: options.constant(text) for name, text in given.items()}
         means = [options.constant(text) for text in options.split([fit] if fit else [])]
-        derived = work_out(ModelFile(model), selection, values, means, digits)
+        with progress_bar("Deriving"):
+            derived = work_out(ModelFile(model), selection, values, means, digits)
         if derived.rough and digits > FLOAT_DIGITS:
             output.warn(
                 f"Without a closed form there are {FLOAT_DIGITS} digits, not {digits}, "
                 f"of {', '.join(derived.rough)}."
+                + " A large system's is sought only with --digits 16 or more."
+                * (digits < 16)
             )
         files.write(derived)
         if as_json:

@@ -14,6 +14,7 @@ import sympy as sp
 from gibbsym.aliases import Array
 from gibbsym.app.modelfile.model_file import ModelFile
 from gibbsym.app.modelfile.quantities import (
+    WIDE_GUARD_DIGITS,
     Derivable,
     Limit,
     Selection,
@@ -33,7 +34,6 @@ from gibbsym.symbolic.numeric.lambdify import lambdify
 Decimals: TypeAlias = "str | list[Decimals]"
 
 _GUARD_DIGITS = 5  # so that rounding the certified digits again changes none that is shown
-_WIDE_GUARD_DIGITS = 15  # a fit's λ, or a measure, goes into other formulas, which lose some
 _OF_A_STATE = ("log_partition", "expectations", "correlation", "entropy")
 
 
@@ -83,7 +83,7 @@ def work_out(
         known.update(parameters)
         values = _by_parameter(model, manifold, values)
         if means:
-            state = manifold.fit(means, digits + _WIDE_GUARD_DIGITS)
+            state = manifold.fit(means, digits + WIDE_GUARD_DIGITS)
             values.update(zip(parameters, map(exact, state.lagrange), strict=True))
             results.append(DerivedValue("lagrange", r"\lambda", _decimals(state.lagrange, digits)))
         else:
@@ -93,7 +93,7 @@ def work_out(
         if state and quantity.key in _OF_A_STATE:
             value = _decimals(getattr(state, quantity.key), digits)
         else:
-            direct = quantity.directly and quantity.directly(values, digits + _WIDE_GUARD_DIGITS)
+            direct = quantity.directly and quantity.directly(values, digits)
             form = quantity.derive() if direct is None else direct
             known.update(x.name for x in symbols_of(form))
             rough += [quantity.key] * form.has(sp.Float)

@@ -25,14 +25,17 @@ from gibbsym.gibbs.manifold.manifold import GibbsManifold
 from gibbsym.gibbs.manifold.state_chart import StateChart
 from gibbsym.gibbs.thermo.continuous import Continuous
 from gibbsym.gibbs.thermo.infinite_chain import ClassicalChain
-from gibbsym.gibbs.thermo.of_hamiltonian import Finite, OfHamiltonian
+from gibbsym.gibbs.thermo.of_hamiltonian import Finite, InSector, OfHamiltonian
 from gibbsym.gibbs.thermo.thermal_values import ThermalValues
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.inference.io.text_files import located, unknown
 from gibbsym.symbolic.calculus.removable import value_at
 from gibbsym.symbolic.latex import names
 
+#: Beyond so many states, numbers come from floats unless more digits than a double's are wanted.
+MAX_SOUGHT, DOUBLE_DIGITS = 128, 15
 FLOAT_DIGITS = 9  # that `at` promises
+WIDE_GUARD_DIGITS = 15  # a fit's λ, or a measure, goes into other formulas, which lose some
 MAX_LEVELS = 5000
 MAX_CUMULANT_ORDER = 12
 MAX_CUMULANT_ENTRIES = 100_000
@@ -190,13 +193,27 @@ class _Numbers:
         self._symbols = [*t.beta.free_symbols, *t.conserved, *t.controls, *t.constants]
         self._found: ThermalValues | None = None
 
-    def value(self, read: _Reader, values: Mapping[str, sp.Expr], _: int) -> sp.Expr | None:
+    def value(self, read: _Reader, values: Mapping[str, sp.Expr], digits: int) -> sp.Expr | None:
         if not all(x.name in values and values[x.name].is_finite for x in self._symbols):
             return None
+        point = {x: values[x.name] for x in self._symbols}
+        if self._is_large and digits <= DOUBLE_DIGITS:
+            with suppress(GibbsymError):  # such as a state that is too cold for floats
+                return self._in_floats(read, point)
         if self._found is None:
             with suppress(NoClosedFormError, TooLargeError):
                 return read(self._t)
-            self._model.require_allowed(point := {x: values[x.name] for x in self._symbols})
+        return self._in_floats(read, point)
+
+    @property
+    def _is_large(self) -> bool:
+        """Might a closed form take long to find, and longer to evaluate?"""
+        own = self._t._hamiltonian if isinstance(self._t, Finite | InSector) else None
+        return own is not None and not own.is_diagonal and own.space.dimension > MAX_SOUGHT
+
+    def _in_floats(self, read: _Reader, point: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+        if self._found is None:
+            self._model.require_allowed(point)
             self._found = self._t.at(point)
         return _rounded(float(read(self._found)))
 
@@ -279,7 +296,7 @@ def _of_information(
                 return None
             model.require_allowed(point := {x: values[x.name] for x in symbols})
             with suppress(TooLargeError):  # the closed form may still be within reach
-                return work_out(information.at(point, digits))
+                return work_out(information.at(point, digits + WIDE_GUARD_DIGITS))
             return None
 
         return Derivable(key, symbol, partial(work_out, information), is_usual, directly)

@@ -9,6 +9,7 @@ Examples
 """
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -68,6 +69,8 @@ def _math(label: str) -> str:
     """Wrap a label in $…$ if matplotlib can parse it as math, and otherwise escape it as text."""
     from matplotlib.mathtext import MathTextParser
 
+    if re.fullmatch(r"[^\\$^_]*\w \w[^\\$^_]*", label):  # words, whose spaces math would drop
+        return label
     math = f"${label.strip('$')}$"
     try:
         MathTextParser("path").parse(math)
@@ -87,7 +90,8 @@ def curves(
     Parameters
     ----------
     exprs : dict
-        For each label, an expression in `symbol` alone. A label is math if it can be read so.
+        For each label, an expression in `symbol` alone. A label is math if it can be read so,
+        unless it is plain words.
     symbol : sympy.Symbol
         The horizontal axis.
     span : (float, float)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
+import numpy as np
 import sympy as sp
 from flint import fmpq
 
@@ -14,7 +15,8 @@ from gibbsym.gibbs.spectrum.polynomial_roots import by_formula
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.algebra.rational_functions import Frac, Kind
 from gibbsym.symbolic.core.budget import GiveUp
-from gibbsym.symbolic.core.traversal import shortest
+from gibbsym.symbolic.core.traversal import is_abstract, nodes, shortest, symbols_of
+from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.space import Space
 from gibbsym.symbolic.operators.words import IDENTITY, Terms
@@ -22,6 +24,7 @@ from gibbsym.symbolic.operators.words import IDENTITY, Terms
 MAX_SITE_STATES = 128
 _MAX_RELATED = 8  # states, up to which relations between the entries are used
 _MIN_RING = 5  # sites; a shorter ring is as brief by its list of energies
+_DISTINCT = 1e-9  # two energies that are closer, relative to the largest, may be equal
 _STEPS = 400_000  # the tidier's budget for one transfer matrix
 
 Bond = list[list[sp.Expr]]  # the energy of two neighbours, by the state of each
@@ -32,6 +35,17 @@ def bond_energies(pair: Operator) -> Bond:
     size, entries = math.isqrt(pair.space.dimension), pair.entries()
     diagonal = [entries.get((state, state), sp.S.Zero) for state in range(size * size)]
     return [diagonal[i * size : (i + 1) * size] for i in range(size)]
+
+
+def is_too_varied(pair: Operator) -> bool:
+    """Do numbers show at once that `eigenvalues` would give up, for too many distinct entries?"""
+    size = math.isqrt(pair.space.dimension)
+    if size <= _MAX_RELATED or any(map(is_abstract, nodes(pair.terms.values()))):
+        return False
+    point = next(Domain().generic_points(symbols_of(*pair.free_symbols), 1))
+    table = pair.subs(point).diagonal().reshape(size, size)
+    gaps = (np.diff(np.sort(x, axis=None)) for x in (table, table + table.T))
+    return all((own > _DISTINCT * abs(table).max()).sum() >= _MAX_RELATED for own in gaps)
 
 
 def ring_trace(exponent: Terms, space: Space) -> sp.Expr | None:

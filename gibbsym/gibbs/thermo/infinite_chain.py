@@ -97,7 +97,9 @@ class ClassicalChain(WithNumbers):
     def _energies(self) -> transfer_matrix.Bond:
         if self._block.dimension > transfer_matrix.MAX_SITE_STATES:
             raise NoClosedFormError(_USE_AT)
-        return transfer_matrix.bond_energies(self._link(self._hamiltonian) * self._beta)
+        if transfer_matrix.is_too_varied(link := self._link(self._hamiltonian)):
+            raise NoClosedFormError(_USE_AT)
+        return transfer_matrix.bond_energies(link * self._beta)
 
     @cached_property
     def _eigenvalues(self) -> list[tuple[sp.Expr | None, int]]:

@@ -80,6 +80,12 @@ def enclose(
             is_tiny = underflow and all(abs(b) < arb(2) ** UNDERFLOW for b in balls.values())
             if is_tiny or settled(balls.values(), bits):
                 return [(balls | final)[i] for i in range(len(entries))]
+            unbounded = (expr for i, expr in exprs.items() if not balls[i].is_finite())
+            if attempt and any(holds(expr, sp.Integral) and expr.has(sp.I) for expr in unbounded):
+                raise PrecisionError(
+                    f"an integral has no bound at {point}, so its path may cross a branch cut or "
+                    "a pole; split its range there, or write the integrand in real functions"
+                )
             if attempt == 2 and not underflow and all(b.contains(0) for b in balls.values()):
                 zeros = [i for i, expr in exprs.items() if is_zero(substitute(expr, point))]
                 exprs |= dict.fromkeys(zeros, sp.S.Zero)

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+import sympy as sp
 
 import gibbsym as gs
 
@@ -28,3 +29,10 @@ def test_a_figure_without_matplotlib_says_what_to_install(monkeypatch):
     qubit = gs.GibbsManifold(["Z"])
     with pytest.raises(gs.GibbsymError, match="pip install matplotlib"):
         gs.plot.curves({"g": qubit.expectations[0]}, qubit.lagrange[0], (0, 1))
+
+
+def test_a_label_of_words_keeps_its_spaces():
+    pytest.importorskip("matplotlib")
+    x = sp.Symbol("x")
+    figure = gs.plot.curves({"as printed": x, r"\tanh x": sp.tanh(x)}, x, (0, 1))
+    assert [line.get_label() for line in figure.axes[0].lines] == ["as printed", r"$\tanh x$"]
