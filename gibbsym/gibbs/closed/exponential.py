@@ -1,6 +1,7 @@
 """`gs.exp`: the exponential of an operator, in closed form."""
 
 import math
+from numbers import Number
 
 import sympy as sp
 
@@ -36,9 +37,7 @@ def exp(exponent: Foreign) -> Operator | sp.Expr:
     >>> gs.exp(-sp.I * t * q.x)
     Operator((cos(t))*1 + (-I*sin(t))*X0)
     """
-    if isinstance(exponent, int | float | complex) or (
-        isinstance(exponent, sp.Expr) and not exponent.is_Matrix
-    ):
+    if isinstance(exponent, Number) or (isinstance(exponent, sp.Expr) and not exponent.is_Matrix):
         return sp.exp(exponent if isinstance(exponent, sp.Expr) else as_scalar(exponent))
     whole = operator(exponent)
     found = (whole * 0 + 1) * sp.exp(whole.terms.get(IDENTITY, 0))

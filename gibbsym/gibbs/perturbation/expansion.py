@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import sympy as sp
 
 from gibbsym.errors import NoClosedFormError, TooLargeError
+from gibbsym.gibbs.numeric.runner import progress_bar
 from gibbsym.gibbs.numeric.sector import Sector
 from gibbsym.gibbs.perturbation import splitting
 from gibbsym.gibbs.perturbation.bloch import dressed, effective
@@ -16,6 +17,7 @@ from gibbsym.gibbs.perturbation.unperturbed import Unperturbed
 from gibbsym.symbolic.algebra.compact.tidy import Tidier
 from gibbsym.symbolic.core.budget import GiveUp
 from gibbsym.symbolic.core.stand_ins import StandIns
+from gibbsym.symbolic.derivative import derivative
 from gibbsym.symbolic.domain import Domain
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.words import summed
@@ -52,7 +54,8 @@ class CouplingExpansion(NamedTuple):
             return task(start, [{}, *map(start.words, higher)])
 
         try:
-            return field.run(attempt)
+            with progress_bar(f"Expanding in {self.g}"):
+                return field.run(attempt)
         except GiveUp as reason:
             raise TooLargeError(
                 f"the series in {self.g} is too long to work out ({reason}); lower the order, or "
@@ -96,3 +99,14 @@ class CouplingExpansion(NamedTuple):
             ]
 
         return self._solved(task)
+
+    def ground_mean(self, observable: Operator) -> sp.Expr:
+        """Return the mean in the one ground state, as the slope of its energy by a source.
+
+        The source enters at a power of g that is too high to change which state is lowest.
+        """
+        source, late = sp.Dummy(real=True), self.g**self.order
+        sourced = self.hamiltonian + observable * source * late
+        deeper = self._replace(hamiltonian=sourced, order=2 * self.order)
+        ((energy, _),) = deeper.energies(only_lowest=True)
+        return self._summed(taylor(derivative(energy, source), self.g, deeper.order)[self.order :])

@@ -9,6 +9,7 @@ import sympy as sp
 from gibbsym.aliases import ExprLike, Foreign, Intervals
 from gibbsym.errors import GibbsymError
 from gibbsym.gibbs.closed.energies import rough_value
+from gibbsym.gibbs.manifold.chart import Chart
 from gibbsym.gibbs.numeric.sector import Sector
 from gibbsym.gibbs.perturbation.expansion import CouplingExpansion
 from gibbsym.gibbs.perturbation.power_series import (
@@ -24,11 +25,16 @@ from gibbsym.gibbs.thermo.energy_levels import EnergyLevel, Levels
 from gibbsym.gibbs.thermo.of_hamiltonian import Ensemble, OfHamiltonian, require_conserved
 from gibbsym.gibbs.thermo.thermodynamics import Thermodynamics
 from gibbsym.symbolic.core.numbers import as_scalar
-from gibbsym.symbolic.core.traversal import substitute
+from gibbsym.symbolic.core.traversal import is_undefined, substitute
 from gibbsym.symbolic.operators.lattice import Window
+from gibbsym.symbolic.operators.operator import Operator
 
 MAX_ORDER = 40
 MAX_LEVELS = 1024  # states whose energies are listed
+_BY_THE_COUPLING = (
+    "a derivative by {g} is known to one order less than the series; use force({g}) or "
+    "susceptibility({g}), or take .diff({g}) in a model of a higher order"
+)
 
 
 class InCoupling(Thermodynamics, ABC):
@@ -84,6 +90,33 @@ class InCoupling(Thermodynamics, ABC):
     def _over_beta(self, expr: sp.Expr) -> sp.Expr:
         return self._termwise(super()._over_beta, expr)
 
+    def derivative(
+        self, x: ExprLike, y: ExprLike, fixed: ExprLike | Sequence[ExprLike] = ()
+    ) -> sp.Expr:
+        """Refuse a derivative whose known orders depend on the terms that a series lacks."""
+        given = [x, y, *(fixed if isinstance(fixed, list | tuple) else [fixed])]
+        lacking, exprs = sp.Dummy(real=True), list(map(as_scalar, given))
+        for n in (n for n, expr in enumerate(exprs) if not expr.is_Symbol and expr != self.beta):
+            blurred = [
+                own + int(n == k) * lacking * self._g**self._order for k, own in enumerate(exprs)
+            ]
+            change = self._derive(self._partial(blurred[0], blurred[1], blurred[2:]), lacking)
+            change = self._tidier(substitute(change, {lacking: sp.S.Zero}) / self._g**self._order)
+            if is_undefined(substitute(change, {self._g: sp.S.Zero})):
+                raise GibbsymError(_BY_THE_COUPLING.format(g=self._g))
+        return super().derivative(x, y, fixed)
+
+    def chart(self, coordinates: Sequence[sp.Symbol], kind: str = "ruppeiner") -> Chart:
+        if self._g in self._estimated(coordinates):
+            raise GibbsymError(_BY_THE_COUPLING.format(g=self._g))
+        return super().chart(coordinates, kind)
+
+    def legendre(self, control: sp.Symbol, conjugate: ExprLike) -> Thermodynamics:
+        raise GibbsymError(
+            "a truncated series may have false minima, so it has no Legendre transform; to accept "
+            "that, pass its log_partition to gs.Thermodynamics with a domain on which it holds"
+        )
+
     def low_temperature(
         self, expr: ExprLike, order: int = 1, domain: Intervals | None = None
     ) -> sp.Expr:
@@ -104,6 +137,7 @@ class Perturbed(InCoupling, OfHamiltonian):
                 "for the lattice's series in β, as with order=6"
             )
         require_conserved(sector, self._hamiltonian)
+        self._means: dict[sp.Expr, list[Operator]] = {}  # what `expect` gave, and for what
         self._expansion = CouplingExpansion(
             self._hamiltonian, self._g, self._order, sector, self.domain
         )
@@ -118,7 +152,10 @@ class Perturbed(InCoupling, OfHamiltonian):
 
     def expect(self, value: Foreign) -> sp.Expr:
         beta = sp.Dummy("beta", positive=True)
-        return substitute(self._expansion.mean(self._probe(value), beta), {beta: self.beta})
+        probe = self._probe(value)
+        mean = substitute(self._expansion.mean(probe, beta), {beta: self.beta})
+        self._means.setdefault(mean, []).append(probe)
+        return mean
 
     @cached_property
     def levels(self) -> Levels:
@@ -150,14 +187,26 @@ class Perturbed(InCoupling, OfHamiltonian):
                 f"{given} could stand for several quantities, which differ at T = 0 because the "
                 f"ground state at {self._g} = 0 is degenerate; raise the model's `order`"
             )
+        # Two quantities may have the same first terms, so each that fits must give the same limit.
+        found = set()
         for warm, frozen in self._from_ground_energy(expansion):
-            if given in (warm, -warm):
-                return self._tidy(frozen() if given == warm else -frozen())
+            if warm != 0 and (multiple := self._ratio(given, warm)) is not None:
+                found.add(self._tidy(multiple * frozen()))
+        if len(found) == 1 and not sp.Tuple(*found).has(sp.nan):
+            return found.pop()
         raise GibbsymError(
-            f"the ground state at {self._g} = 0 is degenerate, so T = 0 is known only for the "
-            "energies, forces and means themselves, and for the entropy and susceptibilities once "
-            "the order splits it; or fix a `sector` that has one ground state"
+            f"the ground state at {self._g} = 0 is degenerate, so T = 0 is known only for one "
+            "quantity at a time, such as the energy; for the entropy, a susceptibility or "
+            "`expect`, raise the `order` until it leaves one ground state and tells them apart"
         )
+
+    def _ratio(self, given: sp.Expr, quantity: sp.Expr) -> sp.Expr | None:
+        """Return the number c, if the expression is c times the quantity."""
+        own, theirs = (by_powers(x, self._g) or {} for x in (given, quantity))
+        leading = max(theirs)
+        ratio = self._tidier(own.get(leading, 0) / theirs[leading])
+        is_multiple = ratio.is_number and self._tidy(given - ratio * quantity) == 0
+        return ratio if is_multiple else None
 
     def _from_ground_energy(
         self, expansion: CouplingExpansion
@@ -176,13 +225,17 @@ class Perturbed(InCoupling, OfHamiltonian):
         yield self.free_energy, total
         yield self.energy, total
         yield self.heat_capacity, lambda: sp.S.Zero
-        ((_, degeneracy),) = expansion.energies(only_lowest=True)
-        if degeneracy == 1:  # or else a higher order may still split the level
-            yield self.entropy, lambda: sp.S.Zero
         yield from ((self.force(x), partial(slope, 1, x)) for x in self.controls)
         yield from ((self.mean(w), partial(slope, -1, w)) for w in self.conserved)
-        for x in (*self.controls, *self.conserved) if degeneracy == 1 else ():
+        ((_, degeneracy),) = expansion.energies(only_lowest=True)
+        if degeneracy > 1:  # a higher order may still split the level, and change these
+            yield from ((warm, lambda: sp.nan) for warm in (self.entropy, *self._means))
+            return
+        yield self.entropy, lambda: sp.S.Zero
+        for x in (*self.controls, *self.conserved):
             yield self.susceptibility(x), partial(slope, -1, x, x)
+        for warm, probes in self._means.items():
+            yield from ((warm, partial(expansion.ground_mean, probe)) for probe in probes)
 
 
 class PerturbedContinuous(InCoupling, Continuous):

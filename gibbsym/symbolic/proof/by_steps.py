@@ -34,6 +34,9 @@ def by_induction(lhs: sp.Expr, rhs: sp.Expr, work: ProofContext, are_equal: AreE
     body, (k, low, high) = unnested(operation)
     counters = [x for x in symbols_of(high) if x.is_integer and derivative(high, x) == 1]
     counters = [x for x in counters if x not in sp.Tuple(body, low).free_symbols - {k}]
+    # The steps must reach every whole number, which those from an even n or a prime do not.
+    counters = [x for x in counters if {x.is_even, x.is_prime, x.is_composite} == {None}]
+    counters = [x for x in counters if x.is_positive or not x.is_nonzero]
     unknown = sp.Dummy(real=True)
     difference = substitute(lhs - rhs, {operation: unknown})
     weight = derivative(difference, unknown)

@@ -112,7 +112,9 @@ def _scalar_pairs(
 ) -> list[sp.Tuple]:
     """Pair the entries of the sides. `small` has the variable of an order, if there is one."""
     sides = as_side(lhs), as_side(rhs)
-    pairs = [plain_scalars(sp.Tuple(*pair), domain) for pair in entry_pairs(*sides)]
+    pairs = [
+        plain_scalars(sp.Tuple(*pair), domain, relation == "==") for pair in entry_pairs(*sides)
+    ]
     symbols_of(*pairs, *domain.intervals, *small)
     if relation != "==" and any(len(shape_of(side)) > 1 for side in sides):
         raise GibbsymError(

@@ -106,3 +106,33 @@ def test_the_sign_of_the_coupling_decides_a_split_ground_state():
 def test_refusals(hamiltonian, order, words):
     with pytest.raises(gs.GibbsymError, match=words):
         _ = gs.thermodynamics(hamiltonian, 1 / T, order=order).log_partition
+
+
+def test_a_mean_in_a_split_ground_state_is_not_taken_for_the_energy():
+    q, s = gs.qubits(2)
+    model = gs.thermodynamics(g * q.z + g**2 * s.z, 1 / T, order=(g, 3))
+    assert model.expect(s.z) == model.energy  # at this order
+    with pytest.raises(gs.GibbsymError, match="tells them apart"):
+        model.zero_temperature(model.expect(s.z))
+    deeper = gs.thermodynamics(g * q.z + g**2 * s.z, 1 / T, order=(g, 5))
+    assert deeper.zero_temperature(5 * deeper.expect(s.z)) == -5
+
+
+def test_double_occupancy_in_the_singlet():
+    model, c = hubbard((t, 4)), gs.fermions(4)
+    assert model.zero_temperature(model.expect(c[0].n * c[1].n)) == 2 * t**2 / U**2
+
+
+def test_what_would_lose_an_order_is_refused():
+    (s,) = gs.qubits(1)
+    model = gs.thermodynamics(B * s.z + g * s.x, 1 / T, order=(g, 3))
+    assert gs.verify(model.derivative(T, B, model.entropy), T / B - T * g**2 / B**3, order=(g, 3))
+    for call in (
+        lambda: model.derivative(model.entropy, g, T),
+        lambda: model.derivative(T, g, model.entropy),
+        lambda: model.chart([T, g]),
+    ):
+        with pytest.raises(gs.GibbsymError, match="one order less"):
+            call()
+    with pytest.raises(gs.GibbsymError, match="false minima"):
+        model.legendre(B, w)

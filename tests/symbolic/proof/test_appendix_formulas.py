@@ -42,3 +42,29 @@ def test_double_factorials_and_hermite_polynomials_as_numbers():
         for call in (sp.factorial2(n), sp.hermite(n, u)):
             expected = float(call.subs({n: order, u: sp.Rational(3, 4)}))
             assert gs.lambdify([n, u], call)(order, 0.75) == pytest.approx(expected, rel=1e-12)
+
+
+def test_induction_does_not_skip_every_other_step():
+    n, k = sp.Symbol("n", even=True, positive=True), true.k
+    assert not gs.verify(sp.Sum((1 + (-1) ** k) * sp.binomial(k, 200), (k, 0, n)), 0)
+
+
+def test_no_verdict_misses_the_delta_of_a_kink():
+    u, delta = true.u, sp.DiracDelta(true.u)
+    assert gs.verify(D(abs(u), u, 2), 2 * delta).status == "undecided"
+    assert gs.verify(delta + D(abs(u), u, 2), delta).status == "undecided"
+    assert gs.verify(sp.DiracDelta(u + 2), 0, relation=">=").status == "undecided"
+    assert not gs.verify(sp.Integral(sp.DiracDelta(u, 2) * abs(u), (u, -1, 1)), 0)
+
+
+def test_an_open_chain_at_the_edge_of_its_band():
+    k, size = true.k, true.N
+    product = sp.Product(2 + 2 * sp.cos(sp.pi * k / (size + 1)), (k, 1, size))
+    assert gs.simplify(product) == size + 1
+
+
+def test_indices_keep_their_meaning():
+    e, k, matrix = true.e, true.k, sp.MatrixSymbol("A", 2, 2)
+    squares, total = (sp.Sum(e[k] ** n, (k, 1, true.N)) for n in (2, 1))
+    assert not gs.verify(D(squares, e[k]), 2 * total)
+    assert gs.verify(matrix[0, 0], matrix[-2, 0])

@@ -29,6 +29,8 @@ def with_deltas(
         slope = derivative(argument, x)
         if order and slope.has(x):
             raise NoRule
+        if order:  # a kink would give a further δ
+            work.require_continuous(*work.parts(weight))
         weight = derivative(weight, *[x] * order) / (-slope) ** order  # by parts
         for zero, direction in _zeros(argument, x, low, high, work):
             value = substitute(direction * weight / slope, {x: zero})

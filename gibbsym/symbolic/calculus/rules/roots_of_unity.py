@@ -102,6 +102,8 @@ def product_over_angles(
         return angles.count * 2 ** (1 - angles.count)
     a, b, angle = _in_one_cosine(factor, k)
     angles = _angles(angle, k, low, high, work)
+    if angles.cover is Cover.HALF and work.is_zero(a + b):
+        b = a  # these angles lie symmetrically about π/2
     if angles.cover is not Cover.CIRCLE and work.is_zero(a - b):  # the limit of the formulas above
         return angles.count ** (1 if angles.cover is Cover.HALF else 2) * (a / 2) ** (
             angles.count - 1
