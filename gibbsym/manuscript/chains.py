@@ -296,7 +296,7 @@ class ChainJudge:
         if len(failed) == len(names) and any(outcome.holds for outcome in outcomes):
             is_numerical = StepResult.SUPPORTED in results
             status = FindingStatus.SUPPORTED if is_numerical else FindingStatus.PROVED
-            remarks = [f"side {1 if i == 1 else i + 1} is taken as a name" for i in names]
+            remarks = [f"side {1 if i == 1 else i + 1} is taken as a definition" for i in names]
         elif any(outcome.result is not StepResult.INHERITED for outcome in useful):
             status = FindingStatus.PARTLY
             unknown = [i for i in failed if i not in names and self.outcomes[i] not in useful]

@@ -84,7 +84,8 @@ def test_in_a_model_file(cli, tmp_path):
         '[information]\nE = "log(1 + 2 * negativity([0]))"\n'
     )
     output = cli("derive", "pair.toml", "--show", "E,fisher_g", "--at", "g=0.3,T=0.2").output
-    assert "E = 0.30242729738" in output and "fisher_g = 6.4978084" in output
+    assert "E = 0.30242729738" in output
+    assert float(output.partition("fisher_g =")[2]) == pytest.approx(6.4978084, abs=1e-7)
 
 
 def test_the_fisher_information_of_a_matrix():

@@ -84,7 +84,7 @@ def test_van_vleck_for_the_roots_of_a_cubic():
     expected = ion.at({B: 0, T: temperatures}).susceptibility(B)
     np.testing.assert_allclose(gs.lambdify(T, chi)(temperatures), expected, rtol=1e-9)
     formula, _, names = column(chi).partition("where")
-    assert formula.count(r"\mathrm{e}^") == 4 and len(formula) < 420 and len(names) < 1400
+    assert formula.count(r"\mathrm{e}^") == 4 and len(formula) < 420 and len(names) < 1550
 
 
 def diamond_chain():

@@ -6,7 +6,7 @@ import sympy as sp
 from oracles import close, may_refuse, number
 
 import gibbsym as gs
-from gibbsym.gibbs.numeric.large import symmetric
+from gibbsym.gibbs.numeric.large import blocks
 from gibbsym.symbolic.algebra import positivity
 from gibbsym.symbolic.algebra.compact import tidy
 from gibbsym.symbolic.algebra.sign import Sign
@@ -96,8 +96,8 @@ def test_a_spectrum_that_breaks_a_sum_rule_is_refused(monkeypatch):
     def reordered(matrices, norms):
         return np.sort(joint_eigenvalues(matrices, norms), axis=1)
 
-    joint_eigenvalues = symmetric.joint_eigenvalues
-    monkeypatch.setattr(symmetric, "joint_eigenvalues", reordered)
+    joint_eigenvalues = blocks.joint_eigenvalues
+    monkeypatch.setattr(blocks, "joint_eigenvalues", reordered)
     hub, *rim = gs.spins(*["1/2"] * 9)
     wheel = u * hub.dot(sum(rim)) + v * sum(rim[i].dot(rim[i - 1]) for i in range(8))
     with pytest.raises(gs.PrecisionError, match="sum rule"):

@@ -132,7 +132,12 @@ def test_proved_and_a_tiny_change_refuted(lhs, rhs, domain):
         ("Abs(exp(x) - 1e9)", "1e9 - exp(x)", None, "refuted"),
         ("Abs(x**2 + y**2 - 1e-6)", "x**2 + y**2 - 1e-6", None, "refuted"),
         ("Limit(Abs(x)/x, x, 0, '+-')", "1", None, "undecided"),
-        ("polylog(2, (3 - sqrt(5))/2)", "pi**2/15 - log((1 + sqrt(5))/2)**2", None, "supported"),
+        (
+            "y*polylog(3, (3 - sqrt(5))/2)",
+            "y*(12*zeta(3) - 2*pi**2*log((1 + sqrt(5))/2) + 10*log((1 + sqrt(5))/2)**3)/15",
+            None,
+            "supported",
+        ),
     ],
 )
 def test_what_cannot_be_proved_is_not(lhs, rhs, domain, status):
