@@ -187,7 +187,7 @@ def states():
 
 def data():
     rng, folder = np.random.default_rng(0), Path(tempfile.mkdtemp())
-    for size in (100, 100_000):
+    for size in (100, 200_000):
         path, names = folder / f"{size}.csv", list("abcdefghi")
         pd.DataFrame(rng.integers(2, size=(size, 9)), columns=names).to_csv(path, index=False)
         yield (

@@ -22,6 +22,9 @@ CASES = {
         log(1 + sqrt(1 - sin(x) ** 2 / cosh(1 / T) ** 2)), (x, 0, pi / 2)
     ),
     "Debye solid": Integral(x**3 / (exp(x) - 1), (x, 0, 1 / T)),
+    "Bloch and Grüneisen's resistance": Integral(
+        x**5 / ((exp(x) - 1) * (1 - exp(-x))), (x, 0, 1 / T)
+    ),
     "Relativistic fermions": Integral(x**2 / (exp(sqrt(x**2 + 1) / T) + 1), (x, 0, oo)),
     "Non-parabolic band": Integral(sqrt(x * (1 + x)) / (exp((x - 1) / T) + 1), (x, 0, oo)),
     "Anharmonic oscillator": Integral(exp(-(x**2 + x**4) / T), (x, 0, oo)),
