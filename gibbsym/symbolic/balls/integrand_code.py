@@ -1,7 +1,7 @@
-"""Compilation of an integrand to straight-line Python on balls, for quadrature's inner loop."""
+"""Compilation of an expression to straight-line Python on balls, for quadrature and for sweeps."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import sympy as sp
@@ -11,26 +11,30 @@ from gibbsym.symbolic.balls.arithmetic import Step, holomorphic_step, step
 from gibbsym.symbolic.core.function_table import Ball, lookup
 from gibbsym.symbolic.core.traversal import BINDERS, dependents, nodes
 
-#: Takes the variable and then the constants.
+#: Takes the variables and then the constants.
 Code = Callable[..., Ball]
 
 
 class CompiledIntegrand:
-    """Two generated functions of (x, *constants) that evaluate an integrand in ball arithmetic.
+    """Two generated functions of (*variables, *constants) that evaluate a body on balls.
 
     `pointwise` gives plain values. `analytic` gives NaN unless the body is analytic on the ball.
     """
 
-    def __init__(self, body: sp.Expr, x: sp.Symbol, varying: list[sp.Expr]) -> None:
+    def __init__(
+        self, body: sp.Expr, variables: Sequence[sp.Symbol], varying: list[sp.Expr]
+    ) -> None:
         inputs = (part for node in varying for part in node.args)
-        self.constants = [p for p in dict.fromkeys([*inputs, body]) if p != x and p not in varying]
-        self._names = {node: f"v{i}" for i, node in enumerate([x, *self.constants, *varying])}
+        moving = {*variables, *varying}
+        self.constants = [p for p in dict.fromkeys([*inputs, body]) if p not in moving]
+        self._arguments = [*variables, *self.constants]
+        self._names = {node: f"v{i}" for i, node in enumerate([*self._arguments, *varying])}
         self._varying, self._body = varying, body
         self.pointwise, self.analytic = self._compile(_pointwise), self._compile(holomorphic_step)
 
     def _compile(self, rule: Callable[[sp.Expr], Step]) -> Code:
         names, steps = self._names, {}
-        lines = [f"def run({', '.join(list(names.values())[: 1 + len(self.constants)])}):"]
+        lines = [f"def run({', '.join(names[x] for x in self._arguments)}):"]
         for node in self._varying:
             inputs, result = [names[part] for part in node.args], names[node]
             if node.is_Add or node.is_Mul:
@@ -71,15 +75,15 @@ def _without_overflow(node: sp.Pow, u: Ball, c: Ball) -> Ball:
 
 
 @lru_cache(maxsize=256)
-def program_for(body: sp.Expr, x: sp.Symbol) -> CompiledIntegrand | None:
-    """Compile an integrand in x, or return None if it cannot be straight-line code.
+def program_for(body: sp.Expr, *variables: sp.Symbol) -> CompiledIntegrand | None:
+    """Compile a body in these variables, or return None if it cannot be straight-line code.
 
-    That is so if x occurs in a Piecewise, an inner sum or integral, or a function that the table
+    That is so if one occurs in a Piecewise, an inner sum or integral, or a function that the table
     lacks or has only as an alias.
     """
-    moving = dependents(body, [x])
-    varying = [node for node in nodes([body], BINDERS) if node in moving and node != x]
-    return CompiledIntegrand(body, x, varying) if all(map(_is_straight, varying)) else None
+    moving = dependents(body, variables)
+    varying = [node for node in nodes([body], BINDERS) if node in moving and node not in variables]
+    return CompiledIntegrand(body, variables, varying) if all(map(_is_straight, varying)) else None
 
 
 def _is_straight(node: sp.Basic) -> bool:

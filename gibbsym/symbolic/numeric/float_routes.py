@@ -18,6 +18,7 @@ from gibbsym.errors import GibbsymError, PrecisionError
 from gibbsym.symbolic.core.budget import GiveUp, library_errors_as
 from gibbsym.symbolic.core.numbers import exact
 from gibbsym.symbolic.numeric.arrays import SCALARS, Column, chunks, float_columns, taken
+from gibbsym.symbolic.numeric.ball_sweep import sweep
 from gibbsym.symbolic.numeric.bounded.bounded_code import TOLERANCE, FloatCode
 from gibbsym.symbolic.numeric.exponential.route import Exponentials
 from gibbsym.symbolic.numeric.function import Formula, LambdifiedFunction
@@ -28,6 +29,8 @@ from gibbsym.symbolic.numeric.quantity import Quantity
 CHUNK_VALUES, MIN_CHUNK, MAX_CHUNK = 2**21, 256, 8192
 #: An entry of the correlation matrix below this share of its trace needs digits of its own.
 FAINT = 1e-5
+#: With fewer doubtful points than this, compiling a formula for balls does not pay.
+MIN_SWEEP = 16
 #: An error below this is underflow.
 TINY = 1e-300
 
@@ -194,6 +197,8 @@ class FloatFunction(LambdifiedFunction):
                 doubtful |= [~quantity.meets_assumptions(points) for quantity in quantities]
             if not np.isfinite(points).all():
                 _doubt_what_is_not_finite(quantities, points, chunk, doubtful)
+            for quantity, own, doubt in zip(quantities, chunk, doubtful, strict=True):
+                _try_a_sweep_of_balls(quantity, points, own, doubt)
             for q, i in zip(*np.nonzero(doubtful), strict=True):
                 chunk[q][:, i] = _by_balls(quantities[q], points[:, i])
         return rows
@@ -217,6 +222,16 @@ def _doubt_what_is_not_finite(
         is_missing = np.isnan(own).any(0)
         rows[:, is_missing] = np.nan
         doubt[:] = (doubt | np.isinf(own).any(0)) & ~is_missing
+
+
+def _try_a_sweep_of_balls(quantity: Quantity, points: Array, rows: Array, doubt: Array) -> None:
+    """Evaluate a plain scalar formula at its doubtful points, and clear those that settle."""
+    where = np.flatnonzero(doubt & np.isfinite(points).all(0))
+    if len(where) < MIN_SWEEP or quantity.shape or quantity.original:
+        return
+    with library_errors_as(PrecisionError):
+        rows[0, where] = sweep(quantity.entries[0], quantity.symbols, points[:, where])
+    doubt[where] = np.isnan(rows[0, where])
 
 
 def _by_balls(quantity: Quantity, point: Array) -> list[float]:
