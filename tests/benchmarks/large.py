@@ -3,6 +3,7 @@
 Each case runs once, and gibbsym's time includes building the operators.
 """
 
+import gc
 import statistics
 import subprocess
 import sys
@@ -38,6 +39,7 @@ CASES = {
 
 
 def timed(work):
+    gc.collect()  # or else one side would pay for the garbage that the other left
     start = time.process_time()
     result = work()
     return time.process_time() - start, result

@@ -19,10 +19,9 @@ def test_blocks_of_one_total_spin_have_the_whole_spectrum(sites):
     bonds = [(int(rng.integers(-2, 3)) or 1, *pair) for pair in pairs]
     hamiltonian = magnets.exchange(["1/2"] * sites, bonds)[0] + 3
     found = []
-    for twice_spin, count in total_spin.multiplet_counts(sites).items():
-        (block,) = total_spin.exchange_matrices([hamiltonian], twice_spin)
-        assert len(block) == count
-        found += [*np.linalg.eigvalsh(block)] * (twice_spin + 1)
+    for twice_spin, (block,) in total_spin.exchange_blocks([hamiltonian]).items():
+        assert block.shape[0] == total_spin.multiplet_counts(sites)[twice_spin]
+        found += [*np.linalg.eigvalsh(block.toarray())] * (twice_spin + 1)
     assert_allclose(sorted(found), np.linalg.eigvalsh(hamiltonian.numpy()), atol=1e-12)
 
 

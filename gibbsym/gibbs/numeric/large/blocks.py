@@ -11,8 +11,7 @@ from gibbsym.gibbs.numeric.family import ROUNDING
 from gibbsym.gibbs.numeric.large import sum_rules
 from gibbsym.gibbs.numeric.large.irreps import Irrep
 from gibbsym.gibbs.numeric.large.orbits import Orbits
-from gibbsym.gibbs.numeric.large.total_spin import exchange_matrices
-from gibbsym.symbolic.operators.operator import Operator
+from gibbsym.gibbs.numeric.large.total_spin import Sparse
 
 SAME_VALUE = 1e-11  # far above the rounding, and far below the steps of a conserved observable
 MAX_DRAWS = 8  # of a random sum, whose eigenvalues may come too close by chance
@@ -69,9 +68,10 @@ def solved(plan: BlockPlan, task: tuple[Orbits, Irrep]) -> list[BlockStates]:
     return pieces
 
 
-def solved_spin(plan: BlockPlan, operators: list[Operator], twice_spin: int) -> list[BlockStates]:
-    """Build and solve the block of one total spin."""
-    return [_piece(exchange_matrices(operators, twice_spin), twice_spin, plan)]
+def solved_spin(plan: BlockPlan, block: tuple[int, list[Sparse]]) -> list[BlockStates]:
+    """Solve the block of one total spin, which is given as 2S and the operators' matrices."""
+    twice_spin, matrices = block
+    return [_piece([matrix.toarray() for matrix in matrices], twice_spin, plan)]
 
 
 def _pieces(matrices: list[Array], plan: BlockPlan) -> list[BlockStates]:

@@ -20,13 +20,16 @@ STATES_AT_ONCE = 2**14  # whose images under all elements are held together
 class _Entries(NamedTuple):
     """An operator's matrix entries between orbits, with the orbits' indices as rows and columns.
 
-    `elements` are the group elements that take each entry's column state to its representative.
+    What a representation makes of an entry depends on three things: the stabilisers of the two
+    orbits, and the group element that takes the column's state to its representative. The few
+    distinct triples are the columns of `cases`, and `case_of` says which one each entry has.
     """
 
     rows: Array
     columns: Array
-    elements: Array
     values: Array
+    cases: Array
+    case_of: Array
 
 
 class Orbits:
@@ -58,7 +61,11 @@ class Orbits:
             places = np.searchsorted(states, targets)
             columns = orbits[places]
             values = values * signs[places] * np.sqrt(counts[columns] / counts[rows])
-            self._entries.append(_Entries(rows, columns, elements[places], values))
+            triples = self._kinds[rows], elements[places], self._kinds[columns]
+            shape = len(examples), group.order, len(examples)
+            codes, case_of = np.unique(np.ravel_multi_index(triples, shape), return_inverse=True)
+            cases = np.array(np.unravel_index(codes, shape))
+            self._entries.append(_Entries(rows, columns, values, cases, case_of))
 
     def blocks(self, irrep: Irrep) -> list[Array]:
         """Return each operator's block for one irreducible representation, as a dense matrix."""
@@ -70,14 +77,10 @@ class Orbits:
         size = int(is_used.sum())
         # Directions that are not used go to one more row and column, which is dropped.
         places = np.where(is_used, is_used.cumsum().reshape(-1, d) - 1, size)
-        inverses, bases = matrices.conj().mT, bases[self._kinds]
         found = []
-        for rows, columns, elements, values in self._entries:
-            if d == 1:
-                parts = inverses[elements]
-            else:
-                parts = bases[rows].conj().mT @ inverses[elements] @ bases[columns]
-            parts = (parts * values[:, None, None]).ravel()
+        for rows, columns, values, (left, elements, right), case_of in self._entries:
+            by_case = (matrices[elements] @ bases[left]).conj().mT @ bases[right]
+            parts = (by_case[case_of] * values[:, None, None]).ravel()
             flat = (places[rows, :, None] * (size + 1) + places[columns, None, :]).ravel()
             block = np.zeros((size + 1) ** 2, parts.dtype)
             np.add.at(block, flat, parts)

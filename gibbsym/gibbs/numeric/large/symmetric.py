@@ -27,7 +27,7 @@ from gibbsym.gibbs.numeric.large.blocks import (
 from gibbsym.gibbs.numeric.large.irreps import Group, Irrep
 from gibbsym.gibbs.numeric.large.orbits import Orbits
 from gibbsym.gibbs.numeric.large.sectors import MAX_FLIPS, Moves, digits_of, sectors
-from gibbsym.gibbs.numeric.large.total_spin import multiplet_counts
+from gibbsym.gibbs.numeric.large.total_spin import exchange_blocks, multiplet_counts
 from gibbsym.gibbs.numeric.mixture import SectorMixture, Share
 from gibbsym.gibbs.numeric.quantum import Quantum
 from gibbsym.gibbs.numeric.runner import Runner
@@ -207,8 +207,8 @@ class Symmetric:
         plan = BlockPlan(twice_sz, self.commute, fixed, norms, bool(self._fixed))
         if spins := self._spin_blocks:
             blocks = [(self._sectors[0], 1)] * len(spins)
-            work = partial(solved_spin, plan, self._operators)
-            found = self._runner.map(work, spins, len(blocks), "Diagonalising")
+            tasks = exchange_blocks(self._operators).items()
+            found = self._runner.map(partial(solved_spin, plan), tasks, len(spins), "Diagonalising")
         else:
             groups = ((sector, sector.group.irreps(self._is_real)) for sector in self._sectors)
             blocks = [(sector, x.multiplicity) for sector, irreps in groups for x in irreps]

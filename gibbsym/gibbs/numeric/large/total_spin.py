@@ -7,14 +7,16 @@ form), and σᵢ·σⱼ is twice the exchange of i and j, minus 1.
 
 import math
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import scipy
 
-from gibbsym.aliases import Array
 from gibbsym.symbolic.operators.coefficients import machine_number
 from gibbsym.symbolic.operators.operator import Operator
 from gibbsym.symbolic.operators.words import IDENTITY
+
+Sparse: TypeAlias = "scipy.sparse.csr_array"  # quoted, so that SciPy loads it only on use
 
 
 def multiplet_counts(sites: int) -> dict[int, int]:
@@ -25,17 +27,16 @@ def multiplet_counts(sites: int) -> dict[int, int]:
     }
 
 
-def exchange_matrices(operators: list[Operator], twice_spin: int) -> list[Array]:
-    """Return the matrices of isotropic operators whose terms couple at most two sites."""
+def exchange_blocks(operators: list[Operator]) -> dict[int, list[Sparse]]:
+    """Return, for each 2S, the matrices of isotropic operators whose terms couple two sites."""
     sites = len(operators[0].space.dims)
     paths = np.arange(2**sites)  # bit k is set where the spin falls
-    paths = paths[np.bitwise_count(paths) == (sites - twice_spin) // 2]
     heights = np.cumsum(1 - 2 * (paths[:, None] >> np.arange(sites) & 1), axis=1)  # each is a 2S
     paths, heights = (x[heights.min(1) >= 0] for x in (paths, heights))
     size, rows = len(paths), np.arange(len(paths))
 
     @cache
-    def exchange(i: int, j: int) -> "scipy.sparse.csr_array":
+    def exchange(i: int, j: int) -> Sparse:
         if j > i + 1:
             return exchange(j - 1, j) @ exchange(i, j - 1) @ exchange(j - 1, j)
         turn = (paths >> i & 1) - (paths >> j & 1)  # 1 in a valley, and −1 on a peak
@@ -46,11 +47,13 @@ def exchange_matrices(operators: list[Operator], twice_spin: int) -> list[Array]
         places = np.r_[rows, rows[is_mixed]], np.r_[rows, partners]
         return scipy.sparse.csr_array((values, places), (size, size))
 
-    def matrix(op: Operator) -> Array:
+    def matrix(op: Operator) -> Sparse:
         bonds = [(machine_number(c), w.sites) for w, c in op.terms.items() if w.z and not w.x]
-        total = sum((2 * c * exchange(*pair) for c, pair in bonds), 0 * exchange(0, 1)).toarray()
         constant = machine_number(op.terms[IDENTITY]) if IDENTITY in op.terms else 0
-        total[rows, rows] += constant - sum(c for c, _ in bonds)
-        return total
+        shift = (constant - sum(c for c, _ in bonds)) * scipy.sparse.eye_array(size, format="csr")
+        return sum((2 * c * exchange(*pair) for c, pair in bonds), shift)
 
-    return list(map(matrix, operators))
+    # No exchange alters the total spin, which is the height at which a path ends.
+    matrices = list(map(matrix, operators))
+    members = {spin: rows[heights[:, -1] == spin] for spin in multiplet_counts(sites)}
+    return {spin: [whole[own][:, own] for whole in matrices] for spin, own in members.items()}
