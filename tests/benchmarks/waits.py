@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import magnets
@@ -42,13 +43,14 @@ def transverse_ring():
 def classical_chain():
     s = gs.lattice(gs.variables(s=[1, -1]), 1)
     chain = gs.thermodynamics(-J * s[0] * s[1] - B * s[0], 1 / T)
-    point = {J: 1.0, B: 0.3, T: np.geomspace(0.1, 20, 100_000)}
-    for name in ("heat_capacity", "entropy"):
+    for name, coldest in [("heat_capacity", 0.1), ("entropy", 0.5), ("entropy", 0.1)]:
+        point = {J: 1.0, B: 0.3, T: np.geomspace(coldest, 20, 100_000)}
         formula = getattr(chain, name)
-        ours, theirs = gs.lambdify([*point], formula), sp.lambdify([*point], formula, cse=True)
-        times = (best(lambda f=f: f(*point.values()))[0] for f in (ours, theirs))
-        title = f"`{name}` of the infinite Ising chain, at 10⁵ points"
-        row(title, next(times), "`sympy.lambdify`", next(times))
+        functions = gs.lambdify([*point], formula), sp.lambdify([*point], formula, cse=True)
+        (ours, right), (theirs, plain) = (best(partial(f, *point.values())) for f in functions)
+        wrong = np.mean(abs(plain / right - 1) > 1e-9)
+        title = f"`{name}` of the infinite Ising chain, at 10⁵ points from T = {coldest}"
+        row(title, ours, f"`sympy.lambdify`, off by over 10⁻⁹ at {wrong:.0%}", theirs)
 
 
 def refusal(name, work):

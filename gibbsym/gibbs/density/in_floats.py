@@ -26,6 +26,7 @@ from gibbsym.symbolic.operators.subsystems import Sites, arrangement, subspace
 LOG_ZERO = -1e200  # stands in for ln 0, so that 0 ln 0 and 0⁰ need no special case
 ROUNDING = 1e-15  # LAPACK's error, relative to the largest value and to the root of the size
 NEGATIVE_TOLERANCE = 1e-9  # an eigenvalue no further below 0 is put down to rounding
+FULL_RANK = 1e-12  # an eigenvalue above this is more than rounding
 SMALL_WEIGHT = 1e-5  # a plain partial trace would leave a smaller one fewer than ten digits
 ROOT_TOLERANCE = 1e-7  # the error that is allowed in a measure that takes roots of eigenvalues
 LEAK = 1e-14  # the weight that rounding in the eigenvectors can put outside a support
@@ -88,6 +89,10 @@ class FloatDensity(Density):
     def __init__(self, space: Space, logs: Array, vectors: Array | None) -> None:
         self.space, self._vectors, self._logs = space, vectors, logs
 
+    @property
+    def _is_diagonal(self) -> bool:
+        return self._vectors is None
+
     @cached_property
     def log_p(self) -> Array:
         """The logarithms of the eigenvalues."""
@@ -119,7 +124,7 @@ class FloatDensity(Density):
         if keep == tuple(range(len(self.space.sites))):
             return self
         space, (index, signs) = subspace(self.space, keep), arrangement(self.space, keep)
-        if self._vectors is None:
+        if self._is_diagonal:
             return FloatDensity(space, _log_sum(self.log_p[..., index]), None)
         root = self._root[..., index, :]
         if (signs < 0).any():
@@ -152,7 +157,7 @@ class FloatDensity(Density):
         return self.p, self.log_p
 
     def _overlaps(self, other: "FloatDensity") -> Array:
-        if self._vectors is None and other._vectors is None:
+        if self._is_diagonal and other._is_diagonal:
             return np.exp((self.log_p + other.log_p) / 2)
         return np.linalg.svd(self._root.conj().mT @ other._root, compute_uv=False)
 
@@ -160,7 +165,7 @@ class FloatDensity(Density):
         """Return S(ρ‖σ) = Σ |⟨i|j⟩|² (p ln(p/q) − p + q), in which no term is negative."""
         axes: tuple[int, ...] = (-1,)
         overlap, leak = np.ones(1), 0.0
-        if self._vectors is None and other._vectors is None:
+        if self._is_diagonal and other._is_diagonal:
             log_p, log_q = self.log_p, other.log_p
         else:
             overlap, axes, leak = abs(self.vectors.conj().mT @ other.vectors) ** 2, (-1, -2), LEAK
@@ -243,20 +248,32 @@ class MatrixDensity(FloatDensity):
     """Density matrices in floats that are given by their entries, and diagonalised on demand."""
 
     _error_of_reduced_root = 0.0  # a zero eigenvalue of a matrix that was given is taken as exact
+    _is_diagonal = False  # the matrix is held in full, whatever its entries
 
     def __init__(self, space: Space, matrices: Array, error: float = 0.0) -> None:
         self.space, self.error = space, error
         self._matrices = matrices / matrices.trace(0, -2, -1).real[..., None, None]
 
-    def require_positive(self) -> None:
-        """Raise an error if an eigenvalue is negative beyond rounding, by a Cholesky test."""
+    def _lies_above(self, bound: float) -> bool:
+        """Are all eigenvalues above the bound? Cholesky's test costs far less than finding them."""
         try:
-            np.linalg.cholesky(self._matrices + NEGATIVE_TOLERANCE * np.eye(self.space.dimension))
+            np.linalg.cholesky(self._matrices - bound * np.eye(self.space.dimension))
         except np.linalg.LinAlgError:
+            return False
+        return True
+
+    def require_positive(self) -> None:
+        """Raise an error if an eigenvalue is negative beyond rounding."""
+        if not self._lies_above(-NEGATIVE_TOLERANCE):
             lowest = np.linalg.eigvalsh(self._matrices).min()
-            raise GibbsymError(
-                f"a state cannot have the negative eigenvalue {lowest:.3g}"
-            ) from None
+            raise GibbsymError(f"a state cannot have the negative eigenvalue {lowest:.3g}")
+
+    @cached_property
+    def _root(self) -> Array:
+        """Cholesky's factor, unless an eigenvalue may be a rounded 0, which must be set to 0."""
+        if self._lies_above(FULL_RANK):
+            return np.linalg.cholesky(self._matrices)
+        return super()._root
 
     def _logs_by_blocks(self, vectors: Array | None) -> Array:
         """Diagonalise each block separately and return ln p; fill in `vectors`, if it is given."""

@@ -118,7 +118,7 @@ def read_state(value: Foreign, dims: Sequence[int] | None, are_sites_named: bool
         _require_states(value)
         own = Space.plain(value.shape[-1])
         return Given(
-            value if value.dtype == object else value.astype(np.result_type(value, float)),
+            value if value.dtype == object else np.asarray(value, np.result_type(value, float)),
             _sites(own, dims, are_sites_named),
         )
     is_matrix = isinstance(value, sp.MatrixBase)
@@ -173,7 +173,7 @@ def _holds_numbers(array: Array) -> bool:
 
 
 def _require_states(array: Array) -> None:
-    matrices = array.astype(complex if array.dtype == object else np.result_type(array, float))
+    matrices = np.asarray(array, complex if array.dtype == object else np.result_type(array, float))
     if array.shape[-1] != array.shape[-2] or not array.shape[-1] or not np.isfinite(matrices).all():
         raise GibbsymError(
             f"a density matrix is square and finite, and this has the shape {array.shape}; "

@@ -337,6 +337,15 @@ def test_renyi_entropies_near_order_one(step):
     close(info.entropy(np.diag([0.75, 0.25, 0]), order=order), float(expected), 1e-14)
 
 
+@pytest.mark.parametrize("least", [0, 1e-13, 1e-11, 1e-6])
+def test_the_fidelity_of_a_matrix_near_the_boundary(least):
+    rng = np.random.default_rng(1)
+    basis, _ = np.linalg.qr(rng.normal(size=(4, 4)) + 1j * rng.normal(size=(4, 4)))
+    p, q = np.array([least, 0.2, 0.3, 0.5 - least]), np.array([0.4, 0.3, 0.2, 0.1])
+    a, b = (basis * x @ basis.conj().T for x in (p, q))
+    assert gs.information.fidelity(a, b) == pytest.approx(np.sqrt(p * q).sum() ** 2, abs=1e-9)
+
+
 def test_pure_states_lose_no_digits():
     rng = np.random.default_rng(0)
     kets = rng.normal(size=(20, 4)) + 1j * rng.normal(size=(20, 4))
