@@ -13,7 +13,7 @@ from gibbsym.gibbs.manifold.state import GibbsState
 from gibbsym.gibbs.thermo.energy_levels import Levels
 from gibbsym.gibbs.thermo.legendre import legendre_transform
 from gibbsym.gibbs.thermo.partial_derivatives import jacobians
-from gibbsym.gibbs.thermo.short_forms import each_times, independent_parts, short_form
+from gibbsym.gibbs.thermo.short_forms import each_times, short_form
 from gibbsym.gibbs.thermo.temperature import (
     TemperatureLimits,
     compact_limit,
@@ -262,9 +262,7 @@ class Thermodynamics(TemperatureLimits):
         if self.is_canonical and self._has_an_order_parameter:  # S has lost the terms of the energy
             return self._tidy(-self.beta * self._by_beta(self.entropy))
         if self.is_canonical:
-            # Once tidied, each mode's energy is one term, and so is its derivative.
-            has_modes = len(independent_parts(self.log_partition, self.variable)) > 1
-            variance = self._by_beta(-self._heat if has_modes else self._slope)
+            variance = self._by_beta(-self._heat)  # the tidied energy has the shorter derivative
             return self._tidy(each_times(variance, self._unit * self.beta**2))
         return self._tidy(-(self.beta**2) * self._by_beta(self.variable))
 

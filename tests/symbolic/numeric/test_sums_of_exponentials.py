@@ -90,6 +90,13 @@ def never_in_doubt(symbols, expr, *columns):
     return not len(doubtful)
 
 
+def test_a_cold_ring_whose_partition_function_factorises_is_never_in_doubt():
+    spins = gs.qubits(6)
+    hamiltonian = -sum(J * spins[i].z * spins[i - 1].z + B * spins[i].z for i in range(6))
+    heat_capacity = gs.thermodynamics(hamiltonian, 1 / T).heat_capacity
+    assert never_in_doubt(SYMBOLS, heat_capacity, np.linspace(0.05, 10, 500), 1.3, 0.25)
+
+
 def test_a_cold_ring_with_irrational_levels_is_never_in_doubt():
     spins = gs.spins(*["1/2"] * 6)
     hamiltonian = sum(J * spins[i].dot(spins[i - 1]) - B * spins[i].z for i in range(6))

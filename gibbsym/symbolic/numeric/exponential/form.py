@@ -241,6 +241,16 @@ class ExponentialForm:
         return None
 
     def _sum(self, parts: list[Ratio]) -> Ratio:
+        """Add fractions. Those over powers of the same sums go first, as in Z″/Z − (Z′/Z)².
+
+        They cancel most, and their products are still short enough to be multiplied out.
+        """
+        alike = defaultdict(list)
+        for part in parts:
+            alike[frozenset(part.bottom)].append(part)
+        return self._over_one_divisor([self._over_one_divisor(own) for own in alike.values()])
+
+    def _over_one_divisor(self, parts: list[Ratio]) -> Ratio:
         common = reduce(Counter.__or__, (part.bottom for part in parts))
         tops = (self._lazily([part.top, *(common - part.bottom).elements()]) for part in parts)
         return Ratio(collected(term for top in tops for term in top), common)
