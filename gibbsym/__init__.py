@@ -10,7 +10,7 @@ log(2*cosh(lambda_1))
 import ast as _ast
 from importlib import import_module as _import_module
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public names are listed once, in __init__.pyi, where type checkers and editors see them.
 # Each is imported on first use, so that `import gibbsym` and `gibbsym --help` are instant.
