@@ -251,7 +251,9 @@ def _exactly(formula: Callable[..., Array], states: Sequence[Given], domain: Dom
 def _exact_source(state: Given, domain: Domain) -> Source:
     value = state.value
     if isinstance(value, GibbsState):
-        return _on_sites(ExactPoint(value.manifold._backend, list(value.points), domain), state)
+        means = value._means if isinstance(value, ExactState) else None
+        point = ExactPoint(value.manifold._backend, list(value.points), domain, means)
+        return _on_sites(point, state)
     tidy = Tidier(domain, steps=in_closed_form.STEPS)
     matrix = np.frompyfunc(tidy, 1, 1)(np.array(observable(value).matrix().tolist(), object))
     symbols = symbols_of(*matrix.flat)

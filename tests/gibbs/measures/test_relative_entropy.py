@@ -67,3 +67,13 @@ def test_singular_matrices_of_many_digits():
         rho, sigma = mp.diag([0.5, 0.5, 0]), mp.diag([0.25, 0.75, 0])
         assert_digits(gs.relative_entropy(rho, sigma), sp.log(sp.Rational(4, 3)) / 2, 25)
         assert gs.relative_entropy(mp.diag([0.5, 0, 0.5]), sigma) == mp.inf
+
+
+@pytest.mark.mismatch  # with no domain, the shortest form is checked outside the disc, and dropped
+def test_the_means_that_specify_a_state_are_not_worked_out_again():
+    x, z = sp.symbols("x z", real=True)
+    plane = gs.GibbsManifold(["X", "Z"])
+    entropy = gs.relative_entropy(plane.state(expectations=[x, z]), plane.state([0, 1]))
+    assert not entropy.has(sp.tanh)
+    in_floats = gs.relative_entropy(plane.fit([0.3, -0.4]), plane.at([0, 1]))
+    assert float(entropy.subs({x: 0.3, z: -0.4})) == pytest.approx(in_floats)
