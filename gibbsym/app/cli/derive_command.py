@@ -17,6 +17,7 @@ from gibbsym.app.report.markup import decimal_math
 from gibbsym.app.report.writeup import Writeup, values_in_words
 from gibbsym.claims.table_rows import operations
 from gibbsym.errors import GibbsymError, TooLargeError
+from gibbsym.gibbs.thermo.energy_levels import EnergyLevel
 from gibbsym.inference.io.text_files import unknown
 from gibbsym.symbolic.core.traversal import symbols_of
 from gibbsym.symbolic.latex import names
@@ -58,6 +59,9 @@ def print_text(derived: Derived) -> None:
     if derived.manifold:
         output.say("parameters: " + ", ".join(_parameters(derived)))
     for result in derived.results:
+        if result.key == "levels":
+            _print_levels(_as_formula(result, sp.Symbol))
+            continue
         lines = independent_entries(result.key, _as_formula(result, sp.Symbol), plain=True)
         parts = Abbreviations([expr for _, expr in lines])
         parts.name_repeats()
@@ -66,6 +70,12 @@ def print_text(derived: Derived) -> None:
             output.say(f"{name} = {expr}")
         for symbol, meaning in parts.definitions.items():
             output.say(f"  where {symbol} = {meaning}")
+
+
+def _print_levels(levels: sp.MatrixBase) -> None:
+    output.say()
+    rows = [[str(x).removesuffix(".0") for x in row] for row in levels.tolist()]
+    output.print_table(EnergyLevel._fields[: levels.cols], rows)
 
 
 def print_latex(derived: Derived) -> None:

@@ -116,6 +116,11 @@ def test_levels_in_a_model_file(tmp_path):
     table = 'hamiltonian = "4 * S[0].dot(S[1])"'
     result = derive(tmp_path, 'spins = ["1/2", "1/2"]', table, "--show", "levels", "--json")
     assert "[[-3, 1, 0], [1, 3, 1]]" in json.dumps(json.loads(result.stdout)).replace('"', "")
+    lines = derive(
+        tmp_path, 'spins = ["1/2", "1/2"]', table, "--show", "levels"
+    ).stdout.splitlines()
+    rows = [line.split() for line in lines if len(line.split()) == 3]
+    assert rows[-3:] == [["energy", "degeneracy", "spin"], ["-3", "1", "0"], ["1", "3", "1"]]
 
 
 @pytest.mark.parametrize(
