@@ -50,6 +50,7 @@ class Judgement:
     remarks: list[str] = field(default_factory=list)
     sides: list[sp.Expr] = field(default_factory=list)  # in the readings that hold
     hint: str = ""
+    sound: int = 0  # of a suspect chain, how many of its first sides the error cannot lie in
 
 
 class Standpoint(NamedTuple):
@@ -282,7 +283,7 @@ class ChainJudge:
         results = {outcome.result for outcome in outcomes}
         if wrong := [outcome for outcome in outcomes if outcome.result is StepResult.WRONG]:
             clearest = max(wrong, key=lambda outcome: bool(outcome.repair))
-            return Judgement(FindingStatus.SUSPECT, [clearest], [], self.sides)
+            return Judgement(FindingStatus.SUSPECT, [clearest], [], self.sides, sound=self._sound())
         useful = [
             o
             for o in outcomes
@@ -316,6 +317,12 @@ class ChainJudge:
         elif status is FindingStatus.OPEN and not remarks:
             remarks = ["it is a formula with no relation"]
         return Judgement(status, useful, remarks, self.sides, hint)
+
+    def _sound(self) -> int:
+        """Count the sides before the first faulty step, if the last two of them agree."""
+        faulty = (StepResult.WRONG, StepResult.INHERITED)
+        first = next((i for i, outcome in self.outcomes.items() if outcome.result in faulty), 0)
+        return first if self._agree(first - 2, first - 1) else 0
 
     def _missing(self, i: int) -> tuple[str, str]:
         """Return why a step is not confirmed, and a hint that may help."""

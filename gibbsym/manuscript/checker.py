@@ -235,6 +235,8 @@ class Checker:
         # A statement that cannot be rearranged is simply no premise.
         with suppress(GiveUp), library_errors_as(GiveUp):
             self._in_force.learn(formula, chain, template)
+            if judgement.sound:  # what follows from the steps before an error is not in doubt
+                self._in_force.learn_sound_part(formula, chain.head(judgement.sound), template)
 
 
 def _may_be_thermal(formula: Formula) -> bool:

@@ -167,6 +167,11 @@ class InForce:
             if d.is_explicit and isinstance(d.key, str) and not is_special(d):
                 self.symbols[d.key].ingredients = names_among(keys_in(d.body))
 
+    def learn_sound_part(self, formula: Formula, head: Chain, template: Definition) -> None:
+        """Put in force the first sides of a suspect chain, as premises that are not suspect."""
+        if self.gives_values(formula) and not self.is_ignored(formula.entry.number):
+            self.premises.add(definitions_of(head, replace(template, is_suspect=False)))
+
     def note_shown(self, chain: Chain) -> None:
         """Note that the quantities of a chain are no longer new."""
         self.premises.seen.update(key for side in chain.values for key in keys_in(side))

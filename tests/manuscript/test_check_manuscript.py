@@ -66,6 +66,13 @@ def test_what_follows_from_a_suspect_is_neither_proved_nor_accused():
     assert statuses("f = (1+x)^2 = 1 + 3x + x^2", "f - 1 = 3x + x^2") == "suspect open"
 
 
+def test_the_steps_before_an_error_are_still_premises():
+    slipped = "f = (1+x)^2 = (1+x)(1+x) = 1 + 3x + x^2"
+    assert statuses(slipped, "f - 1 = 2x + x^2") == "suspect proved"
+    assert statuses(slipped, "f - 1 = 3x + x^2") == "suspect open"
+    assert statuses(slipped, "g = f - 1 = 2x + x^2", "2 g = 4x + 3x^2") == "suspect proved suspect"
+
+
 def test_readings_and_assumptions_are_named():
     slash, root, standard = check(
         r"\[ a/2b = \frac{ab}{2} \] \[ \sqrt{x^2 y} = x \sqrt y \] \[ 2\beta k_B T = 2 \]"

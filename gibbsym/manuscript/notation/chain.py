@@ -55,6 +55,10 @@ class Chain(NamedTuple):
         """The sides in their usual reading."""
         return [side.value for side in self.sides]
 
+    def head(self, count: int) -> "Chain":
+        """Return the chain of its first sides."""
+        return Chain(self.sides[:count], self.relations[: count - 1], self.notes[: count - 1])
+
 
 def chain_reading(sides: Sequence[sp.Expr], relations: Sequence[str]) -> str:
     """Return LaTeX for how a chain was read."""
