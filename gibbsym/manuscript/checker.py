@@ -68,9 +68,9 @@ class Checker:
             )
         hinted = ((x.entry.number, self._unchecked(x)) for x in self.formulas)
         ignored = {number for number, hint in hinted if hint and hint.content == Unchecked(False)}
-        self._in_force = InForce(self.formulas, model, ignored)
+        self.in_force = InForce(self.formulas, model, ignored)
         self._appendix = DerivedAppendix(self.formulas, model)
-        self._briefing = Briefing(self.formulas, self.hints, self._in_force)
+        self._briefing = Briefing(self.formulas, self.hints, self.in_force)
 
     def run(
         self, progress: Progress | None = None, only: Sequence[str] = (), jobs: int = 1
@@ -93,7 +93,7 @@ class Checker:
         chapter = min((self.hints.entries[x].math.chapter for x in wanted), default=0)
         while left:
             index, formula = next(self._ahead)
-            self._in_force.arrive_at(formula)
+            self.in_force.arrive_at(formula)
             if formula.entry.number in wanted:
                 left -= 1
                 with working_precision(BITS):
@@ -110,7 +110,7 @@ class Checker:
         """A statement of an earlier chapter is a premise only if cited, so do not solve it."""
         for chain in formula.chains:
             self._stated.add(chain.values, formula.entry.source)
-            self._in_force.note_shown(chain)
+            self.in_force.note_shown(chain)
 
     def _finding(self, formula: Formula, judgements: list[Judgement]) -> Finding:
         label = next(iter(formula.entry.labels), "")
@@ -207,7 +207,7 @@ class Checker:
         return Judgement(status, [outcome], [], chain.values) if outcome and status else None
 
     def _standpoint(self, index: int, formula: Formula) -> tuple[Formula, Standpoint]:
-        known, briefing = self._in_force, self._briefing
+        known, briefing = self.in_force, self._briefing
         known.focus_on(index)
         formula, brief = briefing.brief(formula)
         known.assume(brief.stated)
@@ -230,13 +230,13 @@ class Checker:
         """Put a statement in force, in the reading that held."""
         pairs = zip(chain.sides, judgement.sides, strict=True)
         chain = chain._replace(sides=[side._replace(value=value) for side, value in pairs])
-        template = _with_origin(self._in_force, formula, judgement)
+        template = _with_origin(self.in_force, formula, judgement)
         self._stated.add(chain.values, formula.entry.source)
         # A statement that cannot be rearranged is simply no premise.
         with suppress(GiveUp), library_errors_as(GiveUp):
-            self._in_force.learn(formula, chain, template)
+            self.in_force.learn(formula, chain, template)
             if judgement.sound:  # what follows from the steps before an error is not in doubt
-                self._in_force.learn_sound_part(formula, chain.head(judgement.sound), template)
+                self.in_force.learn_sound_part(formula, chain.head(judgement.sound), template)
 
 
 def _may_be_thermal(formula: Formula) -> bool:

@@ -49,6 +49,8 @@ class InForce:
     def __init__(self, formulas: list[Formula], model: ManuscriptModel, ignored: set[int]) -> None:
         self._ignored = ignored
         self._origins: dict[int, Definition] = {}
+        #: The statements so far that are suspect, or follow from one that is.
+        self.suspects: set[int] = set()
         self.premises, self.symbols = Premises(), SymbolTable()
         self._formulas, self._model = formulas, model
         self._limits: dict[str, tuple[sp.Expr, int]] = {}  # each target, and where it was named
@@ -143,6 +145,8 @@ class InForce:
     def learn(self, formula: Formula, chain: Chain, template: Definition) -> None:
         """Put a statement in force. The template says where it stands and what it rests on."""
         self._origins[formula.entry.number] = template
+        if template.is_suspect:
+            self.suspects.add(formula.entry.number)
         if self.is_ignored(formula.entry.number):
             return
         self._learn_limits([chain, *([] if formula.entry.is_displayed else formula.conditions)])
@@ -171,6 +175,13 @@ class InForce:
         """Put in force the first sides of a suspect chain, as premises that are not suspect."""
         if self.gives_values(formula) and not self.is_ignored(formula.entry.number):
             self.premises.add(definitions_of(head, replace(template, is_suspect=False)))
+
+    def doubt(self, statements: set[int]) -> None:
+        """Mark as suspect those of these statements that were taken for true, unjudged."""
+        if new := {number for number in statements - self.suspects if number in self._origins}:
+            self.suspects |= new
+            self._origins |= {n: replace(self._origins[n], is_suspect=True) for n in new}
+            self.premises.doubt(new)
 
     def note_shown(self, chain: Chain) -> None:
         """Note that the quantities of a chain are no longer new."""

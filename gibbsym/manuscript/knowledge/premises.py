@@ -1,6 +1,7 @@
 """The earlier equations that are still in force."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from gibbsym.manuscript.knowledge.definitions import THERMAL, Definition, Key, keys_in
 from gibbsym.manuscript.knowledge.solving import RecentEquation
@@ -57,6 +58,13 @@ class Premises:
         for definition in definitions:
             kept = self._explicit if definition.is_explicit else self._rearranged
             kept[definition.key].append(definition)
+
+    def doubt(self, statements: set[int]) -> None:
+        """Mark the definitions that these statements have given as suspect."""
+        for definitions in (*self._explicit.values(), *self._rearranged.values()):
+            for i, definition in enumerate(definitions):
+                if definition.statement in statements:
+                    definitions[i] = replace(definition, is_suspect=True)
 
     def drop_special_values(self, key: Key) -> None:
         """After "h → ∞", an earlier "h = 0" no longer holds."""
