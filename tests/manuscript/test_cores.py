@@ -63,3 +63,14 @@ def test_a_double_integral_travels_between_processes():
     double = sp.Integral(x * y, (x, 0, 1), (y, 0, 2))
     ahead._AsWritten(stream := io.BytesIO()).dump(double)
     assert pickle.loads(stream.getvalue()) == double
+
+
+def test_a_helper_that_is_told_of_a_suspect_sees_what_the_walk_does(tmp_path):
+    (path := tmp_path / "a.tex").write_text(r"\[ f = (1+x)^2 = 1 + 3x + x^2 \] \[ g = f - 1 \]")
+    walk, helper = Checker(path), Checker(path)
+    walk.run()
+    last = helper.formulas[-1].entry.number
+    list(helper.walk({last}, lambda number, standpoint, work_out: work_out()))
+    assert not helper.in_force.premises.latest("f").is_suspect
+    helper.in_force.doubt(walk.in_force.suspects)
+    assert helper.in_force.premises.view(["f"]) == walk.in_force.premises.view(["f"])

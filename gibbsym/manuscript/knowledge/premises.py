@@ -61,10 +61,13 @@ class Premises:
 
     def doubt(self, statements: set[int]) -> None:
         """Mark the definitions that these statements have given as suspect."""
+
+        def marked(d: Definition) -> Definition:
+            return replace(d, is_suspect=True) if d.statement in statements else d
+
         for definitions in (*self._explicit.values(), *self._rearranged.values()):
-            for i, definition in enumerate(definitions):
-                if definition.statement in statements:
-                    definitions[i] = replace(definition, is_suspect=True)
+            definitions[:] = map(marked, definitions)
+        self._recent = [x._replace(origin=marked(x.origin)) for x in self._recent]
 
     def drop_special_values(self, key: Key) -> None:
         """After "h → ∞", an earlier "h = 0" no longer holds."""
