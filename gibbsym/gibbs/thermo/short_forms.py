@@ -18,14 +18,14 @@ def each_times(total: sp.Expr, factor: sp.Expr) -> sp.Expr:
 def short_form(expr: sp.Expr, variable: sp.Symbol, tidy: Tidier) -> sp.Expr:
     """Tidy a quantity, but keep independent modes as a sum, and Boltzmann weights whole."""
     found = tidy(expr)
-    if len(parts := independent_parts(expr, variable)) > 1:
+    if len(parts := _independent_parts(expr, variable)) > 1:
         apart = sp.Add(*map(tidy, parts))
         found = found if CLEAR_GAIN * size(found) < size(apart) else apart
     is_torn = size(found) > LONG and _named_size(expr) < _named_size(found)
     return expr if is_torn else found
 
 
-def independent_parts(expr: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
+def _independent_parts(expr: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
     """Split a sum into parts whose functions of the temperature have no argument in common."""
     numbers: dict[sp.Expr, int] = {}
     masks = {}
